@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <pixfuse/pixfuse.hpp>
+#include <string>
+#include <vector>
+
+// docs/performance.md gives the method.
+namespace pixfuse::bench {
+
+/// One set of buffers. Inputs are random; outputs start empty, and are reused from call to call.
+struct Buffers {
+    Mat a;
+    Mat b;
+    Mat c;
+    Mat mask;
+    std::array<Mat, 3> out;
+};
+
+struct Case {
+    enum Layout {
+        whole,
+        offset_views,   ///< a, b and the output start 3, 5 and 7 pixels into wider images.
+        host_inputs,    ///< Pageable.
+        host_output,
+        host_all,
+    };
+
+    std::string name;
+    Type type;  ///< Of the inputs.
+    int bytes_per_pixel;
+    std::function<void(Buffers&, const Stream&)> call;
+    Layout layout = whole;
+};
+
+const std::vector<Case>& cases();
+
+struct Measurement {
+    double microseconds;
+    std::uint64_t launches;
+};
+
+/// Checks the case's result against the CPU back end's, then times it. Throws if they differ.
+Measurement measure(const Case& which, Size size, const Stream& stream);
+
+/// The median time of one of `calls` calls in a row, with one wait at the end, over seven runs.
+double microseconds_per_call(int calls, const Stream& stream, const std::function<void(int)>& call);
+
+/// In bytes per microsecond.
+struct Bandwidth {
+    double device;  ///< Read and written by a large copy.
+    double pinned;  ///< Of a large upload.
+};
+
+Bandwidth measure_bandwidth(Device device);
+
+}  // namespace pixfuse::bench

@@ -1,0 +1,9 @@
+find_package(PNG REQUIRED)
+find_package(JPEG REQUIRED)
+
+add_library(image_files STATIC image_files/image_files.cpp image_files/png.cpp image_files/jpeg.cpp)
+target_include_directories(image_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(image_files PUBLIC pixfuse::pixfuse PRIVATE PNG::PNG JPEG::JPEG)
+
+add_executable(pixfuse_demo demo.cpp)
+target_link_libraries(pixfuse_demo PRIVATE image_files CLI11::CLI11)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <pixfuse/expr.hpp>
+
+#include <optional>
+
+// Element-wise arithmetic. Expr states how operands combine, and docs/numerics.md the rounding in full.
+//
+// An integer result is exact, rounded half to even and saturated; NaN becomes 0. Where a real number
+// enters, the work is done in the *working depth*: 64F if an image or the result is 32S or 64F, or if a
+// 32F image gives an integer; otherwise 32F. Add, subtract, multiply, divide and sqrt follow IEEE 754.
+// The other functions are within 4 ulp of the working depth.
+namespace pixfuse {
+
+PIXFUSE_API Expr add(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+PIXFUSE_API Expr subtract(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+/// |a - b|
+PIXFUSE_API Expr absdiff(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+/// (a * b) * scale
+PIXFUSE_API Expr multiply(const Expr& a, const Expr& b, double scale = 1, std::optional<Depth> depth = {});
+/// (a * scale) / b. Where b is 0, an integer result is 0 and a float result is infinite or NaN.
+PIXFUSE_API Expr divide(const Expr& a, const Expr& b, double scale = 1, std::optional<Depth> depth = {});
+
+/// A NaN loses to a number, and -0 is below +0.
+PIXFUSE_API Expr min(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+PIXFUSE_API Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+
+/// fma(a, alpha, fma(b, beta, gamma)). The weights may be images of any depth, such as an alpha plane.
+PIXFUSE_API Expr add_weighted(const Expr& a, const Expr& alpha, const Expr& b, const Expr& beta,
+                              const Expr& gamma = 0, std::optional<Depth> depth = {});
+/// fma(a, alpha, b)
+PIXFUSE_API Expr scale_add(const Expr& a, const Expr& alpha, const Expr& b, std::optional<Depth> depth = {});
+
+/// Saturates: negating an unsigned image gives 0.
+PIXFUSE_API Expr negate(const Expr& x, std::optional<Depth> depth = {});
+/// Saturates: the lowest signed value becomes the highest.
+PIXFUSE_API Expr abs(const Expr& x, std::optional<Depth> depth = {});
+PIXFUSE_API Expr sqr(const Expr& x, std::optional<Depth> depth = {});
+PIXFUSE_API Expr sqrt(const Expr& x, std::optional<Depth> depth = {});
+PIXFUSE_API Expr exp(const Expr& x, std::optional<Depth> depth = {});
+PIXFUSE_API Expr log(const Expr& x, std::optional<Depth> depth = {});
+/// As C's pow: a negative base needs a whole power, and gives NaN otherwise.
+PIXFUSE_API Expr pow(const Expr& base, const Expr& power, std::optional<Depth> depth = {});
+
+/// Rounds once, and saturates integers.
+PIXFUSE_API Expr convert(const Expr& x, Depth depth);
+/// fma(x, scale, offset)
+PIXFUSE_API Expr convert(const Expr& x, Depth depth, const Expr& scale, const Expr& offset = 0);
+
+/// An image with the scalar `value`, converted to the type's depth, at every pixel.
+PIXFUSE_API Expr fill(Size size, Type type, const Expr& value);
+
+}  // namespace pixfuse

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <pixfuse/expr.hpp>
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+// Picking and joining channels. Within an expression these cost no pass over memory.
+namespace pixfuse {
+
+/// `count` channels of x, from `first` on.
+PIXFUSE_API Expr channel(const Expr& x, int first, int count = 1);
+
+/// Every channel of x.
+PIXFUSE_API std::vector<Expr> split(const Expr& x);
+
+/// The channels of all parts, in order. Images must agree in size and depth; a scalar is converted to it.
+PIXFUSE_API Expr merge(std::span<const Expr> parts);
+inline Expr merge(std::initializer_list<Expr> parts) { return merge(std::span(parts.begin(), parts.size())); }
+
+/// The least or greatest channel of each pixel; a NaN loses to a number. On a comparison's result these
+/// mean "in all channels" and "in any channel".
+PIXFUSE_API Expr channel_min(const Expr& x);
+PIXFUSE_API Expr channel_max(const Expr& x);
+
+}  // namespace pixfuse

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <pixfuse/expr.hpp>
+
+#include <cstdint>
+#include <optional>
+
+// Totals along rows, columns and rectangles. Channels are kept apart.
+namespace pixfuse {
+
+enum class Reduction : std::uint8_t { sum, mean, min, max, sqr_sum };
+
+/// One value for each column (a single row), or for each row (a single column). Sums accumulate as in
+/// reductions.hpp and are then converted to `depth`: by default 64F, or x's depth for min and max.
+/// Those two skip NaN, and give NaN where there is nothing else. An empty image gives an empty result.
+PIXFUSE_API Expr reduce_to_row(const Expr& x, Reduction reduction, std::optional<Depth> depth = {});
+PIXFUSE_API Expr reduce_to_column(const Expr& x, Reduction reduction, std::optional<Depth> depth = {});
+
+/// One row and one column larger than x: entry (x, y) is the total above y and left of x.
+///
+/// The depth is 64F, which is exact for integers up to 2^53; 32F, which is that rounded; or, for integer
+/// images, 32S. That one wraps modulo 2^32, so a box's total is right whenever the total itself fits.
+/// An empty image gives an empty result.
+PIXFUSE_API Expr integral(const Expr& x, Depth depth = Depth::f64);
+PIXFUSE_API Expr sqr_integral(const Expr& x, Depth depth = Depth::f64);
+
+/// 32F, of the integrals' size: at each (x, y), the deviation of the box `rect` moved by (x, y). A box is
+/// clipped to the image, and gives 0 where nothing is left of it.
+PIXFUSE_API Expr rect_stddev(const Expr& integral, const Expr& sqr_integral, Rect rect);
+
+}  // namespace pixfuse

@@ -1,0 +1,15 @@
+#pragma once
+
+// The whole native API.
+#include <pixfuse/arithmetic.hpp>
+#include <pixfuse/channels.hpp>
+#include <pixfuse/diagnostics.hpp>
+#include <pixfuse/error.hpp>
+#include <pixfuse/eval.hpp>
+#include <pixfuse/integrals.hpp>
+#include <pixfuse/layout.hpp>
+#include <pixfuse/logic.hpp>
+#include <pixfuse/operators.hpp>
+#include <pixfuse/polar.hpp>
+#include <pixfuse/reductions.hpp>
+#include <pixfuse/tables.hpp>

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <pixfuse/export.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace pixfuse {
+
+/// The type of one channel of one pixel. The values equal OpenCV's depth codes.
+enum class Depth : std::uint8_t { u8, s8, u16, s16, s32, f32, f64, f16 };
+
+inline constexpr int max_channels = 512;
+
+/// The most rows of an image, and the most elements (width times channels) of one row.
+inline constexpr int max_extent = 1 << 30;
+
+constexpr std::size_t size_of(Depth depth) noexcept {
+    switch (depth) {
+        case Depth::u8:
+        case Depth::s8: return 1;
+        case Depth::s32:
+        case Depth::f32: return 4;
+        case Depth::f64: return 8;
+        default: return 2;
+    }
+}
+
+constexpr bool is_float(Depth depth) noexcept { return depth >= Depth::f32; }
+
+/// The type of a pixel: interleaved channels of one depth. A bare Depth means one channel.
+struct Type {
+    Depth depth = Depth::u8;
+    int channels = 1;
+
+    constexpr Type() noexcept = default;
+    constexpr Type(Depth element, int count = 1) noexcept : depth(element), channels(count) {}
+    friend constexpr bool operator==(Type, Type) noexcept = default;
+};
+
+constexpr std::size_t size_of(Type type) noexcept {
+    return size_of(type.depth) * static_cast<std::size_t>(type.channels);
+}
+
+struct Size {
+    int width = 0;
+    int height = 0;
+
+    constexpr std::int64_t area() const noexcept { return std::int64_t{width} * height; }
+    constexpr bool empty() const noexcept { return width <= 0 || height <= 0; }
+    friend constexpr bool operator==(Size, Size) noexcept = default;
+};
+
+struct Rect {
+    int x = 0;
+    int y = 0;
+    int width = 0;
+    int height = 0;
+
+    friend constexpr bool operator==(Rect, Rect) noexcept = default;
+};
+
+PIXFUSE_API std::string to_string(Depth depth);  ///< "8U"
+PIXFUSE_API std::string to_string(Type type);    ///< "8UC3"
+PIXFUSE_API std::string to_string(Size size);    ///< "640x480", width first
+
+}  // namespace pixfuse

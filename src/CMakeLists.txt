@@ -1,0 +1,47 @@
+find_package(hwy 1.0.3 REQUIRED)
+find_package(TBB 2021 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE device_files CONFIGURE_DEPENDS cuda/device/* ir/shared/*)
+
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${device_files}" -DOUTPUT=${embedded}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${device_files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+
+# The objects are a target of their own so that tests of internals can link them.
+add_library(pixfuse_objects OBJECT ${sources} ${embedded})
+set_target_properties(pixfuse_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(pixfuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(pixfuse_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(pixfuse_objects PUBLIC PIXFUSE_BUILDING PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
+# Each instruction set multiplies the build time of the loops. These add little, or have no fixed width.
+target_compile_definitions(pixfuse_objects PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_link_libraries(pixfuse_objects PUBLIC hwy::hwy TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(pixfuse SHARED)
+add_library(pixfuse::pixfuse ALIAS pixfuse)
+target_link_libraries(pixfuse PRIVATE pixfuse_objects)
+target_compile_features(pixfuse PUBLIC cxx_std_20)
+target_include_directories(pixfuse PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(pixfuse PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pixfuse)
+write_basic_package_version_file(pixfuse-config-version.cmake COMPATIBILITY AnyNewerVersion)
+file(RELATIVE_PATH includes_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${PROJECT_SOURCE_DIR}/cmake/pixfuse.pc.in pixfuse.pc @ONLY)
+install(TARGETS pixfuse EXPORT pixfuse)
+install(EXPORT pixfuse NAMESPACE pixfuse:: FILE pixfuse-config.cmake DESTINATION ${package_folder})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse-config-version.cmake DESTINATION ${package_folder})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/pixfuse TYPE INCLUDE)

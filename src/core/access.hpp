@@ -1,0 +1,35 @@
+#pragma once
+
+#include <pixfuse/eval.hpp>
+
+namespace pixfuse::detail {
+
+/// The library's way into the private members of the public classes.
+struct Access {
+    static Storage* storage(const Mat& mat) noexcept { return mat.storage_.get(); }
+    /// Whether the Mat is a view or wraps foreign memory.
+    static bool borrowed(const Mat& mat) noexcept { return mat.borrowed_; }
+    /// A continuous Mat that owns `storage`, which is null if the size is empty.
+    static Mat make_mat(std::shared_ptr<Storage> storage, Size size, Type type, Memory memory, Device device);
+
+    static const Node* node(const Expr& expr) noexcept { return expr.node_; }
+    /// Takes over one reference to `node`.
+    static Expr adopt(const Node* node) noexcept {
+        Expr expr;
+        expr.node_ = node;
+        return expr;
+    }
+    /// Gives up the Expr's reference to its node.
+    static const Node* detach(Expr& expr) noexcept { return std::exchange(expr.node_, nullptr); }
+
+    static StreamState& state(const Stream& stream) noexcept { return *stream.state_; }
+
+    static const Mat& target(const Assignment& a) noexcept {
+        return a.replaceable_ != nullptr ? *a.replaceable_ : a.fixed_;
+    }
+    static Mat* replaceable(const Assignment& a) noexcept { return a.replaceable_; }
+    static const Expr& value(const Assignment& a) noexcept { return a.value_; }
+    static const Expr& mask(const Assignment& a) noexcept { return a.mask_; }
+};
+
+}  // namespace pixfuse::detail

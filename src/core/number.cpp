@@ -1,0 +1,62 @@
+#include "core/number.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace pixfuse::detail {
+
+Half to_half(double value) noexcept {
+    const unsigned sign = std::signbit(value) ? 0x8000U : 0U;
+    const double magnitude = std::fabs(value);
+    unsigned bits = std::isnan(value) ? 0x7E00U : 0x7C00U;
+    if (magnitude < 65520) {
+        // Count units in the last place; a carry out of the significand moves into the exponent by itself.
+        const int exponent = std::max(static_cast<int>(std::bit_cast<std::uint64_t>(magnitude) >> 52) - 1023, -14);
+        const auto per_unit = std::bit_cast<double>(static_cast<std::uint64_t>(1023 + 10 - exponent) << 52);
+        bits = static_cast<unsigned>(std::nearbyint(magnitude * per_unit)) + ((exponent + 14U) << 10);
+    }
+    return {static_cast<std::uint16_t>(sign | bits)};
+}
+
+float to_float(Half half) noexcept {
+    const unsigned sign = (half.bits & 0x8000U) << 16;
+    const unsigned rest = half.bits & 0x7FFFU;
+    unsigned bits = (rest << 13) + (112U << 23);
+    if (rest >= 0x7C00U) bits |= 0x7F800000U;
+    if (rest < 0x400U) bits = std::bit_cast<unsigned>(static_cast<float>(rest) * 0x1p-24F);
+    return std::bit_cast<float>(sign | bits);
+}
+
+void write_element(void* elements, int index, Depth depth, double value) noexcept {
+    with_element_type(depth, [&]<class T>(T element) {
+        element = saturate<T>(value);
+        std::memcpy(static_cast<std::byte*>(elements) + index * sizeof(T), &element, sizeof(T));
+    });
+}
+
+double read_element(const void* elements, int index, Depth depth) noexcept {
+    return with_element_type(depth, [&]<class T>(T element) -> double {
+        std::memcpy(&element, static_cast<const std::byte*>(elements) + index * sizeof(T), sizeof(T));
+        if constexpr (std::is_same_v<T, Half>) {
+            return to_float(element);
+        } else {
+            return element;
+        }
+    });
+}
+
+double round_to(Depth depth, double value) noexcept {
+    std::uint64_t element = 0;
+    write_element(&element, 0, depth, value);
+    return read_element(&element, 0, depth);
+}
+
+bool holds(Depth wide, Depth narrow) noexcept {
+    if (wide == narrow) return true;
+    if (size_of(wide) <= size_of(narrow)) return false;
+    if (is_float(wide)) return true;
+    return !is_float(narrow) && (is_unsigned(narrow) || !is_unsigned(wide));
+}
+
+}  // namespace pixfuse::detail

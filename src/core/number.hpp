@@ -1,0 +1,61 @@
+#pragma once
+
+#include <pixfuse/types.hpp>
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+// One element at a time, on the host.
+namespace pixfuse::detail {
+
+/// The bits of a 16F element.
+struct Half {
+    std::uint16_t bits;
+};
+
+Half to_half(double value) noexcept;
+float to_float(Half half) noexcept;
+
+/// Rounds half to even; integers saturate, and NaN becomes 0 in them.
+template <class T>
+T saturate(double value) noexcept {
+    if constexpr (std::is_same_v<T, Half>) {
+        return to_half(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+        return static_cast<T>(value);
+    } else {
+        using Limits = std::numeric_limits<T>;
+        if (value >= Limits::max()) return Limits::max();
+        if (value <= Limits::min()) return Limits::min();
+        return std::isnan(value) ? T{0} : static_cast<T>(std::nearbyint(value));
+    }
+}
+
+/// Calls `function` with a zero of the depth's C++ type.
+template <class Function>
+decltype(auto) with_element_type(Depth depth, Function&& function) {
+    switch (depth) {
+        case Depth::u8: return function(std::uint8_t{});
+        case Depth::s8: return function(std::int8_t{});
+        case Depth::u16: return function(std::uint16_t{});
+        case Depth::s16: return function(std::int16_t{});
+        case Depth::s32: return function(std::int32_t{});
+        case Depth::f32: return function(float{});
+        case Depth::f64: return function(double{});
+        default: return function(Half{});
+    }
+}
+
+void write_element(void* elements, int index, Depth depth, double value) noexcept;
+double read_element(const void* elements, int index, Depth depth) noexcept;
+
+/// What `value` becomes when it is stored in `depth`.
+double round_to(Depth depth, double value) noexcept;
+
+/// Whether `wide` holds every value of `narrow` exactly.
+bool holds(Depth wide, Depth narrow) noexcept;
+
+constexpr bool is_unsigned(Depth depth) noexcept { return depth == Depth::u8 || depth == Depth::u16; }
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// All that differs between operating systems.
+namespace pixfuse::os {
+
+/// The value of an environment variable, unless it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// A shared library. It is never closed: unloading NVIDIA's libraries at exit is not safe.
+class Library {
+public:
+    /// Without a folder in `path`, the system searches. On failure, `error` gets the loader's words.
+    static std::optional<Library> open(const std::filesystem::path& path, std::string& error);
+
+    void* symbol(const char* name) const noexcept;
+    /// The file that the library with this symbol was loaded from.
+    std::string location(const char* symbol_name) const;
+
+private:
+    explicit Library(void* handle) noexcept : handle_(handle) {}
+
+    void* handle_;
+};
+
+/// The file name of NVIDIA's library `name` ("cuda", "nvrtc", "cublas", "cufft") at one ABI version.
+std::string nvidia_library_name(std::string_view name, int abi);
+
+/// Splits a list of folders written as in PATH.
+std::vector<std::filesystem::path> split_path_list(std::string_view list);
+
+/// Where toolkits keep their libraries, if the system's search misses them.
+std::vector<std::filesystem::path> toolkit_folders();
+
+/// The user's own folder for caches, if there is one.
+std::optional<std::filesystem::path> user_cache_folder();
+
+/// Creates the folder and its parents. The last one is closed to other users, and is refused if it exists
+/// and someone else owns it.
+bool make_private_folder(const std::filesystem::path& folder);
+
+long process_id() noexcept;
+
+/// How many forks lie between the process that loaded pixfuse and this one.
+unsigned fork_generation() noexcept;
+
+}  // namespace pixfuse::os

@@ -1,0 +1,51 @@
+#include "core/view.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pixfuse::detail {
+namespace {
+
+std::uintptr_t begin_of(const View& view) { return reinterpret_cast<std::uintptr_t>(view.data); }
+
+std::uintptr_t end_of(const View& view) {
+    return begin_of(view) + (view.size.height - 1) * view.step + view.row_bytes();
+}
+
+bool touches(const View& view, std::uintptr_t begin, std::uintptr_t end) {
+    if (end <= begin_of(view) || begin >= end_of(view)) return false;
+    if (begin <= begin_of(view)) return true;
+    const std::size_t column = (begin - begin_of(view)) % view.step;
+    return column < view.row_bytes() || column + (end - begin) > view.step;
+}
+
+}  // namespace
+
+bool overlap(const View& a, const View& b) noexcept {
+    if (a.size.empty() || b.size.empty()) return false;
+    if (end_of(a) <= begin_of(b) || end_of(b) <= begin_of(a)) return false;
+    if (begin_of(b) < begin_of(a)) return overlap(b, a);
+    // With equal steps every row of b lies in a's rows as its first does.
+    const int rows = a.step == b.step ? 1 : b.size.height;
+    for (int y = 0; y < rows; ++y) {
+        const std::uintptr_t begin = begin_of(b) + y * b.step;
+        if (touches(a, begin, begin + b.row_bytes())) return true;
+    }
+    return false;
+}
+
+void copy_bytes(const View& source, const View& target, std::size_t first, std::size_t last) noexcept {
+    if (source.continuous() && target.continuous()) {
+        std::memcpy(target.data + first, source.data + first, last - first);
+        return;
+    }
+    const std::size_t width = source.row_bytes();
+    auto y = static_cast<std::int64_t>(first / width);
+    for (std::size_t x = first % width; first < last; x = 0, ++y) {
+        const std::size_t count = std::min(width - x, last - first);
+        std::memcpy(target.row(y) + x, source.row(y) + x, count);
+        first += count;
+    }
+}
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,243 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/channels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/loops/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+// Up to four channels go through registers. Each `*_vectors` function returns how many pixels it did, and
+// its caller does the rest one at a time.
+
+template <int channels, class T>
+HWY_INLINE void load_planes(const T* in, Vector<T>& a, Vector<T>& b, Vector<T>& c, Vector<T>& e) {
+    const Tag<T> d;
+    if constexpr (channels == 1) a = hn::LoadU(d, in);
+    if constexpr (channels == 2) hn::LoadInterleaved2(d, in, a, b);
+    if constexpr (channels == 3) hn::LoadInterleaved3(d, in, a, b, c);
+    if constexpr (channels == 4) hn::LoadInterleaved4(d, in, a, b, c, e);
+    if constexpr (channels < 2) b = a;
+    if constexpr (channels < 3) c = a;
+    if constexpr (channels < 4) e = a;
+}
+
+template <int channels, class T>
+HWY_INLINE void store_planes(Vector<T> a, Vector<T> b, Vector<T> c, Vector<T> e, T* out) {
+    const Tag<T> d;
+    if constexpr (channels == 1) hn::StoreU(a, d, out);
+    if constexpr (channels == 2) hn::StoreInterleaved2(a, b, d, out);
+    if constexpr (channels == 3) hn::StoreInterleaved3(a, b, c, d, out);
+    if constexpr (channels == 4) hn::StoreInterleaved4(a, b, c, e, d, out);
+}
+
+template <class T, int channels>
+std::size_t join_vectors(const std::array<const T*, 4> planes, T* out, std::size_t pixels) {
+    const Tag<T> d;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(d) <= pixels; i += hn::Lanes(d)) {
+        store_planes<channels>(hn::LoadU(d, planes[0] + i), hn::LoadU(d, planes[1] + i),
+                               hn::LoadU(d, planes[2 % channels] + i), hn::LoadU(d, planes[3 % channels] + i),
+                               out + i * channels);
+    }
+    return i;
+}
+
+template <class T>
+std::size_t join_vectors(const std::array<const T*, 4>& planes, const Tile& tile) {
+    switch (tile.channels) {
+        case 2: return join_vectors<T, 2>(planes, result<T>(tile), tile.pixels);
+        case 3: return join_vectors<T, 3>(planes, result<T>(tile), tile.pixels);
+        case 4: return join_vectors<T, 4>(planes, result<T>(tile), tile.pixels);
+        default: return 0;
+    }
+}
+
+/// One plane from the four that load_planes gives.
+template <class T, int channels, auto combine>
+std::size_t gather_vectors(const T* in, T* out, std::size_t pixels) {
+    const Tag<T> d;
+    std::size_t i = 0;
+    for (Vector<T> a, b, c, e; i + hn::Lanes(d) <= pixels; i += hn::Lanes(d)) {
+        load_planes<channels>(in + i * channels, a, b, c, e);
+        hn::StoreU(combine(a, b, c, e), d, out + i);
+    }
+    return i;
+}
+
+template <class T, auto combine>
+std::size_t gather_plane(const Tile& tile) {
+    switch (tile.in_channels[0]) {
+        case 2: return gather_vectors<T, 2, combine>(operand<T>(tile, 0), result<T>(tile), tile.pixels);
+        case 3: return gather_vectors<T, 3, combine>(operand<T>(tile, 0), result<T>(tile), tile.pixels);
+        case 4: return gather_vectors<T, 4, combine>(operand<T>(tile, 0), result<T>(tile), tile.pixels);
+        default: return 0;
+    }
+}
+
+/// Copies `count` neighbouring channels of pixels `first` to `last`.
+template <class T>
+void copy_channels(const T* in, std::size_t in_channels, T* out, std::size_t out_channels, std::size_t count,
+                   std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+        for (std::size_t c = 0; c < count; ++c) out[i * out_channels + c] = in[i * in_channels + c];
+    }
+}
+
+template <class T>
+struct Moves {
+    using V = Vector<T>;
+
+    template <int index>
+    static HWY_INLINE V plane(V a, V b, V c, V e) {
+        return index == 0 ? a : index == 1 ? b : index == 2 ? c : e;
+    }
+
+    static void pick(const Tile& tile) {
+        constexpr std::array planes{gather_plane<T, plane<0>>, gather_plane<T, plane<1>>,
+                                    gather_plane<T, plane<2>>, gather_plane<T, plane<3>>};
+        const std::size_t done = tile.channels == 1 && tile.detail < 4 ? planes[tile.detail](tile) : 0;
+        copy_channels(operand<T>(tile, 0) + tile.detail, tile.in_channels[0], result<T>(tile), tile.channels,
+                      tile.channels, done, tile.pixels);
+    }
+
+    static void join(const Tile& tile) {
+        const bool planar = tile.in_channels[std::min(tile.channels, ir::max_operands) - 1] == 1;
+        const std::size_t done = !planar ? 0 : join_vectors<T>({operand<T>(tile, 0), operand<T>(tile, 1), operand<T>(tile, 2), operand<T>(tile, 3)}, tile);
+        T* out = result<T>(tile);
+        for (int part = 0; part < ir::max_operands; out += tile.in_channels[part++]) {
+            const std::size_t count = tile.in_channels[part];
+            if (count > 0) copy_channels(operand<T>(tile, part), count, out, tile.channels, count, done, tile.pixels);
+        }
+    }
+
+    static void repeat(const Tile& tile) {
+        const T* in = operand<T>(tile, 0);
+        for (std::size_t i = join_vectors<T>({in, in, in, in}, tile); i < tile.pixels; ++i) {
+            std::fill_n(result<T>(tile) + i * tile.channels, tile.channels, in[i]);
+        }
+    }
+
+    static void lookup(const Tile& tile) {
+        const auto* indices = operand<std::uint8_t>(tile, 0);
+        const T* table = operand<T>(tile, 1);
+        T* out = result<T>(tile);
+        const std::size_t count = elements(tile);
+        const std::size_t columns = tile.detail;
+        if (columns == 1) {
+            for (std::size_t i = 0; i < count; ++i) out[i] = table[indices[i]];
+            return;
+        }
+        for (std::size_t c = 0; c < columns; ++c) {
+            for (std::size_t i = c; i < count; i += columns) out[i] = table[indices[i] * columns + c];
+        }
+    }
+
+    static Loop choose(Op op) {
+        switch (op) {
+            case Op::pick: return pick;
+            case Op::join: return join;
+            case Op::repeat: return repeat;
+            case Op::lookup: return lookup;
+            default: return nullptr;
+        }
+    }
+};
+
+template <class T>
+struct Folds {
+    using V = Vector<T>;
+
+    template <auto better>
+    static HWY_INLINE V best(V a, V b, V c, V e) {
+        return better(better(a, b), better(c, e));
+    }
+
+    template <auto better>
+    static void fold(const Tile& tile) {
+        const Tag<T> d;
+        const std::size_t channels = tile.in_channels[0];
+        for (std::size_t i = gather_plane<T, best<better>>(tile); i < tile.pixels; ++i) {
+            const T* pixel = operand<T>(tile, 0) + i * channels;
+            V value = hn::Set(d, pixel[0]);
+            for (std::size_t c = 1; c < channels; ++c) value = better(value, hn::Set(d, pixel[c]));
+            result<T>(tile)[i] = hn::GetLane(value);
+        }
+    }
+
+    static Loop choose(Op op) {
+        return op == Op::fold_min ? fold<lesser<T>> : op == Op::fold_max ? fold<greater<T>> : Loop{};
+    }
+};
+
+template <class T>
+HWY_INLINE Vector<T> reversed(Vector<T> v) {
+    const Tag<T> d;
+    if constexpr (sizeof(T) > 1) {
+        return hn::Reverse(d, v);
+    } else {
+#if HWY_TARGET == HWY_SCALAR
+        return v;
+#else
+        const Tag<std::uint16_t> pairs;  // Highway 1.0 can't reverse bytes.
+        const auto turned = hn::Reverse(pairs, hn::BitCast(pairs, v));
+        return hn::BitCast(d, hn::Or(hn::ShiftLeft<8>(turned), hn::ShiftRight<8>(turned)));
+#endif
+    }
+}
+
+template <class T, int channels>
+std::size_t reverse_vectors(const Tile& tile) {
+    const std::size_t lanes = hn::Lanes(Tag<T>());
+    const T* end = operand<T>(tile, 0) + tile.pixels * channels;
+    std::size_t i = 0;
+    for (Vector<T> a, b, c, e; i + lanes <= tile.pixels; i += lanes) {
+        load_planes<channels>(end - (i + lanes) * channels, a, b, c, e);
+        store_planes<channels>(reversed<T>(a), reversed<T>(b), reversed<T>(c), reversed<T>(e), result<T>(tile) + i * channels);
+    }
+    return i;
+}
+
+void reverse(const Tile& tile) {
+    const std::size_t bytes = tile.channels;
+    std::size_t i = 0;
+    switch (bytes) {
+        case 1: i = reverse_vectors<std::uint8_t, 1>(tile); break;
+        case 2: i = reverse_vectors<std::uint16_t, 1>(tile); break;
+        case 3: i = reverse_vectors<std::uint8_t, 3>(tile); break;
+        case 4: i = reverse_vectors<std::uint32_t, 1>(tile); break;
+        case 6: i = reverse_vectors<std::uint16_t, 3>(tile); break;
+        case 8: i = reverse_vectors<std::uint64_t, 1>(tile); break;
+        case 12: i = reverse_vectors<std::uint32_t, 3>(tile); break;
+        default: break;
+    }
+    for (; i < tile.pixels; ++i) std::memcpy(tile.out + i * bytes, tile.in[0] + (tile.pixels - 1 - i) * bytes, bytes);
+}
+
+Loop choose_channels(Op op, Depth depth) {
+    if (const Loop loop = choose_for_bits<Moves>(depth, op)) return loop;
+    return choose_for<Folds>(depth, op);
+}
+
+Loop choose_reverse() { return reverse; }
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_channels);
+HWY_EXPORT(choose_reverse);
+
+Loop channel_loop(ir::Op op, Depth depth) { return HWY_DYNAMIC_DISPATCH(choose_channels)(op, depth); }
+
+Loop reverse_loop() { return HWY_DYNAMIC_DISPATCH(choose_reverse)(); }
+
+}  // namespace pixfuse::cpu
+#endif

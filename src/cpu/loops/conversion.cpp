@@ -1,0 +1,177 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/conversion.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/loops/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+using detail::Half;
+
+template <class To, class D>
+HWY_INLINE hn::Vec<D> clamp_to(D d, hn::Vec<D> v) {
+    using Wide = hn::TFromD<D>;
+    using Limits = std::numeric_limits<To>;
+    return hn::Min(hn::Max(v, hn::Set(d, static_cast<Wide>(Limits::min()))), hn::Set(d, static_cast<Wide>(Limits::max())));
+}
+
+/// Stores lanes of 32S, 32F or 64F as To, rounding half to even and saturating.
+template <class To, class D>
+HWY_INLINE void store_as(D d, hn::Vec<D> v, To* target) {
+    using Wide = hn::TFromD<D>;
+    const hn::Rebind<To, D> narrow;
+    const hn::Rebind<std::int32_t, D> integers;
+    if constexpr (std::is_same_v<To, Wide>) {
+        hn::StoreU(v, d, target);
+    } else if constexpr (is_real<To>) {
+        hn::StoreU(hn::DemoteTo(narrow, v), narrow, target);
+    } else {
+        hn::Vec<decltype(integers)> whole;
+        if constexpr (std::is_same_v<Wide, double>) {
+            whole = hn::DemoteTo(integers, hn::Round(clamp_to<To>(d, hn::IfThenElseZero(hn::Eq(v, v), v))));
+        } else if constexpr (std::is_same_v<Wide, float>) {
+            whole = hn::NearestInt(clamp_to<To>(d, hn::IfThenElseZero(hn::Eq(v, v), v)));
+        } else {
+            whole = clamp_to<To>(d, v);
+        }
+        if constexpr (sizeof(To) == 4) {
+            hn::StoreU(whole, narrow, target);
+        } else {
+            hn::StoreU(hn::DemoteTo(narrow, whole), narrow, target);
+        }
+    }
+}
+
+template <class From, class To>
+void convert_elements(const From* in, To* out, std::size_t count) {
+    constexpr bool from_half = std::is_same_v<From, Half>;
+    constexpr bool to_half = std::is_same_v<To, Half>;
+    constexpr bool has_double = std::is_same_v<From, double> || std::is_same_v<To, double>;
+    constexpr bool has_float = std::is_same_v<From, float> || std::is_same_v<To, float>;
+    if constexpr (to_half && has_double) {
+        for (std::size_t i = 0; i < count; ++i) out[i] = detail::to_half(in[i]);  // 32F would round twice.
+    } else if constexpr ((from_half || to_half) && !has_float) {
+        std::array<float, loop_granule> between;  // NOLINT(*-member-init)
+        for (std::size_t i = 0; i < count; i += loop_granule) {
+            convert_elements(in + i, between.data(), loop_granule);
+            convert_elements(between.data(), out + i, loop_granule);
+        }
+    } else if constexpr (from_half || to_half) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+        const Tag<float> d;
+        const hn::Rebind<hwy::float16_t, Tag<float>> halves;
+        const hn::Rebind<std::uint16_t, Tag<float>> bits;
+        for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+            if constexpr (from_half) {
+                hn::StoreU(hn::PromoteTo(d, hn::BitCast(halves, hn::LoadU(bits, &in[i].bits))), d, out + i);
+            } else {
+                hn::StoreU(hn::BitCast(bits, hn::DemoteTo(halves, hn::LoadU(d, in + i))), bits, &out[i].bits);
+            }
+        }
+#else
+        // Where Highway emulates these conversions, it truncates and knows no infinity.
+        for (std::size_t i = 0; i < count; ++i) {
+            if constexpr (from_half) {
+                out[i] = detail::to_float(in[i]);
+            } else {
+                out[i] = detail::to_half(in[i]);
+            }
+        }
+#endif
+    } else if constexpr (sizeof(From) == 1 && std::is_same_v<To, std::int16_t>) {
+        const Tag<To> d;
+        for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+            hn::StoreU(hn::PromoteTo(d, hn::LoadU(hn::Rebind<From, Tag<To>>(), in + i)), d, out + i);
+        }
+    } else if constexpr (std::is_same_v<From, std::int16_t> && sizeof(To) == 1) {
+        const hn::Rebind<To, Tag<From>> d;
+        for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+            hn::StoreU(hn::DemoteTo(d, hn::LoadU(Tag<From>(), in + i)), d, out + i);
+        }
+    } else {
+        const Tag<std::conditional_t<has_double, double, std::conditional_t<has_float, float, std::int32_t>>> d;
+        for (std::size_t i = 0; i < count; i += hn::Lanes(d)) store_as(d, load_as(d, in + i), out + i);
+    }
+}
+
+template <class From, class To>
+void convert(const Tile& tile) {
+    convert_elements(operand<From>(tile, 0), result<To>(tile), elements(tile));
+}
+
+template <class From>
+struct ConversionFrom {
+    template <class To>
+    struct Into {
+        static Loop choose() { return convert<From, To>; }
+    };
+
+    static Loop choose(Depth to) {
+        if constexpr (!std::is_same_v<From, Half>) {
+            if (to == Depth::f16) return convert<From, Half>;
+        }
+        return choose_for<Into>(to);
+    }
+};
+
+/// Sign-extends or truncates each lane of a mask to the width of `to`.
+template <class DTo, class DFrom>
+HWY_INLINE hn::Vec<DTo> resize_mask(DTo to, DFrom /*from*/, hn::Vec<DFrom> mask) {
+    constexpr std::size_t from_size = sizeof(hn::TFromD<DFrom>);
+    constexpr std::size_t to_size = sizeof(hn::TFromD<DTo>);
+    if constexpr (to_size == from_size) {
+        return mask;
+    } else if constexpr (to_size < from_size) {
+        return hn::TruncateTo(to, mask);
+    } else if constexpr (to_size == 8 && from_size < 4) {
+        const hn::Rebind<std::uint32_t, DTo> between;
+        return resize_mask(to, between, resize_mask(between, DFrom(), mask));
+    } else {
+        return hn::BitCast(to, hn::PromoteTo(hn::RebindToSigned<DTo>(), hn::BitCast(hn::RebindToSigned<DFrom>(), mask)));
+    }
+}
+
+template <class From, class To>
+void mask(const Tile& tile) {
+    using Widest = Tag<std::conditional_t<(sizeof(From) > sizeof(To)), From, To>>;
+    const hn::Rebind<From, Widest> from;
+    const hn::Rebind<To, Widest> to;
+    const From* in = operand<From>(tile, 0);
+    To* out = result<To>(tile);
+    for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(to)) {
+        const auto set = hn::Not(hn::VecFromMask(from, hn::Eq(hn::LoadU(from, in + i), hn::Zero(from))));
+        hn::StoreU(resize_mask(to, from, set), to, out + i);
+    }
+}
+
+template <class From>
+struct MaskFrom {
+    template <class To>
+    struct Into {
+        static Loop choose() { return mask<From, To>; }
+    };
+
+    static Loop choose(Depth to) { return choose_for_bits<Into>(to); }
+};
+
+Loop choose_conversion(Op op, Depth from, Depth to) {
+    if (op == Op::mask) return choose_for_bits<MaskFrom>(from, to);
+    if (op != Op::convert) return nullptr;
+    return from == Depth::f16 ? ConversionFrom<Half>::choose(to) : choose_for<ConversionFrom>(from, to);
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_conversion);
+
+Loop conversion_loop(ir::Op op, Depth from, Depth to) { return HWY_DYNAMIC_DISPATCH(choose_conversion)(op, from, to); }
+
+}  // namespace pixfuse::cpu
+#endif

@@ -1,0 +1,126 @@
+// Helpers for the loops. Highway includes this once per instruction set, hence the toggling guard.
+#if defined(PIXFUSE_LANES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef PIXFUSE_LANES_INL
+#undef PIXFUSE_LANES_INL
+#else
+#define PIXFUSE_LANES_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include "core/number.hpp"
+#include "cpu/loops/loops.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using ir::Op;
+
+template <class T>
+using Tag = hn::CappedTag<T, loop_granule / sizeof(T)>;
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+
+template <class T>
+inline constexpr bool is_real = std::is_floating_point_v<T>;
+
+template <class T>
+HWY_INLINE const T* operand(const Tile& tile, int index) {
+    return reinterpret_cast<const T*>(tile.in[index]);
+}
+
+template <class T>
+HWY_INLINE T* result(const Tile& tile) {
+    return reinterpret_cast<T*>(tile.out);
+}
+
+HWY_INLINE std::size_t elements(const Tile& tile) { return tile.pixels * tile.channels; }
+
+/// A Loop from a function of one, two or three vectors.
+template <class T, auto function>
+void map(const Tile& tile) {
+    using V = Vector<T>;
+    const Tag<T> d;
+    const T* a = operand<T>(tile, 0);
+    [[maybe_unused]] const T* b = operand<T>(tile, 1);
+    [[maybe_unused]] const T* c = operand<T>(tile, 2);
+    T* out = result<T>(tile);
+    for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(d)) {
+        if constexpr (std::is_same_v<decltype(function), V (*)(V)>) {
+            hn::StoreU(function(hn::LoadU(d, a + i)), d, out + i);
+        } else if constexpr (std::is_same_v<decltype(function), V (*)(V, V)>) {
+            hn::StoreU(function(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
+        } else {
+            hn::StoreU(function(hn::LoadU(d, a + i), hn::LoadU(d, b + i), hn::LoadU(d, c + i)), d, out + i);
+        }
+    }
+}
+
+/// Loads as many elements as `d` has lanes, and converts them to its type: 32S, 32F or 64F.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_as(D d, const T* source) {
+    using Wide = hn::TFromD<D>;
+    const hn::Rebind<T, D> narrow;
+    if constexpr (std::is_same_v<T, Wide>) {
+        return hn::LoadU(d, source);
+    } else if constexpr (std::is_same_v<Wide, float>) {
+        return hn::ConvertTo(d, load_as(hn::Rebind<std::int32_t, D>(), source));
+    } else if constexpr (std::is_same_v<Wide, double> && sizeof(T) < 4) {
+        return hn::PromoteTo(d, load_as(hn::Rebind<std::int32_t, D>(), source));
+    } else {
+        return hn::PromoteTo(d, hn::LoadU(narrow, source));
+    }
+}
+
+// Hardware minima differ on NaN and on signed zeros, so floats spell the rule out.
+template <class T>
+HWY_INLINE Vector<T> lesser(Vector<T> a, Vector<T> b) {
+    if constexpr (is_real<T>) {
+        const auto first = hn::Or(hn::Lt(a, b), hn::IsNaN(b));
+        return hn::IfThenElse(hn::Eq(a, b), hn::Or(a, b), hn::IfThenElse(first, a, b));
+    } else {
+        return hn::Min(a, b);
+    }
+}
+
+template <class T>
+HWY_INLINE Vector<T> greater(Vector<T> a, Vector<T> b) {
+    if constexpr (is_real<T>) {
+        const auto first = hn::Or(hn::Gt(a, b), hn::IsNaN(b));
+        return hn::IfThenElse(hn::Eq(a, b), hn::And(a, b), hn::IfThenElse(first, a, b));
+    } else {
+        return hn::Max(a, b);
+    }
+}
+
+/// `Chooser<T>::choose(arguments...)` for the depth's element type T; null for 16F.
+template <template <class> class Chooser, class... Arguments>
+auto choose_for(Depth depth, Arguments... arguments) -> decltype(Chooser<float>::choose(arguments...)) {
+    switch (depth) {
+        case Depth::u8: return Chooser<std::uint8_t>::choose(arguments...);
+        case Depth::s8: return Chooser<std::int8_t>::choose(arguments...);
+        case Depth::u16: return Chooser<std::uint16_t>::choose(arguments...);
+        case Depth::s16: return Chooser<std::int16_t>::choose(arguments...);
+        case Depth::s32: return Chooser<std::int32_t>::choose(arguments...);
+        case Depth::f32: return Chooser<float>::choose(arguments...);
+        case Depth::f64: return Chooser<double>::choose(arguments...);
+        default: return nullptr;
+    }
+}
+
+/// Likewise for the unsigned integer of the depth's size: for loops that only move bits.
+template <template <class> class Chooser, class... Arguments>
+Loop choose_for_bits(Depth depth, Arguments... arguments) {
+    switch (size_of(depth)) {
+        case 1: return Chooser<std::uint8_t>::choose(arguments...);
+        case 2: return Chooser<std::uint16_t>::choose(arguments...);
+        case 4: return Chooser<std::uint32_t>::choose(arguments...);
+        default: return Chooser<std::uint64_t>::choose(arguments...);
+    }
+}
+
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,130 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/logic.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+
+#include "cpu/loops/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+struct Bits {
+    using V = Vector<T>;
+
+    static HWY_INLINE V bit_and(V a, V b) { return hn::And(a, b); }
+    static HWY_INLINE V bit_or(V a, V b) { return hn::Or(a, b); }
+    static HWY_INLINE V bit_xor(V a, V b) { return hn::Xor(a, b); }
+    static HWY_INLINE V bit_not(V a) { return hn::Not(a); }
+    static HWY_INLINE V select(V mask, V a, V b) { return hn::Or(hn::And(mask, a), hn::AndNot(mask, b)); }
+
+    static Loop choose(Op op) {
+        switch (op) {
+            case Op::bit_and: return map<T, bit_and>;
+            case Op::bit_or: return map<T, bit_or>;
+            case Op::bit_xor: return map<T, bit_xor>;
+            case Op::bit_not: return map<T, bit_not>;
+            case Op::select: return map<T, select>;
+            default: return nullptr;
+        }
+    }
+};
+
+template <class T>
+struct Comparisons {
+    using V = Vector<T>;
+
+    static HWY_INLINE V equal(V a, V b) { return hn::VecFromMask(Tag<T>(), hn::Eq(a, b)); }
+    static HWY_INLINE V less(V a, V b) { return hn::VecFromMask(Tag<T>(), hn::Lt(a, b)); }
+    static HWY_INLINE V less_equal(V a, V b) {
+        if constexpr (is_real<T>) {
+            return hn::VecFromMask(Tag<T>(), hn::Le(a, b));
+        } else {
+            return equal(hn::Min(a, b), a);
+        }
+    }
+
+    static Loop choose(Op op) {
+        switch (op) {
+            case Op::equal: return map<T, equal>;
+            case Op::less: return map<T, less>;
+            case Op::less_equal: return map<T, less_equal>;
+            default: return nullptr;
+        }
+    }
+};
+
+template <class T, bool left>
+struct Shift {
+    using Unsigned = std::make_unsigned_t<T>;
+    static constexpr unsigned width = 8 * sizeof(T);
+
+    static void by_one_count(const Tile& tile) {
+        const Tag<T> d;
+        const unsigned count = *operand<Unsigned>(tile, 1);
+        const int bits = static_cast<int>(std::min(count, width - 1));
+        const bool clears = count >= width && (left || std::is_unsigned_v<T>);
+        const auto kept = hn::Set(d, static_cast<T>(clears ? 0 : -1));
+        const T* in = operand<T>(tile, 0);
+        T* out = result<T>(tile);
+        for (std::size_t i = 0, end = elements(tile); i < end; i += hn::Lanes(d)) {
+            const auto x = hn::LoadU(d, in + i);
+            hn::StoreU(hn::And(left ? hn::ShiftLeftSame(x, bits) : hn::ShiftRightSame(x, bits), kept), d, out + i);
+        }
+    }
+
+    // Only 32-bit lanes can shift by a count each on every target.
+    static void by_each_count(const Tile& tile) {
+        const Tag<std::int32_t> d;
+        const Tag<std::uint32_t> du;
+        const hn::Rebind<Unsigned, decltype(d)> narrow;
+        const auto most = hn::Set(du, 31);
+        for (std::size_t i = 0, end = elements(tile); i < end; i += hn::Lanes(d)) {
+            const auto x = load_as(d, operand<T>(tile, 0) + i);
+            const auto count = hn::BitCast(du, load_as(d, operand<T>(tile, 1) + i));
+            const auto bits = hn::Min(count, most);
+            const auto shifted = left ? hn::IfThenElseZero(hn::Eq(count, bits), hn::Shl(hn::BitCast(du, x), bits))
+                                      : hn::BitCast(du, hn::Shr(x, hn::BitCast(d, bits)));
+            if constexpr (sizeof(T) == 4) {
+                hn::StoreU(shifted, du, result<Unsigned>(tile) + i);
+            } else {
+                hn::StoreU(hn::TruncateTo(narrow, shifted), narrow, result<Unsigned>(tile) + i);
+            }
+        }
+    }
+};
+
+template <class T>
+struct Shifts {
+    static Loop choose([[maybe_unused]] Op op, [[maybe_unused]] bool uniform) {
+        if constexpr (!is_real<T>) {
+            if (op == Op::shift_left) return uniform ? Shift<T, true>::by_one_count : Shift<T, true>::by_each_count;
+            if (op == Op::shift_right) return uniform ? Shift<T, false>::by_one_count : Shift<T, false>::by_each_count;
+        }
+        return nullptr;
+    }
+};
+
+Loop choose_logic(Op op, Depth depth, bool uniform_count) {
+    if (const Loop loop = choose_for_bits<Bits>(depth, op)) return loop;
+    if (const Loop loop = choose_for<Comparisons>(depth, op)) return loop;
+    return choose_for<Shifts>(depth, op, uniform_count);
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_logic);
+
+Loop logic_loop(ir::Op op, Depth depth, bool uniform_count) {
+    return HWY_DYNAMIC_DISPATCH(choose_logic)(op, depth, uniform_count);
+}
+
+}  // namespace pixfuse::cpu
+#endif

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "ir/program.hpp"
+#include "ir/shared/totals.hpp"
+
+// One precompiled loop for each node and depth, in the best instruction set of the running machine.
+namespace pixfuse::cpu {
+
+/// Element-wise loops have no tail: they round their work up to a multiple of this many elements.
+inline constexpr std::size_t loop_granule = 64;
+
+/// The most pixels in one call. It keeps the 32-bit lanes of a sum from overflowing.
+inline constexpr std::size_t max_tile_pixels = 8192;
+
+/// Interleaved pixels. The result may coincide with an operand whose pixels have the same size.
+struct Tile {
+    std::byte* out = nullptr;
+    std::array<const std::byte*, ir::max_operands> in{};
+    std::size_t pixels = 0;
+    int channels = 1;
+    std::array<int, ir::max_operands> in_channels{};
+    int detail = 0;
+};
+
+using Loop = void (*)(const Tile& tile);
+
+// Each returns null for a node that is not its own.
+Loop arithmetic_loop(ir::Op op, Depth depth);
+Loop function_loop(ir::Op op, Depth depth);
+Loop logic_loop(ir::Op op, Depth depth, bool uniform_count);
+Loop conversion_loop(ir::Op op, Depth from, Depth to);
+/// A lookup's table is in[1].
+Loop channel_loop(ir::Op op, Depth depth);
+
+/// Copies in[0] with its pixels in reverse order. `channels` is the pixel's size in bytes.
+Loop reverse_loop();
+
+/// The running result of a reduction, for one channel. Only the member that suits it is used.
+struct Total {
+    ir::WideSum exact{};
+    double real = 0;
+    ir::Extremum<double> best = ir::Extremum<double>::none();
+};
+
+/// Adds the tile's operands, which start at pixel (x, y), to a Total for each of their channels.
+using Accumulator = void (*)(const Tile& tile, int x, int y, Total* totals);
+
+Accumulator reduction_loop(ir::Op op, Depth depth);
+
+/// "AVX2", for one.
+const char* instruction_set();
+
+}  // namespace pixfuse::cpu

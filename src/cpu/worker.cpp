@@ -1,0 +1,118 @@
+#include "cpu/worker.hpp"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "core/os.hpp"
+
+namespace pixfuse::cpu {
+
+void Worker::push(Job job) {
+    const std::lock_guard lock(mutex_);
+    if (!serving_) std::thread([self = shared_from_this()] { self->serve(); }).detach();
+    serving_ = true;
+    jobs_.push_back({issued_, std::move(job)});
+    ++issued_;
+    changed_.notify_all();
+}
+
+bool Worker::take_turn(bool after_waiting) {
+    std::unique_lock lock(mutex_);
+    if (!after_waiting && finished_ != issued_) return false;
+    changed_.wait(lock, [this, turn = issued_++] { return finished_ == turn; });
+    return true;
+}
+
+void Worker::end_turn() noexcept {
+    const std::lock_guard lock(mutex_);
+    ++finished_;
+    changed_.notify_all();
+}
+
+void Worker::serve() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+        changed_.wait(lock, [this] { return jobs_.empty() ? closed_ : jobs_.front().number == finished_; });
+        if (jobs_.empty()) break;
+        Job job = std::move(jobs_.front().job);
+        jobs_.pop_front();
+        lock.unlock();
+        std::exception_ptr error;
+        try {
+            job();
+        } catch (...) {
+            error = std::current_exception();
+        }
+        job = nullptr;  // What it holds may queue more work as it dies.
+        lock.lock();
+        if (!error_) error_ = std::move(error);
+        ++finished_;
+        changed_.notify_all();
+    }
+    serving_ = false;
+}
+
+bool Worker::idle() {
+    const std::lock_guard lock(mutex_);
+    return finished_ == issued_;
+}
+
+void Worker::drain() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this, last = issued_] { return finished_ >= last; });
+}
+
+void Worker::rethrow() {
+    const std::lock_guard lock(mutex_);
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+void Worker::close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_all();
+}
+
+namespace {
+
+struct Exit {
+    std::mutex mutex;
+    std::condition_variable changed;
+    int holders = 0;
+    bool begun = false;
+
+    static Exit& get() {
+        static Exit& exit = *new Exit;
+        return exit;
+    }
+};
+
+// Made when the library is loaded, so it dies after the program's own statics, which may still use streams.
+const struct ExitWatch {
+    ~ExitWatch() {
+        if (os::fork_generation() != 0) return;
+        Exit& exit = Exit::get();
+        std::unique_lock lock(exit.mutex);
+        exit.begun = true;
+        // Not for ever: Windows has killed the other threads by now.
+        exit.changed.wait_for(lock, std::chrono::seconds(5), [&] { return exit.holders == 0; });
+    }
+} exit_watch;
+
+}  // namespace
+
+ExitGuard::ExitGuard() {
+    Exit& exit = Exit::get();
+    std::unique_lock lock(exit.mutex);
+    exit.changed.wait(lock, [&] { return !exit.begun; });
+    ++exit.holders;
+}
+
+ExitGuard::~ExitGuard() {
+    Exit& exit = Exit::get();
+    const std::lock_guard lock(exit.mutex);
+    if (--exit.holders == 0) exit.changed.notify_all();
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace pixfuse::cpu {
+
+/// Runs jobs in order. Its thread starts with the first job that is queued, and ends after close().
+class Worker : public std::enable_shared_from_this<Worker> {
+public:
+    using Job = std::function<void()>;
+
+    /// Queues the job. What it throws comes out of rethrow().
+    void push(Job job);
+
+    /// Runs `work` on the calling thread, in order, if nothing is queued or `after_waiting`; else returns
+    /// false. The hand-over to a thread costs more than a small image does.
+    template <class Work>
+    bool run_here(bool after_waiting, const Work& work) {
+        if (!take_turn(after_waiting)) return false;
+        struct Turn {
+            Worker& worker;
+            ~Turn() { worker.end_turn(); }
+        } const turn{*this};
+        work();
+        return true;
+    }
+
+    bool idle();
+    /// Blocks until the jobs queued so far are done.
+    void drain();
+    /// Throws the first error of a queued job, once.
+    void rethrow();
+    void close();
+
+private:
+    bool take_turn(bool after_waiting);
+    void end_turn() noexcept;
+    void serve();
+
+    struct Ticket {
+        std::uint64_t number;
+        Job job;
+    };
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Ticket> jobs_;
+    std::uint64_t issued_ = 0;    ///< Turns handed out, to queued jobs and to callers alike.
+    std::uint64_t finished_ = 0;  ///< Also the number of the turn that may run.
+    std::exception_ptr error_;
+    bool serving_ = false;
+    bool closed_ = false;
+};
+
+/// Held around queued work on pixels. Once the process is exiting it blocks for ever, and exit waits for
+/// those who hold it: so no worker runs on while the libraries it calls are torn down.
+class ExitGuard {
+public:
+    ExitGuard();
+    ExitGuard(const ExitGuard&) = delete;
+    ExitGuard& operator=(const ExitGuard&) = delete;
+    ~ExitGuard();
+};
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/fail.hpp"
+#include "cuda/codegen/generator.hpp"
+
+namespace pixfuse::cuda {
+
+using detail::text;
+
+/// What the two kinds of generated Body share: how they name things, and how they add lines.
+class BodyWriter {
+public:
+    BodyWriter(const ir::Program& program, const KernelShape& shape) : program_(program), shape_(shape) {}
+
+protected:
+    template <class... Parts>
+    void line(const Parts&... parts) {
+        code_ += text(parts..., '\n');
+    }
+
+    static std::string plane(int view) { return text("arguments.plane[", view, "]"); }
+    std::string payload(int slot) const { return text("arguments.word + ", shape_.payload_words[slot]); }
+
+    /// A function from a Run in the domain to the Run at `map`.
+    std::string follower(int map) const {
+        std::string run = "run";
+        std::vector<int> chain;
+        for (; map >= 0; map = program_.maps[map].parent) chain.insert(chain.begin(), map);
+        for (const int index : chain) {
+            const ir::Map& step = program_.maps[index];
+            run = text("ir::follow(ir::Mapping(", static_cast<int>(step.mapping), "), window(", payload(step.payload), "), ", run, ")");
+        }
+        return text("[&](ir::Run run) { return ", run, "; }");
+    }
+
+    /// The call of an element-wise node's device function.
+    static std::string elementwise(const ir::Instruction& instruction, const std::string& operands) {
+        const bool names_type = instruction.op == ir::Op::convert || instruction.op == ir::Op::mask;
+        return text("op::", ir::name(instruction.op), names_type ? text('<', type_name(instruction.type.depth), '>') : "", '(', operands, ')');
+    }
+
+    /// Declares `totals`, with the accumulator `r<index>` for each reduction.
+    void write_totals() {
+        std::string reset;
+        std::string merge;
+        line("struct Totals {");
+        for (int index = 0; index < std::ssize(program_.code); ++index) {
+            const ir::Instruction& i = program_.code[index];
+            if (ir::family(i.op) != ir::Family::reduction) continue;
+            const char* element = type_name(program_.code[i.in[0]].type.depth);
+            if (ir::is_extremum(i.op)) {
+                line("Best<", i.op == ir::Op::maximum, ", ", element, "> r", index, ";");
+            } else {
+                line("Sum<Term::", ir::name(i.op), ", ", element, ", ", shape_.by_elements ? 1 : i.type.channels, "> r", index, ";");
+            }
+            reset += text(" r", index, ".reset();");
+            merge += text(" r", index, ".merge(other.r", index, ");");
+        }
+        line("__forceinline__ void reset() {", reset, " }");
+        line("__forceinline__ void merge(const Totals& other) {", merge, " }");
+        line("} totals;");
+    }
+
+    const ir::Program& program_;
+    const KernelShape& shape_;
+    std::string code_;
+};
+
+/// The members of a Body for run_by_groups, and for run_by_elements, of device/traversal.cuh.
+std::string write_group_body(const ir::Program& program, const KernelShape& shape, bool shifted);
+std::string write_element_body(const ir::Program& program, const KernelShape& shape);
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,135 @@
+#include <map>
+
+#include "cuda/codegen/body_writer.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using ir::Family;
+using ir::Instruction;
+using ir::Op;
+using ir::Stage;
+
+/// Pulls one element at a time from the stores back to the loads. A value is a Vec of one element, and a
+/// channel is a run-time number, so the code does not grow with the channel count.
+class ElementBodyWriter : BodyWriter {
+public:
+    using BodyWriter::BodyWriter;
+
+    std::string write() && {
+        line("static constexpr int channels = ", shape_.channels, ";");
+        write_totals();
+        line("__forceinline__ void begin() { totals.reset(); }");
+        write_apply();
+        write_results("finish_channel(int c)", true);
+        write_results("finish()", false);
+        return std::move(code_);
+    }
+
+private:
+    void write_apply() {
+        line("__forceinline__ void apply(int x, int y, int c) {");
+        for (const ir::Store& store : program_.stores) {
+            if (program_.code[store.value].stage != Stage::pixel) continue;
+            const std::string stored = value(store.value, "c");
+            line("store<Access::elements>(", plane(store.view), ", x * channels + c, y, ", stored, ");");
+        }
+        for (int index = 0; index < std::ssize(program_.code); ++index) {
+            if (ir::family(program_.code[index].op) != Family::reduction) continue;
+            const std::string reduced = operands(program_.code[index], "c");
+            line("totals.r", index, ".add(", reduced, ", x, y);");
+        }
+        line("}");
+    }
+
+    // The planner gives a wide kernel nothing to compute from its reductions.
+    void write_results(const char* function, bool per_channel) {
+        line("__forceinline__ void ", function, " {");
+        for (const ir::Store& store : program_.stores) {
+            const Instruction& i = program_.code[store.value];
+            if (i.stage != Stage::after || per_channel != (i.type.channels > 1 && !ir::is_extremum(i.op))) continue;
+            line("store<Access::elements>(", plane(store.view), per_channel ? ", c" : ", 0", ", 0, totals.r", store.value, ".result());");
+        }
+        line("}");
+    }
+
+    /// The name of a variable that holds the instruction's element in `channel`.
+    std::string value(int index, std::string channel) {
+        const Instruction& i = program_.code[index];
+        if (i.type.channels == 1) channel = "0";
+        if (i.op == Op::splat || i.op == Op::repeat) return value(i.in[0], channel);
+        if (i.op == Op::pick) return value(i.in[0], text("(", channel, " + ", i.detail, ")"));
+        if (const auto known = known_.find({index, channel}); known != known_.end()) return known->second;
+        std::string name = text("v", variables_++);
+        if (i.op == Op::join) {
+            write_join(i, channel, name);
+        } else if (i.op == Op::fold_min || i.op == Op::fold_max) {
+            write_fold(i, name);
+        } else {
+            const std::string initial = expression(i, channel);
+            line("const auto ", name, " = ", initial, ";");
+        }
+        return known_[{index, channel}] = name;
+    }
+
+    std::string operands(const Instruction& i, const std::string& channel) {
+        std::string list;
+        for (const int operand : i.in) {
+            if (operand >= 0) list += (list.empty() ? "" : ", ") + value(operand, channel);
+        }
+        return list;
+    }
+
+    std::string expression(const Instruction& i, const std::string& channel) {
+        const char* element = type_name(i.type.depth);
+        const std::string at = i.stage == Stage::pixel ? "x, y" : "0, 0";
+        switch (i.op) {
+            case Op::constant: return text("constant_at<", element, ">(", payload(i.payload), ", ", channel, ")");
+            case Op::inside: return text("inside<1>(window(", payload(i.payload), "), ", at, ", ", follower(i.map), ")");
+            case Op::load:
+                return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at, ", ", channel, ", ", follower(i.map), ")");
+            case Op::lookup:
+                return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ", operands(i, channel), ", ", channel, ")");
+            default: return elementwise(i, operands(i, channel));
+        }
+    }
+
+    /// As value(), inside braces that are already open: what it declares is forgotten afterwards.
+    std::string scoped_value(int index, const std::string& channel) {
+        auto outer = known_;
+        std::string name = value(index, channel);
+        known_ = std::move(outer);
+        return name;
+    }
+
+    void write_join(const Instruction& join, const std::string& channel, const std::string& name) {
+        line("Vec<", type_name(join.type.depth), ", 1> ", name, "{};");
+        for (int first = 0; const int part : join.in) {
+            if (part < 0) break;
+            const int end = first + program_.code[part].type.channels;
+            line("if (", channel, " >= ", first, " && ", channel, " < ", end, ") {");
+            const std::string chosen = scoped_value(part, text("(", channel, " - ", first, ")"));
+            line(name, " = ", chosen, ";\n}");
+            first = end;
+        }
+    }
+
+    void write_fold(const Instruction& fold, const std::string& name) {
+        const std::string channel = name + "_channel";
+        line("Vec<", type_name(fold.type.depth), ", 1> ", name, "{};");
+        line("#pragma unroll 1\nfor (int ", channel, " = 0; ", channel, " < ", program_.code[fold.in[0]].type.channels, "; ++", channel, ") {");
+        const std::string next = scoped_value(fold.in[0], channel);
+        line(name, " = ", channel, " == 0 ? ", next, fold.op == Op::fold_min ? " : op::min(" : " : op::max(", name, ", ", next, ");\n}");
+    }
+
+    std::map<std::pair<int, std::string>, std::string> known_;
+    int variables_ = 0;
+};
+
+}  // namespace
+
+std::string write_element_body(const ir::Program& program, const KernelShape& shape) {
+    return ElementBodyWriter(program, shape).write();
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace pixfuse::cuda {
+
+/// How a Program is spread over threads. The generator and the launcher both follow it.
+struct KernelShape {
+    explicit KernelShape(const ir::Program& program);
+
+    /// A view that the pixel stage reads or writes at the pixel's own coordinates.
+    struct Streamed {
+        int view;
+        int pixel_bytes;
+        int alignment;  ///< That a group's accesses need.
+    };
+
+    bool reduces;
+    bool by_elements;  ///< A thread per element, where pixels are too wide for registers.
+    int channels = 1;  ///< Of what a by-elements kernel stores or reduces.
+    int threads;
+    int pixels = 1;  ///< In a group.
+    int unroll = 1;  ///< Groups that a thread loads before it computes.
+    std::vector<Streamed> streamed;  ///< Stores first: the first is the one that shifted kernels align.
+    /// Each payload's place among the kernel's 32-bit argument words, and then their number.
+    std::vector<int> payload_words;
+    int accumulator_words = 0;  ///< At most.
+};
+
+}  // namespace pixfuse::cuda

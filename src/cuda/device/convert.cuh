@@ -1,0 +1,86 @@
+#pragma once
+
+#include "cuda/device/vec.cuh"
+
+namespace pixfuse::cuda {
+
+template <class T>
+inline constexpr int highest = static_cast<int>(~0U >> (32 - 8 * sizeof(T) + is_signed<T>));
+template <class T>
+inline constexpr int lowest = is_signed<T> ? -highest<T> - 1 : 0;
+
+/// Rounds half to even and saturates; NaN becomes 0 in integers.
+template <class To, class From>
+__forceinline__ Number<To> narrow(From x) {
+    if constexpr (is_real<To>) {
+        return static_cast<To>(x);
+    } else if constexpr (same<To, f16>) {
+        u16 bits;
+        if constexpr (same<From, f64>) {
+            asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(x));
+        } else {
+            asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(static_cast<f32>(x)));
+        }
+        return bits;
+    } else if constexpr (same<From, f64>) {
+        return x == x ? narrow<To>(__double2int_rn(x)) : 0;
+    } else if constexpr (same<From, f32> && same<To, u8>) {
+        int whole;
+        asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(whole) : "f"(x));
+        return whole;
+    } else if constexpr (same<From, f32>) {
+        return narrow<To>(__float2int_rn(x));
+    } else {
+        return min(max(x, lowest<To>), highest<To>);
+    }
+}
+
+__forceinline__ f32 widen_half(int bits) {
+    f32 x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(static_cast<u16>(bits)));
+    return x;
+}
+
+/// Puts a narrow integer's bits under 2^23 and subtracts that: the conversion unit is four times slower.
+template <class T, int N>
+__forceinline__ f32 to_f32(const Vec<T, N>& v, int i) {
+    constexpr u32 signs = !is_signed<T> ? 0 : sizeof(T) == 1 ? 0x80808080 : 0x80008000;
+    const Lane at = lane(v, i);
+    const u32 selector = sizeof(T) == 1 ? 0x7440 + at.byte : 0x7410 + 0x11 * at.byte;
+    return __uint_as_float(__byte_perm(at.low ^ signs, 0x4B000000, selector)) - (0x1p23F - lowest<T>);
+}
+
+template <class To, class From, int N>
+__forceinline__ Vec<To, N> convert(const Vec<From, N>& v) {
+    return from_elements<To, N>([&](int i) -> Number<To> {
+        if constexpr (same<From, f16>) {
+            return narrow<To>(widen_half(v[i]));
+        } else if constexpr (sizeof(From) < 4 && (same<To, f32> || same<To, f16>)) {
+            return narrow<To>(to_f32(v, i));
+        } else {
+            return narrow<To>(v[i]);
+        }
+    });
+}
+
+/// The top bit of each byte tells whether the byte is not 0.
+__forceinline__ u32 nonzero_bytes(u32 word) { return ((word & 0x7F7F7F7F) + 0x7F7F7F7F) | word; }
+
+/// Fills each byte with its top bit.
+__forceinline__ u32 spread_signs(u32 word) {
+    asm("prmt.b32 %0, %0, 0, 0xBA98;" : "+r"(word));
+    return word;
+}
+
+template <class To, class From, int N>
+__forceinline__ Vec<To, N> mask(const Vec<From, N>& v) {
+    if constexpr (sizeof(From) == 1 && sizeof(To) == 1) {
+        return from_words<To, N>([&](int i) { return spread_signs(nonzero_bytes(v.word[i])); });
+    } else if constexpr (sizeof(From) >= 4) {
+        return from_truths<To, N>([&](int i) { return (lane(v, i).low | lane(v, i).high) != 0; });
+    } else {
+        return from_truths<To, N>([&](int i) { return v[i] != 0; });
+    }
+}
+
+}  // namespace pixfuse::cuda

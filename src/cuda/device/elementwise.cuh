@@ -1,0 +1,156 @@
+#pragma once
+
+#include "cuda/device/convert.cuh"
+#include "cuda/device/functions.cuh"
+
+// One function for each element-wise and channel node, under the node's name.
+namespace pixfuse::cuda::op {
+
+using cuda::convert;
+using cuda::mask;
+
+#define PIXFUSE_UNARY(name) \
+    template <class T, int N> \
+    __forceinline__ Vec<T, N> name(const Vec<T, N>& a)
+#define PIXFUSE_BINARY(name) \
+    template <class T, int N> \
+    __forceinline__ Vec<T, N> name(const Vec<T, N>& a, const Vec<T, N>& b)
+#define PIXFUSE_TERNARY(name) \
+    template <class T, int N> \
+    __forceinline__ Vec<T, N> name(const Vec<T, N>& a, const Vec<T, N>& b, const Vec<T, N>& c)
+#define PIXFUSE_EACH(kind, value) \
+    return from_##kind<T, N>([&](int i) { return value; });
+
+// Narrow integers stay packed: one intrinsic does the two or four elements of a word.
+#define PIXFUSE_PACKED(on_u8, on_s8, on_u16, on_s16, otherwise)          \
+    if constexpr (same<T, u8>) {                                         \
+        PIXFUSE_EACH(words, on_u8(a.word[i], b.word[i]))                 \
+    } else if constexpr (same<T, s8>) {                                  \
+        PIXFUSE_EACH(words, on_s8(a.word[i], b.word[i]))                 \
+    } else if constexpr (same<T, u16>) {                                 \
+        PIXFUSE_EACH(words, on_u16(a.word[i], b.word[i]))                \
+    } else if constexpr (same<T, s16>) {                                 \
+        PIXFUSE_EACH(words, on_s16(a.word[i], b.word[i]))                \
+    } else {                                                             \
+        otherwise                                                        \
+    }
+
+template <class T>
+__forceinline__ T plus(T a, T b) {
+    if constexpr (is_real<T>) return a + b;
+    else asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+template <class T>
+__forceinline__ T minus(T a, T b) {
+    if constexpr (is_real<T>) return a - b;
+    else asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+template <class T>
+__forceinline__ T distance(T a, T b) {
+    if constexpr (is_real<T>) {
+        return fabs(a - b);
+    } else {
+        return ::min(__sad(a, b, 0), 0x7FFFFFFFU);
+    }
+}
+
+__forceinline__ u32 distance_s8(u32 a, u32 b) {
+    const u32 unsigned_distance = __vabsdiffu4(a ^ 0x80808080, b ^ 0x80808080);
+    return (unsigned_distance | spread_signs(unsigned_distance)) & 0x7F7F7F7F;
+}
+
+__forceinline__ u32 distance_s16(u32 a, u32 b) { return __vminu2(__vabsdiffs2(a, b), 0x7FFF7FFF); }
+
+template <class T>
+__forceinline__ u32 bit_count(int count) {
+    return static_cast<u32>(count) & ~0U >> (32 - 8 * sizeof(T));
+}
+
+// clang-format off
+PIXFUSE_BINARY(add) { PIXFUSE_PACKED(__vaddus4, __vaddss4, __vaddus2, __vaddss2, PIXFUSE_EACH(elements, plus(a[i], b[i]))) }
+PIXFUSE_BINARY(subtract) { PIXFUSE_PACKED(__vsubus4, __vsubss4, __vsubus2, __vsubss2, PIXFUSE_EACH(elements, minus(a[i], b[i]))) }
+PIXFUSE_BINARY(absdiff) { PIXFUSE_PACKED(__vabsdiffu4, distance_s8, __vabsdiffu2, distance_s16, PIXFUSE_EACH(elements, distance(a[i], b[i]))) }
+PIXFUSE_BINARY(min) { PIXFUSE_PACKED(__vminu4, __vmins4, __vminu2, __vmins2, PIXFUSE_EACH(elements, ::min(a[i], b[i]))) }
+PIXFUSE_BINARY(max) { PIXFUSE_PACKED(__vmaxu4, __vmaxs4, __vmaxu2, __vmaxs2, PIXFUSE_EACH(elements, ::max(a[i], b[i]))) }
+PIXFUSE_BINARY(equal) { PIXFUSE_PACKED(__vcmpeq4, __vcmpeq4, __vcmpeq2, __vcmpeq2, PIXFUSE_EACH(truths, a[i] == b[i])) }
+PIXFUSE_BINARY(less) { PIXFUSE_PACKED(__vcmpltu4, __vcmplts4, __vcmpltu2, __vcmplts2, PIXFUSE_EACH(truths, a[i] < b[i])) }
+PIXFUSE_BINARY(less_equal) { PIXFUSE_PACKED(__vcmpleu4, __vcmples4, __vcmpleu2, __vcmples2, PIXFUSE_EACH(truths, a[i] <= b[i])) }
+
+PIXFUSE_BINARY(bit_and) { PIXFUSE_EACH(words, a.word[i] & b.word[i]) }
+PIXFUSE_BINARY(bit_or) { PIXFUSE_EACH(words, a.word[i] | b.word[i]) }
+PIXFUSE_BINARY(bit_xor) { PIXFUSE_EACH(words, a.word[i] ^ b.word[i]) }
+PIXFUSE_UNARY(bit_not) { PIXFUSE_EACH(words, ~a.word[i]) }
+PIXFUSE_TERNARY(select) { PIXFUSE_EACH(words, (a.word[i] & b.word[i]) | (~a.word[i] & c.word[i])) }
+// The funnel shifts clamp their count to 32.
+PIXFUSE_BINARY(shift_left) { PIXFUSE_EACH(elements, __funnelshift_lc(0, a[i], bit_count<T>(b[i]))) }
+PIXFUSE_BINARY(shift_right) { PIXFUSE_EACH(elements, __funnelshift_rc(a[i], a[i] >> 31, bit_count<T>(b[i]))) }
+
+PIXFUSE_BINARY(multiply) { PIXFUSE_EACH(elements, a[i] * b[i]) }
+PIXFUSE_BINARY(divide) { PIXFUSE_EACH(elements, a[i] / b[i]) }
+PIXFUSE_TERNARY(fma) { PIXFUSE_EACH(elements, ::fma(a[i], b[i], c[i])) }
+PIXFUSE_UNARY(sqrt) { PIXFUSE_EACH(elements, ::sqrt(a[i])) }
+PIXFUSE_UNARY(exp) { PIXFUSE_EACH(elements, ::exp(a[i])) }
+PIXFUSE_UNARY(log) { PIXFUSE_EACH(elements, ::log(a[i])) }
+PIXFUSE_BINARY(pow) { PIXFUSE_EACH(elements, ::pow(a[i], b[i])) }
+PIXFUSE_BINARY(hypot) { PIXFUSE_EACH(elements, length(a[i], b[i])) }
+PIXFUSE_BINARY(angle) { PIXFUSE_EACH(elements, direction<false>(a[i], b[i])) }
+PIXFUSE_BINARY(angle_degrees) { PIXFUSE_EACH(elements, direction<true>(a[i], b[i])) }
+PIXFUSE_UNARY(sin) { PIXFUSE_EACH(elements, ::sin(a[i])) }
+PIXFUSE_UNARY(cos) { PIXFUSE_EACH(elements, ::cos(a[i])) }
+PIXFUSE_UNARY(sin_degrees) { PIXFUSE_EACH(elements, sinusoid_of_degrees<false>(a[i])) }
+PIXFUSE_UNARY(cos_degrees) { PIXFUSE_EACH(elements, sinusoid_of_degrees<true>(a[i])) }
+// clang-format on
+
+// Channels. A Vec holds P pixels, and C is the result's channels.
+
+template <int P, int C, class T, int N>
+__forceinline__ Vec<T, P * C> splat(const Vec<T, N>& scalar) {
+    return from_lanes<T, P * C>([&](int i) { return lane(scalar, i % N); });
+}
+
+template <int P, int C, class T>
+__forceinline__ Vec<T, P * C> repeat(const Vec<T, P>& v) {
+    return from_lanes<T, P * C>([&](int i) { return lane(v, i / C); });
+}
+
+template <int P, int C, class T, int N>
+__forceinline__ Vec<T, P * C> pick(const Vec<T, N>& v, int first) {
+    return from_lanes<T, P * C>([&](int i) { return lane(v, i / C * (N / P) + first + i % C); });
+}
+
+template <int P, class T, int N, class... Rest>
+__forceinline__ Lane joined_lane(int pixel, int channel, const Vec<T, N>& v, const Rest&... rest) {
+    if constexpr (sizeof...(Rest) > 0) {
+        if (channel >= N / P) return joined_lane<P>(pixel, channel - N / P, rest...);
+    }
+    return lane(v, pixel * (N / P) + channel);
+}
+
+template <int P, int C, class T, int N, class... Rest>
+__forceinline__ Vec<T, P * C> join(const Vec<T, N>& first, const Rest&... rest) {
+    return from_lanes<T, P * C>([&](int i) { return joined_lane<P>(i / C, i % C, first, rest...); });
+}
+
+template <int P, bool greatest, class T, int N>
+__forceinline__ Vec<T, P> fold(const Vec<T, N>& v) {
+    Vec<T, P> best = pick<P, 1>(v, 0);
+#pragma unroll
+    for (int c = 1; c < N / P; ++c) best = greatest ? max(best, pick<P, 1>(v, c)) : min(best, pick<P, 1>(v, c));
+    return best;
+}
+
+template <int P, int C, class T, int N>
+__forceinline__ Vec<T, P> fold_min(const Vec<T, N>& v) {
+    return fold<P, false>(v);
+}
+
+template <int P, int C, class T, int N>
+__forceinline__ Vec<T, P> fold_max(const Vec<T, N>& v) {
+    return fold<P, true>(v);
+}
+
+}  // namespace pixfuse::cuda::op

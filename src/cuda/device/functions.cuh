@@ -1,0 +1,55 @@
+#pragma once
+
+#include "cuda/device/vec.cuh"
+
+// Real functions of one element.
+namespace pixfuse::cuda {
+
+inline constexpr f64 pi = 3.141592653589793;
+
+/// Scales by a power of two where the squares would overflow or underflow.
+template <class T>
+__forceinline__ T length(T x, T y) {
+    constexpr T large = same<T, f32> ? 0x1p50 : 0x1p450;
+    constexpr T scale = same<T, f32> ? 0x1p90 : 0x1p650;
+    const T longer = fmax(fabs(x), fabs(y));
+    const T before = longer > large ? 1 / scale : longer < 1 / large ? scale : 1;
+    const T after = longer > large ? scale : longer < 1 / large ? 1 / scale : 1;
+    x *= before;
+    y *= before;
+    return ::sqrt(x * x + y * y) * after;
+}
+
+template <bool degrees, class T>
+__forceinline__ T direction(T x, T y) {
+    constexpr T quarter = degrees ? 90 : pi / 2;
+    const T across = fabs(x);
+    const T up = fabs(y);
+    const bool steep = up > across;
+    const T shorter = steep ? across : up;
+    const T longer = steep ? up : across;
+    const T slope = across == up ? static_cast<T>(up != 0) : shorter / longer;
+    T turn = atan(slope);
+    if constexpr (degrees) {
+        constexpr T per_radian = 180 / pi;
+        constexpr T least_normal = same<T, f32> ? 0x1p-126 : 0x1p-1022;
+        // A subnormal slope has lost bits that the angle in degrees needs.
+        turn = slope < least_normal && shorter > 0 ? shorter * (per_radian / longer) : turn * per_radian;
+    }
+    if (steep) turn = quarter - turn;
+    if (x < 0) turn = 2 * quarter - turn;
+    return y < 0 ? 4 * quarter - turn : turn;
+}
+
+/// Folds the angle into a quarter turn either side of 0 while it is still exact, in degrees.
+template <bool cosine, class T>
+__forceinline__ T sinusoid_of_degrees(T x) {
+    if (!(fabs(x) < 0x1p20F)) x = fmod(x, T{360});
+    const T angle = ::fma(rint(x * static_cast<T>(1.0 / 360)), T{-360}, x);
+    const T folded = cosine ? 90 - fabs(angle) : fabs(angle) < 90 ? angle : copysign(T{180}, angle) - angle;
+    // Half turns reach sinpi with one rounding, and it has no slow path for large arguments.
+    // It would magnify the rounding of a subnormal quotient, though.
+    return fabs(folded) < 0x1p-40F ? folded * static_cast<T>(pi / 180) : sinpi(folded / 180);
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,179 @@
+#pragma once
+
+#include "cuda/device/arguments.hpp"
+#include "cuda/device/vec.cuh"
+#include "ir/shared/coordinates.hpp"
+
+namespace pixfuse::cuda {
+
+/// What a kernel knows about its addresses.
+enum class Access {
+    elements,  ///< Only that they suit an element.
+    aligned,   ///< They suit the widest access that divides a group's bytes.
+    shifted,   ///< As `elements`, but the group is shifted_margin pixels or more inside its row.
+};
+
+constexpr int widest_access(int bytes) { return bytes % 16 == 0 ? 16 : bytes & -bytes; }
+
+/// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and
+/// later a kernel is scheduled while the last one still runs.
+__forceinline__ void await_previous_kernel([[maybe_unused]] bool releases_early) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (releases_early) asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+template <class T>
+__forceinline__ T* address(const Plane& plane, int element, int y) {
+    T* pointer = reinterpret_cast<T*>(plane.data + static_cast<u32>(y) * plane.step) + static_cast<u32>(element);
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+template <class T>
+__forceinline__ Number<T> read_number(const T* source) {
+    return *reinterpret_cast<const Either<same<T, f16>, u16, T>*>(source);
+}
+
+/// Loads in pieces of `width` bytes.
+template <class T, int N, int width>
+__forceinline__ Vec<T, N> read(const T* source) {
+    using Piece = Either<width == 1, u8, u16>;
+    Vec<T, N> v;
+    if constexpr (width < 4) {
+        const auto pieces = from_elements<Piece, v.bytes / width>([&](int i) { return reinterpret_cast<const Piece*>(source)[i]; });
+        v = from_words<T, N>([&](int i) { return pieces.word[i]; });
+    } else {
+#pragma unroll
+        for (int i = 0; i < v.words; i += width / 4) {
+            const u32* at = reinterpret_cast<const u32*>(source) + i;
+            if constexpr (width == 16) {
+                const uint4 piece = *reinterpret_cast<const uint4*>(at);
+                v.word[i] = piece.x, v.word[i + 1] = piece.y, v.word[i + 2] = piece.z, v.word[i + 3] = piece.w;
+            } else if constexpr (width == 8) {
+                const uint2 piece = *reinterpret_cast<const uint2*>(at);
+                v.word[i] = piece.x, v.word[i + 1] = piece.y;
+            } else {
+                v.word[i] = *at;
+            }
+        }
+    }
+    return v;
+}
+
+template <int width, class T, int N>
+__forceinline__ void write(T* target, const Vec<T, N>& v) {
+#pragma unroll
+    for (int byte = 0; byte < v.bytes; byte += width) {
+        void* at = reinterpret_cast<u8*>(target) + byte;
+        const u32* word = v.word + byte / 4;
+        if constexpr (width == 16) *static_cast<uint4*>(at) = {word[0], word[1], word[2], word[3]};
+        if constexpr (width == 8) *static_cast<uint2*>(at) = {word[0], word[1]};
+        if constexpr (width == 4) *static_cast<u32*>(at) = *word;
+        if constexpr (width == 2) *static_cast<u16*>(at) = *word >> byte % 4 * 8;
+        if constexpr (width == 1) *static_cast<u8*>(at) = *word >> byte % 4 * 8;
+    }
+}
+
+/// Reads the aligned words around narrow elements, and shifts them into place.
+template <class T, int N>
+__forceinline__ Vec<T, N> read_shifted(const T* source) {
+    constexpr int words = Vec<T, N>::words;
+    if constexpr (sizeof(T) >= 4 || N * sizeof(T) % 4 != 0) {
+        return read<T, N, sizeof(T)>(source);
+    } else {
+        const u32 skew = reinterpret_cast<u64>(source) % 4;
+        const u32* first = reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(source) - skew);
+        u32 around[words + 1];
+#pragma unroll
+        for (int i = 0; i < words; ++i) around[i] = first[i];
+        around[words] = skew != 0 ? first[words] : 0;
+        return from_words<T, N>([&](int i) { return __funnelshift_r(around[i], around[i + 1], 8 * skew); });
+    }
+}
+
+template <class T, int N, Access access>
+__forceinline__ Vec<T, N> load(const Plane& plane, int element, int y) {
+    const T* source = address<T>(plane, element, y);
+    if constexpr (access == Access::shifted) {
+        return read_shifted<T, N>(source);
+    } else {
+        return read<T, N, access == Access::aligned ? widest_access(N * sizeof(T)) : sizeof(T)>(source);
+    }
+}
+
+/// Never touches a byte but its own.
+template <Access access, class T, int N>
+__forceinline__ void store(const Plane& plane, int element, int y, const Vec<T, N>& v) {
+    constexpr int widest = widest_access(N * sizeof(T));
+    T* target = address<T>(plane, element, y);
+    if constexpr (access == Access::elements) {
+        write<sizeof(T)>(target, v);
+    } else if (access == Access::aligned || reinterpret_cast<u64>(target) % widest == 0) {
+        write<widest>(target, v);
+    } else if (sizeof(T) < 4 && widest > 4 && reinterpret_cast<u64>(target) % 4 == 0) {
+        write<(widest < 4 ? widest : 4)>(target, v);
+    } else {
+        write<sizeof(T)>(target, v);
+    }
+}
+
+/// P pixels of C channels, from where `follow` sends them. It takes and returns an ir::Run.
+template <class T, int P, int C, bool reversed, class Follow>
+__forceinline__ Vec<T, P * C> load_mapped(const Plane& plane, int x, int y, Follow follow) {
+    constexpr int widest = widest_access(P * C * sizeof(T));
+    const ir::Run run = follow(ir::Run{x, x + P - 1, y, true});
+    if constexpr (P == 1) {
+        return read<T, C, sizeof(T)>(address<T>(plane, run.first * C, run.y));
+    } else {
+        const int left = reversed ? run.last : run.first;
+        const T* source = address<T>(plane, left * C, run.y);
+        const bool inner = sizeof(T) >= 4 || (left >= shifted_margin && left + P + shifted_margin <= plane.width);
+        const bool aligned = reinterpret_cast<u64>(source) % widest == 0;
+        if (run.regular && (aligned || inner)) {
+            const auto v = aligned ? read<T, P * C, widest>(source) : read_shifted<T, P * C>(source);
+            return !reversed ? v : from_lanes<T, P * C>([&](int i) { return lane(v, (P - 1 - i / C) * C + i % C); });
+        }
+        int column[P];
+#pragma unroll
+        for (int i = 0; i < P; ++i) column[i] = follow(ir::Run{x + i, x + i, y, true}).first;
+        return from_elements<T, P * C>([&](int i) { return read_number(address<T>(plane, column[i / C] * C + i % C, run.y)); });
+    }
+}
+
+/// One element of a pixel of C channels.
+template <class T, int C, class Follow>
+__forceinline__ Vec<T, 1> load_element(const Plane& plane, int x, int y, int channel, Follow follow) {
+    const ir::Run run = follow(ir::Run{x, x, y, true});
+    return read<T, 1, sizeof(T)>(address<T>(plane, run.first * C + channel, run.y));
+}
+
+/// One element of a constant among the kernel's arguments.
+template <class T>
+__forceinline__ Vec<T, 1> constant_at(const u32* words, int channel) {
+    const int byte = channel * sizeof(T);
+    return from_words<T, 1>([&](int i) { return words[byte / 4 + i] >> byte % 4 * 8; });
+}
+
+__forceinline__ ir::Window window(const u32* words) {
+    return {static_cast<int>(words[0]), static_cast<int>(words[1]), static_cast<int>(words[2]), static_cast<int>(words[3])};
+}
+
+template <int P, class Follow>
+__forceinline__ Vec<u8, P> inside(ir::Window window, int x, int y, Follow follow) {
+    const ir::Run run = follow(ir::Run{x, x + P - 1, y, true});
+    if (P > 1 && run.regular && ir::covers(window, run.first, run.y) && ir::covers(window, run.last, run.y)) {
+        return from_words<u8, P>([](int) { return ~0U; });
+    }
+    return from_truths<u8, P>([&](int i) { return ir::covers(window, follow(ir::Run{x + i, x + i, y, true}).first, run.y); });
+}
+
+/// The table has 256 rows of `columns` elements. Element i uses column (first_column + i) % columns.
+template <class T, int columns, class Index, int N>
+__forceinline__ Vec<T, N> lookup(const Plane& table, const Vec<Index, N>& index, int first_column = 0) {
+    const T* entries = address<T>(table, 0, 0);
+    return from_elements<T, N>([&](int i) { return read_number(entries + ((index[i] & 0xFFU) * columns + (first_column + i) % columns)); });
+}
+
+}  // namespace pixfuse::cuda

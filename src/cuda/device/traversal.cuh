@@ -1,0 +1,128 @@
+#pragma once
+
+#include "cuda/device/accumulators.cuh"
+#include "cuda/device/collect.cuh"
+#include "cuda/device/elementwise.cuh"
+#include "cuda/device/memory.cuh"
+
+// The loops of generated kernels. The generator writes a Body; these decide which thread does which pixel.
+namespace pixfuse::cuda {
+
+constexpr int inverse_modulo_16(int odd) { return odd * odd * odd % 16; }
+
+/// The first pixel of row y at which a group starts. In a shifted kernel it makes the accesses of one view,
+/// the anchor, aligned.
+template <class Body>
+__forceinline__ int first_group_x(const Body& body, int y) {
+    if constexpr (Body::access == Access::aligned) {
+        return 0;
+    } else {
+        constexpr int bytes = Body::anchor_pixel_bytes;
+        constexpr int unit = widest_access(bytes);
+        constexpr int alignment = widest_access(bytes * Body::pixels);
+        const Plane& anchor = body.arguments.plane[Body::anchor];
+        const u32 start = static_cast<u32>(reinterpret_cast<u64>(anchor.data)) + y * static_cast<u32>(anchor.step) + shifted_margin * bytes;
+        return shifted_margin + (0 - start) / unit * inverse_modulo_16(bytes / unit % 16) % (alignment / unit);
+    }
+}
+
+template <class Body>
+__forceinline__ void visit_edges(Body& body, const Geometry& geometry) {
+    constexpr int margin = Body::access == Access::shifted ? shifted_margin : 0;
+    const u32 thread = blockIdx.x * Body::threads + threadIdx.x;
+    const u32 rows_at_once = geometry.edge_blocks * Body::threads / geometry.edges_per_row;
+    const int slot = thread % geometry.edges_per_row;
+    if (thread / geometry.edges_per_row >= rows_at_once) return;
+#pragma unroll 1
+    for (int y = thread / geometry.edges_per_row; y < geometry.height; y += rows_at_once) {
+        const int head = first_group_x(body, y);
+        const int in_groups = max(geometry.width - margin - head, 0) / Body::pixels * Body::pixels;
+        const int x = slot < head ? slot : slot + in_groups;
+        if (x < geometry.width) body.template apply<1, Access::elements>(body.template load<1, Access::elements>(x, y), x, y);
+    }
+}
+
+/// Loads several groups before it uses any, to keep enough bytes in flight.
+template <class Body>
+__forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row, u32 group) {
+    constexpr int P = Body::pixels;
+    constexpr int margin = Body::access == Access::shifted ? shifted_margin : 0;
+#pragma unroll 1
+    while (row < geometry.height) {
+        typename Body::template Loaded<P> loaded[Body::unroll];
+        int x[Body::unroll];
+        int y[Body::unroll];
+        bool real[Body::unroll];
+#pragma unroll
+        for (int u = 0; u < Body::unroll; ++u) {
+            x[u] = first_group_x(body, row) + group * P;
+            real[u] = row < geometry.height && (margin == 0 || x[u] + P + margin <= geometry.width);
+            // A group past the end loads the first one again: a branch would keep the loads apart.
+            x[u] = real[u] ? x[u] : margin;
+            y[u] = real[u] ? row : 0;
+            loaded[u] = body.template load<P, Body::access>(x[u], y[u]);
+            row += geometry.stride_rows;
+            group += geometry.stride_groups;
+            if (group >= geometry.groups_per_row) {
+                group -= geometry.groups_per_row;
+                ++row;
+            }
+        }
+#pragma unroll
+        for (int u = 0; u < Body::unroll; ++u) {
+            if (real[u]) body.template apply<P, Body::access>(loaded[u], x[u], y[u]);
+        }
+    }
+}
+
+/// A thread takes a group of whole pixels at a time.
+template <class Body, class Arguments>
+__forceinline__ void run_by_groups(const Arguments& arguments) {
+    const Geometry& geometry = arguments.geometry;
+    const u32 thread = (blockIdx.x - geometry.edge_blocks) * Body::threads + threadIdx.x;
+    const u32 row = thread / geometry.groups_per_row;
+    await_previous_kernel(geometry.releases_early);
+    Body body{arguments};
+    body.begin();
+    if (blockIdx.x < geometry.edge_blocks) {
+        visit_edges(body, geometry);
+    } else {
+        visit_groups(body, geometry, row, thread - row * geometry.groups_per_row);
+    }
+    if constexpr (Body::reduces) {
+        if (!gather_blocks(body.totals, geometry.mailboxes, reduction_threads)) return;
+        merge_block<reduction_threads>(body.totals);
+        if (threadIdx.x == 0) body.finish();
+    }
+}
+
+/// A thread takes one element at a time, and always of the same channel. In a reduction so does its block.
+/// The host makes the threads, or there the blocks, a multiple of the channels.
+template <class Body, class Arguments>
+__forceinline__ void run_by_elements(const Arguments& arguments) {
+    constexpr u32 C = Body::channels;
+    const Geometry& geometry = arguments.geometry;
+    const u32 thread = blockIdx.x * Body::threads + threadIdx.x;
+    const u32 channel = (Body::reduces ? blockIdx.x : thread) % C;
+    const u32 pixel = Body::reduces ? blockIdx.x / C * Body::threads + threadIdx.x : thread / C;
+    await_previous_kernel(geometry.releases_early);
+    Body body{arguments};
+    body.begin();
+#pragma unroll 1
+    for (u32 y = pixel / geometry.width, x = pixel % geometry.width; y < geometry.height; y += geometry.stride_rows) {
+        body.apply(x, y, channel);
+        x += geometry.stride_groups;
+        if (x >= geometry.width) {
+            x -= geometry.width;
+            ++y;
+        }
+    }
+    if constexpr (Body::reduces) {
+        if (!gather_blocks(body.totals, geometry.mailboxes, C == 1 ? reduction_threads : C)) return;
+        if (C > 1 && threadIdx.x < C) body.finish_channel(threadIdx.x);
+        merge_block<reduction_threads>(body.totals);
+        if (threadIdx.x == 0) body.finish();
+    }
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The few entry points of NVIDIA's libraries that we call, declared here so that building needs no toolkit.
+// tests/internal/abi_test.cpp checks them against the real headers.
+namespace pixfuse::cuda::api {
+
+using Status = int;
+using Handle = void*;  ///< A context, stream, event, module, function, pool, program or cuBLAS handle.
+using Pointer = unsigned long long;
+
+enum : int {
+    success = 0,
+    out_of_memory = 2,
+    not_ready = 600,
+
+    attribute_multiprocessors = 16,
+    attribute_major = 75,
+    attribute_minor = 76,
+    attribute_pools_supported = 115,
+    stream_non_blocking = 1,
+    event_without_timing = 2,
+    host_alloc_portable = 1,
+    allocation_pinned = 1,
+    location_device = 1,
+    pool_reuse_by_internal_dependencies = 3,
+    pool_release_threshold = 4,
+    memory_unified = 4,
+    launch_programmatic_serialization = 6,
+};
+
+struct Copy2D {
+    struct Side {
+        std::size_t x;
+        std::size_t y;
+        int memory_type;
+        void* host;
+        Pointer address;
+        Handle array;
+        std::size_t pitch;
+    } source, target;
+    std::size_t row_bytes;
+    std::size_t rows;
+};
+
+struct PoolProperties {
+    int allocation_type;
+    int handle_types;
+    int location_type;
+    int location_id;
+    unsigned char reserved[72];
+};
+
+struct LaunchAttribute {
+    int id;
+    alignas(8) int value;
+    unsigned char reserved[60];
+};
+
+struct LaunchConfig {
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    Handle stream;
+    LaunchAttribute* attributes;
+    unsigned attribute_count;
+};
+
+// Each row: the function's name in the header, its symbol's suffix, and its type.
+// clang-format off
+#define PIXFUSE_DRIVER_API(X)                                                                   \
+    X(cuDriverGetVersion, , Status(int*))                                                       \
+    X(cuGetErrorString, , Status(Status, const char**))                                         \
+    X(cuInit, , Status(unsigned))                                                               \
+    X(cuDeviceGetCount, , Status(int*))                                                         \
+    X(cuDeviceGet, , Status(int*, int))                                                         \
+    X(cuDeviceGetName, , Status(char*, int, int))                                               \
+    X(cuDeviceGetAttribute, , Status(int*, int, int))                                           \
+    X(cuDeviceTotalMem, _v2, Status(std::size_t*, int))                                         \
+    X(cuDevicePrimaryCtxRetain, , Status(Handle*, int))                                         \
+    X(cuCtxGetCurrent, , Status(Handle*))                                                       \
+    X(cuCtxPushCurrent, _v2, Status(Handle))                                                    \
+    X(cuCtxPopCurrent, _v2, Status(Handle*))                                                    \
+    X(cuStreamCreate, , Status(Handle*, unsigned))                                              \
+    X(cuStreamDestroy, _v2, Status(Handle))                                                     \
+    X(cuStreamQuery, , Status(Handle))                                                          \
+    X(cuStreamSynchronize, , Status(Handle))                                                    \
+    X(cuStreamWaitEvent, , Status(Handle, Handle, unsigned))                                    \
+    X(cuLaunchHostFunc, , Status(Handle, void (*)(void*), void*))                               \
+    X(cuEventCreate, , Status(Handle*, unsigned))                                               \
+    X(cuEventDestroy, _v2, Status(Handle))                                                      \
+    X(cuEventRecord, , Status(Handle, Handle))                                                  \
+    X(cuEventQuery, , Status(Handle))                                                           \
+    X(cuEventSynchronize, , Status(Handle))                                                     \
+    X(cuEventElapsedTime, , Status(float*, Handle, Handle))                                     \
+    X(cuMemPoolCreate, , Status(Handle*, const PoolProperties*))                                \
+    X(cuMemPoolSetAttribute, , Status(Handle, int, void*))                                      \
+    X(cuMemPoolTrimTo, , Status(Handle, std::size_t))                                           \
+    X(cuMemAllocFromPoolAsync, , Status(Pointer*, std::size_t, Handle, Handle))                 \
+    X(cuMemFreeAsync, , Status(Pointer, Handle))                                                \
+    X(cuMemHostAlloc, , Status(void**, std::size_t, unsigned))                                  \
+    X(cuMemFreeHost, , Status(void*))                                                           \
+    X(cuMemcpyAsync, , Status(Pointer, Pointer, std::size_t, Handle))                           \
+    X(cuMemcpy2DAsync, _v2, Status(const Copy2D*, Handle))                                      \
+    X(cuMemsetD8Async, , Status(Pointer, unsigned char, std::size_t, Handle))                   \
+    X(cuModuleLoadData, , Status(Handle*, const void*))                                         \
+    X(cuModuleGetFunction, , Status(Handle*, Handle, const char*))                              \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, , Status(int*, Handle, int, std::size_t))    \
+    X(cuLaunchKernelEx, , Status(const LaunchConfig*, Handle, void**, void**))
+
+#define PIXFUSE_NVRTC_API(X)                                                                    \
+    X(nvrtcVersion, , Status(int*, int*))                                                       \
+    X(nvrtcGetErrorString, , const char*(Status))                                               \
+    X(nvrtcGetNumSupportedArchs, , Status(int*))                                                \
+    X(nvrtcGetSupportedArchs, , Status(int*))                                                   \
+    X(nvrtcCreateProgram, , Status(Handle*, const char*, const char*, int, const char* const*, const char* const*)) \
+    X(nvrtcDestroyProgram, , Status(Handle*))                                                   \
+    X(nvrtcCompileProgram, , Status(Handle, int, const char* const*))                           \
+    X(nvrtcGetProgramLogSize, , Status(Handle, std::size_t*))                                   \
+    X(nvrtcGetProgramLog, , Status(Handle, char*))                                              \
+    X(nvrtcGetCUBINSize, , Status(Handle, std::size_t*))                                        \
+    X(nvrtcGetCUBIN, , Status(Handle, char*))                                                   \
+    X(nvrtcGetPTXSize, , Status(Handle, std::size_t*))                                          \
+    X(nvrtcGetPTX, , Status(Handle, char*))
+
+/// Defines a struct with a function pointer for each row, and a way to visit them with their symbols.
+#define PIXFUSE_API_TABLE(Table, ROWS)                                \
+    struct Table {                                                    \
+        ROWS(PIXFUSE_API_MEMBER)                                      \
+        template <class Visit>                                        \
+        void for_each(Visit visit) { ROWS(PIXFUSE_API_VISIT) }        \
+    }
+#define PIXFUSE_API_MEMBER(name, suffix, ...) Function<__VA_ARGS__> name = nullptr;
+#define PIXFUSE_API_VISIT(name, suffix, ...) visit(name, #name #suffix);
+// clang-format on
+
+template <class Signature>
+using Function = Signature*;
+
+PIXFUSE_API_TABLE(Driver, PIXFUSE_DRIVER_API);
+PIXFUSE_API_TABLE(Nvrtc, PIXFUSE_NVRTC_API);
+
+inline Pointer pointer(const void* address) noexcept { return reinterpret_cast<std::uintptr_t>(address); }
+
+}  // namespace pixfuse::cuda::api

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string_view>
+
+#include "cuda/driver/api.hpp"
+#include "cuda/driver/loader.hpp"
+
+namespace pixfuse::cuda {
+
+/// The CUDA driver, loaded and initialised on first use. Call nothing in it unless `problem` is empty.
+struct Driver : Loaded<api::Driver> {
+    Driver();
+
+    /// Whether this process is a fork of the one that initialised CUDA, which makes it unusable.
+    bool forked() const noexcept { return fork_generation != os::fork_generation(); }
+    std::string message(api::Status status) const;
+
+    int version = 0;  ///< 12040 for 12.4.
+    int devices = 0;
+    const unsigned fork_generation = os::fork_generation();
+};
+
+const Driver& driver();
+
+[[noreturn]] void throw_driver_error(api::Status status, std::string_view doing);
+
+/// Throws OutOfMemoryError or DeviceError: "<doing>: CUDA error 700 (an illegal memory access ...)".
+inline void check(api::Status status, std::string_view doing) {
+    if (status != api::success) throw_driver_error(status, doing);
+}
+
+/// The answer of a query: whether the stream or event is done.
+inline bool is_done(api::Status status) {
+    if (status != api::not_ready) check(status, "done");
+    return status == api::success;
+}
+
+/// Makes a context current, and gives the thread its own back afterwards.
+class ContextScope {
+public:
+    explicit ContextScope(api::Handle context) noexcept {
+        api::Handle current = nullptr;
+        driver().cuCtxGetCurrent(&current);
+        pushed_ = current != context && driver().cuCtxPushCurrent(context) == api::success;
+    }
+    ContextScope(const ContextScope&) = delete;
+    ContextScope& operator=(const ContextScope&) = delete;
+    ~ContextScope() {
+        api::Handle popped = nullptr;
+        if (pushed_) driver().cuCtxPopCurrent(&popped);
+    }
+
+private:
+    bool pushed_;
+};
+
+}  // namespace pixfuse::cuda

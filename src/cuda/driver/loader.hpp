@@ -1,0 +1,34 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+#include "core/os.hpp"
+
+namespace pixfuse::cuda {
+
+/// The outcome of looking for one of NVIDIA's libraries.
+struct FoundLibrary {
+    std::optional<os::Library> library;
+    std::string location;
+    std::string problem;  ///< What was looked for or is missing. Empty if the library is usable.
+};
+
+/// Tries each ABI version in the folders of PIXFUSE_CUDA_LIBRARY_PATH, then by the system's search, then in
+/// a toolkit's folder.
+FoundLibrary find_library(std::string_view name, std::initializer_list<int> abis);
+
+/// A library with its table of functions.
+template <class Table>
+struct Loaded : Table, FoundLibrary {
+    Loaded(std::string_view name, std::initializer_list<int> abis) : FoundLibrary(find_library(name, abis)) {
+        if (!library) return;
+        this->for_each([this]<class Function>(Function& function, const char* symbol) {
+            function = reinterpret_cast<Function>(library->symbol(symbol));
+            if (location.empty()) location = library->location(symbol);
+            if (function == nullptr && problem.empty()) problem = location + " is too old: it lacks " + symbol;
+        });
+    }
+};
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cuda/codegen/kernel_shape.hpp"
+#include "cuda/launcher.hpp"
+
+namespace pixfuse::cuda {
+
+/// A Program on a GPU. It is compiled when first launched, once for aligned views and once for the rest.
+class FusedKernel final : public detail::Kernel {
+public:
+    explicit FusedKernel(ir::Program program);
+
+    void launch(Launcher& launcher, const detail::Arguments& arguments);
+
+private:
+    Geometry shape_rows(const detail::Arguments& arguments) const;
+    bool is_aligned(const detail::Arguments& arguments, const Geometry& geometry) const;
+    unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
+    unsigned spread_elements(Geometry& geometry, unsigned resident_blocks) const;
+
+    ir::Program program_;
+    KernelShape shape_;
+    bool needs_coordinates_;
+    std::array<Function, 2> functions_;    ///< Aligned, and shifted.
+    std::vector<std::uint64_t> arguments_;  ///< The generated Arguments struct.
+};
+
+}  // namespace pixfuse::cuda

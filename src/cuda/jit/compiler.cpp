@@ -1,0 +1,84 @@
+#include "cuda/jit/compiler.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "cuda/driver/driver.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using detail::fail;
+using detail::text;
+
+Loaded<api::Nvrtc> load_nvrtc(int driver_version) {
+    if (driver_version > 0 && driver_version < 13000) return {"nvrtc", {12}};
+    return {"nvrtc", {13, 12}};
+}
+
+}  // namespace
+
+Compiler::Compiler(int driver_version) : Loaded(load_nvrtc(driver_version)) {
+    if (!problem.empty()) return;
+    int major = 0;
+    int minor = 0;
+    int count = 0;
+    nvrtcVersion(&major, &minor);
+    version = 1000 * major + 10 * minor;
+    nvrtcGetNumSupportedArchs(&count);
+    architectures.resize(count);
+    nvrtcGetSupportedArchs(architectures.data());
+    std::sort(architectures.begin(), architectures.end());
+}
+
+std::string Compiler::compile(const KernelSource& source, int architecture) const {
+    const std::string operation = "compile " + source.name;
+    if (!problem.empty()) fail<DeviceError>(operation, "the kernel is not in the cache, and NVRTC is missing: ", problem);
+    const auto newer = std::upper_bound(architectures.begin(), architectures.end(), architecture);
+    if (newer == architectures.begin()) fail<DeviceError>(operation, location, " does not support sm_", architecture);
+    const int target = *(newer - 1);
+    const bool native = target / 10 == architecture / 10;  // A cubin runs on later minor revisions too.
+
+    const std::string target_option = text(native ? "-arch=sm_" : "-arch=compute_", target);
+    std::vector<const char*> options{target_option.c_str(), "-std=c++17", "-default-device", "--fmad=false", "-w"};
+#ifndef _WIN32
+    options.push_back("--modify-stack-limit=false");
+#endif
+    if (version >= 12040) options.push_back("--minimal");
+    if (version >= 12090) options.push_back("--no-cache");  // It would double ours, and start CUDA.
+
+    std::vector<const char*> paths;
+    std::vector<const char*> contents;
+    for (const EmbeddedFile& file : embedded_files()) {
+        paths.push_back(file.path);
+        contents.push_back(file.content);
+    }
+    struct Program {
+        const api::Nvrtc& nvrtc;
+        api::Handle handle = nullptr;
+        ~Program() { nvrtc.nvrtcDestroyProgram(&handle); }
+    } program{*this};
+    const auto read = [&program](auto get_size, auto get_bytes) {
+        std::size_t size = 0;
+        get_size(program.handle, &size);
+        std::string bytes(size, '\0');
+        if (size > 0) get_bytes(program.handle, bytes.data());
+        return bytes;
+    };
+
+    api::Status status = nvrtcCreateProgram(&program.handle, source.code.c_str(), "kernel.cu", static_cast<int>(paths.size()),
+                                            contents.data(), paths.data());
+    if (status == api::success) status = nvrtcCompileProgram(program.handle, static_cast<int>(options.size()), options.data());
+    if (status != api::success) {
+        fail<DeviceError>(operation, nvrtcGetErrorString(status), " from ", location, "\n",
+                          read(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str());
+    }
+    return native ? read(nvrtcGetCUBINSize, nvrtcGetCUBIN) : read(nvrtcGetPTXSize, nvrtcGetPTX);
+}
+
+const Compiler& compiler() {
+    static const Compiler& instance = *new Compiler(driver().version);
+    return instance;
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+
+#include "cuda/device/arguments.hpp"
+#include "cuda/gpu.hpp"
+
+namespace pixfuse::cuda {
+
+inline Plane plane_of(const detail::View& view) noexcept {
+    return {reinterpret_cast<unsigned char*>(view.data), view.step, view.size.width, view.size.height};
+}
+
+/// What kernels need of their stream: launches, and memory that lives in its order. The context must be
+/// current, and one thread uses it at a time.
+class Launcher {
+public:
+    Launcher(Gpu& owner, api::Handle handle, detail::Timeline& timeline) : gpu(owner), stream(handle), timeline_(timeline) {}
+
+    /// The kernel has one parameter, and calls await_previous_kernel before it touches memory.
+    void launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments);
+
+    /// How many of the function's blocks the GPU runs at once.
+    unsigned resident_blocks(const Function& function) const noexcept {
+        return static_cast<unsigned>(function.blocks_per_multiprocessor * gpu.properties.multiprocessors);
+    }
+
+    /// The stream's scratch memory. It is zero when a kernel starts, and the kernel must leave it so.
+    void* zeroed_scratch(std::size_t bytes);
+
+    /// Memory that is freed, in stream order, when the last pointer to it dies.
+    std::shared_ptr<std::byte> temporary(std::size_t bytes);
+
+    /// Whether a kernel may let its successor be scheduled early. That is safe for successors that wait for
+    /// it, as ours do; so it stops once anyone else has the stream's handle.
+    bool releases_early() const noexcept { return !shared.load(std::memory_order_relaxed); }
+
+    void release_memory() noexcept { scratch_.reset(); }
+
+    Gpu& gpu;
+    const api::Handle stream;
+    std::atomic<bool> shared = false;
+
+private:
+    detail::Timeline& timeline_;
+    std::shared_ptr<std::byte> scratch_;
+    std::size_t scratch_bytes_ = 0;
+};
+
+}  // namespace pixfuse::cuda

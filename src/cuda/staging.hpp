@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+
+#include "cuda/launcher.hpp"
+
+namespace pixfuse::cuda {
+
+/// One stream's copies between the GPU and memory that its kernels can't reach.
+///
+/// The driver copies pageable memory on one thread and may wait for the stream. So several threads move it
+/// through pinned chunks instead, while the GPU transfers the chunks that are ready.
+class Staging final : public detail::Transfers {
+public:
+    static constexpr std::size_t chunk_bytes = 1 << 20;
+    static constexpr int lanes = 8;
+
+    Staging(Gpu& gpu, api::Handle stream) : gpu_(gpu), stream_(stream) {}
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    /// The stream's work must be done.
+    ~Staging();
+
+    void copy_in(const Mat& source, const detail::View& target) override;
+    void copy_out(const detail::View& source, const Mat& target) override;
+
+private:
+    struct Chunk {
+        std::shared_ptr<detail::Block> memory;
+        api::Handle transferred = nullptr;  ///< An event behind the last transfer that used the memory.
+    };
+    /// One thread's chunks: it works on one while the GPU has the other.
+    struct Lane {
+        std::array<Chunk, 2> chunks;
+        int turn = 0;
+    };
+    class Pieces;
+
+    Chunk& next_chunk(Lane& lane);
+    void transfer(const detail::View& source, const detail::View& target, const Chunk* chunk = nullptr) const;
+    template <class Work>
+    void on_lanes(const Pieces& pieces, Work work);
+
+    Gpu& gpu_;
+    api::Handle stream_;
+    std::array<Lane, lanes> lanes_;
+};
+
+}  // namespace pixfuse::cuda

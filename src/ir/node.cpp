@@ -1,0 +1,224 @@
+#include "ir/node.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "core/fail.hpp"
+#include "core/geometry.hpp"
+#include "core/number.hpp"
+#include "core/storage.hpp"
+
+namespace pixfuse {
+namespace {
+
+using detail::Access;
+using detail::Node;
+using ir::Op;
+
+/// Keeps a thread's dead nodes, so that building the same expression again allocates nothing.
+class NodePool {
+public:
+    static Node* make() {
+        Spares& spares = mine();
+        if (spares.first == nullptr) return new Node;
+        --spares.count;
+        return new (std::exchange(spares.first, spares.first->next)) Node;
+    }
+
+    static void recycle(const Node* dead) noexcept {
+        auto* node = const_cast<Node*>(dead);
+        node->~Node();
+        Spares& spares = mine();
+        if (spares.count >= capacity) return ::operator delete(node);
+        if (spares.first == nullptr) static thread_local const NodePool frees_at_thread_exit;
+        spares.first = new (node) Spare{spares.first};
+        ++spares.count;
+    }
+
+    ~NodePool() {
+        Spares& spares = mine();
+        while (spares.first != nullptr) ::operator delete(std::exchange(spares.first, spares.first->next));
+        spares.count = capacity;  // Expressions that die after this go straight to the heap.
+    }
+
+private:
+    static constexpr int capacity = 1024;
+
+    struct Spare {
+        Spare* next;
+    };
+    struct Spares {
+        Spare* first;
+        int count;
+    };
+
+    static Spares& mine() noexcept {
+        static thread_local Spares spares{};
+        return spares;
+    }
+};
+
+const Node* share(const Node* node) noexcept {
+    if (node != nullptr) node->references.fetch_add(1, std::memory_order_relaxed);
+    return node;
+}
+
+// Not recursive: an expression may be a million nodes deep.
+void release(const Node* root) noexcept {
+    const Node* dead = nullptr;
+    const auto drop = [&dead](const Node* node) {
+        if (node != nullptr && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+            node->next = std::exchange(dead, node);
+        }
+    };
+    drop(root);
+    while (dead != nullptr) {
+        const Node* node = std::exchange(dead, dead->next);
+        for (const Node* operand : node->in) drop(operand);
+        NodePool::recycle(node);
+    }
+}
+
+Node* make_node(Op op, Type type, ir::Operands operands) {
+    Node* node = NodePool::make();
+    node->op = op;
+    node->type = type;
+    std::transform(operands.begin(), operands.end(), node->in.begin(),
+                   [](ir::Operand operand) { return share(operand.node); });
+    return node;
+}
+
+Expr operand_of(const Node& node, int index) { return Access::adopt(share(node.in[index])); }
+
+const Node& defined_node(const Expr& expr) {
+    if (!expr.defined()) detail::fail("Expr", "the expression is undefined");
+    return ir::node_of(expr);
+}
+
+bool is_mask(const Node& node) {
+    return node.op == Op::mask || node.op == Op::inside || node.op == Op::equal || node.op == Op::less ||
+           node.op == Op::less_equal;
+}
+
+}  // namespace
+
+Expr::Expr(const Mat& image) {
+    Node* node = make_node(Op::load, image.type(), {});
+    node->size = image.size();
+    node->mat = image;
+    node_ = node;
+}
+
+Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64)) {}
+Expr::Expr(const Expr& other) noexcept : node_(share(other.node_)) {}
+Expr::~Expr() { release(node_); }
+
+bool Expr::is_scalar() const { return defined_node(*this).scalar; }
+Size Expr::size() const { return defined_node(*this).size; }
+Type Expr::type() const { return defined_node(*this).type; }
+
+Expr ir::make_image(Op op, Size size, Type type, Operands operands, int detail, const Payload& payload) {
+    Node* node = make_node(op, type, operands);
+    node->size = size;
+    node->detail = static_cast<std::uint16_t>(detail);
+    node->payload = payload;
+    return Access::adopt(node);
+}
+
+Expr ir::make_scalar(Op op, Type type, Operands operands) {
+    Node* node = make_node(op, type, operands);
+    node->scalar = true;
+    return Access::adopt(node);
+}
+
+Expr ir::pixelwise(Op op, Depth depth, Operands operands, int channels, int detail) {
+    Node* node = make_node(op, {depth, channels}, operands);
+    node->scalar = true;
+    node->detail = static_cast<std::uint16_t>(detail);
+    for (const Node* operand : node->in) {
+        if (operand == nullptr) break;
+        if (channels == 0) node->type.channels = std::max(node->type.channels, operand->type.channels);
+        if (node->scalar && !operand->scalar) {
+            node->scalar = false;
+            node->size = operand->size;
+        }
+    }
+    return Access::adopt(node);
+}
+
+Expr ir::constant(const Scalar& values, Depth depth) {
+    const Type type(depth, values.channels());
+    Node* node = make_node(Op::constant, type, {});
+    Expr result = Access::adopt(node);
+    node->scalar = true;
+    void* elements = node->payload.words.data();
+    if (type.channels > Payload::max_elements) {
+        // Too many for a kernel's arguments. Nobody can change this image, so no call has to wait for it.
+        auto storage = std::make_shared<detail::Storage>(detail::allocate_host(size_of(type)));
+        node->op = Op::load;
+        node->mat = Access::make_mat(std::move(storage), {1, 1}, type, Memory::pinned, Device::cpu());
+        elements = node->mat.data();
+    }
+    for (int c = 0; c < type.channels; ++c) detail::write_element(elements, c, depth, values.values()[c]);
+    return result;
+}
+
+std::optional<Scalar> ir::literal(const Expr& x) {
+    const Node& node = node_of(x);
+    if (!node.scalar || family(node.op) != Family::source) return {};
+    const void* elements = node.op == Op::load ? node.mat.data() : node.payload.words.data();
+    std::array<double, max_channels> values;  // NOLINT(*-member-init): only the first few are used
+    for (int c = 0; c < node.type.channels; ++c) values[c] = detail::read_element(elements, c, node.type.depth);
+    return Scalar(std::span<const double>(values.data(), node.type.channels));
+}
+
+Expr ir::convert(const Expr& x, Depth depth) {
+    const Node& node = node_of(x);
+    if (node.type.depth == depth) return x;
+    if (const auto values = literal(x)) return constant(*values, depth);
+    if (node.op == Op::convert && detail::holds(node.type.depth, node.in[0]->type.depth)) {
+        return convert(operand_of(node, 0), depth);
+    }
+    return pixelwise(Op::convert, depth, {x});
+}
+
+Expr ir::mask(const Expr& x, Depth depth) {
+    const Node& node = node_of(x);
+    if (is_mask(node) && node.type.depth == depth) return x;
+    if (node.op == Op::mask) return mask(operand_of(node, 0), depth);
+    return pixelwise(Op::mask, depth, {x});
+}
+
+Expr ir::pick(const Expr& x, int first, int count) {
+    const Node& node = node_of(x);
+    if (count == node.type.channels) return x;
+    if (node.op == Op::pick) return pick(operand_of(node, 0), first + node.detail, count);
+    if (node.op == Op::join) {
+        int start = 0;
+        for (int i = 0; i < max_operands && node.in[i] != nullptr; start += node.in[i++]->type.channels) {
+            const Node& part = *node.in[i];
+            if (part.scalar == node.scalar && first >= start && first + count <= start + part.type.channels) {
+                return pick(operand_of(node, i), first - start, count);
+            }
+        }
+    }
+    return pixelwise(Op::pick, node.type.depth, {x}, count, first);
+}
+
+Expr ir::join(std::span<const Expr> parts) {
+    if (parts.size() == 1) return parts.front();
+    // A balanced tree, so that the planner can cut it into few kernels.
+    const auto share_of_each = detail::divide_up<std::size_t>(parts.size(), max_operands);
+    std::array<Expr, max_operands> groups;
+    int channels = 0;
+    for (Expr& group : groups) {
+        if (parts.empty()) break;
+        const std::size_t count = std::min(share_of_each, parts.size());
+        group = join(parts.first(count));
+        channels += group.channels();
+        parts = parts.subspan(count);
+    }
+    return pixelwise(Op::join, groups[0].depth(), {groups[0], groups[1], groups[2], groups[3]}, channels);
+}
+
+}  // namespace pixfuse

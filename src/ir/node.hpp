@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <optional>
+#include <span>
+
+#include "core/access.hpp"
+#include "ir/op.hpp"
+#include "ir/payload.hpp"
+
+namespace pixfuse::detail {
+
+/// One immutable vertex of an expression. Operands of an element-wise node may be scalars, and may have one
+/// channel where the node has more; a Program makes both broadcasts explicit.
+struct Node {
+    mutable std::atomic<std::uint32_t> references = 1;
+    ir::Op op = ir::Op::load;
+    bool scalar = false;
+    std::uint16_t detail = 0;  ///< Part of the structure, unlike the payload.
+    Type type;
+    Size size{1, 1};
+    std::array<const Node*, ir::max_operands> in{};
+    ir::Payload payload;
+    Mat mat;
+    mutable const Node* next = nullptr;  ///< Links dead nodes.
+};
+
+}  // namespace pixfuse::detail
+
+// Builders. They trust their arguments, which the catalogue has checked, and simplify as they go.
+namespace pixfuse::ir {
+
+using detail::Node;
+
+inline const Node& node_of(const Expr& expr) noexcept { return *detail::Access::node(expr); }
+
+/// A list of operands, without the reference counting of a list of Exprs. An undefined Expr is absent.
+struct Operand {
+    Operand(const Expr& expr) noexcept : node(detail::Access::node(expr)) {}
+
+    const Node* node;
+};
+using Operands = std::initializer_list<Operand>;
+
+Expr make_image(Op op, Size size, Type type, Operands operands, int detail = 0, const Payload& payload = {});
+Expr make_scalar(Op op, Type type, Operands operands);
+
+/// A node at its operands' pixels: an image if one of them is. `channels` is theirs by default.
+Expr pixelwise(Op op, Depth depth, Operands operands, int channels = 0, int detail = 0);
+
+/// An element-wise node in the depth of its first operand.
+inline Expr apply(Op op, Operands operands) { return pixelwise(op, operands.begin()->node->type.depth, operands); }
+
+/// Converts each value to `depth`.
+Expr constant(const Scalar& values, Depth depth);
+
+/// The values of a scalar that the host knows.
+std::optional<Scalar> literal(const Expr& x);
+
+Expr convert(const Expr& x, Depth depth);
+Expr mask(const Expr& x, Depth depth);
+Expr pick(const Expr& x, int first, int count);
+Expr join(std::span<const Expr> parts);
+
+}  // namespace pixfuse::ir

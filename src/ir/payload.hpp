@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+namespace pixfuse::ir {
+
+/// A node's run-time values. They reach a kernel as arguments, and never specialise it.
+struct Payload {
+    static constexpr int max_elements = 4;
+
+    std::array<std::uint64_t, max_elements> words{};
+
+    template <class T>
+    static Payload of(const T& value) noexcept {
+        static_assert(sizeof(T) <= sizeof(words));
+        Payload payload;
+        std::memcpy(payload.words.data(), &value, sizeof(T));
+        return payload;
+    }
+
+    template <class T>
+    T as() const noexcept {
+        T value;
+        std::memcpy(static_cast<void*>(&value), words.data(), sizeof(T));
+        return value;
+    }
+};
+
+/// alpha * op(in[0]) * op(in[1]) + beta * in[2], which may be absent. Two channels are complex.
+struct Product {
+    double alpha;
+    double beta;
+    bool transpose_a;
+    bool transpose_b;
+};
+
+/// An unscaled DFT. A one-channel operand gives the half spectrum, and a one-channel result takes it.
+struct Transform {
+    bool inverse;
+    bool by_rows;
+};
+
+/// result(x, y) = the sum of kernel(i, j) * image(x + i - left, y + j - top), with 0 outside the image.
+struct Correlation {
+    int left;
+    int top;
+    bool flipped;  ///< The kernel is read turned by half a turn, which makes it a convolution.
+};
+
+}  // namespace pixfuse::ir

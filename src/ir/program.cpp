@@ -1,0 +1,42 @@
+#include "ir/program.hpp"
+
+#include <algorithm>
+
+namespace pixfuse::ir {
+
+bool Program::reduces() const noexcept {
+    return std::any_of(code.begin(), code.end(), [](const auto& i) { return family(i.op) == Family::reduction; });
+}
+
+bool Program::needs_coordinates() const noexcept {
+    return std::any_of(code.begin(), code.end(), [](const Instruction& i) {
+        return is_extremum(i.op) || (i.stage == Stage::pixel && (i.map >= 0 || i.op == Op::inside));
+    });
+}
+
+bool Program::is_wide() const noexcept {
+    return std::any_of(code.begin(), code.end(), [](const auto& i) { return i.type.channels > max_narrow_channels; });
+}
+
+bool Program::reverses_x(int map) const noexcept {
+    bool reversed = false;
+    for (; map >= 0; map = maps[map].parent) reversed ^= ir::reverses_x(maps[map].mapping);
+    return reversed;
+}
+
+std::string Program::title() const {
+    constexpr std::size_t most_named = 6;
+    std::vector<Op> named;
+    std::string title;
+    for (const Instruction& instruction : code) {
+        const Op op = instruction.op;
+        if (family(op) == Family::source || op == Op::splat || op == Op::repeat || op == Op::mask) continue;
+        if (named.size() == most_named || std::find(named.begin(), named.end(), op) != named.end()) continue;
+        title.append(named.empty() ? "" : "_").append(name(op));
+        named.push_back(op);
+    }
+    if (!title.empty()) return title;
+    return maps.empty() ? "copy" : "remap";
+}
+
+}  // namespace pixfuse::ir

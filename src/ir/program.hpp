@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include <pixfuse/types.hpp>
+
+#include "ir/op.hpp"
+#include "ir/shared/coordinates.hpp"
+
+namespace pixfuse::ir {
+
+/// When an instruction runs. Scalars are one pixel wide.
+enum class Stage : std::uint8_t {
+    before,  ///< Once, ahead of the pixels. A load reads pixel (0, 0).
+    pixel,
+    after,  ///< Once, when the reductions are known. A reduction's operands are in the pixel stage.
+};
+
+/// Operands of an element-wise instruction have its channels, and its stage unless both are scalar.
+struct Instruction {
+    Op op = Op::load;
+    Stage stage = Stage::pixel;
+    Type type;
+    int detail = 0;
+    std::array<int, max_operands> in{-1, -1, -1, -1};  ///< Earlier instructions, or -1.
+    int view = -1;     ///< Of a load, or a lookup's table.
+    int payload = -1;  ///< Of a constant, or the Window of `inside`.
+    int map = -1;      ///< The coordinates of a load or of `inside`; -1 is the pixel's own.
+
+    friend bool operator==(const Instruction&, const Instruction&) = default;
+};
+
+/// Coordinates: those of `parent`, followed through a mapping whose Window is in a payload.
+struct Map {
+    Mapping mapping;
+    int parent;
+    int payload;
+
+    friend bool operator==(const Map&, const Map&) = default;
+};
+
+struct Store {
+    int value;
+    int view;
+
+    friend bool operator==(const Store&, const Store&) = default;
+};
+
+/// One pass over an image domain: what a back end turns into a kernel. It holds no size, pointer or value.
+struct Program {
+    std::vector<Instruction> code;
+    std::vector<Map> maps;
+    std::vector<Store> stores;
+    int views = 0;
+    int payloads = 0;
+    /// Where all channels are treated alike, each element counts as a one-channel pixel, and rows are this
+    /// many times as long.
+    int flattened = 1;
+
+    friend bool operator==(const Program&, const Program&) = default;
+
+    bool reduces() const noexcept;
+    /// Whether a pixel's position matters, so that continuous rows can't be treated as one.
+    bool needs_coordinates() const noexcept;
+    /// Whether a value has more than max_narrow_channels.
+    bool is_wide() const noexcept;
+    /// Whether rising x in the domain is falling x at `map`.
+    bool reverses_x(int map) const noexcept;
+    /// The first few operations, for profilers: "absdiff_less_count".
+    std::string title() const;
+};
+
+}  // namespace pixfuse::ir

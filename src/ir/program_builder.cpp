@@ -1,0 +1,142 @@
+#include "ir/program_builder.hpp"
+
+#include <algorithm>
+
+namespace pixfuse::ir {
+namespace {
+
+template <class T>
+int index_or_append(std::vector<T>& list, const T& item) {
+    const auto index = static_cast<std::size_t>(std::find(list.begin(), list.end(), item) - list.begin());
+    if (index == list.size()) list.push_back(item);
+    return static_cast<int>(index);
+}
+
+}  // namespace
+
+int weight(const Vertex& vertex) noexcept {
+    // Accumulators also take scratch memory, in proportion to the channels that a thread holds.
+    if (family(vertex.op) == Family::reduction) return 4 * std::min<int>(vertex.channels, max_narrow_channels);
+    switch (vertex.op) {
+        case Op::load:
+        case Op::lookup:
+        case Op::inside:
+        case Op::remap: return memory_access_weight;
+        case Op::constant: return vertex.channels;
+        default: return 1;
+    }
+}
+
+int ProgramBuilder::store(int vertex) {
+    int stored = value(vertex, {});
+    Program& program = bound_.program;
+    if (program.code[stored].stage == Stage::before) stored = broadcast(stored, vertices_[vertex].channels, true);
+    program.stores.push_back({stored, static_cast<int>(bound_.view_vertices.size())});
+    bound_.view_vertices.push_back(vertex);
+    cost_ += memory_access_weight;
+    return program.stores.back().view;
+}
+
+int ProgramBuilder::value(int vertex, Context context) {
+    if (vertices_[vertex].scalar != 0) context = {.map = -1, .once = true};
+    const std::tuple key(vertex, context.map, context.once);
+    if (const auto known = values_.find(key); known != values_.end()) return known->second;
+    return values_[key] = lower(vertex, context);
+}
+
+int ProgramBuilder::lower(int vertex, Context context) {
+    const Vertex& v = vertices_[vertex];
+    const Stage stage = context.once ? Stage::before : Stage::pixel;
+    if (v.op == Op::load || in_memory_(vertex)) {
+        cost_ += memory_access_weight;
+        return emit({.stage = stage, .type = v.type(), .view = view_of(vertex), .map = context.map});
+    }
+    cost_ += weight(v);
+    switch (v.op) {
+        case Op::constant:
+        case Op::inside:
+            return emit({.op = v.op, .stage = stage, .type = v.type(), .payload = payload_of(vertex), .map = context.map});
+        case Op::remap:
+            context.map = index_or_append(bound_.program.maps,
+                                          {static_cast<Mapping>(v.detail), context.map, payload_of(vertex)});
+            return value(v.in[0], context);
+        case Op::first_pixel: return value(v.in[0], context);
+        case Op::splat: return broadcast(value(v.in[0], context), v.channels, !context.once);
+        default: return compute(vertex, context);
+    }
+}
+
+int ProgramBuilder::compute(int vertex, Context context) {
+    const Vertex& v = vertices_[vertex];
+    Instruction instruction{.op = v.op, .stage = Stage::before, .type = v.type(), .detail = v.detail};
+    if (family(v.op) == Family::reduction) {
+        instruction.stage = Stage::after;
+        context = {};
+    }
+    const bool matches_channels = family(v.op) == Family::elementwise || v.op == Op::lookup;
+    for (int i = 0; i < max_operands && v.in[i] >= 0; ++i) {
+        if (v.op == Op::lookup && i == 1) {
+            instruction.view = view_of(v.in[i]);
+            instruction.detail = vertices_[v.in[i]].channels;
+            break;
+        }
+        const int channels = matches_channels ? v.channels : vertices_[v.in[i]].channels;
+        instruction.in[i] = broadcast(value(v.in[i], context), channels, !context.once);
+        instruction.stage = std::max(instruction.stage, bound_.program.code[instruction.in[i]].stage);
+    }
+    return emit(instruction);
+}
+
+int ProgramBuilder::broadcast(int value, int channels, bool to_pixels) {
+    const Instruction& source = bound_.program.code[value];
+    Instruction wider{.op = Op::repeat, .stage = source.stage, .type = {source.type.depth, channels}};
+    wider.in[0] = value;
+    if (to_pixels && source.stage != Stage::pixel) {
+        wider.op = Op::splat;
+        wider.stage = Stage::pixel;
+    } else if (source.type.channels == channels) {
+        return value;
+    }
+    return emit(wider);
+}
+
+int ProgramBuilder::emit(const Instruction& instruction) { return index_or_append(bound_.program.code, instruction); }
+
+int ProgramBuilder::view_of(int vertex) {
+    const auto [entry, added] = read_views_.emplace(vertex, static_cast<int>(bound_.view_vertices.size()));
+    if (added) bound_.view_vertices.push_back(vertex);
+    return entry->second;
+}
+
+int ProgramBuilder::payload_of(int vertex) { return index_or_append(bound_.payload_vertices, vertex); }
+
+void ProgramBuilder::flatten() {
+    Program& program = bound_.program;
+    if (program.needs_coordinates()) return;
+    int channels = 0;
+    for (const Instruction& i : program.code) {
+        if (family(i.op) == Family::reduction && i.type.channels != 1) return;
+        if (i.stage != Stage::pixel) continue;
+        const bool alike = family(i.op) != Family::structure || (i.op == Op::lookup && i.detail == 1) ||
+                           (i.op == Op::splat && program.code[i.in[0]].type.channels == 1);
+        if (!alike || (channels != 0 && i.type.channels != channels)) return;
+        channels = i.type.channels;
+    }
+    // A wide scalar keeps the program on the element-per-thread path, which counts on real channels.
+    for (const Instruction& i : program.code) {
+        if (i.stage != Stage::pixel && i.type.channels > max_narrow_channels) return;
+    }
+    program.flattened = channels;
+    for (Instruction& i : program.code) {
+        if (i.stage == Stage::pixel) i.type.channels = 1;
+    }
+}
+
+BoundProgram ProgramBuilder::finish() && {
+    flatten();
+    bound_.program.views = static_cast<int>(bound_.view_vertices.size());
+    bound_.program.payloads = static_cast<int>(bound_.payload_vertices.size());
+    return std::move(bound_);
+}
+
+}  // namespace pixfuse::ir

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <tuple>
+
+#include "ir/graph.hpp"
+#include "ir/program.hpp"
+
+namespace pixfuse::ir {
+
+/// What a vertex adds to a kernel: about one unit per instruction or per 8 bytes of arguments.
+int weight(const Vertex& vertex) noexcept;
+
+inline constexpr int memory_access_weight = 6;
+
+/// A Program, and the vertices whose data fill its slots.
+struct BoundProgram {
+    Program program;
+    std::vector<int> view_vertices;  ///< For a stored view, the vertex that is stored.
+    std::vector<int> payload_vertices;
+};
+
+/// Lowers vertices to one Program. It pushes coordinate maps down to the loads, makes broadcasts explicit,
+/// and computes equal values once. It recurses, so the planner must have bounded what it is given.
+class ProgramBuilder {
+public:
+    /// `in_memory` tells which vertices an earlier kernel has left to be loaded.
+    ProgramBuilder(const std::vector<Vertex>& vertices, std::function<bool(int)> in_memory)
+        : vertices_(vertices), in_memory_(std::move(in_memory)) {}
+
+    /// Computes the vertex, and stores it through a new view, which is returned.
+    int store(int vertex);
+    int cost() const noexcept { return cost_; }
+    BoundProgram finish() &&;
+
+private:
+    /// Where a vertex is asked for: at which coordinates, and whether for one pixel only.
+    struct Context {
+        int map = -1;
+        bool once = false;
+    };
+
+    int value(int vertex, Context context);
+    int lower(int vertex, Context context);
+    int compute(int vertex, Context context);
+    int broadcast(int value, int channels, bool to_pixels);
+    int emit(const Instruction& instruction);
+    int view_of(int vertex);
+    int payload_of(int vertex);
+    void flatten();
+
+    const std::vector<Vertex>& vertices_;
+    std::function<bool(int)> in_memory_;
+    BoundProgram bound_;
+    std::map<std::tuple<int, int, bool>, int> values_;
+    std::map<int, int> read_views_;
+    int cost_ = 0;
+};
+
+}  // namespace pixfuse::ir

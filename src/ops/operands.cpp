@@ -1,0 +1,103 @@
+#include "ops/operands.hpp"
+
+#include <algorithm>
+
+#include "core/geometry.hpp"
+#include "core/number.hpp"
+
+namespace pixfuse::ops {
+
+void check_operands(std::string_view operation, Operands operands) {
+    const ir::Node* image = nullptr;
+    int channels = 1;
+    for (const auto [node] : operands) {
+        if (node == nullptr) fail(operation, "an operand is undefined");
+        if (!node->scalar) {
+            if (image != nullptr && image->size != node->size) {
+                fail(operation, "sizes differ (", image->size, " and ", node->size, ")");
+            }
+            image = node;
+        }
+        if (node->type.channels == 1) continue;
+        if (channels != 1 && channels != node->type.channels) {
+            fail(operation, "channel counts differ (", channels, " and ", node->type.channels, ")");
+        }
+        channels = node->type.channels;
+    }
+    if (image != nullptr && channels > image->type.channels) {
+        detail::check_shape(operation, image->size, {image->type.depth, channels});
+    }
+}
+
+void check_image(std::string_view operation, const Expr& x) {
+    check_operands(operation, {x});
+    if (x.is_scalar()) fail(operation, "the operand must be an image, not a scalar");
+}
+
+void check_scalar(std::string_view operation, const Expr& value, int channels) {
+    check_operands(operation, {value});
+    if (!value.is_scalar()) fail(operation, "the value must be a scalar, not an image of ", value.size());
+    if (value.channels() != 1 && value.channels() != channels) {
+        fail(operation, "channel counts differ (", channels, " and ", value.channels(), ")");
+    }
+}
+
+void check_mask(std::string_view operation, const Expr& x, const Expr& mask) {
+    check_image(operation, x);
+    if (!mask.defined()) return;
+    if (mask.is_scalar()) fail(operation, "the mask must be an image, not a scalar");
+    if (mask.type() != Type(Depth::u8)) fail(operation, "the mask must be 8UC1, not ", mask.type());
+    if (mask.size() != x.size()) {
+        fail(operation, "sizes differ (the image is ", x.size(), " and the mask ", mask.size(), ")");
+    }
+}
+
+Depth result_depth(std::string_view operation, Operands operands, std::optional<Depth> requested) {
+    check_operands(operation, operands);
+    if (requested) {
+        detail::check_depth(operation, *requested);
+        return *requested;
+    }
+    const ir::Node* image = nullptr;
+    for (const auto [node] : operands) {
+        if (node->scalar) continue;
+        if (image != nullptr && image->type.depth != node->type.depth) {
+            fail(operation, "depths differ (", image->type.depth, " and ", node->type.depth, ")");
+        }
+        image = node;
+    }
+    if (image != nullptr) return image->type.depth;
+    // Among scalars a plain number yields, and two other depths meet in 64F.
+    std::optional<Depth> shared;
+    for (const auto [node] : operands) {
+        if (node->type.depth == Depth::f64 && ir::family(node->op) == ir::Family::source) continue;
+        shared = shared.value_or(node->type.depth) == node->type.depth ? node->type.depth : Depth::f64;
+    }
+    return shared.value_or(Depth::f64);
+}
+
+Depth working_depth(Operands operands, Depth result) noexcept {
+    if (result == Depth::s32 || result == Depth::f64) return Depth::f64;
+    bool any_image = false;
+    for (const auto [node] : operands) {
+        if (node->scalar) continue;
+        any_image = true;
+        const Depth depth = node->type.depth;
+        if (depth == Depth::s32 || depth == Depth::f64 || (depth == Depth::f32 && !is_float(result))) return Depth::f64;
+    }
+    return any_image ? Depth::f32 : Depth::f64;
+}
+
+bool fits(const Expr& x, Depth depth) {
+    if (detail::holds(depth, x.depth())) return true;
+    const auto known = ir::literal(x);
+    if (!known) return false;
+    const auto values = known->values();
+    return std::all_of(values.begin(), values.end(), [&](double v) { return detail::round_to(depth, v) == v; });
+}
+
+Expr keep_where(const Expr& mask, const Expr& x) {
+    return mask.defined() ? apply(Op::bit_and, {x, ir::mask(mask, x.depth())}) : x;
+}
+
+}  // namespace pixfuse::ops

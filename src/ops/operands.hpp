@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "ir/node.hpp"
+
+// Checking operands and settling their depths, by the rules in expr.hpp and docs/numerics.md.
+namespace pixfuse::ops {
+
+using detail::fail;
+using ir::apply;
+using ir::Op;
+using ir::Operands;
+
+/// Refuses undefined operands, images of different sizes, and channel counts that don't broadcast.
+void check_operands(std::string_view operation, Operands operands);
+
+/// Refuses anything but an image.
+void check_image(std::string_view operation, const Expr& x);
+void check_scalar(std::string_view operation, const Expr& value, int channels);
+
+/// Refuses a mask that is defined but is not 8UC1 of x's size.
+void check_mask(std::string_view operation, const Expr& x, const Expr& mask);
+
+/// Checks the operands, and gives `requested`, or else the depth that they share.
+Depth result_depth(std::string_view operation, Operands operands, std::optional<Depth> requested = {});
+
+/// 32F or 64F: where a real number enters.
+Depth working_depth(Operands operands, Depth result) noexcept;
+
+/// Whether `depth` holds every value that x can have.
+bool fits(const Expr& x, Depth depth);
+
+inline Expr number(double value, Depth depth) { return ir::constant(value, depth); }
+
+/// The depth with arithmetic that holds this one: 16F has none.
+constexpr Depth arithmetic_depth(Depth depth) noexcept { return depth == Depth::f16 ? Depth::f32 : depth; }
+
+/// x where the mask, of any depth, is not 0; else 0. An undefined mask keeps everything.
+Expr keep_where(const Expr& mask, const Expr& x);
+
+}  // namespace pixfuse::ops

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "core/storage.hpp"
+#include "core/view.hpp"
+#include "ir/payload.hpp"
+#include "ir/program.hpp"
+
+// What the runtime asks of a back end. This is the only runtime header that back ends include.
+namespace pixfuse::detail {
+
+/// A Program as one queue has prepared it.
+class Kernel {
+public:
+    virtual ~Kernel() = default;
+};
+
+/// What fills a Program's slots for one launch. The domain is not empty.
+struct Arguments {
+    Size domain;
+    std::span<const View> views;
+    std::span<const ir::Payload> payloads;
+    /// A stored view may coincide with a loaded one. No other overlap occurs.
+    bool in_place = false;
+};
+
+/// One primitive. Absent operands have no data, and the result overlaps none of them.
+struct PrimitiveCall {
+    ir::Op op;
+    int detail;
+    ir::Payload payload;
+    std::array<View, 3> in;
+    View out;
+};
+
+/// A recorded event.
+class Marker {
+public:
+    explicit Marker(Device where) noexcept : device(where) {}
+    virtual ~Marker() = default;
+
+    virtual bool done() = 0;
+    virtual void synchronize() = 0;
+    /// Both are done, and on one device.
+    virtual double milliseconds_since(Marker& start) = 0;
+
+    const Device device;
+};
+
+/// Copies in a queue's order, under the rules of the Mat's Memory.
+class Transfers {
+public:
+    virtual void copy_in(const Mat& source, const View& target) = 0;
+    virtual void copy_out(const View& source, const Mat& target) = 0;
+
+protected:
+    ~Transfers() = default;
+};
+
+/// The back end's half of a Stream. Storage may keep it alive after the Stream has closed it.
+class Queue : public Timeline {
+public:
+    explicit Queue(Device where) noexcept : device(where) {}
+
+    // Safe on any thread.
+    virtual void* native_handle() noexcept = 0;
+    virtual bool done() = 0;
+    virtual void synchronize() = 0;
+    virtual std::shared_ptr<Marker> record() = 0;
+    virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
+    virtual void call(std::function<void()> callback) = 0;
+
+    // The runtime calls the rest from one thread at a time.
+
+    /// No more work will come. It does not block.
+    virtual void close() noexcept = 0;
+    /// Device memory that is valid for work queued from now on.
+    virtual std::shared_ptr<Block> allocate(std::size_t bytes) = 0;
+    /// Whether kernels can use the image where it is.
+    virtual bool reaches(const Mat& mat) const noexcept = 0;
+    /// Says whether the coming launches touch host memory, and so must be done when they return.
+    virtual void set_blocking(bool /*blocking*/) noexcept {}
+    /// What copies from and to the images that kernels can't reach. Null if that takes another device.
+    virtual Transfers* transfers() noexcept { return nullptr; }
+
+    virtual std::shared_ptr<Kernel> prepare(const ir::Program& program) = 0;
+    virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments) = 0;
+    virtual void run(const PrimitiveCall& call) = 0;
+
+    const Device device;
+};
+
+/// One device. Back ends are never destroyed, so that they outlive static Mats and work in flight at exit.
+class Backend {
+public:
+    virtual std::string description() const = 0;
+    virtual std::shared_ptr<Queue> make_queue() = 0;
+    virtual std::shared_ptr<Queue> wrap_queue(void* native_handle) = 0;
+    /// Pinned or device memory that is valid at once on every queue.
+    virtual std::shared_ptr<Block> allocate(Memory memory, std::size_t bytes) = 0;
+    virtual void trim() = 0;
+
+protected:
+    ~Backend() = default;
+};
+
+/// Lives on a thread while it runs a Stream::call callback, where streams and CUDA are off limits.
+class CallbackScope {
+public:
+    CallbackScope() noexcept { flag() = true; }
+    CallbackScope(const CallbackScope&) = delete;
+    CallbackScope& operator=(const CallbackScope&) = delete;
+    ~CallbackScope() { flag() = false; }
+
+    static bool active() noexcept { return flag(); }
+
+private:
+    static bool& flag() noexcept {
+        static thread_local bool inside = false;
+        return inside;
+    }
+};
+
+}  // namespace pixfuse::detail
+
+namespace pixfuse::cpu {
+
+detail::Backend& backend();
+
+}  // namespace pixfuse::cpu
+
+namespace pixfuse::cuda {
+
+/// Throws DeviceError, which says what was looked for, if the GPU is missing.
+detail::Backend& backend(int index);
+/// 0 without a usable driver.
+int device_count();
+/// Why the GPU can't be the default device; empty if it can.
+std::string obstacle(int index);
+/// The libraries found and the kernel cache, a line each.
+std::string describe_installation();
+
+}  // namespace pixfuse::cuda

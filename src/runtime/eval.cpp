@@ -1,0 +1,131 @@
+#include "core/fail.hpp"
+#include "core/number.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace pixfuse {
+namespace {
+
+using detail::Access;
+using detail::fail;
+using detail::View;
+
+constexpr std::string_view operation = "eval";
+
+bool is_reused(const Assignment& assignment) {
+    const Mat& target = Access::target(assignment);
+    const ir::Node& value = ir::node_of(Access::value(assignment));
+    return target.size() == value.size && target.type() == value.type;
+}
+
+void check(const Assignment& assignment) {
+    if (!Access::value(assignment).defined()) fail(operation, "the expression is undefined");
+    const Mat& target = Access::target(assignment);
+    const ir::Node& value = ir::node_of(Access::value(assignment));
+    if (value.scalar && target.size().area() > 1) {
+        fail(operation, "the value is a scalar, but the output is ", target.size(), "; assign fill() to set an image");
+    }
+    if (!is_reused(assignment) && (Access::replaceable(assignment) == nullptr || Access::borrowed(target))) {
+        fail(operation, "the value is ", value.size, " of ", value.type, ", but the output is ", target.size(), " of ",
+             target.type(), " and can't be replaced (it is a view, wrapped memory or const)");
+    }
+    if (const ir::Node* mask = Access::node(Access::mask(assignment))) {
+        if (mask->type.depth != Depth::u8 || (mask->type.channels != 1 && mask->type.channels != value.type.channels)) {
+            fail(operation, "the mask must be 8U with one channel or the value's ", value.type.channels, ", not ", mask->type);
+        }
+        if (!mask->scalar && (value.scalar || mask->size != value.size)) {
+            fail(operation, "sizes differ (the value is ", value.size, " and the mask ", mask->size, ")");
+        }
+    }
+}
+
+void check_apart(std::span<const Assignment> assignments) {
+    for (std::size_t i = 1; i < assignments.size(); ++i) {
+        const Mat& later = Access::target(assignments[i]);
+        const bool reused = is_reused(assignments[i]);
+        for (std::size_t j = 0; j < i; ++j) {
+            const Mat& earlier = Access::target(assignments[j]);
+            if (&earlier == &later ||
+                (reused && overlap(View::of(earlier), View::of(later)) && is_reused(assignments[j]))) {
+                fail(operation, "outputs ", j, " and ", i, " overlap");
+            }
+        }
+    }
+}
+
+Expr masked(const Assignment& assignment) {
+    const Expr& value = Access::value(assignment);
+    const Expr selected = ir::mask(Access::mask(assignment), value.depth());
+    if (!is_reused(assignment)) return ir::apply(ir::Op::bit_and, {value, selected});
+    return ir::apply(ir::Op::select, {selected, value, Expr(Access::target(assignment))});
+}
+
+Mat replacement(const Mat& old, const ir::Node& value, detail::StreamState& state) {
+    if (old.memory() != Memory::device) return {value.size, value.type, old.memory(), old.device()};
+    if (value.size.empty()) return {value.size, value.type, Memory::device, state.queue->device};
+    return state.evaluator.allocate(value.size, value.type);
+}
+
+}  // namespace
+
+void eval(std::span<const Assignment> assignments, const Stream& stream) {
+    if (assignments.size() > max_assignments) {
+        fail(operation, assignments.size(), " outputs are past the limit of ", max_assignments);
+    }
+    for (const Assignment& assignment : assignments) check(assignment);
+    check_apart(assignments);
+
+    detail::StreamState& state = Access::state(stream);
+    state.queue_for(operation);
+    const std::lock_guard lock(state.mutex);
+    struct Cleanup {
+        detail::StreamState& state;
+        ~Cleanup() {
+            state.values.clear();
+            state.fresh_targets.clear();
+            state.roots.clear();
+            state.targets.clear();
+        }
+    } const cleanup{state};
+
+    state.fresh_targets.reserve(assignments.size());  // `targets` points into it.
+    for (const Assignment& assignment : assignments) {
+        const ir::Node* value = Access::node(Access::value(assignment));
+        const Mat* target = &Access::target(assignment);
+        if (!is_reused(assignment)) target = &state.fresh_targets.emplace_back(replacement(*target, *value, state));
+        if (target->empty()) continue;
+        if (Access::mask(assignment).defined()) value = Access::node(state.values.emplace_back(masked(assignment)));
+        state.roots.push_back(value);
+        state.targets.push_back(target);
+    }
+    if (!state.roots.empty()) state.evaluator.run(state.roots, state.targets);
+
+    // Only now, so that a failed call leaves the caller's Mats as they were.
+    auto fresh = state.fresh_targets.begin();
+    for (const Assignment& assignment : assignments) {
+        if (!is_reused(assignment)) *Access::replaceable(assignment) = std::move(*fresh++);
+    }
+}
+
+Mat eval(const Expr& value, const Stream& stream) {
+    Mat result = Access::make_mat(nullptr, {}, {}, Memory::device, stream.device());
+    eval({{result, value}}, stream);
+    return result;
+}
+
+Mat download(const Expr& value, const Stream& stream) {
+    Mat result({}, {}, Memory::host);
+    eval({{result, value}}, stream);
+    return result;
+}
+
+Scalar fetch(const Expr& value, const Stream& stream) {
+    if (!value.defined()) fail("fetch", "the expression is undefined");
+    if (value.size().area() != 1) fail("fetch", "the value must be a scalar or 1x1, not ", value.size());
+    std::array<double, max_channels> elements;  // NOLINT(*-member-init): eval writes those that are read
+    eval({{Mat::wrap(elements.data(), {1, 1}, value.type()), value}}, stream);
+    // Widening in place, from the back, overwrites only what has been read.
+    for (int c = value.channels() - 1; c >= 0; --c) elements[c] = detail::read_element(elements.data(), c, value.depth());
+    return Scalar(std::span<const double>(elements.data(), value.channels()));
+}
+
+}  // namespace pixfuse

@@ -1,0 +1,184 @@
+#include "runtime/evaluator.hpp"
+
+#include "core/counters.hpp"
+
+namespace pixfuse::detail {
+namespace {
+
+constexpr std::size_t max_cached_plans = 1024;
+constexpr std::size_t max_cached_vertices = 1 << 20;
+constexpr int arena_bytes = 32 << 10;
+constexpr std::size_t arena_alignment = 256;
+
+Mat host_image(const View& view) { return Mat::wrap(view.data, view.size, view.type, view.step); }
+
+}  // namespace
+
+Mat Evaluator::allocate(Size size, Type type) {
+    auto storage = std::make_shared<Storage>(queue_->allocate(image_bytes(size, type)));
+    storage->used_by(timeline_);
+    ++tally().allocations;
+    return Access::make_mat(std::move(storage), size, type, Memory::device, queue_->device);
+}
+
+void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets) {
+    for (const Mat* target : targets) note_use(*target);
+    if (const Mat& source = roots[0]->mat; roots.size() == 1 && roots[0]->op == ir::Op::load) {
+        // A plain transfer needs no kernel and no temporary.
+        if (queue_->reaches(source) != queue_->reaches(*targets[0])) {
+            note_use(source);
+            return queue_->reaches(source) ? deliver(View::of(source), *targets[0])
+                                           : copy_in(source, View::of(*targets[0]));
+        }
+    }
+
+    graph_.read(roots);
+    Plan& plan = plan_for(graph_.structure());
+    struct Cleanup {
+        std::vector<Place>& places;
+        ~Cleanup() { places.clear(); }
+    } const frees_temporaries{places_};
+    places_.resize(plan.buffers.size());
+    arena_used_ = 0;
+    in_place_ = touches_host_ = false;
+
+    place_inputs(plan);
+    place_outputs(plan, targets);
+    queue_->set_blocking(touches_host_);
+    for (int index = 0; index < std::ssize(plan.steps); ++index) run_step(plan, plan.steps[index], index);
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+        if (places_[output].detoured) deliver(places_[output].view, *targets[output]);
+    }
+}
+
+Plan& Evaluator::plan_for(const ir::Structure& structure) {
+    const std::uint64_t fingerprint = structure.fingerprint();
+    if (const auto cached = plans_.find(fingerprint); cached != plans_.end() && cached->second.structure == structure) {
+        return cached->second.plan;
+    }
+    if (plans_.size() >= max_cached_plans || planned_vertices_ > max_cached_vertices) {
+        plans_.clear();
+        planned_vertices_ = 0;
+    }
+    planned_vertices_ += structure.vertices.size();
+    return plans_.insert_or_assign(fingerprint, CachedPlan{structure, make_plan(structure)}).first->second.plan;
+}
+
+void Evaluator::note_use(const Mat& mat) {
+    if (mat.memory() == Memory::host) return;  // Calls are done with it when they return.
+    if (Storage* storage = Access::storage(mat)) storage->used_by(timeline_);
+}
+
+void Evaluator::place_temporary(Place& place, Size size, Type type) {
+    const std::size_t bytes = round_up(image_bytes(size, type), arena_alignment);
+    if (bytes > arena_bytes - arena_used_) {
+        place.temporary = allocate(size, type);
+        place.view = View::of(place.temporary);
+        return;
+    }
+    if (arena_.empty()) arena_ = allocate({arena_bytes, 1}, Depth::u8);
+    place.view = View::continuous_at(arena_.row<std::byte>(0) + arena_used_, size, type);
+    arena_used_ += bytes;
+}
+
+void Evaluator::place_inputs(const Plan& plan) {
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        if (!plan.buffers[index].is_input) continue;
+        const Mat& input = graph_.node(plan.buffers[index].vertex).mat;
+        note_use(input);
+        if (queue_->reaches(input)) {
+            places_[index].view = View::of(input);
+            touches_host_ |= input.memory() == Memory::host;
+        } else {
+            place_temporary(places_[index], input.size(), input.type());
+            copy_in(input, places_[index].view);
+        }
+    }
+}
+
+// The plan's first buffers are the outputs, in order.
+void Evaluator::place_outputs(const Plan& plan, std::span<const Mat* const> targets) {
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+        const Mat& target = *targets[output];
+        const int written_at = plan.buffers[output].written_at;
+        Place& place = places_[output];
+        place.view = View::of(target);
+        place.detoured = !queue_->reaches(target);
+        touches_host_ |= target.memory() == Memory::host;
+        for (std::size_t index = targets.size(); index < places_.size() && !place.detoured; ++index) {
+            const Buffer& input = plan.buffers[index];
+            if (!input.is_input || input.last_read_at < written_at || !overlap(places_[index].view, place.view)) continue;
+            in_place_ = true;
+            place.detoured = input.last_read_at > written_at || !input.read_in_place ||
+                             !coincide(places_[index].view, place.view);
+        }
+        if (place.detoured) place_temporary(place, target.size(), target.type());
+    }
+}
+
+void Evaluator::run_step(const Plan& plan, Step& step, int index) {
+    views_.clear();
+    for (const int buffer : step.buffers) {
+        Place& place = places_[buffer];
+        if (place.view.data == nullptr) {
+            const ir::Node& value = graph_.node(plan.buffers[buffer].vertex);
+            place_temporary(place, value.size, value.type);
+        }
+        views_.push_back(place.view);
+    }
+
+    const ir::Node& node = graph_.node(step.vertex);
+    if (step.is_primitive()) {
+        PrimitiveCall call{node.op, node.detail, node.payload, {}, views_.back()};
+        std::copy(views_.begin(), views_.end() - 1, call.in.begin());
+        queue_->run(call);
+    } else {
+        payloads_.clear();
+        for (const int vertex : step.payload_vertices) payloads_.push_back(graph_.node(vertex).payload);
+        if (!step.kernel) step.kernel = queue_->prepare(step.program);
+        queue_->launch(step.kernel, {node.size, views_, payloads_, in_place_});
+    }
+
+    for (const int buffer : step.buffers) {
+        const Buffer& used = plan.buffers[buffer];
+        if (used.last_read_at == index && used.output < 0) places_[buffer].temporary = {};
+    }
+}
+
+// The CPU can't address a GPU's memory, so a stream of that GPU does the copy while both wait.
+const Stream& Evaluator::bridge_to(const Mat& mat) {
+    if (!bridge_ || bridge_->device() != mat.device()) bridge_.emplace(mat.device());
+    queue_->synchronize();
+    return *bridge_;
+}
+
+void Evaluator::copy_in(const Mat& source, const View& target) {
+    if (Transfers* transfers = queue_->transfers()) return transfers->copy_in(source, target);
+    copy(source, host_image(target), bridge_to(source));
+}
+
+void Evaluator::deliver(const View& source, const Mat& target) {
+    if (queue_->reaches(target)) return copy_by_kernel(source, View::of(target));
+    if (Transfers* transfers = queue_->transfers()) return transfers->copy_out(source, target);
+    const Stream& bridge = bridge_to(target);
+    copy(host_image(source), target, bridge);
+    bridge.synchronize();
+}
+
+void Evaluator::copy_by_kernel(View source, View target) {
+    const Type element(source.type.depth);
+    auto& kernel = copy_kernels_[static_cast<int>(element.depth)];
+    if (!kernel) {
+        ir::Program program;
+        program.code = {{.type = element, .view = 0}};
+        program.stores = {{.value = 0, .view = 1}};
+        program.views = 2;
+        kernel = queue_->prepare(program);
+    }
+    source.size.width = target.size.width = source.row_elements();
+    source.type = target.type = element;
+    const std::array views{source, target};
+    queue_->launch(kernel, {source.size, views, {}});
+}
+
+}  // namespace pixfuse::detail

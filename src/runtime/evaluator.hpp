@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/plan.hpp"
+
+namespace pixfuse::detail {
+
+/// Runs expressions on one queue: finds their plan, stages what the queue can't reach, and keeps outputs
+/// from spoiling inputs. It serves one thread at a time, and reuses its memory from call to call.
+class Evaluator {
+public:
+    explicit Evaluator(std::shared_ptr<Queue> queue) : queue_(std::move(queue)), timeline_(queue_) {}
+
+    /// Writes each root to its target, which has its size and type. None is empty.
+    void run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
+
+    /// An image for work queued from now on.
+    Mat allocate(Size size, Type type);
+
+private:
+    /// Where a Buffer is during this call.
+    struct Place {
+        View view;
+        Mat temporary;
+        bool detoured = false;  ///< An output that is written elsewhere, and copied to its target at the end.
+    };
+
+    struct CachedPlan {
+        ir::Structure structure;
+        Plan plan;
+    };
+
+    Plan& plan_for(const ir::Structure& structure);
+    void place_inputs(const Plan& plan);
+    void place_outputs(const Plan& plan, std::span<const Mat* const> targets);
+    void place_temporary(Place& place, Size size, Type type);
+    void run_step(const Plan& plan, Step& step, int index);
+    void deliver(const View& source, const Mat& target);
+    void copy_in(const Mat& source, const View& target);
+    void copy_by_kernel(View source, View target);
+    const Stream& bridge_to(const Mat& mat);
+    void note_use(const Mat& mat);
+
+    std::shared_ptr<Queue> queue_;
+    std::shared_ptr<Timeline> timeline_;  ///< The same object, as Storage wants it.
+
+    ir::Graph graph_;
+    std::unordered_map<std::uint64_t, CachedPlan> plans_;
+    std::size_t planned_vertices_ = 0;
+    std::array<std::shared_ptr<Kernel>, 8> copy_kernels_;  ///< By depth.
+
+    std::vector<Place> places_;
+    std::vector<View> views_;
+    std::vector<ir::Payload> payloads_;
+    bool in_place_ = false;
+    bool touches_host_ = false;
+
+    Mat arena_;  ///< Holds small temporaries, such as the results of reductions.
+    std::size_t arena_used_ = 0;
+    std::optional<Stream> bridge_;
+};
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,86 @@
+#include <set>
+
+#include "cuda/jit/compiler.hpp"
+#include "runtime/plan.hpp"
+#include "support/backend_test.hpp"
+#include "support/catalogue.hpp"
+
+// NVRTC compiles a sample of kernels that covers every node and type. No GPU is needed.
+namespace pixfuse::test {
+namespace {
+
+using Sample = std::vector<Expr>;  ///< The outputs of one eval.
+
+Mat image(Depth depth, int channels = 1) { return {{16, 16}, {depth, channels}}; }
+
+/// Several operations to a kernel, since starting the compiler costs more than any one of them.
+void add_catalogue(Depth depth, std::vector<Sample>& samples) {
+    const Mat a = image(depth);
+    const Mat b = image(depth);
+    Sample& all = samples.emplace_back();
+    for (const Operation& operation : catalogue()) {
+        const bool only_converts = operation.kind == Operation::approximate && depth != Depth::f32 && depth != Depth::f64;
+        if (operation.accepts(depth) && !only_converts) all.push_back(operation.build(a, b, {}));
+    }
+    for (const Depth other : all_depths) all.insert(all.end(), {convert(a, other), select(a > b, image(other), 1)});
+}
+
+void add_channels_and_reductions(Depth depth, int channels, std::vector<Sample>& samples) {
+    const Mat x = image(depth, channels);
+    const Mat mask = image(Depth::u8);
+    samples.push_back({merge({channel_max(x), channel(x, 1, channels - 2), channel_min(x)}) ^ image(depth), x | Scalar(1)});
+    const Extrema extrema = min_max(x, mask);
+    samples.push_back({sum(x), abs_sum(x, mask), sqr_sum(x), count_non_zero(x), extrema.min, extrema.max_location, mean_stddev(x).stddev});
+}
+
+std::vector<Sample> samples_for(Depth depth) {
+    std::vector<Sample> samples;
+    add_catalogue(depth, samples);
+    add_channels_and_reductions(depth, 3, samples);
+    add_channels_and_reductions(depth, 20, samples);
+    return samples;
+}
+
+detail::Plan plan_for(const Sample& sample) {
+    std::vector<const ir::Node*> roots;
+    for (const Expr& output : sample) roots.push_back(&ir::node_of(output));
+    ir::Graph graph;
+    graph.read(roots);
+    return detail::make_plan(graph.structure());
+}
+
+class Nvrtc : public testing::TestWithParam<std::tuple<int, Depth>> {
+    void SetUp() override {
+        if (compiler().problem.empty()) return;
+        if (std::getenv("PIXFUSE_TEST_NVRTC") != nullptr) FAIL() << compiler().problem;
+        GTEST_SKIP() << compiler().problem;
+    }
+
+protected:
+    static const cuda::Compiler& compiler() {
+        static const cuda::Compiler instance(0);
+        return instance;
+    }
+};
+
+TEST_P(Nvrtc, CompilesEveryNode) {
+    const auto [wanted, depth] = GetParam();
+    const int architecture = wanted > 0 ? wanted : compiler().architectures.back();
+    int turn = architecture;
+    for (const Sample& sample : samples_for(depth)) {
+        for (const detail::Step& step : plan_for(sample).steps) {
+            const cuda::KernelShape shape(step.program);
+            const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
+            const cuda::KernelSource source = cuda::generate(step.program, shape, shifted);
+            EXPECT_THAT(compiler().compile(source, architecture), testing::StartsWith("\177ELF")) << source.code;
+        }
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Combine(testing::Values(75, 90, 0), testing::ValuesIn(all_depths)), [](const auto& test) {
+    const int architecture = std::get<0>(test.param);
+    return (architecture > 0 ? "sm_" + std::to_string(architecture) : "newest") + "_" + to_string(std::get<1>(test.param));
+});
+
+}  // namespace
+}  // namespace pixfuse::test

@@ -1,0 +1,133 @@
+#include <rapidcheck.h>
+
+#include "support/backend_test.hpp"
+#include "support/catalogue.hpp"
+
+namespace pixfuse::test {
+namespace {
+
+ON_EVERY_BACKEND(Fusion);
+
+/// Random choices, which RapidCheck shrinks when they make a failure.
+using Genes = std::array<std::uint16_t, 4>;
+
+/// One more operation on earlier values, all of one size and of 1 or `channels` channels.
+Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
+    const Expr& a = values[values.size() - 1 - genes[1] % std::min<std::size_t>(values.size(), 3)];
+    const Expr& other = values[genes[2] % values.size()];
+    const std::size_t choice = genes[0] % (catalogue().size() + 12);
+    if (choice >= catalogue().size()) {
+        switch (choice % 4) {
+            case 0: return channel(a, genes[3] % a.channels());
+            case 1: return channel_max(a);
+            case 2: return merge(std::vector<Expr>(channels, channel(a, genes[3] % a.channels())));
+            default: return a - count_non_zero(other) / 16;
+        }
+    }
+    const Operation& operation = catalogue()[choice];
+    if (!operation.accepts(a.depth())) return a + 1;
+    // NaN payloads are outside the contract, so they must not reach the bits of a result.
+    if (operation.kind == Operation::bits && is_float(a.depth())) return convert(a, Depth::s32);
+    const Expr b = genes[3] % 3 == 0 ? Expr(genes[3] % 40) : convert(other, a.depth());
+    return operation.build(a, b, all_depths[genes[3] / 3 % all_depths.size()]);
+}
+
+using Seeded = std::tuple<Device, int>;
+class RandomExpressions : public OnDevice, public testing::WithParamInterface<Seeded> {
+    void SetUp() override { open(std::get<0>(GetParam())); }
+};
+
+TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
+    const auto property = [this] {
+        const int channels = *rc::gen::element(1, 2, 3, 4, 10);
+        const Size size{*rc::gen::inRange(1, 150), *rc::gen::inRange(1, 6)};
+        std::vector<Expr> fused;
+        for (unsigned seed = 0; seed < 3; ++seed) {
+            const Mat host = hostile_image(size, {*rc::gen::elementOf(all_depths), seed == 0 ? 1 : channels}, seed);
+            fused.emplace_back(*rc::gen::arbitrary<bool>() ? upload(host) : upload_view(host, 1));
+        }
+        std::vector<Expr> unfused = fused;
+        const auto genes = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<Genes>());
+        for (const Genes& step : *rc::gen::container<std::vector<Genes>>(*rc::gen::inRange(2, 14), genes)) {
+            fused.push_back(extend(fused, step, channels));
+            unfused.emplace_back(eval(extend(unfused, step, channels), stream()));
+        }
+        const std::size_t middle = fused.size() / 2;
+        Mat first;
+        Mat second;
+        eval({{first, fused.back()}, {second, fused[middle]}}, stream());
+        RC_ASSERT(static_cast<bool>(identical(get(first), get(unfused.back()))));
+        RC_ASSERT(static_cast<bool>(identical(get(second), get(unfused[middle]))));
+    };
+    rc::detail::TestParams parameters;
+    parameters.seed = std::get<1>(GetParam());
+    parameters.maxSuccess = device().is_cuda() ? 10 : 100;  // Each case compiles about ten kernels.
+    const auto sized = [&] { *rc::gen::resize(rc::kNominalSize, rc::gen::exec([&] { return property(), 0; })); };
+    const rc::detail::TestResult result = rc::detail::checkTestable(sized, rc::detail::TestMetadata(), parameters);
+    std::ostringstream report;
+    rc::detail::printResultMessage(result, report);
+    EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomExpressions, testing::Combine(backends(), testing::Range(1, 13)), [](const auto& test) {
+    return backend_name(std::get<0>(test.param)) + "_seed" + std::to_string(std::get<1>(test.param));
+});
+
+TEST_P(Fusion, APipelineWithItsReductionsIsOneLaunch) {
+    const Size size{700, 500};
+    const Mat a = random_image(size, Depth::u8, 1, 0, 255);
+    const Mat b = random_image(size, Depth::u8, 2, 0, 255);
+    const Expr moving = threshold(absdiff(upload(a), upload(b)), 25, 255);
+    Mat mask;
+    Mat count;
+    Mat share;
+    const auto run = [&] { eval({{mask, moving}, {count, convert(count_non_zero(moving), Depth::s32)}, {share, mean(moving) / 255}}, stream()); };
+    EXPECT_EQ(cost_of(run).launches, 1);
+    const Counters warm = cost_of(run);
+    EXPECT_EQ(warm.compiles + warm.allocations, 0);
+    int moved = 0;
+    EXPECT_TRUE(matches(get(mask), size, Depth::u8, [&](int x, int y, int) {
+        return std::abs(at(a, x, y) - at(b, x, y)) > 25 ? ++moved, 255 : 0;
+    }));
+    EXPECT_EQ(number(count), moved);
+    EXPECT_DOUBLE_EQ(number(share), moved / 350000.0);
+}
+
+TEST_P(Fusion, SizesAndScalarsDoNotSpecialiseKernels) {
+    const auto run = [&](int step) {
+        const Mat image = eval(fill({10 + 13 * step, 1 + step}, Depth::f32, step), stream());
+        EXPECT_EQ(number(sum(image * (step + 0.5) + 2 * step)), static_cast<double>(image.size().area()) * (step * (step + 2.5)));
+    };
+    run(1);
+    EXPECT_EQ(cost_of([&] { for (int step = 2; step < 30; ++step) run(step); }).compiles, 0);
+}
+
+TEST_P(Fusion, AVeryLongExpressionIsSplit) {
+    const Mat image = upload(make_image(Depth::s32, {1, 2, 3}));
+    Expr chain = image;
+    for (int i = 0; i < 100'000; ++i) chain = chain + image;
+    EXPECT_TRUE(identical(get(chain), make_image(Depth::s32, {100'001, 200'002, 300'003})));
+}
+
+TEST_P(Fusion, SharedOperandsAreComputedOnce) {
+    Expr doubled = upload(make_image(Depth::f64, {1, 3}));
+    for (int i = 0; i < 100; ++i) doubled += doubled;
+    Mat result;
+    EXPECT_EQ(cost_of([&] { result = get(doubled); }).launches, 1);
+    EXPECT_TRUE(identical(result, make_image(Depth::f64, {0x1p100L, 0x3p100L})));
+}
+
+TEST_P(Fusion, ManyInputsAndManyReductionsAreSplit) {
+    Expr image = fill({50, 2}, Depth::s32, 0);
+    Expr total = 0;
+    for (int i = 1; i <= 300; ++i) {
+        const Mat term = eval(fill({50, 2}, Depth::s32, i), stream());
+        image += term;
+        total += sum(term);
+    }
+    EXPECT_EQ(number(sum(image)), 100 * 45150);
+    EXPECT_EQ(number(total), 100 * 45150);
+}
+
+}  // namespace
+}  // namespace pixfuse::test

@@ -1,0 +1,5 @@
+add_executable(pixfuse_tool pixfuse.cpp)
+target_link_libraries(pixfuse_tool PRIVATE pixfuse::pixfuse CLI11::CLI11)
+file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(pixfuse_tool PROPERTIES OUTPUT_NAME pixfuse INSTALL_RPATH "$ORIGIN/${libraries_from_programs}")
+install(TARGETS pixfuse_tool)
