@@ -1,29 +1,17 @@
-#include <dlfcn.h>
-
 #include <algorithm>
 
 #include "bench.hpp"
+#include "nvidia.hpp"
 
 namespace pixfuse::bench {
 namespace {
 
-template <class... Arguments>
-void call_driver(const char* symbol, Arguments... arguments) {
-    static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
-    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, symbol));
-    if (function == nullptr || function(arguments...) != 0) throw std::runtime_error(std::string(symbol) + " failed");
-}
-
 /// The driver's own copy, so that the limit does not rest on our kernels alone.
 double driver_copy_microseconds(const Mat& source, const Mat& target, const Stream& stream) {
-    void* context = nullptr;
-    call_driver("cuDevicePrimaryCtxRetain", &context, stream.device().index());
-    call_driver("cuCtxPushCurrent_v2", context);
-    const double time = microseconds_per_call(10, stream, [&](int) {
-        call_driver("cuMemcpyAsync", target.data(), source.data(), source.step() * source.height(), stream.native_handle());
+    use_context_of(stream);
+    return microseconds_per_call(10, stream, [&](int) {
+        call_nvidia(driver(), "cuMemcpyAsync", target.data(), source.data(), source.step() * source.height(), stream.native_handle());
     });
-    call_driver("cuCtxPopCurrent_v2", &context);
-    return time;
 }
 
 }  // namespace

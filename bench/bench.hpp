@@ -14,6 +14,7 @@ struct Buffers {
     Mat b;
     Mat c;
     Mat mask;
+    Mat table;
     std::array<Mat, 3> out;
 };
 
@@ -35,6 +36,9 @@ struct Case {
 
 const std::vector<Case>& cases();
 
+/// Random bytes from `low` to `high`, on the host.
+const Mat& noise(Size size, int channels, unsigned seed, int low, int high);
+
 struct Measurement {
     double microseconds;
     std::uint64_t launches;
@@ -53,5 +57,9 @@ struct Bandwidth {
 };
 
 Bandwidth measure_bandwidth(Device device);
+
+/// Prints gemm beside bare cuBLAS, and the two methods of convolution beside each other.
+void compare_gemm(const Stream& stream);
+void compare_convolutions(Size size, const Stream& stream);
 
 }  // namespace pixfuse::bench

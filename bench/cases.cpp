@@ -28,6 +28,12 @@ void min_max_loc_case(Buffers& s, const Stream& stream) {
     eval({{s.out[0], merge({e.min, e.max})}, {s.out[1], merge({e.min_location, e.max_location})}}, stream);
 }
 
+void otsu_case(Buffers& s, const Stream& stream) {
+    const Expr level = otsu_level(s.a);
+    std::uint8_t on_host = 0;
+    eval({{s.out[0], threshold(s.a, level, 255)}, {Mat::wrap(&on_host, {1, 1}, Depth::u8), level}}, stream);
+}
+
 void chain_motion(Buffers& s, const Stream& stream) {
     const Expr moving = threshold(absdiff(s.a, s.b), 25, 255) & s.mask;
     eval({{s.out[0], moving}, {s.out[1], count_non_zero(moving)}}, stream);
@@ -62,19 +68,35 @@ const std::vector<Case>& cases() {
         {"lshift_u16c1", u16c1, 4, ONE_OUTPUT(s.a << 2)},
         {"compare_f32c1", f32c1, 9, ONE_OUTPUT(s.a > s.b)},
         {"threshold_u8c1", u8c1, 2, ONE_OUTPUT(threshold(s.a, 100, 255))},
+        {"threshold_otsu_u8c1", u8c1, 3, otsu_case},
         {"in_range_u8c3", u8c3, 4, ONE_OUTPUT(in_range(s.a, Scalar{10, 20, 30}, Scalar{200, 210, 220}))},
+        {"lut_u8c3", u8c3, 6, ONE_OUTPUT(lookup(s.a, s.table))},
         {"convert_u8c3_f32", u8c3, 15, ONE_OUTPUT(convert(s.a, Depth::f32, 1 / 255.0))},
         {"log_f32c1", f32c1, 8, ONE_OUTPUT(log(s.a))},
         {"cart_to_polar_f32c1", f32c1, 16, cart_to_polar_case},
         {"mul_spectrums_f32c2", f32c2, 24, ONE_OUTPUT(multiply_spectra(s.a, s.b, Conjugate::second))},
         {"split_u8c3", u8c3, 6, [](Buffers& s, const Stream& stream) { into_planes(s, s.a, stream); }},
         {"merge_u8c3", u8c1, 6, ONE_OUTPUT(merge({s.a, s.b, s.c}))},
+        {"flip_x_u8c3", u8c3, 6, ONE_OUTPUT(flip(s.a, Flip::horizontal))},
+        {"transpose_u8c1", u8c1, 2, ONE_OUTPUT(transpose(s.a))},
+        {"transpose_f32c1", f32c1, 8, ONE_OUTPUT(transpose(s.a))},
+        {"border_reflect101_u8c3", u8c3, 6, ONE_OUTPUT(pad(s.a, {5, 5, 5, 5}, Border::reflect_101))},
         {"sum_u8c3", u8c3, 3, ONE_OUTPUT(sum(s.a))},
         {"sum_f32c1", f32c1, 4, ONE_OUTPUT(sum(s.a))},
         {"norm_l2_diff_u8c1", u8c1, 2, ONE_OUTPUT(norm_diff(s.a, s.b))},
         {"mean_stddev_u8c1", u8c1, 1, mean_stddev_case},
         {"min_max_loc_f32c1", f32c1, 4, min_max_loc_case},
         {"count_non_zero_u8c1", u8c1, 1, ONE_OUTPUT(count_non_zero(s.a))},
+        {"reduce_to_row_u8c1", u8c1, 1, ONE_OUTPUT(reduce_to_row(s.a, Reduction::sum, Depth::s32))},
+        {"reduce_to_column_f32c1", f32c1, 4, ONE_OUTPUT(reduce_to_column(s.a, Reduction::sum, Depth::f32))},
+        {"normalize_minmax_f32c1", f32c1, 9, ONE_OUTPUT(normalize_range(s.a, 0, 255, Depth::u8))},
+        {"integral_u8c1", u8c1, 5, ONE_OUTPUT(integral(s.a, Depth::s32))},
+        {"sqr_integral_u8c1", u8c1, 9, ONE_OUTPUT(sqr_integral(s.a))},
+        // Plans are cached, so the one call stands beside both of the peer's forms.
+        {"dft_f32c2", f32c2, 16, ONE_OUTPUT(dft(s.a))},
+        {"dft_planned_f32c2", f32c2, 16, ONE_OUTPUT(dft(s.a))},
+        {"convolve_5x5_f32c1", f32c1, 8, ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 5, 5}), Extent::valid))},
+        {"convolve_63x63_f32c1", f32c1, 8, ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 63, 63}), Extent::valid))},
         {"host_upload_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_inputs},
         {"host_download_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_output},
         {"host_add_u8c3", u8c3, 9, ONE_OUTPUT(s.a + s.b), Case::host_all},

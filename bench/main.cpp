@@ -74,7 +74,9 @@ int main(int argc, char** argv) try {
             std::fflush(stdout);
             csv << row_key(which, size) << ',' << launches << ',' << std::round(time * 100) / 100 << ',' << std::round(limit * 100) / 100 << '\n';
         }
+        if (std::regex_search("convolution_methods", wanted)) pf::bench::compare_convolutions(size, stream);
     }
+    if (std::regex_search("gemm", wanted)) pf::bench::compare_gemm(stream);
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());

@@ -11,19 +11,6 @@ namespace {
 constexpr std::int64_t rotated_bytes = 400'000'000;  // Far more than any L2 holds.
 constexpr std::int64_t small_area = std::int64_t{256} * 256;
 
-/// Random bytes from `low` to `high`, on the host. Making them takes longer than most cases, so they are kept.
-const Mat& noise(Size size, int channels, unsigned seed, int low, int high) {
-    static std::map<std::tuple<int, int, int, unsigned>, Mat> made;
-    Mat& image = made[{size.width, size.height, channels, seed}];
-    if (image.empty()) {
-        image = Mat(size, {Depth::u8, channels});
-        std::mt19937 random(seed);
-        std::generate_n(image.row<std::uint8_t>(0), size.area() * channels,
-                        [&] { return low + (static_cast<std::uint64_t>(random()) * (high - low + 1) >> 32); });
-    }
-    return image;
-}
-
 Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
     const auto place = [&](const Expr& value, int left) {
         if (which.layout == Case::host_inputs || which.layout == Case::host_all) return download(value, stream);
@@ -33,7 +20,7 @@ Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
         return view;
     };
     const auto input = [&](unsigned seed) { return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth); };
-    Buffers set{place(input(1), 3), place(input(2), 5), place(input(3), 0), place(noise(size, 1, 4, 0, 1), 0), {}};
+    Buffers set{place(input(1), 3), place(input(2), 5), place(input(3), 0), place(noise(size, 1, 4, 0, 1), 0), place(noise({256, 1}, 1, 5, 0, 255), 0), {}};
     if (which.layout == Case::offset_views) set.out[0] = place(set.a, 7);
     if (which.layout == Case::host_output || which.layout == Case::host_all) set.out[0] = Mat(size, which.type);
     return set;
@@ -53,6 +40,19 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
 }
 
 }  // namespace
+
+// Making them takes longer than most cases, so they are kept.
+const Mat& noise(Size size, int channels, unsigned seed, int low, int high) {
+    static std::map<std::tuple<int, int, int, unsigned>, Mat> made;
+    Mat& image = made[{size.width, size.height, channels, seed}];
+    if (image.empty()) {
+        image = Mat(size, {Depth::u8, channels});
+        std::mt19937 random(seed);
+        std::generate_n(image.row<std::uint8_t>(0), size.area() * channels,
+                        [&] { return low + (static_cast<std::uint64_t>(random()) * (high - low + 1) >> 32); });
+    }
+    return image;
+}
 
 double microseconds_per_call(int calls, const Stream& stream, const std::function<void(int)>& call) {
     std::array<double, 7> runs{};

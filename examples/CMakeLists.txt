@@ -7,3 +7,8 @@ target_link_libraries(image_files PUBLIC pixfuse::pixfuse PRIVATE PNG::PNG JPEG:
 
 add_executable(pixfuse_demo demo.cpp)
 target_link_libraries(pixfuse_demo PRIVATE image_files CLI11::CLI11)
+
+foreach(example flat_field phase_correlation)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE pixfuse::pixfuse)
+endforeach()

@@ -24,8 +24,8 @@ PIXFUSE_API Expr reduce_to_column(const Expr& x, Reduction reduction, std::optio
 PIXFUSE_API Expr integral(const Expr& x, Depth depth = Depth::f64);
 PIXFUSE_API Expr sqr_integral(const Expr& x, Depth depth = Depth::f64);
 
-/// 32F, of the integrals' size: at each (x, y), the deviation of the box `rect` moved by (x, y). A box is
-/// clipped to the image, and gives 0 where nothing is left of it.
+/// 32F, of the integrals' size: at each (x, y), the deviation of the box `rect` moved by (x, y). What
+/// a box has outside the image counts as 0, and nothing outside the integrals is read.
 PIXFUSE_API Expr rect_stddev(const Expr& integral, const Expr& sqr_integral, Rect rect);
 
 }  // namespace pixfuse

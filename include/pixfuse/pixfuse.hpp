@@ -12,4 +12,5 @@
 #include <pixfuse/operators.hpp>
 #include <pixfuse/polar.hpp>
 #include <pixfuse/reductions.hpp>
+#include <pixfuse/signal.hpp>
 #include <pixfuse/tables.hpp>

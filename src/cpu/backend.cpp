@@ -78,15 +78,14 @@ public:
 
     std::shared_ptr<Block> allocate(std::size_t bytes) override { return detail::allocate_host(bytes); }
     bool reaches(const Mat& mat) const noexcept override { return mat.memory() != Memory::device || !mat.device().is_cuda(); }
-    void set_blocking(bool blocking) noexcept override { blocking_ = blocking; }
 
     std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override {
         return std::make_shared<TileProgram>(program);
     }
 
-    void launch(const std::shared_ptr<detail::Kernel>& kernel, const Arguments& arguments) override {
+    void launch(const std::shared_ptr<detail::Kernel>& kernel, const Arguments& arguments, bool on_host) override {
         ++detail::tally().launches;
-        if (runs_here(arguments.views, [&] { static_cast<const TileProgram&>(*kernel).run(arguments); })) return;
+        if (runs_here(arguments.views, on_host, [&] { static_cast<const TileProgram&>(*kernel).run(arguments); })) return;
         worker_->push([kernel, arguments, views = std::vector(arguments.views.begin(), arguments.views.end()),
                        payloads = std::vector(arguments.payloads.begin(), arguments.payloads.end())] {
             const ExitGuard guard;
@@ -94,9 +93,9 @@ public:
         });
     }
 
-    void run(const detail::PrimitiveCall& call) override {
+    void run(const detail::PrimitiveCall& call, bool on_host) override {
         ++detail::tally().launches;
-        if (runs_here(std::array{call.in[0], call.in[1], call.out}, [&] { run_primitive(call); })) return;
+        if (runs_here(std::array{call.in[0], call.in[1], call.out}, on_host, [&] { run_primitive(call); })) return;
         worker_->push([call] {
             const ExitGuard guard;
             run_primitive(call);
@@ -105,9 +104,9 @@ public:
 
 private:
     template <class Work>
-    bool runs_here(std::span<const View> views, const Work& work) {
+    bool runs_here(std::span<const View> views, bool on_host, const Work& work) {
         const auto is_small = [](const View& view) { return view.bytes() < detail::min_parallel_bytes / 2; };
-        return (blocking_ || std::all_of(views.begin(), views.end(), is_small)) && worker_->run_here(blocking_, work);
+        return (on_host || std::all_of(views.begin(), views.end(), is_small)) && worker_->run_here(on_host, work);
     }
 
     // A forked child has the worker's lock in whatever state it was, and not its thread.
@@ -116,7 +115,6 @@ private:
     const unsigned fork_generation_ = os::fork_generation();
     const std::shared_ptr<Worker> worker_ = std::make_shared<Worker>();
     std::atomic<bool> closed_ = false;
-    bool blocking_ = false;
 };
 
 class CpuBackend final : public detail::Backend {

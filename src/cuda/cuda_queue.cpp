@@ -45,14 +45,11 @@ api::Handle create_stream(const Gpu& gpu) {
 
 CudaQueue::CudaQueue(Gpu& gpu, std::optional<api::Handle> borrowed)
     : Queue(gpu.device), gpu_(gpu), owns_stream_(!borrowed), launcher_(gpu, borrowed ? *borrowed : create_stream(gpu), *this),
-      staging_(std::make_shared<Staging>(gpu, launcher_.stream)), primitives_(std::make_shared<Primitives>(launcher_)) {
-    launcher_.shared = !owns_stream_;
-}
+      staging_(std::make_shared<Staging>(gpu, launcher_.stream)), primitives_(std::make_shared<Primitives>(launcher_)) {}
 
 void CudaQueue::close() noexcept {
     gpu_.janitor.dispose([this, self = shared_from_this()] {
         launcher_.release_memory();
-        primitives_->release_memory();
         // Declared first, so that it is not the last owner while the lock is held.
         const auto leftovers = std::make_shared<Leftovers>(Leftovers{std::move(staging_), std::move(primitives_)});
         const std::lock_guard lock(closing_mutex_);
@@ -89,7 +86,6 @@ bool CudaQueue::free_in_order(void* data) noexcept {
 }
 
 void* CudaQueue::native_handle() noexcept {
-    launcher_.shared = true;
     return launcher_.stream;
 }
 
@@ -149,12 +145,12 @@ std::shared_ptr<detail::Block> CudaQueue::allocate(std::size_t bytes) {
 
 std::shared_ptr<detail::Kernel> CudaQueue::prepare(const ir::Program& program) { return std::make_shared<FusedKernel>(program); }
 
-void CudaQueue::launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments) {
+void CudaQueue::launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments, bool /*on_host*/) {
     const ContextScope scope(gpu_.context);
     static_cast<FusedKernel&>(*kernel).launch(launcher_, arguments);
 }
 
-void CudaQueue::run(const detail::PrimitiveCall& call) {
+void CudaQueue::run(const detail::PrimitiveCall& call, bool /*on_host*/) {
     const ContextScope scope(gpu_.context);
     primitives_->run(call);
 }

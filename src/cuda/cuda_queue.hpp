@@ -31,8 +31,8 @@ public:
     detail::Transfers* transfers() noexcept override { return staging_.get(); }
 
     std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override;
-    void launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments) override;
-    void run(const detail::PrimitiveCall& call) override;
+    void launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments, bool on_host) override;
+    void run(const detail::PrimitiveCall& call, bool on_host) override;
 
 private:
     /// The first exception of a callback, which may outlive the queue.

@@ -91,8 +91,6 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
 
     const unsigned resident = launcher.resident_blocks(function);
     const unsigned blocks = shape_.by_elements ? spread_elements(geometry, resident) : spread_groups(geometry, shifted, resident);
-    static const int early = tune("T_EARLY", 1);  // TUNE
-    geometry.releases_early = launcher.releases_early() && early ? 1 : 0;
     if (shape_.reduces) {
         const std::size_t bytes = sizeof(std::uint64_t) * reduction_threads * shape_.accumulator_words;
         geometry.mailboxes = static_cast<unsigned long long*>(launcher.zeroed_scratch(bytes));

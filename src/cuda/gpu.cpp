@@ -96,6 +96,7 @@ std::string describe_installation() {
     };
     return line("driver", driver(), ", for CUDA " + version_text(driver().version)) +
            line("NVRTC", compiler(), ", version " + version_text(compiler().version)) +
+           line("cuBLAS", cublas(), "") + line("cuFFT", cufft(), "") +
            text("kernel cache: ", disk_cache().describe(), "\n");
 }
 

@@ -7,11 +7,11 @@
 namespace pixfuse::cuda {
 
 void Launcher::launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments) {
-    // From sm_90 on, a kernel is set up while its predecessor runs, which hides most of a launch.
+    // From sm_90 on, a kernel is set up while its predecessor ends, which hides most of a launch. That is
+    // safe beside anyone's kernels: ours wait before they touch memory, and never release a successor early.
     api::LaunchAttribute overlap{api::launch_programmatic_serialization, 1, {}};
-    static const bool pdl = !os::environment("T_NOPDL");  // TUNE
     const api::LaunchConfig config{{blocks[0], blocks[1], 1}, {static_cast<unsigned>(function.threads), 1, 1}, 0, stream,
-                                   &overlap, gpu.properties.architecture >= 90 && pdl ? 1U : 0U};
+                                   &overlap, gpu.properties.architecture >= 90 ? 1U : 0U};
     void* parameter = const_cast<void*>(arguments);
     check(driver().cuLaunchKernelEx(&config, function.handle, &parameter, nullptr), "launch");
     ++detail::tally().launches;
@@ -26,6 +26,13 @@ void* Launcher::zeroed_scratch(std::size_t bytes) {
         scratch_bytes_ = bytes;
     }
     return scratch_.get();
+}
+
+std::shared_ptr<std::byte> Launcher::workspace(std::size_t bytes) {
+    constexpr std::size_t kept_bytes = 4 << 20;
+    if (bytes > kept_bytes) return temporary(bytes);
+    if (!workspace_) workspace_ = temporary(kept_bytes);
+    return workspace_;
 }
 
 std::shared_ptr<std::byte> Launcher::temporary(std::size_t bytes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <array>
 
 #include "cuda/device/arguments.hpp"
 #include "cuda/gpu.hpp"
@@ -28,22 +28,22 @@ public:
     /// The stream's scratch memory. It is zero when a kernel starts, and the kernel must leave it so.
     void* zeroed_scratch(std::size_t bytes);
 
+    /// Memory for one primitive's kernels to pass values in. It is the stream's own if that is large enough.
+    std::shared_ptr<std::byte> workspace(std::size_t bytes);
+
     /// Memory that is freed, in stream order, when the last pointer to it dies.
     std::shared_ptr<std::byte> temporary(std::size_t bytes);
 
-    /// Whether a kernel may let its successor be scheduled early. That is safe for successors that wait for
-    /// it, as ours do; so it stops once anyone else has the stream's handle.
-    bool releases_early() const noexcept { return !shared.load(std::memory_order_relaxed); }
-
-    void release_memory() noexcept { scratch_.reset(); }
+    void keep_until_done(std::shared_ptr<void> resource) noexcept { timeline_.keep_until_done(std::move(resource)); }
+    void release_memory() noexcept { scratch_ = workspace_ = nullptr; }
 
     Gpu& gpu;
     const api::Handle stream;
-    std::atomic<bool> shared = false;
 
 private:
     detail::Timeline& timeline_;
     std::shared_ptr<std::byte> scratch_;
+    std::shared_ptr<std::byte> workspace_;
     std::size_t scratch_bytes_ = 0;
 };
 

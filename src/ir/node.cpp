@@ -88,8 +88,6 @@ Node* make_node(Op op, Type type, ir::Operands operands) {
     return node;
 }
 
-Expr operand_of(const Node& node, int index) { return Access::adopt(share(node.in[index])); }
-
 const Node& defined_node(const Expr& expr) {
     if (!expr.defined()) detail::fail("Expr", "the expression is undefined");
     return ir::node_of(expr);
@@ -172,12 +170,19 @@ std::optional<Scalar> ir::literal(const Expr& x) {
     return Scalar(std::span<const double>(values.data(), node.type.channels));
 }
 
+Expr ir::operand_of(const Expr& x, int index) { return Access::adopt(share(node_of(x).in[index])); }
+
+Expr ir::remap(const Expr& x, Mapping mapping, Size size, int left, int top) {
+    const Window window{left, top, x.size().width, x.size().height};
+    return make_image(Op::remap, size, x.type(), {x}, static_cast<int>(mapping), Payload::of(window));
+}
+
 Expr ir::convert(const Expr& x, Depth depth) {
     const Node& node = node_of(x);
     if (node.type.depth == depth) return x;
     if (const auto values = literal(x)) return constant(*values, depth);
     if (node.op == Op::convert && detail::holds(node.type.depth, node.in[0]->type.depth)) {
-        return convert(operand_of(node, 0), depth);
+        return convert(operand_of(x, 0), depth);
     }
     return pixelwise(Op::convert, depth, {x});
 }
@@ -185,20 +190,20 @@ Expr ir::convert(const Expr& x, Depth depth) {
 Expr ir::mask(const Expr& x, Depth depth) {
     const Node& node = node_of(x);
     if (is_mask(node) && node.type.depth == depth) return x;
-    if (node.op == Op::mask) return mask(operand_of(node, 0), depth);
+    if (node.op == Op::mask) return mask(operand_of(x, 0), depth);
     return pixelwise(Op::mask, depth, {x});
 }
 
 Expr ir::pick(const Expr& x, int first, int count) {
     const Node& node = node_of(x);
     if (count == node.type.channels) return x;
-    if (node.op == Op::pick) return pick(operand_of(node, 0), first + node.detail, count);
+    if (node.op == Op::pick) return pick(operand_of(x, 0), first + node.detail, count);
     if (node.op == Op::join) {
         int start = 0;
         for (int i = 0; i < max_operands && node.in[i] != nullptr; start += node.in[i++]->type.channels) {
             const Node& part = *node.in[i];
             if (part.scalar == node.scalar && first >= start && first + count <= start + part.type.channels) {
-                return pick(operand_of(node, i), first - start, count);
+                return pick(operand_of(x, i), first - start, count);
             }
         }
     }

@@ -8,6 +8,7 @@
 #include "core/access.hpp"
 #include "ir/op.hpp"
 #include "ir/payload.hpp"
+#include "ir/shared/coordinates.hpp"
 
 namespace pixfuse::detail {
 
@@ -58,6 +59,10 @@ Expr constant(const Scalar& values, Depth depth);
 /// The values of a scalar that the host knows.
 std::optional<Scalar> literal(const Expr& x);
 
+Expr operand_of(const Expr& x, int index);
+
+/// The pixels that `mapping` names, in an image of `size` that has x at (left, top).
+Expr remap(const Expr& x, Mapping mapping, Size size, int left = 0, int top = 0);
 Expr convert(const Expr& x, Depth depth);
 Expr mask(const Expr& x, Depth depth);
 Expr pick(const Expr& x, int first, int count);

@@ -28,15 +28,15 @@ struct Payload {
     }
 };
 
-/// alpha * op(in[0]) * op(in[1]) + beta * in[2], which may be absent. Two channels are complex.
+/// alpha * in[0] * in[1]. Two channels are complex.
 struct Product {
     double alpha;
-    double beta;
     bool transpose_a;
     bool transpose_b;
 };
 
-/// An unscaled DFT. A one-channel operand gives the half spectrum, and a one-channel result takes it.
+/// An unscaled DFT. A one-channel operand gives the half spectrum, and a one-channel result takes it
+/// and may overwrite it. A transform has at least two elements, and a real one two in each row.
 struct Transform {
     bool inverse;
     bool by_rows;

@@ -6,6 +6,7 @@
 
 #include "core/number.hpp"
 #include "ops/operands.hpp"
+#include "ops/statistics.hpp"
 
 namespace pixfuse {
 namespace {
@@ -65,15 +66,14 @@ Expr exact_difference(const Expr& a, const Expr& b) {
     return subtract(a, b, Depth::f64);
 }
 
-/// The deviation from sums of the values and their squares. n * squares - sum * sum cancels, so the
-/// rounding error of the second product is put back.
-Expr deviation(const Expr& sum, const Expr& squares, const Expr& count) {
+}  // namespace
+
+// n * squares - sum * sum cancels, so the rounding error of the second product is put back.
+Expr ops::deviation(const Expr& sum, const Expr& squares, const Expr& count) {
     const Expr minus_product = -(sum * sum);
     const Expr spread = scale_add(count, squares, minus_product) - scale_add(sum, sum, minus_product);
     return sqrt(select(spread < 0, 0, spread)) / count;
 }
-
-}  // namespace
 
 Expr sum(const Expr& x, const Expr& mask) { return per_channel("sum", Op::sum, x, mask); }
 Expr abs_sum(const Expr& x, const Expr& mask) { return per_channel("abs_sum", Op::abs_sum, x, mask); }

@@ -34,7 +34,7 @@ struct PrimitiveCall {
     ir::Op op;
     int detail;
     ir::Payload payload;
-    std::array<View, 3> in;
+    std::array<View, 2> in;
     View out;
 };
 
@@ -83,14 +83,14 @@ public:
     virtual std::shared_ptr<Block> allocate(std::size_t bytes) = 0;
     /// Whether kernels can use the image where it is.
     virtual bool reaches(const Mat& mat) const noexcept = 0;
-    /// Says whether the coming launches touch host memory, and so must be done when they return.
-    virtual void set_blocking(bool /*blocking*/) noexcept {}
     /// What copies from and to the images that kernels can't reach. Null if that takes another device.
     virtual Transfers* transfers() noexcept { return nullptr; }
 
     virtual std::shared_ptr<Kernel> prepare(const ir::Program& program) = 0;
-    virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments) = 0;
-    virtual void run(const PrimitiveCall& call) = 0;
+    /// With `on_host`, views of images that the queue reaches may be host memory: then the work is done
+    /// when these return.
+    virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments, bool on_host) = 0;
+    virtual void run(const PrimitiveCall& call, bool on_host) = 0;
 
     const Device device;
 };

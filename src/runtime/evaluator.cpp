@@ -10,6 +10,13 @@ constexpr std::size_t max_cached_vertices = 1 << 20;
 constexpr int arena_bytes = 32 << 10;
 constexpr std::size_t arena_alignment = 256;
 
+bool suits(const View& view, Packing packing) {
+    const auto address = reinterpret_cast<std::uintptr_t>(view.data);
+    if (packing == Packing::continuous) return view.continuous() && address % 16 == 0;
+    const std::size_t pixel = size_of(view.type);
+    return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
+}
+
 Mat host_image(const View& view) { return Mat::wrap(view.data, view.size, view.type, view.step); }
 
 }  // namespace
@@ -44,7 +51,6 @@ void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat*
 
     place_inputs(plan);
     place_outputs(plan, targets);
-    queue_->set_blocking(touches_host_);
     for (int index = 0; index < std::ssize(plan.steps); ++index) run_step(plan, plan.steps[index], index);
     for (std::size_t output = 0; output < targets.size(); ++output) {
         if (places_[output].detoured) deliver(places_[output].view, *targets[output]);
@@ -86,13 +92,11 @@ void Evaluator::place_inputs(const Plan& plan) {
         if (!plan.buffers[index].is_input) continue;
         const Mat& input = graph_.node(plan.buffers[index].vertex).mat;
         note_use(input);
-        if (queue_->reaches(input)) {
-            places_[index].view = View::of(input);
-            touches_host_ |= input.memory() == Memory::host;
-        } else {
-            place_temporary(places_[index], input.size(), input.type());
-            copy_in(input, places_[index].view);
-        }
+        touches_host_ |= input.memory() == Memory::host;
+        places_[index].view = View::of(input);
+        if (queue_->reaches(input) && suits(places_[index].view, plan.buffers[index].packing)) continue;
+        place_temporary(places_[index], input.size(), input.type());
+        copy_in(input, places_[index].view);
     }
 }
 
@@ -103,7 +107,7 @@ void Evaluator::place_outputs(const Plan& plan, std::span<const Mat* const> targ
         const int written_at = plan.buffers[output].written_at;
         Place& place = places_[output];
         place.view = View::of(target);
-        place.detoured = !queue_->reaches(target);
+        place.detoured = !queue_->reaches(target) || !suits(place.view, plan.buffers[output].packing);
         touches_host_ |= target.memory() == Memory::host;
         for (std::size_t index = targets.size(); index < places_.size() && !place.detoured; ++index) {
             const Buffer& input = plan.buffers[index];
@@ -131,12 +135,12 @@ void Evaluator::run_step(const Plan& plan, Step& step, int index) {
     if (step.is_primitive()) {
         PrimitiveCall call{node.op, node.detail, node.payload, {}, views_.back()};
         std::copy(views_.begin(), views_.end() - 1, call.in.begin());
-        queue_->run(call);
+        queue_->run(call, touches_host_);
     } else {
         payloads_.clear();
         for (const int vertex : step.payload_vertices) payloads_.push_back(graph_.node(vertex).payload);
         if (!step.kernel) step.kernel = queue_->prepare(step.program);
-        queue_->launch(step.kernel, {node.size, views_, payloads_, in_place_});
+        queue_->launch(step.kernel, {node.size, views_, payloads_, in_place_}, touches_host_);
     }
 
     for (const int buffer : step.buffers) {
@@ -153,6 +157,7 @@ const Stream& Evaluator::bridge_to(const Mat& mat) {
 }
 
 void Evaluator::copy_in(const Mat& source, const View& target) {
+    if (queue_->reaches(source)) return copy_by_kernel(View::of(source), target);
     if (Transfers* transfers = queue_->transfers()) return transfers->copy_in(source, target);
     copy(source, host_image(target), bridge_to(source));
 }
@@ -178,7 +183,7 @@ void Evaluator::copy_by_kernel(View source, View target) {
     source.size.width = target.size.width = source.row_elements();
     source.type = target.type = element;
     const std::array views{source, target};
-    queue_->launch(kernel, {source.size, views, {}});
+    queue_->launch(kernel, {source.size, views, {}}, touches_host_);
 }
 
 }  // namespace pixfuse::detail

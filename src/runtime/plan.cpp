@@ -119,7 +119,14 @@ private:
             buffer.read_in_place = in_place && (buffer.last_read_at != index || buffer.read_in_place);
             buffer.last_read_at = index;
         };
+        const auto require = [&](int buffer, Packing packing) {
+            plan_.buffers[buffer].packing = std::max(plan_.buffers[buffer].packing, packing);
+        };
         if (step.is_primitive()) {
+            const Op op = vertices_[step.vertex].op;
+            for (const int buffer : step.buffers) {
+                require(buffer, op == Op::dft ? Packing::continuous : op == Op::gemm ? Packing::whole_pixels : Packing::any);
+            }
             for (int slot = 0; slot + 1 < std::ssize(step.buffers); ++slot) note_read(slot, false);
             plan_.buffers[step.buffers.back()].written_at = index;
             return;
@@ -127,6 +134,7 @@ private:
         const bool whole_pixels = !step.program.is_wide();
         for (const ir::Instruction& i : step.program.code) {
             if (i.view < 0) continue;
+            if (i.op == Op::lookup) require(step.buffers[i.view], Packing::continuous);
             note_read(i.view, whole_pixels && i.op == Op::load && i.stage == ir::Stage::pixel && i.map < 0);
         }
         for (const ir::Store& store : step.program.stores) plan_.buffers[step.buffers[store.view]].written_at = index;

@@ -5,11 +5,19 @@
 
 namespace pixfuse::detail {
 
+/// What a library call or a table needs of an image's layout, in rising strictness.
+enum class Packing : std::uint8_t {
+    any,
+    whole_pixels,  ///< The address and the step are multiples of the pixel's size, and the step fits an int.
+    continuous,    ///< No gaps, from an address that suits any access.
+};
+
 /// An image in memory during one eval: an input, an output, or a temporary between two steps.
 struct Buffer {
     int vertex = -1;
     int output = -1;  ///< Which root it receives.
     bool is_input = false;
+    Packing packing = Packing::any;
     int written_at = -1;  ///< The step.
     int last_read_at = -1;
     /// In that last step, each pixel is read only to compute the same pixel.

@@ -1,5 +1,4 @@
-#include <set>
-
+#include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "runtime/plan.hpp"
 #include "support/backend_test.hpp"
@@ -29,6 +28,7 @@ void add_channels_and_reductions(Depth depth, int channels, std::vector<Sample>&
     const Mat x = image(depth, channels);
     const Mat mask = image(Depth::u8);
     samples.push_back({merge({channel_max(x), channel(x, 1, channels - 2), channel_min(x)}) ^ image(depth), x | Scalar(1)});
+    samples.push_back({pad(flip(x, Flip::both), {1, 1, 1, 1}), pad(lookup(mask, Mat({256, 1}, x.type())), {2, 0, 2, 0}, Border::wrap)});
     const Extrema extrema = min_max(x, mask);
     samples.push_back({sum(x), abs_sum(x, mask), sqr_sum(x), count_non_zero(x), extrema.min, extrema.max_location, mean_stddev(x).stddev});
 }
@@ -39,6 +39,25 @@ std::vector<Sample> samples_for(Depth depth) {
     add_channels_and_reductions(depth, 3, samples);
     add_channels_and_reductions(depth, 20, samples);
     return samples;
+}
+
+/// Each template, with values that differ from depth to depth.
+std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
+    using Kernel = cuda::PrimitiveKernel;
+    const int code = static_cast<int>(depth);
+    const int bytes = static_cast<int>(size_of(depth));
+    const int odd = code % 2;
+    const int element = static_cast<int>(depth == Depth::f16 ? Depth::f32 : depth);
+    const int real = static_cast<int>(odd != 0 ? Depth::f32 : Depth::f64);
+    const int sum = is_float(depth) || odd != 0 ? static_cast<int>(Depth::f64) : Kernel::wrapping;
+    return {{Kernel::transpose, {bytes, 1 + code, odd != 0 ? bytes : std::max(bytes, 4)}},
+            {Kernel::histogram, {odd, code / 2 % 2, code / 4}},
+            {Kernel::reduce_to_row, {element, code, code % 5, odd}},
+            {Kernel::reduce_to_column, {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},
+            {Kernel::integral_bands, {element, sum, code / 2 % 2}},
+            {Kernel::integral_scan, {sum}},
+            {Kernel::integral, {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd}},
+            {Kernel::correlate, {real}}};
 }
 
 detail::Plan plan_for(const Sample& sample) {
@@ -61,20 +80,26 @@ protected:
         static const cuda::Compiler instance(0);
         return instance;
     }
+
+    static int architecture() { return std::get<0>(GetParam()) > 0 ? std::get<0>(GetParam()) : compiler().architectures.back(); }
+
+    static void expect_cubin(const cuda::KernelSource& source) {
+        EXPECT_THAT(compiler().compile(source, architecture()), testing::StartsWith("\177ELF")) << source.code;
+    }
 };
 
 TEST_P(Nvrtc, CompilesEveryNode) {
-    const auto [wanted, depth] = GetParam();
-    const int architecture = wanted > 0 ? wanted : compiler().architectures.back();
-    int turn = architecture;
-    for (const Sample& sample : samples_for(depth)) {
+    int turn = architecture();
+    for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
         for (const detail::Step& step : plan_for(sample).steps) {
             const cuda::KernelShape shape(step.program);
-            const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
-            const cuda::KernelSource source = cuda::generate(step.program, shape, shifted);
-            EXPECT_THAT(compiler().compile(source, architecture), testing::StartsWith("\177ELF")) << source.code;
+            expect_cubin(cuda::generate(step.program, shape, !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0));
         }
     }
+}
+
+TEST_P(Nvrtc, CompilesEveryPrimitive) {
+    for (const cuda::PrimitiveKernel& kernel : primitives_for(std::get<1>(GetParam()))) expect_cubin(kernel.source());
 }
 
 INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Combine(testing::Values(75, 90, 0), testing::ValuesIn(all_depths)), [](const auto& test) {

@@ -15,12 +15,16 @@ using Genes = std::array<std::uint16_t, 4>;
 Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
     const Expr& a = values[values.size() - 1 - genes[1] % std::min<std::size_t>(values.size(), 3)];
     const Expr& other = values[genes[2] % values.size()];
-    const std::size_t choice = genes[0] % (catalogue().size() + 12);
+    const std::size_t choice = genes[0] % (catalogue().size() + 21);
     if (choice >= catalogue().size()) {
-        switch (choice % 4) {
+        const auto [width, height] = a.size();
+        switch (choice % 7) {
             case 0: return channel(a, genes[3] % a.channels());
             case 1: return channel_max(a);
             case 2: return merge(std::vector<Expr>(channels, channel(a, genes[3] % a.channels())));
+            case 3: return flip(a, static_cast<Flip>(genes[3] % 3));
+            case 4: return crop(pad(a, {2, 1, 20, 5}, static_cast<Border>(genes[3] % 5), 7), {genes[2] % 26, genes[2] % 4, width, height});
+            case 5: return transpose(flip(transpose(a), Flip::vertical));
             default: return a - count_non_zero(other) / 16;
         }
     }

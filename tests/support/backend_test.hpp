@@ -49,6 +49,9 @@ inline std::string backend_name(Device device) { return device.is_cuda() ? "cuda
 
 #define ON_EVERY_BACKEND(Suite) \
     using Suite = BackendTest;  \
+    INSTANTIATE_ON_EVERY_BACKEND(Suite)
+
+#define INSTANTIATE_ON_EVERY_BACKEND(Suite) \
     INSTANTIATE_TEST_SUITE_P(, Suite, backends(), [](const auto& test) { return backend_name(test.param); })
 
 #define ON_EVERY_BACKEND_AND_DEPTH(Suite) \

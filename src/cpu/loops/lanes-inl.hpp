@@ -73,6 +73,25 @@ HWY_INLINE hn::Vec<D> load_as(D d, const T* source) {
     }
 }
 
+/// The narrowest lane that holds a sum of max_tile_pixels integers, or of their squares, exactly. None holds
+/// the squares of 32S.
+template <class T, bool squares>
+using SumLane = std::conditional_t<(sizeof(T) == 1 || (sizeof(T) == 2 && !squares)), std::int32_t, double>;
+
+/// Adds each element, or its square, to its own sum.
+template <class T, class Sum, bool squares>
+void add_row(const T* row, Sum* sums, std::size_t count) {
+    std::size_t i = 0;
+    if constexpr (!std::is_same_v<Sum, long long>) {
+        const Tag<Sum> d;
+        for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+            const auto x = hn::BitCast(d, load_as(Tag<std::conditional_t<is_real<Sum>, double, std::int32_t>>(), row + i));
+            hn::StoreU(hn::Add(hn::LoadU(d, sums + i), squares ? hn::Mul(x, x) : x), d, sums + i);
+        }
+    }
+    for (; i < count; ++i) sums[i] += static_cast<Sum>(row[i]) * (squares ? static_cast<Sum>(row[i]) : 1);
+}
+
 // Hardware minima differ on NaN and on signed zeros, so floats spell the rule out.
 template <class T>
 HWY_INLINE Vector<T> lesser(Vector<T> a, Vector<T> b) {

@@ -12,8 +12,7 @@ namespace {
 
 template <class T, Op op>
 struct Sum {
-    /// Holds the sum of one tile exactly, for integers.
-    using Lane = std::conditional_t<(sizeof(T) == 1 || (sizeof(T) == 2 && op != Op::sqr_sum)), std::int32_t, double>;
+    using Lane = SumLane<T, op == Op::sqr_sum>;
 
     static void add_one(T value, Total& total) {
         using Wide = std::conditional_t<is_real<T>, double, long long>;

@@ -26,7 +26,6 @@ struct Geometry {
     unsigned edge_blocks;     ///< The grid's first blocks do the edges.
     unsigned stride_rows;     ///< The threads of the other blocks, as rows and groups.
     unsigned stride_groups;
-    int releases_early;             ///< Whether the next kernel may be scheduled while this one runs.
     unsigned long long* mailboxes;  ///< Zeroed scratch memory for reductions, which they leave zeroed.
 };
 

@@ -48,6 +48,20 @@ __forceinline__ void merge_block(Totals& totals) {
     }
 }
 
+/// True in the last of `blocks` blocks to call it, which then sees what the others wrote before. The ticket
+/// starts and ends as 0.
+__forceinline__ bool is_last_block(u32* ticket, u32 blocks) {
+    __shared__ bool verdict;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        verdict = atomicInc(ticket, blocks - 1) == blocks - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return verdict;
+}
+
 // A mailbox is 64 bits: a word of data under a flag. As one store carries both, no fence is needed.
 
 template <class Totals>

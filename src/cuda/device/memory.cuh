@@ -17,10 +17,9 @@ constexpr int widest_access(int bytes) { return bytes % 16 == 0 ? 16 : bytes & -
 
 /// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and
 /// later a kernel is scheduled while the last one still runs.
-__forceinline__ void await_previous_kernel([[maybe_unused]] bool releases_early) {
+__forceinline__ void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    if (releases_early) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -81,7 +81,7 @@ __forceinline__ void run_by_groups(const Arguments& arguments) {
     const Geometry& geometry = arguments.geometry;
     const u32 thread = (blockIdx.x - geometry.edge_blocks) * Body::threads + threadIdx.x;
     const u32 row = thread / geometry.groups_per_row;
-    await_previous_kernel(geometry.releases_early);
+    await_previous_kernel();
     Body body{arguments};
     body.begin();
     if (blockIdx.x < geometry.edge_blocks) {
@@ -105,7 +105,7 @@ __forceinline__ void run_by_elements(const Arguments& arguments) {
     const u32 thread = blockIdx.x * Body::threads + threadIdx.x;
     const u32 channel = (Body::reduces ? blockIdx.x : thread) % C;
     const u32 pixel = Body::reduces ? blockIdx.x / C * Body::threads + threadIdx.x : thread / C;
-    await_previous_kernel(geometry.releases_early);
+    await_previous_kernel();
     Body body{arguments};
     body.begin();
 #pragma unroll 1

@@ -29,6 +29,20 @@ enum : int {
     pool_release_threshold = 4,
     memory_unified = 4,
     launch_programmatic_serialization = 6,
+
+    cublas_out_of_memory = 3,
+    cublas_plain = 0,
+    cublas_transposed = 1,
+
+    cufft_out_of_memory = 2,
+    cufft_forward = -1,
+    cufft_inverse = 1,
+    cufft_c2c = 0x29,
+    cufft_r2c = 0x2a,
+    cufft_c2r = 0x2c,
+    cufft_z2z = 0x69,
+    cufft_d2z = 0x6a,
+    cufft_z2d = 0x6c,
 };
 
 struct Copy2D {
@@ -125,6 +139,27 @@ struct LaunchConfig {
     X(nvrtcGetPTXSize, , Status(Handle, std::size_t*))                                          \
     X(nvrtcGetPTX, , Status(Handle, char*))
 
+#define PIXFUSE_CUBLAS_GEMM(Real) \
+    Status(Handle, int, int, int, int, int, const Real*, const Real*, int, const Real*, int, const Real*, Real*, int)
+#define PIXFUSE_CUBLAS_API(X)                                                                   \
+    X(cublasCreate, _v2, Status(Handle*))                                                       \
+    X(cublasSetStream, _v2, Status(Handle, Handle))                                             \
+    X(cublasGetStatusString, , const char*(Status))                                             \
+    X(cublasSgemm, _v2, PIXFUSE_CUBLAS_GEMM(float))                                             \
+    X(cublasCgemm, _v2, PIXFUSE_CUBLAS_GEMM(float))                                             \
+    X(cublasDgemm, _v2, PIXFUSE_CUBLAS_GEMM(double))                                            \
+    X(cublasZgemm, _v2, PIXFUSE_CUBLAS_GEMM(double))
+
+#define PIXFUSE_CUFFT_API(X)                                                                    \
+    X(cufftCreate, , Status(int*))                                                              \
+    X(cufftDestroy, , Status(int))                                                              \
+    X(cufftSetAutoAllocation, , Status(int, int))                                               \
+    X(cufftMakePlanMany64, , Status(int, int, long long*, long long*, long long, long long, long long*, \
+                                    long long, long long, int, long long, std::size_t*))        \
+    X(cufftSetStream, , Status(int, Handle))                                                    \
+    X(cufftSetWorkArea, , Status(int, void*))                                                   \
+    X(cufftXtExec, , Status(int, void*, void*, int))
+
 /// Defines a struct with a function pointer for each row, and a way to visit them with their symbols.
 #define PIXFUSE_API_TABLE(Table, ROWS)                                \
     struct Table {                                                    \
@@ -141,6 +176,8 @@ using Function = Signature*;
 
 PIXFUSE_API_TABLE(Driver, PIXFUSE_DRIVER_API);
 PIXFUSE_API_TABLE(Nvrtc, PIXFUSE_NVRTC_API);
+PIXFUSE_API_TABLE(Cublas, PIXFUSE_CUBLAS_API);
+PIXFUSE_API_TABLE(Cufft, PIXFUSE_CUFFT_API);
 
 inline Pointer pointer(const void* address) noexcept { return reinterpret_cast<std::uintptr_t>(address); }
 

@@ -22,6 +22,13 @@ struct Driver : Loaded<api::Driver> {
 
 const Driver& driver();
 
+/// The ABI versions of a toolkit library that a driver of this version can run, newest first; for 0, all.
+/// CUDA 13 has version `in_cuda_13`, and CUDA 12 the one before.
+inline std::vector<int> abis_for(int driver_version, int in_cuda_13) {
+    if (driver_version > 0 && driver_version < 13000) return {in_cuda_13 - 1};
+    return {in_cuda_13, in_cuda_13 - 1};
+}
+
 [[noreturn]] void throw_driver_error(api::Status status, std::string_view doing);
 
 /// Throws OutOfMemoryError or DeviceError: "<doing>: CUDA error 700 (an illegal memory access ...)".

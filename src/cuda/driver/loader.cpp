@@ -24,7 +24,7 @@ void load_companions(const fs::path& folder, std::string_view name) {
 
 }  // namespace
 
-FoundLibrary find_library(std::string_view name, std::initializer_list<int> abis) {
+FoundLibrary find_library(std::string_view name, const std::vector<int>& abis) {
     std::vector<fs::path> folders = os::split_path_list(os::environment(path_variable).value_or(""));
     folders.emplace_back();
     for (fs::path& folder : os::toolkit_folders()) folders.push_back(std::move(folder));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "core/os.hpp"
 
@@ -16,12 +16,12 @@ struct FoundLibrary {
 
 /// Tries each ABI version in the folders of PIXFUSE_CUDA_LIBRARY_PATH, then by the system's search, then in
 /// a toolkit's folder.
-FoundLibrary find_library(std::string_view name, std::initializer_list<int> abis);
+FoundLibrary find_library(std::string_view name, const std::vector<int>& abis);
 
 /// A library with its table of functions.
 template <class Table>
 struct Loaded : Table, FoundLibrary {
-    Loaded(std::string_view name, std::initializer_list<int> abis) : FoundLibrary(find_library(name, abis)) {
+    Loaded(std::string_view name, const std::vector<int>& abis) : FoundLibrary(find_library(name, abis)) {
         if (!library) return;
         this->for_each([this]<class Function>(Function& function, const char* symbol) {
             function = reinterpret_cast<Function>(library->symbol(symbol));

@@ -6,19 +6,11 @@
 #include "cuda/driver/driver.hpp"
 
 namespace pixfuse::cuda {
-namespace {
 
 using detail::fail;
 using detail::text;
 
-Loaded<api::Nvrtc> load_nvrtc(int driver_version) {
-    if (driver_version > 0 && driver_version < 13000) return {"nvrtc", {12}};
-    return {"nvrtc", {13, 12}};
-}
-
-}  // namespace
-
-Compiler::Compiler(int driver_version) : Loaded(load_nvrtc(driver_version)) {
+Compiler::Compiler(int driver_version) : Loaded("nvrtc", abis_for(driver_version, 13)) {
     if (!problem.empty()) return;
     int major = 0;
     int minor = 0;

@@ -1,3 +1,36 @@
 #pragma once
+
+#include <map>
+
+#include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/launcher.hpp"
-namespace pixfuse::cuda { struct Primitives { explicit Primitives(Launcher&){} void run(const detail::PrimitiveCall&){} void release_memory(){} }; }
+#include "cuda/primitives/blas.hpp"
+#include "cuda/primitives/fft.hpp"
+
+namespace pixfuse::cuda {
+
+/// One stream's primitives. The context must be current, and it dies once the stream's work is done.
+class Primitives {
+public:
+    explicit Primitives(Launcher& launcher) : launcher_(launcher), blas_(launcher.gpu), fft_(launcher.gpu) {}
+
+    void run(const detail::PrimitiveCall& call);
+
+private:
+    const Function& function(const PrimitiveKernel& kernel);
+    void launch(const Function& function, std::int64_t blocks, int layers, const void* arguments);
+
+    void transpose(const detail::View& source, const detail::View& target);
+    void histogram(const detail::PrimitiveCall& call);
+    void reduce_to_row(const detail::PrimitiveCall& call);
+    void reduce_to_column(const detail::PrimitiveCall& call);
+    void integral(const detail::PrimitiveCall& call);
+    void correlate(const detail::PrimitiveCall& call);
+
+    Launcher& launcher_;
+    std::map<PrimitiveKernel, Function> functions_;
+    Blas blas_;
+    Fft fft_;
+};
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <pixfuse/expr.hpp>
+
+#include <cstdint>
+
+// Matrix products, Fourier transforms and convolution. Two channels are a complex number. The order of
+// their sums differs between devices, and so may the last bits of their results.
+namespace pixfuse {
+
+/// alpha * a * b + beta * c, as matrices of one type: 32F or 64F, with one or two channels. To transpose an
+/// operand, pass transpose(a): no copy is made. `c` may be absent, and is not read if beta is 0.
+/// On a GPU it needs cuBLAS, and computes in the full depth, never in TF32.
+PIXFUSE_API Expr gemm(const Expr& a, const Expr& b, double alpha = 1, const Expr& c = {}, double beta = 1);
+
+struct DftOptions {
+    bool by_rows = false;  ///< One transform for each row, not one of the whole image.
+    bool scaled = false;   ///< Divides by the number of elements in a transform.
+};
+
+// These take 32F or 64F of any size, in n log n time, and never change their input. Forward transforms use
+// exp(-i ...). On a GPU they need cuFFT.
+
+/// The full, two-channel spectrum of a real or complex image, and its inverse.
+PIXFUSE_API Expr dft(const Expr& x, DftOptions options = {});
+PIXFUSE_API Expr inverse_dft(const Expr& spectrum, DftOptions options = {});
+
+/// Columns 0 to width / 2 of a real image's spectrum. The rest mirror them.
+PIXFUSE_API Expr real_dft(const Expr& x, DftOptions options = {});
+/// The real image of `width` columns, from its half or full spectrum. If that is no real image's spectrum,
+/// the result may differ between devices.
+PIXFUSE_API Expr inverse_real_dft(const Expr& spectrum, int width, DftOptions options = {});
+
+/// Which part of a convolution is kept. The image counts as 0 outside itself.
+enum class Extent : std::uint8_t {
+    valid,  ///< Where the kernel lies inside the image: smaller by the kernel's size less 1.
+    same,   ///< The image's size: the middle of `full`, starting (kernel - 1) / 2 in.
+    full,   ///< Where the two touch: larger by the kernel's size less 1.
+};
+
+enum class Method : std::uint8_t {
+    automatic,  ///< The faster one. The choice depends on the sizes alone.
+    direct,
+    fft,  ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
+};
+
+/// Filters each channel with a one-channel kernel. Operands may have any depth; the result is 64F if either
+/// is 32S or 64F, and otherwise 32F. correlate() slides the kernel as it is, and convolve() turned by half a
+/// turn. An empty image gives an empty result.
+PIXFUSE_API Expr convolve(const Expr& image, const Expr& kernel, Extent extent = Extent::same, Method method = Method::automatic);
+PIXFUSE_API Expr correlate(const Expr& image, const Expr& kernel, Extent extent = Extent::same, Method method = Method::automatic);
+
+}  // namespace pixfuse

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <mutex>
+
+#include "core/parallel.hpp"
+#include "cpu/primitives/primitives.hpp"
+#include "ir/shared/otsu.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+using detail::View;
+using Counts = std::array<std::uint64_t, 256>;
+
+/// Neighbouring pixels are often equal, and adding to one counter twice in a row stalls. So they take turns
+/// among several copies of the table.
+constexpr std::size_t copies = 4;
+
+void count_row(const std::uint8_t* pixels, std::size_t stride, const std::uint8_t* mask, std::size_t width, Counts* tables) {
+    std::size_t x = 0;
+    for (; mask == nullptr && x + copies <= width; x += copies) {
+#pragma GCC unroll 4
+        for (std::size_t copy = 0; copy < copies; ++copy) ++tables[copy][pixels[(x + copy) * stride]];
+    }
+    for (; x < width; ++x) tables[x % copies][pixels[x * stride]] += mask == nullptr || mask[x] != 0 ? 1 : 0;
+}
+
+std::vector<Counts> count_values(const View& image, const View& mask) {
+    const std::size_t channels = image.type.channels;
+    std::vector<Counts> totals(channels);
+    std::mutex mutex;
+    detail::parallel_for(image.size.height, 4 * image.bytes(), [&](std::int64_t first, std::int64_t last) {
+        std::vector<Counts> tables(channels * copies);
+        for (std::int64_t y = first; y < last; ++y) {
+            for (std::size_t c = 0; c < channels; ++c) {
+                count_row(image.row<std::uint8_t>(y) + c, channels, mask.row<std::uint8_t>(y), image.size.width, &tables[c * copies]);
+            }
+        }
+        const std::lock_guard lock(mutex);
+        for (std::size_t table = 0; table < tables.size(); ++table) {
+            Counts& total = totals[table / copies];
+            std::transform(total.begin(), total.end(), tables[table].begin(), total.begin(), std::plus());
+        }
+    });
+    return totals;
+}
+
+std::uint8_t otsu_level(const Counts& counts) {
+    ir::Split split{};
+    for (std::size_t level = 0; level < counts.size(); ++level) {
+        split.total_count += counts[level];
+        split.total_sum += counts[level] * level;
+    }
+    ir::Split best{};
+    std::size_t best_level = 0;
+    for (std::size_t level = 0; level < counts.size(); ++level) {
+        split.count += counts[level];
+        split.sum += counts[level] * level;
+        if (counts[level] == 0 || !split.parts_the_image()) continue;
+        if (best.count != 0 && !(ir::Split::contends(split.score(), best.score()) && split.beats(best))) continue;
+        best = split;
+        best_level = level;
+    }
+    return static_cast<std::uint8_t>(best_level);
+}
+
+}  // namespace
+
+void histogram(const detail::PrimitiveCall& call) {
+    const std::vector<Counts> counts = count_values(call.in[0], call.in[1]);
+    if (call.op == ir::Op::otsu) {
+        *call.out.row<std::uint8_t>(0) = otsu_level(counts[0]);
+        return;
+    }
+    auto* out = call.out.row<double>(0);
+    for (std::size_t level = 0; level < counts[0].size(); ++level) {
+        for (const Counts& channel : counts) *out++ = static_cast<double>(channel[level]);
+    }
+}
+
+}  // namespace pixfuse::cpu

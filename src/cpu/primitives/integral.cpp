@@ -1,0 +1,85 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/primitives/integral.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/parallel.hpp"
+#include "cpu/primitives/primitives.hpp"
+#include "cpu/loops/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+using detail::View;
+
+/// Bands have a fixed height, so that float results do not depend on the number of threads.
+constexpr std::int64_t band_rows = 128;
+
+template <class Sum, class Out>
+void scan_row(const Sum* columns, Out* out, std::size_t count, std::size_t channels) {
+    for (std::size_t c = 0; c < channels; ++c) {
+        Sum total = 0;
+        out[c] = 0;
+        for (std::size_t i = c; i < count; i += channels) out[i + channels] = static_cast<Out>(total += columns[i]);
+    }
+}
+
+/// First the column totals above each band, then each band by itself. Sum is double, or an integer that wraps.
+template <class Sum, class Out>
+void integrate(const View& source, const View& target, void (*add)(const View&, std::int64_t, Sum*)) {
+    const std::size_t count = source.row_elements();
+    const std::int64_t height = source.size.height;
+    const std::int64_t bands = detail::divide_up(height, band_rows);
+    std::vector<Sum> above(bands * count);
+    detail::parallel_for(bands - 1, source.bytes(), [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t y = first * band_rows; y < last * band_rows; ++y) add(source, y, &above[(y / band_rows + 1) * count]);
+    });
+    for (std::size_t i = count; i < above.size(); ++i) above[i] += above[i - count];
+    std::memset(target.data, 0, target.row_bytes());
+    detail::parallel_for(bands, target.bytes(), [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t y = first * band_rows; y < std::min(last * band_rows, height); ++y) {
+            Sum* columns = &above[y / band_rows * count];
+            add(source, y, columns);
+            scan_row(columns, target.row<Out>(y + 1), count, source.type.channels);
+        }
+    });
+}
+
+template <class T>
+struct Integrals {
+    template <class Sum, bool squares>
+    static void add(const View& source, std::int64_t y, Sum* columns) {
+        add_row<T, Sum, squares>(source.row<T>(y), columns, source.row_elements());
+    }
+
+    template <class Sum, class Out>
+    static void run(const detail::PrimitiveCall& call) {
+        integrate<Sum, Out>(call.in[0], call.out, call.detail != 0 ? add<Sum, true> : add<Sum, false>);
+    }
+
+    static auto choose(Depth result) -> void (*)(const detail::PrimitiveCall&) {
+        if constexpr (!is_real<T>) {
+            if (result == Depth::s32) return run<std::uint32_t, std::uint32_t>;
+        }
+        return result == Depth::f32 ? run<double, float> : run<double, double>;
+    }
+};
+
+void run_integral(const detail::PrimitiveCall& call) { choose_for<Integrals>(call.in[0].type.depth, call.out.type.depth)(call); }
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(run_integral);
+
+void integral(const detail::PrimitiveCall& call) { HWY_DYNAMIC_DISPATCH(run_integral)(call); }
+
+}  // namespace pixfuse::cpu
+#endif

@@ -1,0 +1,48 @@
+#include "cuda/codegen/primitive_kernel.hpp"
+
+#include "core/fail.hpp"
+#include "cuda/device/primitives/arguments.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using detail::text;
+
+constexpr struct {
+    const char* file;
+    const char* function;
+    const char* arguments;
+    int types;
+    int values;
+    int threads;
+} templates[] = {
+    {"transpose", "transpose", "TransposeArguments", 0, 3, primitive_threads},
+    {"histogram", "histogram", "HistogramArguments", 0, 3, histogram_threads},
+    {"reduce_axis", "reduce_to_row", "AxisArguments", 2, 2, primitive_threads},
+    {"reduce_axis", "reduce_to_column", "AxisArguments", 2, 4, primitive_threads},
+    {"integral", "integral_bands", "IntegralArguments", 2, 1, primitive_threads},
+    {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_scan_threads},
+    {"integral", "integral", "IntegralArguments", 3, 2, integral_threads},
+    {"correlate", "correlate", "CorrelateArguments", 1, 0, correlate_threads},
+};
+
+}  // namespace
+
+int PrimitiveKernel::threads() const noexcept { return templates[which].threads; }
+
+KernelSource PrimitiveKernel::source() const {
+    const auto& form = templates[which];
+    std::string list;
+    for (int i = 0; i < form.types + form.values; ++i) {
+        const int parameter = parameters[i];
+        list += i == 0 ? "" : ", ";
+        list += i >= form.types ? text(parameter) : parameter == wrapping ? "u32" : type_name(static_cast<Depth>(parameter));
+    }
+    const std::string name = text("pixfuse_", form.function);
+    return {name, text("#include \"cuda/device/primitives/", form.file, ".cuh\"\n",
+                       "namespace pixfuse::cuda {\n",
+                       "extern \"C\" __global__ void __launch_bounds__(", form.threads, ") ", name, "(const __grid_constant__ ", form.arguments, " arguments) {\n",
+                       form.function, "<", list, ">(arguments);\n}\n}\n")};
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <compare>
+
+#include "cuda/codegen/generator.hpp"
+
+namespace pixfuse::cuda {
+
+/// One instance of a kernel template of device/primitives. It is plain data, so a warm call looks its
+/// kernel up without building a string.
+struct PrimitiveKernel {
+    enum Template : std::uint8_t {
+        transpose,
+        histogram,
+        reduce_to_row,
+        reduce_to_column,
+        integral_bands,
+        integral_scan,
+        integral,
+        correlate,
+    };
+
+    /// A type parameter: a Depth, or this for u32.
+    static constexpr int wrapping = 8;
+
+    Template which;
+    std::array<int, 6> parameters;  ///< The template's: its types, then its values.
+
+    friend auto operator<=>(const PrimitiveKernel&, const PrimitiveKernel&) = default;
+
+    int threads() const noexcept;
+    KernelSource source() const;
+};
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "cuda/device/arguments.hpp"
+
+// What the host passes to the primitives' kernels, and the block shapes that both rely on.
+namespace pixfuse::cuda {
+
+inline constexpr int primitive_threads = 256;
+
+struct TransposeArguments {
+    Plane source;
+    Plane target;
+    unsigned tiles_across;
+};
+
+/// The side of a tile in pixels: rows of 128 bytes or more, in at most 33 KiB. 0 where a pixel is a whole
+/// memory sector by itself, and needs no tile.
+constexpr int transpose_tile(int pixel_bytes) { return pixel_bytes == 1 ? 128 : pixel_bytes <= 8 ? 64 : pixel_bytes < 32 ? 32 : 0; }
+
+inline constexpr int histogram_threads = 1024;
+inline constexpr int histogram_group = 16;
+
+struct HistogramArguments {
+    Plane source;
+    Plane mask;
+    void* result;
+    unsigned long long* scratch;  ///< Zeroed. For each channel 256 counts, then a count of finished blocks.
+    int channels;
+};
+
+struct AxisArguments {
+    Plane source;  ///< For a reduction to a row, its width is in elements.
+    Plane target;
+    int channels;
+    double divisor;
+    void* partials;     ///< To a row: one accumulator for each block and lane.
+    unsigned* tickets;  ///< To a row: zeroed, one for each strip.
+};
+
+/// The elements of a row that one lane reduces down the columns.
+constexpr int column_group(int element_bytes) { return element_bytes == 8 ? 2 : 4; }
+
+inline constexpr int integral_band = 16;
+inline constexpr int integral_threads = 512;
+inline constexpr int integral_scan_threads = 1024;
+
+struct IntegralArguments {
+    Plane source;
+    Plane target;
+    void* above;  ///< For each band but the first, the totals of the columns above it.
+    int channels;
+    unsigned bands;
+};
+
+/// The rows that one thread filters.
+constexpr int correlate_rows(int element_bytes) { return 64 / element_bytes; }
+inline constexpr int correlate_threads = 128;
+
+struct CorrelateArguments {
+    Plane source;  ///< Widths are in elements.
+    Plane kernel;
+    Plane target;
+    int channels;
+    int left;
+    int top;
+    int flipped;
+    unsigned tiles_across;
+};
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,141 @@
+#pragma once
+
+#include "cuda/device/accumulators.cuh"
+#include "cuda/device/collect.cuh"
+#include "cuda/device/memory.cuh"
+#include "cuda/device/primitives/arguments.hpp"
+
+namespace pixfuse::cuda {
+
+/// The least or greatest value of R interleaved channels. NaN loses.
+template <bool greatest, class T, int R>
+struct Bound {
+    Number<T> value[R];
+
+    static __forceinline__ Number<T> better(Number<T> a, Number<T> b) { return greatest ? max(a, b) : min(a, b); }
+
+    __forceinline__ void reset() {
+#pragma unroll
+        for (int r = 0; r < R; ++r) {
+            if constexpr (is_real<T>) {
+                value[r] = __int_as_float(0x7FC00000);
+            } else {
+                value[r] = greatest ? lowest<T> : highest<T>;
+            }
+        }
+    }
+    __forceinline__ void merge(const Bound& other) {
+#pragma unroll
+        for (int r = 0; r < R; ++r) value[r] = better(value[r], other.value[r]);
+    }
+    template <int N>
+    __forceinline__ void add(const Vec<T, N>& v) {
+#pragma unroll
+        for (int i = 0; i < N; ++i) value[i % R] = better(value[i % R], v[i]);
+    }
+    __forceinline__ Vec<f64, R> result() const {
+        return from_elements<f64, R>([&](int r) { return static_cast<f64>(value[r]); });
+    }
+};
+
+/// `kind` is a pixfuse::Reduction.
+template <int kind, class T, int R>
+using AxisTotals = Either<kind == 2 || kind == 3, Bound<kind == 3, T, R>, Sum<kind == 4 ? Term::sqr_sum : Term::sum, T, R>>;
+
+template <class Out, int kind>
+__forceinline__ void write_total(const AxisArguments& a, int element, int y, f64 total) {
+    const f64 value = kind == 1 ? total / a.divisor : total;
+    store<Access::elements>(a.target, element, y, from_elements<Out, 1>([&](int) { return narrow<Out>(value); }));
+}
+
+/// A lane takes a few columns, a warp a strip, and the grid's second axis shares the strip's rows.
+template <class T, class Out, int kind, bool aligned>
+__forceinline__ void reduce_to_row(const AxisArguments& a) {
+    constexpr int V = column_group(sizeof(T));
+    constexpr int warps = primitive_threads / 32;
+    constexpr int unroll = sizeof(T) < 4 ? 16 : 4;
+    using Totals = AxisTotals<kind, T, V>;
+    __shared__ Totals of_warp[warps][32];
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const int x = (blockIdx.x * 32 + lane) * V;
+    const int stride = gridDim.y * warps;
+    await_previous_kernel();
+
+    Totals totals;
+    totals.reset();
+    int y = blockIdx.y * warps + warp;
+    for (; x + V <= a.source.width && y < a.source.height; y += unroll * stride) {
+        Vec<T, V> rows[unroll];
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) {
+            rows[u] = load<T, V, aligned ? Access::aligned : Access::elements>(a.source, x, y + u * stride < a.source.height ? y + u * stride : y);
+        }
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) {
+            if (y + u * stride < a.source.height) totals.add(rows[u]);
+        }
+    }
+    for (; x < a.source.width && y < a.source.height; y += stride) {
+        totals.add(from_elements<T, V>([&](int i) { return read_number(address<T>(a.source, min(x + i, a.source.width - 1), y)); }));
+    }
+
+    const auto merge_warps = [&] {
+        of_warp[warp][lane] = totals;
+        __syncthreads();
+        for (int other = 1; other < warps && warp == 0; ++other) totals.merge(of_warp[other][lane]);
+    };
+    merge_warps();
+    if (gridDim.y > 1) {
+        Totals* partials = static_cast<Totals*>(a.partials) + blockIdx.x * gridDim.y * 32 + lane;
+        if (warp == 0) partials[blockIdx.y * 32] = totals;
+        if (!is_last_block(a.tickets + blockIdx.x, gridDim.y)) return;
+        totals.reset();
+#pragma unroll 4
+        for (int block = warp; block < gridDim.y; block += warps) totals.merge(partials[block * 32]);
+        merge_warps();
+    }
+    const auto results = totals.result();
+#pragma unroll
+    for (int i = 0; i < V; ++i) {
+        if (warp == 0 && x + i < a.source.width) write_total<Out, kind>(a, x + i, 0, results[i]);
+    }
+}
+
+/// `team` threads, a warp or the block, share a row, P pixels each at a time. With C = 0 the channel count
+/// is too large for registers, and the grid's second axis takes one each.
+template <class T, class Out, int kind, int C, int P, int team>
+__forceinline__ void reduce_to_column(const AxisArguments& a) {
+    constexpr int R = C == 0 ? 1 : C;
+    constexpr int unroll = 4;
+    const int y = blockIdx.x * (primitive_threads / team) + threadIdx.x / team;
+    const int groups = a.source.width / P;
+    const auto element = [&](int x) { return C == 0 ? x * a.channels + blockIdx.y : x * C; };
+    await_previous_kernel();
+    if (y >= a.source.height) return;
+
+    AxisTotals<kind, T, R> totals;
+    totals.reset();
+    for (int group = threadIdx.x % team; group < groups; group += unroll * team) {
+        Vec<T, P * R> loaded[unroll];
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) {
+            loaded[u] = load<T, P * R, P == 1 ? Access::elements : Access::aligned>(a.source, element(min(group + u * team, groups - 1) * P), y);
+        }
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) {
+            if (group + u * team < groups) totals.add(loaded[u]);
+        }
+    }
+    if (const int x = groups * P + threadIdx.x % team; x < a.source.width) totals.add(load<T, R, Access::elements>(a.source, element(x), y));
+    if constexpr (team == 32) {
+        merge_warp<32>(totals);
+    } else {
+        merge_block<team>(totals);
+    }
+    if (threadIdx.x % team != 0) return;
+    const auto results = totals.result();
+#pragma unroll
+    for (int r = 0; r < R; ++r) write_total<Out, kind>(a, blockIdx.y + r, y, results[r]);
+}
+
+}  // namespace pixfuse::cuda

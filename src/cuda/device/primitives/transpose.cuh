@@ -1,0 +1,76 @@
+#pragma once
+
+#include "cuda/device/memory.cuh"
+#include "cuda/device/primitives/arguments.hpp"
+
+namespace pixfuse::cuda {
+
+template <int bytes>
+using Bits = Either<bytes == 1, u8, Either<bytes == 2, u16, Either<bytes == 4, u32, Either<bytes == 8, u64, uint4>>>>;
+
+/// A pixel is `units` units of `unit` bytes. Global memory is accessed in pieces of `piece` bytes, which is
+/// a unit, or a word of narrower units.
+template <int unit, int units, int piece>
+__forceinline__ void transpose_tile_of(const TransposeArguments& a) {
+    constexpr int pixel = unit * units;
+    constexpr int side = transpose_tile(pixel);
+    constexpr int pieces = side * pixel / piece;
+    constexpr int per_piece = piece / unit;
+    constexpr int pitch = side * pixel + (pixel > 4 && unit >= 4 ? pixel : 4);
+    // The padding of each row, and of every 32, spreads a column over the banks.
+    __shared__ __align__(16) u8 tile[side * pitch + 16];
+    const auto row = [&](int y) { return tile + y * pitch + (unit < 4 ? y / 32 * 4 : 0); };
+
+    const int left = blockIdx.x % a.tiles_across * side;
+    const int top = blockIdx.x / a.tiles_across * side;
+    const int row_units = min(side, a.source.width - left) * units;
+    const int column_units = min(side, a.source.height - top) * units;
+    const u8* source = address<u8>(a.source, 0, top) + static_cast<u64>(left) * pixel;
+    u8* target = address<u8>(a.target, 0, left) + static_cast<u64>(top) * pixel;
+    const auto unit_at = [&](int x, int i) { return *reinterpret_cast<const Bits<unit>*>(row(i / units) + x * pixel + i % units * unit); };
+
+    if (row_units % per_piece == 0 && column_units % per_piece == 0) {
+#pragma unroll 16
+        for (int i = threadIdx.x; i < side * pieces; i += primitive_threads) {
+            const int y = i / pieces, x = i % pieces;
+            if (y * units >= column_units || x * per_piece >= row_units) continue;
+            reinterpret_cast<Bits<piece>*>(row(y))[x] = reinterpret_cast<const Bits<piece>*>(source + y * a.source.step)[x];
+        }
+        __syncthreads();
+#pragma unroll 4
+        for (int i = threadIdx.x; i < side * pieces; i += primitive_threads) {
+            const int x = i / pieces, y = i % pieces;
+            if (x * units >= row_units || y * per_piece >= column_units) continue;
+            Bits<piece>& out = reinterpret_cast<Bits<piece>*>(target + x * a.target.step)[y];
+            if constexpr (per_piece == 1) {
+                out = unit_at(x, y);
+            } else {
+                out = from_elements<Bits<unit>, per_piece>([&](int k) { return unit_at(x, y * per_piece + k); }).word[0];
+            }
+        }
+    } else if constexpr (per_piece > 1) {
+        // A tile at the edge whose rows end within a word.
+        for (int i = threadIdx.x; i < row_units / units * column_units; i += primitive_threads) {
+            const int x = i / column_units, k = i % column_units;
+            reinterpret_cast<Bits<unit>*>(target + x * a.target.step)[k] =
+                reinterpret_cast<const Bits<unit>*>(source + k / units * a.source.step)[x * units + k % units];
+        }
+    }
+}
+
+template <int unit, int units, int piece>
+__forceinline__ void transpose(const TransposeArguments& a) {
+    await_previous_kernel();
+    if constexpr (transpose_tile(unit * units) > 0) {
+        transpose_tile_of<unit, units, piece>(a);
+    } else {
+        const u64 row_units = static_cast<u64>(a.target.width) * units;
+        const u64 stride = static_cast<u64>(gridDim.x) * primitive_threads;
+        for (u64 i = blockIdx.x * primitive_threads + threadIdx.x; i < row_units * a.target.height; i += stride) {
+            const u64 y = i / row_units, x = i % row_units;
+            address<Bits<unit>>(a.target, 0, y)[x] = address<Bits<unit>>(a.source, 0, x / units)[y * units + x % units];
+        }
+    }
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,59 @@
+#include "cuda/primitives/blas.hpp"
+
+#include "core/counters.hpp"
+#include "core/fail.hpp"
+#include "cuda/primitives/spares.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using detail::fail;
+using detail::View;
+
+void check_cublas(api::Status status) {
+    if (status == api::cublas_out_of_memory) fail<OutOfMemoryError>("gemm", "cuBLAS is out of memory");
+    if (status != api::success) fail<DeviceError>("gemm", "cuBLAS error ", status, " (", cublas().cublasGetStatusString(status), ")");
+}
+
+// cuBLAS is column-major, and sees each matrix transposed: so it computes B * A.
+template <class Real, class Gemm>
+void multiply(Gemm gemm, api::Handle handle, const detail::PrimitiveCall& call) {
+    const auto how = call.payload.as<ir::Product>();
+    const View& a = call.in[0];
+    const View& b = call.in[1];
+    const auto leading = [](const View& view) { return static_cast<int>(view.step / size_of(view.type)); };
+    const auto operation = [](bool transposed) { return transposed ? api::cublas_transposed : api::cublas_plain; };
+    alignas(16) const std::array<Real, 2> alpha{static_cast<Real>(how.alpha), 0};
+    alignas(16) const std::array<Real, 2> zero{};
+    check_cublas(gemm(handle, operation(how.transpose_b), operation(how.transpose_a), call.out.size.width, call.out.size.height,
+                      how.transpose_a ? a.size.height : a.size.width, alpha.data(), b.row<Real>(0), leading(b), a.row<Real>(0), leading(a),
+                      zero.data(), call.out.row<Real>(0), leading(call.out)));
+}
+
+}  // namespace
+
+const Loaded<api::Cublas>& cublas() {
+    static const auto& library = *new Loaded<api::Cublas>("cublas", abis_for(driver().version, 13));
+    return library;
+}
+
+Blas::~Blas() {
+    if (handle_ != nullptr && !driver().forked()) Spares<api::Handle>::of(gpu_).give(handle_);
+}
+
+void Blas::gemm(Launcher& launcher, const detail::PrimitiveCall& call) {
+    if (!cublas().problem.empty()) fail<DeviceError>("gemm", "cuBLAS is missing: ", cublas().problem);
+    if (handle_ == nullptr) handle_ = Spares<api::Handle>::of(gpu_).take([](api::Handle) { return true; }).value_or(nullptr);
+    if (handle_ == nullptr) check_cublas(cublas().cublasCreate(&handle_));
+    if (!bound_) check_cublas(cublas().cublasSetStream(handle_, launcher.stream));
+    bound_ = true;
+    const bool real = call.out.type.channels == 1;
+    if (call.out.type.depth == Depth::f32) {
+        multiply<float>(real ? cublas().cublasSgemm : cublas().cublasCgemm, handle_, call);
+    } else {
+        multiply<double>(real ? cublas().cublasDgemm : cublas().cublasZgemm, handle_, call);
+    }
+    ++detail::tally().launches;
+}
+
+}  // namespace pixfuse::cuda

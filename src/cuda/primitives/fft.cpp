@@ -1,0 +1,89 @@
+#include "cuda/primitives/fft.hpp"
+
+#include "core/counters.hpp"
+#include "core/fail.hpp"
+#include "cuda/primitives/spares.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using detail::fail;
+
+void check_cufft(api::Status status) {
+    if (status == api::cufft_out_of_memory) fail<OutOfMemoryError>("dft", "cuFFT is out of memory");
+    if (status != api::success) fail<DeviceError>("dft", "cuFFT error ", status);
+}
+
+int kind_of(Type source, Type result) {
+    const bool single = source.depth == Depth::f32;
+    if (source.channels == 1) return single ? api::cufft_r2c : api::cufft_d2z;
+    if (result.channels == 1) return single ? api::cufft_c2r : api::cufft_z2d;
+    return single ? api::cufft_c2c : api::cufft_z2z;
+}
+
+}  // namespace
+
+const Loaded<api::Cufft>& cufft() {
+    static const auto& library = *new Loaded<api::Cufft>("cufft", abis_for(driver().version, 12));
+    return library;
+}
+
+Fft::~Fft() {
+    if (driver().forked()) return;
+    for (const Plan& plan : plans_) Spares<Plan>::of(gpu_).give(plan);
+}
+
+Fft::Plan Fft::make_plan(const Shape& shape) {
+    const auto [width, height] = shape.size;
+    std::array<long long, 2> lengths{height, width};
+    const bool flat = shape.by_rows || width == 1 || height == 1;
+    if (flat) lengths[0] = shape.by_rows ? width : shape.size.area();
+    Plan plan{shape, 0, 0};
+    check_cufft(cufft().cufftCreate(&plan.handle));
+    api::Status status = cufft().cufftSetAutoAllocation(plan.handle, 0);
+    if (status == api::success) {
+        status = cufft().cufftMakePlanMany64(plan.handle, flat ? 1 : 2, lengths.data(), nullptr, 1, 0, nullptr, 1, 0, shape.kind,
+                                             shape.by_rows ? height : 1, &plan.work_bytes);
+    }
+    if (status != api::success) cufft().cufftDestroy(plan.handle);
+    check_cufft(status);
+    return plan;
+}
+
+const Fft::Plan& Fft::plan_for(Launcher& launcher, const Shape& shape) {
+    const auto suits = [&shape](const Plan& plan) { return plan.shape == shape; };
+    if (const auto cached = std::find_if(plans_.begin(), plans_.end(), suits); cached != plans_.end()) {
+        plans_.splice(plans_.begin(), plans_, cached);
+        return plans_.front();
+    }
+    // Only this slow path destroys plans, as that may wait for the device.
+    Spares<Plan>& spares = Spares<Plan>::of(gpu_);
+    const std::optional<Plan> spare = spares.take(suits);
+    if (!spare) {
+        while (const auto excess = spares.take([](const Plan&) { return true; }, max_plans)) cufft().cufftDestroy(excess->handle);
+    }
+    if (plans_.size() == max_plans) {
+        const auto give_back = [&spares, oldest = plans_.back()](void* /*nothing*/) { spares.give(oldest); };
+        plans_.pop_back();
+        launcher.keep_until_done(std::shared_ptr<void>(nullptr, give_back));
+    }
+    const Plan plan = spare ? *spare : make_plan(shape);
+    const api::Status status = cufft().cufftSetStream(plan.handle, launcher.stream);
+    if (status != api::success) spares.give(plan);
+    check_cufft(status);
+    return plans_.emplace_front(plan);
+}
+
+void Fft::transform(Launcher& launcher, const detail::PrimitiveCall& call) {
+    if (!cufft().problem.empty()) fail<DeviceError>("dft", "cuFFT is missing: ", cufft().problem);
+    const auto how = call.payload.as<ir::Transform>();
+    const detail::View& source = call.in[0];
+    const Size signal = call.out.type.channels == 1 ? call.out.size : source.size;
+    const Plan& plan = plan_for(launcher, {signal, kind_of(source.type, call.out.type), how.by_rows});
+    const auto work = launcher.workspace(plan.work_bytes);
+    check_cufft(cufft().cufftSetWorkArea(plan.handle, work.get()));
+    check_cufft(cufft().cufftXtExec(plan.handle, source.data, call.out.data, how.inverse ? api::cufft_inverse : api::cufft_forward));
+    ++detail::tally().launches;
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,146 @@
+#include "cuda/primitives/primitives.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "cuda/device/primitives/arguments.hpp"
+
+// Choosing each primitive's kernel and its grid.
+namespace pixfuse::cuda {
+namespace {
+
+using detail::PrimitiveCall;
+using detail::View;
+
+std::int64_t parts(std::int64_t count, std::int64_t each) { return detail::divide_up(count, each); }
+int code(Depth depth) { return static_cast<int>(depth); }
+int bytes_of(Type type) { return static_cast<int>(size_of(type)); }
+
+/// The largest power of two, up to 16, that every row's address is a multiple of.
+int alignment(const View& view) {
+    return static_cast<int>(std::gcd(api::pointer(view.data) | (view.size.height > 1 ? view.step : 0), 16ULL));
+}
+
+Plane plane_of_elements(const View& view) {
+    Plane plane = plane_of(view);
+    plane.width = view.row_elements();
+    return plane;
+}
+
+}  // namespace
+
+void Primitives::run(const PrimitiveCall& call) {
+    switch (call.op) {
+        case ir::Op::transpose: return transpose(call.in[0], call.out);
+        case ir::Op::reduce_to_row: return reduce_to_row(call);
+        case ir::Op::reduce_to_column: return reduce_to_column(call);
+        case ir::Op::integral: return integral(call);
+        case ir::Op::correlate: return correlate(call);
+        case ir::Op::gemm: return blas_.gemm(launcher_, call);
+        case ir::Op::dft: return fft_.transform(launcher_, call);
+        default: return histogram(call);
+    }
+}
+
+const Function& Primitives::function(const PrimitiveKernel& kernel) {
+    Function& function = functions_[kernel];
+    if (function.handle == nullptr) function = launcher_.gpu.kernels.get(kernel.source(), kernel.threads());
+    return function;
+}
+
+void Primitives::launch(const Function& function, std::int64_t blocks, int layers, const void* arguments) {
+    if (blocks > INT32_MAX) detail::fail("launch", "the image needs ", blocks, " blocks, which is more than a grid has");
+    launcher_.launch(function, {static_cast<unsigned>(blocks), static_cast<unsigned>(layers)}, arguments);
+}
+
+void Primitives::transpose(const View& source, const View& target) {
+    const int pixel = bytes_of(source.type);
+    const int aligned_to = std::min(alignment(source), alignment(target));
+    const int unit = std::gcd(pixel, aligned_to);
+    const int side = transpose_tile(pixel);
+    const int piece = side > 0 && aligned_to >= 4 ? std::max(unit, 4) : unit;
+    const Function& kernel = function({PrimitiveKernel::transpose, {unit, pixel / unit, piece}});
+    const std::int64_t across = side > 0 ? parts(source.size.width, side) : 0;
+    const TransposeArguments arguments{plane_of(source), plane_of(target), static_cast<unsigned>(across)};
+    const std::int64_t untiled = std::min<std::int64_t>(parts(source.size.area() * (pixel / unit), primitive_threads), 8LL * launcher_.resident_blocks(kernel));
+    launch(kernel, side > 0 ? across * parts(source.size.height, side) : untiled, 1, &arguments);
+}
+
+void Primitives::histogram(const PrimitiveCall& call) {
+    View source = call.in[0];
+    const View& mask = call.in[1];
+    const int channels = source.type.channels;
+    if (source.continuous() && mask.continuous() && source.bytes() <= max_extent) source.size = {static_cast<int>(source.size.area()), 1};
+    const auto is_aligned = [&](const View& view) { return (api::pointer(view.data) | (source.size.height > 1 ? view.step : 0)) % histogram_group == 0; };
+    const bool packed = channels == 1 && is_aligned(source) && is_aligned(mask);
+    const Function& kernel = function({PrimitiveKernel::histogram, {call.op == ir::Op::otsu, mask.data != nullptr, packed}});
+    auto* scratch = static_cast<unsigned long long*>(launcher_.zeroed_scratch(sizeof(std::uint64_t) * 257 * channels));
+    const HistogramArguments arguments{plane_of(source), plane_of(mask), call.out.data, scratch, channels};
+    // A block's own table takes as long to clear and add up as a few groups for each thread take to count.
+    const std::int64_t worthwhile = parts(source.size.area(), std::int64_t{histogram_threads} * histogram_group);
+    launch(kernel, std::min(worthwhile, parts(launcher_.resident_blocks(kernel), channels)), channels, &arguments);
+}
+
+void Primitives::reduce_to_row(const PrimitiveCall& call) {
+    constexpr int warps = primitive_threads / 32;
+    constexpr int min_rows_per_warp = 16;
+    constexpr std::size_t most_bytes_per_lane = 64;
+    const View& source = call.in[0];
+    const int element = bytes_of(source.type.depth);
+    const int group = column_group(element);
+    const Function& kernel = function({PrimitiveKernel::reduce_to_row,
+                                       {code(source.type.depth), code(call.out.type.depth), call.detail, alignment(source) >= group * element}});
+    const std::int64_t strips = parts(source.row_elements(), 32LL * group);
+    const std::int64_t layers = std::clamp<std::int64_t>(launcher_.resident_blocks(kernel) / strips, 1, parts(source.size.height, std::int64_t{warps} * min_rows_per_warp));
+    AxisArguments arguments{plane_of_elements(source), plane_of(call.out), 1, static_cast<double>(source.size.height)};
+    std::shared_ptr<std::byte> partials;
+    if (layers > 1) {
+        partials = launcher_.workspace(strips * layers * 32 * most_bytes_per_lane);
+        arguments.partials = partials.get();
+        arguments.tickets = static_cast<unsigned*>(launcher_.zeroed_scratch(strips * sizeof(unsigned)));
+    }
+    launch(kernel, strips, static_cast<int>(layers), &arguments);
+}
+
+void Primitives::reduce_to_column(const PrimitiveCall& call) {
+    constexpr std::size_t long_row_bytes = 8192;
+    const View& source = call.in[0];
+    const int channels = source.type.channels;
+    const bool narrow = channels <= 4;
+    const int pixels = narrow && alignment(source) == 16 ? 16 / std::gcd(bytes_of(source.type), 16) : 1;
+    const int team = source.row_bytes() >= long_row_bytes ? primitive_threads : 32;
+    const Function& kernel = function({PrimitiveKernel::reduce_to_column,
+                                       {code(source.type.depth), code(call.out.type.depth), call.detail, narrow ? channels : 0, pixels, team}});
+    const AxisArguments arguments{plane_of(source), plane_of(call.out), channels, static_cast<double>(source.size.width)};
+    launch(kernel, parts(source.size.height, primitive_threads / team), narrow ? 1 : channels, &arguments);
+}
+
+void Primitives::integral(const PrimitiveCall& call) {
+    const View& source = call.in[0];
+    const int channels = source.type.channels;
+    const int element = code(source.type.depth);
+    const bool wraps = call.out.type.depth == Depth::s32;
+    const int sum = wraps ? PrimitiveKernel::wrapping : code(Depth::f64);
+    const std::int64_t bands = parts(source.size.height, integral_band);
+    const Function& finish = function({PrimitiveKernel::integral, {element, sum, wraps ? sum : code(call.out.type.depth), call.detail, channels == 1}});
+    const auto above = launcher_.workspace((bands - 1) * source.row_elements() * (wraps ? 4 : 8));
+    const IntegralArguments arguments{plane_of(source), plane_of(call.out), above.get(), channels, static_cast<unsigned>(bands)};
+    if (bands > 1) {
+        launch(function({PrimitiveKernel::integral_bands, {element, sum, call.detail}}), (bands - 1) * parts(source.row_elements(), primitive_threads), 1, &arguments);
+        launch(function({PrimitiveKernel::integral_scan, {sum}}), parts(source.row_elements(), 32), 1, &arguments);
+    }
+    launch(finish, bands, channels, &arguments);
+}
+
+void Primitives::correlate(const PrimitiveCall& call) {
+    const auto how = call.payload.as<ir::Correlation>();
+    const View& target = call.out;
+    const std::int64_t across = parts(target.row_elements(), correlate_threads);
+    const CorrelateArguments arguments{plane_of_elements(call.in[0]), plane_of(call.in[1]), plane_of_elements(target), target.type.channels,
+                                       how.left, how.top, how.flipped, static_cast<unsigned>(across)};
+    launch(function({PrimitiveKernel::correlate, {code(target.type.depth)}}),
+           across * parts(target.size.height, correlate_rows(bytes_of(target.type.depth))), 1, &arguments);
+}
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,63 @@
+#include <pixfuse/arithmetic.hpp>
+#include <pixfuse/layout.hpp>
+
+#include "core/geometry.hpp"
+#include "ops/operands.hpp"
+
+namespace pixfuse {
+
+using namespace ops;
+using ir::Mapping;
+
+Expr flip(const Expr& x, Flip direction) {
+    check_image("flip", x);
+    detail::check_enum("flip", "direction", direction, Flip::both);
+    constexpr std::array mappings{Mapping::flip_x, Mapping::flip_y, Mapping::flip_xy};
+    return ir::remap(x, mappings[static_cast<int>(direction)], x.size());
+}
+
+Expr crop(const Expr& x, Rect rect) {
+    check_image("crop", x);
+    detail::check_inside("crop", rect, x.size());
+    const ir::Node& node = ir::node_of(x);
+    if (node.op == Op::load) return node.mat.view(rect);
+    if (node.size == Size{rect.width, rect.height}) return x;
+    return ir::remap(x, Mapping::replicate, {rect.width, rect.height}, -rect.x, -rect.y);
+}
+
+Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
+    constexpr std::string_view name = "pad";
+    check_image(name, x);
+    check_scalar(name, value, x.channels());
+    detail::check_enum(name, "border", border, Border::reflect_101);
+    const auto [top, bottom, left, right] = margins;
+    if (top < 0 || bottom < 0 || left < 0 || right < 0) {
+        fail(name, "a margin is negative (top ", top, ", bottom ", bottom, ", left ", left, ", right ", right, ")");
+    }
+    const std::int64_t width = std::int64_t{left} + x.size().width + right;
+    const std::int64_t height = std::int64_t{top} + x.size().height + bottom;
+    detail::check_shape(name, width, height, x.type());
+    const Size size{static_cast<int>(width), static_cast<int>(height)};
+    if (size == x.size()) return x;
+    if (x.size().empty()) {
+        if (border != Border::constant && !size.empty()) fail(name, "an empty image has no pixels to repeat");
+        return fill(size, x.type(), value);
+    }
+
+    constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap, Mapping::reflect_101};
+    Expr extended = ir::remap(x, mappings[static_cast<int>(border)], size, left, top);
+    if (border != Border::constant) return extended;
+    const ir::Window window{left, top, x.size().width, x.size().height};
+    const Expr inside = ir::make_image(Op::inside, size, Depth::u8, {}, 0, ir::Payload::of(window));
+    return apply(Op::select, {ir::mask(inside, x.depth()), extended, ir::convert(value, x.depth())});
+}
+
+Expr transpose(const Expr& x) {
+    check_image("transpose", x);
+    if (ir::node_of(x).op == Op::transpose) return ir::operand_of(x, 0);
+    const Size size{x.size().height, x.size().width};
+    detail::check_shape("transpose", size, x.type());
+    return ir::make_image(Op::transpose, size, x.type(), {x});
+}
+
+}  // namespace pixfuse

@@ -1,0 +1,74 @@
+#include <pixfuse/operators.hpp>
+#include <pixfuse/tables.hpp>
+
+#include <algorithm>
+
+#include "core/geometry.hpp"
+#include "ops/operands.hpp"
+
+namespace pixfuse {
+namespace {
+
+using namespace ops;
+
+constexpr int levels = 256;
+
+/// 32F data goes through 64F, where neither its range nor the scale can overflow.
+Depth scaling_depth(const Expr& x, Depth result) { return x.depth() == Depth::f32 ? Depth::f64 : working_depth({x}, result); }
+
+Expr ratio_or_zero(double wanted, const Expr& found) { return select(found == 0, 0, wanted / found); }
+
+}  // namespace
+
+Expr lookup(const Expr& x, const Expr& table) {
+    constexpr std::string_view name = "lookup";
+    check_image(name, x);
+    check_image(name, table);
+    if (size_of(x.depth()) != 1) fail(name, "the image must be 8U or 8S, not ", x.depth());
+    if (table.size() != Size{levels, 1} && table.size() != Size{1, levels}) {
+        fail(name, "the table must be 256x1 or 1x256, not ", table.size());
+    }
+    if (table.channels() != 1 && x.channels() != 1 && table.channels() != x.channels()) {
+        fail(name, "channel counts differ (", x.channels(), " and ", table.channels(), ")");
+    }
+    const Type type(table.depth(), std::max(x.channels(), table.channels()));
+    detail::check_shape(name, x.size(), type);
+    return ir::make_image(Op::lookup, x.size(), type, {x, table});
+}
+
+Expr histogram(const Expr& x, const Expr& mask) {
+    check_mask("histogram", x, mask);
+    if (x.depth() != Depth::u8) fail("histogram", "the image must be 8U, not ", x.depth());
+    const Type type(Depth::f64, x.channels());
+    return x.size().empty() ? fill({levels, 1}, type, 0) : ir::make_image(Op::histogram, {levels, 1}, type, {x, mask});
+}
+
+Expr otsu_level(const Expr& x, const Expr& mask) {
+    check_mask("otsu_level", x, mask);
+    if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1, not ", x.type());
+    return x.size().empty() ? number(0, Depth::u8) : ir::make_scalar(Op::otsu, Depth::u8, {x, mask});
+}
+
+Expr normalize(const Expr& x, Norm kind, double value, std::optional<Depth> depth, const Expr& mask) {
+    constexpr std::string_view name = "normalize";
+    check_mask(name, x, mask);
+    const Depth result = result_depth(name, {x}, depth);
+    const Depth work = scaling_depth(x, result);
+    if (kind == Norm::l2_sqr && value < 0) fail(name, "a squared norm can't be ", value);
+    const Expr ratio = ratio_or_zero(value, norm(x, kind, mask));
+    const Expr scale = kind == Norm::l2_sqr ? sqrt(ratio) : ratio;
+    return ir::convert(apply(Op::multiply, {ir::convert(x, work), ir::convert(scale, work)}), result);
+}
+
+Expr normalize_range(const Expr& x, double low, double high, std::optional<Depth> depth, const Expr& mask) {
+    check_mask("normalize_range", x, mask);
+    const Depth result = result_depth("normalize_range", {x}, depth);
+    const Depth work = scaling_depth(x, result);
+    const Extrema range = min_max(x, mask);
+    // Subtracting first sends the least value to `low` exactly, however far the data is from 0.
+    const Expr above = apply(Op::subtract, {ir::convert(x, work), ir::convert(range.min, work)});
+    const Expr scale = ir::convert(ratio_or_zero(high - low, range.max - range.min), work);
+    return ir::convert(apply(Op::fma, {above, scale, number(low, work)}), result);
+}
+
+}  // namespace pixfuse
