@@ -20,7 +20,7 @@ Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
         return view;
     };
     const auto input = [&](unsigned seed) { return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth); };
-    Buffers set{place(input(1), 3), place(input(2), 5), place(input(3), 0), place(noise(size, 1, 4, 0, 1), 0), place(noise({256, 1}, 1, 5, 0, 255), 0), {}};
+    Buffers set{place(input(1), 3), place(input(2), 5), place(input(3), 0), place(noise(size, 1, 4, 0, 1), 0), eval(noise({256, 1}, 1, 5, 0, 255), stream), {}};
     if (which.layout == Case::offset_views) set.out[0] = place(set.a, 7);
     if (which.layout == Case::host_output || which.layout == Case::host_all) set.out[0] = Mat(size, which.type);
     return set;

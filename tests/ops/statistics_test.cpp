@@ -8,7 +8,7 @@ namespace {
 
 ON_EVERY_BACKEND_AND_DEPTH(Totals);
 
-const std::vector<std::pair<Size, int>> shapes{{{1, 1}, 1},  {{1, 1301}, 1}, {{2311, 1}, 1}, {{2224, 35}, 1}, {{144, 277}, 1},
+const std::vector<std::pair<Size, int>> shapes{{{1, 1}, 1},  {{1, 1301}, 1}, {{4311, 1}, 1}, {{4224, 19}, 1}, {{144, 277}, 1},
                                                {{37, 19}, 2}, {{112, 18}, 3}, {{29, 5}, 4},   {{13, 17}, 11}};
 
 /// Whole numbers, so that sums are exact in any order.

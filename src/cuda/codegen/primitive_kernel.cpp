@@ -21,7 +21,7 @@ constexpr struct {
     {"reduce_axis", "reduce_to_row", "AxisArguments", 2, 2, primitive_threads},
     {"reduce_axis", "reduce_to_column", "AxisArguments", 2, 4, primitive_threads},
     {"integral", "integral_bands", "IntegralArguments", 2, 1, primitive_threads},
-    {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_scan_threads},
+    {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_threads},
     {"integral", "integral", "IntegralArguments", 3, 2, integral_threads},
     {"correlate", "correlate", "CorrelateArguments", 1, 0, correlate_threads},
 };

@@ -91,6 +91,16 @@ private:
     }
 };
 
+/// What every element beats or equals. NaN loses to any number.
+template <bool greatest, class T>
+__forceinline__ Number<T> worst() {
+    if constexpr (is_real<T>) {
+        return __int_as_float(0x7FC00000);
+    } else {
+        return greatest ? lowest<T> : highest<T>;
+    }
+}
+
 /// The first best element of one channel. A thread must meet its pixels in row order.
 template <bool greatest, class T>
 struct Best {
@@ -125,18 +135,16 @@ struct Best {
             value = key >> 8;
             if (key != none) index = greatest ? 255 - (key & 255) : key & 255;
         } else {
+            value = worst<greatest, T>();
 #pragma unroll
-            for (int i = 0; i < N; ++i) {
-                const bool takes = counts(i) && (index < 0 ? v[i] == v[i] : beats(v[i], value));
-                value = takes ? v[i] : value;
-                index = takes ? i : index;
-            }
+            for (int i = 0; i < N; ++i) value = !counts(i) ? value : greatest ? max(value, v[i]) : min(value, v[i]);
+#pragma unroll
+            for (int i = N - 1; i >= 0; --i) index = counts(i) & (v[i] == value) ? i : index;
         }
-        if (index >= 0 && (best.y() < 0 || beats(value, best.value))) best = best.at(x + index, y, value);
+        const bool takes = (index >= 0) & ((best.y() < 0) | (greatest ? value > best.value : value < best.value));
+        best.place = takes ? best.at(x + index, y, value).place : best.place;
+        best.value = takes ? value : best.value;
     }
-
-private:
-    static __forceinline__ bool beats(Number<T> a, Number<T> b) { return greatest ? a > b : a < b; }
 };
 
 }  // namespace pixfuse::cuda

@@ -38,13 +38,30 @@ __forceinline__ void merge_warp(Totals& totals) {
 /// Thread 0 gets the merge of the block. There must be a barrier between two calls.
 template <int threads, class Totals>
 __forceinline__ void merge_block(Totals& totals) {
-    __shared__ Totals of_warp[threads / 32];
-    merge_warp<32>(totals);
-    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = totals;
-    __syncthreads();
-    if (threadIdx.x < 32) {
-        totals = of_warp[threadIdx.x % (threads / 32)];
-        merge_warp<threads / 32>(totals);
+    constexpr int warps = threads / 32;
+    if constexpr (sizeof(Totals) <= 32) {
+        // Four warps take over the others' totals, and then one does: a quarter of the merges below.
+        __shared__ Totals of_thread[threads - 32];
+        if (threadIdx.x >= 128) of_thread[threadIdx.x - 32] = totals;
+        __syncthreads();
+        if (threadIdx.x < 128) {
+#pragma unroll
+            for (int other = 128; other < threads; other += 128) totals.merge(of_thread[other + threadIdx.x - 32]);
+            if (threadIdx.x >= 32) of_thread[threadIdx.x - 32] = totals;
+        }
+        __syncthreads();
+        if (threadIdx.x >= 32) return;
+#pragma unroll
+        for (int other = 0; other < 96; other += 32) totals.merge(of_thread[other + threadIdx.x]);
+        merge_warp<32>(totals);
+    } else {
+        __shared__ Totals of_warp[warps];
+        merge_warp<32>(totals);
+        if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = totals;
+        __syncthreads();
+        if (threadIdx.x >= 32) return;
+        totals = of_warp[threadIdx.x % warps];
+        merge_warp<warps>(totals);
     }
 }
 

@@ -15,6 +15,8 @@ enum class Access {
 
 constexpr int widest_access(int bytes) { return bytes % 16 == 0 ? 16 : bytes & -bytes; }
 
+constexpr u32 inverse_modulo_32(u32 odd) { return odd * odd * odd * odd * odd * odd * odd % 32; }
+
 /// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and
 /// later a kernel is scheduled while the last one still runs.
 __forceinline__ void await_previous_kernel() {
@@ -102,6 +104,39 @@ __forceinline__ Vec<T, N> load(const Plane& plane, int element, int y) {
     }
 }
 
+/// Where a thread has several pieces, as with three channels, each store of a warp would write parts of
+/// sectors. If the warp's groups are neighbours, its lanes trade pieces so that each store is contiguous.
+template <int width, class T, int N>
+__forceinline__ void write_as_warp(T* target, const Vec<T, N>& v) {
+    constexpr u32 pieces = N * sizeof(T) / width;
+    constexpr int words = width / 4;
+    if constexpr (width >= 4 && pieces % 2 == 1 && pieces > 1) {
+        const u32 lane = threadIdx.x % 32;
+        u8* start = reinterpret_cast<u8*>(target) - lane * v.bytes;
+        int neighbours = 0;
+        if (__activemask() == ~0U) __match_all_sync(~0U, reinterpret_cast<u64>(start), &neighbours);
+        if (neighbours) {
+            // Piece p of lane s is the warp's piece s * pieces + p. For one p, those differ modulo 32.
+            const auto traded = from_words<T, N>([&](int i) { return __shfl_sync(~0U, v.word[i], (lane - i / words) * inverse_modulo_32(pieces)); });
+#pragma unroll
+            for (u32 round = 0; round < pieces; ++round) {
+                const u32 index = 32 * round + lane;
+                write<width>(reinterpret_cast<u32*>(start + index * width), from_words<u32, words>([&](int i) {
+                    u32 word = traded.word[i];
+#pragma unroll
+                    for (u32 p = 1; p < pieces; ++p) {
+// A permutation, since the compiler turns a chain of selects into a slow indexed read.
+word = __byte_perm(word, traded.word[p * words + i], index % pieces == p ? 0x7654 : 0x3210);
+}
+                    return word;
+                }));
+            }
+            return;
+        }
+    }
+    write<width>(target, v);
+}
+
 /// Never touches a byte but its own.
 template <Access access, class T, int N>
 __forceinline__ void store(const Plane& plane, int element, int y, const Vec<T, N>& v) {
@@ -110,7 +145,7 @@ __forceinline__ void store(const Plane& plane, int element, int y, const Vec<T, 
     if constexpr (access == Access::elements) {
         write<sizeof(T)>(target, v);
     } else if (access == Access::aligned || reinterpret_cast<u64>(target) % widest == 0) {
-        write<widest>(target, v);
+        write_as_warp<widest>(target, v);
     } else if (sizeof(T) < 4 && widest > 4 && reinterpret_cast<u64>(target) % 4 == 0) {
         write<(widest < 4 ? widest : 4)>(target, v);
     } else {

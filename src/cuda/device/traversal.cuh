@@ -8,8 +8,6 @@
 // The loops of generated kernels. The generator writes a Body; these decide which thread does which pixel.
 namespace pixfuse::cuda {
 
-constexpr int inverse_modulo_16(int odd) { return odd * odd * odd % 16; }
-
 /// The first pixel of row y at which a group starts. In a shifted kernel it makes the accesses of one view,
 /// the anchor, aligned.
 template <class Body>
@@ -22,7 +20,7 @@ __forceinline__ int first_group_x(const Body& body, int y) {
         constexpr int alignment = widest_access(bytes * Body::pixels);
         const Plane& anchor = body.arguments.plane[Body::anchor];
         const u32 start = static_cast<u32>(reinterpret_cast<u64>(anchor.data)) + y * static_cast<u32>(anchor.step) + shifted_margin * bytes;
-        return shifted_margin + (0 - start) / unit * inverse_modulo_16(bytes / unit % 16) % (alignment / unit);
+        return shifted_margin + (0 - start) / unit * inverse_modulo_32(bytes / unit) % (alignment / unit);
     }
 }
 
@@ -80,7 +78,7 @@ template <class Body, class Arguments>
 __forceinline__ void run_by_groups(const Arguments& arguments) {
     const Geometry& geometry = arguments.geometry;
     const u32 thread = (blockIdx.x - geometry.edge_blocks) * Body::threads + threadIdx.x;
-    const u32 row = thread / geometry.groups_per_row;
+    const u32 row = thread < geometry.groups_per_row ? 0 : thread / geometry.groups_per_row;
     await_previous_kernel();
     Body body{arguments};
     body.begin();

@@ -122,10 +122,12 @@ void Primitives::integral(const PrimitiveCall& call) {
     const int element = code(source.type.depth);
     const bool wraps = call.out.type.depth == Depth::s32;
     const int sum = wraps ? PrimitiveKernel::wrapping : code(Depth::f64);
-    const std::int64_t bands = parts(source.size.height, integral_band);
     const Function& finish = function({PrimitiveKernel::integral, {element, sum, wraps ? sum : code(call.out.type.depth), call.detail, channels == 1}});
+    // One band for each block that the GPU holds, if that does not make them very thin or thick.
+    const auto band_rows = static_cast<int>(std::clamp<std::int64_t>(parts(source.size.height, parts(launcher_.resident_blocks(finish), channels)), 8, max_integral_band));
+    const std::int64_t bands = parts(source.size.height, band_rows);
     const auto above = launcher_.workspace((bands - 1) * source.row_elements() * (wraps ? 4 : 8));
-    const IntegralArguments arguments{plane_of(source), plane_of(call.out), above.get(), channels, static_cast<unsigned>(bands)};
+    const IntegralArguments arguments{plane_of(source), plane_of(call.out), above.get(), channels, band_rows, static_cast<unsigned>(bands)};
     if (bands > 1) {
         launch(function({PrimitiveKernel::integral_bands, {element, sum, call.detail}}), (bands - 1) * parts(source.row_elements(), primitive_threads), 1, &arguments);
         launch(function({PrimitiveKernel::integral_scan, {sum}}), parts(source.row_elements(), 32), 1, &arguments);

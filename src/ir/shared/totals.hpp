@@ -49,8 +49,11 @@ struct Extremum {
     template <bool greatest>
     void keep_better(Extremum other) {
         const bool better = greatest ? other.value > value : other.value < value;
-        const bool earlier = other.value == value && other.place < place;
-        if (other.place != nowhere && (place == nowhere || better || earlier)) *this = other;
+        const bool earlier = (other.value == value) & (other.place < place);
+        // Without branches, on which a GPU's threads would part.
+        const bool takes = (other.y() >= 0) & ((y() < 0) | better | earlier);
+        place = takes ? other.place : place;
+        value = takes ? other.value : value;
     }
 };
 

@@ -40,15 +40,15 @@ struct AxisArguments {
 /// The elements of a row that one lane reduces down the columns.
 constexpr int column_group(int element_bytes) { return element_bytes == 8 ? 2 : 4; }
 
-inline constexpr int integral_band = 16;
-inline constexpr int integral_threads = 512;
-inline constexpr int integral_scan_threads = 1024;
+inline constexpr int max_integral_band = 64;
+inline constexpr int integral_threads = 1024;
 
 struct IntegralArguments {
     Plane source;
     Plane target;
     void* above;  ///< For each band but the first, the totals of the columns above it.
     int channels;
+    int band_rows;
     unsigned bands;
 };
 

@@ -22,15 +22,15 @@ __forceinline__ void integral_bands(const IntegralArguments& a) {
     await_previous_kernel();
     if (x >= elements) return;
     S total = 0;
-#pragma unroll
-    for (int r = 0; r < integral_band; ++r) total += integral_term<S, squares>(*address<T>(a.source, x, band * integral_band + r));
+#pragma unroll 8
+    for (int r = 0; r < a.band_rows; ++r) total += integral_term<S, squares>(*address<T>(a.source, x, band * a.band_rows + r));
     static_cast<S*>(a.above)[static_cast<u64>(band) * elements + x] = total;
 }
 
 /// A block takes 32 columns, and each of its warps a run of bands.
 template <class S>
 __forceinline__ void integral_scan(const IntegralArguments& a) {
-    constexpr int warps = integral_scan_threads / 32;
+    constexpr int warps = integral_threads / 32;
     __shared__ S of_warp[warps][32];
     const u64 elements = a.source.width * a.channels;
     const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -59,75 +59,85 @@ __forceinline__ S running_total(S value) {
     return value;
 }
 
-/// Block (b, c) does channel c of band b, a stretch of columns at a time and V columns to a thread.
+/// Block (b, c) does channel c of band b: a stretch of columns at a time, V to a thread, R rows at once.
 template <class T, class S, class Out, bool squares, bool one_channel>
 __forceinline__ void integral(const IntegralArguments& a) {
     constexpr int V = 4;
-    constexpr int R = integral_band;
+    constexpr int R = sizeof(T) == 8 ? 2 : 4;
     constexpr int warps = integral_threads / 32;
-    static_assert(warps == R, "each warp scans the warps' totals of one row");
     __shared__ S warp_totals[R][warps];
     __shared__ S left_of_warp[R][warps + 1];
+    __shared__ S left_of_stretch[max_integral_band + R];
     __shared__ __align__(16) Out staged[warps][32 * V];
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     const int channels = one_channel ? 1 : a.channels;
     const int width = a.source.width;
-    const int top = blockIdx.x * R;
-    const int rows = min(R, a.source.height - top);
+    const int top = blockIdx.x * a.band_rows;
+    const int rows = min(a.band_rows, a.source.height - top);
     const S* above = static_cast<const S*>(a.above) + (blockIdx.x - 1ULL) * width * channels + blockIdx.y;
     const auto out = [&](int x, int y) { return address<Out>(a.target, x * channels + blockIdx.y, y); };
+    if (threadIdx.x < rows + R) left_of_stretch[threadIdx.x] = 0;
     await_previous_kernel();
 
     if (threadIdx.x < rows) *out(0, top + 1 + threadIdx.x) = 0;
     for (int x = threadIdx.x; x <= width && top == 0; x += integral_threads) *out(x, 0) = 0;
-    S left_of_stretch = 0;  // Of row `warp`.
+#pragma unroll 1
     for (int left = 0; left < width; left += integral_threads * V) {
-        const int x = left + threadIdx.x * V;
-        // What lies past the image repeats its edge. It only reaches totals that are not written.
-        const auto column = [&](int i) { return min(x + i, width - 1) * channels; };
-        Vec<T, V> pixels[R];
+        // What lies past the band repeats its edge. It only reaches totals that are not written.
+        const auto column = [&](int i) { return min(left + threadIdx.x * V + i, width - 1) * channels; };
+        Vec<T, V> next[R];
+        const auto fetch = [&](int first) {
 #pragma unroll
-        for (int r = 0; r < R; ++r) {
-            const T* row = address<T>(a.source, blockIdx.y, top + min(r, rows - 1));
-            pixels[r] = from_elements<T, V>([&](int i) { return row[column(i)]; });
-        }
+            for (int r = 0; r < R; ++r) {
+                const T* row = address<T>(a.source, blockIdx.y, top + min(first + r, rows - 1));
+                next[r] = from_elements<T, V>([&](int i) { return row[column(i)]; });
+            }
+        };
+        fetch(0);
         S columns[V];
-        S total = 0;
 #pragma unroll
-        for (int i = 0; i < V; ++i) total += columns[i] = top == 0 ? 0 : above[column(i)];
+        for (int i = 0; i < V; ++i) columns[i] = top == 0 ? 0 : above[column(i)];
 
-        S left_of_thread[R];
+#pragma unroll 1
+        for (int first = 0; first < rows; first += R) {
+            S sums[R][V];  // From the warp's first column on.
 #pragma unroll
-        for (int r = 0; r < R; ++r) {
+            for (int r = 0; r < R; ++r) {
 #pragma unroll
-            for (int i = 0; i < V; ++i) total += integral_term<S, squares>(static_cast<T>(pixels[r][i]));
-            const S through_thread = running_total<32>(total);
-            if (lane == 31) warp_totals[r][warp] = through_thread;
-            left_of_thread[r] = __shfl_up_sync(~0U, through_thread, 1);
-        }
-        __syncthreads();
-        const S through_warp = left_of_stretch + running_total<warps>(warp_totals[warp][lane % warps]);
-        if (lane < warps) left_of_warp[warp][lane + 1] = through_warp;
-        if (lane == 0) left_of_warp[warp][0] = left_of_stretch;
-        left_of_stretch = __shfl_sync(~0U, through_warp, warps - 1);
-        __syncthreads();
-
+                for (int i = 0; i < V; ++i) {
+                    columns[i] += integral_term<S, squares>(static_cast<T>(next[r][i]));
+                    sums[r][i] = i == 0 ? columns[0] : sums[r][i - 1] + columns[i];
+                }
+                const S through_thread = running_total<32>(sums[r][V - 1]);
+                if (lane == 31) warp_totals[r][warp] = through_thread;
+                const S left_of_thread = __shfl_up_sync(~0U, through_thread, 1);
 #pragma unroll
-        for (int r = 0; r < R; ++r) {
-            S running = left_of_warp[r][warp] + (lane == 0 ? 0 : left_of_thread[r]);
-#pragma unroll
-            for (int i = 0; i < V; ++i) {
-                columns[i] += integral_term<S, squares>(static_cast<T>(pixels[r][i]));
-                staged[warp][lane * V + i] = running += columns[i];
+                for (int i = 0; i < V; ++i) sums[r][i] += lane == 0 ? 0 : left_of_thread;
             }
-            // Through shared memory, so that a warp's stores are neighbours.
-            __syncwarp();
-#pragma unroll
-            for (int i = 0; i < V; ++i) {
-                const int at = left + warp * 32 * V + 32 * i + lane;
-                if (r < rows && at < width) *out(at + 1, top + r + 1) = staged[warp][32 * i + lane];
+            __syncthreads();
+            if (warp < R) {
+                const S carried = left_of_stretch[first + warp];
+                const S through_warp = carried + running_total<warps>(warp_totals[warp][lane]);
+                left_of_warp[warp][lane + 1] = through_warp;
+                __syncwarp();
+                if (lane == warps - 1) left_of_warp[warp][0] = carried, left_of_stretch[first + warp] = through_warp;
             }
-            __syncwarp();
+            __syncthreads();
+            if (first + R < rows) fetch(first + R);
+#pragma unroll
+            for (int r = 0; r < R; ++r) {
+                // Through shared memory, so that a warp's stores are neighbours.
+#pragma unroll
+                for (int i = 0; i < V; ++i) staged[warp][lane * V + i] = left_of_warp[r][warp] + sums[r][i];
+                __syncwarp();
+                const int x = left + warp * 32 * V + lane;
+                Out* row = out(x + 1, top + first + r + 1);
+#pragma unroll
+                for (int i = 0; i < V; ++i) {
+                    if (first + r < rows && x + 32 * i < width) row[32 * i * channels] = staged[warp][32 * i + lane];
+                }
+                __syncwarp();
+            }
         }
     }
 }

@@ -16,13 +16,7 @@ struct Bound {
 
     __forceinline__ void reset() {
 #pragma unroll
-        for (int r = 0; r < R; ++r) {
-            if constexpr (is_real<T>) {
-                value[r] = __int_as_float(0x7FC00000);
-            } else {
-                value[r] = greatest ? lowest<T> : highest<T>;
-            }
-        }
+        for (int r = 0; r < R; ++r) value[r] = worst<greatest, T>();
     }
     __forceinline__ void merge(const Bound& other) {
 #pragma unroll
