@@ -10,7 +10,8 @@ namespace {
 double driver_copy_microseconds(const Mat& source, const Mat& target, const Stream& stream) {
     use_context_of(stream);
     return microseconds_per_call(10, stream, [&](int) {
-        call_nvidia(driver(), "cuMemcpyAsync", target.data(), source.data(), source.step() * source.height(), stream.native_handle());
+        call_nvidia(driver(), "cuMemcpyAsync", target.data(), source.data(), source.step() * source.height(),
+                    stream.native_handle());
     });
 }
 
@@ -26,7 +27,8 @@ Bandwidth measure_bandwidth(Device device) {
     copy(source, pinned, stream);
     double on_device = microseconds_per_call(10, stream, [&](int) { copy(source, target, stream); });
     if (device.is_cuda()) on_device = std::min(on_device, driver_copy_microseconds(source, target, stream));
-    return {2 * bytes / on_device, bytes / microseconds_per_call(2, stream, [&](int) { copy(pinned, target, stream); })};
+    return {2 * bytes / on_device,
+            bytes / microseconds_per_call(2, stream, [&](int) { copy(pinned, target, stream); })};
 }
 
 }  // namespace pixfuse::bench

@@ -21,8 +21,8 @@ struct Buffers {
 struct Case {
     enum Layout {
         whole,
-        offset_views,   ///< a, b and the output start 3, 5 and 7 pixels into wider images.
-        host_inputs,    ///< Pageable.
+        offset_views,  ///< a, b and the output start 3, 5 and 7 pixels into wider images.
+        host_inputs,   ///< Pageable.
         host_output,
         host_all,
     };

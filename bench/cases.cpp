@@ -40,7 +40,9 @@ void chain_motion(Buffers& s, const Stream& stream) {
 }
 
 void chain_preprocess(Buffers& s, const Stream& stream) {
-    into_planes(s, (convert(s.a, Depth::f32, 1 / 255.0) - Scalar{0.485, 0.456, 0.406}) / Scalar{0.229, 0.224, 0.225}, stream);
+    into_planes(
+        s, (convert(s.a, Depth::f32, 1 / 255.0) - Scalar{0.485, 0.456, 0.406}) / Scalar{0.229, 0.224, 0.225},
+        stream);
 }
 
 void chain_psnr(Buffers& s, const Stream& stream) {
@@ -96,7 +98,8 @@ const std::vector<Case>& cases() {
         {"dft_f32c2", f32c2, 16, ONE_OUTPUT(dft(s.a))},
         {"dft_planned_f32c2", f32c2, 16, ONE_OUTPUT(dft(s.a))},
         {"convolve_5x5_f32c1", f32c1, 8, ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 5, 5}), Extent::valid))},
-        {"convolve_63x63_f32c1", f32c1, 8, ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 63, 63}), Extent::valid))},
+        {"convolve_63x63_f32c1", f32c1, 8,
+         ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 63, 63}), Extent::valid))},
         {"host_upload_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_inputs},
         {"host_download_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_output},
         {"host_add_u8c3", u8c3, 9, ONE_OUTPUT(s.a + s.b), Case::host_all},

@@ -16,7 +16,8 @@ void* loaded_cublas() {
     return library != nullptr ? library : dlopen("libcublas.so.12", RTLD_NOW | RTLD_NOLOAD);
 }
 
-double bare_cublas_microseconds(const Mat& a, const Mat& b, const Mat& product, int calls, const Stream& stream) {
+double bare_cublas_microseconds(const Mat& a, const Mat& b, const Mat& product, int calls,
+                                const Stream& stream) {
     use_context_of(stream);
     void* library = loaded_cublas();
     void* handle = nullptr;
@@ -26,7 +27,8 @@ double bare_cublas_microseconds(const Mat& a, const Mat& b, const Mat& product, 
     const float zero = 0;
     const int n = a.width();
     const double time = microseconds_per_call(calls, stream, [&](int) {
-        call_nvidia(library, "cublasSgemm_v2", handle, 0, 0, n, n, n, &one, b.data(), n, a.data(), n, &zero, product.data(), n);
+        call_nvidia(library, "cublasSgemm_v2", handle, 0, 0, n, n, n, &one, b.data(), n, a.data(), n, &zero,
+                    product.data(), n);
     });
     call_nvidia(library, "cublasDestroy_v2", handle);
     return time;
@@ -42,11 +44,14 @@ void compare_gemm(const Stream& stream) {
         const Mat b = random_matrix({n, n}, 2, stream);
         const Mat ours = eval(gemm(a, b), stream);
         const int calls = n <= 128 ? 500 : on_gpu ? 40 : 2;
-        std::printf("%-24d %9.1f", n, microseconds_per_call(calls, stream, [&](int) { eval({{ours, gemm(a, b)}}, stream); }));
+        std::printf("%-24d %9.1f", n, microseconds_per_call(calls, stream, [&](int) {
+                        eval({{ours, gemm(a, b)}}, stream);
+                    }));
         if (on_gpu) {
             const Mat theirs = eval(fill(a.size(), a.type(), 0), stream);
             std::printf(" %9.1f", bare_cublas_microseconds(a, b, theirs, calls, stream));
-            if (fetch(norm_diff(ours, theirs) / norm(theirs), stream)[0] > 1e-6) throw std::runtime_error("gemm gives a wrong result");
+            if (fetch(norm_diff(ours, theirs) / norm(theirs), stream)[0] > 1e-6)
+                throw std::runtime_error("gemm gives a wrong result");
         }
         std::printf("\n");
     }
@@ -60,7 +65,9 @@ void compare_convolutions(Size size, const Stream& stream) {
         const Mat kernel = random_matrix({side, side}, 2, stream);
         std::printf("%-24s", to_string(kernel.size()).c_str());
         for (const Method method : {Method::direct, Method::fft}) {
-            const auto call = [&](int) { eval({{result, convolve(image, kernel, Extent::same, method)}}, stream); };
+            const auto call = [&](int) {
+                eval({{result, convolve(image, kernel, Extent::same, method)}}, stream);
+            };
             std::printf(" %9.1f", microseconds_per_call(stream.device().is_cuda() ? 10 : 1, stream, call));
         }
         std::printf("\n");

@@ -13,16 +13,26 @@ constexpr std::int64_t small_area = std::int64_t{256} * 256;
 
 Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
     const auto place = [&](const Expr& value, int left) {
-        if (which.layout == Case::host_inputs || which.layout == Case::host_all) return download(value, stream);
+        if (which.layout == Case::host_inputs || which.layout == Case::host_all)
+            return download(value, stream);
         if (which.layout != Case::offset_views) return eval(value, stream);
-        Mat view = Mat({size.width + 16, size.height}, value.type(), Memory::device, stream.device()).view({left, 0, size.width, size.height});
+        Mat view = Mat({size.width + 16, size.height}, value.type(), Memory::device, stream.device())
+                       .view({left, 0, size.width, size.height});
         eval({{view, value}}, stream);
         return view;
     };
-    const auto input = [&](unsigned seed) { return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth); };
-    Buffers set{place(input(1), 3), place(input(2), 5), place(input(3), 0), place(noise(size, 1, 4, 0, 1), 0), eval(noise({256, 1}, 1, 5, 0, 255), stream), {}};
+    const auto input = [&](unsigned seed) {
+        return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth);
+    };
+    Buffers set{place(input(1), 3),
+                place(input(2), 5),
+                place(input(3), 0),
+                place(noise(size, 1, 4, 0, 1), 0),
+                eval(noise({256, 1}, 1, 5, 0, 255), stream),
+                {}};
     if (which.layout == Case::offset_views) set.out[0] = place(set.a, 7);
-    if (which.layout == Case::host_output || which.layout == Case::host_all) set.out[0] = Mat(size, which.type);
+    if (which.layout == Case::host_output || which.layout == Case::host_all)
+        set.out[0] = Mat(size, which.type);
     return set;
 }
 
@@ -33,9 +43,12 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     for (std::size_t i = 0; i < actual.out.size() && !expected.out[i].empty(); ++i) {
         const Mat& want = expected.out[i];
         // The chain with a logarithm may round to the next integer.
-        const double tolerance = is_float(want.depth()) ? 1e-5 * fetch(norm(want, Norm::inf), cpu)[0] : which.name == "chain_edges_f32c1" ? 1 : 0;
+        const double tolerance = is_float(want.depth()) ? 1e-5 * fetch(norm(want, Norm::inf), cpu)[0]
+                                 : which.name == "chain_edges_f32c1" ? 1
+                                                                     : 0;
         const Expr agrees = absdiff(download(actual.out[i], stream), want, Depth::f64) <= tolerance;
-        if (fetch(count_non_zero(~agrees), cpu)[0] != 0) throw std::runtime_error(which.name + " gives a wrong result");
+        if (fetch(count_non_zero(~agrees), cpu)[0] != 0)
+            throw std::runtime_error(which.name + " gives a wrong result");
     }
 }
 
@@ -48,8 +61,9 @@ const Mat& noise(Size size, int channels, unsigned seed, int low, int high) {
     if (image.empty()) {
         image = Mat(size, {Depth::u8, channels});
         std::mt19937 random(seed);
-        std::generate_n(image.row<std::uint8_t>(0), size.area() * channels,
-                        [&] { return low + (static_cast<std::uint64_t>(random()) * (high - low + 1) >> 32); });
+        std::generate_n(image.row<std::uint8_t>(0), size.area() * channels, [&] {
+            return low + (static_cast<std::uint64_t>(random()) * (high - low + 1) >> 32);
+        });
     }
     return image;
 }
@@ -62,7 +76,8 @@ double microseconds_per_call(int calls, const Stream& stream, const std::functio
         const auto start = std::chrono::steady_clock::now();
         for (int i = 0; i < calls; ++i) call(index++);
         stream.synchronize();
-        run = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
+        run = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+              calls;
     }
     std::sort(runs.begin(), runs.end());
     return runs[runs.size() / 2];
@@ -70,7 +85,8 @@ double microseconds_per_call(int calls, const Stream& stream, const std::functio
 
 Measurement measure(const Case& which, Size size, const Stream& stream) {
     const bool small = size.area() <= small_area;
-    const std::int64_t count = small ? 2 : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
+    const std::int64_t count =
+        small ? 2 : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
     std::vector<Buffers> sets;
     std::uint64_t launches = 0;
     while (std::ssize(sets) < count) {
@@ -81,7 +97,8 @@ Measurement measure(const Case& which, Size size, const Stream& stream) {
     }
     check(which, size, sets.back(), stream);
     const int calls = small ? 500 : std::max(40, static_cast<int>(count));
-    return {microseconds_per_call(calls, stream, [&](int i) { which.call(sets[i % count], stream); }), launches};
+    return {microseconds_per_call(calls, stream, [&](int i) { which.call(sets[i % count], stream); }),
+            launches};
 }
 
 }  // namespace pixfuse::bench

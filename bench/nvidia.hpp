@@ -17,7 +17,8 @@ inline void* driver() {
 template <class... Arguments>
 void call_nvidia(void* library, const char* symbol, Arguments... arguments) {
     const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, symbol));
-    if (function == nullptr || function(arguments...) != 0) throw std::runtime_error(std::string(symbol) + " failed");
+    if (function == nullptr || function(arguments...) != 0)
+        throw std::runtime_error(std::string(symbol) + " failed");
 }
 
 inline void use_context_of(const Stream& stream) {

@@ -23,24 +23,31 @@ struct Results {
     pf::Mat largest;
 };
 
-double peak_of(const pf::Mat& frame) { return frame.depth() == pf::Depth::u16 ? 65535 : 255; }
+double peak_of(const pf::Mat& frame) {
+    return frame.depth() == pf::Depth::u16 ? 65535 : 255;
+}
 
 void compare_fused(const pf::Mat& a, const pf::Mat& b, Results& out, const pf::Stream& stream) {
     const pf::Expr difference = pf::absdiff(a, b);
     const pf::Expr mask = pf::channel_max(difference) > tolerance * peak_of(a) / 255;
-    pf::eval({{out.mask, mask}, {out.changed, pf::count_non_zero(mask)}, {out.squared_error, pf::norm(difference, pf::Norm::l2_sqr)}}, stream);
+    pf::eval({{out.mask, mask},
+              {out.changed, pf::count_non_zero(mask)},
+              {out.squared_error, pf::norm(difference, pf::Norm::l2_sqr)}},
+             stream);
 }
 
 void compare_unfused(const pf::Mat& a, const pf::Mat& b, Results& out, const pf::Stream& stream) {
     pf::eval({{out.difference, pf::absdiff(a, b)}}, stream);
     if (a.channels() > 1) pf::eval({{out.largest, pf::channel_max(out.difference)}}, stream);
-    pf::eval({{out.mask, (a.channels() > 1 ? out.largest : out.difference) > tolerance * peak_of(a) / 255}}, stream);
+    pf::eval({{out.mask, (a.channels() > 1 ? out.largest : out.difference) > tolerance * peak_of(a) / 255}},
+             stream);
     pf::eval({{out.changed, pf::count_non_zero(out.mask)}}, stream);
     pf::eval({{out.squared_error, pf::norm(out.difference, pf::Norm::l2_sqr)}}, stream);
 }
 
 template <class Compare>
-Results time(const char* name, Compare compare, const pf::Mat& a, const pf::Mat& b, const pf::Stream& stream) {
+Results time(const char* name, Compare compare, const pf::Mat& a, const pf::Mat& b,
+             const pf::Stream& stream) {
     Results results;
     const auto launches_before = pf::counters().launches;
     compare(a, b, results, stream);  // This one compiles and allocates.
@@ -51,7 +58,8 @@ Results time(const char* name, Compare compare, const pf::Mat& a, const pf::Mat&
     for (int i = 0; i < repeats; ++i) compare(a, b, results, stream);
     stream.synchronize();
     const std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
-    std::printf("%s: %.1f us in %d launch%s\n", name, elapsed.count() / static_cast<double>(repeats), launches, launches == 1 ? "" : "es");
+    std::printf("%s: %.1f us in %d launch%s\n", name, elapsed.count() / static_cast<double>(repeats),
+                launches, launches == 1 ? "" : "es");
     return results;
 }
 
@@ -62,7 +70,8 @@ pf::Expr in_common_form(const pf::Mat& frame, const pf::Mat& other) {
     const auto has_alpha = [](const pf::Mat& image) { return image.channels() % 2 == 0; };
     pf::Expr wide = frame;
     if (peak_of(other) > peak_of(frame)) wide = pf::multiply(frame, 257, 1, pf::Depth::u16);
-    std::vector<pf::Expr> parts(std::max(colours(frame), colours(other)) / colours(frame), pf::channel(wide, 0, colours(frame)));
+    std::vector<pf::Expr> parts(std::max(colours(frame), colours(other)) / colours(frame),
+                                pf::channel(wide, 0, colours(frame)));
     if (has_alpha(frame)) {
         parts.push_back(pf::channel(wide, colours(frame)));
     } else if (has_alpha(other)) {
@@ -76,7 +85,8 @@ pf::Mat read_frame(const std::string& path) {
     pf::Mat frame = image_files::read(path);
     const pf::Stream cpu(pf::Device::cpu());
     const int last = frame.channels() - 1;
-    if (last % 2 == 0 || pf::fetch(pf::min_max(pf::channel(frame, last)).min, cpu)[0] < peak_of(frame)) return frame;
+    if (last % 2 == 0 || pf::fetch(pf::min_max(pf::channel(frame, last)).min, cpu)[0] < peak_of(frame))
+        return frame;
     return pf::download(pf::channel(frame, 0, last), cpu);
 }
 
@@ -107,12 +117,14 @@ int main(int argc, char** argv) try {
 
     for (const std::string& path : paths) {
         std::error_code missing;
-        if (std::filesystem::equivalent(path, mask_path, missing)) throw std::runtime_error("the mask would overwrite " + path + "; name another --output");
+        if (std::filesystem::equivalent(path, mask_path, missing))
+            throw std::runtime_error("the mask would overwrite " + path + "; name another --output");
     }
     const pf::Mat first = paths.empty() ? render_frame(800) : read_frame(paths[0]);
     const pf::Mat second = paths.empty() ? render_frame(900) : read_frame(paths[1]);
     if (first.size() != second.size()) {
-        throw std::runtime_error("the frames' sizes differ (" + to_string(first.size()) + " and " + to_string(second.size()) + ")");
+        throw std::runtime_error("the frames' sizes differ (" + to_string(first.size()) + " and " +
+                                 to_string(second.size()) + ")");
     }
 
     const pf::Stream stream;
@@ -123,7 +135,8 @@ int main(int argc, char** argv) try {
     const Results results = time("fused", compare_fused, a, b, stream);
     time("unfused", compare_unfused, a, b, stream);
 
-    const double mean_error = pf::fetch(results.squared_error, stream)[0] / static_cast<double>(a.size().area() * a.channels());
+    const double mean_error =
+        pf::fetch(results.squared_error, stream)[0] / static_cast<double>(a.size().area() * a.channels());
     std::printf("changed pixels: %.0f\n", pf::fetch(results.changed, stream)[0]);
     std::printf("psnr: %.4f dB\n", 10 * std::log10(peak_of(a) * peak_of(a) / mean_error));
     image_files::write_png(mask_path, pf::download(results.mask, stream));

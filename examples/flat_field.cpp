@@ -13,7 +13,8 @@ int main() try {
     pf::Mat gain(size, pf::Depth::f32);
     for (int y = 0; y < size.height; ++y) {
         for (int x = 0; x < size.width; ++x) {
-            const float response = x == 100 && y == 100 ? 0 : 1 - static_cast<float>(std::hypot(x - 320, y - 240)) / 1000;
+            const float response =
+                x == 100 && y == 100 ? 0 : 1 - static_cast<float>(std::hypot(x - 320, y - 240)) / 1000;
             gain.row<float>(y)[x] = response;
             dark.row<std::uint16_t>(y)[x] = 300 + (7 * x + 13 * y) % 50;
             raw.row<std::uint16_t>(y)[x] = dark.row<std::uint16_t>(y)[x] + std::lround(20000 * response);
@@ -25,7 +26,9 @@ int main() try {
     pf::Mat image;
     pf::Mat statistics;
     const pf::Extrema range = pf::min_max(corrected, gain > 0);
-    pf::eval({{image, corrected}, {statistics, pf::merge({range.min, range.max, pf::count_non_zero(corrected == 0)})}}, stream);
+    pf::eval({{image, corrected},
+              {statistics, pf::merge({range.min, range.max, pf::count_non_zero(corrected == 0)})}},
+             stream);
 
     const pf::Scalar found = pf::fetch(statistics, stream);
     std::printf("corrected: %.0f to %.0f; dead pixels: %.0f\n", found[0], found[1], found[2]);

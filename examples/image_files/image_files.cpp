@@ -25,7 +25,8 @@ File open(const std::filesystem::path& path, const char* mode) {
 
 pixfuse::Mat allocate(std::int64_t width, std::int64_t height, pixfuse::Type type) {
     if (width * height > max_pixels) {
-        throw std::runtime_error(std::to_string(width) + "x" + std::to_string(height) + " is past the limit of " + std::to_string(max_pixels) + " pixels");
+        throw std::runtime_error(std::to_string(width) + "x" + std::to_string(height) +
+                                 " is past the limit of " + std::to_string(max_pixels) + " pixels");
     }
     return {{static_cast<int>(width), static_cast<int>(height)}, type};
 }
@@ -33,7 +34,8 @@ pixfuse::Mat allocate(std::int64_t width, std::int64_t height, pixfuse::Type typ
 pixfuse::Mat read(const std::filesystem::path& path) try {
     const File file = open(path, "rb");
     const int first = std::fgetc(file.get());
-    if (first == EOF) throw std::runtime_error(std::ferror(file.get()) != 0 ? std::strerror(errno) : "the file is empty");
+    if (first == EOF)
+        throw std::runtime_error(std::ferror(file.get()) != 0 ? std::strerror(errno) : "the file is empty");
     std::ungetc(first, file.get());
     if (first == 0x89) return decode_png(file.get());
     if (first == 0xFF) return decode_jpeg(file.get());
@@ -46,7 +48,8 @@ void write_png(const std::filesystem::path& path, const pixfuse::Mat& grey) {
     namespace fs = std::filesystem;
     // A device or a pipe must be written where it is, not replaced.
     const bool replace = !fs::exists(path) || fs::is_regular_file(path);
-    const fs::path draft = replace ? fs::path(path.string() + "." + std::to_string(std::random_device()()) + ".tmp") : path;
+    const fs::path draft =
+        replace ? fs::path(path.string() + "." + std::to_string(std::random_device()()) + ".tmp") : path;
     try {
         File file = open(draft, "wb");
         encode_png(file.get(), grey);

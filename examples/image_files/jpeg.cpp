@@ -31,7 +31,9 @@ struct Decoder {
     /// libjpeg only warns of lost pixels, and makes them up.
     static void warn(j_common_ptr jpeg, int /*level*/) {
         const int code = jpeg->err->msg_code;
-        if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC) fail(jpeg);
+        if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
+            code == JWRN_MUST_RESYNC)
+            fail(jpeg);
     }
 
     bool decode(std::FILE* file) {

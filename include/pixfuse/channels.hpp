@@ -17,7 +17,9 @@ PIXFUSE_API std::vector<Expr> split(const Expr& x);
 
 /// The channels of all parts, in order. Images must agree in size and depth; a scalar is converted to it.
 PIXFUSE_API Expr merge(std::span<const Expr> parts);
-inline Expr merge(std::initializer_list<Expr> parts) { return merge(std::span(parts.begin(), parts.size())); }
+inline Expr merge(std::initializer_list<Expr> parts) {
+    return merge(std::span(parts.begin(), parts.size()));
+}
 
 /// The least or greatest channel of each pixel; a NaN loses to a number. On a comparison's result these
 /// mean "in all channels" and "in any channel".

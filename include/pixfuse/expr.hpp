@@ -28,7 +28,8 @@ public:
     Expr(const Mat& image);
     Expr(const Scalar& scalar);
     template <class Number>
-    requires std::is_arithmetic_v<Number> Expr(Number number) : Expr(Scalar(static_cast<double>(number))) {}
+        requires std::is_arithmetic_v<Number>
+    Expr(Number number) : Expr(Scalar(static_cast<double>(number))) {}
 
     Expr(const Expr& other) noexcept;
     Expr(Expr&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}

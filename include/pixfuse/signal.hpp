@@ -39,7 +39,7 @@ enum class Extent : std::uint8_t {
 };
 
 enum class Method : std::uint8_t {
-    automatic,  ///< The faster one. The choice depends on the sizes alone.
+    automatic,  ///< The faster one. The choice depends only on the sizes and the kind of device.
     direct,
     fft,  ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
 };
@@ -47,7 +47,9 @@ enum class Method : std::uint8_t {
 /// Filters each channel with a one-channel kernel. Operands may have any depth; the result is 64F if either
 /// is 32S or 64F, and otherwise 32F. correlate() slides the kernel as it is, and convolve() turned by half a
 /// turn. An empty image gives an empty result.
-PIXFUSE_API Expr convolve(const Expr& image, const Expr& kernel, Extent extent = Extent::same, Method method = Method::automatic);
-PIXFUSE_API Expr correlate(const Expr& image, const Expr& kernel, Extent extent = Extent::same, Method method = Method::automatic);
+PIXFUSE_API Expr convolve(const Expr& image, const Expr& kernel, Extent extent = Extent::same,
+                          Method method = Method::automatic);
+PIXFUSE_API Expr correlate(const Expr& image, const Expr& kernel, Extent extent = Extent::same,
+                           Method method = Method::automatic);
 
 }  // namespace pixfuse

@@ -27,7 +27,9 @@ constexpr std::size_t size_of(Depth depth) noexcept {
     }
 }
 
-constexpr bool is_float(Depth depth) noexcept { return depth >= Depth::f32; }
+constexpr bool is_float(Depth depth) noexcept {
+    return depth >= Depth::f32;
+}
 
 /// The type of a pixel: interleaved channels of one depth. A bare Depth means one channel.
 struct Type {

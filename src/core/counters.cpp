@@ -7,8 +7,12 @@ Counters& detail::tally() noexcept {
     return counters;
 }
 
-Counters counters() noexcept { return detail::tally(); }
+Counters counters() noexcept {
+    return detail::tally();
+}
 
-std::string version() { return PIXFUSE_VERSION; }
+std::string version() {
+    return PIXFUSE_VERSION;
+}
 
 }  // namespace pixfuse

@@ -4,7 +4,9 @@
 
 namespace pixfuse::detail {
 
-void check_depth(std::string_view operation, Depth depth) { check_enum(operation, "depth", depth, Depth::f16); }
+void check_depth(std::string_view operation, Depth depth) {
+    check_enum(operation, "depth", depth, Depth::f16);
+}
 
 void check_shape(std::string_view operation, std::int64_t width, std::int64_t height, Type type) {
     check_depth(operation, type.depth);

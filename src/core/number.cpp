@@ -12,7 +12,8 @@ Half to_half(double value) noexcept {
     unsigned bits = std::isnan(value) ? 0x7E00U : 0x7C00U;
     if (magnitude < 65520) {
         // Count units in the last place; a carry out of the significand moves into the exponent by itself.
-        const int exponent = std::max(static_cast<int>(std::bit_cast<std::uint64_t>(magnitude) >> 52) - 1023, -14);
+        const int exponent =
+            std::max(static_cast<int>(std::bit_cast<std::uint64_t>(magnitude) >> 52) - 1023, -14);
         const auto per_unit = std::bit_cast<double>(static_cast<std::uint64_t>(1023 + 10 - exponent) << 52);
         bits = static_cast<unsigned>(std::nearbyint(magnitude * per_unit)) + ((exponent + 14U) << 10);
     }

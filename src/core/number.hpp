@@ -56,6 +56,8 @@ double round_to(Depth depth, double value) noexcept;
 /// Whether `wide` holds every value of `narrow` exactly.
 bool holds(Depth wide, Depth narrow) noexcept;
 
-constexpr bool is_unsigned(Depth depth) noexcept { return depth == Depth::u8 || depth == Depth::u16; }
+constexpr bool is_unsigned(Depth depth) noexcept {
+    return depth == Depth::u8 || depth == Depth::u16;
+}
 
 }  // namespace pixfuse::detail

@@ -48,7 +48,9 @@ std::vector<fs::path> toolkit_folders() {
     return {fs::path(*root) / "bin" / "x64", fs::path(*root) / "bin"};
 }
 
-std::optional<fs::path> user_cache_folder() { return environment("LOCALAPPDATA"); }
+std::optional<fs::path> user_cache_folder() {
+    return environment("LOCALAPPDATA");
+}
 
 bool make_private_folder(const fs::path& folder) {
     std::error_code error;  // It inherits the profile's permissions, which shut other users out.
@@ -56,9 +58,13 @@ bool make_private_folder(const fs::path& folder) {
     return !error;
 }
 
-long process_id() noexcept { return static_cast<long>(GetCurrentProcessId()); }
+long process_id() noexcept {
+    return static_cast<long>(GetCurrentProcessId());
+}
 
-unsigned fork_generation() noexcept { return 0; }
+unsigned fork_generation() noexcept {
+    return 0;
+}
 
 #else
 
@@ -70,7 +76,9 @@ std::optional<Library> Library::open(const fs::path& path, std::string& error) {
     return {};
 }
 
-void* Library::symbol(const char* name) const noexcept { return dlsym(handle_, name); }
+void* Library::symbol(const char* name) const noexcept {
+    return dlsym(handle_, name);
+}
 
 std::string Library::location(const char* symbol_name) const {
     Dl_info info{};
@@ -101,18 +109,23 @@ bool make_private_folder(const fs::path& folder) {
     fs::create_directories(folder.parent_path(), error);
     mkdir(folder.c_str(), S_IRWXU);
     struct stat status {};
-    if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid()) return false;
+    if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+        return false;
     return (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || chmod(folder.c_str(), S_IRWXU) == 0;
 }
 
-long process_id() noexcept { return getpid(); }
+long process_id() noexcept {
+    return getpid();
+}
 
 namespace {
 unsigned forks = 0;
 const int fork_watch = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 }  // namespace
 
-unsigned fork_generation() noexcept { return forks; }
+unsigned fork_generation() noexcept {
+    return forks;
+}
 
 #endif
 

@@ -10,10 +10,12 @@
 
 namespace pixfuse::detail {
 
-int thread_count() { return tbb::this_task_arena::max_concurrency(); }
+int thread_count() {
+    return tbb::this_task_arena::max_concurrency();
+}
 
-void parallel_ranges(std::int64_t count, std::size_t bytes, void (*body)(const void*, std::int64_t, std::int64_t),
-                     const void* context) {
+void parallel_ranges(std::int64_t count, std::size_t bytes,
+                     void (*body)(const void*, std::int64_t, std::int64_t), const void* context) {
     // A forked child has TBB's locks but not its threads.
     if (count < 2 || bytes < min_parallel_bytes || os::fork_generation() != 0) return body(context, 0, count);
     constexpr std::size_t min_range_bytes = min_parallel_bytes / 4;

@@ -11,8 +11,8 @@ inline constexpr std::size_t min_parallel_bytes = std::size_t{512} << 10;
 
 int thread_count();
 
-void parallel_ranges(std::int64_t count, std::size_t bytes, void (*body)(const void*, std::int64_t, std::int64_t),
-                     const void* context);
+void parallel_ranges(std::int64_t count, std::size_t bytes,
+                     void (*body)(const void*, std::int64_t, std::int64_t), const void* context);
 
 /// Calls `body(first, last)` on ranges that cover [0, count), on several threads if the whole job, of about
 /// `bytes`, is worth it. How it is divided varies, so results must not depend on that.

@@ -15,7 +15,8 @@ public:
     explicit HostBlock(std::size_t bytes) {
         // No machine has 2^56 bytes, and sanitizers abort where an allocator would refuse.
         if (bytes >> 56 == 0) data = static_cast<std::byte*>(::operator new(bytes, cache_line, std::nothrow));
-        if (data == nullptr) fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes of host memory");
+        if (data == nullptr)
+            fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes of host memory");
     }
     ~HostBlock() override { ::operator delete(data, cache_line); }
 };
@@ -26,7 +27,9 @@ std::atomic<std::uint64_t> timelines_made = 0;
 
 Timeline::Timeline() noexcept : id(++timelines_made) {}
 
-std::shared_ptr<Block> allocate_host(std::size_t bytes) { return std::make_shared<HostBlock>(bytes); }
+std::shared_ptr<Block> allocate_host(std::size_t bytes) {
+    return std::make_shared<HostBlock>(bytes);
+}
 
 Storage::~Storage() {
     if (users_.size() == 1 && block_->free_in_order(*users_.front())) return;

@@ -13,9 +13,13 @@ std::string to_string(Depth depth) {
     return code < names.size() ? names[code] : "depth " + std::to_string(code);
 }
 
-std::string to_string(Type type) { return to_string(type.depth) + "C" + std::to_string(type.channels); }
+std::string to_string(Type type) {
+    return to_string(type.depth) + "C" + std::to_string(type.channels);
+}
 
-std::string to_string(Size size) { return std::to_string(size.width) + "x" + std::to_string(size.height); }
+std::string to_string(Size size) {
+    return std::to_string(size.width) + "x" + std::to_string(size.height);
+}
 
 std::string to_string(Device device) {
     return device.is_cuda() ? "cuda:" + std::to_string(device.index()) : "cpu";

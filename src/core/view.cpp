@@ -6,7 +6,9 @@
 namespace pixfuse::detail {
 namespace {
 
-std::uintptr_t begin_of(const View& view) { return reinterpret_cast<std::uintptr_t>(view.data); }
+std::uintptr_t begin_of(const View& view) {
+    return reinterpret_cast<std::uintptr_t>(view.data);
+}
 
 std::uintptr_t end_of(const View& view) {
     return begin_of(view) + (view.size.height - 1) * view.step + view.row_bytes();

@@ -28,7 +28,9 @@ public:
     bool done() override { return time_.wait_for(Clock::duration::zero()) == std::future_status::ready; }
     void synchronize() override { time_.wait(); }
     double milliseconds_since(Marker& start) override {
-        return std::chrono::duration<double, std::milli>(time_.get() - static_cast<CpuMarker&>(start).time_.get()).count();
+        return std::chrono::duration<double, std::milli>(time_.get() -
+                                                         static_cast<CpuMarker&>(start).time_.get())
+            .count();
     }
 
 private:
@@ -77,25 +79,32 @@ public:
     }
 
     std::shared_ptr<Block> allocate(std::size_t bytes) override { return detail::allocate_host(bytes); }
-    bool reaches(const Mat& mat) const noexcept override { return mat.memory() != Memory::device || !mat.device().is_cuda(); }
+    bool reaches(const Mat& mat) const noexcept override {
+        return mat.memory() != Memory::device || !mat.device().is_cuda();
+    }
 
     std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override {
         return std::make_shared<TileProgram>(program);
     }
 
-    void launch(const std::shared_ptr<detail::Kernel>& kernel, const Arguments& arguments, bool on_host) override {
+    void launch(const std::shared_ptr<detail::Kernel>& kernel, const Arguments& arguments,
+                bool on_host) override {
         ++detail::tally().launches;
-        if (runs_here(arguments.views, on_host, [&] { static_cast<const TileProgram&>(*kernel).run(arguments); })) return;
+        if (runs_here(arguments.views, on_host,
+                      [&] { static_cast<const TileProgram&>(*kernel).run(arguments); }))
+            return;
         worker_->push([kernel, arguments, views = std::vector(arguments.views.begin(), arguments.views.end()),
                        payloads = std::vector(arguments.payloads.begin(), arguments.payloads.end())] {
             const ExitGuard guard;
-            static_cast<const TileProgram&>(*kernel).run({arguments.domain, views, payloads, arguments.in_place});
+            static_cast<const TileProgram&>(*kernel).run(
+                {arguments.domain, views, payloads, arguments.in_place});
         });
     }
 
     void run(const detail::PrimitiveCall& call, bool on_host) override {
         ++detail::tally().launches;
-        if (runs_here(std::array{call.in[0], call.in[1], call.out}, on_host, [&] { run_primitive(call); })) return;
+        if (runs_here(std::array{call.in[0], call.in[1], call.out}, on_host, [&] { run_primitive(call); }))
+            return;
         worker_->push([call] {
             const ExitGuard guard;
             run_primitive(call);
@@ -106,7 +115,8 @@ private:
     template <class Work>
     bool runs_here(std::span<const View> views, bool on_host, const Work& work) {
         const auto is_small = [](const View& view) { return view.bytes() < detail::min_parallel_bytes / 2; };
-        return (on_host || std::all_of(views.begin(), views.end(), is_small)) && worker_->run_here(on_host, work);
+        return (on_host || std::all_of(views.begin(), views.end(), is_small)) &&
+               worker_->run_here(on_host, work);
     }
 
     // A forked child has the worker's lock in whatever state it was, and not its thread.
@@ -119,12 +129,16 @@ private:
 
 class CpuBackend final : public detail::Backend {
 public:
-    std::string description() const override { return detail::text(instruction_set(), ", ", detail::thread_count(), " threads"); }
+    std::string description() const override {
+        return detail::text(instruction_set(), ", ", detail::thread_count(), " threads");
+    }
     std::shared_ptr<detail::Queue> make_queue() override { return std::make_shared<CpuQueue>(); }
     std::shared_ptr<detail::Queue> wrap_queue(void* /*native_handle*/) override {
         detail::fail("wrap", "the CPU has no native streams");
     }
-    std::shared_ptr<Block> allocate(Memory /*memory*/, std::size_t bytes) override { return detail::allocate_host(bytes); }
+    std::shared_ptr<Block> allocate(Memory /*memory*/, std::size_t bytes) override {
+        return detail::allocate_host(bytes);
+    }
     void trim() override {}
 };
 

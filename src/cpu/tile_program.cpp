@@ -20,8 +20,9 @@ Loop loop_for(const ir::Program& program, const Instruction& instruction) {
     const Depth depth = instruction.type.depth;
     const Instruction& count = program.code[std::max(instruction.in[1], 0)];
     const bool uniform_count = count.op == Op::splat && program.code[count.in[0]].type.channels == 1;
-    for (const Loop loop : {arithmetic_loop(op, depth), logic_loop(op, depth, uniform_count), function_loop(op, depth),
-                            conversion_loop(op, program.code[instruction.in[0]].type.depth, depth), channel_loop(op, depth)}) {
+    for (const Loop loop :
+         {arithmetic_loop(op, depth), logic_loop(op, depth, uniform_count), function_loop(op, depth),
+          conversion_loop(op, program.code[instruction.in[0]].type.depth, depth), channel_loop(op, depth)}) {
         if (loop != nullptr) return loop;
     }
     detail::fail<Error>("cpu", "there is no loop for ", ir::name(op), " on ", depth);
@@ -49,15 +50,18 @@ void TileProgram::choose_loops() {
         } else if (family != Family::source && instruction.op != Op::splat) {
             operation.loop = loop_for(program, instruction);
         }
-        if (family == Family::reduction || (instruction.stage == Stage::pixel && instruction.op != Op::splat)) {
+        if (family == Family::reduction ||
+            (instruction.stage == Stage::pixel && instruction.op != Op::splat)) {
             per_tile.push_back(index);
         }
     }
     for (const ir::Store& store : program.stores) {
         const Op op = program.code[store.value].op;
-        if (ir::family(op) != Family::source && op != Op::splat) operations[store.value].direct_store = store.view;
+        if (ir::family(op) != Family::source && op != Op::splat)
+            operations[store.value].direct_store = store.view;
     }
-    writes_last = program.stores.size() == 1 && !per_tile.empty() && per_tile.back() == program.stores[0].value;
+    writes_last =
+        program.stores.size() == 1 && !per_tile.empty() && per_tile.back() == program.stores[0].value;
 }
 
 void TileProgram::assign_buffers() {
@@ -83,12 +87,14 @@ void TileProgram::assign_buffers() {
         Operation& operation = operations[index];
         if (instruction.stage != Stage::pixel) {
             operation.offset = scalar_bytes;
-            scalar_bytes += detail::round_up<std::size_t>(instruction.type.channels, loop_granule) * size_of(instruction.type.depth);
+            scalar_bytes += detail::round_up<std::size_t>(instruction.type.channels, loop_granule) *
+                            size_of(instruction.type.depth);
             continue;
         }
         // A splat is filled once for all tiles. Most tiles of loads and stores bypass their buffers.
         const bool lasting = instruction.op == Op::splat;
-        const bool bypassed = (instruction.op == Op::load && instruction.map < 0) || operation.direct_store >= 0;
+        const bool bypassed =
+            (instruction.op == Op::load && instruction.map < 0) || operation.direct_store >= 0;
         auto slot = std::find_if(slots.begin(), slots.end(), [&](const Slot& s) {
             return s.busy_until < index && s.width == operation.pixel_bytes;
         });

@@ -76,15 +76,21 @@ void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern
 class Call {
 public:
     Call(const TileProgram& kernel, const Arguments& arguments)
-        : kernel_(kernel), program_(kernel.program), arguments_(arguments), scalars_(kernel),
-          width_(std::int64_t{arguments.domain.width} * program_.flattened), height_(arguments.domain.height) {
+        : kernel_(kernel),
+          program_(kernel.program),
+          arguments_(arguments),
+          scalars_(kernel),
+          width_(std::int64_t{arguments.domain.width} * program_.flattened),
+          height_(arguments.domain.height) {
         const auto& views = arguments.views;
-        if (!program_.needs_coordinates() && std::all_of(views.begin(), views.end(), std::mem_fn(&View::continuous))) {
+        if (!program_.needs_coordinates() &&
+            std::all_of(views.begin(), views.end(), std::mem_fn(&View::continuous))) {
             width_ *= std::exchange(height_, 1);
         }
         tile_pixels_ = std::min(static_cast<std::int64_t>(kernel.tile_pixels), width_);
         tiles_per_row_ = detail::divide_up(width_, tile_pixels_);
-        tiles_per_band_ = std::max<std::int64_t>(band_pixels / std::max<std::int64_t>(tile_pixels_, loop_granule), 1);
+        tiles_per_band_ =
+            std::max<std::int64_t>(band_pixels / std::max<std::int64_t>(tile_pixels_, loop_granule), 1);
     }
 
     void run() {
@@ -92,11 +98,12 @@ public:
         const std::int64_t bands = detail::divide_up(tiles_per_row_ * height_, tiles_per_band_);
         scalars_->totals.assign(bands * kernel_.totals, {});
         detail::parallel_for(bands, kernel_.tile_bytes / kernel_.tile_pixels * width_ * height_,
-                     [this](std::int64_t first, std::int64_t last) { run_bands(first, last); });
+                             [this](std::int64_t first, std::int64_t last) { run_bands(first, last); });
         run_scalars(Stage::after);
         for (const ir::Store& store : program_.stores) {
             if (program_.code[store.value].stage == Stage::pixel) continue;
-            std::memcpy(arguments_.views[store.view].data, scalars_->values[store.value], kernel_.operations[store.value].pixel_bytes);
+            std::memcpy(arguments_.views[store.view].data, scalars_->values[store.value],
+                        kernel_.operations[store.value].pixel_bytes);
         }
     }
 
@@ -108,8 +115,12 @@ private:
         std::size_t count;
     };
 
-    Tile tile_for(const Instruction& instruction, const std::byte* const* values, std::byte* out, std::size_t pixels) const {
-        Tile tile{.out = out, .pixels = pixels, .channels = instruction.type.channels, .detail = instruction.detail};
+    Tile tile_for(const Instruction& instruction, const std::byte* const* values, std::byte* out,
+                  std::size_t pixels) const {
+        Tile tile{.out = out,
+                  .pixels = pixels,
+                  .channels = instruction.type.channels,
+                  .detail = instruction.detail};
         for (int i = 0; i < ir::max_operands && instruction.in[i] >= 0; ++i) {
             tile.in[i] = values[instruction.in[i]];
             tile.in_channels[i] = program_.code[instruction.in[i]].type.channels;
@@ -121,7 +132,8 @@ private:
     ir::Run follow(int map, ir::Run run) const {
         if (map < 0) return run;
         const ir::Map& step = program_.maps[map];
-        return ir::follow(step.mapping, arguments_.payloads[step.payload].as<ir::Window>(), follow(step.parent, run));
+        return ir::follow(step.mapping, arguments_.payloads[step.payload].as<ir::Window>(),
+                          follow(step.parent, run));
     }
 
     /// Fills `out` from a mapped load or from `inside`, halving the span until each part is a regular run.
@@ -129,13 +141,16 @@ private:
         const Instruction& instruction = program_.code[index];
         const std::size_t bytes = kernel_.operations[index].pixel_bytes;
         const int x = static_cast<int>(span.x);
-        const ir::Run run = follow(instruction.map, {x, x + static_cast<int>(span.count) - 1, static_cast<int>(span.y), true});
+        const ir::Run run = follow(instruction.map,
+                                   {x, x + static_cast<int>(span.count) - 1, static_cast<int>(span.y), true});
         const bool single = span.count == 1;
         if (instruction.op == Op::inside) {
             const auto window = arguments_.payloads[instruction.payload].as<ir::Window>();
             const bool first = ir::covers(window, run.first, run.y);
-            const int nearest = std::clamp(window.left, std::min(run.first, run.last), std::max(run.first, run.last));
-            if (single || (run.regular && (first ? ir::covers(window, run.last, run.y) : !ir::covers(window, nearest, run.y)))) {
+            const int nearest =
+                std::clamp(window.left, std::min(run.first, run.last), std::max(run.first, run.last));
+            if (single || (run.regular && (first ? ir::covers(window, run.last, run.y)
+                                                 : !ir::covers(window, nearest, run.y)))) {
                 std::memset(out, first ? 0xFF : 0, span.count);
                 return;
             }
@@ -144,13 +159,17 @@ private:
             if (single || run.first < run.last) {
                 std::memcpy(out, row + run.first * bytes, span.count * bytes);
             } else {
-                kernel_.operations[index].loop({.out = out, .in = {row + run.last * bytes}, .pixels = span.count, .channels = static_cast<int>(bytes)});
+                kernel_.operations[index].loop({.out = out,
+                                                .in = {row + run.last * bytes},
+                                                .pixels = span.count,
+                                                .channels = static_cast<int>(bytes)});
             }
             return;
         }
         const std::size_t half = span.count / 2;
         read_mapped(index, {span.x, span.y, half}, out);
-        read_mapped(index, {span.x + static_cast<std::int64_t>(half), span.y, span.count - half}, out + half * bytes);
+        read_mapped(index, {span.x + static_cast<std::int64_t>(half), span.y, span.count - half},
+                    out + half * bytes);
     }
 
     void run_scalars(Stage stage) {
@@ -161,7 +180,8 @@ private:
             std::byte* out = scalars_->buffer(operation);
             scalars_->values[index] = out;
             if (instruction.op == Op::constant) {
-                std::memcpy(out, arguments_.payloads[instruction.payload].words.data(), operation.pixel_bytes);
+                std::memcpy(out, arguments_.payloads[instruction.payload].words.data(),
+                            operation.pixel_bytes);
             } else if (ir::family(instruction.op) == ir::Family::source) {
                 read_mapped(index, {0, 0, 1}, out);
             } else if (operation.accumulator != nullptr) {
@@ -201,8 +221,8 @@ private:
             if (splat.op != Op::splat) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
             workspace->values[index] = workspace->buffer(operation);
-            fill_pattern(workspace->buffer(operation), tile_pixels_ * operation.pixel_bytes, scalars_->values[splat.in[0]],
-                         kernel_.operations[splat.in[0]].pixel_bytes);
+            fill_pattern(workspace->buffer(operation), tile_pixels_ * operation.pixel_bytes,
+                         scalars_->values[splat.in[0]], kernel_.operations[splat.in[0]].pixel_bytes);
         }
         const std::int64_t end = std::min(last * tiles_per_band_, tiles_per_row_ * height_);
         for (std::int64_t tile = first * tiles_per_band_; tile < end; ++tile) {
@@ -212,22 +232,27 @@ private:
             const std::int64_t count = std::min(tile_pixels_, width_ - x);
             const std::int64_t whole = count - count % static_cast<std::int64_t>(loop_granule);
             if (whole > 0) {
-                run_tile(workspace, {x, y, static_cast<std::size_t>(whole)}, !arguments_.in_place || kernel_.writes_last, totals);
+                run_tile(workspace, {x, y, static_cast<std::size_t>(whole)},
+                         !arguments_.in_place || kernel_.writes_last, totals);
             }
-            if (whole < count) run_tile(workspace, {x + whole, y, static_cast<std::size_t>(count - whole)}, false, totals);
+            if (whole < count)
+                run_tile(workspace, {x + whole, y, static_cast<std::size_t>(count - whole)}, false, totals);
         }
     }
 
     /// Loops run past the end of a short span, so that one goes through buffers, and not `direct`.
     void run_tile(const BorrowedWorkspace<false>& workspace, Span span, bool direct, Total* totals) const {
         const std::byte** values = workspace->values.data();
-        const auto address = [&](int view, std::size_t pixel_bytes) { return arguments_.views[view].row(span.y) + span.x * pixel_bytes; };
+        const auto address = [&](int view, std::size_t pixel_bytes) {
+            return arguments_.views[view].row(span.y) + span.x * pixel_bytes;
+        };
         for (const int index : kernel_.per_tile) {
             const Instruction& instruction = program_.code[index];
             const TileProgram::Operation& operation = kernel_.operations[index];
             if (operation.accumulator != nullptr) {
-                operation.accumulator(tile_for(instruction, values, nullptr, span.count), static_cast<int>(span.x),
-                                      static_cast<int>(span.y), totals + operation.first_total);
+                operation.accumulator(tile_for(instruction, values, nullptr, span.count),
+                                      static_cast<int>(span.x), static_cast<int>(span.y),
+                                      totals + operation.first_total);
                 continue;
             }
             std::byte* out = workspace->buffer(operation);
@@ -241,7 +266,8 @@ private:
             } else if (ir::family(instruction.op) == ir::Family::source) {
                 read_mapped(index, span, out);
             } else {
-                if (direct && operation.direct_store >= 0) out = address(operation.direct_store, operation.pixel_bytes);
+                if (direct && operation.direct_store >= 0)
+                    out = address(operation.direct_store, operation.pixel_bytes);
                 operation.loop(tile_for(instruction, values, out, span.count));
             }
             values[index] = out;
@@ -267,6 +293,8 @@ private:
 
 }  // namespace
 
-void TileProgram::run(const Arguments& arguments) const { Call(*this, arguments).run(); }
+void TileProgram::run(const Arguments& arguments) const {
+    Call(*this, arguments).run();
+}
 
 }  // namespace pixfuse::cpu

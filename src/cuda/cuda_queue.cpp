@@ -9,7 +9,9 @@ using detail::Marker;
 
 class CudaMarker final : public Marker {
 public:
-    explicit CudaMarker(Gpu& gpu) : Marker(gpu.device), gpu_(gpu) { check(driver().cuEventCreate(&event, 0), "record"); }
+    explicit CudaMarker(Gpu& gpu) : Marker(gpu.device), gpu_(gpu) {
+        check(driver().cuEventCreate(&event, 0), "record");
+    }
     ~CudaMarker() override {
         gpu_.janitor.dispose([event = event] { driver().cuEventDestroy(event); });
     }
@@ -24,7 +26,8 @@ public:
     double milliseconds_since(Marker& start) override {
         float milliseconds = 0;
         const ContextScope scope(gpu_.context);
-        check(driver().cuEventElapsedTime(&milliseconds, static_cast<CudaMarker&>(start).event, event), "milliseconds_since");
+        check(driver().cuEventElapsedTime(&milliseconds, static_cast<CudaMarker&>(start).event, event),
+              "milliseconds_since");
         return milliseconds;
     }
 
@@ -44,14 +47,19 @@ api::Handle create_stream(const Gpu& gpu) {
 }  // namespace
 
 CudaQueue::CudaQueue(Gpu& gpu, std::optional<api::Handle> borrowed)
-    : Queue(gpu.device), gpu_(gpu), owns_stream_(!borrowed), launcher_(gpu, borrowed ? *borrowed : create_stream(gpu), *this),
-      staging_(std::make_shared<Staging>(gpu, launcher_.stream)), primitives_(std::make_shared<Primitives>(launcher_)) {}
+    : Queue(gpu.device),
+      gpu_(gpu),
+      owns_stream_(!borrowed),
+      launcher_(gpu, borrowed ? *borrowed : create_stream(gpu), *this),
+      staging_(std::make_shared<Staging>(gpu, launcher_.stream)),
+      primitives_(std::make_shared<Primitives>(launcher_)) {}
 
 void CudaQueue::close() noexcept {
     gpu_.janitor.dispose([this, self = shared_from_this()] {
         launcher_.release_memory();
         // Declared first, so that it is not the last owner while the lock is held.
-        const auto leftovers = std::make_shared<Leftovers>(Leftovers{std::move(staging_), std::move(primitives_)});
+        const auto leftovers =
+            std::make_shared<Leftovers>(Leftovers{std::move(staging_), std::move(primitives_)});
         const std::lock_guard lock(closing_mutex_);
         gpu_.janitor.hold(launcher_.stream, id, leftovers);
         leftovers_ = leftovers;
@@ -143,9 +151,12 @@ std::shared_ptr<detail::Block> CudaQueue::allocate(std::size_t bytes) {
     return gpu_.memory.allocate_device(bytes, launcher_.stream);
 }
 
-std::shared_ptr<detail::Kernel> CudaQueue::prepare(const ir::Program& program) { return std::make_shared<FusedKernel>(program); }
+std::shared_ptr<detail::Kernel> CudaQueue::prepare(const ir::Program& program) {
+    return std::make_shared<FusedKernel>(program);
+}
 
-void CudaQueue::launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments, bool /*on_host*/) {
+void CudaQueue::launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments,
+                       bool /*on_host*/) {
     const ContextScope scope(gpu_.context);
     static_cast<FusedKernel&>(*kernel).launch(launcher_, arguments);
 }

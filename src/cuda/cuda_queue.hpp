@@ -27,11 +27,14 @@ public:
 
     void close() noexcept override;
     std::shared_ptr<detail::Block> allocate(std::size_t bytes) override;
-    bool reaches(const Mat& mat) const noexcept override { return mat.memory() == Memory::device && mat.device() == device; }
+    bool reaches(const Mat& mat) const noexcept override {
+        return mat.memory() == Memory::device && mat.device() == device;
+    }
     detail::Transfers* transfers() noexcept override { return staging_.get(); }
 
     std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override;
-    void launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments, bool on_host) override;
+    void launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments,
+                bool on_host) override;
     void run(const detail::PrimitiveCall& call, bool on_host) override;
 
 private:

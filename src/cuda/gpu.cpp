@@ -18,15 +18,19 @@ constexpr int oldest_architecture = 75;
 std::string hardware_obstacle(int index) {
     if (!driver().problem.empty()) return driver().problem;
     if (driver().forked()) return "CUDA was started before this process forked";
-    if (index < 0 || index >= driver().devices) return text("the driver reports ", driver().devices, " GPU(s)");
+    if (index < 0 || index >= driver().devices)
+        return text("the driver reports ", driver().devices, " GPU(s)");
     const GpuProperties properties(index);
     if (properties.architecture < oldest_architecture) {
-        return text(properties.name, " is sm_", properties.architecture, ", and pixfuse needs sm_", oldest_architecture, " or later");
+        return text(properties.name, " is sm_", properties.architecture, ", and pixfuse needs sm_",
+                    oldest_architecture, " or later");
     }
     return properties.has_pools ? "" : properties.name + " has no stream-ordered memory pools";
 }
 
-std::string version_text(int version) { return text(version / 1000, ".", version % 1000 / 10); }
+std::string version_text(int version) {
+    return text(version / 1000, ".", version % 1000 / 10);
+}
 
 }  // namespace
 
@@ -48,16 +52,24 @@ GpuProperties::GpuProperties(int index) {
 }
 
 Gpu::Gpu(int index, api::Handle primary_context)
-    : device(Device::cuda(index)), properties(index), context(primary_context), janitor(context),
-      memory(device, properties.ordinal, janitor), kernels(properties.architecture) {}
+    : device(Device::cuda(index)),
+      properties(index),
+      context(primary_context),
+      janitor(context),
+      memory(device, properties.ordinal, janitor),
+      kernels(properties.architecture) {}
 
 std::string Gpu::description() const {
-    return text(properties.name, ", sm_", properties.architecture, ", ", properties.multiprocessors, " multiprocessors, ",
-                properties.memory_bytes >> 20, " MiB");
+    return text(properties.name, ", sm_", properties.architecture, ", ", properties.multiprocessors,
+                " multiprocessors, ", properties.memory_bytes >> 20, " MiB");
 }
 
-std::shared_ptr<detail::Queue> Gpu::make_queue() { return std::make_shared<CudaQueue>(*this, std::nullopt); }
-std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) { return std::make_shared<CudaQueue>(*this, native_handle); }
+std::shared_ptr<detail::Queue> Gpu::make_queue() {
+    return std::make_shared<CudaQueue>(*this, std::nullopt);
+}
+std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) {
+    return std::make_shared<CudaQueue>(*this, native_handle);
+}
 
 std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {
     const ContextScope scope(context);
@@ -72,18 +84,24 @@ void Gpu::trim() {
 detail::Backend& backend(int index) {
     static std::mutex& mutex = *new std::mutex;
     static auto& gpus = *new std::map<int, Gpu>;
-    const auto refuse = [index](const std::string& why) { detail::fail<DeviceError>(to_string(Device::cuda(index)), "not available, because ", why); };
-    if (driver().forked()) refuse(hardware_obstacle(index));  // The lock may be held by a thread that is gone.
+    const auto refuse = [index](const std::string& why) {
+        detail::fail<DeviceError>(to_string(Device::cuda(index)), "not available, because ", why);
+    };
+    if (driver().forked())
+        refuse(hardware_obstacle(index));  // The lock may be held by a thread that is gone.
     const std::lock_guard lock(mutex);
     if (const auto known = gpus.find(index); known != gpus.end()) return known->second;
     if (const std::string why = hardware_obstacle(index); !why.empty()) refuse(why);
     api::Handle context = nullptr;  // Never released: that would reset it under its other users.
-    check(driver().cuDevicePrimaryCtxRetain(&context, GpuProperties(index).ordinal), to_string(Device::cuda(index)));
+    check(driver().cuDevicePrimaryCtxRetain(&context, GpuProperties(index).ordinal),
+          to_string(Device::cuda(index)));
     const ContextScope scope(context);
     return gpus.try_emplace(index, index, context).first->second;
 }
 
-int device_count() { return driver().devices; }
+int device_count() {
+    return driver().devices;
+}
 
 std::string obstacle(int index) {
     if (std::string why = hardware_obstacle(index); !why.empty()) return why;

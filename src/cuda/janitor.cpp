@@ -33,11 +33,13 @@ void Janitor::collect() noexcept {
     postponed_lock.unlock();
     for (const auto& calls : postponed) calls();
 
-    std::vector<std::shared_ptr<void>> released;  // They die after the lock: their destructors come back here.
+    std::vector<std::shared_ptr<void>>
+        released;  // They die after the lock: their destructors come back here.
     const std::lock_guard lock(mutex_);
     for (auto timeline = held_.begin(); timeline != held_.end();) {
         std::deque<Held>& queue = timeline->second;
-        for (; !queue.empty() && driver().cuEventQuery(queue.front().event) != api::not_ready; queue.pop_front()) {
+        for (; !queue.empty() && driver().cuEventQuery(queue.front().event) != api::not_ready;
+             queue.pop_front()) {
             driver().cuEventDestroy(queue.front().event);
             released.push_back(std::move(queue.front().resource));
         }

@@ -10,8 +10,12 @@ void Launcher::launch(const Function& function, std::array<unsigned, 2> blocks, 
     // From sm_90 on, a kernel is set up while its predecessor ends, which hides most of a launch. That is
     // safe beside anyone's kernels: ours wait before they touch memory, and never release a successor early.
     api::LaunchAttribute overlap{api::launch_programmatic_serialization, 1, {}};
-    const api::LaunchConfig config{{blocks[0], blocks[1], 1}, {static_cast<unsigned>(function.threads), 1, 1}, 0, stream,
-                                   &overlap, gpu.properties.architecture >= 90 ? 1U : 0U};
+    const api::LaunchConfig config{{blocks[0], blocks[1], 1},
+                                   {static_cast<unsigned>(function.threads), 1, 1},
+                                   0,
+                                   stream,
+                                   &overlap,
+                                   gpu.properties.architecture >= 90 ? 1U : 0U};
     void* parameter = const_cast<void*>(arguments);
     check(driver().cuLaunchKernelEx(&config, function.handle, &parameter, nullptr), "launch");
     ++detail::tally().launches;

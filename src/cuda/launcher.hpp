@@ -15,7 +15,8 @@ inline Plane plane_of(const detail::View& view) noexcept {
 /// current, and one thread uses it at a time.
 class Launcher {
 public:
-    Launcher(Gpu& owner, api::Handle handle, detail::Timeline& timeline) : gpu(owner), stream(handle), timeline_(timeline) {}
+    Launcher(Gpu& owner, api::Handle handle, detail::Timeline& timeline)
+        : gpu(owner), stream(handle), timeline_(timeline) {}
 
     /// The kernel has one parameter, and calls await_previous_kernel before it touches memory.
     void launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments);
@@ -34,7 +35,9 @@ public:
     /// Memory that is freed, in stream order, when the last pointer to it dies.
     std::shared_ptr<std::byte> temporary(std::size_t bytes);
 
-    void keep_until_done(std::shared_ptr<void> resource) noexcept { timeline_.keep_until_done(std::move(resource)); }
+    void keep_until_done(std::shared_ptr<void> resource) noexcept {
+        timeline_.keep_until_done(std::move(resource));
+    }
     void release_memory() noexcept { scratch_ = workspace_ = nullptr; }
 
     Gpu& gpu;

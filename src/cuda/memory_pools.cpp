@@ -23,7 +23,9 @@ public:
 
     ~DeviceBlock() override {
         if (data == nullptr) return;
-        pools_.janitor_.dispose([address = api::pointer(data), stream = pools_.idle_stream_] { driver().cuMemFreeAsync(address, stream); });
+        pools_.janitor_.dispose([address = api::pointer(data), stream = pools_.idle_stream_] {
+            driver().cuMemFreeAsync(address, stream);
+        });
     }
 
     bool free_in_order(detail::Timeline& timeline) noexcept override {
@@ -42,7 +44,9 @@ public:
     PinnedBlock(MemoryPools& pools, std::size_t bytes) : pools_(pools), bytes_(bytes) {}
 
     ~PinnedBlock() override {
-        if (data != nullptr) pools_.janitor_.dispose([&pools = pools_, data = data, bytes = bytes_] { pools.recycle_pinned(data, bytes); });
+        if (data != nullptr)
+            pools_.janitor_.dispose(
+                [&pools = pools_, data = data, bytes = bytes_] { pools.recycle_pinned(data, bytes); });
     }
 
 private:
@@ -66,7 +70,8 @@ std::shared_ptr<detail::Block> MemoryPools::allocate_device(std::size_t bytes, a
     auto block = std::make_shared<DeviceBlock>(*this);
     api::Pointer address = 0;
     const api::Status status = driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, stream);
-    if (status == api::out_of_memory) detail::fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes on ", device_);
+    if (status == api::out_of_memory)
+        detail::fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes on ", device_);
     check(status, "allocate");
     block->data = reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
     return block;
@@ -89,7 +94,8 @@ std::shared_ptr<detail::Block> MemoryPools::allocate_pinned(std::size_t bytes) {
     }
     if (data == nullptr) {
         const api::Status status = driver().cuMemHostAlloc(&data, bytes, api::host_alloc_portable);
-        if (status == api::out_of_memory) detail::fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes of pinned memory");
+        if (status == api::out_of_memory)
+            detail::fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes of pinned memory");
         check(status, "allocate");
     }
     block->data = static_cast<std::byte*>(data);

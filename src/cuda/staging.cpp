@@ -13,11 +13,17 @@ using detail::View;
 
 constexpr std::string_view doing = "copy";
 
-bool is_pageable(const Mat& mat) { return !mat.device().is_cuda(); }
+bool is_pageable(const Mat& mat) {
+    return !mat.device().is_cuda();
+}
 
-void copy_on_host(const View& source, const View& target) { detail::copy_bytes(source, target, 0, source.bytes()); }
+void copy_on_host(const View& source, const View& target) {
+    detail::copy_bytes(source, target, 0, source.bytes());
+}
 
-View packed_in(const detail::Block& block, const View& like) { return View::continuous_at(block.data, like.size, like.type); }
+View packed_in(const detail::Block& block, const View& like) {
+    return View::continuous_at(block.data, like.size, like.type);
+}
 
 }  // namespace
 
@@ -27,7 +33,8 @@ public:
     explicit Pieces(const View& image) : size_(image.size), bytes_(image.bytes()) {
         // Smaller pieces let a small image use several threads, and start its transfer sooner.
         const std::size_t piece_bytes = std::clamp(bytes_ / lanes, chunk_bytes / 4, chunk_bytes);
-        piece_.width = static_cast<int>(std::min<std::size_t>(size_.width, piece_bytes / size_of(image.type)));
+        piece_.width =
+            static_cast<int>(std::min<std::size_t>(size_.width, piece_bytes / size_of(image.type)));
         piece_.height = static_cast<int>(std::max<std::size_t>(piece_bytes / image.row_bytes(), 1));
         across_ = detail::divide_up(size_.width, piece_.width);
         count_ = across_ * detail::divide_up(size_.height, piece_.height);
@@ -54,18 +61,34 @@ private:
 };
 
 Staging::~Staging() {
-    for (const Lane& lane : lanes_) {
-        for (const Chunk& chunk : lane.chunks) {
-            if (chunk.transferred != nullptr) gpu_.janitor.dispose([event = chunk.transferred] { driver().cuEventDestroy(event); });
-        }
-    }
+    const auto destroy_event = [this](const Chunk& chunk) {
+        if (chunk.transferred != nullptr)
+            gpu_.janitor.dispose([event = chunk.transferred] { driver().cuEventDestroy(event); });
+    };
+    for (const Lane& lane : lanes_) std::for_each(lane.chunks.begin(), lane.chunks.end(), destroy_event);
+    destroy_event(inbox_);
 }
 
-Staging::Chunk& Staging::next_chunk(Lane& lane) {
-    Chunk& chunk = lane.chunks[lane.turn ^= 1];
-    if (!chunk.memory) chunk.memory = gpu_.memory.allocate_pinned(chunk_bytes);
-    if (chunk.transferred == nullptr) check(driver().cuEventCreate(&chunk.transferred, api::event_without_timing), doing);
+Staging::Chunk& Staging::prepared(Chunk& chunk, std::size_t bytes) {
+    if (chunk.transferred != nullptr) return chunk;
+    const ContextScope scope(gpu_.context);
+    chunk.memory = gpu_.memory.allocate_pinned(bytes);
+    check(driver().cuEventCreate(&chunk.transferred, api::event_without_timing), doing);
     return chunk;
+}
+
+std::byte* Staging::inbox() {
+    return prepared(inbox_, inbox_bytes).memory->data;
+}
+
+void Staging::mark_inbox() {
+    const ContextScope scope(gpu_.context);
+    check(driver().cuEventRecord(inbox_.transferred, stream_), doing);
+}
+
+void Staging::await_inbox() {
+    check(driver().cuEventSynchronize(inbox_.transferred), doing);
+    gpu_.janitor.collect();
 }
 
 void Staging::transfer(const View& source, const View& target, const Chunk* chunk) const {
@@ -76,12 +99,15 @@ void Staging::transfer(const View& source, const View& target, const Chunk* chun
     if (source.continuous() && target.continuous()) {
         copy_flat(source.data, target.data, source.bytes());
     } else if (std::max(source.step, target.step) > max_pitch) {
-        for (int y = 0; y < source.size.height; ++y) copy_flat(source.row(y), target.row(y), source.row_bytes());
+        for (int y = 0; y < source.size.height; ++y)
+            copy_flat(source.row(y), target.row(y), source.row_bytes());
     } else {
         const auto side = [](const View& view) {
-            return api::Copy2D::Side{0, 0, api::memory_unified, nullptr, api::pointer(view.data), nullptr, view.step};
+            return api::Copy2D::Side{0,       0,        api::memory_unified, nullptr, api::pointer(view.data),
+                                     nullptr, view.step};
         };
-        const api::Copy2D copy{side(source), side(target), source.row_bytes(), static_cast<std::size_t>(source.size.height)};
+        const api::Copy2D copy{side(source), side(target), source.row_bytes(),
+                               static_cast<std::size_t>(source.size.height)};
         check(driver().cuMemcpy2DAsync(&copy, stream_), doing);
     }
     if (chunk != nullptr) check(driver().cuEventRecord(chunk->transferred, stream_), doing);
@@ -89,10 +115,11 @@ void Staging::transfer(const View& source, const View& target, const Chunk* chun
 
 template <class Work>
 void Staging::on_lanes(const Pieces& pieces, Work work) {
-    detail::parallel_for(std::min<std::int64_t>(pieces.count(), lanes), pieces.bytes(), [&](std::int64_t first, std::int64_t /*last*/) {
-        const ContextScope scope(gpu_.context);
-        work(lanes_[first]);
-    });
+    detail::parallel_for(std::min<std::int64_t>(pieces.count(), lanes), pieces.bytes(),
+                         [&](std::int64_t first, std::int64_t /*last*/) {
+                             const ContextScope scope(gpu_.context);
+                             work(lanes_[first]);
+                         });
 }
 
 void Staging::copy_in(const Mat& source, const View& target) {

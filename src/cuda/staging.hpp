@@ -24,6 +24,10 @@ public:
     void copy_in(const Mat& source, const detail::View& target) override;
     void copy_out(const detail::View& source, const Mat& target) override;
 
+    std::byte* inbox() override;
+    void mark_inbox() override;
+    void await_inbox() override;
+
 private:
     struct Chunk {
         std::shared_ptr<detail::Block> memory;
@@ -36,7 +40,8 @@ private:
     };
     class Pieces;
 
-    Chunk& next_chunk(Lane& lane);
+    Chunk& prepared(Chunk& chunk, std::size_t bytes);
+    Chunk& next_chunk(Lane& lane) { return prepared(lane.chunks[lane.turn ^= 1], chunk_bytes); }
     void transfer(const detail::View& source, const detail::View& target, const Chunk* chunk = nullptr) const;
     template <class Work>
     void on_lanes(const Pieces& pieces, Work work);
@@ -44,6 +49,7 @@ private:
     Gpu& gpu_;
     api::Handle stream_;
     std::array<Lane, lanes> lanes_;
+    Chunk inbox_;
 };
 
 }  // namespace pixfuse::cuda

@@ -11,9 +11,13 @@ namespace {
 
 static_assert(std::has_unique_object_representations_v<Vertex>);
 
-std::uint32_t scramble(std::uint64_t hash) { return static_cast<std::uint32_t>(hash * 0x9E3779B97F4A7C15ULL >> 32); }
+std::uint32_t scramble(std::uint64_t hash) {
+    return static_cast<std::uint32_t>(hash * 0x9E3779B97F4A7C15ULL >> 32);
+}
 
-std::uint64_t hash_of(Size size) { return std::uint64_t{static_cast<unsigned>(size.width)} << 31 ^ size.height; }
+std::uint64_t hash_of(Size size) {
+    return std::uint64_t{static_cast<unsigned>(size.width)} << 31 ^ size.height;
+}
 
 std::uint64_t hash_of(const Node& node) {
     if (node.op != Op::load) return reinterpret_cast<std::uintptr_t>(&node);
@@ -82,7 +86,10 @@ int Graph::size_class(Size size) {
     return index;
 }
 
-void Graph::read(std::span<const Node* const> roots) {
+void Graph::read(std::span<const Node* const> roots, bool for_gpu) {
+    const auto resolve = [for_gpu](const Node* node) {
+        return node->op == Op::by_device ? node->in[for_gpu ? 0 : 1] : node;
+    };
     structure_.vertices.clear();
     structure_.roots.clear();
     nodes_.clear();
@@ -90,22 +97,25 @@ void Graph::read(std::span<const Node* const> roots) {
     vertex_index_.clear();
     size_index_.clear();
     for (const Node* root : roots) {
+        root = resolve(root);
         pending_.clear();
         if (find(*root) < 0) pending_.push_back(root);
         while (!pending_.empty()) {
             const Node& node = *pending_.back();
             std::array<std::int32_t, max_operands> in{-1, -1, -1, -1};
             for (int i = 0; i < max_operands && node.in[i] != nullptr && pending_.back() == &node; ++i) {
-                in[i] = find(*node.in[i]);
-                if (in[i] < 0) pending_.push_back(node.in[i]);
+                in[i] = find(*resolve(node.in[i]));
+                if (in[i] < 0) pending_.push_back(resolve(node.in[i]));
             }
             if (pending_.back() != &node) continue;
             pending_.pop_back();
-            if (nodes_.size() == max_nodes) detail::fail("eval", "the expressions have more than ", max_nodes, " nodes");
+            if (nodes_.size() == max_nodes)
+                detail::fail("eval", "the expressions have more than ", max_nodes, " nodes");
             vertex_index_.insert(hash_of(node), static_cast<int>(nodes_.size()));
             nodes_.push_back(&node);
-            structure_.vertices.push_back({node.op, node.type.depth, static_cast<std::uint16_t>(node.type.channels),
-                                           node.detail, node.scalar, node.scalar ? -1 : size_class(node.size), in});
+            structure_.vertices.push_back({node.op, node.type.depth,
+                                           static_cast<std::uint16_t>(node.type.channels), node.detail,
+                                           node.scalar, node.scalar ? -1 : size_class(node.size), in});
         }
         structure_.roots.push_back(find(*root));
     }

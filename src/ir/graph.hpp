@@ -14,7 +14,7 @@ struct Vertex {
     std::uint16_t channels;
     std::uint16_t detail;
     std::uint16_t scalar;
-    std::int32_t size_class;  ///< Equal for nodes of equal size.
+    std::int32_t size_class;                    ///< Equal for nodes of equal size.
     std::array<std::int32_t, max_operands> in;  ///< Earlier vertices, or -1.
 
     Type type() const noexcept { return {depth, channels}; }
@@ -33,7 +33,7 @@ struct Structure {
 class Graph {
 public:
     /// The nodes must outlive the use of the graph. Loads of the same pixels become one vertex.
-    void read(std::span<const Node* const> roots);
+    void read(std::span<const Node* const> roots, bool for_gpu);
 
     const Structure& structure() const noexcept { return structure_; }
     const Node& node(int vertex) const noexcept { return *nodes_[vertex]; }

@@ -109,11 +109,19 @@ Expr::Expr(const Mat& image) {
 
 Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64)) {}
 Expr::Expr(const Expr& other) noexcept : node_(share(other.node_)) {}
-Expr::~Expr() { release(node_); }
+Expr::~Expr() {
+    release(node_);
+}
 
-bool Expr::is_scalar() const { return defined_node(*this).scalar; }
-Size Expr::size() const { return defined_node(*this).size; }
-Type Expr::type() const { return defined_node(*this).type; }
+bool Expr::is_scalar() const {
+    return defined_node(*this).scalar;
+}
+Size Expr::size() const {
+    return defined_node(*this).size;
+}
+Type Expr::type() const {
+    return defined_node(*this).type;
+}
 
 Expr ir::make_image(Op op, Size size, Type type, Operands operands, int detail, const Payload& payload) {
     Node* node = make_node(op, type, operands);
@@ -166,11 +174,14 @@ std::optional<Scalar> ir::literal(const Expr& x) {
     if (!node.scalar || family(node.op) != Family::source) return {};
     const void* elements = node.op == Op::load ? node.mat.data() : node.payload.words.data();
     std::array<double, max_channels> values;  // NOLINT(*-member-init): only the first few are used
-    for (int c = 0; c < node.type.channels; ++c) values[c] = detail::read_element(elements, c, node.type.depth);
+    for (int c = 0; c < node.type.channels; ++c)
+        values[c] = detail::read_element(elements, c, node.type.depth);
     return Scalar(std::span<const double>(values.data(), node.type.channels));
 }
 
-Expr ir::operand_of(const Expr& x, int index) { return Access::adopt(share(node_of(x).in[index])); }
+Expr ir::operand_of(const Expr& x, int index) {
+    return Access::adopt(share(node_of(x).in[index]));
+}
 
 Expr ir::remap(const Expr& x, Mapping mapping, Size size, int left, int top) {
     const Window window{left, top, x.size().width, x.size().height};

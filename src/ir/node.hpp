@@ -34,7 +34,9 @@ namespace pixfuse::ir {
 
 using detail::Node;
 
-inline const Node& node_of(const Expr& expr) noexcept { return *detail::Access::node(expr); }
+inline const Node& node_of(const Expr& expr) noexcept {
+    return *detail::Access::node(expr);
+}
 
 /// A list of operands, without the reference counting of a list of Exprs. An undefined Expr is absent.
 struct Operand {
@@ -51,7 +53,9 @@ Expr make_scalar(Op op, Type type, Operands operands);
 Expr pixelwise(Op op, Depth depth, Operands operands, int channels = 0, int detail = 0);
 
 /// An element-wise node in the depth of its first operand.
-inline Expr apply(Op op, Operands operands) { return pixelwise(op, operands.begin()->node->type.depth, operands); }
+inline Expr apply(Op op, Operands operands) {
+    return pixelwise(op, operands.begin()->node->type.depth, operands);
+}
 
 /// Converts each value to `depth`.
 Expr constant(const Scalar& values, Depth depth);

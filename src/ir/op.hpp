@@ -29,6 +29,7 @@ enum class Family : std::uint8_t {
     X(lookup, structure)          /* Entry in[0] of the table in[1], which is in memory. */                 \
     X(remap, structure)           /* The pixel that Mapping `detail` and the payload's Window name. */      \
     X(first_pixel, structure)     /* Pixel (0, 0), as a scalar. */                                          \
+    X(by_device, structure)       /* in[0] on a GPU, in[1] on a CPU. A Graph holds only the one. */         \
     X(convert, elementwise)       /* From any depth: rounds half to even, saturates, NaN to 0. */           \
     X(mask, elementwise)          /* From any depth: a mask of the elements with a bit set. */              \
     X(select, elementwise)        /* in[1] where the mask in[0] is set, else in[2]. */                      \
@@ -92,9 +93,15 @@ inline constexpr struct {
 };
 // clang-format on
 
-constexpr const char* name(Op op) noexcept { return op_table[static_cast<int>(op)].name; }
-constexpr Family family(Op op) noexcept { return op_table[static_cast<int>(op)].family; }
-constexpr bool is_extremum(Op op) noexcept { return op == Op::minimum || op == Op::maximum; }
+constexpr const char* name(Op op) noexcept {
+    return op_table[static_cast<int>(op)].name;
+}
+constexpr Family family(Op op) noexcept {
+    return op_table[static_cast<int>(op)].family;
+}
+constexpr bool is_extremum(Op op) noexcept {
+    return op == Op::minimum || op == Op::maximum;
+}
 
 inline constexpr int max_operands = 4;
 

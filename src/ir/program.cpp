@@ -5,7 +5,8 @@
 namespace pixfuse::ir {
 
 bool Program::reduces() const noexcept {
-    return std::any_of(code.begin(), code.end(), [](const auto& i) { return family(i.op) == Family::reduction; });
+    return std::any_of(code.begin(), code.end(),
+                       [](const auto& i) { return family(i.op) == Family::reduction; });
 }
 
 bool Program::needs_coordinates() const noexcept {
@@ -15,7 +16,8 @@ bool Program::needs_coordinates() const noexcept {
 }
 
 bool Program::is_wide() const noexcept {
-    return std::any_of(code.begin(), code.end(), [](const auto& i) { return i.type.channels > max_narrow_channels; });
+    return std::any_of(code.begin(), code.end(),
+                       [](const auto& i) { return i.type.channels > max_narrow_channels; });
 }
 
 bool Program::reverses_x(int map) const noexcept {

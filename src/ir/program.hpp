@@ -25,9 +25,9 @@ struct Instruction {
     Type type;
     int detail = 0;
     std::array<int, max_operands> in{-1, -1, -1, -1};  ///< Earlier instructions, or -1.
-    int view = -1;     ///< Of a load, or a lookup's table.
-    int payload = -1;  ///< Of a constant, or the Window of `inside`.
-    int map = -1;      ///< The coordinates of a load or of `inside`; -1 is the pixel's own.
+    int view = -1;                                     ///< Of a load, or a lookup's table.
+    int payload = -1;                                  ///< Of a constant, or the Window of `inside`.
+    int map = -1;  ///< The coordinates of a load or of `inside`; -1 is the pixel's own.
 
     friend bool operator==(const Instruction&, const Instruction&) = default;
 };

@@ -16,7 +16,8 @@ int index_or_append(std::vector<T>& list, const T& item) {
 
 int weight(const Vertex& vertex) noexcept {
     // Accumulators also take scratch memory, in proportion to the channels that a thread holds.
-    if (family(vertex.op) == Family::reduction) return 4 * std::min<int>(vertex.channels, max_narrow_channels);
+    if (family(vertex.op) == Family::reduction)
+        return 4 * std::min<int>(vertex.channels, max_narrow_channels);
     switch (vertex.op) {
         case Op::load:
         case Op::lookup:
@@ -30,7 +31,8 @@ int weight(const Vertex& vertex) noexcept {
 int ProgramBuilder::store(int vertex) {
     int stored = value(vertex, {});
     Program& program = bound_.program;
-    if (program.code[stored].stage == Stage::before) stored = broadcast(stored, vertices_[vertex].channels, true);
+    if (program.code[stored].stage == Stage::before)
+        stored = broadcast(stored, vertices_[vertex].channels, true);
     program.stores.push_back({stored, static_cast<int>(bound_.view_vertices.size())});
     bound_.view_vertices.push_back(vertex);
     cost_ += memory_access_weight;
@@ -55,7 +57,11 @@ int ProgramBuilder::lower(int vertex, Context context) {
     switch (v.op) {
         case Op::constant:
         case Op::inside:
-            return emit({.op = v.op, .stage = stage, .type = v.type(), .payload = payload_of(vertex), .map = context.map});
+            return emit({.op = v.op,
+                         .stage = stage,
+                         .type = v.type(),
+                         .payload = payload_of(vertex),
+                         .map = context.map});
         case Op::remap:
             context.map = index_or_append(bound_.program.maps,
                                           {static_cast<Mapping>(v.detail), context.map, payload_of(vertex)});
@@ -100,7 +106,9 @@ int ProgramBuilder::broadcast(int value, int channels, bool to_pixels) {
     return emit(wider);
 }
 
-int ProgramBuilder::emit(const Instruction& instruction) { return index_or_append(bound_.program.code, instruction); }
+int ProgramBuilder::emit(const Instruction& instruction) {
+    return index_or_append(bound_.program.code, instruction);
+}
 
 int ProgramBuilder::view_of(int vertex) {
     const auto [entry, added] = read_views_.emplace(vertex, static_cast<int>(bound_.view_vertices.size()));
@@ -108,7 +116,9 @@ int ProgramBuilder::view_of(int vertex) {
     return entry->second;
 }
 
-int ProgramBuilder::payload_of(int vertex) { return index_or_append(bound_.payload_vertices, vertex); }
+int ProgramBuilder::payload_of(int vertex) {
+    return index_or_append(bound_.payload_vertices, vertex);
+}
 
 void ProgramBuilder::flatten() {
     Program& program = bound_.program;

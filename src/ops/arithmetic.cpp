@@ -15,7 +15,9 @@ Expr saturating(std::string_view name, Op op, const Expr& a, const Expr& b, std:
     const auto serves = [&](Depth lanes) {
         return !is_float(result) && detail::holds(lanes, result) && fits(a, lanes) && fits(b, lanes);
     };
-    const Depth lanes = serves(result) ? result : serves(Depth::s16) ? Depth::s16 : working_depth({a, b}, result);
+    const Depth lanes = serves(result)       ? result
+                        : serves(Depth::s16) ? Depth::s16
+                                             : working_depth({a, b}, result);
     return ir::convert(apply(op, {ir::convert(a, lanes), ir::convert(b, lanes)}), result);
 }
 
@@ -38,7 +40,9 @@ Expr fused_multiply_add(const Expr& a, const Expr& b, const Expr& c, Depth work)
 
 }  // namespace
 
-Expr add(const Expr& a, const Expr& b, std::optional<Depth> depth) { return saturating("add", Op::add, a, b, depth); }
+Expr add(const Expr& a, const Expr& b, std::optional<Depth> depth) {
+    return saturating("add", Op::add, a, b, depth);
+}
 
 Expr subtract(const Expr& a, const Expr& b, std::optional<Depth> depth) {
     return saturating("subtract", Op::subtract, a, b, depth);
@@ -48,18 +52,28 @@ Expr absdiff(const Expr& a, const Expr& b, std::optional<Depth> depth) {
     return saturating("absdiff", Op::absdiff, a, b, depth);
 }
 
-Expr min(const Expr& a, const Expr& b, std::optional<Depth> depth) { return saturating("min", Op::min, a, b, depth); }
-Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth) { return saturating("max", Op::max, a, b, depth); }
-Expr abs(const Expr& x, std::optional<Depth> depth) { return saturating("abs", Op::absdiff, x, 0, depth); }
+Expr min(const Expr& a, const Expr& b, std::optional<Depth> depth) {
+    return saturating("min", Op::min, a, b, depth);
+}
+Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth) {
+    return saturating("max", Op::max, a, b, depth);
+}
+Expr abs(const Expr& x, std::optional<Depth> depth) {
+    return saturating("abs", Op::absdiff, x, 0, depth);
+}
 
 // -0 - x turns the sign of either zero, which 0 - x does not.
-Expr negate(const Expr& x, std::optional<Depth> depth) { return saturating("negate", Op::subtract, -0.0, x, depth); }
+Expr negate(const Expr& x, std::optional<Depth> depth) {
+    return saturating("negate", Op::subtract, -0.0, x, depth);
+}
 
 Expr multiply(const Expr& a, const Expr& b, double scale, std::optional<Depth> depth) {
     return product("multiply", a, b, scale, depth);
 }
 
-Expr sqr(const Expr& x, std::optional<Depth> depth) { return product("sqr", x, x, 1, depth); }
+Expr sqr(const Expr& x, std::optional<Depth> depth) {
+    return product("sqr", x, x, 1, depth);
+}
 
 Expr divide(const Expr& a, const Expr& b, double scale, std::optional<Depth> depth) {
     const Depth result = result_depth("divide", {a, b}, depth);
@@ -88,9 +102,15 @@ Expr scale_add(const Expr& a, const Expr& alpha, const Expr& b, std::optional<De
     return ir::convert(fused_multiply_add(a, alpha, b, working_depth({a, b}, result)), result);
 }
 
-Expr sqrt(const Expr& x, std::optional<Depth> depth) { return function("sqrt", Op::sqrt, x, depth); }
-Expr exp(const Expr& x, std::optional<Depth> depth) { return function("exp", Op::exp, x, depth); }
-Expr log(const Expr& x, std::optional<Depth> depth) { return function("log", Op::log, x, depth); }
+Expr sqrt(const Expr& x, std::optional<Depth> depth) {
+    return function("sqrt", Op::sqrt, x, depth);
+}
+Expr exp(const Expr& x, std::optional<Depth> depth) {
+    return function("exp", Op::exp, x, depth);
+}
+Expr log(const Expr& x, std::optional<Depth> depth) {
+    return function("log", Op::log, x, depth);
+}
 
 Expr pow(const Expr& base, const Expr& power, std::optional<Depth> depth) {
     const Depth result = result_depth("pow", {base, power}, depth);
@@ -98,7 +118,9 @@ Expr pow(const Expr& base, const Expr& power, std::optional<Depth> depth) {
     return ir::convert(apply(Op::pow, {ir::convert(base, work), ir::convert(power, work)}), result);
 }
 
-Expr convert(const Expr& x, Depth depth) { return ir::convert(x, result_depth("convert", {x}, depth)); }
+Expr convert(const Expr& x, Depth depth) {
+    return ir::convert(x, result_depth("convert", {x}, depth));
+}
 
 Expr convert(const Expr& x, Depth depth, const Expr& scale, const Expr& offset) {
     const Depth result = result_depth("convert", {x, scale, offset}, depth);

@@ -26,7 +26,8 @@ Expr shift_count(std::string_view name, const Expr& count, Depth depth) {
     }
     if (fits(count, depth)) return ir::convert(count, depth);
     constexpr int past_any_width = 64;
-    return select(compare(count, 0, Comparison::less), number(past_any_width, depth), ir::convert(count, depth));
+    return select(compare(count, 0, Comparison::less), number(past_any_width, depth),
+                  ir::convert(count, depth));
 }
 
 Expr shift(std::string_view name, Op op, const Expr& x, const Expr& count) {
@@ -38,16 +39,26 @@ Expr shift(std::string_view name, Op op, const Expr& x, const Expr& count) {
 
 }  // namespace
 
-Expr bitwise_and(const Expr& a, const Expr& b) { return bitwise("bitwise_and", Op::bit_and, a, b); }
-Expr bitwise_or(const Expr& a, const Expr& b) { return bitwise("bitwise_or", Op::bit_or, a, b); }
-Expr bitwise_xor(const Expr& a, const Expr& b) { return bitwise("bitwise_xor", Op::bit_xor, a, b); }
+Expr bitwise_and(const Expr& a, const Expr& b) {
+    return bitwise("bitwise_and", Op::bit_and, a, b);
+}
+Expr bitwise_or(const Expr& a, const Expr& b) {
+    return bitwise("bitwise_or", Op::bit_or, a, b);
+}
+Expr bitwise_xor(const Expr& a, const Expr& b) {
+    return bitwise("bitwise_xor", Op::bit_xor, a, b);
+}
 
 Expr bitwise_not(const Expr& x) {
     check_operands("bitwise_not", {x});
     return apply(Op::bit_not, {x});
 }
 
-Expr shift_left(const Expr& x, const Expr& count) { return shift("shift_left", Op::shift_left, x, count); }
-Expr shift_right(const Expr& x, const Expr& count) { return shift("shift_right", Op::shift_right, x, count); }
+Expr shift_left(const Expr& x, const Expr& count) {
+    return shift("shift_left", Op::shift_left, x, count);
+}
+Expr shift_right(const Expr& x, const Expr& count) {
+    return shift("shift_right", Op::shift_right, x, count);
+}
 
 }  // namespace pixfuse

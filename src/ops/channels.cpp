@@ -45,24 +45,32 @@ Expr merge(std::span<const Expr> parts) {
         channels += part.channels();
         if (part.is_scalar()) continue;
         if (image == nullptr) image = &part;
-        if (part.size() != image->size()) fail(name, "sizes differ (", image->size(), " and ", part.size(), ")");
-        if (part.depth() != image->depth()) fail(name, "depths differ (", image->depth(), " and ", part.depth(), ")");
+        if (part.size() != image->size())
+            fail(name, "sizes differ (", image->size(), " and ", part.size(), ")");
+        if (part.depth() != image->depth())
+            fail(name, "depths differ (", image->depth(), " and ", part.depth(), ")");
     }
     if (channels > max_channels) fail(name, "an image has 1 to ", max_channels, " channels, not ", channels);
 
     const auto all_have = [&](Depth depth) {
-        return std::all_of(parts.begin(), parts.end(), [&](const Expr& part) { return part.depth() == depth; });
+        return std::all_of(parts.begin(), parts.end(),
+                           [&](const Expr& part) { return part.depth() == depth; });
     };
     const Expr& model = image != nullptr ? *image : parts.front();
     detail::check_shape(name, model.size(), {model.depth(), static_cast<int>(channels)});
     if (all_have(model.depth())) return ir::join(parts);
     std::vector<Expr> converted;
     converted.reserve(parts.size());
-    for (const Expr& part : parts) converted.push_back(ir::convert(part, image != nullptr ? image->depth() : Depth::f64));
+    for (const Expr& part : parts)
+        converted.push_back(ir::convert(part, image != nullptr ? image->depth() : Depth::f64));
     return ir::join(converted);
 }
 
-Expr channel_min(const Expr& x) { return fold("channel_min", Op::fold_min, x); }
-Expr channel_max(const Expr& x) { return fold("channel_max", Op::fold_max, x); }
+Expr channel_min(const Expr& x) {
+    return fold("channel_min", Op::fold_min, x);
+}
+Expr channel_max(const Expr& x) {
+    return fold("channel_max", Op::fold_max, x);
+}
 
 }  // namespace pixfuse

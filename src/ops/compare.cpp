@@ -47,7 +47,8 @@ double round_toward(double value, Depth depth, bool down) {
 /// A number that orders the values of `depth` as `bound` does: on integers, `> 20.7` is `> 20`.
 Expr equivalent_bound(const Expr& bound, Depth depth, Comparison comparison) {
     const auto known = ir::literal(bound);
-    if (!known || known->channels() > ir::Payload::max_elements || comparison == Comparison::equal) return bound;
+    if (!known || known->channels() > ir::Payload::max_elements || comparison == Comparison::equal)
+        return bound;
     const bool down = comparison == Comparison::greater || comparison == Comparison::less_equal;
     std::array<double, ir::Payload::max_elements> rounded{};
     for (int c = 0; c < known->channels(); ++c) rounded[c] = round_toward((*known)[c], depth, down);
@@ -80,8 +81,10 @@ Expr compare_as(Depth depth, const Expr& a, const Expr& b, Comparison comparison
     if (a.is_scalar() && !b.is_scalar()) return compare_as(depth, b, a, mirrored(comparison));
     if (b.is_scalar() && !a.is_scalar()) return ir::mask(compare_with_scalar(a, b, comparison), depth);
     Depth lanes = Depth::f64;
-    for (const Depth narrower : {Depth::f32, Depth::s32, Depth::s16, arithmetic_depth(b.depth()), arithmetic_depth(a.depth())}) {
-        if (size_of(narrower) <= size_of(lanes) && detail::holds(narrower, a.depth()) && detail::holds(narrower, b.depth())) {
+    for (const Depth narrower :
+         {Depth::f32, Depth::s32, Depth::s16, arithmetic_depth(b.depth()), arithmetic_depth(a.depth())}) {
+        if (size_of(narrower) <= size_of(lanes) && detail::holds(narrower, a.depth()) &&
+            detail::holds(narrower, b.depth())) {
             lanes = narrower;
         }
     }

@@ -13,15 +13,18 @@ namespace {
 
 using namespace ops;
 
-/// The three transforms of an element cost as much as this many taps. docs/performance.md has the
-/// measurements, on a GPU and on a CPU.
-constexpr double taps_per_transformed_element = 700;
+/// The three transforms of an element cost as much as this many taps, as measured in docs/performance.md.
+constexpr double taps_per_transform_on_gpu = 560;
+constexpr double taps_per_transform_on_cpu = 2200;
 
 /// One axis of a convolution.
 struct Axis {
     Axis(int image_length, int kernel_length, Extent extent)
-        : image(image_length), kernel(kernel_length),
-          start(extent == Extent::valid ? kernel - 1 : extent == Extent::same ? (kernel - 1) / 2 : 0),
+        : image(image_length),
+          kernel(kernel_length),
+          start(extent == Extent::valid  ? kernel - 1
+                : extent == Extent::same ? (kernel - 1) / 2
+                                         : 0),
           result(extent == Extent::same ? image : image + kernel - 1 - 2 * start) {}
 
     /// The shortest length with only the factors 2, 3 and 5 whose wrap-around misses the part that is kept.
@@ -47,18 +50,21 @@ struct Axis {
 /// One transform of the whole image, so there are no tiles and no seams.
 Expr by_transforms(const Expr& image, const Expr& kernel, Size size, Rect kept) {
     const auto spectrum_of = [size](const Expr& x) {
-        return real_dft(pad(x, {.bottom = size.height - x.size().height, .right = size.width - x.size().width}));
+        return real_dft(
+            pad(x, {.bottom = size.height - x.size().height, .right = size.width - x.size().width}));
     };
     const Expr response = spectrum_of(kernel);
     std::vector<Expr> planes = split(image);
     for (Expr& plane : planes) {
-        const Expr product = multiply_spectra(spectrum_of(plane), response, Conjugate::none, 1 / static_cast<double>(size.area()));
+        const Expr product = multiply_spectra(spectrum_of(plane), response, Conjugate::none,
+                                              1 / static_cast<double>(size.area()));
         plane = crop(inverse_real_dft(product, size.width), kept);
     }
     return merge(planes);
 }
 
-Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Extent extent, Method method, bool flipped) {
+Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Extent extent, Method method,
+            bool flipped) {
     check_image(name, image);
     check_image(name, kernel);
     detail::check_enum(name, "extent", extent, Extent::full);
@@ -71,24 +77,31 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Extent
 
     const Axis x(image.size().width, kernel.size().width, extent);
     const Axis y(image.size().height, kernel.size().height, extent);
-    if (x.result <= 0 || y.result <= 0) fail(name, "the kernel of ", kernel.size(), " does not fit in the image of ", image.size());
+    if (x.result <= 0 || y.result <= 0)
+        fail(name, "the kernel of ", kernel.size(), " does not fit in the image of ", image.size());
     detail::check_shape(name, x.result, y.result, type);
-    const Rect kept{static_cast<int>(x.start), static_cast<int>(y.start), static_cast<int>(x.result), static_cast<int>(y.result)};
+    const Rect kept{static_cast<int>(x.start), static_cast<int>(y.start), static_cast<int>(x.result),
+                    static_cast<int>(y.result)};
     const Expr pixels = ir::convert(image, depth);
     const Expr weights = ir::convert(kernel, depth);
 
-    const auto taps = static_cast<double>(kernel.size().area());
-    if (method == Method::fft || (method == Method::automatic && taps > taps_per_transformed_element)) {
-        const std::int64_t width = x.transform_length();
-        const std::int64_t height = y.transform_length();
-        const double direct_cost = taps * static_cast<double>(x.result * y.result);
-        if (method == Method::fft || direct_cost > taps_per_transformed_element * static_cast<double>(width * height)) {
-            detail::check_shape(name, width, height, depth);
-            return by_transforms(pixels, flipped ? weights : flip(weights, Flip::both), {static_cast<int>(width), static_cast<int>(height)}, kept);
-        }
-    }
     const ir::Correlation how{kernel.size().width - 1 - kept.x, kernel.size().height - 1 - kept.y, flipped};
-    return ir::make_image(Op::correlate, {kept.width, kept.height}, type, {pixels, weights}, 0, ir::Payload::of(how));
+    Expr direct = ir::make_image(Op::correlate, {kept.width, kept.height}, type, {pixels, weights}, 0,
+                                 ir::Payload::of(how));
+    const auto taps = static_cast<double>(kernel.size().area());
+    if (method == Method::direct || (method == Method::automatic && taps <= taps_per_transform_on_gpu))
+        return direct;
+
+    const std::int64_t width = x.transform_length();
+    const std::int64_t height = y.transform_length();
+    const double taps_per_element =
+        taps * static_cast<double>(x.result * y.result) / static_cast<double>(width * height);
+    if (method == Method::automatic && taps_per_element <= taps_per_transform_on_gpu) return direct;
+    detail::check_shape(name, width, height, depth);
+    Expr transformed = by_transforms(pixels, flipped ? weights : flip(weights, Flip::both),
+                                     {static_cast<int>(width), static_cast<int>(height)}, kept);
+    if (method == Method::fft || taps_per_element > taps_per_transform_on_cpu) return transformed;
+    return ir::make_image(Op::by_device, direct.size(), type, {transformed, direct});
 }
 
 }  // namespace

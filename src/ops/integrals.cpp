@@ -18,18 +18,23 @@ Expr reduce_along(Op op, const Expr& x, Reduction reduction, std::optional<Depth
     detail::check_enum(name, "reduction", reduction, Reduction::sqr_sum);
     const bool selects = reduction == Reduction::min || reduction == Reduction::max;
     const Depth result = result_depth(name, {x}, depth.value_or(selects ? x.depth() : Depth::f64));
-    const Size size = x.size().empty() ? Size{} : op == Op::reduce_to_row ? Size{x.size().width, 1} : Size{1, x.size().height};
-    return ir::make_image(op, size, {result, x.channels()}, {ir::convert(x, arithmetic_depth(x.depth()))}, static_cast<int>(reduction));
+    const Size size = x.size().empty()          ? Size{}
+                      : op == Op::reduce_to_row ? Size{x.size().width, 1}
+                                                : Size{1, x.size().height};
+    return ir::make_image(op, size, {result, x.channels()}, {ir::convert(x, arithmetic_depth(x.depth()))},
+                          static_cast<int>(reduction));
 }
 
 Expr integrate(std::string_view name, const Expr& x, Depth depth, bool squares) {
     check_image(name, x);
     if (depth != Depth::f64 && depth != Depth::f32 && (depth != Depth::s32 || is_float(x.depth()))) {
-        fail(name, "the depth must be 64F, 32F or, for an integer image, 32S; not ", depth, " for ", x.depth());
+        fail(name, "the depth must be 64F, 32F or, for an integer image, 32S; not ", depth, " for ",
+             x.depth());
     }
     const Size size = x.size().empty() ? Size{} : Size{x.size().width + 1, x.size().height + 1};
     detail::check_shape(name, size, x.type());
-    return ir::make_image(Op::integral, size, {depth, x.channels()}, {ir::convert(x, arithmetic_depth(x.depth()))}, squares ? 1 : 0);
+    return ir::make_image(Op::integral, size, {depth, x.channels()},
+                          {ir::convert(x, arithmetic_depth(x.depth()))}, squares ? 1 : 0);
 }
 
 /// The total of each box, in 64F. Beyond its edges an integral repeats them, as if the image were 0 there.
@@ -42,7 +47,8 @@ Expr box_totals(const Expr& integral, Rect rect) {
     };
     const std::int64_t right = std::int64_t{rect.x} + rect.width;
     const std::int64_t bottom = std::int64_t{rect.y} + rect.height;
-    Expr total = (corner(right, bottom) - corner(rect.x, bottom)) - (corner(right, rect.y) - corner(rect.x, rect.y));
+    Expr total =
+        (corner(right, bottom) - corner(rect.x, bottom)) - (corner(right, rect.y) - corner(rect.x, rect.y));
     if (integral.depth() != Depth::s32) return total;
     const Expr wraps = convert(total, Depth::s32, 0x1p-32, 0x1p-33);  // The offset keeps -2^31 negative.
     return scale_add(wraps, -0x1p32, total, Depth::f64);
@@ -58,8 +64,12 @@ Expr reduce_to_column(const Expr& x, Reduction reduction, std::optional<Depth> d
     return reduce_along(Op::reduce_to_column, x, reduction, depth);
 }
 
-Expr integral(const Expr& x, Depth depth) { return integrate("integral", x, depth, false); }
-Expr sqr_integral(const Expr& x, Depth depth) { return integrate("sqr_integral", x, depth, true); }
+Expr integral(const Expr& x, Depth depth) {
+    return integrate("integral", x, depth, false);
+}
+Expr sqr_integral(const Expr& x, Depth depth) {
+    return integrate("sqr_integral", x, depth, true);
+}
 
 Expr rect_stddev(const Expr& integral, const Expr& sqr_integral, Rect rect) {
     constexpr std::string_view name = "rect_stddev";

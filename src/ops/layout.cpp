@@ -32,7 +32,8 @@ Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
     detail::check_enum(name, "border", border, Border::reflect_101);
     const auto [top, bottom, left, right] = margins;
     if (top < 0 || bottom < 0 || left < 0 || right < 0) {
-        fail(name, "a margin is negative (top ", top, ", bottom ", bottom, ", left ", left, ", right ", right, ")");
+        fail(name, "a margin is negative (top ", top, ", bottom ", bottom, ", left ", left, ", right ", right,
+             ")");
     }
     const std::int64_t width = std::int64_t{left} + x.size().width + right;
     const std::int64_t height = std::int64_t{top} + x.size().height + bottom;
@@ -44,7 +45,8 @@ Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
         return fill(size, x.type(), value);
     }
 
-    constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap, Mapping::reflect_101};
+    constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap,
+                                  Mapping::reflect_101};
     Expr extended = ir::remap(x, mappings[static_cast<int>(border)], size, left, top);
     if (border != Border::constant) return extended;
     const ir::Window window{left, top, x.size().width, x.size().height};

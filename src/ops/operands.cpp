@@ -83,7 +83,8 @@ Depth working_depth(Operands operands, Depth result) noexcept {
         if (node->scalar) continue;
         any_image = true;
         const Depth depth = node->type.depth;
-        if (depth == Depth::s32 || depth == Depth::f64 || (depth == Depth::f32 && !is_float(result))) return Depth::f64;
+        if (depth == Depth::s32 || depth == Depth::f64 || (depth == Depth::f32 && !is_float(result)))
+            return Depth::f64;
     }
     return any_image ? Depth::f32 : Depth::f64;
 }
@@ -93,7 +94,8 @@ bool fits(const Expr& x, Depth depth) {
     const auto known = ir::literal(x);
     if (!known) return false;
     const auto values = known->values();
-    return std::all_of(values.begin(), values.end(), [&](double v) { return detail::round_to(depth, v) == v; });
+    return std::all_of(values.begin(), values.end(),
+                       [&](double v) { return detail::round_to(depth, v) == v; });
 }
 
 Expr keep_where(const Expr& mask, const Expr& x) {

@@ -33,10 +33,14 @@ Depth working_depth(Operands operands, Depth result) noexcept;
 /// Whether `depth` holds every value that x can have.
 bool fits(const Expr& x, Depth depth);
 
-inline Expr number(double value, Depth depth) { return ir::constant(value, depth); }
+inline Expr number(double value, Depth depth) {
+    return ir::constant(value, depth);
+}
 
 /// The depth with arithmetic that holds this one: 16F has none.
-constexpr Depth arithmetic_depth(Depth depth) noexcept { return depth == Depth::f16 ? Depth::f32 : depth; }
+constexpr Depth arithmetic_depth(Depth depth) noexcept {
+    return depth == Depth::f16 ? Depth::f32 : depth;
+}
 
 /// x where the mask, of any depth, is not 0; else 0. An undefined mask keeps everything.
 Expr keep_where(const Expr& mask, const Expr& x);

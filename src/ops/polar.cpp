@@ -39,28 +39,48 @@ bool in_degrees(Angle unit) {
     return unit == Angle::degrees;
 }
 
-Expr times(const Expr& a, const Expr& b) { return apply(Op::multiply, {a, b}); }
-Expr length(const Pair& v) { return v.finish(Op::hypot, {v.first, v.second}); }
-Expr length_sqr(const Pair& v) { return v.finish(Op::add, {times(v.first, v.first), times(v.second, v.second)}); }
+Expr times(const Expr& a, const Expr& b) {
+    return apply(Op::multiply, {a, b});
+}
+Expr length(const Pair& v) {
+    return v.finish(Op::hypot, {v.first, v.second});
+}
+Expr length_sqr(const Pair& v) {
+    return v.finish(Op::add, {times(v.first, v.first), times(v.second, v.second)});
+}
 
 Expr direction(const Pair& v, Angle unit) {
     return v.finish(in_degrees(unit) ? Op::angle_degrees : Op::angle, {v.first, v.second});
 }
 
 Cartesian cartesian(const Pair& polar, Angle unit) {
-    const auto along = [&](Op op) { return polar.finish(Op::multiply, {polar.first, apply(op, {polar.second})}); };
+    const auto along = [&](Op op) {
+        return polar.finish(Op::multiply, {polar.first, apply(op, {polar.second})});
+    };
     if (in_degrees(unit)) return {along(Op::cos_degrees), along(Op::sin_degrees)};
     return {along(Op::cos), along(Op::sin)};
 }
 
 }  // namespace
 
-Expr magnitude(const Expr& x, const Expr& y) { return length({"magnitude", x, y}); }
-Expr magnitude(const Expr& xy) { return length(Pair::of("magnitude", xy)); }
-Expr magnitude_sqr(const Expr& x, const Expr& y) { return length_sqr({"magnitude_sqr", x, y}); }
-Expr magnitude_sqr(const Expr& xy) { return length_sqr(Pair::of("magnitude_sqr", xy)); }
-Expr phase(const Expr& x, const Expr& y, Angle unit) { return direction({"phase", x, y}, unit); }
-Expr phase(const Expr& xy, Angle unit) { return direction(Pair::of("phase", xy), unit); }
+Expr magnitude(const Expr& x, const Expr& y) {
+    return length({"magnitude", x, y});
+}
+Expr magnitude(const Expr& xy) {
+    return length(Pair::of("magnitude", xy));
+}
+Expr magnitude_sqr(const Expr& x, const Expr& y) {
+    return length_sqr({"magnitude_sqr", x, y});
+}
+Expr magnitude_sqr(const Expr& xy) {
+    return length_sqr(Pair::of("magnitude_sqr", xy));
+}
+Expr phase(const Expr& x, const Expr& y, Angle unit) {
+    return direction({"phase", x, y}, unit);
+}
+Expr phase(const Expr& xy, Angle unit) {
+    return direction(Pair::of("phase", xy), unit);
+}
 
 Polar cart_to_polar(const Expr& x, const Expr& y, Angle unit) {
     const Pair vector("cart_to_polar", x, y);

@@ -13,7 +13,9 @@ namespace {
 
 using namespace ops;
 
-Expr zeros(int channels) { return Scalar(std::vector<double>(channels)); }
+Expr zeros(int channels) {
+    return Scalar(std::vector<double>(channels));
+}
 
 /// A sum with `channels` results: x's, or 1 to pool them.
 Expr total(Op op, const Expr& x, const Expr& mask, int channels) {
@@ -37,7 +39,8 @@ Expr divisor(const Expr& x, const Expr& mask) {
 Expr extremum(Op op, const Expr& x, const Expr& mask) {
     if (x.size().empty()) return Scalar{0, -1, -1};
     const Expr lanes = ir::convert(x, arithmetic_depth(x.depth()));
-    return ir::make_scalar(op, {Depth::f64, 3}, {op == Op::minimum ? channel_min(lanes) : channel_max(lanes),
+    return ir::make_scalar(op, {Depth::f64, 3},
+                           {op == Op::minimum ? channel_min(lanes) : channel_max(lanes),
                             mask.defined() ? ir::mask(mask, lanes.depth()) : mask});
 }
 
@@ -75,9 +78,15 @@ Expr ops::deviation(const Expr& sum, const Expr& squares, const Expr& count) {
     return sqrt(select(spread < 0, 0, spread)) / count;
 }
 
-Expr sum(const Expr& x, const Expr& mask) { return per_channel("sum", Op::sum, x, mask); }
-Expr abs_sum(const Expr& x, const Expr& mask) { return per_channel("abs_sum", Op::abs_sum, x, mask); }
-Expr sqr_sum(const Expr& x, const Expr& mask) { return per_channel("sqr_sum", Op::sqr_sum, x, mask); }
+Expr sum(const Expr& x, const Expr& mask) {
+    return per_channel("sum", Op::sum, x, mask);
+}
+Expr abs_sum(const Expr& x, const Expr& mask) {
+    return per_channel("abs_sum", Op::abs_sum, x, mask);
+}
+Expr sqr_sum(const Expr& x, const Expr& mask) {
+    return per_channel("sqr_sum", Op::sqr_sum, x, mask);
+}
 
 Expr mean(const Expr& x, const Expr& mask) {
     const Expr sum = per_channel("mean", Op::sum, x, mask);
@@ -89,7 +98,9 @@ Expr count_non_zero(const Expr& x, const Expr& mask) {
     return total(Op::count, x, mask, 1);
 }
 
-Expr norm(const Expr& x, Norm kind, const Expr& mask) { return norm_of("norm", x, kind, mask); }
+Expr norm(const Expr& x, Norm kind, const Expr& mask) {
+    return norm_of("norm", x, kind, mask);
+}
 
 Expr norm_diff(const Expr& a, const Expr& b, Norm kind, const Expr& mask) {
     result_depth("norm_diff", {a, b});

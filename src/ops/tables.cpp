@@ -14,9 +14,13 @@ using namespace ops;
 constexpr int levels = 256;
 
 /// 32F data goes through 64F, where neither its range nor the scale can overflow.
-Depth scaling_depth(const Expr& x, Depth result) { return x.depth() == Depth::f32 ? Depth::f64 : working_depth({x}, result); }
+Depth scaling_depth(const Expr& x, Depth result) {
+    return x.depth() == Depth::f32 ? Depth::f64 : working_depth({x}, result);
+}
 
-Expr ratio_or_zero(double wanted, const Expr& found) { return select(found == 0, 0, wanted / found); }
+Expr ratio_or_zero(double wanted, const Expr& found) {
+    return select(found == 0, 0, wanted / found);
+}
 
 }  // namespace
 
@@ -40,7 +44,8 @@ Expr histogram(const Expr& x, const Expr& mask) {
     check_mask("histogram", x, mask);
     if (x.depth() != Depth::u8) fail("histogram", "the image must be 8U, not ", x.depth());
     const Type type(Depth::f64, x.channels());
-    return x.size().empty() ? fill({levels, 1}, type, 0) : ir::make_image(Op::histogram, {levels, 1}, type, {x, mask});
+    return x.size().empty() ? fill({levels, 1}, type, 0)
+                            : ir::make_image(Op::histogram, {levels, 1}, type, {x, mask});
 }
 
 Expr otsu_level(const Expr& x, const Expr& mask) {

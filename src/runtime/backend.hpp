@@ -58,6 +58,13 @@ public:
     virtual void copy_in(const Mat& source, const View& target) = 0;
     virtual void copy_out(const View& source, const Mat& target) = 0;
 
+    /// Host memory that kernels can write. A few numbers reach the host sooner through it than by a copy.
+    static constexpr std::size_t inbox_bytes = 4096;
+    virtual std::byte* inbox() = 0;
+    /// Marks the work queued so far as what await_inbox() waits for. Later work may still be running then.
+    virtual void mark_inbox() = 0;
+    virtual void await_inbox() = 0;
+
 protected:
     ~Transfers() = default;
 };

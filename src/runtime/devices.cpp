@@ -65,9 +65,13 @@ std::vector<Device> devices() {
     return usable;
 }
 
-void trim_memory(Device device) { detail::backend_of(device).trim(); }
+void trim_memory(Device device) {
+    detail::backend_of(device).trim();
+}
 
-std::string describe(Device device) { return detail::backend_of(device).description(); }
+std::string describe(Device device) {
+    return detail::backend_of(device).description();
+}
 
 std::string describe_system() {
     std::string report = text("pixfuse ", version(), "\ncpu: ", describe(Device::cpu()), "\n");
@@ -77,8 +81,9 @@ std::string describe_system() {
         report += text(gpu, ": ", obstacle.empty() ? describe(gpu) : "not in use, because " + obstacle, "\n");
     }
     try {
-        report += text("default device: ", default_device(),
-                       os::environment(device_variable) ? text(", because ", device_variable, " names it") : "", "\n");
+        report += text(
+            "default device: ", default_device(),
+            os::environment(device_variable) ? text(", because ", device_variable, " names it") : "", "\n");
     } catch (const DeviceError& error) {
         report += text("default device: none (", error.what(), ")\n");
     }
@@ -90,8 +95,9 @@ Mat::Mat(Size size, Type type, Memory memory, std::optional<Device> device) {
     const Device owner = owner_of("Mat", memory, device);
     std::shared_ptr<detail::Storage> storage;
     if (const std::size_t bytes = detail::image_bytes(size, type); bytes > 0) {
-        storage = std::make_shared<detail::Storage>(
-            memory == Memory::host ? detail::allocate_host(bytes) : detail::backend_of(owner).allocate(memory, bytes));
+        storage = std::make_shared<detail::Storage>(memory == Memory::host
+                                                        ? detail::allocate_host(bytes)
+                                                        : detail::backend_of(owner).allocate(memory, bytes));
         ++detail::tally().allocations;
     }
     *this = detail::Access::make_mat(std::move(storage), size, type, memory, owner);
@@ -109,11 +115,14 @@ Mat Mat::wrap(void* data, Size size, Type type, std::size_t step, Memory memory,
         fail(operation, size.height, " rows with a step of ", step, " bytes do not fit in memory");
     }
     if ((reinterpret_cast<std::uintptr_t>(data) | step) % size_of(type.depth) != 0) {
-        fail(operation, "the pointer and step of ", type.depth, " pixels must be multiples of ", size_of(type.depth));
+        fail(operation, "the pointer and step of ", type.depth, " pixels must be multiples of ",
+             size_of(type.depth));
     }
     std::shared_ptr<detail::Storage> storage;
-    if (owner) storage = std::make_shared<detail::Storage>(std::make_shared<ForeignBlock>(data, std::move(owner)));
-    Mat mat = detail::Access::make_mat(std::move(storage), size, type, memory, owner_of(operation, memory, device));
+    if (owner)
+        storage = std::make_shared<detail::Storage>(std::make_shared<ForeignBlock>(data, std::move(owner)));
+    Mat mat =
+        detail::Access::make_mat(std::move(storage), size, type, memory, owner_of(operation, memory, device));
     mat.data_ = static_cast<std::byte*>(data);
     mat.step_ = step;
     mat.borrowed_ = true;

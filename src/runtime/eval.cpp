@@ -22,15 +22,19 @@ void check(const Assignment& assignment) {
     const Mat& target = Access::target(assignment);
     const ir::Node& value = ir::node_of(Access::value(assignment));
     if (value.scalar && target.size().area() > 1) {
-        fail(operation, "the value is a scalar, but the output is ", target.size(), "; assign fill() to set an image");
+        fail(operation, "the value is a scalar, but the output is ", target.size(),
+             "; assign fill() to set an image");
     }
     if (!is_reused(assignment) && (Access::replaceable(assignment) == nullptr || Access::borrowed(target))) {
-        fail(operation, "the value is ", value.size, " of ", value.type, ", but the output is ", target.size(), " of ",
-             target.type(), " and can't be replaced (it is a view, wrapped memory or const)");
+        fail(operation, "the value is ", value.size, " of ", value.type, ", but the output is ",
+             target.size(), " of ", target.type(),
+             " and can't be replaced (it is a view, wrapped memory or const)");
     }
     if (const ir::Node* mask = Access::node(Access::mask(assignment))) {
-        if (mask->type.depth != Depth::u8 || (mask->type.channels != 1 && mask->type.channels != value.type.channels)) {
-            fail(operation, "the mask must be 8U with one channel or the value's ", value.type.channels, ", not ", mask->type);
+        if (mask->type.depth != Depth::u8 ||
+            (mask->type.channels != 1 && mask->type.channels != value.type.channels)) {
+            fail(operation, "the mask must be 8U with one channel or the value's ", value.type.channels,
+                 ", not ", mask->type);
         }
         if (!mask->scalar && (value.scalar || mask->size != value.size)) {
             fail(operation, "sizes differ (the value is ", value.size, " and the mask ", mask->size, ")");
@@ -91,9 +95,11 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
     for (const Assignment& assignment : assignments) {
         const ir::Node* value = Access::node(Access::value(assignment));
         const Mat* target = &Access::target(assignment);
-        if (!is_reused(assignment)) target = &state.fresh_targets.emplace_back(replacement(*target, *value, state));
+        if (!is_reused(assignment))
+            target = &state.fresh_targets.emplace_back(replacement(*target, *value, state));
         if (target->empty()) continue;
-        if (Access::mask(assignment).defined()) value = Access::node(state.values.emplace_back(masked(assignment)));
+        if (Access::mask(assignment).defined())
+            value = Access::node(state.values.emplace_back(masked(assignment)));
         state.roots.push_back(value);
         state.targets.push_back(target);
     }
@@ -124,7 +130,8 @@ Scalar fetch(const Expr& value, const Stream& stream) {
     std::array<double, max_channels> elements;  // NOLINT(*-member-init): eval writes those that are read
     eval({{Mat::wrap(elements.data(), {1, 1}, value.type()), value}}, stream);
     // Widening in place, from the back, overwrites only what has been read.
-    for (int c = value.channels() - 1; c >= 0; --c) elements[c] = detail::read_element(elements.data(), c, value.depth());
+    for (int c = value.channels() - 1; c >= 0; --c)
+        elements[c] = detail::read_element(elements.data(), c, value.depth());
     return Scalar(std::span<const double>(elements.data(), value.channels()));
 }
 

@@ -17,7 +17,9 @@ bool suits(const View& view, Packing packing) {
     return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
 }
 
-Mat host_image(const View& view) { return Mat::wrap(view.data, view.size, view.type, view.step); }
+Mat host_image(const View& view) {
+    return Mat::wrap(view.data, view.size, view.type, view.step);
+}
 
 }  // namespace
 
@@ -39,27 +41,26 @@ void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat*
         }
     }
 
-    graph_.read(roots);
+    graph_.read(roots, queue_->device.is_cuda());
     Plan& plan = plan_for(graph_.structure());
     struct Cleanup {
         std::vector<Place>& places;
         ~Cleanup() { places.clear(); }
     } const frees_temporaries{places_};
     places_.resize(plan.buffers.size());
-    arena_used_ = 0;
+    arena_used_ = inbox_used_ = 0;
     in_place_ = touches_host_ = false;
 
     place_inputs(plan);
     place_outputs(plan, targets);
     for (int index = 0; index < std::ssize(plan.steps); ++index) run_step(plan, plan.steps[index], index);
-    for (std::size_t output = 0; output < targets.size(); ++output) {
-        if (places_[output].detoured) deliver(places_[output].view, *targets[output]);
-    }
+    deliver_outputs(targets);
 }
 
 Plan& Evaluator::plan_for(const ir::Structure& structure) {
     const std::uint64_t fingerprint = structure.fingerprint();
-    if (const auto cached = plans_.find(fingerprint); cached != plans_.end() && cached->second.structure == structure) {
+    if (const auto cached = plans_.find(fingerprint);
+        cached != plans_.end() && cached->second.structure == structure) {
         return cached->second.plan;
     }
     if (plans_.size() >= max_cached_plans || planned_vertices_ > max_cached_vertices) {
@@ -67,7 +68,8 @@ Plan& Evaluator::plan_for(const ir::Structure& structure) {
         planned_vertices_ = 0;
     }
     planned_vertices_ += structure.vertices.size();
-    return plans_.insert_or_assign(fingerprint, CachedPlan{structure, make_plan(structure)}).first->second.plan;
+    return plans_.insert_or_assign(fingerprint, CachedPlan{structure, make_plan(structure)})
+        .first->second.plan;
 }
 
 void Evaluator::note_use(const Mat& mat) {
@@ -111,12 +113,39 @@ void Evaluator::place_outputs(const Plan& plan, std::span<const Mat* const> targ
         touches_host_ |= target.memory() == Memory::host;
         for (std::size_t index = targets.size(); index < places_.size() && !place.detoured; ++index) {
             const Buffer& input = plan.buffers[index];
-            if (!input.is_input || input.last_read_at < written_at || !overlap(places_[index].view, place.view)) continue;
+            if (!input.is_input || input.last_read_at < written_at ||
+                !overlap(places_[index].view, place.view))
+                continue;
             in_place_ = true;
             place.detoured = input.last_read_at > written_at || !input.read_in_place ||
                              !coincide(places_[index].view, place.view);
         }
-        if (place.detoured) place_temporary(place, target.size(), target.type());
+        if (!place.detoured) continue;
+        place.view = {};  // The step that writes it finds it a temporary.
+        if (target.memory() == Memory::host) place_in_inbox(place, plan.buffers[output], target);
+    }
+}
+
+void Evaluator::place_in_inbox(Place& place, const Buffer& buffer, const Mat& target) {
+    Transfers* transfers = queue_->transfers();
+    const std::size_t bytes = round_up<std::size_t>(image_bytes(target.size(), target.type()), 16);
+    if (transfers == nullptr || bytes > Transfers::inbox_bytes - inbox_used_) return;
+    place.in_inbox = View::continuous_at(transfers->inbox() + inbox_used_, target.size(), target.type());
+    inbox_used_ += bytes;
+    tally().bytes_downloaded += place.in_inbox.bytes();
+    // Reading it there would be slow, for a later kernel or for a library.
+    if (buffer.last_read_at < 0 && buffer.packing == Packing::any) place.view = place.in_inbox;
+}
+
+void Evaluator::deliver_outputs(std::span<const Mat* const> targets) {
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+        const Place& place = places_[output];
+        if (place.detoured && place.in_inbox.data == nullptr) deliver(place.view, *targets[output]);
+    }
+    if (inbox_used_ > 0) queue_->transfers()->await_inbox();
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+        const View& arrived = places_[output].in_inbox;
+        if (arrived.data != nullptr) copy_bytes(arrived, View::of(*targets[output]), 0, arrived.bytes());
     }
 }
 
@@ -143,10 +172,16 @@ void Evaluator::run_step(const Plan& plan, Step& step, int index) {
         queue_->launch(step.kernel, {node.size, views_, payloads_, in_place_}, touches_host_);
     }
 
+    bool fills_inbox = false;
     for (const int buffer : step.buffers) {
         const Buffer& used = plan.buffers[buffer];
-        if (used.last_read_at == index && used.output < 0) places_[buffer].temporary = {};
+        Place& place = places_[buffer];
+        if (used.last_read_at == index && used.output < 0) place.temporary = {};
+        if (used.written_at != index || place.in_inbox.data == nullptr) continue;
+        if (place.view.data != place.in_inbox.data) copy_by_kernel(place.view, place.in_inbox);
+        fills_inbox = true;
     }
+    if (fills_inbox) queue_->transfers()->mark_inbox();
 }
 
 // The CPU can't address a GPU's memory, so a stream of that GPU does the copy while both wait.

@@ -25,6 +25,7 @@ private:
         View view;
         Mat temporary;
         bool detoured = false;  ///< An output that is written elsewhere, and copied to its target at the end.
+        View in_inbox;          ///< Where a small output for host memory waits for the host.
     };
 
     struct CachedPlan {
@@ -35,8 +36,10 @@ private:
     Plan& plan_for(const ir::Structure& structure);
     void place_inputs(const Plan& plan);
     void place_outputs(const Plan& plan, std::span<const Mat* const> targets);
+    void place_in_inbox(Place& place, const Buffer& buffer, const Mat& target);
     void place_temporary(Place& place, Size size, Type type);
     void run_step(const Plan& plan, Step& step, int index);
+    void deliver_outputs(std::span<const Mat* const> targets);
     void deliver(const View& source, const Mat& target);
     void copy_in(const Mat& source, const View& target);
     void copy_by_kernel(View source, View target);
@@ -59,6 +62,7 @@ private:
 
     Mat arena_;  ///< Holds small temporaries, such as the results of reductions.
     std::size_t arena_used_ = 0;
+    std::size_t inbox_used_ = 0;
     std::optional<Stream> bridge_;
 };
 

@@ -48,7 +48,8 @@ private:
     void want(int buffer) {
         const int vertex = plan_.buffers[buffer].vertex;
         // A second output of one primitive is a copy of the first.
-        const bool copies = ir::family(vertices_[vertex].op) == Family::primitive && !is_primitive_result(buffer);
+        const bool copies =
+            ir::family(vertices_[vertex].op) == Family::primitive && !is_primitive_result(buffer);
         wanted_[schedule_[vertex].wave + (copies ? 1 : 0)].push_back(buffer);
     }
 
@@ -62,7 +63,9 @@ private:
     }
 
     /// The image whose pixels the kernel for this vertex runs over.
-    int domain_of(int vertex) const { return schedule_[vertex].reduced >= 0 ? schedule_[vertex].reduced : vertex; }
+    int domain_of(int vertex) const {
+        return schedule_[vertex].reduced >= 0 ? schedule_[vertex].reduced : vertex;
+    }
 
     void add_wave(int wave, const std::vector<int>& buffers) {
         std::map<std::pair<int, int>, std::vector<int>> groups;
@@ -106,7 +109,8 @@ private:
         step.vertex = domain_of(plan_.buffers[buffers.front()].vertex);
         step.payload_vertices = std::move(bound.payload_vertices);
         for (int view = 0; view < step.program.views; ++view) {
-            step.buffers.push_back(stored.contains(view) ? stored[view] : buffer_to_read(bound.view_vertices[view]));
+            step.buffers.push_back(stored.contains(view) ? stored[view]
+                                                         : buffer_to_read(bound.view_vertices[view]));
         }
         plan_.steps.push_back(std::move(step));
         return stored.size();
@@ -125,7 +129,9 @@ private:
         if (step.is_primitive()) {
             const Op op = vertices_[step.vertex].op;
             for (const int buffer : step.buffers) {
-                require(buffer, op == Op::dft ? Packing::continuous : op == Op::gemm ? Packing::whole_pixels : Packing::any);
+                require(buffer, op == Op::dft    ? Packing::continuous
+                                : op == Op::gemm ? Packing::whole_pixels
+                                                 : Packing::any);
             }
             for (int slot = 0; slot + 1 < std::ssize(step.buffers); ++slot) note_read(slot, false);
             plan_.buffers[step.buffers.back()].written_at = index;
@@ -137,18 +143,21 @@ private:
             if (i.op == Op::lookup) require(step.buffers[i.view], Packing::continuous);
             note_read(i.view, whole_pixels && i.op == Op::load && i.stage == ir::Stage::pixel && i.map < 0);
         }
-        for (const ir::Store& store : step.program.stores) plan_.buffers[step.buffers[store.view]].written_at = index;
+        for (const ir::Store& store : step.program.stores)
+            plan_.buffers[step.buffers[store.view]].written_at = index;
     }
 
     const std::vector<ir::Vertex>& vertices_;
     Schedule schedule_;
-    std::vector<int> buffer_of_;               ///< Where each vertex is read from, once something does.
+    std::vector<int> buffer_of_;              ///< Where each vertex is read from, once something does.
     std::map<int, std::vector<int>> wanted_;  ///< The buffers that each wave must write.
     Plan plan_;
 };
 
 }  // namespace
 
-Plan make_plan(const ir::Structure& structure) { return Planner(structure).run(); }
+Plan make_plan(const ir::Structure& structure) {
+    return Planner(structure).run();
+}
 
 }  // namespace pixfuse::detail

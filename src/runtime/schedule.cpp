@@ -29,7 +29,8 @@ bool Schedule::fits_one_kernel(int vertex) {
 }
 
 ir::ProgramBuilder Schedule::builder(int wave) const {
-    return {vertices_, [this, wave](int vertex) { return entries_[vertex].settled && entries_[vertex].wave < wave; }};
+    return {vertices_,
+            [this, wave](int vertex) { return entries_[vertex].settled && entries_[vertex].wave < wave; }};
 }
 
 int Schedule::first_wave_as_operand(int vertex) const noexcept {
@@ -47,7 +48,8 @@ void Schedule::place(int vertex) {
     Entry& entry = entries_[vertex];
     const bool folds = v.op == Op::fold_min || v.op == Op::fold_max;
     // Each element of a wide kernel would fold its whole pixel again.
-    const bool apart = family == Family::primitive || (folds && vertices_[v.in[0]].channels > ir::max_narrow_channels);
+    const bool apart =
+        family == Family::primitive || (folds && vertices_[v.in[0]].channels > ir::max_narrow_channels);
     entry = {.cost = ir::weight(v),
              .wide = v.channels > ir::max_narrow_channels,
              .settled = apart || family == Family::reduction,
@@ -91,7 +93,8 @@ void Schedule::place_scalar(int vertex) {
 bool Schedule::cut_below(int vertex) {
     int costliest = -1;
     for (const int operand : vertices_[vertex].in) {
-        if (operand < 0 || entries_[operand].cut || ir::family(vertices_[operand].op) == Family::source) continue;
+        if (operand < 0 || entries_[operand].cut || ir::family(vertices_[operand].op) == Family::source)
+            continue;
         if (costliest < 0 || entries_[operand].cost > entries_[costliest].cost) costliest = operand;
     }
     if (costliest < 0) return false;

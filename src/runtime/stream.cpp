@@ -10,7 +10,9 @@ using detail::StreamState;
 StreamState::StreamState(std::shared_ptr<Queue> owned)
     : queue(std::move(owned)), evaluator(queue), fork_generation_(os::fork_generation()) {}
 
-StreamState::~StreamState() { queue->close(); }
+StreamState::~StreamState() {
+    queue->close();
+}
 
 detail::Queue& StreamState::queue_for(std::string_view operation) const {
     if (CallbackScope::active()) fail(operation, "a stream can't be used inside a stream's callback");
@@ -21,17 +23,26 @@ detail::Queue& StreamState::queue_for(std::string_view operation) const {
 }
 
 Stream::Stream() : Stream(default_device()) {}
-Stream::Stream(Device device) : Stream(std::make_shared<StreamState>(detail::backend_of(device).make_queue())) {}
+Stream::Stream(Device device)
+    : Stream(std::make_shared<StreamState>(detail::backend_of(device).make_queue())) {}
 Stream::Stream(std::shared_ptr<StreamState> state) noexcept : state_(std::move(state)) {}
 
 Stream Stream::wrap(void* cuda_stream, Device device) {
     return Stream(std::make_shared<StreamState>(detail::backend_of(device).wrap_queue(cuda_stream)));
 }
 
-Device Stream::device() const noexcept { return state_->queue->device; }
-void* Stream::native_handle() const noexcept { return state_->queue->native_handle(); }
-bool Stream::done() const { return state_->queue_for("done").done(); }
-void Stream::synchronize() const { state_->queue_for("synchronize").synchronize(); }
+Device Stream::device() const noexcept {
+    return state_->queue->device;
+}
+void* Stream::native_handle() const noexcept {
+    return state_->queue->native_handle();
+}
+bool Stream::done() const {
+    return state_->queue_for("done").done();
+}
+void Stream::synchronize() const {
+    state_->queue_for("synchronize").synchronize();
+}
 
 Event Stream::record() const {
     Event event;
@@ -58,7 +69,9 @@ detail::Marker& usable(detail::Marker& marker, std::string_view operation) {
 
 }  // namespace
 
-bool Event::done() const { return !marker_ || usable(*marker_, "done").done(); }
+bool Event::done() const {
+    return !marker_ || usable(*marker_, "done").done();
+}
 
 void Event::synchronize() const {
     if (marker_) usable(*marker_, "synchronize").synchronize();
@@ -68,7 +81,8 @@ double Event::milliseconds_since(const Event& start) const {
     constexpr std::string_view operation = "milliseconds_since";
     if (!marker_ || !start.marker_) fail(operation, "an event was never recorded");
     if (marker_->device != start.marker_->device) {
-        fail(operation, "the events are on different devices (", start.marker_->device, " and ", marker_->device, ")");
+        fail(operation, "the events are on different devices (", start.marker_->device, " and ",
+             marker_->device, ")");
     }
     start.synchronize();
     synchronize();

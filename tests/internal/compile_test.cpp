@@ -10,7 +10,9 @@ namespace {
 
 using Sample = std::vector<Expr>;  ///< The outputs of one eval.
 
-Mat image(Depth depth, int channels = 1) { return {{16, 16}, {depth, channels}}; }
+Mat image(Depth depth, int channels = 1) {
+    return {{16, 16}, {depth, channels}};
+}
 
 /// Several operations to a kernel, since starting the compiler costs more than any one of them.
 void add_catalogue(Depth depth, std::vector<Sample>& samples) {
@@ -18,19 +20,24 @@ void add_catalogue(Depth depth, std::vector<Sample>& samples) {
     const Mat b = image(depth);
     Sample& all = samples.emplace_back();
     for (const Operation& operation : catalogue()) {
-        const bool only_converts = operation.kind == Operation::approximate && depth != Depth::f32 && depth != Depth::f64;
+        const bool only_converts =
+            operation.kind == Operation::approximate && depth != Depth::f32 && depth != Depth::f64;
         if (operation.accepts(depth) && !only_converts) all.push_back(operation.build(a, b, {}));
     }
-    for (const Depth other : all_depths) all.insert(all.end(), {convert(a, other), select(a > b, image(other), 1)});
+    for (const Depth other : all_depths)
+        all.insert(all.end(), {convert(a, other), select(a > b, image(other), 1)});
 }
 
 void add_channels_and_reductions(Depth depth, int channels, std::vector<Sample>& samples) {
     const Mat x = image(depth, channels);
     const Mat mask = image(Depth::u8);
-    samples.push_back({merge({channel_max(x), channel(x, 1, channels - 2), channel_min(x)}) ^ image(depth), x | Scalar(1)});
-    samples.push_back({pad(flip(x, Flip::both), {1, 1, 1, 1}), pad(lookup(mask, Mat({256, 1}, x.type())), {2, 0, 2, 0}, Border::wrap)});
+    samples.push_back(
+        {merge({channel_max(x), channel(x, 1, channels - 2), channel_min(x)}) ^ image(depth), x | Scalar(1)});
+    samples.push_back({pad(flip(x, Flip::both), {1, 1, 1, 1}),
+                       pad(lookup(mask, Mat({256, 1}, x.type())), {2, 0, 2, 0}, Border::wrap)});
     const Extrema extrema = min_max(x, mask);
-    samples.push_back({sum(x), abs_sum(x, mask), sqr_sum(x), count_non_zero(x), extrema.min, extrema.max_location, mean_stddev(x).stddev});
+    samples.push_back({sum(x), abs_sum(x, mask), sqr_sum(x), count_non_zero(x), extrema.min,
+                       extrema.max_location, mean_stddev(x).stddev});
 }
 
 std::vector<Sample> samples_for(Depth depth) {
@@ -53,7 +60,8 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     return {{Kernel::transpose, {bytes, 1 + code, odd != 0 ? bytes : std::max(bytes, 4)}},
             {Kernel::histogram, {odd, code / 2 % 2, code / 4}},
             {Kernel::reduce_to_row, {element, code, code % 5, odd}},
-            {Kernel::reduce_to_column, {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},
+            {Kernel::reduce_to_column,
+             {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},
             {Kernel::integral_bands, {element, sum, code / 2 % 2}},
             {Kernel::integral_scan, {sum}},
             {Kernel::integral, {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd}},
@@ -64,15 +72,17 @@ detail::Plan plan_for(const Sample& sample) {
     std::vector<const ir::Node*> roots;
     for (const Expr& output : sample) roots.push_back(&ir::node_of(output));
     ir::Graph graph;
-    graph.read(roots);
+    graph.read(roots, true);
     return detail::make_plan(graph.structure());
 }
 
 class Nvrtc : public testing::TestWithParam<std::tuple<int, Depth>> {
     void SetUp() override {
-        if (compiler().problem.empty()) return;
-        if (std::getenv("PIXFUSE_TEST_NVRTC") != nullptr) FAIL() << compiler().problem;
-        GTEST_SKIP() << compiler().problem;
+        // It names the folder of the NVRTC that must be tested.
+        if (const char* folder = std::getenv("PIXFUSE_TEST_NVRTC")) {
+            ASSERT_THAT(compiler().location, testing::StartsWith(folder)) << compiler().problem;
+        }
+        if (!compiler().problem.empty()) GTEST_SKIP() << compiler().problem;
     }
 
 protected:
@@ -81,10 +91,13 @@ protected:
         return instance;
     }
 
-    static int architecture() { return std::get<0>(GetParam()) > 0 ? std::get<0>(GetParam()) : compiler().architectures.back(); }
+    static int architecture() {
+        return std::get<0>(GetParam()) > 0 ? std::get<0>(GetParam()) : compiler().architectures.back();
+    }
 
     static void expect_cubin(const cuda::KernelSource& source) {
-        EXPECT_THAT(compiler().compile(source, architecture()), testing::StartsWith("\177ELF")) << source.code;
+        EXPECT_THAT(compiler().compile(source, architecture()), testing::StartsWith("\177ELF"))
+            << source.code;
     }
 };
 
@@ -93,19 +106,23 @@ TEST_P(Nvrtc, CompilesEveryNode) {
     for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
         for (const detail::Step& step : plan_for(sample).steps) {
             const cuda::KernelShape shape(step.program);
-            expect_cubin(cuda::generate(step.program, shape, !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0));
+            expect_cubin(cuda::generate(step.program, shape,
+                                        !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0));
         }
     }
 }
 
 TEST_P(Nvrtc, CompilesEveryPrimitive) {
-    for (const cuda::PrimitiveKernel& kernel : primitives_for(std::get<1>(GetParam()))) expect_cubin(kernel.source());
+    for (const cuda::PrimitiveKernel& kernel : primitives_for(std::get<1>(GetParam())))
+        expect_cubin(kernel.source());
 }
 
-INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Combine(testing::Values(75, 90, 0), testing::ValuesIn(all_depths)), [](const auto& test) {
-    const int architecture = std::get<0>(test.param);
-    return (architecture > 0 ? "sm_" + std::to_string(architecture) : "newest") + "_" + to_string(std::get<1>(test.param));
-});
+INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Combine(testing::Values(75, 90, 0), testing::ValuesIn(all_depths)),
+                         [](const auto& test) {
+                             const int architecture = std::get<0>(test.param);
+                             return (architecture > 0 ? "sm_" + std::to_string(architecture) : "newest") +
+                                    "_" + to_string(std::get<1>(test.param));
+                         });
 
 }  // namespace
 }  // namespace pixfuse::test

@@ -19,10 +19,14 @@ TEST_P(Channels, SplitAndMergeAreOneLaunchEach) {
         for (int c = 0; c < channels; ++c) outputs.emplace_back(planes[c], parts[c]);
         EXPECT_EQ(cost_of([&] { eval(outputs, stream()); }).launches, 1);
         for (int c = 0; c < channels; ++c) {
-            EXPECT_TRUE(matches(get(planes[c]), size, depth(), [&](int x, int y, int) { return at(host, x, y, c); }));
+            EXPECT_TRUE(
+                matches(get(planes[c]), size, depth(), [&](int x, int y, int) { return at(host, x, y, c); }));
         }
         Mat merged;
-        EXPECT_EQ(cost_of([&] { merged = eval(merge(std::vector<Expr>(planes.begin(), planes.end())), stream()); }).launches, 1);
+        EXPECT_EQ(cost_of([&] {
+                      merged = eval(merge(std::vector<Expr>(planes.begin(), planes.end())), stream());
+                  }).launches,
+                  1);
         EXPECT_TRUE(identical(get(merged), host));
     }
 }
@@ -32,7 +36,8 @@ TEST_P(Channels, ReorderingInPlace) {
         const Mat host = hostile_image(size, {depth(), channels}, 1);
         Mat image = upload(host);
         eval({{image, merge({channel(image, 2, channels - 2), channel(image, 0, 2)})}}, stream());
-        EXPECT_TRUE(matches(get(image), size, host.type(), [&](int x, int y, int c) { return at(host, x, y, (c + 2) % channels); }));
+        EXPECT_TRUE(matches(get(image), size, host.type(),
+                            [&](int x, int y, int c) { return at(host, x, y, (c + 2) % channels); }));
     }
 }
 
@@ -113,10 +118,13 @@ TEST_P(Channels, ProductOfSpectra) {
     const Mat a = whole(8);
     const Mat b = whole(9);
     for (const int sign : {1, -1}) {
-        const Expr product = multiply_spectra(upload(a), upload(b), sign > 0 ? Conjugate::none : Conjugate::second, 0.25);
+        const Expr product =
+            multiply_spectra(upload(a), upload(b), sign > 0 ? Conjugate::none : Conjugate::second, 0.25);
         const auto expected = [&](int x, int y, int c) {
             const Real turned = sign * at(b, x, y, 1);
-            return (c == 0 ? at(a, x, y, 0) * at(b, x, y, 0) - at(a, x, y, 1) * turned : at(a, x, y, 1) * at(b, x, y, 0) + at(a, x, y, 0) * turned) / 4;
+            return (c == 0 ? at(a, x, y, 0) * at(b, x, y, 0) - at(a, x, y, 1) * turned
+                           : at(a, x, y, 1) * at(b, x, y, 0) + at(a, x, y, 0) * turned) /
+                   4;
         };
         EXPECT_TRUE(matches(get(product), size, a.type(), expected));
     }
@@ -141,7 +149,8 @@ TEST_P(ManyChannels, TheMostChannelsSplitAndMerge) {
     outputs.reserve(max_channels);
     for (int c = 0; c < max_channels; ++c) outputs.emplace_back(planes[c], parts[c]);
     eval(outputs, stream());
-    EXPECT_TRUE(matches(get(merge(std::vector<Expr>(planes.rbegin(), planes.rend()))), host.size(), host.type(),
+    EXPECT_TRUE(matches(get(merge(std::vector<Expr>(planes.rbegin(), planes.rend()))), host.size(),
+                        host.type(),
                         [&](int x, int y, int c) { return at(host, x, y, max_channels - 1 - c); }));
 }
 
@@ -149,7 +158,8 @@ TEST_P(ManyChannels, RepeatedMixingStaysSmall) {
     const Mat host = random_image({9, 2}, {Depth::s32, 16}, 2);
     Expr image = upload(host);
     for (int turn = 0; turn < 40; ++turn) image = merge({channel(image, 1, 15), channel(image, 0)}) + 1;
-    EXPECT_TRUE(matches(get(image), host.size(), host.type(), [&](int x, int y, int c) { return at(host, x, y, (c + 40) % 16) + 40; }));
+    EXPECT_TRUE(matches(get(image), host.size(), host.type(),
+                        [&](int x, int y, int c) { return at(host, x, y, (c + 40) % 16) + 40; }));
 }
 
 }  // namespace

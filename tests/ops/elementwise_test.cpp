@@ -29,7 +29,8 @@ protected:
 
     static std::vector<Depth> depths() {
         std::vector<Depth> accepted;
-        std::copy_if(all_depths.begin(), all_depths.end(), std::back_inserter(accepted), [](Depth d) { return operation().accepts(d); });
+        std::copy_if(all_depths.begin(), all_depths.end(), std::back_inserter(accepted),
+                     [](Depth d) { return operation().accepts(d); });
         return accepted;
     }
 
@@ -39,28 +40,35 @@ protected:
         bool integers = !is_float(result);
         for (const Expr& x : {a.expr, b.expr}) {
             integers &= !is_float(x.depth());
-            if (!x.is_scalar()) wide |= x.depth() == Depth::s32 || x.depth() == Depth::f64 || (x.depth() == Depth::f32 && !is_float(result));
+            if (!x.is_scalar())
+                wide |= x.depth() == Depth::s32 || x.depth() == Depth::f64 ||
+                        (x.depth() == Depth::f32 && !is_float(result));
         }
-        if (operation().kind > Operation::approximate || (operation().kind == Operation::exact && integers)) return {};
+        if (operation().kind > Operation::approximate || (operation().kind == Operation::exact && integers))
+            return {};
         return wide ? Depth::f64 : Depth::f32;
     }
 
     /// Compares `actual` with the definition, or with `outside` where the host image `mask` is 0.
-    static void verify(const Mat& actual, const Operand& a, const Operand& second, std::optional<Depth> depth = {},
-                       const Mat& mask = {}, const Pixels& outside = {}) {
+    static void verify(const Mat& actual, const Operand& a, const Operand& second,
+                       std::optional<Depth> depth = {}, const Mat& mask = {}, const Pixels& outside = {}) {
         const Operand& b = operation().arity == 2 ? second : a;
         const Expr& model = a.expr.is_scalar() ? b.expr : a.expr;
-        const Depth result = operation().kind == Operation::comparison ? Depth::u8 : depth.value_or(model.depth());
+        const Depth result =
+            operation().kind == Operation::comparison ? Depth::u8 : depth.value_or(model.depth());
         const auto work = working_depth(a, b, result);
         const Pixels expected = [&](int x, int y, int c) {
             if (!mask.empty() && at(mask, x, y, c % mask.channels()) == 0) return outside(x, y, c);
             return operation().define({a.values(x, y, c), b.values(x, y, c), model.depth(), result, work});
         };
         Pixels tolerance;
-        if (operation().kind == Operation::approximate) tolerance = [&](int x, int y, int c) { return 4 * ulp(*work, expected(x, y, c)); };
-        EXPECT_TRUE(matches(actual, model.size(), {result, std::max(a.expr.channels(), b.expr.channels())}, expected, tolerance))
-            << "from " << to_string(a.expr.type()) << (a.expr.is_scalar() ? " scalar " : " ") << a.values(0, 0, 0) << "... and "
-            << to_string(b.expr.type()) << (b.expr.is_scalar() ? " scalar " : " ") << b.values(0, 0, 0) << "...";
+        if (operation().kind == Operation::approximate)
+            tolerance = [&](int x, int y, int c) { return 4 * ulp(*work, expected(x, y, c)); };
+        EXPECT_TRUE(matches(actual, model.size(), {result, std::max(a.expr.channels(), b.expr.channels())},
+                            expected, tolerance))
+            << "from " << to_string(a.expr.type()) << (a.expr.is_scalar() ? " scalar " : " ")
+            << a.values(0, 0, 0) << "... and " << to_string(b.expr.type())
+            << (b.expr.is_scalar() ? " scalar " : " ") << b.values(0, 0, 0) << "...";
     }
 
     void check(const Operand& a, const Operand& b, std::optional<Depth> depth = {}) const {
@@ -69,7 +77,8 @@ protected:
 
     /// Shifts get counts near the widths from even seeds.
     static Mat input(Size size, Type type, unsigned seed) {
-        if (operation().kind == Operation::shift && seed % 2 == 0) return random_image(size, type, seed, -2, 34);
+        if (operation().kind == Operation::shift && seed % 2 == 0)
+            return random_image(size, type, seed, -2, 34);
         return hostile_image(size, type, seed);
     }
 
@@ -87,7 +96,8 @@ TEST_P(Elementwise, AllPairsOfExtremeValues) {
 
 TEST_P(Elementwise, OddSizesAndChannelCounts) {
     for (const Depth depth : depths()) {
-        for (const auto& [size, channels] : {std::pair{Size{1, 1}, 1}, {{1, 37}, 2}, {{113, 9}, 3}, {{67, 1}, 4}, {{5, 3}, 17}}) {
+        for (const auto& [size, channels] :
+             {std::pair{Size{1, 1}, 1}, {{1, 37}, 2}, {{113, 9}, 3}, {{67, 1}, 4}, {{5, 3}, 17}}) {
             check(uploaded(input(size, {depth, channels}, 1)), uploaded(input(size, {depth, channels}, 2)));
         }
     }
@@ -116,7 +126,8 @@ TEST_P(Elementwise, InPlaceUnderAMask) {
     const Mat mask = random_mask(size, 5);
     for (const Depth depth : depths()) {
         // Each depth takes another channel count, so the operations cover all pairs between them.
-        const auto channels = static_cast<int>(1 + (static_cast<std::size_t>(depth) + operation().name.size()) % 5);
+        const auto channels =
+            static_cast<int>(1 + (static_cast<std::size_t>(depth) + operation().name.size()) % 5);
         const Mat host = input(size, {depth, channels == 5 ? 11 : channels}, 5);
         Mat target = upload(host);
         const Operand a = image(target, host);
@@ -124,7 +135,8 @@ TEST_P(Elementwise, InPlaceUnderAMask) {
         const Expr value = operation().build(a.expr, b.expr, {});
         const bool reused = value.type() == target.type();
         eval({{target, value, upload(mask)}}, stream());
-        verify(get(target), a, b, {}, mask, reused ? a.values : [](int, int, int) -> Real { return 0; });
+        verify(
+            get(target), a, b, {}, mask, reused ? a.values : [](int, int, int) -> Real { return 0; });
     }
 }
 
@@ -135,7 +147,8 @@ TEST_P(Elementwise, ScalarsAndBroadcasts) {
     for (const Depth depth : depths()) {
         const Operand grey = uploaded(input({45, 3}, depth, 7));
         const Operand colour = uploaded(input({45, 3}, {depth, 3}, 9));
-        const std::vector<double> reals{0, 3, -10, 2.5, 0.1, 255, 70000, -1e10, 1e300, HUGE_VAL, std::nan("")};
+        const std::vector<double> reals{0,     3,     -10,   2.5,      0.1,         255,
+                                        70000, -1e10, 1e300, HUGE_VAL, std::nan("")};
         for (const double value : shifts ? std::vector<double>{0, 1, 7, 8, 15, 16, 31, 32, 1000} : reals) {
             check(grey, scalar(value));
             if (either_side) check(scalar(value), grey);
@@ -159,15 +172,18 @@ TEST_P(Elementwise, ResultDepthsAndMixedOperands) {
         const Operand a = uploaded(input({131, 3}, all_depths[from], 1));
         for (std::size_t to = 0; to < all_depths.size(); ++to) {
             if (!every_pair && (from + to + operation().name.size()) % 4 != 0) continue;
-            const Operand b = uploaded(input({131, 3}, all_depths[compares ? to : (from + to / 2) % all_depths.size()], 2));
+            const Operand b =
+                uploaded(input({131, 3}, all_depths[compares ? to : (from + to / 2) % all_depths.size()], 2));
             check(a, b, compares ? std::optional<Depth>() : all_depths[to]);
         }
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Elementwise, testing::Combine(backends(), testing::ValuesIn(catalogue())), [](const auto& test) {
-    return backend_name(std::get<0>(test.param)) + "_" + std::get<1>(test.param).name;
-});
+INSTANTIATE_TEST_SUITE_P(, Elementwise, testing::Combine(backends(), testing::ValuesIn(catalogue())),
+                         [](const auto& test) {
+                             return backend_name(std::get<0>(test.param)) + "_" +
+                                    std::get<1>(test.param).name;
+                         });
 
 }  // namespace
 }  // namespace pixfuse::test

@@ -8,12 +8,17 @@ namespace {
 
 class FieldCases : public BackendTest {
 protected:
-    Mat image(Type type, const std::vector<Real>& elements, int rows = 1) const { return upload(make_image(type, elements, rows)); }
+    Mat image(Type type, const std::vector<Real>& elements, int rows = 1) const {
+        return upload(make_image(type, elements, rows));
+    }
 
-    testing::AssertionResult gives(const Expr& value, Type type, const std::vector<Real>& elements, int rows = 1) const {
+    testing::AssertionResult gives(const Expr& value, Type type, const std::vector<Real>& elements,
+                                   int rows = 1) const {
         const Mat expected = make_image(type, elements, rows);
         const auto either_zero = [](int, int, int) { return std::numeric_limits<Real>::min(); };
-        return matches(get(value), expected.size(), type, [&](int x, int y, int c) { return at(expected, x, y, c); }, either_zero);
+        return matches(
+            get(value), expected.size(), type, [&](int x, int y, int c) { return at(expected, x, y, c); },
+            either_zero);
     }
 };
 
@@ -23,7 +28,8 @@ constexpr Type colour(Depth::u8, 3);
 constexpr Type complex(Depth::f32, 2);
 
 TEST_P(FieldCases, EdgeValues) {
-    EXPECT_TRUE(gives(image(Depth::u16, {60000, 50000, 200, 4}) * image(Depth::u16, {60000, 50000, 200, 5}), Depth::u16, {65535, 65535, 40000, 20}));
+    EXPECT_TRUE(gives(image(Depth::u16, {60000, 50000, 200, 4}) * image(Depth::u16, {60000, 50000, 200, 5}),
+                      Depth::u16, {65535, 65535, 40000, 20}));
     EXPECT_TRUE(gives(abs(image(Depth::s16, {-32768, -7})), Depth::s16, {32767, 7}));
     EXPECT_TRUE(gives(image(Depth::u16, {20, 21}) > 20.7, Depth::u8, {0, 255}));
     EXPECT_TRUE(gives(pow(image(Depth::f32, {-3, -1, 0, 2}), 3), Depth::f32, {-27, -1, 0, 8}));
@@ -31,13 +37,16 @@ TEST_P(FieldCases, EdgeValues) {
 }
 
 TEST_P(FieldCases, Transforms) {
-    const Expr rows = inverse_dft(upload(get(fill({4, 4}, complex, Scalar{1, 0}))), {.by_rows = true, .scaled = true});
-    for (int y = 0; y < 4; ++y) EXPECT_TRUE(gives(crop(rows, {0, y, 4, 1}), complex, {1, 0, 0, 0, 0, 0, 0, 0}));
+    const Expr rows =
+        inverse_dft(upload(get(fill({4, 4}, complex, Scalar{1, 0}))), {.by_rows = true, .scaled = true});
+    for (int y = 0; y < 4; ++y)
+        EXPECT_TRUE(gives(crop(rows, {0, y, 4, 1}), complex, {1, 0, 0, 0, 0, 0, 0, 0}));
     EXPECT_TRUE(gives(dft(image(Depth::f32, {4, 3, 2, 1})), complex, {10, 0, 2, -2, 2, 0, 2, 2}));
 }
 
 TEST_P(FieldCases, RowSumsAreAColumn) {
-    EXPECT_TRUE(gives(reduce_to_column(image(Depth::f32, {1, 2, 3, 4, 5, 6}, 2), Reduction::sum, Depth::f32), Depth::f32, {6, 15}, 2));
+    EXPECT_TRUE(gives(reduce_to_column(image(Depth::f32, {1, 2, 3, 4, 5, 6}, 2), Reduction::sum, Depth::f32),
+                      Depth::f32, {6, 15}, 2));
 }
 
 TEST_P(FieldCases, OtsuOnATie) {
@@ -47,7 +56,9 @@ TEST_P(FieldCases, OtsuOnATie) {
 }
 
 TEST_P(FieldCases, AViewAtAnOddOffset) {
-    const auto columns = [&](int value) { return eval(fill({24, 6}, Depth::u8, value), stream()).view({1, 0, 16, 6}); };
+    const auto columns = [&](int value) {
+        return eval(fill({24, 6}, Depth::u8, value), stream()).view({1, 0, 16, 6});
+    };
     EXPECT_TRUE(gives(columns(0xAA) & columns(0x0F), Depth::u8, std::vector<Real>(96, 0x0A), 6));
 }
 
@@ -55,11 +66,14 @@ TEST_P(FieldCases, FlippingAnOddSizeInPlace) {
     const Mat host = random_image({113, 113}, Depth::u8, 1);
     Mat x = upload(host);
     eval({{x, flip(x, Flip::horizontal)}}, stream());
-    EXPECT_TRUE(matches(get(x), host.size(), Depth::u8, [&](int column, int y, int) { return at(host, 112 - column, y); }));
+    EXPECT_TRUE(matches(get(x), host.size(), Depth::u8,
+                        [&](int column, int y, int) { return at(host, 112 - column, y); }));
 }
 
 TEST_P(FieldCases, ExtremeShapes) {
-    EXPECT_EQ(number(count_non_zero(eval(sqr(eval(fill({1, 700'000}, Depth::f32, 3), stream())), stream()) == 9)), 700'000);
+    EXPECT_EQ(
+        number(count_non_zero(eval(sqr(eval(fill({1, 700'000}, Depth::f32, 3), stream())), stream()) == 9)),
+        700'000);
     Mat tall({4, 1'200'000}, Depth::f32);
     for (int i = 0; i < 4'800'000; ++i) tall.row<float>(0)[i] = static_cast<float>(i);
     const Mat wide = get(transpose(upload(tall)));
@@ -77,8 +91,8 @@ TEST_P(FieldCases, AMaskOnColourZeroesANewOutput) {
 }
 
 TEST_P(FieldCases, ChannelsHaveNoHoles) {
-    EXPECT_TRUE(gives(transpose(image(colour, {1, 1, 0, 2, 2, 0, 3, 3, 0, 4, 4, 0, 5, 5, 0, 6, 6, 0}, 2)), colour,
-                      {1, 1, 0, 4, 4, 0, 2, 2, 0, 5, 5, 0, 3, 3, 0, 6, 6, 0}, 3));
+    EXPECT_TRUE(gives(transpose(image(colour, {1, 1, 0, 2, 2, 0, 3, 3, 0, 4, 4, 0, 5, 5, 0, 6, 6, 0}, 2)),
+                      colour, {1, 1, 0, 4, 4, 0, 2, 2, 0, 5, 5, 0, 3, 3, 0, 6, 6, 0}, 3));
     std::vector<Expr> planes;
     for (const int c : {0, 1, 2, 3, 4, 5}) planes.emplace_back(image(Depth::u8, std::vector<Real>(4, c), 2));
     EXPECT_TRUE(matches(get(merge(planes)), {2, 2}, {Depth::u8, 6}, [](int, int, int c) { return c; }));
@@ -115,7 +129,8 @@ TEST_P(FieldCases, HostAndDeviceArgumentsMix) {
 
 // It takes 9 GB, so a CPU runs it only when PIXFUSE_TEST_HUGE is set.
 TEST_P(FieldCases, AnImageOfMoreThanFourGibibytes) {
-    if (!device().is_cuda() && std::getenv("PIXFUSE_TEST_HUGE") == nullptr) GTEST_SKIP() << "PIXFUSE_TEST_HUGE is not set";
+    if (!device().is_cuda() && std::getenv("PIXFUSE_TEST_HUGE") == nullptr)
+        GTEST_SKIP() << "PIXFUSE_TEST_HUGE is not set";
     const Size size{70'001, 62'000};
     const auto area = static_cast<double>(size.area());
     Mat x = eval(fill(size, Depth::u8, 200), stream());
@@ -126,8 +141,10 @@ TEST_P(FieldCases, AnImageOfMoreThanFourGibibytes) {
     EXPECT_EQ(number(count_non_zero(x == 201)), area - 1);
     EXPECT_EQ(numbers(min_max(x).min_location), (std::vector<double>{69'990, 61'999}));
     EXPECT_EQ(number(crop(histogram(x), {201, 0, 1, 1})), area - 1);
-    EXPECT_EQ(numbers(min_max(reduce_to_row(x, Reduction::sum)).min_location), (std::vector<double>{69'990, 0}));
-    EXPECT_EQ(numbers(min_max(reduce_to_column(x, Reduction::min)).min_location), (std::vector<double>{0, 61'999}));
+    EXPECT_EQ(numbers(min_max(reduce_to_row(x, Reduction::sum)).min_location),
+              (std::vector<double>{69'990, 0}));
+    EXPECT_EQ(numbers(min_max(reduce_to_column(x, Reduction::min)).min_location),
+              (std::vector<double>{0, 61'999}));
     EXPECT_EQ(numbers(min_max(flip(x, Flip::both)).min_location), (std::vector<double>{10, 0}));
     EXPECT_EQ(numbers(min_max(transpose(x)).min_location), (std::vector<double>{61'999, 69'990}));
 }

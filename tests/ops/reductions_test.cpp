@@ -15,7 +15,8 @@ struct Sample {
     void visit(const std::function<void(int x, int y, int channel, Real value)>& visitor) const {
         for (int y = 0; y < image.height(); ++y) {
             for (int x = 0; x < image.width(); ++x) {
-                for (int c = 0; c < image.channels() && (mask.empty() || at(mask, x, y) != 0); ++c) visitor(x, y, c, at(image, x, y, c));
+                for (int c = 0; c < image.channels() && (mask.empty() || at(mask, x, y) != 0); ++c)
+                    visitor(x, y, c, at(image, x, y, c));
             }
         }
     }
@@ -45,7 +46,8 @@ struct Sample {
     std::vector<double> extremum(int sign) const {
         std::vector<double> best{0, -1, -1};
         visit([&](int x, int y, int, Real value) {
-            if (!std::isnan(value) && (best[1] < 0 || sign * value > sign * best[0])) best = {static_cast<double>(value), 1.0 * x, 1.0 * y};
+            if (!std::isnan(value) && (best[1] < 0 || sign * value > sign * best[0]))
+                best = {static_cast<double>(value), 1.0 * x, 1.0 * y};
         });
         return best;
     }
@@ -54,37 +56,53 @@ struct Sample {
 class Reductions : public DepthTest {
 protected:
     /// Whole images and views, masked and not, of many shapes. Floats are finite unless `hostile`.
-    void for_each_sample(bool hostile, const std::function<void(const Sample&, const Expr&, const Expr&)>& check) const {
-        const std::vector<std::pair<Size, int>> shapes{{{1, 1}, 1},  {{311, 127}, 1}, {{1, 90}, 1}, {{37, 5}, 2},
-                                                       {{113, 29}, 3}, {{64, 4}, 4},    {{23, 3}, 5}, {{19, 31}, 21}};
+    void for_each_sample(bool hostile,
+                         const std::function<void(const Sample&, const Expr&, const Expr&)>& check) const {
+        const std::vector<std::pair<Size, int>> shapes{{{1, 1}, 1},  {{311, 127}, 1}, {{1, 90}, 1},
+                                                       {{37, 5}, 2}, {{113, 29}, 3},  {{64, 4}, 4},
+                                                       {{23, 3}, 5}, {{19, 31}, 21}};
         for (unsigned seed = 0; const auto& [size, channels] : shapes) {
             for (const bool masked : {false, true}) {
                 const Type type(depth(), channels);
                 ++seed;
-                const Sample sample{hostile || !is_float(depth()) ? hostile_image(size, type, seed) : random_image(size, type, seed),
+                const Sample sample{hostile || !is_float(depth()) ? hostile_image(size, type, seed)
+                                                                  : random_image(size, type, seed),
                                     masked ? random_mask(size, seed) : Mat()};
                 SCOPED_TRACE(to_string(size) + " " + to_string(type) + (masked ? " masked" : ""));
-                const Mat image = masked == (channels % 2 == 1) ? upload_view(sample.image, 3) : upload(sample.image);
+                const Mat image =
+                    masked == (channels % 2 == 1) ? upload_view(sample.image, 3) : upload(sample.image);
                 check(sample, image, masked ? upload(sample.mask) : Expr());
             }
         }
     }
 
-    std::vector<double> located(const Expr& value, const Expr& location) const { return numbers(merge({value, location})); }
+    std::vector<double> located(const Expr& value, const Expr& location) const {
+        return numbers(merge({value, location}));
+    }
 };
 
 INSTANTIATE_ON_EVERY_DEPTH(Reductions);
 
-Real itself(Real x) { return x; }
-Real absolute(Real x) { return std::fabs(x); }
-Real square(Real x) { return x * x; }
+Real itself(Real x) {
+    return x;
+}
+Real absolute(Real x) {
+    return std::fabs(x);
+}
+Real square(Real x) {
+    return x * x;
+}
 
 TEST_P(Reductions, Sums) {
     for_each_sample(false, [&](const Sample& sample, const Expr& image, const Expr& mask) {
         std::array<Mat, 3> sums;
         EXPECT_EQ(cost_of([&] {
-            eval({{sums[0], sum(image, mask)}, {sums[1], abs_sum(image, mask)}, {sums[2], sqr_sum(image, mask)}}, stream());
-        }).launches, 1);
+                      eval({{sums[0], sum(image, mask)},
+                            {sums[1], abs_sum(image, mask)},
+                            {sums[2], sqr_sum(image, mask)}},
+                           stream());
+                  }).launches,
+                  1);
         sample.expect_sum(numbers(sums[0]), itself, false);
         sample.expect_sum(numbers(sums[1]), absolute, false);
         sample.expect_sum(numbers(sums[2]), square, false);
@@ -93,7 +111,8 @@ TEST_P(Reductions, Sums) {
 
 TEST_P(Reductions, Norms) {
     for_each_sample(false, [&](const Sample& sample, const Expr& image, const Expr& mask) {
-        const auto norms = numbers(merge({norm(image, Norm::l1, mask), norm(image, Norm::l2_sqr, mask), norm(image, Norm::l2, mask), norm(image, Norm::inf, mask)}));
+        const auto norms = numbers(merge({norm(image, Norm::l1, mask), norm(image, Norm::l2_sqr, mask),
+                                          norm(image, Norm::l2, mask), norm(image, Norm::inf, mask)}));
         sample.expect_sum({norms[0]}, absolute, true);
         sample.expect_sum({norms[1]}, square, true);
         EXPECT_EQ(norms[2], std::sqrt(norms[1]));
@@ -103,7 +122,8 @@ TEST_P(Reductions, Norms) {
 
 TEST_P(Reductions, CountAndExtremaWithSpecialValues) {
     for_each_sample(true, [&](const Sample& sample, const Expr& image, const Expr& mask) {
-        sample.expect_sum(numbers(count_non_zero(image, mask)), [](Real x) -> Real { return x != 0 ? 1 : 0; }, true);
+        sample.expect_sum(
+            numbers(count_non_zero(image, mask)), [](Real x) -> Real { return x != 0 ? 1 : 0; }, true);
         const Extrema extrema = min_max(image, mask);
         EXPECT_EQ(located(extrema.min, extrema.min_location), sample.extremum(-1));
         EXPECT_EQ(located(extrema.max, extrema.max_location), sample.extremum(1));
@@ -143,7 +163,8 @@ TEST_P(Reductions, DifferencesDoNotSaturate) {
 TEST_P(Reductions, TheFirstOfTiedExtremaWins) {
     const Size size{1000, 300};
     const Mat image = eval(fill(size, depth(), 5), stream());
-    for (const Rect spot : {Rect{700, 120, 300, 1}, {3, 121, 9, 170}}) eval({{image.view(spot), fill({spot.width, spot.height}, depth(), 9)}}, stream());
+    for (const Rect spot : {Rect{700, 120, 300, 1}, {3, 121, 9, 170}})
+        eval({{image.view(spot), fill({spot.width, spot.height}, depth(), 9)}}, stream());
     const Extrema extrema = min_max(image);
     EXPECT_EQ(located(extrema.min, extrema.min_location), (std::vector<double>{5, 0, 0}));
     EXPECT_EQ(located(extrema.max, extrema.max_location), (std::vector<double>{9, 700, 120}));
@@ -151,16 +172,20 @@ TEST_P(Reductions, TheFirstOfTiedExtremaWins) {
 
 TEST_P(Reductions, NothingSelected) {
     const Mat image = upload(random_image({40, 3}, {depth(), 2}, 1));
-    for (const auto& [x, mask] : {std::pair<Expr, Expr>{image, fill(image.size(), Depth::u8, 0)}, {image.view({0, 0, 0, 3}), {}}}) {
+    for (const auto& [x, mask] :
+         {std::pair<Expr, Expr>{image, fill(image.size(), Depth::u8, 0)}, {image.view({0, 0, 0, 3}), {}}}) {
         const Extrema extrema = min_max(x, mask);
         EXPECT_EQ(located(extrema.max, extrema.min_location), (std::vector<double>{0, -1, -1}));
-        EXPECT_EQ(numbers(merge({sum(x, mask), mean_stddev(x, mask).stddev, norm(x, Norm::inf, mask)})), std::vector<double>(5));
+        EXPECT_EQ(numbers(merge({sum(x, mask), mean_stddev(x, mask).stddev, norm(x, Norm::inf, mask)})),
+                  std::vector<double>(5));
     }
 }
 
 TEST_P(Reductions, LargeImagesOfTheLargestValue) {
     const Size size{2047, 1531};
-    const Real value = is_float(depth()) ? 4096 : depth() == Depth::u8 || depth() == Depth::u16 ? highest(depth()) : lowest(depth());
+    const Real value = is_float(depth())                               ? 4096
+                       : depth() == Depth::u8 || depth() == Depth::u16 ? highest(depth())
+                                                                       : lowest(depth());
     const Mat image = eval(fill(size, {depth(), 3}, static_cast<double>(value)), stream());
     const auto whole = static_cast<Exact>(static_cast<std::int64_t>(value));
     EXPECT_EQ(numbers(sum(image)), std::vector<double>(3, static_cast<double>(whole * size.area())));
@@ -194,7 +219,8 @@ TEST_P(ReductionResults, OfImagesOfDifferentSizesCombine) {
 }
 
 TEST_P(ReductionResults, ALargeMeanKeepsTheDeviation) {
-    const Mat image = upload(make_image({500, 40}, Depth::f64, [](int x, int, int) { return 1e12L + x % 2; }));
+    const Mat image =
+        upload(make_image({500, 40}, Depth::f64, [](int x, int, int) { return 1e12L + x % 2; }));
     EXPECT_DOUBLE_EQ(number(mean_stddev(image).stddev), 0.5);
     EXPECT_DOUBLE_EQ(number(mean_stddev(image, fill(image.size(), Depth::u8, 1)).stddev), 0.5);
 }

@@ -17,33 +17,48 @@ protected:
     }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Signals, testing::Combine(backends(), testing::Values(Depth::f32, Depth::f64)), [](const auto& test) {
-    return backend_name(std::get<0>(test.param)) + "_" + to_string(std::get<1>(test.param));
-});
+INSTANTIATE_TEST_SUITE_P(, Signals, testing::Combine(backends(), testing::Values(Depth::f32, Depth::f64)),
+                         [](const auto& test) {
+                             return backend_name(std::get<0>(test.param)) + "_" +
+                                    to_string(std::get<1>(test.param));
+                         });
 
-Complex complex_at(const Mat& host, int x, int y) { return {at(host, x, y), host.channels() == 2 ? at(host, x, y, 1) : 0}; }
-Real part(Complex z, int channel) { return channel == 0 ? z.real() : z.imag(); }
+Complex complex_at(const Mat& host, int x, int y) {
+    return {at(host, x, y), host.channels() == 2 ? at(host, x, y, 1) : 0};
+}
+Real part(Complex z, int channel) {
+    return channel == 0 ? z.real() : z.imag();
+}
 
 TEST_P(Signals, GemmWithEveryTransposition) {
     for (const int channels : {1, 2}) {
-        for (const auto [rows, inner, columns] : {std::array{1, 1, 1}, {1, 13, 7}, {11, 1, 1}, {17, 31, 5}, {3, 0, 2}}) {
+        for (const auto [rows, inner, columns] :
+             {std::array{1, 1, 1}, {1, 13, 7}, {11, 1, 1}, {17, 31, 5}, {3, 0, 2}}) {
             for (int flags = 0; flags < 8; ++flags) {
                 std::vector<Mat> hosts;
                 std::vector<Expr> operands;
                 for (const Size size : {Size{inner, rows}, Size{columns, inner}, Size{columns, rows}}) {
                     const auto index = static_cast<unsigned>(hosts.size());
-                    const Mat host = hosts.emplace_back(random_image(size, {depth(), channels}, index, -1, 1));
+                    const Mat host =
+                        hosts.emplace_back(random_image(size, {depth(), channels}, index, -1, 1));
                     const bool transposed = (flags >> index & 1) != 0;
-                    const Mat stored = upload_view(!transposed ? host : make_image({size.height, size.width}, host.type(), [&](int x, int y, int c) { return at(host, y, x, c); }), 1);
+                    const Mat stored = upload_view(
+                        !transposed ? host
+                                    : make_image({size.height, size.width}, host.type(),
+                                                 [&](int x, int y, int c) { return at(host, y, x, c); }),
+                        1);
                     operands.push_back(transposed ? transpose(stored) : stored);
                 }
                 const auto expected = [&, n = inner](int x, int y, int c) {
                     Complex sum;
-                    for (int k = 0; k < n; ++k) sum += complex_at(hosts[0], k, y) * complex_at(hosts[1], x, k);
+                    for (int k = 0; k < n; ++k)
+                        sum += complex_at(hosts[0], k, y) * complex_at(hosts[1], x, k);
                     return part(1.5L * sum - 2.0L * complex_at(hosts[2], x, y), c);
                 };
-                EXPECT_TRUE(matches(get(gemm(operands[0], operands[1], 1.5, operands[2], -2)), {columns, rows}, {depth(), channels}, expected,
-                                    within((inner + 4) * epsilon()))) << flags;
+                EXPECT_TRUE(matches(get(gemm(operands[0], operands[1], 1.5, operands[2], -2)),
+                                    {columns, rows}, {depth(), channels}, expected,
+                                    within((inner + 4) * epsilon())))
+                    << flags;
             }
         }
     }
@@ -62,12 +77,15 @@ TEST_P(Signals, GemmInPlaceAndFromHalfAlignedPixels) {
 /// The definition, one axis at a time.
 std::vector<Complex> slow_dft(const Mat& host, bool inverse, DftOptions options) {
     const auto [width, height] = host.size();
-    const auto turn = [inverse](int steps, int n) { return std::polar(1.0L, (inverse ? 2 : -2) * std::numbers::pi_v<Real> * (steps % n) / n); };
+    const auto turn = [inverse](int steps, int n) {
+        return std::polar(1.0L, (inverse ? 2 : -2) * std::numbers::pi_v<Real> * (steps % n) / n);
+    };
     std::vector<Complex> rows(host.size().area());
     std::vector<Complex> all(rows.size());
     const Real scale = options.scaled ? 1.0L / width / (options.by_rows ? 1 : height) : 1;
     for (int i = 0; i < width * height; ++i) {
-        for (int x = 0; x < width; ++x) rows[i] += scale * complex_at(host, x, i / width) * turn(i % width * x, width);
+        for (int x = 0; x < width; ++x)
+            rows[i] += scale * complex_at(host, x, i / width) * turn(i % width * x, width);
     }
     if (options.by_rows) return rows;
     for (int i = 0; i < width * height; ++i) {
@@ -83,7 +101,9 @@ TEST_P(Signals, DftOfEveryForm) {
             const auto length = static_cast<Real>(options.by_rows ? size.width : size.area());
             const auto tolerance = within(64 * epsilon() * std::sqrt(length) / (options.scaled ? length : 1));
             const auto expect = [&](const Expr& value, Size kept, const std::vector<Complex>& spectrum) {
-                EXPECT_TRUE(matches(get(value), kept, {depth(), 2}, [&](int x, int y, int c) { return part(spectrum[y * size.width + x], c); }, tolerance));
+                EXPECT_TRUE(matches(
+                    get(value), kept, {depth(), 2},
+                    [&](int x, int y, int c) { return part(spectrum[y * size.width + x], c); }, tolerance));
             };
             const Mat complex = random_image(size, {depth(), 2}, 1, -1, 1);
             expect(dft(upload_view(complex, 1), options), size, slow_dft(complex, false, options));
@@ -97,7 +117,9 @@ TEST_P(Signals, DftOfEveryForm) {
             const Mat full = eval(dft(upload(real), options), stream());
             const DftOptions back{.by_rows = options.by_rows, .scaled = !options.scaled};
             for (const Mat& source : {half, full}) {
-                EXPECT_TRUE(matches(get(inverse_real_dft(source, size.width, back)), size, depth(), [&](int x, int y, int) { return at(real, x, y); }, within(64 * epsilon())));
+                EXPECT_TRUE(matches(
+                    get(inverse_real_dft(source, size.width, back)), size, depth(),
+                    [&](int x, int y, int) { return at(real, x, y); }, within(64 * epsilon())));
             }
             // After the inverse, which must not have changed them.
             expect(half, {size.width / 2 + 1, size.height}, spectrum);
@@ -111,8 +133,12 @@ TEST_P(Signals, DftOfALargePrimeLength) {
     constexpr int prime = 200'003;
     const Mat impulse = eval(fill({prime, 1}, depth(), 0), stream());
     eval({{impulse.view({3, 0, 1, 1}), convert(Expr(1), depth())}}, stream());
-    EXPECT_TRUE(matches(get(dft(impulse)), impulse.size(), {depth(), 2},
-                        [](int x, int, int c) { return part(std::polar(1.0L, -6 * std::numbers::pi_v<Real> * x / prime), c); }, within(64 * epsilon())));
+    EXPECT_TRUE(matches(
+        get(dft(impulse)), impulse.size(), {depth(), 2},
+        [](int x, int, int c) {
+            return part(std::polar(1.0L, -6 * std::numbers::pi_v<Real> * x / prime), c);
+        },
+        within(64 * epsilon())));
 }
 
 TEST_P(Signals, DftOfMoreSizesThanPlansAreKept) {
@@ -122,33 +148,48 @@ TEST_P(Signals, DftOfMoreSizesThanPlansAreKept) {
         }
     }
     EXPECT_TRUE(get(inverse_real_dft(real_dft(Mat({0, 3}, depth())), 0)).empty());
-    EXPECT_REFUSED(inverse_real_dft(Mat({4, 3}, {depth(), 2}), 9), "a width of 9 has a spectrum of 5 or 9 columns, not 4");
+    EXPECT_REFUSED(inverse_real_dft(Mat({4, 3}, {depth(), 2}), 9),
+                   "a width of 9 has a spectrum of 5 or 9 columns, not 4");
 }
 
 TEST_P(Signals, ConvolutionOfEveryExtentByBothMethods) {
-    const std::vector<std::tuple<Size, Size, int>> cases{{{1, 1}, {1, 1}, 1},   {{1, 37}, {1, 4}, 1}, {{53, 1}, {6, 1}, 2}, {{523, 83}, {3, 5}, 1},
-                                                         {{47, 41}, {4, 2}, 3}, {{41, 45}, {9, 19}, 1}, {{5, 3}, {8, 7}, 1}, {{7, 6}, {2, 3}, 10}};
+    const std::vector<std::tuple<Size, Size, int>> cases{
+        {{1, 1}, {1, 1}, 1},   {{1, 37}, {1, 4}, 1},   {{53, 1}, {6, 1}, 2}, {{523, 83}, {3, 5}, 1},
+        {{47, 41}, {4, 2}, 3}, {{41, 45}, {9, 19}, 1}, {{5, 3}, {8, 7}, 1},  {{7, 6}, {2, 3}, 10}};
     for (const auto& [size, taps, channels] : cases) {
         const Mat host = random_image(size, {depth(), channels}, 1, -1, 1);
         const Mat kernel = random_image(taps, depth(), 2, -1, 1);
-        const Mat turned = make_image(taps, depth(), [&](int x, int y, int) { return at(kernel, kernel.width() - 1 - x, kernel.height() - 1 - y); });
-        const Mat full = make_image({size.width + taps.width - 1, size.height + taps.height - 1}, {Depth::f64, channels}, [&](int x, int y, int c) {
-            Real sum = 0;
-            for (int j = std::max(0, y - host.height() + 1); j <= std::min(y, kernel.height() - 1); ++j) {
-                for (int i = std::max(0, x - host.width() + 1); i <= std::min(x, kernel.width() - 1); ++i) sum += at(kernel, i, j) * at(host, x - i, y - j, c);
-            }
-            return sum;
+        const Mat turned = make_image(taps, depth(), [&](int x, int y, int) {
+            return at(kernel, kernel.width() - 1 - x, kernel.height() - 1 - y);
         });
-        for (const auto& [extent, kept] : {std::pair{Extent::full, Rect{0, 0, full.width(), full.height()}},
-                                           {Extent::same, {(taps.width - 1) / 2, (taps.height - 1) / 2, size.width, size.height}},
-                                           {Extent::valid, {taps.width - 1, taps.height - 1, size.width - taps.width + 1, size.height - taps.height + 1}}}) {
+        const Mat full = make_image(
+            {size.width + taps.width - 1, size.height + taps.height - 1}, {Depth::f64, channels},
+            [&](int x, int y, int c) {
+                Real sum = 0;
+                for (int j = std::max(0, y - host.height() + 1); j <= std::min(y, kernel.height() - 1); ++j) {
+                    for (int i = std::max(0, x - host.width() + 1); i <= std::min(x, kernel.width() - 1); ++i)
+                        sum += at(kernel, i, j) * at(host, x - i, y - j, c);
+                }
+                return sum;
+            });
+        for (const auto& [extent, kept] :
+             {std::pair{Extent::full, Rect{0, 0, full.width(), full.height()}},
+              {Extent::same, {(taps.width - 1) / 2, (taps.height - 1) / 2, size.width, size.height}},
+              {Extent::valid,
+               {taps.width - 1, taps.height - 1, size.width - taps.width + 1,
+                size.height - taps.height + 1}}}) {
             if (kept.width <= 0) continue;
             const Mat expected = full.view(kept);
             for (const Method method : {Method::direct, Method::fft}) {
-                for (const Expr& value : {convolve(upload_view(host, 1), upload_view(kernel, 1), extent, method), correlate(upload(host), upload(turned), extent, method)}) {
-                    EXPECT_TRUE(matches(get(value), expected.size(), host.type(), [&](int x, int y, int c) { return at(expected, x, y, c); },
-                                        within(16 * epsilon() * std::sqrt(static_cast<Real>(taps.area())))))
-                        << to_string(taps) << " extent " << static_cast<int>(extent) << " method " << static_cast<int>(method);
+                for (const Expr& value :
+                     {convolve(upload_view(host, 1), upload_view(kernel, 1), extent, method),
+                      correlate(upload(host), upload(turned), extent, method)}) {
+                    EXPECT_TRUE(matches(
+                        get(value), expected.size(), host.type(),
+                        [&](int x, int y, int c) { return at(expected, x, y, c); },
+                        within(16 * epsilon() * std::sqrt(static_cast<Real>(taps.area())))))
+                        << to_string(taps) << " extent " << static_cast<int>(extent) << " method "
+                        << static_cast<int>(method);
                 }
             }
         }
@@ -159,22 +200,37 @@ ON_EVERY_BACKEND(Convolution);
 
 TEST_P(Convolution, TakesAnyDepthAndWorksInPlace) {
     for (const Depth depth : all_depths) {
-        const Expr result = convolve(upload(make_image(depth, {1, 2, 3})), upload(make_image(Depth::s8, {1, -2})), Extent::full);
-        EXPECT_TRUE(identical(get(result), make_image(depth == Depth::s32 || depth == Depth::f64 ? Depth::f64 : Depth::f32, {1, 0, -1, -6})));
+        const Expr result = convolve(upload(make_image(depth, {1, 2, 3})),
+                                     upload(make_image(Depth::s8, {1, -2})), Extent::full);
+        EXPECT_TRUE(identical(get(result),
+                              make_image(depth == Depth::s32 || depth == Depth::f64 ? Depth::f64 : Depth::f32,
+                                         {1, 0, -1, -6})));
     }
     Mat image = upload(make_image(Depth::f32, {1, 2, 3}));
     eval({{image, correlate(image, image)}}, stream());
     EXPECT_TRUE(identical(get(image), make_image(Depth::f32, {8, 14, 8})));
     EXPECT_TRUE(get(convolve(Mat(), image)).empty());
     EXPECT_REFUSED(convolve(image, Mat()), "convolve: the kernel is empty");
-    EXPECT_REFUSED(correlate(image, Mat({4, 1}, Depth::f32), Extent::valid), "the kernel of 4x1 does not fit in the image of 3x1");
+    EXPECT_REFUSED(correlate(image, Mat({4, 1}, Depth::f32), Extent::valid),
+                   "the kernel of 4x1 does not fit in the image of 3x1");
+}
+
+TEST_P(Convolution, AMiddlingKernelTakesEachDevicesFasterMethod) {
+    const Mat ones = eval(fill({300, 200}, Depth::f32, 1), stream());
+    Mat boxes;
+    const Counters cost = cost_of([&] {
+        boxes = eval(convolve(ones, ones.view({0, 0, 33, 33}), Extent::valid), stream());
+    });
+    EXPECT_EQ(cost.launches > 1, device().is_cuda());
+    EXPECT_LT(number(norm(boxes - 33 * 33, Norm::inf)), 33 * 33 * 1e-5);
 }
 
 TEST_P(Convolution, ALargeKernelLeavesNoSeams) {
     const Mat ones = eval(fill({1300, 700}, Depth::f32, 1), stream());
     const Expr boxes = convolve(ones, ones.view({0, 0, 63, 63}), Extent::valid);
     Mat error;
-    EXPECT_GT(cost_of([&] { error = get(norm(boxes - 63 * 63, Norm::inf)); }).launches, 3) << "it should go through transforms";
+    EXPECT_GT(cost_of([&] { error = get(norm(boxes - 63 * 63, Norm::inf)); }).launches, 3)
+        << "it should go through transforms";
     EXPECT_LT(at(error, 0, 0), 63 * 63 * 1e-5);
 }
 

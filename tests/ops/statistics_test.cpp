@@ -8,37 +8,57 @@ namespace {
 
 ON_EVERY_BACKEND_AND_DEPTH(Totals);
 
-const std::vector<std::pair<Size, int>> shapes{{{1, 1}, 1},  {{1, 1301}, 1}, {{4311, 1}, 1}, {{4224, 19}, 1}, {{144, 277}, 1},
-                                               {{37, 19}, 2}, {{112, 18}, 3}, {{29, 5}, 4},   {{13, 17}, 11}};
+const std::vector<std::pair<Size, int>> shapes{{{1, 1}, 1},     {{1, 1301}, 1},  {{4311, 1}, 1},
+                                               {{4224, 19}, 1}, {{144, 277}, 1}, {{37, 19}, 2},
+                                               {{112, 18}, 3},  {{29, 5}, 4},    {{13, 17}, 11}};
 
 /// Whole numbers, so that sums are exact in any order.
 Mat whole_numbers(Size size, Type type, unsigned seed) {
-    const Mat numbers = random_image(size, {Depth::s32, type.channels}, seed, type.depth == Depth::f16 ? -2000 : -70000, type.depth == Depth::f16 ? 2000 : 70000);
+    const Mat numbers =
+        random_image(size, {Depth::s32, type.channels}, seed, type.depth == Depth::f16 ? -2000 : -70000,
+                     type.depth == Depth::f16 ? 2000 : 70000);
     const Real scale = size_of(type.depth) == 1 ? 1.0L / 256 : 1;
     return make_image(size, type, [&](int x, int y, int c) { return at(numbers, x, y, c) * scale; });
 }
 
 TEST_P(Totals, RowsAndColumns) {
     for (const auto& [size, channels] : shapes) {
-        for (const Reduction kind : {Reduction::sum, Reduction::mean, Reduction::min, Reduction::max, Reduction::sqr_sum}) {
+        for (const Reduction kind :
+             {Reduction::sum, Reduction::mean, Reduction::min, Reduction::max, Reduction::sqr_sum}) {
             const bool selects = kind == Reduction::min || kind == Reduction::max;
-            const Mat host = selects ? hostile_image(size, {depth(), channels}, 1) : whole_numbers(size, {depth(), channels}, 1);
+            const Mat host = selects ? hostile_image(size, {depth(), channels}, 1)
+                                     : whole_numbers(size, {depth(), channels}, 1);
             const Mat image = size.width % 2 == 1 ? upload_view(host, 1) : upload(host);
             const auto reduce = [&](int count, const std::function<Real(int)>& value) -> Real {
                 Real total = selects ? not_a_number : 0;
                 for (int i = 0; i < count; ++i) {
                     const Real x = value(i);
-                    total = kind == Reduction::min ? std::fmin(total, x) : selects ? std::fmax(total, x) : total + (kind == Reduction::sqr_sum ? x * x : x);
+                    total = kind == Reduction::min ? std::fmin(total, x)
+                            : selects              ? std::fmax(total, x)
+                                                   : total + (kind == Reduction::sqr_sum ? x * x : x);
                 }
                 return kind == Reduction::mean ? static_cast<double>(total) / count : total;
             };
-            const std::optional<Depth> asked = kind == Reduction::mean ? depth() : kind == Reduction::sum && channels == 3 ? Depth::s16 : std::optional<Depth>();
+            const std::optional<Depth> asked = kind == Reduction::mean ? depth()
+                                               : kind == Reduction::sum && channels == 3
+                                                   ? Depth::s16
+                                                   : std::optional<Depth>();
             const Type type(asked.value_or(selects ? depth() : Depth::f64), channels);
             const auto either_zero = [](int, int, int) { return std::numeric_limits<Real>::min(); };
-            EXPECT_TRUE(matches(get(reduce_to_row(image, kind, asked)), {size.width, 1}, type,
-                                [&](int x, int, int c) { return reduce(host.height(), [&](int y) { return at(host, x, y, c); }); }, either_zero)) << static_cast<int>(kind);
-            EXPECT_TRUE(matches(get(reduce_to_column(image, kind, asked)), {1, size.height}, type,
-                                [&](int, int y, int c) { return reduce(host.width(), [&](int x) { return at(host, x, y, c); }); }, either_zero)) << static_cast<int>(kind);
+            EXPECT_TRUE(matches(
+                get(reduce_to_row(image, kind, asked)), {size.width, 1}, type,
+                [&](int x, int, int c) {
+                    return reduce(host.height(), [&](int y) { return at(host, x, y, c); });
+                },
+                either_zero))
+                << static_cast<int>(kind);
+            EXPECT_TRUE(matches(
+                get(reduce_to_column(image, kind, asked)), {1, size.height}, type,
+                [&](int, int y, int c) {
+                    return reduce(host.width(), [&](int x) { return at(host, x, y, c); });
+                },
+                either_zero))
+                << static_cast<int>(kind);
         }
     }
 }
@@ -58,19 +78,25 @@ TEST_P(Totals, Integrals) {
         const Size larger{size.width + 1, size.height + 1};
         for (const bool squares : {false, true}) {
             std::vector<Real> table(larger.area() * channels);
-            const auto entry = [&, n = channels](int x, int y, int c) -> Real& { return table[(y * larger.width + x) * n + c]; };
+            const auto entry = [&, n = channels](int x, int y, int c) -> Real& {
+                return table[(y * larger.width + x) * n + c];
+            };
             for (int i = 0; i < size.area() * channels; ++i) {
                 const int c = i % channels;
                 const int x = i / channels % size.width;
                 const int y = i / channels / size.width;
-                entry(x + 1, y + 1, c) = at(host, x, y, c) * (squares ? at(host, x, y, c) : 1) + entry(x, y + 1, c) + entry(x + 1, y, c) - entry(x, y, c);
+                entry(x + 1, y + 1, c) = at(host, x, y, c) * (squares ? at(host, x, y, c) : 1) +
+                                         entry(x, y + 1, c) + entry(x + 1, y, c) - entry(x, y, c);
             }
             const auto integrate = squares ? sqr_integral : integral;
             EXPECT_TRUE(matches(get(integrate(image, Depth::f64)), larger, {Depth::f64, channels}, entry));
             const Depth narrow = is_float(depth()) || channels == 2 ? Depth::f32 : Depth::s32;
-            EXPECT_TRUE(matches(get(integrate(image, narrow)), larger, {narrow, channels}, [&](int x, int y, int c) {
-                return narrow == Depth::f32 ? entry(x, y, c) : from_bits(narrow, static_cast<std::int64_t>(entry(x, y, c)));
-            }));
+            EXPECT_TRUE(
+                matches(get(integrate(image, narrow)), larger, {narrow, channels}, [&](int x, int y, int c) {
+                    return narrow == Depth::f32
+                               ? entry(x, y, c)
+                               : from_bits(narrow, static_cast<std::int64_t>(entry(x, y, c)));
+                }));
         }
     }
 }
@@ -84,8 +110,11 @@ TEST_P(Totals, BoxDeviationsNeverReadOutside) {
             Real sum = 0;
             Real sum_of_squares = 0;
             for (std::int64_t y = top + std::int64_t{box.y}, rows = 0; rows < box.height; ++y, ++rows) {
-                for (std::int64_t x = left + std::int64_t{box.x}, columns = 0; columns < box.width; ++x, ++columns) {
-                    const Real value = x >= 0 && x < 23 && y >= 0 && y < 11 ? at(host, static_cast<int>(x), static_cast<int>(y), c) : 0;
+                for (std::int64_t x = left + std::int64_t{box.x}, columns = 0; columns < box.width;
+                     ++x, ++columns) {
+                    const Real value = x >= 0 && x < 23 && y >= 0 && y < 11
+                                           ? at(host, static_cast<int>(x), static_cast<int>(y), c)
+                                           : 0;
                     sum += value;
                     sum_of_squares += value * value;
                 }
@@ -102,7 +131,8 @@ TEST_P(Totals, Normalize) {
     const Mat mask = upload(make_image(Depth::u8, {1, 0, 1, 1, 0, 0}, 2));
     const auto expect = [&](const Expr& value, Real scale, Real offset) {
         const auto expected = [&](int x, int y, int) { return at(host, x, y) * scale + offset; };
-        EXPECT_TRUE(matches(get(value), host.size(), Depth::f32, expected, [&](int x, int y, int) { return 2 * ulp(Depth::f32, expected(x, y, 0)); }));
+        EXPECT_TRUE(matches(get(value), host.size(), Depth::f32, expected,
+                            [&](int x, int y, int) { return 2 * ulp(Depth::f32, expected(x, y, 0)); }));
     };
     const Mat image = upload_view(host, 1);
     expect(normalize(image, Norm::l1, 2, Depth::f32, mask), 2 / 11.0L, 0);
@@ -120,11 +150,13 @@ TEST_P(Totals, Normalize) {
 
 TEST_P(Totals, EmptyImages) {
     const Mat empty({5, 0}, depth());
-    for (const Expr& value : {reduce_to_row(empty, Reduction::max), reduce_to_column(empty, Reduction::sum), integral(empty),
-                              normalize(empty, Norm::l2), normalize_range(empty, 0, 1), rect_stddev(empty, empty, {0, 0, 1, 1})}) {
+    for (const Expr& value : {reduce_to_row(empty, Reduction::max), reduce_to_column(empty, Reduction::sum),
+                              integral(empty), normalize(empty, Norm::l2), normalize_range(empty, 0, 1),
+                              rect_stddev(empty, empty, {0, 0, 1, 1})}) {
         EXPECT_TRUE(get(value).empty());
     }
-    EXPECT_REFUSED(integral(empty, Depth::u16), "integral: the depth must be 64F, 32F or, for an integer image, 32S");
+    EXPECT_REFUSED(integral(empty, Depth::u16),
+                   "integral: the depth must be 64F, 32F or, for an integer image, 32S");
 }
 
 ON_EVERY_BACKEND(Histograms);
@@ -138,10 +170,12 @@ TEST_P(Histograms, CountEveryChannel) {
             for (int i = 0; i < size.area() * channels; ++i) {
                 const int x = i / channels % size.width;
                 const int y = i / channels / size.width;
-                if (!masked || at(mask, x, y) != 0) ++counts[static_cast<int>(at(host, x, y, i % channels)) * channels + i % channels];
+                if (!masked || at(mask, x, y) != 0)
+                    ++counts[static_cast<int>(at(host, x, y, i % channels)) * channels + i % channels];
             }
             for (const Mat& image : {upload(host), upload_view(host, 3)}) {
-                EXPECT_TRUE(identical(get(histogram(image, masked ? upload(mask) : Expr())), make_image({Depth::f64, channels}, counts)));
+                EXPECT_TRUE(identical(get(histogram(image, masked ? upload(mask) : Expr())),
+                                      make_image({Depth::f64, channels}, counts)));
             }
         }
     }
@@ -167,7 +201,8 @@ int slow_otsu(const Mat& image) {
 
 TEST_P(Histograms, OtsuFindsTheLowestOfTheBestLevels) {
     for (unsigned seed = 0; seed < 40; ++seed) {
-        const Mat host = random_image({1 + static_cast<int>(seed * seed) / 3, 1}, Depth::u8, seed, 3 * seed, seed % 2 == 0 ? 255 : 3 * seed + 4);
+        const Mat host = random_image({1 + static_cast<int>(seed * seed) / 3, 1}, Depth::u8, seed, 3 * seed,
+                                      seed % 2 == 0 ? 255 : 3 * seed + 4);
         EXPECT_EQ(number(otsu_level(upload(host))), slow_otsu(host)) << seed;
     }
     // Two different splits are exactly as good, in an image too large for 64F to show it.
@@ -182,7 +217,11 @@ TEST_P(Histograms, OtsuAndNormalizeDoNotWaitForTheHost) {
     const Mat image = upload(make_image(Depth::u8, {10, 20, 180, 210}));
     Mat binary;
     Mat stretched;
-    const auto run = [&] { eval({{binary, threshold(image, otsu_level(image), 255)}, {stretched, normalize_range(image, 0, 100)}}, stream()); };
+    const auto run = [&] {
+        eval(
+            {{binary, threshold(image, otsu_level(image), 255)}, {stretched, normalize_range(image, 0, 100)}},
+            stream());
+    };
     run();
     Gate gate(stream());
     run();

@@ -20,11 +20,13 @@ TEST_P(Eval, EveryAlignmentAndWidthOfAView) {
                 eval({{target.view({left, 0, width, 3}), value}, {total, norm(value, Norm::l1)}}, stream());
                 const Mat result = get(target);
                 Real sum = 0;
-                ASSERT_TRUE(matches(result, target.size(), type, [&](int x, int y, int c) -> Real {
-                    if (x < left || x >= left + width) return 200;
-                    sum += at(result, x, y, c);
-                    return at(host, x - left + from, y, c) + added[c];
-                })) << left << " " << width;
+                ASSERT_TRUE(matches(result, target.size(), type,
+                                    [&](int x, int y, int c) -> Real {
+                                        if (x < left || x >= left + width) return 200;
+                                        sum += at(result, x, y, c);
+                                        return at(host, x - left + from, y, c) + added[c];
+                                    }))
+                    << left << " " << width;
                 ASSERT_EQ(number(total), sum);
             }
         }
@@ -39,7 +41,8 @@ TEST_P(Eval, OutputsMayOverlapInputs) {
         const Rect from{1, 1, size.width - 2, size.height - 2};
         const Mat to = image.view({1 + dx, 1 + dy, from.width, from.height});
         eval({{to, image.view(from) + 1}}, stream());
-        EXPECT_TRUE(matches(get(to), to.size(), Depth::u8, [&](int x, int y, int) { return at(host, x + 1, y + 1) + 1; }));
+        EXPECT_TRUE(matches(get(to), to.size(), Depth::u8,
+                            [&](int x, int y, int) { return at(host, x + 1, y + 1) + 1; }));
     }
 }
 
@@ -56,7 +59,8 @@ TEST_P(Eval, AllInputsAreReadBeforeAnyOutputIsWritten) {
     const double count = number(count_non_zero(b));
     eval({{a, b + 1}, {b, a - count_non_zero(b)}}, stream());
     EXPECT_TRUE(matches(get(a), a.size(), a.type(), [&](int x, int y, int) { return at(first, x, y) + 1; }));
-    EXPECT_TRUE(matches(get(b), b.size(), b.type(), [&](int x, int y, int) { return at(second, x, y) - count; }));
+    EXPECT_TRUE(
+        matches(get(b), b.size(), b.type(), [&](int x, int y, int) { return at(second, x, y) - count; }));
 }
 
 TEST_P(Eval, InPlaceAndSideBySideNeedNoTemporary) {
@@ -113,7 +117,9 @@ TEST_P(Eval, WrappedMemoryIsUsedWhereItIs) {
     EXPECT_THAT(pixels, testing::ElementsAre(10, 20, -1, 30, 40, -1));
 
     const Mat owned = upload(make_image(Depth::u8, {1, 2, 3, 4}));
-    const auto half = [&](int start) { return Mat::wrap(owned.row<std::uint8_t>(0) + start, {2, 1}, Depth::u8, 0, Memory::device, device()); };
+    const auto half = [&](int start) {
+        return Mat::wrap(owned.row<std::uint8_t>(0) + start, {2, 1}, Depth::u8, 0, Memory::device, device());
+    };
     EXPECT_TRUE(identical(get(half(0) + half(2)), make_image(Depth::u8, {4, 6})));
     EXPECT_TRUE(identical(get(owned.reshape({1, 2}, 2)), make_image({Depth::u8, 2}, {1, 2, 3, 4}, 2)));
 }
@@ -122,14 +128,17 @@ TEST_P(Eval, ARefusedCallWritesNothing) {
     Mat good = upload(make_image(Depth::u8, {1, 2, 3, 4}));
     Mat fresh;
     Mat view = good.view({0, 0, 2, 1});
-    EXPECT_REFUSED(eval({{fresh, good}, {good, good + 1}, {view, good}}, stream()), "eval: the value is 4x1 of 8UC1, but the output is 2x1");
+    EXPECT_REFUSED(eval({{fresh, good}, {good, good + 1}, {view, good}}, stream()),
+                   "eval: the value is 4x1 of 8UC1, but the output is 2x1");
     EXPECT_REFUSED(eval({{good, good + 1}, {view, view}}, stream()), "eval: outputs 0 and 1 overlap");
     EXPECT_REFUSED(eval({{fresh, good}, {fresh, good}}, stream()), "eval: outputs 0 and 1 overlap");
     EXPECT_REFUSED(eval({{good, 5}}, stream()), "assign fill()");
-    EXPECT_REFUSED(eval({{good, good, view}}, stream()), "eval: sizes differ (the value is 4x1 and the mask 2x1)");
+    EXPECT_REFUSED(eval({{good, good, view}}, stream()),
+                   "eval: sizes differ (the value is 4x1 and the mask 2x1)");
     EXPECT_REFUSED(eval({{good, good, convert(good, Depth::f32)}}, stream()), "the mask must be 8U");
     EXPECT_REFUSED(eval({{good, Expr()}}, stream()), "undefined");
-    EXPECT_REFUSED(eval(std::vector<Assignment>(max_assignments + 1, {good, good}), stream()), "past the limit of 4096");
+    EXPECT_REFUSED(eval(std::vector<Assignment>(max_assignments + 1, {good, good}), stream()),
+                   "past the limit of 4096");
     EXPECT_REFUSED(fetch(good, stream()), "fetch: the value must be a scalar or 1x1, not 4x1");
     EXPECT_TRUE(fresh.empty());
     EXPECT_TRUE(identical(get(good), make_image(Depth::u8, {1, 2, 3, 4})));
@@ -137,7 +146,9 @@ TEST_P(Eval, ARefusedCallWritesNothing) {
 
 TEST_P(Eval, RunningOutOfMemoryLeavesTheStreamUsable) {
     Mat output = upload(make_image(Depth::u8, {7}));
-    EXPECT_THAT(refusal<OutOfMemoryError>([&] { eval({{output, fill({1 << 28, 1 << 28}, Depth::f32, 0)}}, stream()); }),
+    EXPECT_THAT(refusal<OutOfMemoryError>([&] {
+                    eval({{output, fill({1 << 28, 1 << 28}, Depth::f32, 0)}}, stream());
+                }),
                 testing::HasSubstr("allocate: no room for"));
     EXPECT_EQ(number(output + 1), 8);
 }
@@ -146,7 +157,10 @@ TEST(Arguments, AreRefusedWithTheCause) {
     const Mat a({640, 480}, Depth::u8);
     const Mat colour({640, 480}, {Depth::u8, 3});
     const Mat real({640, 480}, Depth::f32);
-    EXPECT_EQ(refusal([&] { return a + Mat({320, 240}, Depth::u8); }), "add: sizes differ (640x480 and 320x240)");
+    EXPECT_EQ(refusal([&] {
+                  return a + Mat({320, 240}, Depth::u8);
+              }),
+              "add: sizes differ (640x480 and 320x240)");
     EXPECT_REFUSED(a - real, "subtract: depths differ (8U and 32F)");
     EXPECT_REFUSED((colour * Scalar{1, 2}), "multiply: channel counts differ (3 and 2)");
     EXPECT_REFUSED(a + Expr(), "add: an operand is undefined");
@@ -165,14 +179,16 @@ TEST(Arguments, AreRefusedWithTheCause) {
     EXPECT_REFUSED(a.view({0, 0, 2, 2}).reshape({4, 1}, 1), "reshape: the rows have gaps");
     EXPECT_REFUSED(Mat({-1, 2}, Depth::u8), "Mat: the size is negative");
     EXPECT_REFUSED(Mat({max_extent, 1}, {Depth::u8, 2}), "past the limit");
-    EXPECT_REFUSED(Mat::wrap(a.data(), {4, 4}, Depth::f32, 8), "wrap: the step of 8 bytes is less than a row of 16");
+    EXPECT_REFUSED(Mat::wrap(a.data(), {4, 4}, Depth::f32, 8),
+                   "wrap: the step of 8 bytes is less than a row of 16");
     EXPECT_REFUSED(Mat::wrap(a.row<char>(0) + 1, {4, 4}, Depth::f32), "must be multiples of 4");
     EXPECT_REFUSED(Scalar(1)[1], "Scalar: there is no channel 1 among 1");
     EXPECT_REFUSED(Device::parse("cuda:x"), "\"cuda:x\" is not one of cpu, cuda and cuda:N");
 }
 
 TEST(Devices, AMissingOneIsAnErrorThatSaysWhy) {
-    EXPECT_THAT(refusal<DeviceError>([] { return Stream(Device::cuda(99)); }), testing::StartsWith("cuda:99: not available, because "));
+    EXPECT_THAT(refusal<DeviceError>([] { return Stream(Device::cuda(99)); }),
+                testing::StartsWith("cuda:99: not available, because "));
     EXPECT_EQ(Device::parse("cuda:3"), Device::cuda(3));
     EXPECT_THAT(describe_system(), testing::HasSubstr("default device: " + to_string(default_device())));
 }

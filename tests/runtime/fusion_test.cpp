@@ -23,7 +23,9 @@ Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
             case 1: return channel_max(a);
             case 2: return merge(std::vector<Expr>(channels, channel(a, genes[3] % a.channels())));
             case 3: return flip(a, static_cast<Flip>(genes[3] % 3));
-            case 4: return crop(pad(a, {2, 1, 20, 5}, static_cast<Border>(genes[3] % 5), 7), {genes[2] % 26, genes[2] % 4, width, height});
+            case 4:
+                return crop(pad(a, {2, 1, 20, 5}, static_cast<Border>(genes[3] % 5), 7),
+                            {genes[2] % 26, genes[2] % 4, width, height});
             case 5: return transpose(flip(transpose(a), Flip::vertical));
             default: return a - count_non_zero(other) / 16;
         }
@@ -47,7 +49,8 @@ TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
         const Size size{*rc::gen::inRange(1, 150), *rc::gen::inRange(1, 6)};
         std::vector<Expr> fused;
         for (unsigned seed = 0; seed < 3; ++seed) {
-            const Mat host = hostile_image(size, {*rc::gen::elementOf(all_depths), seed == 0 ? 1 : channels}, seed);
+            const Mat host =
+                hostile_image(size, {*rc::gen::elementOf(all_depths), seed == 0 ? 1 : channels}, seed);
             fused.emplace_back(*rc::gen::arbitrary<bool>() ? upload(host) : upload_view(host, 1));
         }
         std::vector<Expr> unfused = fused;
@@ -66,16 +69,21 @@ TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
     rc::detail::TestParams parameters;
     parameters.seed = std::get<1>(GetParam());
     parameters.maxSuccess = device().is_cuda() ? 10 : 100;  // Each case compiles about ten kernels.
-    const auto sized = [&] { *rc::gen::resize(rc::kNominalSize, rc::gen::exec([&] { return property(), 0; })); };
-    const rc::detail::TestResult result = rc::detail::checkTestable(sized, rc::detail::TestMetadata(), parameters);
+    const auto sized = [&] {
+        *rc::gen::resize(rc::kNominalSize, rc::gen::exec([&] { return property(), 0; }));
+    };
+    const rc::detail::TestResult result =
+        rc::detail::checkTestable(sized, rc::detail::TestMetadata(), parameters);
     std::ostringstream report;
     rc::detail::printResultMessage(result, report);
     EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomExpressions, testing::Combine(backends(), testing::Range(1, 13)), [](const auto& test) {
-    return backend_name(std::get<0>(test.param)) + "_seed" + std::to_string(std::get<1>(test.param));
-});
+INSTANTIATE_TEST_SUITE_P(, RandomExpressions, testing::Combine(backends(), testing::Range(1, 13)),
+                         [](const auto& test) {
+                             return backend_name(std::get<0>(test.param)) + "_seed" +
+                                    std::to_string(std::get<1>(test.param));
+                         });
 
 TEST_P(Fusion, APipelineWithItsReductionsIsOneLaunch) {
     const Size size{700, 500};
@@ -85,7 +93,12 @@ TEST_P(Fusion, APipelineWithItsReductionsIsOneLaunch) {
     Mat mask;
     Mat count;
     Mat share;
-    const auto run = [&] { eval({{mask, moving}, {count, convert(count_non_zero(moving), Depth::s32)}, {share, mean(moving) / 255}}, stream()); };
+    const auto run = [&] {
+        eval({{mask, moving},
+              {count, convert(count_non_zero(moving), Depth::s32)},
+              {share, mean(moving) / 255}},
+             stream());
+    };
     EXPECT_EQ(cost_of(run).launches, 1);
     const Counters warm = cost_of(run);
     EXPECT_EQ(warm.compiles + warm.allocations, 0);
@@ -100,10 +113,14 @@ TEST_P(Fusion, APipelineWithItsReductionsIsOneLaunch) {
 TEST_P(Fusion, SizesAndScalarsDoNotSpecialiseKernels) {
     const auto run = [&](int step) {
         const Mat image = eval(fill({10 + 13 * step, 1 + step}, Depth::f32, step), stream());
-        EXPECT_EQ(number(sum(image * (step + 0.5) + 2 * step)), static_cast<double>(image.size().area()) * (step * (step + 2.5)));
+        EXPECT_EQ(number(sum(image * (step + 0.5) + 2 * step)),
+                  static_cast<double>(image.size().area()) * (step * (step + 2.5)));
     };
     run(1);
-    EXPECT_EQ(cost_of([&] { for (int step = 2; step < 30; ++step) run(step); }).compiles, 0);
+    EXPECT_EQ(cost_of([&] {
+                  for (int step = 2; step < 30; ++step) run(step);
+              }).compiles,
+              0);
 }
 
 TEST_P(Fusion, AVeryLongExpressionIsSplit) {

@@ -56,7 +56,9 @@ TEST_P(Streams, ACallbacksErrorComesOutOfSynchronizeOnce) {
 TEST_P(Streams, AnythingMayBeDestroyedWhileItsWorkIsQueued) {
     const Size size{1000, 1000};
     const auto expression = [](const Mat& a, const Mat& b) { return sum(a + b); };
-    Mat result = eval(expression(eval(fill(size, Depth::u8, 0), stream()), eval(fill(size, Depth::u8, 0), stream())), stream());
+    Mat result =
+        eval(expression(eval(fill(size, Depth::u8, 0), stream()), eval(fill(size, Depth::u8, 0), stream())),
+             stream());
     stream().synchronize();
     std::optional<Gate> gate;
     {
@@ -85,7 +87,8 @@ TEST_P(Streams, AWrappedOwnerIsHeldUntilTheWorkIsDone) {
     const std::weak_ptr<Mat> watcher = owner;
     Mat total = eval(sum(*owner + 0), stream());
     Gate gate(stream());
-    eval({{total, sum(Mat::wrap(owner->data(), {3, 1}, Depth::u8, 0, Memory::device, device(), owner) + 1)}}, stream());
+    eval({{total, sum(Mat::wrap(owner->data(), {3, 1}, Depth::u8, 0, Memory::device, device(), owner) + 1)}},
+         stream());
     owner.reset();
     EXPECT_FALSE(watcher.expired());
     gate.open();

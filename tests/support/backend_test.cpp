@@ -34,8 +34,9 @@ Counters cost_of(const std::function<void()>& action) {
     const Counters before = counters();
     action();
     const Counters after = counters();
-    return {after.launches - before.launches, after.compiles - before.compiles, after.allocations - before.allocations,
-            after.bytes_uploaded - before.bytes_uploaded, after.bytes_downloaded - before.bytes_downloaded};
+    return {after.launches - before.launches, after.compiles - before.compiles,
+            after.allocations - before.allocations, after.bytes_uploaded - before.bytes_uploaded,
+            after.bytes_downloaded - before.bytes_downloaded};
 }
 
 }  // namespace pixfuse::test

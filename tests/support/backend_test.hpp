@@ -44,8 +44,12 @@ private:
     void SetUp() override { open(std::get<0>(GetParam())); }
 };
 
-inline auto backends() { return testing::Values(Device::cpu(), Device::cuda()); }
-inline std::string backend_name(Device device) { return device.is_cuda() ? "cuda" : "cpu"; }
+inline auto backends() {
+    return testing::Values(Device::cpu(), Device::cuda());
+}
+inline std::string backend_name(Device device) {
+    return device.is_cuda() ? "cuda" : "cpu";
+}
 
 #define ON_EVERY_BACKEND(Suite) \
     using Suite = BackendTest;  \
@@ -55,13 +59,14 @@ inline std::string backend_name(Device device) { return device.is_cuda() ? "cuda
     INSTANTIATE_TEST_SUITE_P(, Suite, backends(), [](const auto& test) { return backend_name(test.param); })
 
 #define ON_EVERY_BACKEND_AND_DEPTH(Suite) \
-    using Suite = DepthTest; \
+    using Suite = DepthTest;              \
     INSTANTIATE_ON_EVERY_DEPTH(Suite)
 
-#define INSTANTIATE_ON_EVERY_DEPTH(Suite) \
-    INSTANTIATE_TEST_SUITE_P(, Suite, testing::Combine(backends(), testing::ValuesIn(all_depths)), [](const auto& test) { \
-        return backend_name(std::get<0>(test.param)) + "_" + to_string(std::get<1>(test.param));               \
-    })
+#define INSTANTIATE_ON_EVERY_DEPTH(Suite)                                                            \
+    INSTANTIATE_TEST_SUITE_P(                                                                        \
+        , Suite, testing::Combine(backends(), testing::ValuesIn(all_depths)), [](const auto& test) { \
+            return backend_name(std::get<0>(test.param)) + "_" + to_string(std::get<1>(test.param)); \
+        })
 
 /// The message of the Exception that `action` throws.
 template <class Exception = ArgumentError, class Action>
@@ -74,7 +79,8 @@ std::string refusal(Action action) {
     return "nothing was thrown";
 }
 
-#define EXPECT_REFUSED(expression, message) EXPECT_THAT(refusal([&] { return expression; }), testing::HasSubstr(message))
+#define EXPECT_REFUSED(expression, message) \
+    EXPECT_THAT(refusal([&] { return expression; }), testing::HasSubstr(message))
 
 /// What `action` adds to the calling thread's counters.
 Counters cost_of(const std::function<void()>& action);

@@ -9,7 +9,9 @@ namespace {
 using Element = Operation::Element;
 constexpr Real pi = std::numbers::pi_v<Real>;
 
-Real lesser(Real a, Real b) { return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b; }
+Real lesser(Real a, Real b) {
+    return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b;
+}
 
 Real angle_of(Real x, Real y) {
     const Real angle = std::atan2(y + 0.0L, x + 0.0L);
@@ -21,7 +23,8 @@ Real sine_of_degrees(Real degrees, int quarter_turns) {
     const Real turn = std::fmod(degrees, 360);
     const Real rest = std::remainder(turn, 90);
     const int quadrant = (static_cast<int>((turn - rest) / 90) + 4 + quarter_turns) % 4;
-    return (quadrant < 2 ? 1 : -1) * (quadrant % 2 == 0 ? std::sin(rest * pi / 180) : std::cos(rest * pi / 180));
+    return (quadrant < 2 ? 1 : -1) *
+           (quadrant % 2 == 0 ? std::sin(rest * pi / 180) : std::cos(rest * pi / 180));
 }
 
 Real on_bits(const Element& e, std::uint64_t (*function)(std::uint64_t, std::uint64_t)) {
@@ -34,15 +37,21 @@ Real shifted(const Element& e, bool left) {
     return from_bits(e.depth, left ? static_cast<std::uint64_t>(x) << count : x >> count);
 }
 
-Real quotient(const Element& e, Real value) { return e.b == 0 && !is_float(e.result) ? 0 : value; }
+Real quotient(const Element& e, Real value) {
+    return e.b == 0 && !is_float(e.result) ? 0 : value;
+}
 
 }  // namespace
 
 // One row per operation: its name, arity and kind, the call, and the definition.
-#define ROW(name, arity, kind, takes_depth, call, definition)                                                      \
-    {name, arity, Operation::kind, takes_depth,                                                                    \
-     [](const Expr& a, [[maybe_unused]] const Expr& b, [[maybe_unused]] std::optional<Depth> d) { return call; },  \
-     [](const Element& e) -> Real { return definition; }}
+#define ROW(name, arity, kind, takes_depth, call, definition)                                            \
+    {                                                                                                    \
+        name, arity, Operation::kind, takes_depth,                                                       \
+            [](const Expr& a, [[maybe_unused]] const Expr& b, [[maybe_unused]] std::optional<Depth> d) { \
+                return call;                                                                             \
+            },                                                                                           \
+            [](const Element& e) -> Real { return definition; }                                          \
+    }
 #define IN_WORK(formula) e.in_work([]<class W>(W a, [[maybe_unused]] W b) -> W { return formula; })
 
 const std::vector<Operation>& catalogue() {

@@ -21,7 +21,7 @@ struct Operation {
     struct Element {
         Real a;
         Real b;
-        Depth depth;                ///< Of the images.
+        Depth depth;  ///< Of the images.
         Depth result;
         std::optional<Depth> work;  ///< None where the result is exact.
 
@@ -45,7 +45,9 @@ struct Operation {
     bool accepts(Depth depth) const { return kind != shift || !is_float(depth); }
 };
 
-inline void PrintTo(const Operation& operation, std::ostream* out) { *out << operation.name; }
+inline void PrintTo(const Operation& operation, std::ostream* out) {
+    *out << operation.name;
+}
 
 const std::vector<Operation>& catalogue();
 

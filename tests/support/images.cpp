@@ -20,11 +20,16 @@ Format format(Depth depth) {
     return depth == Depth::f32 ? Format{24, -126, 127} : Format{53, -1022, 1023};
 }
 
-int bits_in(Depth depth) { return 8 * static_cast<int>(size_of(depth)); }
-bool has_sign(Depth depth) { return depth != Depth::u8 && depth != Depth::u16; }
+int bits_in(Depth depth) {
+    return 8 * static_cast<int>(size_of(depth));
+}
+bool has_sign(Depth depth) {
+    return depth != Depth::u8 && depth != Depth::u16;
+}
 
 std::byte* element(const Mat& host, int x, int y, int channel) {
-    return host.row<std::byte>(y) + (static_cast<std::size_t>(x) * host.channels() + channel) * size_of(host.depth());
+    return host.row<std::byte>(y) +
+           (static_cast<std::size_t>(x) * host.channels() + channel) * size_of(host.depth());
 }
 
 }  // namespace
@@ -34,7 +39,9 @@ Real highest(Depth depth) {
     return std::ldexp(2 - std::ldexp(1.0L, 1 - format(depth).precision), format(depth).max_exponent);
 }
 
-Real lowest(Depth depth) { return !has_sign(depth) ? 0 : -highest(depth) - (is_float(depth) ? 0 : 1); }
+Real lowest(Depth depth) {
+    return !has_sign(depth) ? 0 : -highest(depth) - (is_float(depth) ? 0 : 1);
+}
 
 Real ulp(Depth depth, Real value) {
     const Format f = format(depth);
@@ -44,7 +51,8 @@ Real ulp(Depth depth, Real value) {
 Real stored_as(Depth depth, Real value) {
     if (depth == Depth::f64) return static_cast<double>(value);
     if (depth == Depth::f32) return static_cast<float>(value);
-    if (depth != Depth::f16) return std::isnan(value) ? 0 : std::clamp(std::rint(value), lowest(depth), highest(depth)) + 0.0L;
+    if (depth != Depth::f16)
+        return std::isnan(value) ? 0 : std::clamp(std::rint(value), lowest(depth), highest(depth)) + 0.0L;
     if (!std::isfinite(value)) return value;
     const Real rounded = std::rint(value / ulp(depth, value)) * ulp(depth, value);
     return std::fabs(rounded) > highest(depth) ? std::copysign(infinity, value) : rounded;
@@ -80,12 +88,33 @@ Real from_bits(Depth depth, std::uint64_t bits) {
 }
 
 std::vector<Real> extremes(Depth depth) {
-    std::vector<Real> values{0, 1, -1, 2, 3, -3, 7, 90, 127, 128, -128, 180, 255, 256, 46341, 60000, 16777217,
-                             lowest(depth), lowest(depth) + 1, highest(depth) - 1, highest(depth), highest(depth) / 2};
+    std::vector<Real> values{0,
+                             1,
+                             -1,
+                             2,
+                             3,
+                             -3,
+                             7,
+                             90,
+                             127,
+                             128,
+                             -128,
+                             180,
+                             255,
+                             256,
+                             46341,
+                             60000,
+                             16777217,
+                             lowest(depth),
+                             lowest(depth) + 1,
+                             highest(depth) - 1,
+                             highest(depth),
+                             highest(depth) / 2};
     if (is_float(depth)) {
         const Real tiny = ulp(depth, 0);
-        values.insert(values.end(), {-0.0L, 0.5L, 1.5L, 2.5L, -2.5L, 254.5L, 0.1L, 1e-20L, 88.5L, -100, 709, 2147483647.5L, 65519.99L,
-                                     tiny, -tiny, 3000 * tiny, infinity, -infinity, not_a_number});
+        values.insert(values.end(),
+                      {-0.0L, 0.5L, 1.5L, 2.5L, -2.5L, 254.5L, 0.1L, 1e-20L, 88.5L, -100, 709, 2147483647.5L,
+                       65519.99L, tiny, -tiny, 3000 * tiny, infinity, -infinity, not_a_number});
     }
     for (Real& value : values) value = stored_as(depth, value);
     return values;
@@ -135,13 +164,16 @@ Mat hostile_image(Size size, Type type, unsigned seed) {
 
 Mat random_mask(Size size, unsigned seed, int channels) {
     std::mt19937 random(seed);
-    return make_image(size, {Depth::u8, channels}, [&](int, int, int) { return random() % 2 == 0 ? 0 : 1 << random() % 8; });
+    return make_image(size, {Depth::u8, channels},
+                      [&](int, int, int) { return random() % 2 == 0 ? 0 : 1 << random() % 8; });
 }
 
-testing::AssertionResult matches(const Mat& actual, Size size, Type type, const Pixels& expected, const Pixels& tolerance) {
+testing::AssertionResult matches(const Mat& actual, Size size, Type type, const Pixels& expected,
+                                 const Pixels& tolerance) {
     if (actual.size() != size || actual.type() != type) {
-        return testing::AssertionFailure() << "got " << to_string(actual.size()) << " of " << to_string(actual.type())
-                                           << ", expected " << to_string(size) << " of " << to_string(type);
+        return testing::AssertionFailure()
+               << "got " << to_string(actual.size()) << " of " << to_string(actual.type()) << ", expected "
+               << to_string(size) << " of " << to_string(type);
     }
     for (int y = 0; y < size.height; ++y) {
         for (int x = 0; x < size.width; ++x) {
@@ -153,9 +185,13 @@ testing::AssertionResult matches(const Mat& actual, Size size, Type type, const 
                 if (std::isnan(got) && std::isnan(want)) continue;
                 if (got == want && (slack > 0 || std::signbit(got) == std::signbit(want))) continue;
                 // A narrower result is the rounding of something within the tolerance.
-                if (slack > 0 && got >= stored_as(type.depth, exact - slack) && got <= stored_as(type.depth, exact + slack)) continue;
-                return testing::AssertionFailure() << std::setprecision(20) << "at (" << x << ", " << y << ") channel " << c << " of "
-                                                   << to_string(size) << " " << to_string(type) << ": got " << got << ", expected " << want;
+                if (slack > 0 && got >= stored_as(type.depth, exact - slack) &&
+                    got <= stored_as(type.depth, exact + slack))
+                    continue;
+                return testing::AssertionFailure()
+                       << std::setprecision(20) << "at (" << x << ", " << y << ") channel " << c << " of "
+                       << to_string(size) << " " << to_string(type) << ": got " << got << ", expected "
+                       << want;
             }
         }
     }
@@ -163,7 +199,8 @@ testing::AssertionResult matches(const Mat& actual, Size size, Type type, const 
 }
 
 testing::AssertionResult identical(const Mat& actual, const Mat& expected) {
-    return matches(actual, expected.size(), expected.type(), [&](int x, int y, int c) { return at(expected, x, y, c); });
+    return matches(actual, expected.size(), expected.type(),
+                   [&](int x, int y, int c) { return at(expected, x, y, c); });
 }
 
 }  // namespace pixfuse::test

@@ -11,10 +11,18 @@
 // Host images, and arithmetic that shares no code with the library's.
 namespace pixfuse {
 
-inline void PrintTo(Depth depth, std::ostream* out) { *out << to_string(depth); }
-inline void PrintTo(Type type, std::ostream* out) { *out << to_string(type); }
-inline void PrintTo(Size size, std::ostream* out) { *out << to_string(size); }
-inline void PrintTo(Device device, std::ostream* out) { *out << to_string(device); }
+inline void PrintTo(Depth depth, std::ostream* out) {
+    *out << to_string(depth);
+}
+inline void PrintTo(Type type, std::ostream* out) {
+    *out << to_string(type);
+}
+inline void PrintTo(Size size, std::ostream* out) {
+    *out << to_string(size);
+}
+inline void PrintTo(Device device, std::ostream* out) {
+    *out << to_string(device);
+}
 
 }  // namespace pixfuse
 

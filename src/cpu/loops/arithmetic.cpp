@@ -60,7 +60,8 @@ struct Arithmetic {
 #else
         // Here MulAdd would round twice.
         for (std::size_t i = 0; i < elements(tile); ++i) {
-            result<T>(tile)[i] = std::fma(operand<T>(tile, 0)[i], operand<T>(tile, 1)[i], operand<T>(tile, 2)[i]);
+            result<T>(tile)[i] =
+                std::fma(operand<T>(tile, 0)[i], operand<T>(tile, 1)[i], operand<T>(tile, 2)[i]);
         }
 #endif
     }
@@ -84,9 +85,13 @@ struct Arithmetic {
     }
 };
 
-Loop choose_arithmetic(Op op, Depth depth) { return choose_for<Arithmetic>(depth, op); }
+Loop choose_arithmetic(Op op, Depth depth) {
+    return choose_for<Arithmetic>(depth, op);
+}
 
-const char* name_target() { return hwy::TargetName(HWY_TARGET); }
+const char* name_target() {
+    return hwy::TargetName(HWY_TARGET);
+}
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
@@ -98,9 +103,13 @@ namespace pixfuse::cpu {
 HWY_EXPORT(choose_arithmetic);
 HWY_EXPORT(name_target);
 
-Loop arithmetic_loop(ir::Op op, Depth depth) { return HWY_DYNAMIC_DISPATCH(choose_arithmetic)(op, depth); }
+Loop arithmetic_loop(ir::Op op, Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_arithmetic)(op, depth);
+}
 
-const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(name_target)(); }
+const char* instruction_set() {
+    return HWY_DYNAMIC_DISPATCH(name_target)();
+}
 
 }  // namespace pixfuse::cpu
 #endif

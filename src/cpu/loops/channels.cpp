@@ -107,11 +107,15 @@ struct Moves {
 
     static void join(const Tile& tile) {
         const bool planar = tile.in_channels[std::min(tile.channels, ir::max_operands) - 1] == 1;
-        const std::size_t done = !planar ? 0 : join_vectors<T>({operand<T>(tile, 0), operand<T>(tile, 1), operand<T>(tile, 2), operand<T>(tile, 3)}, tile);
+        const std::size_t done = !planar ? 0
+                                         : join_vectors<T>({operand<T>(tile, 0), operand<T>(tile, 1),
+                                                            operand<T>(tile, 2), operand<T>(tile, 3)},
+                                                           tile);
         T* out = result<T>(tile);
         for (int part = 0; part < ir::max_operands; out += tile.in_channels[part++]) {
             const std::size_t count = tile.in_channels[part];
-            if (count > 0) copy_channels(operand<T>(tile, part), count, out, tile.channels, count, done, tile.pixels);
+            if (count > 0)
+                copy_channels(operand<T>(tile, part), count, out, tile.channels, count, done, tile.pixels);
         }
     }
 
@@ -197,7 +201,8 @@ std::size_t reverse_vectors(const Tile& tile) {
     std::size_t i = 0;
     for (Vector<T> a, b, c, e; i + lanes <= tile.pixels; i += lanes) {
         load_planes<channels>(end - (i + lanes) * channels, a, b, c, e);
-        store_planes<channels>(reversed<T>(a), reversed<T>(b), reversed<T>(c), reversed<T>(e), result<T>(tile) + i * channels);
+        store_planes<channels>(reversed<T>(a), reversed<T>(b), reversed<T>(c), reversed<T>(e),
+                               result<T>(tile) + i * channels);
     }
     return i;
 }
@@ -215,7 +220,8 @@ void reverse(const Tile& tile) {
         case 12: i = reverse_vectors<std::uint32_t, 3>(tile); break;
         default: break;
     }
-    for (; i < tile.pixels; ++i) std::memcpy(tile.out + i * bytes, tile.in[0] + (tile.pixels - 1 - i) * bytes, bytes);
+    for (; i < tile.pixels; ++i)
+        std::memcpy(tile.out + i * bytes, tile.in[0] + (tile.pixels - 1 - i) * bytes, bytes);
 }
 
 Loop choose_channels(Op op, Depth depth) {
@@ -223,7 +229,9 @@ Loop choose_channels(Op op, Depth depth) {
     return choose_for<Folds>(depth, op);
 }
 
-Loop choose_reverse() { return reverse; }
+Loop choose_reverse() {
+    return reverse;
+}
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
@@ -235,9 +243,13 @@ namespace pixfuse::cpu {
 HWY_EXPORT(choose_channels);
 HWY_EXPORT(choose_reverse);
 
-Loop channel_loop(ir::Op op, Depth depth) { return HWY_DYNAMIC_DISPATCH(choose_channels)(op, depth); }
+Loop channel_loop(ir::Op op, Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_channels)(op, depth);
+}
 
-Loop reverse_loop() { return HWY_DYNAMIC_DISPATCH(choose_reverse)(); }
+Loop reverse_loop() {
+    return HWY_DYNAMIC_DISPATCH(choose_reverse)();
+}
 
 }  // namespace pixfuse::cpu
 #endif

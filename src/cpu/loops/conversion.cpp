@@ -14,7 +14,8 @@ template <class To, class D>
 HWY_INLINE hn::Vec<D> clamp_to(D d, hn::Vec<D> v) {
     using Wide = hn::TFromD<D>;
     using Limits = std::numeric_limits<To>;
-    return hn::Min(hn::Max(v, hn::Set(d, static_cast<Wide>(Limits::min()))), hn::Set(d, static_cast<Wide>(Limits::max())));
+    return hn::Min(hn::Max(v, hn::Set(d, static_cast<Wide>(Limits::min()))),
+                   hn::Set(d, static_cast<Wide>(Limits::max())));
 }
 
 /// Stores lanes of 32S, 32F or 64F as To, rounding half to even and saturating.
@@ -91,7 +92,8 @@ void convert_elements(const From* in, To* out, std::size_t count) {
             hn::StoreU(hn::DemoteTo(d, hn::LoadU(Tag<From>(), in + i)), d, out + i);
         }
     } else {
-        const Tag<std::conditional_t<has_double, double, std::conditional_t<has_float, float, std::int32_t>>> d;
+        const Tag<std::conditional_t<has_double, double, std::conditional_t<has_float, float, std::int32_t>>>
+            d;
         for (std::size_t i = 0; i < count; i += hn::Lanes(d)) store_as(d, load_as(d, in + i), out + i);
     }
 }
@@ -129,7 +131,8 @@ HWY_INLINE hn::Vec<DTo> resize_mask(DTo to, DFrom /*from*/, hn::Vec<DFrom> mask)
         const hn::Rebind<std::uint32_t, DTo> between;
         return resize_mask(to, between, resize_mask(between, DFrom(), mask));
     } else {
-        return hn::BitCast(to, hn::PromoteTo(hn::RebindToSigned<DTo>(), hn::BitCast(hn::RebindToSigned<DFrom>(), mask)));
+        return hn::BitCast(
+            to, hn::PromoteTo(hn::RebindToSigned<DTo>(), hn::BitCast(hn::RebindToSigned<DFrom>(), mask)));
     }
 }
 
@@ -171,7 +174,9 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_conversion);
 
-Loop conversion_loop(ir::Op op, Depth from, Depth to) { return HWY_DYNAMIC_DISPATCH(choose_conversion)(op, from, to); }
+Loop conversion_loop(ir::Op op, Depth from, Depth to) {
+    return HWY_DYNAMIC_DISPATCH(choose_conversion)(op, from, to);
+}
 
 }  // namespace pixfuse::cpu
 #endif

@@ -29,7 +29,8 @@ void with_fallback(const Tile& tile) {
         const auto b = load_as(d, second + i);
         const auto covered = Function::covers(a, b);
         const auto harmless = hn::Set(d, 1);
-        auto value = Function::lanes(hn::IfThenElse(covered, a, harmless), hn::IfThenElse(covered, b, harmless));
+        auto value =
+            Function::lanes(hn::IfThenElse(covered, a, harmless), hn::IfThenElse(covered, b, harmless));
         if (HWY_UNLIKELY(!hn::AllTrue(d, covered))) {
             std::array<Lane, loop_granule / sizeof(Lane)> exact{};
             hn::StoreU(hn::IfThenElseZero(covered, harmless), d, exact.data());
@@ -122,7 +123,8 @@ struct SinusoidOfDegrees {
     static double exact(double x, double /*unused*/) {
         const double angle = std::remainder(x, 360);
         if (cosine) return std::sin((90 - std::fabs(angle)) * radians_per_degree);
-        return std::sin((std::fabs(angle) < 90 ? angle : std::copysign(180, angle) - angle) * radians_per_degree);
+        return std::sin((std::fabs(angle) < 90 ? angle : std::copysign(180, angle) - angle) *
+                        radians_per_degree);
     }
 };
 
@@ -162,7 +164,8 @@ HWY_INLINE Vector<T> angle(Vector<T> x, Vector<T> y) {
         turn = hn::Mul(turn, per_radian);
         // A subnormal slope has lost bits that the angle in degrees needs.
         const auto faint = hn::And(below<T>(slope, std::numeric_limits<T>::min()), hn::Gt(shorter, zero));
-        if (!hn::AllFalse(d, faint)) turn = hn::IfThenElse(faint, hn::Mul(shorter, hn::Div(per_radian, longer)), turn);
+        if (!hn::AllFalse(d, faint))
+            turn = hn::IfThenElse(faint, hn::Mul(shorter, hn::Div(per_radian, longer)), turn);
     }
     turn = hn::IfThenElse(steep, hn::Sub(hn::Set(d, quarter), turn), turn);
     turn = hn::IfThenElse(hn::Lt(x, zero), hn::Sub(hn::Set(d, 2 * quarter), turn), turn);
@@ -195,7 +198,9 @@ Loop choose_in(Op op) {
     }
 }
 
-Loop choose_function(Op op, Depth depth) { return depth == Depth::f32 ? choose_in<float>(op) : choose_in<double>(op); }
+Loop choose_function(Op op, Depth depth) {
+    return depth == Depth::f32 ? choose_in<float>(op) : choose_in<double>(op);
+}
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
@@ -206,7 +211,9 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_function);
 
-Loop function_loop(ir::Op op, Depth depth) { return HWY_DYNAMIC_DISPATCH(choose_function)(op, depth); }
+Loop function_loop(ir::Op op, Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_function)(op, depth);
+}
 
 }  // namespace pixfuse::cpu
 #endif

@@ -35,7 +35,9 @@ HWY_INLINE T* result(const Tile& tile) {
     return reinterpret_cast<T*>(tile.out);
 }
 
-HWY_INLINE std::size_t elements(const Tile& tile) { return tile.pixels * tile.channels; }
+HWY_INLINE std::size_t elements(const Tile& tile) {
+    return tile.pixels * tile.channels;
+}
 
 /// A Loop from a function of one, two or three vectors.
 template <class T, auto function>
@@ -85,7 +87,8 @@ void add_row(const T* row, Sum* sums, std::size_t count) {
     if constexpr (!std::is_same_v<Sum, long long>) {
         const Tag<Sum> d;
         for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-            const auto x = hn::BitCast(d, load_as(Tag<std::conditional_t<is_real<Sum>, double, std::int32_t>>(), row + i));
+            const auto x = hn::BitCast(
+                d, load_as(Tag<std::conditional_t<is_real<Sum>, double, std::int32_t>>(), row + i));
             hn::StoreU(hn::Add(hn::LoadU(d, sums + i), squares ? hn::Mul(x, x) : x), d, sums + i);
         }
     }

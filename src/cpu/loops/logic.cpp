@@ -71,7 +71,8 @@ struct Shift {
         T* out = result<T>(tile);
         for (std::size_t i = 0, end = elements(tile); i < end; i += hn::Lanes(d)) {
             const auto x = hn::LoadU(d, in + i);
-            hn::StoreU(hn::And(left ? hn::ShiftLeftSame(x, bits) : hn::ShiftRightSame(x, bits), kept), d, out + i);
+            hn::StoreU(hn::And(left ? hn::ShiftLeftSame(x, bits) : hn::ShiftRightSame(x, bits), kept), d,
+                       out + i);
         }
     }
 
@@ -85,8 +86,9 @@ struct Shift {
             const auto x = load_as(d, operand<T>(tile, 0) + i);
             const auto count = hn::BitCast(du, load_as(d, operand<T>(tile, 1) + i));
             const auto bits = hn::Min(count, most);
-            const auto shifted = left ? hn::IfThenElseZero(hn::Eq(count, bits), hn::Shl(hn::BitCast(du, x), bits))
-                                      : hn::BitCast(du, hn::Shr(x, hn::BitCast(d, bits)));
+            const auto shifted =
+                left ? hn::IfThenElseZero(hn::Eq(count, bits), hn::Shl(hn::BitCast(du, x), bits))
+                     : hn::BitCast(du, hn::Shr(x, hn::BitCast(d, bits)));
             if constexpr (sizeof(T) == 4) {
                 hn::StoreU(shifted, du, result<Unsigned>(tile) + i);
             } else {
@@ -100,8 +102,10 @@ template <class T>
 struct Shifts {
     static Loop choose([[maybe_unused]] Op op, [[maybe_unused]] bool uniform) {
         if constexpr (!is_real<T>) {
-            if (op == Op::shift_left) return uniform ? Shift<T, true>::by_one_count : Shift<T, true>::by_each_count;
-            if (op == Op::shift_right) return uniform ? Shift<T, false>::by_one_count : Shift<T, false>::by_each_count;
+            if (op == Op::shift_left)
+                return uniform ? Shift<T, true>::by_one_count : Shift<T, true>::by_each_count;
+            if (op == Op::shift_right)
+                return uniform ? Shift<T, false>::by_one_count : Shift<T, false>::by_each_count;
         }
         return nullptr;
     }

@@ -17,7 +17,10 @@ struct Sum {
     static void add_one(T value, Total& total) {
         using Wide = std::conditional_t<is_real<T>, double, long long>;
         const auto x = static_cast<Wide>(value);  // NOLINT(*-signed-char-misuse): 8S is a number
-        const Wide term = op == Op::sum ? x : op == Op::abs_sum ? std::abs(x) : op == Op::sqr_sum ? x * x : x != 0;
+        const Wide term = op == Op::sum       ? x
+                          : op == Op::abs_sum ? std::abs(x)
+                          : op == Op::sqr_sum ? x * x
+                                              : x != 0;
         add_total(term, total);
     }
 
@@ -81,7 +84,8 @@ struct Sum {
         const std::size_t channels = tile.in_channels[0];
         std::size_t i = 0;
         if constexpr (std::is_same_v<T, std::uint8_t> && op != Op::sqr_sum) {
-            i = channels == 1 ? add_bytes(in, tile.pixels, *totals) : add_vectors(in, tile.pixels, channels, totals);
+            i = channels == 1 ? add_bytes(in, tile.pixels, *totals)
+                              : add_vectors(in, tile.pixels, channels, totals);
         } else if constexpr (!std::is_same_v<T, std::int32_t> || op != Op::sqr_sum) {  // No lane holds those.
             i = add_vectors(in, tile.pixels, channels, totals);
         }
@@ -116,7 +120,8 @@ struct Extreme {
         }
         std::array<T, loop_granule / sizeof(T)> values{};
         hn::StoreU(lanes, d, values.data());
-        for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) best = beats(values[lane], best) ? values[lane] : best;
+        for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane)
+            best = beats(values[lane], best) ? values[lane] : best;
         for (; i < count; ++i) best = counts(mask, i) && beats(in[i], best) ? in[i] : best;
         return best;
     }
@@ -126,7 +131,8 @@ struct Extreme {
         const T* in = operand<T>(tile, 0);
         const T* mask = operand<T>(tile, 1);
         const T best = best_value(in, mask, tile.pixels);
-        if (total->best.place != total->best.nowhere && !beats(best, static_cast<T>(total->best.value))) return;
+        if (total->best.place != total->best.nowhere && !beats(best, static_cast<T>(total->best.value)))
+            return;
         for (std::size_t i = 0; i < tile.pixels; ++i) {
             if (in[i] != best || !counts(mask, i)) continue;
             total->best = ir::Extremum<double>::at(x + static_cast<int>(i), y, in[i]);
@@ -140,7 +146,7 @@ struct Reductions {
     static Accumulator choose(Op op) {
         switch (op) {
             case Op::sum: return Sum<T, Op::sum>::accumulate;
-            case Op::abs_sum: return Sum<T, std::is_unsigned_v<T> ? Op::sum : Op::abs_sum>::accumulate;
+            case Op::abs_sum: return Sum < T, std::is_unsigned_v<T> ? Op::sum : Op::abs_sum > ::accumulate;
             case Op::sqr_sum: return Sum<T, Op::sqr_sum>::accumulate;
             case Op::count: return Sum<T, Op::count>::accumulate;
             case Op::minimum: return Extreme<T, false>::accumulate;
@@ -149,7 +155,9 @@ struct Reductions {
     }
 };
 
-Accumulator choose_reduction(Op op, Depth depth) { return choose_for<Reductions>(depth, op); }
+Accumulator choose_reduction(Op op, Depth depth) {
+    return choose_for<Reductions>(depth, op);
+}
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
@@ -160,7 +168,9 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_reduction);
 
-Accumulator reduction_loop(ir::Op op, Depth depth) { return HWY_DYNAMIC_DISPATCH(choose_reduction)(op, depth); }
+Accumulator reduction_loop(ir::Op op, Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_reduction)(op, depth);
+}
 
 }  // namespace pixfuse::cpu
 #endif

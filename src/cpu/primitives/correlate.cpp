@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "core/parallel.hpp"
-#include "cpu/primitives/primitives.hpp"
 #include "cpu/loops/lanes-inl.hpp"
+#include "cpu/primitives/primitives.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -21,7 +21,8 @@ constexpr std::size_t vectors_at_once = 8;
 
 /// Copies the part of the image that starts at element `left` of row `top`, with zeros for what is outside.
 template <class T>
-void gather_tile(const View& image, std::int64_t left, std::int64_t top, std::int64_t pitch, std::vector<T>& tile) {
+void gather_tile(const View& image, std::int64_t left, std::int64_t top, std::int64_t pitch,
+                 std::vector<T>& tile) {
     std::fill(tile.begin(), tile.end(), 0);
     const std::int64_t first = std::max<std::int64_t>(left, 0);
     const std::int64_t last = std::min<std::int64_t>(left + pitch, image.row_elements());
@@ -33,7 +34,8 @@ void gather_tile(const View& image, std::int64_t left, std::int64_t top, std::in
 
 /// Fills `out` to a multiple of vectors_at_once vectors, which stay in registers over all the taps.
 template <class T>
-void filter_row(const T* in, std::size_t pitch, std::size_t channels, const T* weights, Size taps, T* out, std::size_t count) {
+void filter_row(const T* in, std::size_t pitch, std::size_t channels, const T* weights, Size taps, T* out,
+                std::size_t count) {
     const Tag<T> d;
     const std::size_t lanes = hn::Lanes(d);
     for (std::size_t x = 0; x < count; x += vectors_at_once * lanes) {
@@ -45,7 +47,8 @@ void filter_row(const T* in, std::size_t pitch, std::size_t channels, const T* w
             for (int i = 0; i < taps.width; ++i, pixels += channels) {
                 const auto factor = hn::Set(d, *weight++);
 #pragma GCC unroll 8
-                for (std::size_t v = 0; v < vectors_at_once; ++v) sums[v] = hn::MulAdd(factor, hn::LoadU(d, pixels + v * lanes), sums[v]);
+                for (std::size_t v = 0; v < vectors_at_once; ++v)
+                    sums[v] = hn::MulAdd(factor, hn::LoadU(d, pixels + v * lanes), sums[v]);
             }
         }
 #pragma GCC unroll 8
@@ -56,30 +59,34 @@ void filter_row(const T* in, std::size_t pitch, std::size_t channels, const T* w
 template <class T>
 void filter(const View& image, const View& kernel, const View& target, ir::Correlation how) {
     std::vector<T> weights;
-    for (int y = 0; y < kernel.size.height; ++y) weights.insert(weights.end(), kernel.row<T>(y), kernel.row<T>(y) + kernel.size.width);
+    for (int y = 0; y < kernel.size.height; ++y)
+        weights.insert(weights.end(), kernel.row<T>(y), kernel.row<T>(y) + kernel.size.width);
     if (how.flipped) std::reverse(weights.begin(), weights.end());
 
     const std::int64_t channels = image.type.channels;
     const std::int64_t across = detail::divide_up(target.row_elements(), tile_elements);
     const std::int64_t tiles = across * detail::divide_up(target.size.height, tile_rows);
-    detail::parallel_for(tiles, target.bytes() * (2 + weights.size() / 8), [&](std::int64_t first, std::int64_t last) {
-        std::vector<T> tile;
-        std::array<T, tile_elements> row{};
-        for (std::int64_t index = first; index < last; ++index) {
-            const std::int64_t left = index % across * tile_elements;
-            const std::int64_t top = index / across * tile_rows;
-            const auto count = std::min<std::size_t>(tile_elements, target.row_elements() - left);
-            const auto rows = std::min<std::int64_t>(tile_rows, target.size.height - top);
-            const auto padded = static_cast<std::int64_t>(detail::round_up(count, vectors_at_once * hn::Lanes(Tag<T>())));
-            const std::int64_t pitch = padded + (kernel.size.width - 1) * channels;
-            tile.resize(pitch * (rows + kernel.size.height - 1));
-            gather_tile(image, left - how.left * channels, top - how.top, pitch, tile);
-            for (std::int64_t y = 0; y < rows; ++y) {
-                filter_row(&tile[y * pitch], pitch, channels, weights.data(), kernel.size, row.data(), count);
-                std::copy_n(row.begin(), count, target.row<T>(top + y) + left);
+    detail::parallel_for(
+        tiles, target.bytes() * (2 + weights.size() / 8), [&](std::int64_t first, std::int64_t last) {
+            std::vector<T> tile;
+            std::array<T, tile_elements> row{};
+            for (std::int64_t index = first; index < last; ++index) {
+                const std::int64_t left = index % across * tile_elements;
+                const std::int64_t top = index / across * tile_rows;
+                const auto count = std::min<std::size_t>(tile_elements, target.row_elements() - left);
+                const auto rows = std::min<std::int64_t>(tile_rows, target.size.height - top);
+                const auto padded =
+                    static_cast<std::int64_t>(detail::round_up(count, vectors_at_once * hn::Lanes(Tag<T>())));
+                const std::int64_t pitch = padded + (kernel.size.width - 1) * channels;
+                tile.resize(pitch * (rows + kernel.size.height - 1));
+                gather_tile(image, left - how.left * channels, top - how.top, pitch, tile);
+                for (std::int64_t y = 0; y < rows; ++y) {
+                    filter_row(&tile[y * pitch], pitch, channels, weights.data(), kernel.size, row.data(),
+                               count);
+                    std::copy_n(row.begin(), count, target.row<T>(top + y) + left);
+                }
             }
-        }
-    });
+        });
 }
 
 void run_correlate(const detail::PrimitiveCall& call) {
@@ -96,7 +103,9 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(run_correlate);
 
-void correlate(const detail::PrimitiveCall& call) { HWY_DYNAMIC_DISPATCH(run_correlate)(call); }
+void correlate(const detail::PrimitiveCall& call) {
+    HWY_DYNAMIC_DISPATCH(run_correlate)(call);
+}
 
 }  // namespace pixfuse::cpu
 #endif

@@ -21,12 +21,15 @@ using Complex = std::complex<double>;  // For 32F too: KISS FFT's float twiddles
 /// a chirp (Bluestein's algorithm), which it can do at a power of two.
 class Plan {
 public:
-    explicit Plan(std::size_t n) : length(n), padded_(is_smooth(n) ? n : std::bit_ceil(2 * n - 1)), fft_(padded_, false) {
+    explicit Plan(std::size_t n)
+        : length(n), padded_(is_smooth(n) ? n : std::bit_ceil(2 * n - 1)), fft_(padded_, false) {
         if (padded_ == length) return;
         std::vector<Complex> response(padded_);
         for (std::size_t k = 0; k < n; ++k) {
-            chirp_.push_back(std::polar(1.0, -std::numbers::pi * static_cast<double>(k * k % (2 * n)) / static_cast<double>(n)));
-            response[k] = response[(padded_ - k) % padded_] = std::conj(chirp_[k]) / static_cast<double>(padded_);
+            chirp_.push_back(std::polar(
+                1.0, -std::numbers::pi * static_cast<double>(k * k % (2 * n)) / static_cast<double>(n)));
+            response[k] = response[(padded_ - k) % padded_] =
+                std::conj(chirp_[k]) / static_cast<double>(padded_);
         }
         chirp_spectrum_.resize(padded_);
         fft_.transform(response.data(), chirp_spectrum_.data());
@@ -75,7 +78,8 @@ std::shared_ptr<const Plan> plan_for(std::size_t length) {
     static std::mutex& mutex = *new std::mutex;
     static auto& recent = *new std::list<std::shared_ptr<const Plan>>;
     std::unique_lock lock(mutex);
-    const auto cached = std::find_if(recent.begin(), recent.end(), [&](const auto& plan) { return plan->length == length; });
+    const auto cached =
+        std::find_if(recent.begin(), recent.end(), [&](const auto& plan) { return plan->length == length; });
     if (cached != recent.end()) {
         recent.splice(recent.begin(), recent, cached);
         return recent.front();
@@ -96,24 +100,28 @@ void transform_rows(const View& source, const View& target, bool inverse) {
     const bool to_real = target.type.channels == 1;
     const std::size_t width = (to_real ? target : source).size.width;
     const auto plan = plan_for(width);
-    detail::parallel_for(source.size.height, cost_in_bytes_per_byte * target.bytes(), [&](std::int64_t first, std::int64_t last) {
-        std::vector<Complex> line(width);
-        std::vector<Complex> scratch;
-        for (std::int64_t y = first; y < last; ++y) {
-            if (source.type.channels == 1) {
-                std::copy_n(source.row<Real>(y), width, line.begin());
-            } else {
-                std::copy_n(source.row<std::complex<Real>>(y), source.size.width, line.begin());
-                for (std::size_t x = source.size.width; x < width; ++x) line[x] = std::conj(line[width - x]);
+    detail::parallel_for(
+        source.size.height, cost_in_bytes_per_byte * target.bytes(),
+        [&](std::int64_t first, std::int64_t last) {
+            std::vector<Complex> line(width);
+            std::vector<Complex> scratch;
+            for (std::int64_t y = first; y < last; ++y) {
+                if (source.type.channels == 1) {
+                    std::copy_n(source.row<Real>(y), width, line.begin());
+                } else {
+                    std::copy_n(source.row<std::complex<Real>>(y), source.size.width, line.begin());
+                    for (std::size_t x = source.size.width; x < width; ++x)
+                        line[x] = std::conj(line[width - x]);
+                }
+                plan->run(line.data(), inverse, scratch);
+                if (to_real) {
+                    std::transform(line.begin(), line.end(), target.row<Real>(y),
+                                   [](Complex z) { return static_cast<Real>(z.real()); });
+                } else {
+                    std::copy_n(line.begin(), target.size.width, target.row<std::complex<Real>>(y));
+                }
             }
-            plan->run(line.data(), inverse, scratch);
-            if (to_real) {
-                std::transform(line.begin(), line.end(), target.row<Real>(y), [](Complex z) { return static_cast<Real>(z.real()); });
-            } else {
-                std::copy_n(line.begin(), target.size.width, target.row<std::complex<Real>>(y));
-            }
-        }
-    });
+        });
 }
 
 /// Takes a cache line's worth of columns at a time. The two views may be the same.
@@ -123,20 +131,24 @@ void transform_columns(const View& source, const View& target, bool inverse) {
     const std::int64_t width = source.size.width;
     const std::int64_t height = source.size.height;
     const auto plan = plan_for(height);
-    detail::parallel_for(detail::divide_up(width, strip), cost_in_bytes_per_byte * source.bytes(), [&](std::int64_t first, std::int64_t last) {
-        std::vector<Complex> lines(std::min(strip, width) * height);
-        std::vector<Complex> scratch;
-        for (std::int64_t left = first * strip; left < last * strip; left += strip) {
-            const std::int64_t count = std::min(strip, width - left);
-            for (std::int64_t y = 0; y < height; ++y) {
-                for (std::int64_t x = 0; x < count; ++x) lines[x * height + y] = source.row<std::complex<Real>>(y)[left + x];
-            }
-            for (std::int64_t x = 0; x < count; ++x) plan->run(&lines[x * height], inverse, scratch);
-            for (std::int64_t y = 0; y < height; ++y) {
-                for (std::int64_t x = 0; x < count; ++x) target.row<std::complex<Real>>(y)[left + x] = lines[x * height + y];
-            }
-        }
-    });
+    detail::parallel_for(detail::divide_up(width, strip), cost_in_bytes_per_byte * source.bytes(),
+                         [&](std::int64_t first, std::int64_t last) {
+                             std::vector<Complex> lines(std::min(strip, width) * height);
+                             std::vector<Complex> scratch;
+                             for (std::int64_t left = first * strip; left < last * strip; left += strip) {
+                                 const std::int64_t count = std::min(strip, width - left);
+                                 for (std::int64_t y = 0; y < height; ++y) {
+                                     for (std::int64_t x = 0; x < count; ++x)
+                                         lines[x * height + y] = source.row<std::complex<Real>>(y)[left + x];
+                                 }
+                                 for (std::int64_t x = 0; x < count; ++x)
+                                     plan->run(&lines[x * height], inverse, scratch);
+                                 for (std::int64_t y = 0; y < height; ++y) {
+                                     for (std::int64_t x = 0; x < count; ++x)
+                                         target.row<std::complex<Real>>(y)[left + x] = lines[x * height + y];
+                                 }
+                             }
+                         });
 }
 
 template <class Real>

@@ -8,13 +8,16 @@ namespace {
 template <class Real, class RealGemm, class ComplexGemm>
 void multiply(const detail::PrimitiveCall& call, RealGemm real_gemm, ComplexGemm complex_gemm) {
     const auto how = call.payload.as<ir::Product>();
-    const auto leading = [](const detail::View& view) { return static_cast<int>(view.step / size_of(view.type)); };
+    const auto leading = [](const detail::View& view) {
+        return static_cast<int>(view.step / size_of(view.type));
+    };
     const auto run = [&](auto function, auto alpha, auto beta) {
         const detail::View& a = call.in[0];
         const detail::View& b = call.in[1];
-        function(CblasRowMajor, how.transpose_a ? CblasTrans : CblasNoTrans, how.transpose_b ? CblasTrans : CblasNoTrans,
-                 call.out.size.height, call.out.size.width, how.transpose_a ? a.size.height : a.size.width, alpha,
-                 a.row<Real>(0), leading(a), b.row<Real>(0), leading(b), beta, call.out.row<Real>(0), leading(call.out));
+        function(CblasRowMajor, how.transpose_a ? CblasTrans : CblasNoTrans,
+                 how.transpose_b ? CblasTrans : CblasNoTrans, call.out.size.height, call.out.size.width,
+                 how.transpose_a ? a.size.height : a.size.width, alpha, a.row<Real>(0), leading(a),
+                 b.row<Real>(0), leading(b), beta, call.out.row<Real>(0), leading(call.out));
     };
     const std::array<Real, 2> alpha{static_cast<Real>(how.alpha), 0};
     const std::array<Real, 2> zero{};

@@ -15,7 +15,8 @@ using Counts = std::array<std::uint64_t, 256>;
 /// among several copies of the table.
 constexpr std::size_t copies = 4;
 
-void count_row(const std::uint8_t* pixels, std::size_t stride, const std::uint8_t* mask, std::size_t width, Counts* tables) {
+void count_row(const std::uint8_t* pixels, std::size_t stride, const std::uint8_t* mask, std::size_t width,
+               Counts* tables) {
     std::size_t x = 0;
     for (; mask == nullptr && x + copies <= width; x += copies) {
 #pragma GCC unroll 4
@@ -32,7 +33,8 @@ std::vector<Counts> count_values(const View& image, const View& mask) {
         std::vector<Counts> tables(channels * copies);
         for (std::int64_t y = first; y < last; ++y) {
             for (std::size_t c = 0; c < channels; ++c) {
-                count_row(image.row<std::uint8_t>(y) + c, channels, mask.row<std::uint8_t>(y), image.size.width, &tables[c * copies]);
+                count_row(image.row<std::uint8_t>(y) + c, channels, mask.row<std::uint8_t>(y),
+                          image.size.width, &tables[c * copies]);
             }
         }
         const std::lock_guard lock(mutex);
@@ -56,7 +58,8 @@ std::uint8_t otsu_level(const Counts& counts) {
         split.count += counts[level];
         split.sum += counts[level] * level;
         if (counts[level] == 0 || !split.parts_the_image()) continue;
-        if (best.count != 0 && !(ir::Split::contends(split.score(), best.score()) && split.beats(best))) continue;
+        if (best.count != 0 && !(ir::Split::contends(split.score(), best.score()) && split.beats(best)))
+            continue;
         best = split;
         best_level = level;
     }

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "core/parallel.hpp"
-#include "cpu/primitives/primitives.hpp"
 #include "cpu/loops/lanes-inl.hpp"
+#include "cpu/primitives/primitives.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -23,11 +23,13 @@ void scan_row(const Sum* columns, Out* out, std::size_t count, std::size_t chann
     for (std::size_t c = 0; c < channels; ++c) {
         Sum total = 0;
         out[c] = 0;
-        for (std::size_t i = c; i < count; i += channels) out[i + channels] = static_cast<Out>(total += columns[i]);
+        for (std::size_t i = c; i < count; i += channels)
+            out[i + channels] = static_cast<Out>(total += columns[i]);
     }
 }
 
-/// First the column totals above each band, then each band by itself. Sum is double, or an integer that wraps.
+/// First the column totals above each band, then each band by itself. Sum is double, or an integer that
+/// wraps.
 template <class Sum, class Out>
 void integrate(const View& source, const View& target, void (*add)(const View&, std::int64_t, Sum*)) {
     const std::size_t count = source.row_elements();
@@ -35,7 +37,8 @@ void integrate(const View& source, const View& target, void (*add)(const View&, 
     const std::int64_t bands = detail::divide_up(height, band_rows);
     std::vector<Sum> above(bands * count);
     detail::parallel_for(bands - 1, source.bytes(), [&](std::int64_t first, std::int64_t last) {
-        for (std::int64_t y = first * band_rows; y < last * band_rows; ++y) add(source, y, &above[(y / band_rows + 1) * count]);
+        for (std::int64_t y = first * band_rows; y < last * band_rows; ++y)
+            add(source, y, &above[(y / band_rows + 1) * count]);
     });
     for (std::size_t i = count; i < above.size(); ++i) above[i] += above[i - count];
     std::memset(target.data, 0, target.row_bytes());
@@ -68,7 +71,9 @@ struct Integrals {
     }
 };
 
-void run_integral(const detail::PrimitiveCall& call) { choose_for<Integrals>(call.in[0].type.depth, call.out.type.depth)(call); }
+void run_integral(const detail::PrimitiveCall& call) {
+    choose_for<Integrals>(call.in[0].type.depth, call.out.type.depth)(call);
+}
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
@@ -79,7 +84,9 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(run_integral);
 
-void integral(const detail::PrimitiveCall& call) { HWY_DYNAMIC_DISPATCH(run_integral)(call); }
+void integral(const detail::PrimitiveCall& call) {
+    HWY_DYNAMIC_DISPATCH(run_integral)(call);
+}
 
 }  // namespace pixfuse::cpu
 #endif

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "core/parallel.hpp"
-#include "cpu/primitives/primitives.hpp"
 #include "cpu/loops/lanes-inl.hpp"
+#include "cpu/primitives/primitives.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -22,7 +22,8 @@ template <std::size_t bytes>
 void move_pixels(const View& source, const View& target) {
     const std::size_t size = bytes != 0 ? bytes : size_of(source.type);
     for (int x = 0; x < source.size.width; ++x) {
-        for (int y = 0; y < source.size.height; ++y) std::memcpy(target.row(x) + y * size, source.row(y) + x * size, size);
+        for (int y = 0; y < source.size.height; ++y)
+            std::memcpy(target.row(x) + y * size, source.row(y) + x * size, size);
     }
 }
 
@@ -41,22 +42,30 @@ void move_squares(const View& source, const View& target) {
         for (int top = 0; top < height; top += n) {
             hn::Vec<decltype(d)> rows[2][n];
 #pragma GCC unroll 16
-            for (int i = 0; i < n; ++i) rows[0][i] = hn::BitCast(d, hn::LoadU(bytes, source.row<std::uint8_t>(top + i) + left * sizeof(T)));
+            for (int i = 0; i < n; ++i)
+                rows[0][i] =
+                    hn::BitCast(d, hn::LoadU(bytes, source.row<std::uint8_t>(top + i) + left * sizeof(T)));
             int current = 0;
 #pragma GCC unroll 4
             for (int round = 1; round < n; round *= 2, current ^= 1) {
 #pragma GCC unroll 8
                 for (int i = 0; i < n / 2; ++i) {
-                    rows[current ^ 1][2 * i] = hn::InterleaveLower(d, rows[current][i], rows[current][i + n / 2]);
-                    rows[current ^ 1][2 * i + 1] = hn::InterleaveUpper(d, rows[current][i], rows[current][i + n / 2]);
+                    rows[current ^ 1][2 * i] =
+                        hn::InterleaveLower(d, rows[current][i], rows[current][i + n / 2]);
+                    rows[current ^ 1][2 * i + 1] =
+                        hn::InterleaveUpper(d, rows[current][i], rows[current][i + n / 2]);
                 }
             }
 #pragma GCC unroll 16
-            for (int i = 0; i < n; ++i) hn::StoreU(hn::BitCast(bytes, rows[current][i]), bytes, target.row<std::uint8_t>(left + i) + top * sizeof(T));
+            for (int i = 0; i < n; ++i)
+                hn::StoreU(hn::BitCast(bytes, rows[current][i]), bytes,
+                           target.row<std::uint8_t>(left + i) + top * sizeof(T));
         }
     }
-    for (const Rect rest : {Rect{width, 0, source.size.width - width, height}, {0, height, source.size.width, source.size.height - height}}) {
-        if (rest.width > 0 && rest.height > 0) move_pixels<sizeof(T)>(source.part(rest), target.part({rest.y, rest.x, rest.height, rest.width}));
+    for (const Rect rest : {Rect{width, 0, source.size.width - width, height},
+                            {0, height, source.size.width, source.size.height - height}}) {
+        if (rest.width > 0 && rest.height > 0)
+            move_pixels<sizeof(T)>(source.part(rest), target.part({rest.y, rest.x, rest.height, rest.width}));
     }
 #endif
 }
@@ -100,7 +109,9 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(run_transpose);
 
-void transpose(const detail::PrimitiveCall& call) { HWY_DYNAMIC_DISPATCH(run_transpose)(call); }
+void transpose(const detail::PrimitiveCall& call) {
+    HWY_DYNAMIC_DISPATCH(run_transpose)(call);
+}
 
 }  // namespace pixfuse::cpu
 #endif

@@ -28,7 +28,8 @@ protected:
         for (; map >= 0; map = program_.maps[map].parent) chain.insert(chain.begin(), map);
         for (const int index : chain) {
             const ir::Map& step = program_.maps[index];
-            run = text("ir::follow(ir::Mapping(", static_cast<int>(step.mapping), "), window(", payload(step.payload), "), ", run, ")");
+            run = text("ir::follow(ir::Mapping(", static_cast<int>(step.mapping), "), window(",
+                       payload(step.payload), "), ", run, ")");
         }
         return text("[&](ir::Run run) { return ", run, "; }");
     }
@@ -36,7 +37,8 @@ protected:
     /// The call of an element-wise node's device function.
     static std::string elementwise(const ir::Instruction& instruction, const std::string& operands) {
         const bool names_type = instruction.op == ir::Op::convert || instruction.op == ir::Op::mask;
-        return text("op::", ir::name(instruction.op), names_type ? text('<', type_name(instruction.type.depth), '>') : "", '(', operands, ')');
+        return text("op::", ir::name(instruction.op),
+                    names_type ? text('<', type_name(instruction.type.depth), '>') : "", '(', operands, ')');
     }
 
     /// Declares `totals`, with the accumulator `r<index>` for each reduction.
@@ -51,7 +53,8 @@ protected:
             if (ir::is_extremum(i.op)) {
                 line("Best<", i.op == ir::Op::maximum, ", ", element, "> r", index, ";");
             } else {
-                line("Sum<Term::", ir::name(i.op), ", ", element, ", ", shape_.by_elements ? 1 : i.type.channels, "> r", index, ";");
+                line("Sum<Term::", ir::name(i.op), ", ", element, ", ",
+                     shape_.by_elements ? 1 : i.type.channels, "> r", index, ";");
             }
             reset += text(" r", index, ".reset();");
             merge += text(" r", index, ".merge(other.r", index, ");");

@@ -47,8 +47,10 @@ private:
         line("__forceinline__ void ", function, " {");
         for (const ir::Store& store : program_.stores) {
             const Instruction& i = program_.code[store.value];
-            if (i.stage != Stage::after || per_channel != (i.type.channels > 1 && !ir::is_extremum(i.op))) continue;
-            line("store<Access::elements>(", plane(store.view), per_channel ? ", c" : ", 0", ", 0, totals.r", store.value, ".result());");
+            if (i.stage != Stage::after || per_channel != (i.type.channels > 1 && !ir::is_extremum(i.op)))
+                continue;
+            line("store<Access::elements>(", plane(store.view), per_channel ? ", c" : ", 0", ", 0, totals.r",
+                 store.value, ".result());");
         }
         line("}");
     }
@@ -84,12 +86,16 @@ private:
         const char* element = type_name(i.type.depth);
         const std::string at = i.stage == Stage::pixel ? "x, y" : "0, 0";
         switch (i.op) {
-            case Op::constant: return text("constant_at<", element, ">(", payload(i.payload), ", ", channel, ")");
-            case Op::inside: return text("inside<1>(window(", payload(i.payload), "), ", at, ", ", follower(i.map), ")");
+            case Op::constant:
+                return text("constant_at<", element, ">(", payload(i.payload), ", ", channel, ")");
+            case Op::inside:
+                return text("inside<1>(window(", payload(i.payload), "), ", at, ", ", follower(i.map), ")");
             case Op::load:
-                return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at, ", ", channel, ", ", follower(i.map), ")");
+                return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at,
+                            ", ", channel, ", ", follower(i.map), ")");
             case Op::lookup:
-                return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ", operands(i, channel), ", ", channel, ")");
+                return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ",
+                            operands(i, channel), ", ", channel, ")");
             default: return elementwise(i, operands(i, channel));
         }
     }
@@ -117,9 +123,11 @@ private:
     void write_fold(const Instruction& fold, const std::string& name) {
         const std::string channel = name + "_channel";
         line("Vec<", type_name(fold.type.depth), ", 1> ", name, "{};");
-        line("#pragma unroll 1\nfor (int ", channel, " = 0; ", channel, " < ", program_.code[fold.in[0]].type.channels, "; ++", channel, ") {");
+        line("#pragma unroll 1\nfor (int ", channel, " = 0; ", channel, " < ",
+             program_.code[fold.in[0]].type.channels, "; ++", channel, ") {");
         const std::string next = scoped_value(fold.in[0], channel);
-        line(name, " = ", channel, " == 0 ? ", next, fold.op == Op::fold_min ? " : op::min(" : " : op::max(", name, ", ", next, ");\n}");
+        line(name, " = ", channel, " == 0 ? ", next, fold.op == Op::fold_min ? " : op::min(" : " : op::max(",
+             name, ", ", next, ");\n}");
     }
 
     std::map<std::pair<int, std::string>, std::string> known_;

@@ -17,7 +17,8 @@ public:
         line("static constexpr int pixels = ", shape_.pixels, ", unroll = ", shape_.unroll, ";");
         line("static constexpr Access access = Access::", shifted ? "shifted" : "aligned", ";");
         if (shifted) {
-            line("static constexpr int anchor = ", shape_.streamed[0].view, ", anchor_pixel_bytes = ", shape_.streamed[0].pixel_bytes, ";");
+            line("static constexpr int anchor = ", shape_.streamed[0].view,
+                 ", anchor_pixel_bytes = ", shape_.streamed[0].pixel_bytes, ";");
         }
         write_totals();
         write_begin();
@@ -55,21 +56,30 @@ private:
         if (ir::family(i.op) == Family::elementwise) return elementwise(i, operands(i));
         if (ir::family(i.op) == Family::reduction) return text("totals.r", index, ".result()");
         switch (i.op) {
-            case Op::constant: return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");
-            case Op::inside: return text("inside<P>(window(", payload(i.payload), "), x, y, ", follower(i.map), ")");
-            case Op::lookup: return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ", operands(i), ")");
+            case Op::constant:
+                return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");
+            case Op::inside:
+                return text("inside<P>(window(", payload(i.payload), "), x, y, ", follower(i.map), ")");
+            case Op::lookup:
+                return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ", operands(i), ")");
             case Op::load:
-                if (i.map < 0) return text("cuda::load<", element, ", P * ", channels, ", A>(", plane(i.view), ", x * ", channels, ", y)");
-                return text("load_mapped<", element, ", P, ", channels, ", ", program_.reverses_x(i.map), ">(", plane(i.view), ", x, y, ", follower(i.map), ")");
+                if (i.map < 0)
+                    return text("cuda::load<", element, ", P * ", channels, ", A>(", plane(i.view), ", x * ",
+                                channels, ", y)");
+                return text("load_mapped<", element, ", P, ", channels, ", ", program_.reverses_x(i.map),
+                            ">(", plane(i.view), ", x, y, ", follower(i.map), ")");
             default:
-                return text("op::", ir::name(i.op), "<P, ", channels, ">(", operands(i), i.op == Op::pick ? text(", ", i.detail) : "", ")");
+                return text("op::", ir::name(i.op), "<P, ", channels, ">(", operands(i),
+                            i.op == Op::pick ? text(", ", i.detail) : "", ")");
         }
     }
 
     void write_stores(Stage stage) {
         for (const ir::Store& store : program_.stores) {
             const Instruction& stored = program_.code[store.value];
-            if (stored.stage == stage) line("store<A>(", plane(store.view), ", x * ", stored.type.channels, ", y, ", value(store.value), ");");
+            if (stored.stage == stage)
+                line("store<A>(", plane(store.view), ", x * ", stored.type.channels, ", y, ",
+                     value(store.value), ");");
         }
     }
 
@@ -79,17 +89,22 @@ private:
     }
 
     void write_begin() {
-        for_each(Stage::before, [&](int index, const Instruction& i) { line("Vec<", type_name(i.type.depth), ", ", i.type.channels, "> v", index, ";"); });
+        for_each(Stage::before, [&](int index, const Instruction& i) {
+            line("Vec<", type_name(i.type.depth), ", ", i.type.channels, "> v", index, ";");
+        });
         open_scalar_function("begin");
         line("totals.reset();");
-        for_each(Stage::before, [&](int index, const Instruction& /*i*/) { line("v", index, " = ", expression(index), ";"); });
+        for_each(Stage::before, [&](int index, const Instruction& /*i*/) {
+            line("v", index, " = ", expression(index), ";");
+        });
         line("}");
     }
 
     void write_load() {
         line("template <int P> struct Loaded {");
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
-            if (i.op == Op::load) line("Vec<", type_name(i.type.depth), ", P * ", i.type.channels, "> v", index, ";");
+            if (i.op == Op::load)
+                line("Vec<", type_name(i.type.depth), ", P * ", i.type.channels, "> v", index, ";");
         });
         line("};");
         line("template <int P, Access A> __forceinline__ Loaded<P> load(int x, int y) const {");
@@ -101,20 +116,24 @@ private:
     }
 
     void write_apply() {
-        line("template <int P, Access A> __forceinline__ void apply(const Loaded<P>& loaded, int x, int y) {");
+        line(
+            "template <int P, Access A> __forceinline__ void apply(const Loaded<P>& loaded, int x, int y) {");
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
             if (i.op != Op::load) line("const auto v", index, " = ", expression(index), ";");
         });
         write_stores(Stage::pixel);
         for_each(Stage::after, [&](int index, const Instruction& i) {
-            if (ir::family(i.op) == Family::reduction) line("totals.r", index, ".add(", operands(i), ", x, y);");
+            if (ir::family(i.op) == Family::reduction)
+                line("totals.r", index, ".add(", operands(i), ", x, y);");
         });
         line("}");
     }
 
     void write_finish() {
         open_scalar_function("finish");
-        for_each(Stage::after, [&](int index, const Instruction& /*i*/) { line("const auto v", index, " = ", expression(index), ";"); });
+        for_each(Stage::after, [&](int index, const Instruction& /*i*/) {
+            line("const auto v", index, " = ", expression(index), ";");
+        });
         write_stores(Stage::after);
         line("}");
     }

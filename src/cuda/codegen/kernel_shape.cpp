@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "core/geometry.hpp"
-#include "core/os.hpp"
 #include "cuda/device/arguments.hpp"
 
 namespace pixfuse::cuda {
@@ -19,8 +18,6 @@ constexpr int max_unroll = 4;
 /// Unrolling past this many operations on elements only slows the compiler.
 constexpr int max_unrolled_work = 512;
 
-int tune(const char* name, int fallback) { auto v = os::environment(name); return v ? std::stoi(*v) : fallback; }  // TUNE
-
 std::vector<int> place_payloads(const ir::Program& program) {
     std::vector<int> words(program.payloads + 1, sizeof(ir::Window) / 4);
     for (const ir::Instruction& i : program.code) {
@@ -33,7 +30,9 @@ std::vector<int> place_payloads(const ir::Program& program) {
 }  // namespace
 
 KernelShape::KernelShape(const ir::Program& program)
-    : reduces(program.reduces()), by_elements(program.is_wide()), threads(reduces ? reduction_threads : plain_threads),
+    : reduces(program.reduces()),
+      by_elements(program.is_wide()),
+      threads(reduces ? reduction_threads : plain_threads),
       payload_words(place_payloads(program)) {
     for (const ir::Store& store : program.stores) {
         const ir::Instruction& value = program.code[store.value];
@@ -61,12 +60,13 @@ KernelShape::KernelShape(const ir::Program& program)
     }
     if (by_elements) return;
 
-    for (const Streamed& view : streamed) widest_unit = std::max(widest_unit, std::gcd(view.pixel_bytes, access_bytes));
+    for (const Streamed& view : streamed)
+        widest_unit = std::max(widest_unit, std::gcd(view.pixel_bytes, access_bytes));
     pixels = access_bytes / widest_unit;
-    while (pixels * widest_channels > tune("T_GROUP", max_group_elements)) pixels /= 2;
+    while (pixels * widest_channels > max_group_elements) pixels /= 2;
     for (Streamed& view : streamed) view.alignment = std::gcd(view.pixel_bytes * pixels, access_bytes);
 
-    const int bytes_in_flight = reduces ? tune("T_RFLIGHT", 64) : tune("T_FLIGHT", 32);
+    const int bytes_in_flight = reduces ? 64 : 32;  // A reduction has fewer threads.
     while (unroll < max_unroll && loaded_bytes > 0 && 2 * unroll * pixels * loaded_bytes <= bytes_in_flight &&
            2 * unroll * pixels * work <= max_unrolled_work) {
         unroll *= 2;

@@ -21,8 +21,8 @@ struct KernelShape {
     bool by_elements;  ///< A thread per element, where pixels are too wide for registers.
     int channels = 1;  ///< Of what a by-elements kernel stores or reduces.
     int threads;
-    int pixels = 1;  ///< In a group.
-    int unroll = 1;  ///< Groups that a thread loads before it computes.
+    int pixels = 1;                  ///< In a group.
+    int unroll = 1;                  ///< Groups that a thread loads before it computes.
     std::vector<Streamed> streamed;  ///< Stores first: the first is the one that shifted kernels align.
     /// Each payload's place among the kernel's 32-bit argument words, and then their number.
     std::vector<int> payload_words;

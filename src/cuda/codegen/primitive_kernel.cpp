@@ -28,7 +28,9 @@ constexpr struct {
 
 }  // namespace
 
-int PrimitiveKernel::threads() const noexcept { return templates[which].threads; }
+int PrimitiveKernel::threads() const noexcept {
+    return templates[which].threads;
+}
 
 KernelSource PrimitiveKernel::source() const {
     const auto& form = templates[which];
@@ -36,13 +38,15 @@ KernelSource PrimitiveKernel::source() const {
     for (int i = 0; i < form.types + form.values; ++i) {
         const int parameter = parameters[i];
         list += i == 0 ? "" : ", ";
-        list += i >= form.types ? text(parameter) : parameter == wrapping ? "u32" : type_name(static_cast<Depth>(parameter));
+        list += i >= form.types         ? text(parameter)
+                : parameter == wrapping ? "u32"
+                                        : type_name(static_cast<Depth>(parameter));
     }
     const std::string name = text("pixfuse_", form.function);
     return {name, text("#include \"cuda/device/primitives/", form.file, ".cuh\"\n",
-                       "namespace pixfuse::cuda {\n",
-                       "extern \"C\" __global__ void __launch_bounds__(", form.threads, ") ", name, "(const __grid_constant__ ", form.arguments, " arguments) {\n",
-                       form.function, "<", list, ">(arguments);\n}\n}\n")};
+                       "namespace pixfuse::cuda {\n", "extern \"C\" __global__ void __launch_bounds__(",
+                       form.threads, ") ", name, "(const __grid_constant__ ", form.arguments,
+                       " arguments) {\n", form.function, "<", list, ">(arguments);\n}\n}\n")};
 }
 
 }  // namespace pixfuse::cuda

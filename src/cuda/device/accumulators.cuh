@@ -11,7 +11,8 @@ enum class Term { sum, abs_sum, sqr_sum, count };
 /// Sums of R interleaved channels.
 template <Term term, class T, int R>
 struct Sum {
-    static constexpr bool is_wide = term != Term::count && (same<T, s32> || (sizeof(T) == 2 && term == Term::sqr_sum));
+    static constexpr bool is_wide =
+        term != Term::count && (same<T, s32> || (sizeof(T) == 2 && term == Term::sqr_sum));
     using Total = Either<is_real<T> && term != Term::count, f64, Either<is_wide, ir::WideSum, s64>>;
 
     Total total[R];
@@ -51,7 +52,8 @@ private:
         for (int w = 0; w < v.words; ++w) {
             u32 ones = 0;
 #pragma unroll
-            for (int i = 4 * w; i < 4 * w + 4; ++i) ones |= static_cast<u32>(i < N && i % R == channel) << i % 4 * 8;
+            for (int i = 4 * w; i < 4 * w + 4; ++i)
+                ones |= static_cast<u32>(i < N && i % R == channel) << i % 4 * 8;
             if (ones == 0) continue;
             const u32 word = v.word[w];
             const u32 weights = term == Term::sqr_sum ? word & ones * 0xFF : ones;
@@ -110,7 +112,9 @@ struct Best {
     __forceinline__ void merge(const Best& other) { best.template keep_better<greatest>(other.best); }
 
     __forceinline__ Vec<f64, 3> result() const {
-        return from_elements<f64, 3>([&](int i) { return i == 0 ? static_cast<f64>(best.value) : i == 1 ? best.x() : best.y(); });
+        return from_elements<f64, 3>([&](int i) {
+            return i == 0 ? static_cast<f64>(best.value) : i == 1 ? best.x() : best.y();
+        });
     }
 
     template <int N>
@@ -137,11 +141,13 @@ struct Best {
         } else {
             value = worst<greatest, T>();
 #pragma unroll
-            for (int i = 0; i < N; ++i) value = !counts(i) ? value : greatest ? max(value, v[i]) : min(value, v[i]);
+            for (int i = 0; i < N; ++i)
+                value = !counts(i) ? value : greatest ? max(value, v[i]) : min(value, v[i]);
 #pragma unroll
             for (int i = N - 1; i >= 0; --i) index = counts(i) & (v[i] == value) ? i : index;
         }
-        const bool takes = (index >= 0) & ((best.y() < 0) | (greatest ? value > best.value : value < best.value));
+        const bool takes =
+            (index >= 0) & ((best.y() < 0) | (greatest ? value > best.value : value < best.value));
         best.place = takes ? best.at(x + index, y, value).place : best.place;
         best.value = takes ? value : best.value;
     }

@@ -46,7 +46,8 @@ __forceinline__ void merge_block(Totals& totals) {
         __syncthreads();
         if (threadIdx.x < 128) {
 #pragma unroll
-            for (int other = 128; other < threads; other += 128) totals.merge(of_thread[other + threadIdx.x - 32]);
+            for (int other = 128; other < threads; other += 128)
+                totals.merge(of_thread[other + threadIdx.x - 32]);
             if (threadIdx.x >= 32) of_thread[threadIdx.x - 32] = totals;
         }
         __syncthreads();
@@ -85,7 +86,8 @@ template <class Totals>
 __forceinline__ void post(volatile u64* mailboxes, u32 block, const Totals& totals) {
     const auto words = Words<Totals>::of(totals);
 #pragma unroll
-    for (int i = 0; i < words.count; ++i) mailboxes[i * reduction_threads + block] = 1ULL << 32 | words.word[i];
+    for (int i = 0; i < words.count; ++i)
+        mailboxes[i * reduction_threads + block] = 1ULL << 32 | words.word[i];
 }
 
 template <class Totals>

@@ -64,7 +64,9 @@ __forceinline__ Vec<To, N> convert(const Vec<From, N>& v) {
 }
 
 /// The top bit of each byte tells whether the byte is not 0.
-__forceinline__ u32 nonzero_bytes(u32 word) { return ((word & 0x7F7F7F7F) + 0x7F7F7F7F) | word; }
+__forceinline__ u32 nonzero_bytes(u32 word) {
+    return ((word & 0x7F7F7F7F) + 0x7F7F7F7F) | word;
+}
 
 /// Fills each byte with its top bit.
 __forceinline__ u32 spread_signs(u32 word) {

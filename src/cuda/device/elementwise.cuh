@@ -9,43 +9,46 @@ namespace pixfuse::cuda::op {
 using cuda::convert;
 using cuda::mask;
 
-#define PIXFUSE_UNARY(name) \
+#define PIXFUSE_UNARY(name)   \
     template <class T, int N> \
     __forceinline__ Vec<T, N> name(const Vec<T, N>& a)
-#define PIXFUSE_BINARY(name) \
+#define PIXFUSE_BINARY(name)  \
     template <class T, int N> \
     __forceinline__ Vec<T, N> name(const Vec<T, N>& a, const Vec<T, N>& b)
 #define PIXFUSE_TERNARY(name) \
     template <class T, int N> \
     __forceinline__ Vec<T, N> name(const Vec<T, N>& a, const Vec<T, N>& b, const Vec<T, N>& c)
-#define PIXFUSE_EACH(kind, value) \
-    return from_##kind<T, N>([&](int i) { return value; });
+#define PIXFUSE_EACH(kind, value) return from_##kind<T, N>([&](int i) { return value; });
 
 // Narrow integers stay packed: one intrinsic does the two or four elements of a word.
-#define PIXFUSE_PACKED(on_u8, on_s8, on_u16, on_s16, otherwise)          \
-    if constexpr (same<T, u8>) {                                         \
-        PIXFUSE_EACH(words, on_u8(a.word[i], b.word[i]))                 \
-    } else if constexpr (same<T, s8>) {                                  \
-        PIXFUSE_EACH(words, on_s8(a.word[i], b.word[i]))                 \
-    } else if constexpr (same<T, u16>) {                                 \
-        PIXFUSE_EACH(words, on_u16(a.word[i], b.word[i]))                \
-    } else if constexpr (same<T, s16>) {                                 \
-        PIXFUSE_EACH(words, on_s16(a.word[i], b.word[i]))                \
-    } else {                                                             \
-        otherwise                                                        \
+#define PIXFUSE_PACKED(on_u8, on_s8, on_u16, on_s16, otherwise) \
+    if constexpr (same<T, u8>) {                                \
+        PIXFUSE_EACH(words, on_u8(a.word[i], b.word[i]))        \
+    } else if constexpr (same<T, s8>) {                         \
+        PIXFUSE_EACH(words, on_s8(a.word[i], b.word[i]))        \
+    } else if constexpr (same<T, u16>) {                        \
+        PIXFUSE_EACH(words, on_u16(a.word[i], b.word[i]))       \
+    } else if constexpr (same<T, s16>) {                        \
+        PIXFUSE_EACH(words, on_s16(a.word[i], b.word[i]))       \
+    } else {                                                    \
+        otherwise                                               \
     }
 
 template <class T>
 __forceinline__ T plus(T a, T b) {
-    if constexpr (is_real<T>) return a + b;
-    else asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    if constexpr (is_real<T>)
+        return a + b;
+    else
+        asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;
 }
 
 template <class T>
 __forceinline__ T minus(T a, T b) {
-    if constexpr (is_real<T>) return a - b;
-    else asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    if constexpr (is_real<T>)
+        return a - b;
+    else
+        asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;
 }
 
@@ -63,7 +66,9 @@ __forceinline__ u32 distance_s8(u32 a, u32 b) {
     return (unsigned_distance | spread_signs(unsigned_distance)) & 0x7F7F7F7F;
 }
 
-__forceinline__ u32 distance_s16(u32 a, u32 b) { return __vminu2(__vabsdiffs2(a, b), 0x7FFF7FFF); }
+__forceinline__ u32 distance_s16(u32 a, u32 b) {
+    return __vminu2(__vabsdiffs2(a, b), 0x7FFF7FFF);
+}
 
 template <class T>
 __forceinline__ u32 bit_count(int count) {
@@ -139,7 +144,8 @@ template <int P, bool greatest, class T, int N>
 __forceinline__ Vec<T, P> fold(const Vec<T, N>& v) {
     Vec<T, P> best = pick<P, 1>(v, 0);
 #pragma unroll
-    for (int c = 1; c < N / P; ++c) best = greatest ? max(best, pick<P, 1>(v, c)) : min(best, pick<P, 1>(v, c));
+    for (int c = 1; c < N / P; ++c)
+        best = greatest ? max(best, pick<P, 1>(v, c)) : min(best, pick<P, 1>(v, c));
     return best;
 }
 

@@ -13,9 +13,13 @@ enum class Access {
     shifted,   ///< As `elements`, but the group is shifted_margin pixels or more inside its row.
 };
 
-constexpr int widest_access(int bytes) { return bytes % 16 == 0 ? 16 : bytes & -bytes; }
+constexpr int widest_access(int bytes) {
+    return bytes % 16 == 0 ? 16 : bytes & -bytes;
+}
 
-constexpr u32 inverse_modulo_32(u32 odd) { return odd * odd * odd * odd * odd * odd * odd % 32; }
+constexpr u32 inverse_modulo_32(u32 odd) {
+    return odd * odd * odd * odd * odd * odd * odd % 32;
+}
 
 /// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and
 /// later a kernel is scheduled while the last one still runs.
@@ -27,7 +31,8 @@ __forceinline__ void await_previous_kernel() {
 
 template <class T>
 __forceinline__ T* address(const Plane& plane, int element, int y) {
-    T* pointer = reinterpret_cast<T*>(plane.data + static_cast<u32>(y) * plane.step) + static_cast<u32>(element);
+    T* pointer =
+        reinterpret_cast<T*>(plane.data + static_cast<u32>(y) * plane.step) + static_cast<u32>(element);
     __builtin_assume(__isGlobal(pointer));
     return pointer;
 }
@@ -43,7 +48,8 @@ __forceinline__ Vec<T, N> read(const T* source) {
     using Piece = Either<width == 1, u8, u16>;
     Vec<T, N> v;
     if constexpr (width < 4) {
-        const auto pieces = from_elements<Piece, v.bytes / width>([&](int i) { return reinterpret_cast<const Piece*>(source)[i]; });
+        const auto pieces = from_elements<Piece, v.bytes / width>(
+            [&](int i) { return reinterpret_cast<const Piece*>(source)[i]; });
         v = from_words<T, N>([&](int i) { return pieces.word[i]; });
     } else {
 #pragma unroll
@@ -51,7 +57,8 @@ __forceinline__ Vec<T, N> read(const T* source) {
             const u32* at = reinterpret_cast<const u32*>(source) + i;
             if constexpr (width == 16) {
                 const uint4 piece = *reinterpret_cast<const uint4*>(at);
-                v.word[i] = piece.x, v.word[i + 1] = piece.y, v.word[i + 2] = piece.z, v.word[i + 3] = piece.w;
+                v.word[i] = piece.x, v.word[i + 1] = piece.y, v.word[i + 2] = piece.z,
+                v.word[i + 3] = piece.w;
             } else if constexpr (width == 8) {
                 const uint2 piece = *reinterpret_cast<const uint2*>(at);
                 v.word[i] = piece.x, v.word[i + 1] = piece.y;
@@ -100,7 +107,7 @@ __forceinline__ Vec<T, N> load(const Plane& plane, int element, int y) {
     if constexpr (access == Access::shifted) {
         return read_shifted<T, N>(source);
     } else {
-        return read<T, N, access == Access::aligned ? widest_access(N * sizeof(T)) : sizeof(T)>(source);
+        return read < T, N, access == Access::aligned ? widest_access(N * sizeof(T)) : sizeof(T) > (source);
     }
 }
 
@@ -117,19 +124,24 @@ __forceinline__ void write_as_warp(T* target, const Vec<T, N>& v) {
         if (__activemask() == ~0U) __match_all_sync(~0U, reinterpret_cast<u64>(start), &neighbours);
         if (neighbours) {
             // Piece p of lane s is the warp's piece s * pieces + p. For one p, those differ modulo 32.
-            const auto traded = from_words<T, N>([&](int i) { return __shfl_sync(~0U, v.word[i], (lane - i / words) * inverse_modulo_32(pieces)); });
+            const auto traded = from_words<T, N>([&](int i) {
+                return __shfl_sync(~0U, v.word[i], (lane - i / words) * inverse_modulo_32(pieces));
+            });
 #pragma unroll
             for (u32 round = 0; round < pieces; ++round) {
                 const u32 index = 32 * round + lane;
-                write<width>(reinterpret_cast<u32*>(start + index * width), from_words<u32, words>([&](int i) {
-                    u32 word = traded.word[i];
+                write<width>(reinterpret_cast<u32*>(start + index * width),
+                             from_words<u32, words>([&](int i) {
+                                 u32 word = traded.word[i];
 #pragma unroll
-                    for (u32 p = 1; p < pieces; ++p) {
-// A permutation, since the compiler turns a chain of selects into a slow indexed read.
-word = __byte_perm(word, traded.word[p * words + i], index % pieces == p ? 0x7654 : 0x3210);
-}
-                    return word;
-                }));
+                                 for (u32 p = 1; p < pieces; ++p) {
+                                     // A permutation, since the compiler turns a chain of selects into a slow
+                                     // indexed read.
+                                     word = __byte_perm(word, traded.word[p * words + i],
+                                                        index % pieces == p ? 0x7654 : 0x3210);
+                                 }
+                                 return word;
+                             }));
             }
             return;
         }
@@ -163,16 +175,20 @@ __forceinline__ Vec<T, P * C> load_mapped(const Plane& plane, int x, int y, Foll
     } else {
         const int left = reversed ? run.last : run.first;
         const T* source = address<T>(plane, left * C, run.y);
-        const bool inner = sizeof(T) >= 4 || (left >= shifted_margin && left + P + shifted_margin <= plane.width);
+        const bool inner =
+            sizeof(T) >= 4 || (left >= shifted_margin && left + P + shifted_margin <= plane.width);
         const bool aligned = reinterpret_cast<u64>(source) % widest == 0;
         if (run.regular && (aligned || inner)) {
             const auto v = aligned ? read<T, P * C, widest>(source) : read_shifted<T, P * C>(source);
-            return !reversed ? v : from_lanes<T, P * C>([&](int i) { return lane(v, (P - 1 - i / C) * C + i % C); });
+            return !reversed
+                       ? v
+                       : from_lanes<T, P * C>([&](int i) { return lane(v, (P - 1 - i / C) * C + i % C); });
         }
         int column[P];
 #pragma unroll
         for (int i = 0; i < P; ++i) column[i] = follow(ir::Run{x + i, x + i, y, true}).first;
-        return from_elements<T, P * C>([&](int i) { return read_number(address<T>(plane, column[i / C] * C + i % C, run.y)); });
+        return from_elements<T, P * C>(
+            [&](int i) { return read_number(address<T>(plane, column[i / C] * C + i % C, run.y)); });
     }
 }
 
@@ -191,7 +207,8 @@ __forceinline__ Vec<T, 1> constant_at(const u32* words, int channel) {
 }
 
 __forceinline__ ir::Window window(const u32* words) {
-    return {static_cast<int>(words[0]), static_cast<int>(words[1]), static_cast<int>(words[2]), static_cast<int>(words[3])};
+    return {static_cast<int>(words[0]), static_cast<int>(words[1]), static_cast<int>(words[2]),
+            static_cast<int>(words[3])};
 }
 
 template <int P, class Follow>
@@ -200,14 +217,18 @@ __forceinline__ Vec<u8, P> inside(ir::Window window, int x, int y, Follow follow
     if (P > 1 && run.regular && ir::covers(window, run.first, run.y) && ir::covers(window, run.last, run.y)) {
         return from_words<u8, P>([](int) { return ~0U; });
     }
-    return from_truths<u8, P>([&](int i) { return ir::covers(window, follow(ir::Run{x + i, x + i, y, true}).first, run.y); });
+    return from_truths<u8, P>([&](int i) {
+        return ir::covers(window, follow(ir::Run{x + i, x + i, y, true}).first, run.y);
+    });
 }
 
 /// The table has 256 rows of `columns` elements. Element i uses column (first_column + i) % columns.
 template <class T, int columns, class Index, int N>
 __forceinline__ Vec<T, N> lookup(const Plane& table, const Vec<Index, N>& index, int first_column = 0) {
     const T* entries = address<T>(table, 0, 0);
-    return from_elements<T, N>([&](int i) { return read_number(entries + ((index[i] & 0xFFU) * columns + (first_column + i) % columns)); });
+    return from_elements<T, N>([&](int i) {
+        return read_number(entries + ((index[i] & 0xFFU) * columns + (first_column + i) % columns));
+    });
 }
 
 }  // namespace pixfuse::cuda

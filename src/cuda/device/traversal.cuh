@@ -19,7 +19,8 @@ __forceinline__ int first_group_x(const Body& body, int y) {
         constexpr int unit = widest_access(bytes);
         constexpr int alignment = widest_access(bytes * Body::pixels);
         const Plane& anchor = body.arguments.plane[Body::anchor];
-        const u32 start = static_cast<u32>(reinterpret_cast<u64>(anchor.data)) + y * static_cast<u32>(anchor.step) + shifted_margin * bytes;
+        const u32 start = static_cast<u32>(reinterpret_cast<u64>(anchor.data)) +
+                          y * static_cast<u32>(anchor.step) + shifted_margin * bytes;
         return shifted_margin + (0 - start) / unit * inverse_modulo_32(bytes / unit) % (alignment / unit);
     }
 }
@@ -36,7 +37,8 @@ __forceinline__ void visit_edges(Body& body, const Geometry& geometry) {
         const int head = first_group_x(body, y);
         const int in_groups = max(geometry.width - margin - head, 0) / Body::pixels * Body::pixels;
         const int x = slot < head ? slot : slot + in_groups;
-        if (x < geometry.width) body.template apply<1, Access::elements>(body.template load<1, Access::elements>(x, y), x, y);
+        if (x < geometry.width)
+            body.template apply<1, Access::elements>(body.template load<1, Access::elements>(x, y), x, y);
     }
 }
 
@@ -107,7 +109,8 @@ __forceinline__ void run_by_elements(const Arguments& arguments) {
     Body body{arguments};
     body.begin();
 #pragma unroll 1
-    for (u32 y = pixel / geometry.width, x = pixel % geometry.width; y < geometry.height; y += geometry.stride_rows) {
+    for (u32 y = pixel / geometry.width, x = pixel % geometry.width; y < geometry.height;
+         y += geometry.stride_rows) {
         body.apply(x, y, channel);
         x += geometry.stride_groups;
         if (x >= geometry.width) {

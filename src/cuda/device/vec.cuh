@@ -57,7 +57,8 @@ struct Vec {
         } else if constexpr (same<T, f32>) {
             return __uint_as_float(word[i]);
         } else {
-            return static_cast<Either<same<T, f16>, u16, T>>(word[i / per_word] >> i % per_word * 8 * sizeof(T));
+            return static_cast<Either<same<T, f16>, u16, T>>(word[i / per_word] >>
+                                                             i % per_word * 8 * sizeof(T));
         }
     }
 };
@@ -80,7 +81,8 @@ __forceinline__ Vec<T, N> from_elements(Element element) {
         } else if constexpr (sizeof(T) == 2) {
             v.word[i / 2] = __byte_perm(at(i), at(i + 1), 0x5410);
         } else {
-            v.word[i / 4] = __byte_perm(__byte_perm(at(i), at(i + 1), 0x40), __byte_perm(at(i + 2), at(i + 3), 0x40), 0x5410);
+            v.word[i / 4] = __byte_perm(__byte_perm(at(i), at(i + 1), 0x40),
+                                        __byte_perm(at(i + 2), at(i + 3), 0x40), 0x5410);
         }
     }
     return v;

@@ -179,6 +179,8 @@ PIXFUSE_API_TABLE(Nvrtc, PIXFUSE_NVRTC_API);
 PIXFUSE_API_TABLE(Cublas, PIXFUSE_CUBLAS_API);
 PIXFUSE_API_TABLE(Cufft, PIXFUSE_CUFFT_API);
 
-inline Pointer pointer(const void* address) noexcept { return reinterpret_cast<std::uintptr_t>(address); }
+inline Pointer pointer(const void* address) noexcept {
+    return reinterpret_cast<std::uintptr_t>(address);
+}
 
 }  // namespace pixfuse::cuda::api

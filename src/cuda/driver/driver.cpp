@@ -12,9 +12,10 @@ Driver::Driver() : Loaded("cuda", {1}) {
         problem = "there is no NVIDIA driver: " + problem;
         return;
     }
-    if (cuDriverGetVersion != nullptr && cuDriverGetVersion(&version) == api::success && version < oldest_version) {
-        problem = text("the NVIDIA driver is too old: it supports CUDA ", version / 1000, ".", version % 1000 / 10,
-                       ", and pixfuse needs 12.0 (driver 525) or later");
+    if (cuDriverGetVersion != nullptr && cuDriverGetVersion(&version) == api::success &&
+        version < oldest_version) {
+        problem = text("the NVIDIA driver is too old: it supports CUDA ", version / 1000, ".",
+                       version % 1000 / 10, ", and pixfuse needs 12.0 (driver 525) or later");
     }
     if (!problem.empty()) return;
     api::Status status = cuInit(0);

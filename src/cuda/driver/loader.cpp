@@ -13,10 +13,15 @@ constexpr const char* path_variable = "PIXFUSE_CUDA_LIBRARY_PATH";
 /// search, unless those are loaded already.
 void load_companions(const fs::path& folder, std::string_view name) {
     std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
         const std::string file = entry->path().filename().string();
-        const std::string_view companion = name == "nvrtc" ? "nvrtc-builtins" : name == "cublas" ? "cublasLt" : "";
-        if (companion.empty() || file.find(companion) == std::string::npos || file.find(".alt.") != std::string::npos) continue;
+        const std::string_view companion = name == "nvrtc"    ? "nvrtc-builtins"
+                                           : name == "cublas" ? "cublasLt"
+                                                              : "";
+        if (companion.empty() || file.find(companion) == std::string::npos ||
+            file.find(".alt.") != std::string::npos)
+            continue;
         std::string ignored;
         os::Library::open(entry->path(), ignored);
     }
@@ -43,7 +48,10 @@ FoundLibrary find_library(std::string_view name, const std::vector<int>& abis) {
     }
     std::string files;
     for (const int abi : abis) files += (files.empty() ? "" : " or ") + os::nvidia_library_name(name, abi);
-    return {{}, "", detail::text("no usable ", files, " is in ", path_variable, ", the system's library path or a CUDA toolkit", broken)};
+    return {{},
+            "",
+            detail::text("no usable ", files, " is in ", path_variable,
+                         ", the system's library path or a CUDA toolkit", broken)};
 }
 
 }  // namespace pixfuse::cuda

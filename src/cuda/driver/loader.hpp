@@ -26,7 +26,8 @@ struct Loaded : Table, FoundLibrary {
         this->for_each([this]<class Function>(Function& function, const char* symbol) {
             function = reinterpret_cast<Function>(library->symbol(symbol));
             if (location.empty()) location = library->location(symbol);
-            if (function == nullptr && problem.empty()) problem = location + " is too old: it lacks " + symbol;
+            if (function == nullptr && problem.empty())
+                problem = location + " is too old: it lacks " + symbol;
         });
     }
 };

@@ -25,14 +25,17 @@ Compiler::Compiler(int driver_version) : Loaded("nvrtc", abis_for(driver_version
 
 std::string Compiler::compile(const KernelSource& source, int architecture) const {
     const std::string operation = "compile " + source.name;
-    if (!problem.empty()) fail<DeviceError>(operation, "the kernel is not in the cache, and NVRTC is missing: ", problem);
+    if (!problem.empty())
+        fail<DeviceError>(operation, "the kernel is not in the cache, and NVRTC is missing: ", problem);
     const auto newer = std::upper_bound(architectures.begin(), architectures.end(), architecture);
-    if (newer == architectures.begin()) fail<DeviceError>(operation, location, " does not support sm_", architecture);
+    if (newer == architectures.begin())
+        fail<DeviceError>(operation, location, " does not support sm_", architecture);
     const int target = *(newer - 1);
     const bool native = target / 10 == architecture / 10;  // A cubin runs on later minor revisions too.
 
     const std::string target_option = text(native ? "-arch=sm_" : "-arch=compute_", target);
-    std::vector<const char*> options{target_option.c_str(), "-std=c++17", "-default-device", "--fmad=false", "-w"};
+    std::vector<const char*> options{target_option.c_str(), "-std=c++17", "-default-device", "--fmad=false",
+                                     "-w"};
 #ifndef _WIN32
     options.push_back("--modify-stack-limit=false");
 #endif
@@ -58,9 +61,10 @@ std::string Compiler::compile(const KernelSource& source, int architecture) cons
         return bytes;
     };
 
-    api::Status status = nvrtcCreateProgram(&program.handle, source.code.c_str(), "kernel.cu", static_cast<int>(paths.size()),
-                                            contents.data(), paths.data());
-    if (status == api::success) status = nvrtcCompileProgram(program.handle, static_cast<int>(options.size()), options.data());
+    api::Status status = nvrtcCreateProgram(&program.handle, source.code.c_str(), "kernel.cu",
+                                            static_cast<int>(paths.size()), contents.data(), paths.data());
+    if (status == api::success)
+        status = nvrtcCompileProgram(program.handle, static_cast<int>(options.size()), options.data());
     if (status != api::success) {
         fail<DeviceError>(operation, nvrtcGetErrorString(status), " from ", location, "\n",
                           read(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str());

@@ -31,7 +31,9 @@ std::string digest(std::string_view bytes) {
 }
 
 /// An entry is this, then the code. Covering the key refuses a file that was copied under another name.
-std::string checksum(const std::string& key, std::string_view code) { return digest(key + digest(code)); }
+std::string checksum(const std::string& key, std::string_view code) {
+    return digest(key + digest(code));
+}
 
 struct Entry {
     fs::file_time_type written;
@@ -43,7 +45,8 @@ struct Entry {
 std::vector<Entry> list_entries(const fs::path& folder) {
     std::vector<Entry> entries;
     std::error_code error;
-    for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator(); file.increment(error)) {
+    for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
+         file.increment(error)) {
         std::error_code vanished;
         if (file->path().extension() != extension) continue;
         Entry entry{file->last_write_time(vanished), file->file_size(vanished), file->path()};
@@ -107,7 +110,8 @@ void DiskCache::write(const std::string& key, const std::string& code) {
 
 void DiskCache::evict() const {
     std::vector<Entry> entries = list_entries(folder_);
-    std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.written > b.written; });
+    std::sort(entries.begin(), entries.end(),
+              [](const Entry& a, const Entry& b) { return a.written > b.written; });
     for (std::uintmax_t total = total_bytes(entries); total > capacity_; entries.pop_back()) {
         std::error_code ignored;
         fs::remove(entries.back().path, ignored);

@@ -20,7 +20,9 @@ Function KernelCache::get(const KernelSource& source, int threads) {
         Function function{.threads = threads};
         const std::string doing = "load " + source.name;
         check(driver().cuModuleGetFunction(&function.handle, load(source, key), source.name.c_str()), doing);
-        check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&function.blocks_per_multiprocessor, function.handle, threads, 0), doing);
+        check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&function.blocks_per_multiprocessor,
+                                                                   function.handle, threads, 0),
+              doing);
         function.blocks_per_multiprocessor = std::max(function.blocks_per_multiprocessor, 1);
         entry.function = function;
     }
@@ -30,7 +32,8 @@ Function KernelCache::get(const KernelSource& source, int threads) {
 api::Handle KernelCache::load(const KernelSource& source, const std::string& key) const {
     api::Handle module = nullptr;
     // A sound entry may still be refused, if a newer NVRTC than this driver made it.
-    if (const auto cached = disk_cache().read(key); cached && driver().cuModuleLoadData(&module, cached->c_str()) == api::success) {
+    if (const auto cached = disk_cache().read(key);
+        cached && driver().cuModuleLoadData(&module, cached->c_str()) == api::success) {
         return module;
     }
     const std::string code = compiler().compile(source, architecture_);

@@ -12,7 +12,8 @@ using detail::View;
 
 void check_cublas(api::Status status) {
     if (status == api::cublas_out_of_memory) fail<OutOfMemoryError>("gemm", "cuBLAS is out of memory");
-    if (status != api::success) fail<DeviceError>("gemm", "cuBLAS error ", status, " (", cublas().cublasGetStatusString(status), ")");
+    if (status != api::success)
+        fail<DeviceError>("gemm", "cuBLAS error ", status, " (", cublas().cublasGetStatusString(status), ")");
 }
 
 // cuBLAS is column-major, and sees each matrix transposed: so it computes B * A.
@@ -22,12 +23,15 @@ void multiply(Gemm gemm, api::Handle handle, const detail::PrimitiveCall& call) 
     const View& a = call.in[0];
     const View& b = call.in[1];
     const auto leading = [](const View& view) { return static_cast<int>(view.step / size_of(view.type)); };
-    const auto operation = [](bool transposed) { return transposed ? api::cublas_transposed : api::cublas_plain; };
+    const auto operation = [](bool transposed) {
+        return transposed ? api::cublas_transposed : api::cublas_plain;
+    };
     alignas(16) const std::array<Real, 2> alpha{static_cast<Real>(how.alpha), 0};
     alignas(16) const std::array<Real, 2> zero{};
-    check_cublas(gemm(handle, operation(how.transpose_b), operation(how.transpose_a), call.out.size.width, call.out.size.height,
-                      how.transpose_a ? a.size.height : a.size.width, alpha.data(), b.row<Real>(0), leading(b), a.row<Real>(0), leading(a),
-                      zero.data(), call.out.row<Real>(0), leading(call.out)));
+    check_cublas(gemm(handle, operation(how.transpose_b), operation(how.transpose_a), call.out.size.width,
+                      call.out.size.height, how.transpose_a ? a.size.height : a.size.width, alpha.data(),
+                      b.row<Real>(0), leading(b), a.row<Real>(0), leading(a), zero.data(),
+                      call.out.row<Real>(0), leading(call.out)));
 }
 
 }  // namespace
@@ -43,7 +47,8 @@ Blas::~Blas() {
 
 void Blas::gemm(Launcher& launcher, const detail::PrimitiveCall& call) {
     if (!cublas().problem.empty()) fail<DeviceError>("gemm", "cuBLAS is missing: ", cublas().problem);
-    if (handle_ == nullptr) handle_ = Spares<api::Handle>::of(gpu_).take([](api::Handle) { return true; }).value_or(nullptr);
+    if (handle_ == nullptr)
+        handle_ = Spares<api::Handle>::of(gpu_).take([](api::Handle) { return true; }).value_or(nullptr);
     if (handle_ == nullptr) check_cublas(cublas().cublasCreate(&handle_));
     if (!bound_) check_cublas(cublas().cublasSetStream(handle_, launcher.stream));
     bound_ = true;

@@ -42,8 +42,9 @@ Fft::Plan Fft::make_plan(const Shape& shape) {
     check_cufft(cufft().cufftCreate(&plan.handle));
     api::Status status = cufft().cufftSetAutoAllocation(plan.handle, 0);
     if (status == api::success) {
-        status = cufft().cufftMakePlanMany64(plan.handle, flat ? 1 : 2, lengths.data(), nullptr, 1, 0, nullptr, 1, 0, shape.kind,
-                                             shape.by_rows ? height : 1, &plan.work_bytes);
+        status =
+            cufft().cufftMakePlanMany64(plan.handle, flat ? 1 : 2, lengths.data(), nullptr, 1, 0, nullptr, 1,
+                                        0, shape.kind, shape.by_rows ? height : 1, &plan.work_bytes);
     }
     if (status != api::success) cufft().cufftDestroy(plan.handle);
     check_cufft(status);
@@ -60,7 +61,8 @@ const Fft::Plan& Fft::plan_for(Launcher& launcher, const Shape& shape) {
     Spares<Plan>& spares = Spares<Plan>::of(gpu_);
     const std::optional<Plan> spare = spares.take(suits);
     if (!spare) {
-        while (const auto excess = spares.take([](const Plan&) { return true; }, max_plans)) cufft().cufftDestroy(excess->handle);
+        while (const auto excess = spares.take([](const Plan&) { return true; }, max_plans))
+            cufft().cufftDestroy(excess->handle);
     }
     if (plans_.size() == max_plans) {
         const auto give_back = [&spares, oldest = plans_.back()](void* /*nothing*/) { spares.give(oldest); };
@@ -82,7 +84,8 @@ void Fft::transform(Launcher& launcher, const detail::PrimitiveCall& call) {
     const Plan& plan = plan_for(launcher, {signal, kind_of(source.type, call.out.type), how.by_rows});
     const auto work = launcher.workspace(plan.work_bytes);
     check_cufft(cufft().cufftSetWorkArea(plan.handle, work.get()));
-    check_cufft(cufft().cufftXtExec(plan.handle, source.data, call.out.data, how.inverse ? api::cufft_inverse : api::cufft_forward));
+    check_cufft(cufft().cufftXtExec(plan.handle, source.data, call.out.data,
+                                    how.inverse ? api::cufft_inverse : api::cufft_forward));
     ++detail::tally().launches;
 }
 

@@ -13,13 +13,20 @@ namespace {
 using detail::PrimitiveCall;
 using detail::View;
 
-std::int64_t parts(std::int64_t count, std::int64_t each) { return detail::divide_up(count, each); }
-int code(Depth depth) { return static_cast<int>(depth); }
-int bytes_of(Type type) { return static_cast<int>(size_of(type)); }
+std::int64_t parts(std::int64_t count, std::int64_t each) {
+    return detail::divide_up(count, each);
+}
+int code(Depth depth) {
+    return static_cast<int>(depth);
+}
+int bytes_of(Type type) {
+    return static_cast<int>(size_of(type));
+}
 
 /// The largest power of two, up to 16, that every row's address is a multiple of.
 int alignment(const View& view) {
-    return static_cast<int>(std::gcd(api::pointer(view.data) | (view.size.height > 1 ? view.step : 0), 16ULL));
+    return static_cast<int>(
+        std::gcd(api::pointer(view.data) | (view.size.height > 1 ? view.step : 0), 16ULL));
 }
 
 Plane plane_of_elements(const View& view) {
@@ -50,7 +57,8 @@ const Function& Primitives::function(const PrimitiveKernel& kernel) {
 }
 
 void Primitives::launch(const Function& function, std::int64_t blocks, int layers, const void* arguments) {
-    if (blocks > INT32_MAX) detail::fail("launch", "the image needs ", blocks, " blocks, which is more than a grid has");
+    if (blocks > INT32_MAX)
+        detail::fail("launch", "the image needs ", blocks, " blocks, which is more than a grid has");
     launcher_.launch(function, {static_cast<unsigned>(blocks), static_cast<unsigned>(layers)}, arguments);
 }
 
@@ -63,7 +71,9 @@ void Primitives::transpose(const View& source, const View& target) {
     const Function& kernel = function({PrimitiveKernel::transpose, {unit, pixel / unit, piece}});
     const std::int64_t across = side > 0 ? parts(source.size.width, side) : 0;
     const TransposeArguments arguments{plane_of(source), plane_of(target), static_cast<unsigned>(across)};
-    const std::int64_t untiled = std::min<std::int64_t>(parts(source.size.area() * (pixel / unit), primitive_threads), 8LL * launcher_.resident_blocks(kernel));
+    const std::int64_t untiled =
+        std::min<std::int64_t>(parts(source.size.area() * (pixel / unit), primitive_threads),
+                               8LL * launcher_.resident_blocks(kernel));
     launch(kernel, side > 0 ? across * parts(source.size.height, side) : untiled, 1, &arguments);
 }
 
@@ -71,15 +81,22 @@ void Primitives::histogram(const PrimitiveCall& call) {
     View source = call.in[0];
     const View& mask = call.in[1];
     const int channels = source.type.channels;
-    if (source.continuous() && mask.continuous() && source.bytes() <= max_extent) source.size = {static_cast<int>(source.size.area()), 1};
-    const auto is_aligned = [&](const View& view) { return (api::pointer(view.data) | (source.size.height > 1 ? view.step : 0)) % histogram_group == 0; };
+    if (source.continuous() && mask.continuous() && source.bytes() <= max_extent)
+        source.size = {static_cast<int>(source.size.area()), 1};
+    const auto is_aligned = [&](const View& view) {
+        return (api::pointer(view.data) | (source.size.height > 1 ? view.step : 0)) % histogram_group == 0;
+    };
     const bool packed = channels == 1 && is_aligned(source) && is_aligned(mask);
-    const Function& kernel = function({PrimitiveKernel::histogram, {call.op == ir::Op::otsu, mask.data != nullptr, packed}});
-    auto* scratch = static_cast<unsigned long long*>(launcher_.zeroed_scratch(sizeof(std::uint64_t) * 257 * channels));
+    const Function& kernel =
+        function({PrimitiveKernel::histogram, {call.op == ir::Op::otsu, mask.data != nullptr, packed}});
+    auto* scratch =
+        static_cast<unsigned long long*>(launcher_.zeroed_scratch(sizeof(std::uint64_t) * 257 * channels));
     const HistogramArguments arguments{plane_of(source), plane_of(mask), call.out.data, scratch, channels};
     // A block's own table takes as long to clear and add up as a few groups for each thread take to count.
-    const std::int64_t worthwhile = parts(source.size.area(), std::int64_t{histogram_threads} * histogram_group);
-    launch(kernel, std::min(worthwhile, parts(launcher_.resident_blocks(kernel), channels)), channels, &arguments);
+    const std::int64_t worthwhile =
+        parts(source.size.area(), std::int64_t{histogram_threads} * histogram_group);
+    launch(kernel, std::min(worthwhile, parts(launcher_.resident_blocks(kernel), channels)), channels,
+           &arguments);
 }
 
 void Primitives::reduce_to_row(const PrimitiveCall& call) {
@@ -90,10 +107,14 @@ void Primitives::reduce_to_row(const PrimitiveCall& call) {
     const int element = bytes_of(source.type.depth);
     const int group = column_group(element);
     const Function& kernel = function({PrimitiveKernel::reduce_to_row,
-                                       {code(source.type.depth), code(call.out.type.depth), call.detail, alignment(source) >= group * element}});
+                                       {code(source.type.depth), code(call.out.type.depth), call.detail,
+                                        alignment(source) >= group * element}});
     const std::int64_t strips = parts(source.row_elements(), 32LL * group);
-    const std::int64_t layers = std::clamp<std::int64_t>(launcher_.resident_blocks(kernel) / strips, 1, parts(source.size.height, std::int64_t{warps} * min_rows_per_warp));
-    AxisArguments arguments{plane_of_elements(source), plane_of(call.out), 1, static_cast<double>(source.size.height)};
+    const std::int64_t layers =
+        std::clamp<std::int64_t>(launcher_.resident_blocks(kernel) / strips, 1,
+                                 parts(source.size.height, std::int64_t{warps} * min_rows_per_warp));
+    AxisArguments arguments{plane_of_elements(source), plane_of(call.out), 1,
+                            static_cast<double>(source.size.height)};
     std::shared_ptr<std::byte> partials;
     if (layers > 1) {
         partials = launcher_.workspace(strips * layers * 32 * most_bytes_per_lane);
@@ -111,8 +132,10 @@ void Primitives::reduce_to_column(const PrimitiveCall& call) {
     const int pixels = narrow && alignment(source) == 16 ? 16 / std::gcd(bytes_of(source.type), 16) : 1;
     const int team = source.row_bytes() >= long_row_bytes ? primitive_threads : 32;
     const Function& kernel = function({PrimitiveKernel::reduce_to_column,
-                                       {code(source.type.depth), code(call.out.type.depth), call.detail, narrow ? channels : 0, pixels, team}});
-    const AxisArguments arguments{plane_of(source), plane_of(call.out), channels, static_cast<double>(source.size.width)};
+                                       {code(source.type.depth), code(call.out.type.depth), call.detail,
+                                        narrow ? channels : 0, pixels, team}});
+    const AxisArguments arguments{plane_of(source), plane_of(call.out), channels,
+                                  static_cast<double>(source.size.width)};
     launch(kernel, parts(source.size.height, primitive_threads / team), narrow ? 1 : channels, &arguments);
 }
 
@@ -122,15 +145,21 @@ void Primitives::integral(const PrimitiveCall& call) {
     const int element = code(source.type.depth);
     const bool wraps = call.out.type.depth == Depth::s32;
     const int sum = wraps ? PrimitiveKernel::wrapping : code(Depth::f64);
-    const Function& finish = function({PrimitiveKernel::integral, {element, sum, wraps ? sum : code(call.out.type.depth), call.detail, channels == 1}});
+    const Function& finish =
+        function({PrimitiveKernel::integral,
+                  {element, sum, wraps ? sum : code(call.out.type.depth), call.detail, channels == 1}});
     // One band for each block that the GPU holds, if that does not make them very thin or thick.
-    const auto band_rows = static_cast<int>(std::clamp<std::int64_t>(parts(source.size.height, parts(launcher_.resident_blocks(finish), channels)), 8, max_integral_band));
+    const auto band_rows = static_cast<int>(std::clamp<std::int64_t>(
+        parts(source.size.height, parts(launcher_.resident_blocks(finish), channels)), 8, max_integral_band));
     const std::int64_t bands = parts(source.size.height, band_rows);
     const auto above = launcher_.workspace((bands - 1) * source.row_elements() * (wraps ? 4 : 8));
-    const IntegralArguments arguments{plane_of(source), plane_of(call.out), above.get(), channels, band_rows, static_cast<unsigned>(bands)};
+    const IntegralArguments arguments{plane_of(source), plane_of(call.out), above.get(),
+                                      channels,         band_rows,          static_cast<unsigned>(bands)};
     if (bands > 1) {
-        launch(function({PrimitiveKernel::integral_bands, {element, sum, call.detail}}), (bands - 1) * parts(source.row_elements(), primitive_threads), 1, &arguments);
-        launch(function({PrimitiveKernel::integral_scan, {sum}}), parts(source.row_elements(), 32), 1, &arguments);
+        launch(function({PrimitiveKernel::integral_bands, {element, sum, call.detail}}),
+               (bands - 1) * parts(source.row_elements(), primitive_threads), 1, &arguments);
+        launch(function({PrimitiveKernel::integral_scan, {sum}}), parts(source.row_elements(), 32), 1,
+               &arguments);
     }
     launch(finish, bands, channels, &arguments);
 }
@@ -139,8 +168,14 @@ void Primitives::correlate(const PrimitiveCall& call) {
     const auto how = call.payload.as<ir::Correlation>();
     const View& target = call.out;
     const std::int64_t across = parts(target.row_elements(), correlate_threads);
-    const CorrelateArguments arguments{plane_of_elements(call.in[0]), plane_of(call.in[1]), plane_of_elements(target), target.type.channels,
-                                       how.left, how.top, how.flipped, static_cast<unsigned>(across)};
+    const CorrelateArguments arguments{plane_of_elements(call.in[0]),
+                                       plane_of(call.in[1]),
+                                       plane_of_elements(target),
+                                       target.type.channels,
+                                       how.left,
+                                       how.top,
+                                       how.flipped,
+                                       static_cast<unsigned>(across)};
     launch(function({PrimitiveKernel::correlate, {code(target.type.depth)}}),
            across * parts(target.size.height, correlate_rows(bytes_of(target.type.depth))), 1, &arguments);
 }

@@ -5,7 +5,9 @@ namespace pixfuse::ir {
 
 enum class Mapping : unsigned char { flip_x, flip_y, flip_xy, replicate, reflect, wrap, reflect_101 };
 
-constexpr bool reverses_x(Mapping mapping) { return mapping == Mapping::flip_x || mapping == Mapping::flip_xy; }
+constexpr bool reverses_x(Mapping mapping) {
+    return mapping == Mapping::flip_x || mapping == Mapping::flip_xy;
+}
 
 /// Where a map's source lies in its result.
 struct Window {
@@ -43,7 +45,8 @@ inline int border_index(Mapping mapping, int index, int size) {
 /// From a map's result to its source.
 inline Run follow(Mapping mapping, Window window, Run run) {
     if (mapping <= Mapping::flip_xy) {
-        if (reverses_x(mapping)) run = {window.width - 1 - run.first, window.width - 1 - run.last, run.y, run.regular};
+        if (reverses_x(mapping))
+            run = {window.width - 1 - run.first, window.width - 1 - run.last, run.y, run.regular};
         if (mapping != Mapping::flip_x) run.y = window.height - 1 - run.y;
         return run;
     }
@@ -55,7 +58,8 @@ inline Run follow(Mapping mapping, Window window, Run run) {
 }
 
 inline bool covers(Window window, int x, int y) {
-    return x >= window.left && x - window.left < window.width && y >= window.top && y - window.top < window.height;
+    return x >= window.left && x - window.left < window.width && y >= window.top &&
+           y - window.top < window.height;
 }
 
 }  // namespace pixfuse::ir

@@ -7,7 +7,9 @@ namespace pixfuse::ir {
 struct BigNumber {
     unsigned digit[8];
 
-    static BigNumber of(unsigned long long value) { return {{static_cast<unsigned>(value), static_cast<unsigned>(value >> 32)}}; }
+    static BigNumber of(unsigned long long value) {
+        return {{static_cast<unsigned>(value), static_cast<unsigned>(value >> 32)}};
+    }
 
     BigNumber operator*(const BigNumber& other) const {
         BigNumber product{};
@@ -55,11 +57,14 @@ struct Split {
     static bool contends(double score, double best) { return score >= best * (1 - 1e-10); }
 
     /// Whether the score is strictly higher than the other's, exactly.
-    bool beats(const Split& other) const { return (other.numerator() * denominator() - numerator() * other.denominator()).is_negative(); }
+    bool beats(const Split& other) const {
+        return (other.numerator() * denominator() - numerator() * other.denominator()).is_negative();
+    }
 
 private:
     BigNumber numerator() const {
-        const BigNumber gap = BigNumber::of(total_sum) * BigNumber::of(count) - BigNumber::of(total_count) * BigNumber::of(sum);
+        const BigNumber gap =
+            BigNumber::of(total_sum) * BigNumber::of(count) - BigNumber::of(total_count) * BigNumber::of(sum);
         return gap * gap;
     }
     BigNumber denominator() const { return BigNumber::of(count) * BigNumber::of(total_count - count); }

@@ -14,7 +14,9 @@ struct WideSum {
         high += other.high + (low < other.low ? 1 : 0);
         return *this;
     }
-    WideSum& operator+=(long long term) { return *this += {static_cast<unsigned long long>(term), term < 0 ? -1 : 0}; }
+    WideSum& operator+=(long long term) {
+        return *this += {static_cast<unsigned long long>(term), term < 0 ? -1 : 0};
+    }
 
     /// Rounds once, to nearest.
     explicit operator double() const {

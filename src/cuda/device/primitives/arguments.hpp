@@ -15,7 +15,9 @@ struct TransposeArguments {
 
 /// The side of a tile in pixels: rows of 128 bytes or more, in at most 33 KiB. 0 where a pixel is a whole
 /// memory sector by itself, and needs no tile.
-constexpr int transpose_tile(int pixel_bytes) { return pixel_bytes == 1 ? 128 : pixel_bytes <= 8 ? 64 : pixel_bytes < 32 ? 32 : 0; }
+constexpr int transpose_tile(int pixel_bytes) {
+    return pixel_bytes == 1 ? 128 : pixel_bytes <= 8 ? 64 : pixel_bytes < 32 ? 32 : 0;
+}
 
 inline constexpr int histogram_threads = 1024;
 inline constexpr int histogram_group = 16;
@@ -38,7 +40,9 @@ struct AxisArguments {
 };
 
 /// The elements of a row that one lane reduces down the columns.
-constexpr int column_group(int element_bytes) { return element_bytes == 8 ? 2 : 4; }
+constexpr int column_group(int element_bytes) {
+    return element_bytes == 8 ? 2 : 4;
+}
 
 inline constexpr int max_integral_band = 64;
 inline constexpr int integral_threads = 1024;
@@ -53,7 +57,9 @@ struct IntegralArguments {
 };
 
 /// The rows that one thread filters.
-constexpr int correlate_rows(int element_bytes) { return 64 / element_bytes; }
+constexpr int correlate_rows(int element_bytes) {
+    return 64 / element_bytes;
+}
 inline constexpr int correlate_threads = 128;
 
 struct CorrelateArguments {

@@ -27,13 +27,21 @@ __forceinline__ void filter_column(const CorrelateArguments& a, s64 left, int to
 #pragma unroll 1
         for (int i = 0; i < a.kernel.width; ++i) {
             const s64 x = left + i * static_cast<s64>(a.channels);
-            const u8* pixels = a.source.data + (top + first) * static_cast<s64>(a.source.step) + x * static_cast<s64>(sizeof(T));
-            const T* weights = a.flipped ? address<T>(a.kernel, a.kernel.width - 1 - i, a.kernel.height - 1 - first) : address<T>(a.kernel, i, first);
+            const u8* pixels = a.source.data + (top + first) * static_cast<s64>(a.source.step) +
+                               x * static_cast<s64>(sizeof(T));
+            const T* weights = a.flipped
+                                   ? address<T>(a.kernel, a.kernel.width - 1 - i, a.kernel.height - 1 - first)
+                                   : address<T>(a.kernel, i, first);
             const u32 height = x >= 0 && x < a.source.width ? a.source.height : 0;
             const auto pixel = [&](int r) {
-                return !checked || static_cast<u32>(top + first + r) < height ? __ldca(reinterpret_cast<const T*>(pixels + r * a.source.step)) : 0;
+                return !checked || static_cast<u32>(top + first + r) < height
+                           ? __ldca(reinterpret_cast<const T*>(pixels + r * a.source.step))
+                           : 0;
             };
-            const auto weight = [&](int j) { return __ldca(reinterpret_cast<const T*>(reinterpret_cast<const u8*>(weights) + j * weight_step)); };
+            const auto weight = [&](int j) {
+                return __ldca(
+                    reinterpret_cast<const T*>(reinterpret_cast<const u8*>(weights) + j * weight_step));
+            };
             switch (a.kernel.height - first) {
                 case 1: apply_taps<1>(sums, pixel, weight); break;
                 case 2: apply_taps<2>(sums, pixel, weight); break;

@@ -16,7 +16,8 @@ __forceinline__ int otsu_level(u64 count) {
     const bool takes_part = level < 256;
     u64 below = count, sum = count * level;
     for (int distance = 1; distance < 32; distance *= 2) {
-        const u64 earlier = __shfl_up_sync(~0U, below, distance), earlier_sum = __shfl_up_sync(~0U, sum, distance);
+        const u64 earlier = __shfl_up_sync(~0U, below, distance),
+                  earlier_sum = __shfl_up_sync(~0U, sum, distance);
         if (level % 32 >= distance) below += earlier, sum += earlier_sum;
     }
     if (takes_part) counts[level] = below, sums[level] = sum;
@@ -33,10 +34,12 @@ __forceinline__ int otsu_level(u64 count) {
     f64 score = 0;
     if (takes_part && count != 0 && split_at(level).parts_the_image()) score = split_at(level).score();
     u64 warp_best = __double_as_longlong(score);  // Positive doubles are in the order of their bits.
-    for (int distance = 16; distance > 0; distance /= 2) warp_best = max(warp_best, __shfl_xor_sync(~0U, warp_best, distance));
+    for (int distance = 16; distance > 0; distance /= 2)
+        warp_best = max(warp_best, __shfl_xor_sync(~0U, warp_best, distance));
     if (takes_part && level % 32 == 0) atomicMax(&best_score, warp_best);
     __syncthreads();
-    const u32 close = __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
+    const u32 close =
+        __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
     if (takes_part && level % 32 == 0) contenders[level / 32] = close;
     __syncthreads();
     int best = -1;
@@ -77,7 +80,8 @@ __forceinline__ void histogram(const HistogramArguments& a) {
         } else {
 #pragma unroll 1
             for (int i = x; i < min(x + G, a.source.width); ++i) {
-                add(*address<u8>(a.source, i * a.channels + blockIdx.y, y), masked ? *address<u8>(a.mask, i, y) : 1);
+                add(*address<u8>(a.source, i * a.channels + blockIdx.y, y),
+                    masked ? *address<u8>(a.mask, i, y) : 1);
             }
         }
         group += stride_groups;

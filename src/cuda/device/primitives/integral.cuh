@@ -23,7 +23,8 @@ __forceinline__ void integral_bands(const IntegralArguments& a) {
     if (x >= elements) return;
     S total = 0;
 #pragma unroll 8
-    for (int r = 0; r < a.band_rows; ++r) total += integral_term<S, squares>(*address<T>(a.source, x, band * a.band_rows + r));
+    for (int r = 0; r < a.band_rows; ++r)
+        total += integral_term<S, squares>(*address<T>(a.source, x, band * a.band_rows + r));
     static_cast<S*>(a.above)[static_cast<u64>(band) * elements + x] = total;
 }
 
@@ -120,7 +121,8 @@ __forceinline__ void integral(const IntegralArguments& a) {
                 const S through_warp = carried + running_total<warps>(warp_totals[warp][lane]);
                 left_of_warp[warp][lane + 1] = through_warp;
                 __syncwarp();
-                if (lane == warps - 1) left_of_warp[warp][0] = carried, left_of_stretch[first + warp] = through_warp;
+                if (lane == warps - 1)
+                    left_of_warp[warp][0] = carried, left_of_stretch[first + warp] = through_warp;
             }
             __syncthreads();
             if (first + R < rows) fetch(first + R);
@@ -134,7 +136,8 @@ __forceinline__ void integral(const IntegralArguments& a) {
                 Out* row = out(x + 1, top + first + r + 1);
 #pragma unroll
                 for (int i = 0; i < V; ++i) {
-                    if (first + r < rows && x + 32 * i < width) row[32 * i * channels] = staged[warp][32 * i + lane];
+                    if (first + r < rows && x + 32 * i < width)
+                        row[32 * i * channels] = staged[warp][32 * i + lane];
                 }
                 __syncwarp();
             }

@@ -12,7 +12,9 @@ template <bool greatest, class T, int R>
 struct Bound {
     Number<T> value[R];
 
-    static __forceinline__ Number<T> better(Number<T> a, Number<T> b) { return greatest ? max(a, b) : min(a, b); }
+    static __forceinline__ Number<T> better(Number<T> a, Number<T> b) {
+        return greatest ? max(a, b) : min(a, b);
+    }
 
     __forceinline__ void reset() {
 #pragma unroll
@@ -34,12 +36,14 @@ struct Bound {
 
 /// `kind` is a pixfuse::Reduction.
 template <int kind, class T, int R>
-using AxisTotals = Either<kind == 2 || kind == 3, Bound<kind == 3, T, R>, Sum<kind == 4 ? Term::sqr_sum : Term::sum, T, R>>;
+using AxisTotals =
+    Either<kind == 2 || kind == 3, Bound<kind == 3, T, R>, Sum<kind == 4 ? Term::sqr_sum : Term::sum, T, R>>;
 
 template <class Out, int kind>
 __forceinline__ void write_total(const AxisArguments& a, int element, int y, f64 total) {
     const f64 value = kind == 1 ? total / a.divisor : total;
-    store<Access::elements>(a.target, element, y, from_elements<Out, 1>([&](int) { return narrow<Out>(value); }));
+    store<Access::elements>(a.target, element, y,
+                            from_elements<Out, 1>([&](int) { return narrow<Out>(value); }));
 }
 
 /// A lane takes a few columns, a warp a strip, and the grid's second axis shares the strip's rows.
@@ -62,7 +66,9 @@ __forceinline__ void reduce_to_row(const AxisArguments& a) {
         Vec<T, V> rows[unroll];
 #pragma unroll
         for (int u = 0; u < unroll; ++u) {
-            rows[u] = load<T, V, aligned ? Access::aligned : Access::elements>(a.source, x, y + u * stride < a.source.height ? y + u * stride : y);
+            rows[u] = load < T, V,
+            aligned ? Access::aligned
+                    : Access::elements > (a.source, x, y + u * stride < a.source.height ? y + u * stride : y);
         }
 #pragma unroll
         for (int u = 0; u < unroll; ++u) {
@@ -70,7 +76,8 @@ __forceinline__ void reduce_to_row(const AxisArguments& a) {
         }
     }
     for (; x < a.source.width && y < a.source.height; y += stride) {
-        totals.add(from_elements<T, V>([&](int i) { return read_number(address<T>(a.source, min(x + i, a.source.width - 1), y)); }));
+        totals.add(from_elements<T, V>(
+            [&](int i) { return read_number(address<T>(a.source, min(x + i, a.source.width - 1), y)); }));
     }
 
     const auto merge_warps = [&] {
@@ -113,14 +120,17 @@ __forceinline__ void reduce_to_column(const AxisArguments& a) {
         Vec<T, P * R> loaded[unroll];
 #pragma unroll
         for (int u = 0; u < unroll; ++u) {
-            loaded[u] = load<T, P * R, P == 1 ? Access::elements : Access::aligned>(a.source, element(min(group + u * team, groups - 1) * P), y);
+            loaded[u] = load < T, P * R,
+            P == 1 ? Access::elements
+                   : Access::aligned > (a.source, element(min(group + u * team, groups - 1) * P), y);
         }
 #pragma unroll
         for (int u = 0; u < unroll; ++u) {
             if (group + u * team < groups) totals.add(loaded[u]);
         }
     }
-    if (const int x = groups * P + threadIdx.x % team; x < a.source.width) totals.add(load<T, R, Access::elements>(a.source, element(x), y));
+    if (const int x = groups * P + threadIdx.x % team; x < a.source.width)
+        totals.add(load<T, R, Access::elements>(a.source, element(x), y));
     if constexpr (team == 32) {
         merge_warp<32>(totals);
     } else {

@@ -6,7 +6,8 @@
 namespace pixfuse::cuda {
 
 template <int bytes>
-using Bits = Either<bytes == 1, u8, Either<bytes == 2, u16, Either<bytes == 4, u32, Either<bytes == 8, u64, uint4>>>>;
+using Bits =
+    Either<bytes == 1, u8, Either<bytes == 2, u16, Either<bytes == 4, u32, Either<bytes == 8, u64, uint4>>>>;
 
 /// A pixel is `units` units of `unit` bytes. Global memory is accessed in pieces of `piece` bytes, which is
 /// a unit, or a word of narrower units.
@@ -27,14 +28,17 @@ __forceinline__ void transpose_tile_of(const TransposeArguments& a) {
     const int column_units = min(side, a.source.height - top) * units;
     const u8* source = address<u8>(a.source, 0, top) + static_cast<u64>(left) * pixel;
     u8* target = address<u8>(a.target, 0, left) + static_cast<u64>(top) * pixel;
-    const auto unit_at = [&](int x, int i) { return *reinterpret_cast<const Bits<unit>*>(row(i / units) + x * pixel + i % units * unit); };
+    const auto unit_at = [&](int x, int i) {
+        return *reinterpret_cast<const Bits<unit>*>(row(i / units) + x * pixel + i % units * unit);
+    };
 
     if (row_units % per_piece == 0 && column_units % per_piece == 0) {
 #pragma unroll 16
         for (int i = threadIdx.x; i < side * pieces; i += primitive_threads) {
             const int y = i / pieces, x = i % pieces;
             if (y * units >= column_units || x * per_piece >= row_units) continue;
-            reinterpret_cast<Bits<piece>*>(row(y))[x] = reinterpret_cast<const Bits<piece>*>(source + y * a.source.step)[x];
+            reinterpret_cast<Bits<piece>*>(row(y))[x] =
+                reinterpret_cast<const Bits<piece>*>(source + y * a.source.step)[x];
         }
         __syncthreads();
 #pragma unroll 4
@@ -45,7 +49,9 @@ __forceinline__ void transpose_tile_of(const TransposeArguments& a) {
             if constexpr (per_piece == 1) {
                 out = unit_at(x, y);
             } else {
-                out = from_elements<Bits<unit>, per_piece>([&](int k) { return unit_at(x, y * per_piece + k); }).word[0];
+                out = from_elements<Bits<unit>, per_piece>([&](int k) {
+                          return unit_at(x, y * per_piece + k);
+                      }).word[0];
             }
         }
     } else if constexpr (per_piece > 1) {
@@ -53,7 +59,8 @@ __forceinline__ void transpose_tile_of(const TransposeArguments& a) {
         for (int i = threadIdx.x; i < row_units / units * column_units; i += primitive_threads) {
             const int x = i / column_units, k = i % column_units;
             reinterpret_cast<Bits<unit>*>(target + x * a.target.step)[k] =
-                reinterpret_cast<const Bits<unit>*>(source + k / units * a.source.step)[x * units + k % units];
+                reinterpret_cast<const Bits<unit>*>(source +
+                                                    k / units * a.source.step)[x * units + k % units];
         }
     }
 }
@@ -66,9 +73,11 @@ __forceinline__ void transpose(const TransposeArguments& a) {
     } else {
         const u64 row_units = static_cast<u64>(a.target.width) * units;
         const u64 stride = static_cast<u64>(gridDim.x) * primitive_threads;
-        for (u64 i = blockIdx.x * primitive_threads + threadIdx.x; i < row_units * a.target.height; i += stride) {
+        for (u64 i = blockIdx.x * primitive_threads + threadIdx.x; i < row_units * a.target.height;
+             i += stride) {
             const u64 y = i / row_units, x = i % row_units;
-            address<Bits<unit>>(a.target, 0, y)[x] = address<Bits<unit>>(a.source, 0, x / units)[y * units + x % units];
+            address<Bits<unit>>(a.target, 0, y)[x] =
+                address<Bits<unit>>(a.source, 0, x / units)[y * units + x % units];
         }
     }
 }

@@ -1,0 +1,6 @@
+# A user's project, built against an installed pixfuse by `./dev check-install`.
+cmake_minimum_required(VERSION 3.22)
+project(consumer CXX)
+find_package(pixfuse REQUIRED)
+add_executable(consumer ../../examples/flat_field.cpp)
+target_link_libraries(consumer PRIVATE pixfuse::pixfuse)

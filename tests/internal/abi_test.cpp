@@ -1,0 +1,93 @@
+#include <gtest/gtest.h>
+
+#ifdef PIXFUSE_HAVE_CUDA_HEADERS
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cufftXt.h>
+#include <nvrtc.h>
+
+#include "cuda/driver/api.hpp"
+
+// Our declarations of NVIDIA's entry points, against their headers.
+namespace pixfuse::cuda::api {
+namespace {
+
+/// What the calling convention sees of a type: a pointer, or a number of some size.
+template <class T>
+std::string shape() {
+    if (std::is_pointer_v<T>) return "pointer ";
+    return (std::is_floating_point_v<T> ? "real" : "integer") + std::to_string(sizeof(T)) + " ";
+}
+
+template <class Result, class... Parameters>
+std::string shape_of(Result (* /*function*/)(Parameters...)) {
+    return (shape<Result>() + ... + shape<Parameters>());
+}
+
+#define QUOTE(text) #text
+#define EXPANDED(name) QUOTE(name)
+// CUDA 13 renamed this one, and kept the old symbol, which is all that CUDA 12 drivers have.
+#define CHECK_ROW(name, suffix, ...)                                                                        \
+    EXPECT_EQ(shape_of(Function<__VA_ARGS__>()), shape_of(decltype (&::name)())) << #name;                  \
+    EXPECT_TRUE(std::string(EXPANDED(name)) == #name #suffix || std::string(#name) == "cuEventElapsedTime") \
+        << #name;
+
+TEST(Abi, FunctionsHaveTheHeadersSymbolsAndParameters){
+    PIXFUSE_DRIVER_API(CHECK_ROW) PIXFUSE_NVRTC_API(CHECK_ROW) PIXFUSE_CUBLAS_API(CHECK_ROW)
+        PIXFUSE_CUFFT_API(CHECK_ROW)}
+
+TEST(Abi, StructuresHaveTheHeadersLayout) {
+    EXPECT_EQ(sizeof(Copy2D), sizeof(CUDA_MEMCPY2D));
+    EXPECT_EQ(offsetof(Copy2D, source.memory_type), offsetof(CUDA_MEMCPY2D, srcMemoryType));
+    EXPECT_EQ(offsetof(Copy2D, target.address), offsetof(CUDA_MEMCPY2D, dstDevice));
+    EXPECT_EQ(offsetof(Copy2D, target.pitch), offsetof(CUDA_MEMCPY2D, dstPitch));
+    EXPECT_EQ(offsetof(Copy2D, rows), offsetof(CUDA_MEMCPY2D, Height));
+    EXPECT_EQ(sizeof(PoolProperties), sizeof(CUmemPoolProps));
+    EXPECT_EQ(offsetof(PoolProperties, location_id), offsetof(CUmemPoolProps, location.id));
+    EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
+    EXPECT_EQ(offsetof(LaunchAttribute, value), offsetof(CUlaunchAttribute, value));
+    EXPECT_EQ(sizeof(LaunchConfig), sizeof(CUlaunchConfig));
+    EXPECT_EQ(offsetof(LaunchConfig, stream), offsetof(CUlaunchConfig, hStream));
+    EXPECT_EQ(offsetof(LaunchConfig, attribute_count), offsetof(CUlaunchConfig, numAttrs));
+}
+
+TEST(Abi, ConstantsHaveTheHeadersValues) {
+    const std::vector<std::pair<int, int>> pairs{
+        {out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
+        {not_ready, CUDA_ERROR_NOT_READY},
+        {attribute_multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {attribute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+        {attribute_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+        {attribute_pools_supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
+        {stream_non_blocking, CU_STREAM_NON_BLOCKING},
+        {event_without_timing, CU_EVENT_DISABLE_TIMING},
+        {host_alloc_portable, CU_MEMHOSTALLOC_PORTABLE},
+        {allocation_pinned, CU_MEM_ALLOCATION_TYPE_PINNED},
+        {location_device, CU_MEM_LOCATION_TYPE_DEVICE},
+        {pool_reuse_by_internal_dependencies, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES},
+        {pool_release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD},
+        {memory_unified, CU_MEMORYTYPE_UNIFIED},
+        {launch_programmatic_serialization, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION},
+        {cublas_out_of_memory, CUBLAS_STATUS_ALLOC_FAILED},
+        {cublas_plain, CUBLAS_OP_N},
+        {cublas_transposed, CUBLAS_OP_T},
+        {cufft_out_of_memory, CUFFT_ALLOC_FAILED},
+        {cufft_forward, CUFFT_FORWARD},
+        {cufft_inverse, CUFFT_INVERSE},
+        {cufft_c2c, CUFFT_C2C},
+        {cufft_r2c, CUFFT_R2C},
+        {cufft_c2r, CUFFT_C2R},
+        {cufft_z2z, CUFFT_Z2Z},
+        {cufft_d2z, CUFFT_D2Z},
+        {cufft_z2d, CUFFT_Z2D},
+    };
+    for (const auto& [ours, theirs] : pairs) EXPECT_EQ(ours, theirs);
+}
+
+}  // namespace
+}  // namespace pixfuse::cuda::api
+#else
+TEST(Abi, MatchesTheHeaders) {
+    GTEST_SKIP() << "no CUDA toolkit";
+}
+#endif

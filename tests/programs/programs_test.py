@@ -1,0 +1,173 @@
+"""Runs the demo, the examples and the pixfuse program as a user does."""
+
+import math
+import os
+import random
+import re
+import struct
+import subprocess
+import tempfile
+import unittest
+import zlib
+from pathlib import Path
+
+PROGRAMS = Path(os.environ["PIXFUSE_PROGRAMS"]).resolve()
+WIDTH, HEIGHT = 37, 11
+GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
+
+
+def chunk(name, data):
+    return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+
+
+def png(pixels, kind, bits=8, width=WIDTH, extra=b""):
+    samples = [
+        b"".join(sample.to_bytes(bits // 8, "big") for pixel in pixels[at : at + width] for sample in pixel)
+        for at in range(0, len(pixels), width)
+    ]
+    header = struct.pack(">IIBBBBB", width, len(samples), bits, kind, 0, 0, 0)
+    data = zlib.compress(b"".join(b"\0" + row for row in samples))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + extra + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+
+
+def palette_png(pixels):
+    colours = sorted(set(pixels))
+    table = chunk(b"PLTE", bytes(sample for colour in colours for sample in colour))
+    return png([(colours.index(pixel),) for pixel in pixels], PALETTE, extra=table)
+
+
+def jpeg(pixels, *options):
+    portable = f"P6 {WIDTH} {HEIGHT} 255\n".encode() + bytes(sample for pixel in pixels for sample in pixel)
+    return subprocess.run(["cjpeg", *options], input=portable, capture_output=True, check=True).stdout
+
+
+def decoded(data):
+    samples = subprocess.run(["djpeg"], input=data, capture_output=True, check=True).stdout[
+        -WIDTH * HEIGHT * 3 :
+    ]
+    return [tuple(samples[at : at + 3]) for at in range(0, len(samples), 3)]
+
+
+def frame(seed, channels):
+    choose = random.Random(seed).choice
+    return [tuple(choose((100, 125, 126)) for _ in range(channels)) for _ in range(WIDTH * HEIGHT)]
+
+
+def changes(first, second):
+    return [any(abs(a - b) > 25 for a, b in zip(p, q)) for p, q in zip(first, second)]
+
+
+def report(first, second):
+    errors = [(a - b) ** 2 for p, q in zip(first, second) for a, b in zip(p, q)]
+    psnr = 10 * math.log10(255**2 * len(errors) / sum(errors))
+    return f"changed pixels: {sum(changes(first, second))}\npsnr: {psnr:.4f} dB\n"
+
+
+class Programs(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def run_program(self, name, *arguments, status=0, **environment):
+        command = [PROGRAMS / name, *arguments]
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout + done.stderr
+
+    def demo(self, first, second, *arguments, status=0):
+        (self.folder / "a é.png").write_bytes(first)
+        (self.folder / "b").write_bytes(second)
+        return self.run_program("pixfuse_demo", "a é.png", "b", *arguments, status=status)
+
+    def test_every_form_of_a_colour_frame_gives_one_result(self):
+        a, b = frame(1, 3), frame(2, 3)
+        forms = [
+            lambda pixels: png(pixels, RGB),
+            lambda pixels: png([(*pixel, 255) for pixel in pixels], RGBA),
+            lambda pixels: png([tuple(257 * sample for sample in pixel) for pixel in pixels], RGB, 16),
+            palette_png,
+        ]
+        for index, form in enumerate(forms):
+            self.assertIn(report(a, b), self.demo(form(a), form(b)))
+            self.assertIn(report(a, b), self.demo(form(a), forms[index - 1](b)))
+
+    def test_grey_frames_and_the_mask(self):
+        a, b = frame(3, 1), frame(4, 1)
+        output = self.demo(png(a, GREY), png([pixel * 3 for pixel in b], RGB), "-o", "mask.png")
+        self.assertIn(report(a, b), output)
+        self.assertRegex(output, r"device: .*\n.*\nfused: [\d.]+ us in 1 launch\nunfused: [\d.]+ us")
+        expected = png([(255 * changed,) for changed in changes(a, b)], GREY)
+        self.assertIn(
+            "changed pixels: 0\npsnr: inf dB", self.demo((self.folder / "mask.png").read_bytes(), expected)
+        )
+
+    def test_real_transparency_is_a_channel(self):
+        for channels, kind in ((2, GREY_ALPHA), (4, RGBA)):
+            a, b = frame(5, channels), frame(6, channels)
+            self.assertIn(report(a, b), self.demo(png(a, kind), png(b, kind)))
+
+    def test_jpeg(self):
+        a, b = jpeg(frame(7, 3)), jpeg(frame(8, 3), "-progressive")
+        self.assertIn(report(decoded(a), decoded(b)), self.demo(a, b))
+
+    def test_bad_files_are_named_with_the_cause(self):
+        good = png(frame(1, 1), GREY)
+        huge = (
+            good[:8] + chunk(b"IHDR", struct.pack(">IIBBBBB", 900_000, 900_000, 8, GREY, 0, 0, 0)) + good[33:]
+        )
+        for bad, cause in (
+            (b"", "can't read b: the file is empty"),
+            (b"hello", "can't read b: it is neither a PNG nor a JPEG"),
+            (good[:-40], "can't read b: the PNG is cut short"),
+            (good[:20] + b"?" + good[21:], "can't read b: the PNG is damaged"),
+            (jpeg(frame(1, 3))[:-30], "can't read b: the JPEG is damaged"),
+            (huge, "past the limit"),
+            (png(frame(1, 1), GREY, width=HEIGHT), "sizes differ (37x11 and 11x37)"),
+        ):
+            self.assertIn(cause, self.demo(good, bad, status=1))
+            self.assertFalse((self.folder / "changed.png").exists())
+        self.assertIn("can't read x: No such file", self.run_program("pixfuse_demo", "x", "b", status=1))
+        self.assertIn("can't write no/mask.png", self.demo(good, good, "-o", "no/mask.png", status=1))
+        self.assertIn("would overwrite b", self.demo(good, good, "-o", "b", status=1))
+
+    def test_the_demo_renders_its_own_frames(self):
+        # Two discs of radius 200, 100 apart, differ where only one of them is.
+        lens = 2 * 200**2 * math.acos(0.25) - 50 * math.sqrt(400**2 - 100**2)
+        changed = int(re.search(r"changed pixels: (\d+)", self.run_program("pixfuse_demo"))[1])
+        self.assertAlmostEqual(changed, 2 * (math.pi * 200**2 - lens), delta=100)
+
+    def test_a_missing_device_is_an_error(self):
+        self.assertIn(
+            "cuda:77: not available, because",
+            self.run_program("pixfuse_demo", status=1, PIXFUSE_DEVICE="cuda:77"),
+        )
+        self.assertIn(
+            "is not one of cpu, cuda and cuda:N",
+            self.run_program("pixfuse_demo", status=1, PIXFUSE_DEVICE="gpu"),
+        )
+
+    def test_info(self):
+        output = self.run_program("pixfuse", "info", PIXFUSE_DEVICE="cpu", PIXFUSE_CACHE_DIR="cache")
+        for line in (
+            "cuda:0: ",
+            "default device: cpu, because PIXFUSE_DEVICE",
+            "NVRTC: ",
+            "cache (0 kernels",
+        ):
+            self.assertIn(line, output)
+
+    def test_examples(self):
+        self.assertEqual(self.run_program("phase_correlation"), "shift: 37, -12\n")
+        self.assertEqual(self.run_program("flat_field"), "corrected: 19999 to 20001; dead pixels: 1\n")
+
+
+if __name__ == "__main__":
+    unittest.main()
