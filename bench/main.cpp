@@ -53,8 +53,8 @@ int main(int argc, char** argv) try {
 
     const std::regex wanted(pattern);
     std::ofstream csv;
-    if (!csv_path.empty() && !(csv = std::ofstream(csv_path)))
-        throw std::runtime_error("can't write " + csv_path);
+    if (!csv_path.empty()) csv.open(csv_path);
+    if (!csv) throw std::runtime_error("can't write " + csv_path);
     csv << "case,width,height,bytes_per_pixel,launches,pixfuse_us,limit_us\n";
     const std::map<std::string, double> peer = read_peer(peer_path);
     const pf::Stream stream;

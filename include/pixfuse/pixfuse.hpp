@@ -2,6 +2,7 @@
 
 // The whole native API.
 #include <pixfuse/arithmetic.hpp>
+#include <pixfuse/cache.hpp>
 #include <pixfuse/channels.hpp>
 #include <pixfuse/diagnostics.hpp>
 #include <pixfuse/error.hpp>

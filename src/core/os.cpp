@@ -39,6 +39,7 @@ std::string Library::location(const char* /*symbol_name*/) const {
 
 std::string nvidia_library_name(std::string_view name, int abi) {
     if (name == "cuda") return "nvcuda.dll";
+    if (name == "nvtx3interop") return "nvtx3interop.dll";
     return std::string(name) + "64_" + std::to_string(abi) + (name == "nvrtc" ? "0_0.dll" : ".dll");
 }
 
@@ -56,6 +57,10 @@ bool make_private_folder(const fs::path& folder) {
     std::error_code error;  // It inherits the profile's permissions, which shut other users out.
     fs::create_directories(folder, error);
     return !error;
+}
+
+bool has_stack_limit() noexcept {
+    return false;
 }
 
 long process_id() noexcept {
@@ -112,6 +117,10 @@ bool make_private_folder(const fs::path& folder) {
     if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
         return false;
     return (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || chmod(folder.c_str(), S_IRWXU) == 0;
+}
+
+bool has_stack_limit() noexcept {
+    return true;
 }
 
 long process_id() noexcept {

@@ -44,6 +44,9 @@ std::optional<std::filesystem::path> user_cache_folder();
 /// and someone else owns it.
 bool make_private_folder(const std::filesystem::path& folder);
 
+/// Whether NVRTC would change the process's stack limit, and takes an option not to.
+bool has_stack_limit() noexcept;
+
 long process_id() noexcept;
 
 /// How many forks lie between the process that loaded pixfuse and this one.

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "cuda/driver/profiler.hpp"
+
 namespace pixfuse::cuda {
 namespace {
 
@@ -96,6 +98,7 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
 }
 
 void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
+    const ProfilerRange range(title_.c_str());
     Geometry geometry = shape_rows(arguments);
     const bool shifted = !shape_.by_elements && !is_aligned(arguments, geometry);
     Function& function = functions_[shifted ? 1 : 0];

@@ -21,6 +21,7 @@ private:
     ir::Program program_;
     KernelShape shape_;
     bool needs_coordinates_;
+    std::string title_ = program_.title();
     std::array<Function, 2> functions_;     ///< Aligned, and shifted.
     std::vector<std::uint64_t> arguments_;  ///< The generated Arguments struct.
 };

@@ -12,9 +12,12 @@ namespace {
 
 using detail::text;
 
-constexpr int oldest_architecture = 75;
+std::string version_text(int version) {
+    return text(version / 1000, ".", version % 1000 / 10);
+}
 
-/// Why no stream can be made on the GPU; empty if one can.
+}  // namespace
+
 std::string hardware_obstacle(int index) {
     if (!driver().problem.empty()) return driver().problem;
     if (driver().forked()) return "CUDA was started before this process forked";
@@ -27,12 +30,6 @@ std::string hardware_obstacle(int index) {
     }
     return properties.has_pools ? "" : properties.name + " has no stream-ordered memory pools";
 }
-
-std::string version_text(int version) {
-    return text(version / 1000, ".", version % 1000 / 10);
-}
-
-}  // namespace
 
 GpuProperties::GpuProperties(int index) {
     constexpr std::string_view doing = "query a GPU";
@@ -105,7 +102,9 @@ int device_count() {
 
 std::string obstacle(int index) {
     if (std::string why = hardware_obstacle(index); !why.empty()) return why;
-    return compiler().problem.empty() ? "" : "NVRTC is missing: " + compiler().problem;
+    if (compiler().problem.empty() || disk_cache().has_kernels_for(GpuProperties(index).architecture))
+        return "";
+    return "NVRTC is missing, and the cache has no kernels for this GPU: " + compiler().problem;
 }
 
 std::string describe_installation() {

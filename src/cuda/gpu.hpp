@@ -5,6 +5,11 @@
 
 namespace pixfuse::cuda {
 
+inline constexpr int oldest_architecture = 75;
+
+/// Why no stream can be made on the GPU; empty if one can.
+std::string hardware_obstacle(int index);
+
 /// What the driver tells of a GPU without making a context on it.
 struct GpuProperties {
     explicit GpuProperties(int index);
@@ -26,7 +31,7 @@ public:
     std::string description() const override;
     std::shared_ptr<detail::Queue> make_queue() override;
     std::shared_ptr<detail::Queue> wrap_queue(void* native_handle) override;
-    std::shared_ptr<detail::Block> allocate(Memory memory, std::size_t bytes) override;
+    std::shared_ptr<detail::Block> allocate(Memory kind, std::size_t bytes) override;
     void trim() override;
 
     const Device device;

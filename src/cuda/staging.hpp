@@ -23,6 +23,8 @@ public:
 
     void copy_in(const Mat& source, const detail::View& target) override;
     void copy_out(const detail::View& source, const Mat& target) override;
+    bool run_in_bands(std::span<const Operand> operands,
+                      const std::function<void(std::span<const detail::View>)>& launch) override;
 
     std::byte* inbox() override;
     void mark_inbox() override;
@@ -42,9 +44,11 @@ private:
 
     Chunk& prepared(Chunk& chunk, std::size_t bytes);
     Chunk& next_chunk(Lane& lane) { return prepared(lane.chunks[lane.turn ^= 1], chunk_bytes); }
-    void transfer(const detail::View& source, const detail::View& target, const Chunk* chunk = nullptr) const;
+    void transfer(const detail::View& source, const detail::View& target) const;
     template <class Work>
     void on_lanes(const Pieces& pieces, Work work);
+    template <class Start, class Finish>
+    void relay(Pieces& pieces, Start start, Finish finish);
 
     Gpu& gpu_;
     api::Handle stream_;

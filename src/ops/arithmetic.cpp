@@ -80,7 +80,7 @@ Expr divide(const Expr& a, const Expr& b, double scale, std::optional<Depth> dep
     const Depth work = working_depth({a, b}, result);
     Expr dividend = ir::convert(a, work);
     if (scale != 1) dividend = apply(Op::multiply, {dividend, number(scale, work)});
-    const Expr quotient = ir::convert(apply(Op::divide, {dividend, ir::convert(b, work)}), result);
+    Expr quotient = ir::convert(apply(Op::divide, {dividend, ir::convert(b, work)}), result);
     if (is_float(result)) return quotient;
     if (!is_float(b.depth())) return keep_where(b, quotient);
     // The divisor's own value decides: one that only rounds to 0 in the working depth saturates instead.

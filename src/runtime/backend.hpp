@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <pixfuse/cache.hpp>
 #include <span>
 #include <string>
 #include <utility>
 
+#include "core/os.hpp"
 #include "core/storage.hpp"
 #include "core/view.hpp"
 #include "ir/payload.hpp"
@@ -50,6 +52,7 @@ public:
     virtual double milliseconds_since(Marker& start) = 0;
 
     const Device device;
+    const unsigned fork_generation = os::fork_generation();
 };
 
 /// Copies in a queue's order, under the rules of the Mat's Memory.
@@ -57,6 +60,18 @@ class Transfers {
 public:
     virtual void copy_in(const Mat& source, const View& target) = 0;
     virtual void copy_out(const View& source, const Mat& target) = 0;
+
+    /// One view of a kernel that works pixel by pixel.
+    struct Operand {
+        enum Role : std::uint8_t { resident, host_input, host_output };
+
+        View view;
+        Role role;
+    };
+    /// Calls `launch`, on one thread at a time, with each band of rows where kernels can reach it: so upload,
+    /// compute and download overlap. Blocks. False, with nothing done, if the images are too small to gain.
+    virtual bool run_in_bands(std::span<const Operand> operands,
+                              const std::function<void(std::span<const View>)>& launch) = 0;
 
     /// Host memory that kernels can write. A few numbers reach the host sooner through it than by a copy.
     static constexpr std::size_t inbox_bytes = 4096;
@@ -151,5 +166,7 @@ int device_count();
 std::string obstacle(int index);
 /// The libraries found and the kernel cache, a line each.
 std::string describe_installation();
+/// Compiles the programs, and the options' recording, into the disk cache. Returns how many it lacked.
+std::size_t warm(std::span<const ir::Program> programs, const WarmOptions& options);
 
 }  // namespace pixfuse::cuda

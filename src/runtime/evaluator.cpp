@@ -1,5 +1,7 @@
 #include "runtime/evaluator.hpp"
 
+#include <algorithm>
+
 #include "core/counters.hpp"
 
 namespace pixfuse::detail {
@@ -51,6 +53,7 @@ void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat*
     arena_used_ = inbox_used_ = 0;
     in_place_ = touches_host_ = false;
 
+    if (run_in_bands(plan, targets)) return;
     place_inputs(plan);
     place_outputs(plan, targets);
     for (int index = 0; index < std::ssize(plan.steps); ++index) run_step(plan, plan.steps[index], index);
@@ -75,6 +78,45 @@ Plan& Evaluator::plan_for(const ir::Structure& structure) {
 void Evaluator::note_use(const Mat& mat) {
     if (mat.memory() == Memory::host) return;  // Calls are done with it when they return.
     if (Storage* storage = Access::storage(mat)) storage->used_by(timeline_);
+}
+
+// From host memory to host memory through one kernel that works pixel by pixel.
+bool Evaluator::run_in_bands(Plan& plan, std::span<const Mat* const> targets) {
+    using Operand = Transfers::Operand;
+    Step& step = plan.steps.front();
+    const auto on_host = [](const Mat* mat) { return mat->memory() == Memory::host; };
+    if (std::none_of(targets.begin(), targets.end(), on_host) || queue_->transfers() == nullptr ||
+        plan.steps.size() > 1 || step.is_primitive() || step.program.reduces() ||
+        step.program.needs_coordinates()) {
+        return false;
+    }
+    std::vector<Operand> operands;
+    for (const int index : step.buffers) {
+        const Buffer& buffer = plan.buffers[index];
+        const Mat& mat = buffer.is_input ? graph_.node(buffer.vertex).mat : *targets[buffer.output];
+        const View view = View::of(mat);
+        const auto spoils = [&](const Mat* target) {
+            return overlap(View::of(*target), view) && !coincide(View::of(*target), view);
+        };
+        if (!buffer.read_in_place || !(on_host(&mat) || queue_->reaches(mat)) ||
+            std::any_of(targets.begin(), targets.end(), spoils))
+            return false;
+        note_use(mat);
+        operands.push_back({view, !on_host(&mat)    ? Operand::resident
+                                  : buffer.is_input ? Operand::host_input
+                                                    : Operand::host_output});
+    }
+    const auto is_uploaded = [](const Operand& operand) { return operand.role == Operand::host_input; };
+    return std::any_of(operands.begin(), operands.end(), is_uploaded) &&
+           queue_->transfers()->run_in_bands(
+               operands, [&](std::span<const View> band) { launch(step, band[0].size, band); });
+}
+
+void Evaluator::launch(Step& step, Size domain, std::span<const View> views) {
+    payloads_.clear();
+    for (const int vertex : step.payload_vertices) payloads_.push_back(graph_.node(vertex).payload);
+    if (!step.kernel) step.kernel = queue_->prepare(step.program);
+    queue_->launch(step.kernel, {domain, views, payloads_, in_place_}, touches_host_);
 }
 
 void Evaluator::place_temporary(Place& place, Size size, Type type) {
@@ -166,10 +208,7 @@ void Evaluator::run_step(const Plan& plan, Step& step, int index) {
         std::copy(views_.begin(), views_.end() - 1, call.in.begin());
         queue_->run(call, touches_host_);
     } else {
-        payloads_.clear();
-        for (const int vertex : step.payload_vertices) payloads_.push_back(graph_.node(vertex).payload);
-        if (!step.kernel) step.kernel = queue_->prepare(step.program);
-        queue_->launch(step.kernel, {node.size, views_, payloads_, in_place_}, touches_host_);
+        launch(step, node.size, views_);
     }
 
     bool fills_inbox = false;

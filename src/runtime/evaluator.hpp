@@ -34,6 +34,8 @@ private:
     };
 
     Plan& plan_for(const ir::Structure& structure);
+    bool run_in_bands(Plan& plan, std::span<const Mat* const> targets);
+    void launch(Step& step, Size domain, std::span<const View> views);
     void place_inputs(const Plan& plan);
     void place_outputs(const Plan& plan, std::span<const Mat* const> targets);
     void place_in_inbox(Place& place, const Buffer& buffer, const Mat& target);

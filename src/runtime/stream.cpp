@@ -63,6 +63,9 @@ void Stream::call(std::function<void()> callback) const {
 namespace {
 
 detail::Marker& usable(detail::Marker& marker, std::string_view operation) {
+    if (marker.fork_generation != os::fork_generation()) {
+        fail<DeviceError>(operation, "the event was recorded before this process forked");
+    }
     if (detail::CallbackScope::active()) fail(operation, "an event can't be used inside a stream's callback");
     return marker;
 }

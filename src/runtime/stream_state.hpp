@@ -9,7 +9,7 @@ namespace pixfuse::detail {
 /// What the copies of one Stream share.
 class StreamState {
 public:
-    explicit StreamState(std::shared_ptr<Queue> queue);
+    explicit StreamState(std::shared_ptr<Queue> owned);
     ~StreamState();
 
     /// The queue. Throws where using it would deadlock or crash: in a callback, or after a fork.

@@ -15,8 +15,11 @@ namespace {
 /// What the calling convention sees of a type: a pointer, or a number of some size.
 template <class T>
 std::string shape() {
-    if (std::is_pointer_v<T>) return "pointer ";
-    return (std::is_floating_point_v<T> ? "real" : "integer") + std::to_string(sizeof(T)) + " ";
+    if constexpr (std::is_pointer_v<T>) {
+        return "pointer ";
+    } else {
+        return (std::is_floating_point_v<T> ? "real" : "integer") + std::to_string(sizeof(T)) + " ";
+    }
 }
 
 template <class Result, class... Parameters>

@@ -164,6 +164,10 @@ class Programs(unittest.TestCase):
         ):
             self.assertIn(line, output)
 
+    def test_warm_names_what_is_wrong(self):
+        output = self.run_program("pixfuse", "warm", "--arch", "90", "--from", ".", status=1)
+        self.assertIn("warm: . has no kernels of this release", output)
+
     def test_examples(self):
         self.assertEqual(self.run_program("phase_correlation"), "shift: 37, -12\n")
         self.assertEqual(self.run_program("flat_field"), "corrected: 19999 to 20001; dead pixels: 1\n")

@@ -160,6 +160,10 @@ struct LaunchConfig {
     X(cufftSetWorkArea, , Status(int, void*))                                                   \
     X(cufftXtExec, , Status(int, void*, void*, int))
 
+#define PIXFUSE_NVTX_API(X)                  \
+    X(nvtxRangePushA, , int(const char*))    \
+    X(nvtxRangePop, , int())
+
 /// Defines a struct with a function pointer for each row, and a way to visit them with their symbols.
 #define PIXFUSE_API_TABLE(Table, ROWS)                                \
     struct Table {                                                    \
@@ -178,6 +182,7 @@ PIXFUSE_API_TABLE(Driver, PIXFUSE_DRIVER_API);
 PIXFUSE_API_TABLE(Nvrtc, PIXFUSE_NVRTC_API);
 PIXFUSE_API_TABLE(Cublas, PIXFUSE_CUBLAS_API);
 PIXFUSE_API_TABLE(Cufft, PIXFUSE_CUFFT_API);
+PIXFUSE_API_TABLE(Nvtx, PIXFUSE_NVTX_API);
 
 inline Pointer pointer(const void* address) noexcept {
     return reinterpret_cast<std::uintptr_t>(address);

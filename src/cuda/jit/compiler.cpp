@@ -36,9 +36,7 @@ std::string Compiler::compile(const KernelSource& source, int architecture) cons
     const std::string target_option = text(native ? "-arch=sm_" : "-arch=compute_", target);
     std::vector<const char*> options{target_option.c_str(), "-std=c++17", "-default-device", "--fmad=false",
                                      "-w"};
-#ifndef _WIN32
-    options.push_back("--modify-stack-limit=false");
-#endif
+    if (os::has_stack_limit()) options.push_back("--modify-stack-limit=false");
     if (version >= 12040) options.push_back("--minimal");
     if (version >= 12090) options.push_back("--no-cache");  // It would double ours, and start CUDA.
 

@@ -30,9 +30,10 @@ std::string digest(std::string_view bytes) {
     return text(std::hex, std::setfill('0'), std::setw(16), hash.high64, std::setw(16), hash.low64);
 }
 
-/// An entry is this, then the code. Covering the key refuses a file that was copied under another name.
-std::string checksum(const std::string& key, std::string_view code) {
-    return digest(key + digest(code));
+/// An entry is this, then the kernel's name and source, each ended by a NUL, then its machine code.
+/// Covering the key refuses a file that was copied under another name.
+std::string checksum(const std::string& key, std::string_view content) {
+    return digest(key + digest(content));
 }
 
 struct Entry {
@@ -70,42 +71,86 @@ fs::path choose_folder() {
     return caches && os::make_private_folder(*caches / "pixfuse") ? *caches / "pixfuse" : fs::path();
 }
 
-}  // namespace
-
-std::string cache_key(const KernelSource& source, int architecture) {
-    static const std::string& headers = *new std::string([] {
+/// Stands for the device headers and pixfuse's version.
+const std::string& release_tag() {
+    static const std::string& tag = *new std::string([] {
         std::string all = version();
         for (const EmbeddedFile& file : embedded_files()) all += file.content;
-        return digest(all);
+        return digest(all).substr(0, digest_length / 2);
     }());
-    return text("sm", architecture, "-", digest(headers + source.code));
+    return tag;
 }
 
-std::optional<std::string> DiskCache::read(const std::string& key) const {
-    if (folder_.empty()) return {};
-    const fs::path path = folder_ / text(key, extension);
+std::string key_prefix(int architecture) {
+    return text(release_tag(), "-sm", architecture, "-");
+}
+
+struct Content {
+    KernelSource source;
+    std::string code;
+};
+
+std::optional<Content> read_entry(const fs::path& path) {
     std::error_code error;
     const std::uintmax_t size = fs::file_size(path, error);
     if (error || size <= digest_length || size > max_entry_bytes) return {};
     std::string bytes(size, '\0');
     std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size));
-    std::string code = bytes.substr(digest_length);
-    if (!bytes.starts_with(checksum(key, code))) return {};
-    return code;
+    if (!bytes.starts_with(checksum(path.stem().string(), std::string_view(bytes).substr(digest_length))))
+        return {};
+    Content content;
+    std::istringstream fields(bytes.substr(digest_length));
+    std::getline(fields, content.source.name, '\0');
+    std::getline(fields, content.source.code, '\0');
+    content.code.assign(std::istreambuf_iterator<char>(fields), {});
+    return content;
 }
 
-void DiskCache::write(const std::string& key, const std::string& code) {
-    if (folder_.empty()) return;
+}  // namespace
+
+std::string cache_key(const KernelSource& source, int architecture) {
+    return key_prefix(architecture) + digest(source.code);
+}
+
+std::optional<std::string> DiskCache::read(const std::string& key) const {
+    if (folder_.empty()) return {};
+    auto content = read_entry(folder_ / text(key, extension));
+    if (!content) return {};
+    return std::move(content->code);
+}
+
+std::vector<KernelSource> DiskCache::sources() const {
+    std::vector<KernelSource> sources;
+    for (const Entry& entry : list_entries(folder_)) {
+        if (!entry.path.filename().string().starts_with(release_tag())) continue;
+        if (auto content = read_entry(entry.path)) sources.push_back(std::move(content->source));
+    }
+    return sources;
+}
+
+bool DiskCache::has_kernels_for(int architecture) const {
+    const std::vector<Entry> entries = list_entries(folder_);
+    return std::any_of(entries.begin(), entries.end(),
+                       [prefix = key_prefix(architecture)](const Entry& entry) {
+                           return entry.path.filename().string().starts_with(prefix);
+                       });
+}
+
+bool DiskCache::write(const std::string& key, const KernelSource& source, const std::string& code) {
+    if (folder_.empty()) return false;
     std::error_code error;
     fs::create_directories(folder_, error);
+    const std::string content = source.name + '\0' + source.code + '\0' + code;
     // Renaming publishes an entry whole. A draft that a crash leaves is evicted like any entry.
     const fs::path draft = folder_ / text("draft-", os::process_id(), "-", std::random_device()(), extension);
     std::ofstream file(draft, std::ios::binary);
-    file << checksum(key, code) << code;
+    file << checksum(key, content) << content;
     file.close();
     if (file) fs::rename(draft, folder_ / text(key, extension), error);
-    if (!file || error) fs::remove(draft, error);
+    const bool written = file && !error;
+    if (!written) fs::remove(draft, error);
     if (writes_++ % writes_per_eviction == 0) evict();
+    return written;
 }
 
 void DiskCache::evict() const {

@@ -24,7 +24,12 @@ public:
         : folder_(std::move(folder)), capacity_(capacity) {}
 
     std::optional<std::string> read(const std::string& key) const;
-    void write(const std::string& key, const std::string& code);
+    /// False if it could not be written.
+    bool write(const std::string& key, const KernelSource& source, const std::string& code);
+
+    /// Of this release's entries, for any architecture.
+    std::vector<KernelSource> sources() const;
+    bool has_kernels_for(int architecture) const;
 
     /// The folder and what it holds, for people.
     std::string describe() const;

@@ -39,7 +39,7 @@ api::Handle KernelCache::load(const KernelSource& source, const std::string& key
     const std::string code = compiler().compile(source, architecture_);
     ++detail::tally().compiles;
     check(driver().cuModuleLoadData(&module, code.c_str()), "load " + source.name);
-    disk_cache().write(key, code);
+    disk_cache().write(key, source, code);
     return module;
 }
 

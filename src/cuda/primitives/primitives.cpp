@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "cuda/device/primitives/arguments.hpp"
+#include "cuda/driver/profiler.hpp"
 
 // Choosing each primitive's kernel and its grid.
 namespace pixfuse::cuda {
@@ -38,6 +39,7 @@ Plane plane_of_elements(const View& view) {
 }  // namespace
 
 void Primitives::run(const PrimitiveCall& call) {
+    const ProfilerRange range(ir::name(call.op));
     switch (call.op) {
         case ir::Op::transpose: return transpose(call.in[0], call.out);
         case ir::Op::reduce_to_row: return reduce_to_row(call);

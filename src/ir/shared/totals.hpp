@@ -50,10 +50,10 @@ struct Extremum {
 
     template <bool greatest>
     void keep_better(Extremum other) {
-        const bool better = greatest ? other.value > value : other.value < value;
-        const bool earlier = (other.value == value) & (other.place < place);
-        // Without branches, on which a GPU's threads would part.
-        const bool takes = (other.y() >= 0) & ((y() < 0) | better | earlier);
+        // Integers, not && and ||, whose branches would part a GPU's threads.
+        const int better = greatest ? other.value > value : other.value < value;
+        const int earlier = int{other.value == value} & int{other.place < place};
+        const int takes = int{other.y() >= 0} & (int{y() < 0} | better | earlier);
         place = takes ? other.place : place;
         value = takes ? other.value : value;
     }

@@ -1,0 +1,164 @@
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "cuda/driver/api.hpp"
+#include "faults/fake.hpp"
+
+namespace {
+
+using namespace pixfuse::cuda::api;
+
+struct State {
+    std::mutex mutex;
+    std::map<std::string, int> calls;
+    std::string failing;
+    int status = 0;
+    int skipped = 0;
+    int version = 12040;
+    std::set<void*> live;
+    std::string log;
+};
+
+State& state() {
+    static State& instance = *new State;
+    return instance;
+}
+
+thread_local const char* open_range = "";
+thread_local Handle current_context = nullptr;
+
+Status create(const char* function, void** object, std::size_t bytes = 1) {
+    if (const Status status = fake::enter(function)) return status;
+    const std::lock_guard lock(state().mutex);
+    state().live.insert(*object = std::calloc(bytes, 1));
+    return success;
+}
+
+Status destroy(void* object) {
+    const std::lock_guard lock(state().mutex);
+    if (state().live.erase(object) == 0) std::abort();
+    std::free(object);
+    return success;
+}
+
+/// As the real driver does, it refuses work without a context, and dies on a handle that is gone.
+Status use(const char* function, Handle handle) {
+    if (const std::lock_guard lock(state().mutex); !state().live.contains(handle)) std::abort();
+    constexpr Status invalid_context = 201;
+    return current_context == nullptr ? invalid_context : fake::enter(function);
+}
+
+char* bytes_at(Pointer address) {
+    return reinterpret_cast<char*>(address);
+}  // NOLINT(performance-no-int-to-ptr)
+
+template <class T, class Value>
+Status give(T* out, Value value) {
+    *out = value;
+    return success;
+}
+
+}  // namespace
+
+void fake::fail(const char* function, int status, int skipped) {
+    const std::lock_guard lock(state().mutex);
+    state().failing = function;
+    state().status = status;
+    state().skipped = skipped;
+}
+
+bool fake::failed() {
+    return state().failing.empty();
+}
+
+int fake::enter(const char* function) {
+    const std::lock_guard lock(state().mutex);
+    ++state().calls[function];
+    if (state().failing != function || state().skipped-- > 0) return success;
+    state().failing.clear();
+    return state().status;
+}
+
+int fake::calls(const char* function) {
+    return state().calls[function];
+}
+void fake::set_driver_version(int version) {
+    state().version = version;
+}
+int fake::live_objects() {
+    return static_cast<int>(state().live.size());
+}
+const char* fake::launch_log() {
+    return state().log.c_str();
+}
+
+// clang-format off
+extern "C" {
+Status cuDriverGetVersion(int* version) { return give(version, state().version); }
+Status cuGetErrorString(Status, const char** words) { return give(words, "injected"); }
+Status cuInit(unsigned) { return fake::enter("cuInit"); }
+Status cuDeviceGetCount(int* count) { return give(count, 2); }
+Status cuDeviceGet(int* device, int index) { return give(device, index); }
+Status cuDeviceGetName(char* name, int size, int) { return std::strncpy(name, "Fake GPU", size), success; }
+Status cuDeviceGetAttribute(int* value, int which, int) { return give(value, which == attribute_major ? 9 : which == attribute_minor ? 0 : 4); }
+Status cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, 1 << 30); }
+Status cuDevicePrimaryCtxRetain(Handle* context, int device) { return give(context, reinterpret_cast<char*>(&state()) + device); }
+Status cuCtxGetCurrent(Handle* context) { return give(context, current_context); }
+Status cuCtxPushCurrent_v2(Handle context) { return give(&current_context, context); }
+Status cuCtxPopCurrent_v2(Handle*) { return give(&current_context, nullptr); }
+Status cuStreamCreate(Handle* stream, unsigned) { return create("cuStreamCreate", stream); }
+Status cuStreamDestroy_v2(Handle stream) { return destroy(stream); }
+Status cuStreamQuery(Handle stream) { return use("cuStreamQuery", stream) == success ? not_ready : 1; }
+Status cuStreamSynchronize(Handle stream) { return use("cuStreamSynchronize", stream); }
+Status cuStreamWaitEvent(Handle stream, Handle, unsigned) { return use("cuStreamWaitEvent", stream); }
+Status cuLaunchHostFunc(Handle, void (*function)(void*), void* data) { return function(data), success; }
+Status cuEventCreate(Handle* event, unsigned) { return create("cuEventCreate", event); }
+Status cuEventDestroy_v2(Handle event) { return destroy(event); }
+Status cuEventRecord(Handle, Handle stream) { return use("cuEventRecord", stream); }
+Status cuEventQuery(Handle) { return success; }
+Status cuEventSynchronize(Handle) { return fake::enter("cuEventSynchronize"); }
+Status cuEventElapsedTime(float* time, Handle, Handle) { return give(time, 1); }
+Status cuMemPoolCreate(Handle* pool, const PoolProperties*) { return give(pool, &state()); }
+Status cuMemPoolSetAttribute(Handle, int, void*) { return success; }
+Status cuMemPoolTrimTo(Handle, std::size_t) { return success; }
+Status cuMemAllocFromPoolAsync(void** data, std::size_t bytes, Handle, Handle) { return create("cuMemAllocFromPoolAsync", data, bytes); }
+Status cuMemFreeAsync(Pointer data, Handle stream) { return use("cuMemFreeAsync", stream) + destroy(bytes_at(data)); }
+Status cuMemHostAlloc(void** data, std::size_t bytes, unsigned) { return create("cuMemHostAlloc", data, bytes); }
+Status cuMemFreeHost(void* data) { return destroy(data); }
+Status cuMemsetD8Async(Pointer, unsigned char, std::size_t, Handle stream) { return use("cuMemsetD8Async", stream); }
+Status cuModuleGetFunction(Handle* function, Handle module, const char*) { return give(function, module); }
+Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Handle, int, std::size_t) { return give(blocks, 2); }
+int nvtxRangePushA(const char* name) { return give(&open_range, name); }
+int nvtxRangePop() { return give(&open_range, ""); }
+// clang-format on
+
+Status cuMemcpyAsync(Pointer target, Pointer source, std::size_t bytes, Handle stream) {
+    std::memcpy(bytes_at(target), bytes_at(source), bytes);
+    return use("cuMemcpyAsync", stream);
+}
+
+Status cuMemcpy2DAsync_v2(const Copy2D* copy, Handle stream) {
+    for (std::size_t y = 0; y < copy->rows; ++y) {
+        std::memcpy(bytes_at(copy->target.address + y * copy->target.pitch),
+                    bytes_at(copy->source.address + y * copy->source.pitch), copy->row_bytes);
+    }
+    return use("cuMemcpy2DAsync", stream);
+}
+
+Status cuModuleLoadData(Handle* module, const void* code) {
+    if (std::strcmp(static_cast<const char*>(code), "machine code") != 0) std::abort();
+    *module = &state();
+    return fake::enter("cuModuleLoadData");
+}
+
+Status cuLaunchKernelEx(const LaunchConfig* config, Handle /*function*/, void** /*parameters*/,
+                        void** /*extra*/) {
+    if (const std::lock_guard lock(state().mutex); *open_range != '\0')
+        state().log.append(open_range).append("\n");
+    return use("cuLaunchKernelEx", config->stream);
+}
+}

@@ -1,0 +1,313 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include "faults/fake.hpp"
+#include "support/backend_test.hpp"
+#include "support/every_operation.hpp"
+
+// The CUDA back end over a fake driver. A process starts CUDA once, so each scenario runs in a child.
+namespace pixfuse::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+constexpr int out_of_memory = 2;
+constexpr int launch_refused = 701;
+
+class Faults : public testing::Test {
+protected:
+    void SetUp() override {
+        std::string name = fs::temp_directory_path() / "pixfuse-XXXXXX";
+        folder = mkdtemp(name.data());
+        cache = folder / "cache";
+        setenv("PIXFUSE_CACHE_DIR", cache.c_str(), 1);
+        unsetenv("PIXFUSE_DEVICE");
+        use_nvrtc(true);
+    }
+    void TearDown() override { fs::remove_all(folder); }
+
+    /// Without the fake NVRTC, a file that is no NVRTC hides any real one.
+    void use_nvrtc(bool present) const {
+        if (!present)
+            fs::create_symlink(fs::path(PIXFUSE_FAKE_FOLDER) / "libcuda.so.1", folder / "libnvrtc.so.12");
+        setenv("PIXFUSE_CUDA_LIBRARY_PATH", (folder.string() + ":" + PIXFUSE_FAKE_FOLDER).c_str(), 1);
+    }
+
+    static pid_t start(const std::function<void()>& scenario) {
+        std::fflush(nullptr);
+        const pid_t child = fork();
+        if (child != 0) return child;
+        EXPECT_NO_THROW(scenario());
+        std::exit(HasFailure() ? 1 : 0);
+    }
+
+    static void finish(pid_t child) {
+        int status = -1;
+        waitpid(child, &status, 0);
+        EXPECT_EQ(status, 0);
+    }
+
+    static void in_child(const std::function<void()>& scenario) { finish(start(scenario)); }
+
+    /// Several kernels, temporaries and transfers.
+    static void pipeline(const Stream& stream) {
+        const Mat image = eval(fill({300, 200}, Depth::u8, 1), stream);
+        const Mat pinned(image.size(), Depth::u8, Memory::pinned);
+        Mat host({}, Depth::u8);
+        Mat total({}, Depth::u8);
+        const Expr value = transpose(
+            normalize(image + pinned + make_image(image.size(), Depth::u8, [](int x, int, int) { return x; }),
+                      Norm::l2));
+        eval({{host, value}, {total, sum(value)}}, stream);
+    }
+
+    static std::uint64_t compiles_of_pipeline() {
+        return cost_of([] { pipeline(Stream(Device::cuda())); }).compiles;
+    }
+
+    std::vector<fs::path> entries() const { return {fs::directory_iterator(cache), {}}; }
+
+    fs::path folder;
+    fs::path cache;
+};
+
+TEST_F(Faults, EachFailingCallGivesAnErrorLeaksNothingAndIsSurvived) {
+    const std::vector<std::tuple<const char*, int, const char*>> faults{
+        {"cuMemAllocFromPoolAsync", out_of_memory, "bytes on cuda:0"},
+        {"cuMemHostAlloc", out_of_memory, "bytes of pinned memory"},
+        {"cuLaunchKernelEx", launch_refused, "launch: CUDA error 701 (injected)"},
+        {"cuMemcpyAsync", 1, "copy: CUDA error 1"},
+        {"cuMemsetD8Async", 1, "CUDA error 1"},
+        {"cuStreamCreate", out_of_memory, "Stream: CUDA error 2"}};
+    in_child([&] {
+        pipeline(Stream());
+        trim_memory();
+        const int baseline = fake::live_objects();
+        for (const auto& [function, status, message] : faults) {
+            // Fail the first call of the function, then the second, until the pipeline makes no more.
+            for (int skipped = 0;; ++skipped) {
+                fake::fail(function, status, skipped);
+                std::optional<Stream> stream;
+                const std::string error = refusal<Error>([&] { pipeline(stream.emplace()); });
+                const bool happened = fake::failed();
+                fake::fail("", 0);
+                EXPECT_THAT(error, HasSubstr(happened ? message : "nothing was thrown"));
+                if (stream) pipeline(*stream);
+                stream.reset();
+                trim_memory();
+                EXPECT_EQ(fake::live_objects(), baseline) << function << " " << skipped;
+                EXPECT_TRUE(happened || skipped > 0) << function << " is never called";
+                if (!happened) break;
+            }
+        }
+    });
+}
+
+TEST_F(Faults, RunningOutOfMemoryHasItsOwnExceptionAndKeepsTheOutput) {
+    in_child([] {
+        const Stream stream;
+        Mat output = eval(make_image(Depth::u8, {7}), stream);
+        fake::fail("cuMemAllocFromPoolAsync", out_of_memory);
+        EXPECT_EQ(refusal<OutOfMemoryError>([&] {
+                      eval({{output, fill({10, 10}, Depth::f32, 0)}}, stream);
+                  }),
+                  "allocate: no room for 400 bytes on cuda:0");
+        EXPECT_EQ(fetch(output, stream)[0], 7);
+    });
+}
+
+TEST_F(Faults, AFailedCompileShowsItsLogAndIsTriedAgain) {
+    in_child([] {
+        const Stream stream;
+        fake::fail("nvrtcCompileProgram", 6);
+        EXPECT_THAT(refusal<DeviceError>([&] { pipeline(stream); }),
+                    testing::AllOf(HasSubstr("compile pixfuse_"), HasSubstr("kernel.cu(1): injected")));
+        pipeline(stream);
+    });
+}
+
+TEST_F(Faults, AnOldOrBrokenDriverLeavesTheCpu) {
+    const auto expect_cpu = [](const char* why) {
+        EXPECT_EQ(default_device(), Device::cpu());
+        EXPECT_THAT(describe_system(), HasSubstr(why));
+        EXPECT_THAT(refusal<DeviceError>([] { return Stream(Device::cuda()); }), HasSubstr(why));
+    };
+    in_child([&] {
+        fake::set_driver_version(11080);
+        expect_cpu("the NVIDIA driver is too old: it supports CUDA 11.8");
+    });
+    in_child([&] {
+        fake::fail("cuInit", 100);
+        expect_cpu("the NVIDIA driver did not start: CUDA error 100");
+    });
+}
+
+TEST_F(Faults, ADeviceCanBeChosen) {
+    in_child([] {
+        setenv("PIXFUSE_DEVICE", "cuda:1", 1);
+        EXPECT_THAT(devices(), testing::ElementsAre(Device::cpu(), Device::cuda(0), Device::cuda(1)));
+        const Stream first(Device::cuda(0));
+        const Mat on_second = eval(make_image(Depth::u8, {5}), Stream());
+        const Mat on_first = eval(on_second, first);
+        EXPECT_EQ(on_second.device(), Device::cuda(1));
+        EXPECT_EQ(on_first.device(), Device::cuda(0));
+        EXPECT_EQ(fetch(on_first, first)[0], 5);
+        EXPECT_THAT(refusal<DeviceError>([] { return Stream(Device::cuda(2)); }),
+                    HasSubstr("the driver reports 2 GPU(s)"));
+    });
+}
+
+TEST_F(Faults, OnlyCallsThatNeedAMissingLibrarySaySo) {
+    for (const char* name : {"libcublas.so.12", "libcufft.so.11"})
+        fs::create_symlink(fs::path(PIXFUSE_FAKE_FOLDER) / "libcuda.so.1", folder / name);
+    in_child([] {
+        const Stream stream;
+        for (const Call& call : every_operation()) {
+            const Mat image({36, 36}, call.type, Memory::device);
+            const Expr value = call.build(image, image, Mat(image.size(), Depth::u8, Memory::device));
+            const bool transforms = call.name.ends_with("dft") || call.name == "convolve";
+            EXPECT_THAT(refusal<DeviceError>([&] { return eval(value, stream); }),
+                        HasSubstr(call.name == "gemm" ? "gemm: cuBLAS is missing"
+                                  : transforms        ? "dft: cuFFT is missing"
+                                                      : "nothing was thrown"));
+        }
+    });
+}
+
+TEST_F(Faults, DamagedCacheEntriesAreCompiledAgain) {
+    in_child([] { EXPECT_GE(compiles_of_pipeline(), 4); });
+    in_child([] { EXPECT_EQ(compiles_of_pipeline(), 0); });
+    const std::vector<fs::path> files = entries();
+    ASSERT_GE(files.size(), 4);
+    fs::copy_file(files[0], files[1], fs::copy_options::overwrite_existing);
+    fs::resize_file(files[0], fs::file_size(files[0]) - 3);
+    fs::resize_file(files[2], 0);
+    std::fstream(files[3]).seekp(-1, std::ios::end).put('?');
+    in_child([] { EXPECT_EQ(compiles_of_pipeline(), 4); });
+    in_child([] {
+        fake::fail("cuModuleLoadData", 209);  // A sound entry that this driver refuses.
+        EXPECT_EQ(compiles_of_pipeline(), 1);
+    });
+}
+
+TEST_F(Faults, AFullOrUnwritableCacheOnlyCostsCompiles) {
+    in_child([] {
+        std::signal(SIGXFSZ, SIG_IGN);
+        const rlimit few_bytes{100, 100};
+        setrlimit(RLIMIT_FSIZE, &few_bytes);
+        EXPECT_GT(compiles_of_pipeline(), 0);
+    });
+    EXPECT_THAT(entries(), testing::IsEmpty());
+    fs::remove(cache);
+    std::ofstream(cache) << "not a folder";
+    in_child([] {
+        EXPECT_GT(compiles_of_pipeline(), 0);
+        EXPECT_THAT(refusal<DeviceError>([] { return warm_cache(); }),
+                    HasSubstr("warm: can't write the kernel cache"));
+    });
+}
+
+TEST_F(Faults, ProcessesShareOneCache) {
+    const auto fill_cache = [] { warm_cache(); };
+    for (const pid_t child : {start(fill_cache), start(fill_cache), start(fill_cache)}) finish(child);
+    in_child([] { EXPECT_EQ(warm_cache(), 0); });
+    for (const fs::path& file : entries()) EXPECT_THAT(file.filename().string(), HasSubstr("-sm90-"));
+}
+
+TEST_F(Faults, TheDefaultCacheIsPrivate) {
+    fs::create_directories(folder / "pixfuse");
+    fs::permissions(folder / "pixfuse", fs::perms::all);
+    in_child([&] {
+        unsetenv("PIXFUSE_CACHE_DIR");
+        setenv("XDG_CACHE_HOME", folder.c_str(), 1);
+        pipeline(Stream());
+    });
+    EXPECT_EQ(fs::status(folder / "pixfuse").permissions(), fs::perms::owner_all);
+    EXPECT_FALSE(fs::is_empty(folder / "pixfuse"));
+}
+
+TEST_F(Faults, AWarmedCacheWorksWithoutNvrtc) {
+    const fs::path recording = folder / "recording";
+    in_child([&] {
+        setenv("PIXFUSE_CACHE_DIR", recording.c_str(), 1);
+        pipeline(Stream());
+    });
+    in_child([&] {
+        std::size_t reported = 0;
+        const std::size_t added = warm_cache(
+            {.recording = recording, .progress = [&](std::size_t done, std::size_t) { reported = done; }});
+        EXPECT_GE(added, 4);
+        EXPECT_EQ(reported, added);
+        EXPECT_EQ(warm_cache({.architecture = 75, .recording = recording}), added);
+        EXPECT_GT(warm_cache(), 100);
+        EXPECT_REFUSED(warm_cache({.recording = folder}), "has no kernels of this release");
+        EXPECT_REFUSED(warm_cache({.architecture = 9}), "needs sm_75 or later");
+    });
+    use_nvrtc(false);
+    const auto written = fs::last_write_time(cache);
+    in_child([] {
+        const Stream stream;
+        const Mat image({64, 64}, {Depth::u8, 3}, Memory::device);
+        EXPECT_EQ(stream.device(), Device::cuda());
+        pipeline(stream);
+        static_cast<void>(eval(threshold(image.view({1, 1, 50, 50}), 77, 200), stream));
+        EXPECT_THAT(refusal<DeviceError>([&] { return eval(exp(log(image)), stream); }),
+                    HasSubstr("not in the cache, and NVRTC is missing"));
+    });
+    EXPECT_EQ(fs::last_write_time(cache), written);
+    fs::remove_all(cache);
+    in_child([] {
+        EXPECT_EQ(default_device(), Device::cpu());
+        EXPECT_THAT(describe_system(),
+                    HasSubstr("NVRTC is missing, and the cache has no kernels for this GPU"));
+    });
+}
+
+TEST_F(Faults, OperationsAreNamedForAProfiler) {
+    fs::create_symlink(fs::path(PIXFUSE_FAKE_FOLDER) / "libcuda.so.1", folder / "libnvtx3interop.so.1");
+    in_child([] {
+        setenv("NVTX_INJECTION64_PATH", "a profiler", 1);
+        const Mat image({8, 8}, Depth::u8, Memory::device);
+        static_cast<void>(eval(transpose(absdiff(image, 3) + image), Stream()));
+        EXPECT_STREQ(fake::launch_log(), "absdiff_add\ntranspose\n");
+    });
+}
+
+// For ThreadSanitizer: the back end's own books, as kernels do nothing here.
+TEST_F(Faults, ManyThreadsCompileOnceAndLeakNothing) {
+    in_child([&] {
+        const Stream shared;
+        pipeline(shared);
+        const Mat common({64, 64}, Depth::u8, Memory::device);
+        trim_memory();
+        const int baseline = fake::live_objects();
+        const int compiles = fake::calls("nvrtcCompileProgram");
+        std::vector<std::jthread> threads(16);
+        for (std::jthread& thread : threads) {
+            thread = std::jthread([&] {
+                for (int round = 0; round < 20; ++round) {
+                    const Stream own;
+                    const Mat result = eval(common - 1, own);
+                    shared.wait(own.record());
+                    shared.call([held = eval(result - 1, shared)] {});
+                    EXPECT_EQ(download(result, own).size(), common.size());
+                }
+            });
+        }
+        threads.clear();
+        trim_memory();
+        trim_memory();  // What callbacks let go of takes a second pass.
+        EXPECT_EQ(fake::calls("nvrtcCompileProgram"), compiles + 1);
+        EXPECT_EQ(fake::live_objects(), baseline);
+    });
+}
+
+}  // namespace
+}  // namespace pixfuse::test
