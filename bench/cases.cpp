@@ -97,9 +97,10 @@ const std::vector<Case>& cases() {
         // Plans are cached, so the one call stands beside both of the peer's forms.
         {"dft_f32c2", f32c2, 16, ONE_OUTPUT(dft(s.a))},
         {"dft_planned_f32c2", f32c2, 16, ONE_OUTPUT(dft(s.a))},
-        {"convolve_5x5_f32c1", f32c1, 8, ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 5, 5}), Extent::valid))},
+        {"convolve_5x5_f32c1", f32c1, 8,
+         ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 5, 5}), ConvolutionExtent::valid))},
         {"convolve_63x63_f32c1", f32c1, 8,
-         ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 63, 63}), Extent::valid))},
+         ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 63, 63}), ConvolutionExtent::valid))},
         {"host_upload_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_inputs},
         {"host_download_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_output},
         {"host_add_u8c3", u8c3, 9, ONE_OUTPUT(s.a + s.b), Case::host_all},

@@ -64,9 +64,9 @@ void compare_convolutions(Size size, const Stream& stream) {
     for (const int side : {9, 15, 21, 27, 33, 45}) {
         const Mat kernel = random_matrix({side, side}, 2, stream);
         std::printf("%-24s", to_string(kernel.size()).c_str());
-        for (const Method method : {Method::direct, Method::fft}) {
+        for (const ConvolutionMethod method : {ConvolutionMethod::direct, ConvolutionMethod::fft}) {
             const auto call = [&](int) {
-                eval({{result, convolve(image, kernel, Extent::same, method)}}, stream);
+                eval({{result, convolve(image, kernel, ConvolutionExtent::same, method)}}, stream);
             };
             std::printf(" %9.1f", microseconds_per_call(stream.device().is_cuda() ? 10 : 1, stream, call));
         }

@@ -21,6 +21,13 @@ PIXFUSE_API Expr multiply(const Expr& a, const Expr& b, double scale = 1, std::o
 /// (a * scale) / b. Where b is 0, an integer result is 0 and a float result is infinite or NaN.
 PIXFUSE_API Expr divide(const Expr& a, const Expr& b, double scale = 1, std::optional<Depth> depth = {});
 
+inline Expr multiply(const Expr& a, const Expr& b, Depth depth) {
+    return multiply(a, b, 1, depth);
+}
+inline Expr divide(const Expr& a, const Expr& b, Depth depth) {
+    return divide(a, b, 1, depth);
+}
+
 /// A NaN loses to a number, and -0 is below +0.
 PIXFUSE_API Expr min(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
 PIXFUSE_API Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth = {});

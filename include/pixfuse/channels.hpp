@@ -20,6 +20,9 @@ PIXFUSE_API Expr merge(std::span<const Expr> parts);
 inline Expr merge(std::initializer_list<Expr> parts) {
     return merge(std::span(parts.begin(), parts.size()));
 }
+inline Expr merge(std::span<const Mat> parts) {
+    return merge(std::vector<Expr>(parts.begin(), parts.end()));
+}
 
 /// The least or greatest channel of each pixel; a NaN loses to a number. On a comparison's result these
 /// mean "in all channels" and "in any channel".

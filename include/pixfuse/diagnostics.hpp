@@ -14,6 +14,12 @@ struct Counters {
     std::uint64_t allocations = 0;  ///< Images and temporaries, in any memory.
     std::uint64_t bytes_uploaded = 0;
     std::uint64_t bytes_downloaded = 0;
+
+    friend Counters operator-(const Counters& after, const Counters& before) noexcept {
+        return {after.launches - before.launches, after.compiles - before.compiles,
+                after.allocations - before.allocations, after.bytes_uploaded - before.bytes_uploaded,
+                after.bytes_downloaded - before.bytes_downloaded};
+    }
 };
 
 PIXFUSE_API Counters counters() noexcept;

@@ -20,8 +20,8 @@ inline constexpr int max_assignments = 4096;
 /// the same kind of memory, except that a view, wrapped memory or a const Mat is refused. A scalar goes into
 /// a 1x1 image; to set a larger one, assign fill().
 ///
-/// The mask is 8U, with one channel or the value's. Where it is 0, a reused target keeps its pixels (they
-/// are read and written back) and a new one gets 0.
+/// The mask is 8U, with one channel or the value's. Where it is 0, a matching target keeps its pixels
+/// (they are read and written back) and an empty one gets 0. Any other target is refused.
 class Assignment {
 public:
     Assignment(Mat& target, Expr value, Expr mask = {}) noexcept
@@ -60,7 +60,7 @@ inline void eval(std::initializer_list<Assignment> assignments, const Stream& st
 
 /// Copies between any two kinds of memory: `eval({{target, source, mask}}, stream)`.
 template <class Target>
-void copy(const Mat& source, Target&& target, const Stream& stream, const Expr& mask = {}) {
+void copy(const Expr& source, Target&& target, const Stream& stream, const Expr& mask = {}) {
     eval({Assignment(std::forward<Target>(target), source, mask)}, stream);
 }
 

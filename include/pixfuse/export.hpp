@@ -1,11 +1,12 @@
 #pragma once
 
+// Standard attribute syntax, which GCC 12 needs beside [[nodiscard]].
 #if !defined(_WIN32)
-#define PIXFUSE_API __attribute__((visibility("default")))
+#define PIXFUSE_API [[gnu::visibility("default")]]
 #elif defined(PIXFUSE_BUILDING)
-#define PIXFUSE_API __declspec(dllexport)
+#define PIXFUSE_API [[gnu::dllexport]]
 #else
-#define PIXFUSE_API __declspec(dllimport)
+#define PIXFUSE_API [[gnu::dllimport]]
 #endif
 
 // Everything in pixfuse::detail is private to the library and may change in any release.

@@ -21,15 +21,16 @@ struct Node;
 /// - Channel counts must be equal, or 1: one channel serves them all.
 /// - Images must have the same depth unless the call names a result depth, and the result has theirs.
 ///   A scalar counts at its true value, whatever the image's depth.
-class PIXFUSE_API Expr {
+class [[nodiscard]] PIXFUSE_API Expr {
 public:
     /// No expression. It is accepted only as "no mask".
     Expr() noexcept = default;
     Expr(const Mat& image);
     Expr(const Scalar& scalar);
-    template <class Number>
-        requires std::is_arithmetic_v<Number>
-    Expr(Number number) : Expr(Scalar(static_cast<double>(number))) {}
+    /// One number, or one for each channel: `in_range(x, {10, 20, 30}, 200)`.
+    template <class... Numbers>
+        requires(sizeof...(Numbers) > 0 && (std::is_arithmetic_v<Numbers> && ...))
+    Expr(Numbers... numbers) : Expr(Scalar(numbers...)) {}
 
     Expr(const Expr& other) noexcept;
     Expr(Expr&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}

@@ -25,7 +25,8 @@ PIXFUSE_API Expr integral(const Expr& x, Depth depth = Depth::f64);
 PIXFUSE_API Expr sqr_integral(const Expr& x, Depth depth = Depth::f64);
 
 /// 32F, of the integrals' size: at each (x, y), the deviation of the box `rect` moved by (x, y). What
-/// a box has outside the image counts as 0, and nothing outside the integrals is read.
+/// a box has outside the image counts as 0, and nothing outside the integrals is read. With 32S integrals, a
+/// box's sum must be below 2^31 and its sum of squares below 2^32.
 PIXFUSE_API Expr rect_stddev(const Expr& integral, const Expr& sqr_integral, Rect rect);
 
 }  // namespace pixfuse

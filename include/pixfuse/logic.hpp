@@ -32,7 +32,9 @@ enum class Threshold : std::uint8_t {
 PIXFUSE_API Expr threshold(const Expr& x, const Expr& level, const Expr& value,
                            Threshold kind = Threshold::binary);
 
-/// These work on the raw bits of any depth. A scalar is first converted to the image's depth.
+/// These work on the raw bits of any depth. With integers, a plain number is a bit pattern, so `x & ~1` and
+/// `x & 0xFF00` suit signed and unsigned depths alike; one that is fractional or has more bits is refused.
+/// Any other scalar is first converted to the image's depth. Two scalars must be integers.
 PIXFUSE_API Expr bitwise_and(const Expr& a, const Expr& b);
 PIXFUSE_API Expr bitwise_or(const Expr& a, const Expr& b);
 PIXFUSE_API Expr bitwise_xor(const Expr& a, const Expr& b);

@@ -27,10 +27,12 @@ public:
     Mat(Size size, Type type, Memory memory = Memory::host, std::optional<Device> device = {});
 
     /// Views memory that someone else allocated. `step` is the distance between rows in bytes, or 0 for no
-    /// gap; it and `data` must be multiples of the depth's size. `owner` is held until the last view and
-    /// the work that uses it are gone. Without an owner the memory must outlive both.
-    static Mat wrap(void* data, Size size, Type type, std::size_t step = 0, Memory memory = Memory::host,
-                    std::optional<Device> device = {}, std::shared_ptr<void> owner = {});
+    /// gap; it and `pixels` must be multiples of the depth's size. `owner` is held until the last view and
+    /// the work that uses it are gone. Without an owner the memory must outlive both. Pixels are written
+    /// only if the Mat is an output.
+    static Mat wrap(const void* pixels, Size size, Type type, std::size_t step = 0,
+                    Memory memory = Memory::host, std::optional<Device> device = {},
+                    std::shared_ptr<void> owner = {});
 
     /// A rectangle of this image, which must lie inside it.
     Mat view(Rect rect) const;

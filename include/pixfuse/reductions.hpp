@@ -23,7 +23,8 @@ PIXFUSE_API Expr count_non_zero(const Expr& x, const Expr& mask = {});
 
 enum class Norm : std::uint8_t { l1, l2, l2_sqr, inf };
 
-/// One value over all channels. Norm::inf skips NaN.
+/// One value over all channels. Norm::inf skips NaN. Norm::l2 is the root of a 64F sum of squares, which
+/// overflows and underflows as that does.
 PIXFUSE_API Expr norm(const Expr& x, Norm kind = Norm::l2, const Expr& mask = {});
 /// The norm of a - b, where the difference does not saturate.
 PIXFUSE_API Expr norm_diff(const Expr& a, const Expr& b, Norm kind = Norm::l2, const Expr& mask = {});

@@ -3,8 +3,8 @@
 #include <pixfuse/export.hpp>
 
 #include <array>
-#include <initializer_list>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 namespace pixfuse {
@@ -12,8 +12,13 @@ namespace pixfuse {
 /// Numbers on the host: one value, which serves every channel, or one value per channel.
 class PIXFUSE_API Scalar {
 public:
-    Scalar(double value = 0) noexcept : few_{value} {}
-    Scalar(std::initializer_list<double> values) : Scalar(std::span(values.begin(), values.size())) {}
+    Scalar() noexcept = default;
+    template <class Number>
+        requires std::is_arithmetic_v<Number>
+    Scalar(Number value) noexcept : few_{static_cast<double>(value)} {}
+    template <class... Numbers>
+        requires(sizeof...(Numbers) > 1 && (std::is_arithmetic_v<Numbers> && ...))
+    Scalar(Numbers... values) : Scalar(std::array{static_cast<double>(values)...}) {}
     /// Takes 1 to max_channels values.
     explicit Scalar(std::span<const double> values);
 

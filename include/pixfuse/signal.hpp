@@ -32,14 +32,14 @@ PIXFUSE_API Expr real_dft(const Expr& x, DftOptions options = {});
 PIXFUSE_API Expr inverse_real_dft(const Expr& spectrum, int width, DftOptions options = {});
 
 /// Which part of a convolution is kept. The image counts as 0 outside itself.
-enum class Extent : std::uint8_t {
+enum class ConvolutionExtent : std::uint8_t {
     valid,  ///< Where the kernel lies inside the image: smaller by the kernel's size less 1.
     same,   ///< The image's size: the middle of `full`, starting (kernel - 1) / 2 in.
     full,   ///< Where the two touch: larger by the kernel's size less 1.
 };
 
-enum class Method : std::uint8_t {
-    automatic,  ///< The faster one. The choice depends only on the sizes and the kind of device.
+enum class ConvolutionMethod : std::uint8_t {
+    automatic,  ///< The faster one for the sizes and the kind of device: fft from about 25x25 taps on.
     direct,
     fft,  ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
 };
@@ -47,9 +47,11 @@ enum class Method : std::uint8_t {
 /// Filters each channel with a one-channel kernel. Operands may have any depth; the result is 64F if either
 /// is 32S or 64F, and otherwise 32F. correlate() slides the kernel as it is, and convolve() turned by half a
 /// turn. An empty image gives an empty result.
-PIXFUSE_API Expr convolve(const Expr& image, const Expr& kernel, Extent extent = Extent::same,
-                          Method method = Method::automatic);
-PIXFUSE_API Expr correlate(const Expr& image, const Expr& kernel, Extent extent = Extent::same,
-                           Method method = Method::automatic);
+PIXFUSE_API Expr convolve(const Expr& image, const Expr& kernel,
+                          ConvolutionExtent extent = ConvolutionExtent::same,
+                          ConvolutionMethod method = ConvolutionMethod::automatic);
+PIXFUSE_API Expr correlate(const Expr& image, const Expr& kernel,
+                           ConvolutionExtent extent = ConvolutionExtent::same,
+                           ConvolutionMethod method = ConvolutionMethod::automatic);
 
 }  // namespace pixfuse

@@ -14,7 +14,7 @@ PIXFUSE_API Expr lookup(const Expr& x, const Expr& table);
 /// 256x1 64F, with x's channels: how often each value occurs in the 8U image, under an 8UC1 mask.
 PIXFUSE_API Expr histogram(const Expr& x, const Expr& mask = {});
 
-/// An 8U scalar for threshold(): the level that best parts an 8UC1 image into x <= level and x > level, by
+/// A scalar for threshold(): the level that best parts an 8UC1 image into x <= level and x > level, by
 /// Otsu's method. Among equally good levels it is the lowest; with fewer than two distinct values it is 0.
 PIXFUSE_API Expr otsu_level(const Expr& x, const Expr& mask = {});
 
@@ -24,7 +24,7 @@ PIXFUSE_API Expr normalize(const Expr& x, Norm kind, double value = 1, std::opti
                            const Expr& mask = {});
 
 /// x mapped linearly so that its least value under the mask is `low` and its greatest is `high`; all `low`
-/// if the two are equal.
+/// if the two are equal. An infinite value leaves no range to map, so mask those out or clamp them first.
 PIXFUSE_API Expr normalize_range(const Expr& x, double low, double high, std::optional<Depth> depth = {},
                                  const Expr& mask = {});
 

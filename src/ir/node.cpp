@@ -107,7 +107,9 @@ Expr::Expr(const Mat& image) {
     node_ = node;
 }
 
-Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64)) {}
+Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64)) {
+    const_cast<Node*>(node_)->plain_number = true;
+}
 Expr::Expr(const Expr& other) noexcept : node_(share(other.node_)) {}
 Expr::~Expr() {
     release(node_);
@@ -190,7 +192,7 @@ Expr ir::remap(const Expr& x, Mapping mapping, Size size, int left, int top) {
 
 Expr ir::convert(const Expr& x, Depth depth) {
     const Node& node = node_of(x);
-    if (node.type.depth == depth) return x;
+    if (node.type.depth == depth && !node.plain_number) return x;
     if (const auto values = literal(x)) return constant(*values, depth);
     if (node.op == Op::convert && detail::holds(node.type.depth, node.in[0]->type.depth)) {
         return convert(operand_of(x, 0), depth);

@@ -18,7 +18,8 @@ struct Node {
     mutable std::atomic<std::uint32_t> references = 1;
     ir::Op op = ir::Op::load;
     bool scalar = false;
-    std::uint16_t detail = 0;  ///< Part of the structure, unlike the payload.
+    bool plain_number = false;  ///< The user wrote it without a depth, so it takes the other operand's.
+    std::uint16_t detail = 0;   ///< Part of the structure, unlike the payload.
     Type type;
     Size size{1, 1};
     std::array<const Node*, ir::max_operands> in{};

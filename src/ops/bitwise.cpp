@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/number.hpp"
 #include "ops/operands.hpp"
 
 namespace pixfuse {
@@ -9,9 +10,32 @@ namespace {
 
 using namespace ops;
 
-Expr bitwise(std::string_view name, Op op, const Expr& a, const Expr& b) {
+/// A plain number in an integer depth by its low bits; anything else by its value.
+Expr as_bits(std::string_view name, const Expr& x, Depth depth) {
+    if (is_float(depth) || !ir::node_of(x).plain_number) return ir::convert(x, depth);
+    const Scalar numbers = *ir::literal(x);
+    const double modulus = std::ldexp(1, 8 * static_cast<int>(size_of(depth)));
+    const double lowest = detail::is_unsigned(depth) ? 0 : -modulus / 2;
+    std::array<double, max_channels> wrapped;  // NOLINT(*-member-init): only the first few are used
+    for (int c = 0; c < numbers.channels(); ++c) {
+        const double value = numbers[c];
+        if (value != std::floor(value) || value < -modulus || value >= modulus)
+            fail(name, value, " is no bit pattern of ", depth);
+        wrapped[c] = value < lowest ? value + modulus : value >= lowest + modulus ? value - modulus : value;
+    }
+    return ir::constant(Scalar(std::span<const double>(wrapped.data(), numbers.channels())), depth);
+}
+
+Depth bits_depth(std::string_view name, const Expr& a, const Expr& b) {
     const Depth depth = result_depth(name, {a, b});
-    return apply(op, {ir::convert(a, depth), ir::convert(b, depth)});
+    if (is_float(depth) && a.is_scalar() && b.is_scalar())
+        fail(name, "scalars must be integers, not ", depth, "; convert() them");
+    return depth;
+}
+
+Expr bitwise(std::string_view name, Op op, const Expr& a, const Expr& b) {
+    const Depth depth = bits_depth(name, a, b);
+    return apply(op, {as_bits(name, a, depth), as_bits(name, b, depth)});
 }
 
 /// The count in `depth`. Saturating a large one is harmless: it still shifts everything out.
@@ -50,7 +74,7 @@ Expr bitwise_xor(const Expr& a, const Expr& b) {
 }
 
 Expr bitwise_not(const Expr& x) {
-    check_operands("bitwise_not", {x});
+    bits_depth("bitwise_not", x, x);
     return apply(Op::bit_not, {x});
 }
 

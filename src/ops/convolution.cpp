@@ -19,13 +19,13 @@ constexpr double taps_per_transform_on_cpu = 2200;
 
 /// One axis of a convolution.
 struct Axis {
-    Axis(int image_length, int kernel_length, Extent extent)
+    Axis(int image_length, int kernel_length, ConvolutionExtent extent)
         : image(image_length),
           kernel(kernel_length),
-          start(extent == Extent::valid  ? kernel - 1
-                : extent == Extent::same ? (kernel - 1) / 2
-                                         : 0),
-          result(extent == Extent::same ? image : image + kernel - 1 - 2 * start) {}
+          start(extent == ConvolutionExtent::valid  ? kernel - 1
+                : extent == ConvolutionExtent::same ? (kernel - 1) / 2
+                                                    : 0),
+          result(extent == ConvolutionExtent::same ? image : image + kernel - 1 - 2 * start) {}
 
     /// The shortest length with only the factors 2, 3 and 5 whose wrap-around misses the part that is kept.
     std::int64_t transform_length() const {
@@ -63,12 +63,12 @@ Expr by_transforms(const Expr& image, const Expr& kernel, Size size, Rect kept) 
     return merge(planes);
 }
 
-Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Extent extent, Method method,
-            bool flipped) {
+Expr filter(std::string_view name, const Expr& image, const Expr& kernel, ConvolutionExtent extent,
+            ConvolutionMethod method, bool flipped) {
     check_image(name, image);
     check_image(name, kernel);
-    detail::check_enum(name, "extent", extent, Extent::full);
-    detail::check_enum(name, "method", method, Method::fft);
+    detail::check_enum(name, "extent", extent, ConvolutionExtent::full);
+    detail::check_enum(name, "method", method, ConvolutionMethod::fft);
     if (kernel.channels() != 1) fail(name, "the kernel must have 1 channel, not ", kernel.channels());
     if (kernel.size().empty()) fail(name, "the kernel is empty");
     const Depth depth = working_depth({image, kernel}, Depth::f32);
@@ -89,28 +89,30 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Extent
     Expr direct = ir::make_image(Op::correlate, {kept.width, kept.height}, type, {pixels, weights}, 0,
                                  ir::Payload::of(how));
     const auto taps = static_cast<double>(kernel.size().area());
-    if (method == Method::direct || (method == Method::automatic && taps <= taps_per_transform_on_gpu))
+    if (method == ConvolutionMethod::direct ||
+        (method == ConvolutionMethod::automatic && taps <= taps_per_transform_on_gpu))
         return direct;
 
     const std::int64_t width = x.transform_length();
     const std::int64_t height = y.transform_length();
     const double taps_per_element =
         taps * static_cast<double>(x.result * y.result) / static_cast<double>(width * height);
-    if (method == Method::automatic && taps_per_element <= taps_per_transform_on_gpu) return direct;
+    if (method == ConvolutionMethod::automatic && taps_per_element <= taps_per_transform_on_gpu)
+        return direct;
     detail::check_shape(name, width, height, depth);
     Expr transformed = by_transforms(pixels, flipped ? weights : flip(weights, Flip::both),
                                      {static_cast<int>(width), static_cast<int>(height)}, kept);
-    if (method == Method::fft || taps_per_element > taps_per_transform_on_cpu) return transformed;
+    if (method == ConvolutionMethod::fft || taps_per_element > taps_per_transform_on_cpu) return transformed;
     return ir::make_image(Op::by_device, direct.size(), type, {transformed, direct});
 }
 
 }  // namespace
 
-Expr convolve(const Expr& image, const Expr& kernel, Extent extent, Method method) {
+Expr convolve(const Expr& image, const Expr& kernel, ConvolutionExtent extent, ConvolutionMethod method) {
     return filter("convolve", image, kernel, extent, method, true);
 }
 
-Expr correlate(const Expr& image, const Expr& kernel, Extent extent, Method method) {
+Expr correlate(const Expr& image, const Expr& kernel, ConvolutionExtent extent, ConvolutionMethod method) {
     return filter("correlate", image, kernel, extent, method, false);
 }
 

@@ -38,7 +38,7 @@ Expr integrate(std::string_view name, const Expr& x, Depth depth, bool squares) 
 }
 
 /// The total of each box, in 64F. Beyond its edges an integral repeats them, as if the image were 0 there.
-Expr box_totals(const Expr& integral, Rect rect) {
+Expr box_totals(const Expr& integral, Rect rect, bool never_negative) {
     const Size size = integral.size();
     const auto corner = [&](std::int64_t x, std::int64_t y) {
         const auto left = static_cast<int>(std::clamp<std::int64_t>(-x, -size.width, size.width));
@@ -50,7 +50,8 @@ Expr box_totals(const Expr& integral, Rect rect) {
     Expr total =
         (corner(right, bottom) - corner(rect.x, bottom)) - (corner(right, rect.y) - corner(rect.x, rect.y));
     if (integral.depth() != Depth::s32) return total;
-    const Expr wraps = convert(total, Depth::s32, 0x1p-32, 0x1p-33);  // The offset keeps -2^31 negative.
+    // Rounds so that what is left lies in [0, 2^32), or in [-2^31, 2^31).
+    const Expr wraps = convert(total, Depth::s32, 0x1p-32, 0x1p-33 - (never_negative ? 0.5 : 0));
     return scale_add(wraps, -0x1p32, total, Depth::f64);
 }
 
@@ -81,7 +82,8 @@ Expr rect_stddev(const Expr& integral, const Expr& sqr_integral, Rect rect) {
     }
     if (rect.width <= 0 || rect.height <= 0) fail(name, "the box ", rect, " is empty");
     const std::int64_t area = Size{rect.width, rect.height}.area();
-    return convert(deviation(box_totals(integral, rect), box_totals(sqr_integral, rect), area), Depth::f32);
+    return convert(deviation(box_totals(integral, rect, false), box_totals(sqr_integral, rect, true), area),
+                   Depth::f32);
 }
 
 }  // namespace pixfuse

@@ -70,7 +70,7 @@ Depth result_depth(std::string_view operation, Operands operands, std::optional<
     // Among scalars a plain number yields, and two other depths meet in 64F.
     std::optional<Depth> shared;
     for (const auto [node] : operands) {
-        if (node->type.depth == Depth::f64 && ir::family(node->op) == ir::Family::source) continue;
+        if (node->plain_number) continue;
         shared = shared.value_or(node->type.depth) == node->type.depth ? node->type.depth : Depth::f64;
     }
     return shared.value_or(Depth::f64);
@@ -91,6 +91,9 @@ Depth working_depth(Operands operands, Depth result) noexcept {
 
 bool fits(const Expr& x, Depth depth) {
     if (detail::holds(depth, x.depth())) return true;
+    const ir::Node& node = ir::node_of(x);
+    if (node.op == Op::convert && detail::holds(node.type.depth, node.in[0]->type.depth))
+        return fits(ir::operand_of(x, 0), depth);
     const auto known = ir::literal(x);
     if (!known) return false;
     const auto values = known->values();

@@ -14,7 +14,7 @@ namespace {
 using namespace ops;
 
 Expr zeros(int channels) {
-    return Scalar(std::vector<double>(channels));
+    return ir::constant(Scalar(std::vector<double>(channels)), Depth::f64);
 }
 
 /// A sum with `channels` results: x's, or 1 to pool them.
@@ -37,7 +37,7 @@ Expr divisor(const Expr& x, const Expr& mask) {
 
 /// The value, x and y of the least or greatest element.
 Expr extremum(Op op, const Expr& x, const Expr& mask) {
-    if (x.size().empty()) return Scalar{0, -1, -1};
+    if (x.size().empty()) return ir::constant({0, -1, -1}, Depth::f64);
     const Expr lanes = ir::convert(x, arithmetic_depth(x.depth()));
     return ir::make_scalar(op, {Depth::f64, 3},
                            {op == Op::minimum ? channel_min(lanes) : channel_max(lanes),

@@ -2,6 +2,7 @@
 #include <pixfuse/tables.hpp>
 
 #include <algorithm>
+#include <limits>
 
 #include "core/geometry.hpp"
 #include "ops/operands.hpp"
@@ -16,10 +17,6 @@ constexpr int levels = 256;
 /// 32F data goes through 64F, where neither its range nor the scale can overflow.
 Depth scaling_depth(const Expr& x, Depth result) {
     return x.depth() == Depth::f32 ? Depth::f64 : working_depth({x}, result);
-}
-
-Expr ratio_or_zero(double wanted, const Expr& found) {
-    return select(found == 0, 0, wanted / found);
 }
 
 }  // namespace
@@ -51,7 +48,9 @@ Expr histogram(const Expr& x, const Expr& mask) {
 Expr otsu_level(const Expr& x, const Expr& mask) {
     check_mask("otsu_level", x, mask);
     if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1, not ", x.type());
-    return x.size().empty() ? number(0, Depth::u8) : ir::make_scalar(Op::otsu, Depth::u8, {x, mask});
+    // A comparison sees through the conversion, and stays in bytes.
+    return x.size().empty() ? number(0, Depth::f64)
+                            : ir::convert(ir::make_scalar(Op::otsu, Depth::u8, {x, mask}), Depth::f64);
 }
 
 Expr normalize(const Expr& x, Norm kind, double value, std::optional<Depth> depth, const Expr& mask) {
@@ -60,7 +59,8 @@ Expr normalize(const Expr& x, Norm kind, double value, std::optional<Depth> dept
     const Depth result = result_depth(name, {x}, depth);
     const Depth work = scaling_depth(x, result);
     if (kind == Norm::l2_sqr && value < 0) fail(name, "a squared norm can't be ", value);
-    const Expr ratio = ratio_or_zero(value, norm(x, kind, mask));
+    const Expr found = norm(x, kind, mask);
+    const Expr ratio = select(found == 0, 0, value / found);
     const Expr scale = kind == Norm::l2_sqr ? sqrt(ratio) : ratio;
     return ir::convert(apply(Op::multiply, {ir::convert(x, work), ir::convert(scale, work)}), result);
 }
@@ -70,10 +70,13 @@ Expr normalize_range(const Expr& x, double low, double high, std::optional<Depth
     const Depth result = result_depth("normalize_range", {x}, depth);
     const Depth work = scaling_depth(x, result);
     const Extrema range = min_max(x, mask);
-    // Subtracting first sends the least value to `low` exactly, however far the data is from 0.
+    // The fraction is exactly 0 and 1 at the ends, and this blend then gives exactly `low` and `high`.
+    const Expr span =
+        select(range.max == range.min, std::numeric_limits<double>::infinity(), range.max - range.min);
     const Expr above = apply(Op::subtract, {ir::convert(x, work), ir::convert(range.min, work)});
-    const Expr scale = ir::convert(ratio_or_zero(high - low, range.max - range.min), work);
-    return ir::convert(apply(Op::fma, {above, scale, number(low, work)}), result);
+    const Expr fraction = apply(Op::divide, {above, ir::convert(span, work)});
+    const Expr from_low = apply(Op::fma, {fraction, number(-low, work), number(low, work)});
+    return ir::convert(apply(Op::fma, {fraction, number(high, work), from_low}), result);
 }
 
 }  // namespace pixfuse

@@ -103,9 +103,10 @@ Mat::Mat(Size size, Type type, Memory memory, std::optional<Device> device) {
     *this = detail::Access::make_mat(std::move(storage), size, type, memory, owner);
 }
 
-Mat Mat::wrap(void* data, Size size, Type type, std::size_t step, Memory memory, std::optional<Device> device,
-              std::shared_ptr<void> owner) {
+Mat Mat::wrap(const void* pixels, Size size, Type type, std::size_t step, Memory memory,
+              std::optional<Device> device, std::shared_ptr<void> owner) {
     constexpr std::string_view operation = "wrap";
+    void* data = const_cast<void*>(pixels);
     detail::check_shape(operation, size, type);
     const std::size_t row = detail::row_bytes(size, type);
     if (step == 0) step = row;

@@ -31,6 +31,10 @@ void check(const Assignment& assignment) {
              " and can't be replaced (it is a view, wrapped memory or const)");
     }
     if (const ir::Node* mask = Access::node(Access::mask(assignment))) {
+        if (!is_reused(assignment) && !target.empty()) {
+            fail(operation, "under a mask the output must be empty or ", value.size, " of ", value.type,
+                 ", not ", target.size(), " of ", target.type());
+        }
         if (mask->type.depth != Depth::u8 ||
             (mask->type.channels != 1 && mask->type.channels != value.type.channels)) {
             fail(operation, "the mask must be 8U with one channel or the value's ", value.type.channels,

@@ -125,7 +125,7 @@ Status cuEventElapsedTime(float* time, Handle, Handle) { return give(time, 1); }
 Status cuMemPoolCreate(Handle* pool, const PoolProperties*) { return give(pool, &state()); }
 Status cuMemPoolSetAttribute(Handle, int, void*) { return success; }
 Status cuMemPoolTrimTo(Handle, std::size_t) { return success; }
-Status cuMemAllocFromPoolAsync(void** data, std::size_t bytes, Handle, Handle) { return create("cuMemAllocFromPoolAsync", data, bytes); }
+Status cuMemAllocFromPoolAsync(Pointer* data, std::size_t bytes, Handle, Handle) { return create("cuMemAllocFromPoolAsync", reinterpret_cast<void**>(data), bytes); }
 Status cuMemFreeAsync(Pointer data, Handle stream) { return use("cuMemFreeAsync", stream) + destroy(bytes_at(data)); }
 Status cuMemHostAlloc(void** data, std::size_t bytes, unsigned) { return create("cuMemHostAlloc", data, bytes); }
 Status cuMemFreeHost(void* data) { return destroy(data); }

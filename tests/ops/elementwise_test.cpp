@@ -134,6 +134,7 @@ TEST_P(Elementwise, InPlaceUnderAMask) {
         const Operand b = uploaded(input(size, host.type(), 6));
         const Expr value = operation().build(a.expr, b.expr, {});
         const bool reused = value.type() == target.type();
+        if (!reused) target = Mat();
         eval({{target, value, upload(mask)}}, stream());
         verify(
             get(target), a, b, {}, mask, reused ? a.values : [](int, int, int) -> Real { return 0; });
@@ -150,10 +151,18 @@ TEST_P(Elementwise, ScalarsAndBroadcasts) {
         const std::vector<double> reals{0,     3,     -10,   2.5,      0.1,         255,
                                         70000, -1e10, 1e300, HUGE_VAL, std::nan("")};
         for (const double value : shifts ? std::vector<double>{0, 1, 7, 8, 15, 16, 31, 32, 1000} : reals) {
+            const bool is_pattern =
+                value == std::floor(value) && std::fabs(value) <= highest(depth) - lowest(depth);
+            if (operation().kind == Operation::bits && !is_float(depth) && !is_pattern) {
+                EXPECT_REFUSED(operation().build(grey.expr, value, {}),
+                               "is no bit pattern of " + to_string(depth));
+                continue;
+            }
             check(grey, scalar(value));
             if (either_side) check(scalar(value), grey);
         }
-        check(colour, scalar(shifts ? Scalar{1, 9, 0} : Scalar{10, -20.5, 300}));
+        const bool whole = shifts || operation().kind == Operation::bits;
+        check(colour, scalar(whole ? Scalar{1, 9, 0} : Scalar{10, -20.5, 300}));
         check(colour, grey);
         // A scalar that only the device knows must count as the same number.
         const Mat held = make_image(Depth::f64, {shifts ? 3 : 2.5L});

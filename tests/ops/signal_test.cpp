@@ -69,7 +69,8 @@ TEST_P(Signals, GemmInPlaceAndFromHalfAlignedPixels) {
     const Mat square = numbers.view({1, 0, 8, 1}).reshape({2, 2}, 2);
     eval({{square, gemm(square, square, 1, fill({2, 2}, square.type(), std::nan("")), 0)}}, stream());
     EXPECT_TRUE(identical(get(numbers), make_image(depth(), {9, -12, 42, -16, 62, -20, 98, -24, 150})));
-    EXPECT_EQ(cost_of([&] { static_cast<void>(get(gemm(numbers, transpose(numbers)))); }).launches, 1);
+    EXPECT_EQ(cost_of([&] { static_cast<void>(eval(gemm(numbers, transpose(numbers)), stream())); }).launches,
+              1);
     EXPECT_REFUSED(gemm(numbers, numbers), "gemm: the first matrix has 9 columns, but the second has 1 rows");
     EXPECT_REFUSED(gemm(Mat({1, 1}, Depth::u8), numbers), "gemm: the depth must be 32F or 64F, not 8U");
 }
@@ -173,14 +174,15 @@ TEST_P(Signals, ConvolutionOfEveryExtentByBothMethods) {
                 return sum;
             });
         for (const auto& [extent, kept] :
-             {std::pair{Extent::full, Rect{0, 0, full.width(), full.height()}},
-              {Extent::same, {(taps.width - 1) / 2, (taps.height - 1) / 2, size.width, size.height}},
-              {Extent::valid,
+             {std::pair{ConvolutionExtent::full, Rect{0, 0, full.width(), full.height()}},
+              {ConvolutionExtent::same,
+               {(taps.width - 1) / 2, (taps.height - 1) / 2, size.width, size.height}},
+              {ConvolutionExtent::valid,
                {taps.width - 1, taps.height - 1, size.width - taps.width + 1,
                 size.height - taps.height + 1}}}) {
             if (kept.width <= 0) continue;
             const Mat expected = full.view(kept);
-            for (const Method method : {Method::direct, Method::fft}) {
+            for (const ConvolutionMethod method : {ConvolutionMethod::direct, ConvolutionMethod::fft}) {
                 for (const Expr& value :
                      {convolve(upload_view(host, 1), upload_view(kernel, 1), extent, method),
                       correlate(upload(host), upload(turned), extent, method)}) {
@@ -201,7 +203,7 @@ ON_EVERY_BACKEND(Convolution);
 TEST_P(Convolution, TakesAnyDepthAndWorksInPlace) {
     for (const Depth depth : all_depths) {
         const Expr result = convolve(upload(make_image(depth, {1, 2, 3})),
-                                     upload(make_image(Depth::s8, {1, -2})), Extent::full);
+                                     upload(make_image(Depth::s8, {1, -2})), ConvolutionExtent::full);
         EXPECT_TRUE(identical(get(result),
                               make_image(depth == Depth::s32 || depth == Depth::f64 ? Depth::f64 : Depth::f32,
                                          {1, 0, -1, -6})));
@@ -211,7 +213,7 @@ TEST_P(Convolution, TakesAnyDepthAndWorksInPlace) {
     EXPECT_TRUE(identical(get(image), make_image(Depth::f32, {8, 14, 8})));
     EXPECT_TRUE(get(convolve(Mat(), image)).empty());
     EXPECT_REFUSED(convolve(image, Mat()), "convolve: the kernel is empty");
-    EXPECT_REFUSED(correlate(image, Mat({4, 1}, Depth::f32), Extent::valid),
+    EXPECT_REFUSED(correlate(image, Mat({4, 1}, Depth::f32), ConvolutionExtent::valid),
                    "the kernel of 4x1 does not fit in the image of 3x1");
 }
 
@@ -219,7 +221,7 @@ TEST_P(Convolution, AMiddlingKernelTakesEachDevicesFasterMethod) {
     const Mat ones = eval(fill({300, 200}, Depth::f32, 1), stream());
     Mat boxes;
     const Counters cost = cost_of([&] {
-        boxes = eval(convolve(ones, ones.view({0, 0, 33, 33}), Extent::valid), stream());
+        boxes = eval(convolve(ones, ones.view({0, 0, 33, 33}), ConvolutionExtent::valid), stream());
     });
     EXPECT_EQ(cost.launches > 1, device().is_cuda());
     EXPECT_LT(number(norm(boxes - 33 * 33, Norm::inf)), 33 * 33 * 1e-5);
@@ -227,7 +229,7 @@ TEST_P(Convolution, AMiddlingKernelTakesEachDevicesFasterMethod) {
 
 TEST_P(Convolution, ALargeKernelLeavesNoSeams) {
     const Mat ones = eval(fill({1300, 700}, Depth::f32, 1), stream());
-    const Expr boxes = convolve(ones, ones.view({0, 0, 63, 63}), Extent::valid);
+    const Expr boxes = convolve(ones, ones.view({0, 0, 63, 63}), ConvolutionExtent::valid);
     Mat error;
     EXPECT_GT(cost_of([&] { error = get(norm(boxes - 63 * 63, Norm::inf)); }).launches, 3)
         << "it should go through transforms";

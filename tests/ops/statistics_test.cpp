@@ -148,6 +148,18 @@ TEST_P(Totals, Normalize) {
     EXPECT_TRUE(identical(get(in_place), make_image(depth(), {0, 100, 30, 120, 1, 0}, 2)));
 }
 
+TEST_P(Totals, ANormalizedRangeEndsExactly) {
+    for (int most = 1; most < 128; ++most) {
+        const Mat image = upload(make_image(depth(), {0, static_cast<Real>(most)}));
+        EXPECT_TRUE(identical(get(normalize_range(image, 1, 0, Depth::f32)), make_image(Depth::f32, {1, 0})));
+        EXPECT_TRUE(
+            identical(get(normalize_range(image, 0.1, 255, Depth::f64)), make_image(Depth::f64, {0.1, 255})));
+    }
+    const Mat widest =
+        upload(make_image(depth(), {0, is_float(depth()) ? ulp(depth(), 0) : highest(depth())}));
+    EXPECT_TRUE(identical(get(normalize_range(widest, 0, 1, Depth::f32)), make_image(Depth::f32, {0, 1})));
+}
+
 TEST_P(Totals, EmptyImages) {
     const Mat empty({5, 0}, depth());
     for (const Expr& value : {reduce_to_row(empty, Reduction::max), reduce_to_column(empty, Reduction::sum),
@@ -157,6 +169,16 @@ TEST_P(Totals, EmptyImages) {
     }
     EXPECT_REFUSED(integral(empty, Depth::u16),
                    "integral: the depth must be 64F, 32F or, for an integer image, 32S");
+}
+
+ON_EVERY_BACKEND(Boxes);
+
+TEST_P(Boxes, SquaresIn32SUseAllTheirBits) {
+    const Expr image = pad(fill({200, 200}, Depth::u8, 255), {.right = 200});
+    EXPECT_EQ(number(crop(
+                  rect_stddev(integral(image, Depth::s32), sqr_integral(image, Depth::s32), {0, 0, 400, 200}),
+                  {0, 0, 1, 1})),
+              127.5);
 }
 
 ON_EVERY_BACKEND(Histograms);
@@ -209,6 +231,7 @@ TEST_P(Histograms, OtsuFindsTheLowestOfTheBestLevels) {
     const Mat three_levels = upload(make_image(Depth::u8, {31, 100, 100, 100, 169}));
     EXPECT_EQ(number(otsu_level(pad(three_levels, {0, 2000, 0, 5 * 1234}, Border::wrap))), 31);
     EXPECT_EQ(number(otsu_level(three_levels, three_levels > 50)), 100);
+    EXPECT_EQ(number(otsu_level(three_levels) / 2), 15.5);
     EXPECT_EQ(number(otsu_level(fill({9, 9}, Depth::u8, 77))), 0);
     EXPECT_EQ(number(otsu_level(Mat())), 0);
 }

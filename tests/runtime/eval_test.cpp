@@ -93,6 +93,18 @@ TEST_P(Eval, AnInputMayBeReplacedByAnotherType) {
     EXPECT_TRUE(identical(get(image), make_image(Depth::f64, {0.5, 1})));
 }
 
+TEST_P(Eval, OnlyAPlainNumberTakesTheOtherScalarsDepth) {
+    const Expr byte = convert(1, Depth::u8);
+    EXPECT_EQ(number(byte + 300), 255);
+    EXPECT_EQ(number(byte + convert(300, Depth::f64)), 301);
+    EXPECT_EQ(number(byte + sum(Mat()) - 1.5), -0.5);
+    EXPECT_EQ(number(convert(0x1234, Depth::s16) & 0xFF00), 0x1200);
+    EXPECT_EQ(number(convert(7, Depth::u8) & ~1), 6);
+    const int red = 200;
+    EXPECT_EQ(numbers(add({red, 2, 0.5}, Scalar(1, 2, 3))), (std::vector<double>{201, 4, 3.5}));
+    EXPECT_REFUSED(Expr(6) & 3, "bitwise_and: scalars must be integers, not 64F");
+}
+
 TEST_P(Eval, EmptyInEmptyOut) {
     const Mat empty({0, 5}, {Depth::s16, 3}, Memory::device, device());
     Mat output = upload(make_image(Depth::u8, {1}));
@@ -136,6 +148,8 @@ TEST_P(Eval, ARefusedCallWritesNothing) {
     EXPECT_REFUSED(eval({{good, good, view}}, stream()),
                    "eval: sizes differ (the value is 4x1 and the mask 2x1)");
     EXPECT_REFUSED(eval({{good, good, convert(good, Depth::f32)}}, stream()), "the mask must be 8U");
+    EXPECT_REFUSED(eval({{good, select(good, 1, 2), good}}, stream()),
+                   "under a mask the output must be empty or 4x1 of 64FC1");
     EXPECT_REFUSED(eval({{good, Expr()}}, stream()), "undefined");
     EXPECT_REFUSED(eval(std::vector<Assignment>(max_assignments + 1, {good, good}), stream()),
                    "past the limit of 4096");

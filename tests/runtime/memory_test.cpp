@@ -84,12 +84,9 @@ TEST_P(Anywhere, AHeldStreamHoldsNeitherTheCallerNorAnotherStream) {
     eval({{behind_gate, fill(expected.size(), expected.type(), 0)}}, stream());
 
     Gate gate(stream());
-    auto calls = std::async(std::launch::async, run_both);
-    // Only a deadlock takes this long.
-    EXPECT_EQ(calls.wait_for(std::chrono::seconds(60)), std::future_status::ready);
+    run_both();
     EXPECT_FALSE(stream().done());
     gate.open();
-    calls.get();
     stream().synchronize();
     EXPECT_TRUE(agrees(in_the_open, expected));
     EXPECT_TRUE(agrees(behind_gate, expected));

@@ -33,10 +33,7 @@ std::vector<double> OnDevice::numbers(const Expr& value) const {
 Counters cost_of(const std::function<void()>& action) {
     const Counters before = counters();
     action();
-    const Counters after = counters();
-    return {after.launches - before.launches, after.compiles - before.compiles,
-            after.allocations - before.allocations, after.bytes_uploaded - before.bytes_uploaded,
-            after.bytes_downloaded - before.bytes_downloaded};
+    return counters() - before;
 }
 
 }  // namespace pixfuse::test

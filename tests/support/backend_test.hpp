@@ -85,11 +85,12 @@ std::string refusal(Action action) {
 /// What `action` adds to the calling thread's counters.
 Counters cost_of(const std::function<void()>& action);
 
-/// Holds a stream's later work back until it is opened or destroyed.
+/// Holds a stream's later work back until it is opened or destroyed. It gives way after a long while, so
+/// that a call that waits for it fails its test and does not hang.
 class Gate {
 public:
     explicit Gate(const Stream& stream) {
-        stream.call([opened = opened_.get_future().share()] { opened.wait(); });
+        stream.call([opened = opened_.get_future().share()] { opened.wait_for(std::chrono::seconds(20)); });
     }
     void open() { opened_ = {}; }
 

@@ -28,7 +28,10 @@ Real sine_of_degrees(Real degrees, int quarter_turns) {
 }
 
 Real on_bits(const Element& e, std::uint64_t (*function)(std::uint64_t, std::uint64_t)) {
-    return from_bits(e.depth, function(to_bits(e.depth, e.a), to_bits(e.depth, e.b)));
+    const auto bits = [&](Real x) -> std::uint64_t {
+        return is_float(e.depth) || x != std::floor(x) ? to_bits(e.depth, x) : static_cast<std::int64_t>(x);
+    };
+    return from_bits(e.depth, function(bits(e.a), bits(e.b)));
 }
 
 Real shifted(const Element& e, bool left) {

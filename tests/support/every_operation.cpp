@@ -83,7 +83,7 @@ const std::vector<Call>& every_operation() {
         CALL(inverse_dft, complex, inverse_dft(a)),
         CALL(real_dft, real, real_dft(a)),
         CALL(inverse_real_dft, real, inverse_real_dft(real_dft(a), a.size().width)),
-        CALL(convolve, real, convolve(a, b, Extent::same, Method::fft)),
+        CALL(convolve, real, convolve(a, b, ConvolutionExtent::same, ConvolutionMethod::fft)),
         CALL(correlate, real, correlate(a, crop(b, {0, 0, 3, 3}))),
     };
     return calls;
