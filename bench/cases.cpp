@@ -30,8 +30,8 @@ void min_max_loc_case(Buffers& s, const Stream& stream) {
 
 void otsu_case(Buffers& s, const Stream& stream) {
     const Expr level = otsu_level(s.a);
-    std::uint8_t on_host = 0;
-    eval({{s.out[0], threshold(s.a, level, 255)}, {Mat::wrap(&on_host, {1, 1}, Depth::u8), level}}, stream);
+    double on_host = 0;
+    eval({{s.out[0], threshold(s.a, level, 255)}, {Mat::wrap(&on_host, {1, 1}, Depth::f64), level}}, stream);
 }
 
 void chain_motion(Buffers& s, const Stream& stream) {

@@ -8,6 +8,14 @@ namespace pixfuse::cuda {
 
 enum class Term { sum, abs_sum, sqr_sum, count };
 
+/// `sum` plus the products of four pairs of bytes. Early NVRTC 12 lacks the intrinsic.
+template <bool with_signs>
+__forceinline__ u32 dot_bytes(u32 a, u32 b, u32 sum) {
+    if (with_signs) asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    if (!with_signs) asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
 /// Sums of R interleaved channels.
 template <Term term, class T, int R>
 struct Sum {
@@ -58,13 +66,13 @@ private:
             const u32 word = v.word[w];
             const u32 weights = term == Term::sqr_sum ? word & ones * 0xFF : ones;
             if constexpr (term == Term::count) {
-                sum = __dp4a(nonzero_bytes(word) & 0x80808080, weights, sum);
+                sum = dot_bytes<false>(nonzero_bytes(word) & 0x80808080, weights, sum);
             } else if constexpr (!is_signed<T>) {
-                sum = __dp4a(word, weights, sum);
+                sum = dot_bytes<false>(word, weights, sum);
             } else if constexpr (term == Term::abs_sum) {
-                sum = __dp4a(__vabsdiffu4(word ^ 0x80808080, 0x80808080), weights, sum);
+                sum = dot_bytes<false>(__vabsdiffu4(word ^ 0x80808080, 0x80808080), weights, sum);
             } else {
-                sum = __dp4a(static_cast<int>(word), static_cast<int>(weights), static_cast<int>(sum));
+                sum = dot_bytes<true>(word, weights, sum);
             }
         }
         return term == Term::count ? sum >> 7 : sum;

@@ -20,44 +20,34 @@ using cuda::mask;
     __forceinline__ Vec<T, N> name(const Vec<T, N>& a, const Vec<T, N>& b, const Vec<T, N>& c)
 #define PIXFUSE_EACH(kind, value) return from_##kind<T, N>([&](int i) { return value; });
 
-// Narrow integers stay packed: one intrinsic does the two or four elements of a word.
-#define PIXFUSE_PACKED(on_u8, on_s8, on_u16, on_s16, otherwise) \
-    if constexpr (same<T, u8>) {                                \
-        PIXFUSE_EACH(words, on_u8(a.word[i], b.word[i]))        \
-    } else if constexpr (same<T, s8>) {                         \
-        PIXFUSE_EACH(words, on_s8(a.word[i], b.word[i]))        \
-    } else if constexpr (same<T, u16>) {                        \
-        PIXFUSE_EACH(words, on_u16(a.word[i], b.word[i]))       \
-    } else if constexpr (same<T, s16>) {                        \
-        PIXFUSE_EACH(words, on_s16(a.word[i], b.word[i]))       \
-    } else {                                                    \
-        otherwise                                               \
+// Bytes stay packed: one intrinsic does the four of a word. The intrinsics for 16 bits would gain little, and
+// NVRTC 12.1 gives wrong values through them on sm_90.
+#define PIXFUSE_PACKED(on_u8, on_s8, otherwise)          \
+    if constexpr (same<T, u8>) {                         \
+        PIXFUSE_EACH(words, on_u8(a.word[i], b.word[i])) \
+    } else if constexpr (same<T, s8>) {                  \
+        PIXFUSE_EACH(words, on_s8(a.word[i], b.word[i])) \
+    } else {                                             \
+        otherwise                                        \
     }
 
-template <class T>
-__forceinline__ T plus(T a, T b) {
-    if constexpr (is_real<T>)
-        return a + b;
-    else
-        asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
-    return a;
+template <class T, bool subtracts>
+__forceinline__ Number<T> saturated_sum(Number<T> a, Number<T> b) {
+    if constexpr (!same<T, s32>) {
+        return narrow<T>(subtracts ? a - b : a + b);
+    } else {
+        if (subtracts) asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+        if (!subtracts) asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+        return a;
+    }
 }
 
 template <class T>
-__forceinline__ T minus(T a, T b) {
-    if constexpr (is_real<T>)
-        return a - b;
-    else
-        asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
-    return a;
-}
-
-template <class T>
-__forceinline__ T distance(T a, T b) {
+__forceinline__ Number<T> distance(Number<T> a, Number<T> b) {
     if constexpr (is_real<T>) {
         return fabs(a - b);
     } else {
-        return ::min(__sad(a, b, 0), 0x7FFFFFFFU);
+        return ::min(__sad(a, b, 0), static_cast<u32>(highest<T>));
     }
 }
 
@@ -66,24 +56,20 @@ __forceinline__ u32 distance_s8(u32 a, u32 b) {
     return (unsigned_distance | spread_signs(unsigned_distance)) & 0x7F7F7F7F;
 }
 
-__forceinline__ u32 distance_s16(u32 a, u32 b) {
-    return __vminu2(__vabsdiffs2(a, b), 0x7FFF7FFF);
-}
-
 template <class T>
 __forceinline__ u32 bit_count(int count) {
     return static_cast<u32>(count) & ~0U >> (32 - 8 * sizeof(T));
 }
 
 // clang-format off
-PIXFUSE_BINARY(add) { PIXFUSE_PACKED(__vaddus4, __vaddss4, __vaddus2, __vaddss2, PIXFUSE_EACH(elements, plus(a[i], b[i]))) }
-PIXFUSE_BINARY(subtract) { PIXFUSE_PACKED(__vsubus4, __vsubss4, __vsubus2, __vsubss2, PIXFUSE_EACH(elements, minus(a[i], b[i]))) }
-PIXFUSE_BINARY(absdiff) { PIXFUSE_PACKED(__vabsdiffu4, distance_s8, __vabsdiffu2, distance_s16, PIXFUSE_EACH(elements, distance(a[i], b[i]))) }
-PIXFUSE_BINARY(min) { PIXFUSE_PACKED(__vminu4, __vmins4, __vminu2, __vmins2, PIXFUSE_EACH(elements, ::min(a[i], b[i]))) }
-PIXFUSE_BINARY(max) { PIXFUSE_PACKED(__vmaxu4, __vmaxs4, __vmaxu2, __vmaxs2, PIXFUSE_EACH(elements, ::max(a[i], b[i]))) }
-PIXFUSE_BINARY(equal) { PIXFUSE_PACKED(__vcmpeq4, __vcmpeq4, __vcmpeq2, __vcmpeq2, PIXFUSE_EACH(truths, a[i] == b[i])) }
-PIXFUSE_BINARY(less) { PIXFUSE_PACKED(__vcmpltu4, __vcmplts4, __vcmpltu2, __vcmplts2, PIXFUSE_EACH(truths, a[i] < b[i])) }
-PIXFUSE_BINARY(less_equal) { PIXFUSE_PACKED(__vcmpleu4, __vcmples4, __vcmpleu2, __vcmples2, PIXFUSE_EACH(truths, a[i] <= b[i])) }
+PIXFUSE_BINARY(add) { PIXFUSE_PACKED(__vaddus4, __vaddss4, PIXFUSE_EACH(elements, (saturated_sum<T, false>(a[i], b[i])))) }
+PIXFUSE_BINARY(subtract) { PIXFUSE_PACKED(__vsubus4, __vsubss4, PIXFUSE_EACH(elements, (saturated_sum<T, true>(a[i], b[i])))) }
+PIXFUSE_BINARY(absdiff) { PIXFUSE_PACKED(__vabsdiffu4, distance_s8, PIXFUSE_EACH(elements, distance<T>(a[i], b[i]))) }
+PIXFUSE_BINARY(min) { PIXFUSE_PACKED(__vminu4, __vmins4, PIXFUSE_EACH(elements, ::min(a[i], b[i]))) }
+PIXFUSE_BINARY(max) { PIXFUSE_PACKED(__vmaxu4, __vmaxs4, PIXFUSE_EACH(elements, ::max(a[i], b[i]))) }
+PIXFUSE_BINARY(equal) { PIXFUSE_PACKED(__vcmpeq4, __vcmpeq4, PIXFUSE_EACH(truths, a[i] == b[i])) }
+PIXFUSE_BINARY(less) { PIXFUSE_PACKED(__vcmpltu4, __vcmplts4, PIXFUSE_EACH(truths, a[i] < b[i])) }
+PIXFUSE_BINARY(less_equal) { PIXFUSE_PACKED(__vcmpleu4, __vcmples4, PIXFUSE_EACH(truths, a[i] <= b[i])) }
 
 PIXFUSE_BINARY(bit_and) { PIXFUSE_EACH(words, a.word[i] & b.word[i]) }
 PIXFUSE_BINARY(bit_or) { PIXFUSE_EACH(words, a.word[i] | b.word[i]) }
