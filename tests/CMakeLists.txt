@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(hwy REQUIRED)
+find_package(rapidcheck REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_path(CUDA_HEADERS cufftXt.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 
@@ -12,13 +13,8 @@ target_compile_options(test_support INTERFACE -O0)
 
 # Through the public API and the shared library, as a user's program is.
 file(GLOB api_sources CONFIGURE_DEPENDS ops/*.cpp runtime/*.cpp)
-if(MINGW)
-  list(FILTER api_sources EXCLUDE REGEX random_expressions)  # There is no RapidCheck package for it.
-else()
-  find_package(rapidcheck REQUIRED)
-endif()
 add_executable(pixfuse_tests ${api_sources})
-target_link_libraries(pixfuse_tests PRIVATE test_support pixfuse::pixfuse $<TARGET_NAME_IF_EXISTS:rapidcheck>)
+target_link_libraries(pixfuse_tests PRIVATE test_support pixfuse::pixfuse rapidcheck)
 
 # The names of the functions that build expressions, so that a test can see that none is left out of its table.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pixfuse/*.hpp)

@@ -81,6 +81,8 @@ void convert_elements(const From* in, To* out, std::size_t count) {
             }
         }
 #endif
+    } else if constexpr (is_portable) {
+        for (std::size_t i = 0; i < count; ++i) out[i] = detail::saturate<To>(in[i]);
     } else if constexpr (sizeof(From) == 1 && std::is_same_v<To, std::int16_t>) {
         const Tag<To> d;
         for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {

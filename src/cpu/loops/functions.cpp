@@ -47,12 +47,12 @@ void with_fallback(const Tile& tile) {
     }
 }
 
-/// For 64F functions that Highway does not give within 4 ulp.
-template <class Function>
+/// For where Highway is not within 4 ulp.
+template <class T, class Function>
 void one_by_one(const Tile& tile) {
-    const auto* second = operand<double>(tile, tile.in[1] != nullptr ? 1 : 0);
+    const auto* second = operand<T>(tile, tile.in[1] != nullptr ? 1 : 0);
     for (std::size_t i = 0; i < elements(tile); ++i) {
-        result<double>(tile)[i] = Function::exact(operand<double>(tile, 0)[i], second[i]);
+        result<T>(tile)[i] = static_cast<T>(Function::exact(operand<T>(tile, 0)[i], second[i]));
     }
 }
 
@@ -174,10 +174,10 @@ HWY_INLINE Vector<T> angle(Vector<T> x, Vector<T> y) {
 
 template <class T, class Function>
 Loop through_doubles() {
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_same_v<T, float> && !is_portable) {
         return with_fallback<float, Function>;
     } else {
-        return one_by_one<Function>;
+        return one_by_one<T, Function>;
     }
 }
 

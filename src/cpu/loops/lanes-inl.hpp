@@ -25,6 +25,9 @@ using Vector = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr bool is_real = std::is_floating_point_v<T>;
 
+/// Highway's portable targets clamp where IEEE 754 overflows, and misround near ties. Plain C++ serves there.
+inline constexpr bool is_portable = HWY_TARGET >= HWY_EMU128;
+
 template <class T>
 HWY_INLINE const T* operand(const Tile& tile, int index) {
     return reinterpret_cast<const T*>(tile.in[index]);
