@@ -53,8 +53,8 @@ Status use(const char* function, Handle handle) {
 }
 
 char* bytes_at(Pointer address) {
-    return reinterpret_cast<char*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 template <class T, class Value>
 Status give(T* out, Value value) {
