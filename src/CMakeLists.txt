@@ -44,13 +44,17 @@ target_include_directories(pixfuse PUBLIC
 set_target_properties(pixfuse PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+include(${PROJECT_SOURCE_DIR}/cmake/pixfuse-opencv.cmake)
+pixfuse_define_opencv_target(GLOBAL)
+
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pixfuse)
 write_basic_package_version_file(pixfuse-config-version.cmake COMPATIBILITY AnyNewerVersion)
 file(RELATIVE_PATH includes_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/pixfuse.pc.in pixfuse.pc @ONLY)
 install(TARGETS pixfuse EXPORT pixfuse)
-install(EXPORT pixfuse NAMESPACE pixfuse:: FILE pixfuse-config.cmake DESTINATION ${package_folder})
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse-config-version.cmake DESTINATION ${package_folder})
+install(EXPORT pixfuse NAMESPACE pixfuse:: FILE pixfuse-targets.cmake DESTINATION ${package_folder})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse-config-version.cmake ${PROJECT_SOURCE_DIR}/cmake/pixfuse-config.cmake
+              ${PROJECT_SOURCE_DIR}/cmake/pixfuse-opencv.cmake DESTINATION ${package_folder})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/pixfuse TYPE INCLUDE)

@@ -7,6 +7,8 @@
 #include <pixfuse/diagnostics.hpp>
 #include <pixfuse/error.hpp>
 #include <pixfuse/eval.hpp>
+#include <pixfuse/fused_scope.hpp>
+#include <pixfuse/graph.hpp>
 #include <pixfuse/integrals.hpp>
 #include <pixfuse/layout.hpp>
 #include <pixfuse/logic.hpp>

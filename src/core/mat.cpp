@@ -2,6 +2,7 @@
 #include "core/fail.hpp"
 #include "core/geometry.hpp"
 #include "core/storage.hpp"
+#include "core/view.hpp"
 
 // The allocating constructor and Mat::wrap need a device, so they are in runtime/devices.cpp.
 namespace pixfuse {
@@ -16,6 +17,17 @@ Mat detail::Access::make_mat(std::shared_ptr<Storage> storage, Size size, Type t
     mat.type_ = type;
     mat.memory_ = memory;
     mat.device_ = memory == Memory::host ? Device::cpu() : device;
+    return mat;
+}
+
+Mat detail::Access::alias(const Mat& whole, const View& view, Memory memory) noexcept {
+    Mat mat = whole;
+    mat.data_ = view.data;
+    mat.step_ = view.step;
+    mat.size_ = view.size;
+    mat.type_ = view.type;
+    mat.memory_ = memory;
+    mat.borrowed_ = true;
     return mat;
 }
 

@@ -32,17 +32,29 @@ std::shared_ptr<Block> allocate_host(std::size_t bytes) {
 }
 
 Storage::~Storage() {
-    if (users_.size() == 1 && block_->free_in_order(*users_.front())) return;
-    for (const auto& user : users_) user->keep_until_done(block_);
+    if (users_.size() == 1 && block_->free_in_order(*users_.front().timeline)) return;
+    for (const User& user : users_) user.timeline->keep_until_done(block_);
 }
 
-void Storage::add_user(const std::shared_ptr<Timeline>& timeline) {
+void Storage::add_user(const std::shared_ptr<Timeline>& timeline, Role role) {
     const std::lock_guard lock(mutex_);
-    if (std::find(users_.begin(), users_.end(), timeline) == users_.end()) {
-        std::erase_if(users_, [](const auto& user) { return user->ended(); });
-        users_.push_back(timeline);
+    const auto known = std::find_if(users_.begin(), users_.end(),
+                                    [&](const User& user) { return user.timeline == timeline; });
+    if (known == users_.end()) {
+        std::erase_if(users_, [](const User& user) { return user.timeline->ended(); });
+        users_.push_back({timeline, role});
+    } else {
+        known->role = std::max(known->role, role);
     }
     latest_user_.store(timeline->id, std::memory_order_release);
+    if (role == Role::writer) latest_writer_.store(timeline->id, std::memory_order_release);
+}
+
+void Storage::append_rivals(Role role, std::vector<std::shared_ptr<Timeline>>& rivals) {
+    const std::lock_guard lock(mutex_);
+    for (const User& user : users_) {
+        if (role == Role::writer || user.role == Role::writer) rivals.push_back(user.timeline);
+    }
 }
 
 }  // namespace pixfuse::detail

@@ -10,8 +10,13 @@ namespace pixfuse::cuda {
 /// A CUDA stream, with everything that calls on it need: none of it is shared with another stream.
 class CudaQueue final : public detail::Queue, public std::enable_shared_from_this<CudaQueue> {
 public:
-    /// Makes a stream of its own unless it is given one.
-    CudaQueue(Gpu& gpu, std::optional<api::Handle> borrowed);
+    enum class Kind : std::uint8_t {
+        independent,
+        blocking,  ///< Ordered with CUDA's null stream.
+        borrowed,
+    };
+
+    CudaQueue(Gpu& gpu, Kind kind, api::Handle borrowed = nullptr);
 
     void keep_until_done(std::shared_ptr<void> resource) noexcept override;
     bool ended() noexcept override;
@@ -22,9 +27,12 @@ public:
     bool done() override;
     void synchronize() override;
     std::shared_ptr<detail::Marker> record() override;
+    void record(api::Handle event);
     void wait(const std::shared_ptr<detail::Marker>& marker) override;
     void call(std::function<void()> callback) override;
 
+    bool capturing() noexcept override;
+    void await_end() override;
     void close() noexcept override;
     std::shared_ptr<detail::Block> allocate(std::size_t bytes) override;
     bool reaches(const Mat& mat) const noexcept override {
@@ -37,6 +45,10 @@ public:
                 bool on_host) override;
     void run(const detail::PrimitiveCall& call, bool on_host) override;
 
+    std::shared_ptr<detail::Timeline> follow_capture() override;
+    void begin_capture() override;
+    std::shared_ptr<detail::Replayer> end_capture() override;
+
 private:
     /// The first exception of a callback, which may outlive the queue.
     struct CallbackError {
@@ -45,8 +57,12 @@ private:
     };
     using Leftovers = std::vector<std::shared_ptr<void>>;
 
+    void hold(std::shared_ptr<void> resource) noexcept;
+    void resume_stalled() noexcept;
+    std::shared_ptr<Capture> last_capture() noexcept;
+
     Gpu& gpu_;
-    const bool owns_stream_;
+    const Kind kind_;
     Launcher launcher_;
     std::shared_ptr<Staging> staging_;
     std::shared_ptr<Primitives> primitives_;
@@ -54,6 +70,9 @@ private:
 
     std::mutex closing_mutex_;  ///< Memory may die on any thread, also while the stream is being closed.
     bool closed_ = false;
+    Leftovers stalled_;  ///< Let go of during a capture, when no event can be put behind the earlier work.
+    std::atomic<bool> has_stalled_ = false;
+    std::atomic<bool> held_by_graph_ = false;
     std::weak_ptr<Leftovers> leftovers_;  ///< After closing: held by the janitor until the last work is done.
 };
 

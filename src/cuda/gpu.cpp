@@ -53,7 +53,7 @@ Gpu::Gpu(int index, api::Handle primary_context)
       properties(index),
       context(primary_context),
       janitor(context),
-      memory(device, properties.ordinal, janitor),
+      memory(device, properties.ordinal, properties.memory_bytes, context, janitor),
       kernels(properties.architecture) {}
 
 std::string Gpu::description() const {
@@ -62,10 +62,10 @@ std::string Gpu::description() const {
 }
 
 std::shared_ptr<detail::Queue> Gpu::make_queue() {
-    return std::make_shared<CudaQueue>(*this, std::nullopt);
+    return std::make_shared<CudaQueue>(*this, CudaQueue::Kind::independent);
 }
 std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) {
-    return std::make_shared<CudaQueue>(*this, native_handle);
+    return std::make_shared<CudaQueue>(*this, CudaQueue::Kind::borrowed, native_handle);
 }
 
 std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {

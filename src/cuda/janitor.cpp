@@ -11,8 +11,6 @@ void Janitor::postpone(std::function<void()> calls) noexcept {
 }
 
 void Janitor::hold(api::Handle stream, std::uint64_t timeline, std::shared_ptr<void> resource) noexcept {
-    // Any error means that the context is lost, and with it the work.
-    if (driver().cuStreamQuery(stream) != api::not_ready) return;
     api::Handle event = nullptr;
     if (driver().cuEventCreate(&event, api::event_without_timing) != api::success ||
         driver().cuEventRecord(event, stream) != api::success) {
@@ -28,6 +26,7 @@ void Janitor::hold(api::Handle stream, std::uint64_t timeline, std::shared_ptr<v
 void Janitor::collect() noexcept {
     if (!has_work_.load(std::memory_order_relaxed) || !has_work_.exchange(false)) return;
     const ContextScope scope(context_);
+    const BesideCapture beside_capture;
     std::unique_lock postponed_lock(postponed_mutex_);
     const auto postponed = std::exchange(postponed_, {});
     postponed_lock.unlock();

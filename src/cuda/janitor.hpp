@@ -25,6 +25,7 @@ public:
         if (driver().forked()) return;
         if (detail::CallbackScope::active()) return postpone(std::move(calls));
         const ContextScope scope(context_);
+        const BesideCapture beside_capture;
         calls();
     }
 

@@ -9,13 +9,13 @@ namespace pixfuse::cuda {
 void Launcher::launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments) {
     // From sm_90 on, a kernel is set up while its predecessor ends, which hides most of a launch. That is
     // safe beside anyone's kernels: ours wait before they touch memory, and never release a successor early.
+    constexpr int first_driver_to_capture_that = 12030;
+    const bool overlaps =
+        gpu.properties.architecture >= 90 && (!capture_ || driver().version >= first_driver_to_capture_that);
     api::LaunchAttribute overlap{api::launch_programmatic_serialization, 1, {}};
-    const api::LaunchConfig config{{blocks[0], blocks[1], 1},
-                                   {static_cast<unsigned>(function.threads), 1, 1},
-                                   0,
-                                   stream,
-                                   &overlap,
-                                   gpu.properties.architecture >= 90 ? 1U : 0U};
+    const api::LaunchConfig config{
+        {blocks[0], blocks[1], 1}, {static_cast<unsigned>(function.threads), 1, 1}, 0, stream, &overlap,
+        overlaps ? 1U : 0U};
     void* parameter = const_cast<void*>(arguments);
     check(driver().cuLaunchKernelEx(&config, function.handle, &parameter, nullptr), "launch");
     ++detail::tally().launches;
@@ -25,7 +25,12 @@ void* Launcher::zeroed_scratch(std::size_t bytes) {
     if (bytes > scratch_bytes_) {
         bytes = std::bit_ceil(std::max<std::size_t>(bytes, 128 << 10));
         auto larger = temporary(bytes);
-        check(driver().cuMemsetD8Async(api::pointer(larger.get()), 0, bytes, stream), "clear scratch memory");
+        if (capture_) {
+            gpu.memory.clear_now(larger.get(), bytes);  // Once, and not in every replay.
+        } else {
+            check(driver().cuMemsetD8Async(api::pointer(larger.get()), 0, bytes, stream),
+                  "clear scratch memory");
+        }
         scratch_ = std::move(larger);
         scratch_bytes_ = bytes;
     }
@@ -40,10 +45,14 @@ std::shared_ptr<std::byte> Launcher::workspace(std::size_t bytes) {
 }
 
 std::shared_ptr<std::byte> Launcher::temporary(std::size_t bytes) {
-    auto block = gpu.memory.allocate_device(bytes, stream);
+    auto block = queue_.allocate(bytes);
     ++detail::tally().allocations;
     std::byte* data = block->data;
-    return {data, [&timeline = timeline_, block = std::move(block)](std::byte* /*data*/) {
+    if (capture_) {
+        capture_->keep_until_done(block);
+        return {std::shared_ptr<void>(), data};
+    }
+    return {data, [&timeline = queue_, block = std::move(block)](std::byte* /*data*/) {
                 if (!block->free_in_order(timeline)) timeline.keep_until_done(block);
             }};
 }

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "cuda/capture.hpp"
 #include "cuda/device/arguments.hpp"
-#include "cuda/gpu.hpp"
 
 namespace pixfuse::cuda {
 
@@ -15,8 +15,8 @@ inline Plane plane_of(const detail::View& view) noexcept {
 /// current, and one thread uses it at a time.
 class Launcher {
 public:
-    Launcher(Gpu& owner, api::Handle handle, detail::Timeline& timeline)
-        : gpu(owner), stream(handle), timeline_(timeline) {}
+    Launcher(Gpu& owner, api::Handle handle, detail::Queue& queue)
+        : gpu(owner), stream(handle), queue_(queue) {}
 
     /// The kernel has one parameter, and calls await_previous_kernel before it touches memory.
     void launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments);
@@ -36,15 +36,28 @@ public:
     std::shared_ptr<std::byte> temporary(std::size_t bytes);
 
     void keep_until_done(std::shared_ptr<void> resource) noexcept {
-        timeline_.keep_until_done(std::move(resource));
+        queue_.keep_until_done(std::move(resource));
     }
-    void release_memory() noexcept { scratch_ = workspace_ = nullptr; }
+
+    /// The graph that launches go into, if any. It gets scratch memory of its own, and holds all that it
+    /// uses.
+    const std::shared_ptr<Capture>& capture() const noexcept { return capture_; }
+    void set_capture(std::shared_ptr<Capture> capture) noexcept {
+        release_memory();
+        capture_ = std::move(capture);
+    }
+
+    void release_memory() noexcept {
+        scratch_ = workspace_ = nullptr;
+        scratch_bytes_ = 0;
+    }
 
     Gpu& gpu;
     const api::Handle stream;
 
 private:
-    detail::Timeline& timeline_;
+    detail::Queue& queue_;
+    std::shared_ptr<Capture> capture_;
     std::shared_ptr<std::byte> scratch_;
     std::shared_ptr<std::byte> workspace_;
     std::size_t scratch_bytes_ = 0;

@@ -1,5 +1,6 @@
 #include "cuda/memory_pools.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "core/fail.hpp"
@@ -8,6 +9,7 @@
 namespace pixfuse::cuda {
 namespace {
 
+constexpr std::size_t max_spares = 64;
 constexpr std::size_t max_idle_pinned_bytes = std::size_t{512} << 20;
 
 /// Eight sizes to each power of two: at most an eighth is wasted, and changing sizes still find a block.
@@ -19,7 +21,7 @@ std::size_t pinned_size_class(std::size_t bytes) {
 
 class MemoryPools::DeviceBlock final : public detail::Block {
 public:
-    explicit DeviceBlock(MemoryPools& pools) : pools_(pools) {}
+    DeviceBlock(MemoryPools& pools, std::size_t bytes) : pools_(pools), bytes_(bytes) {}
 
     ~DeviceBlock() override {
         if (data == nullptr) return;
@@ -30,13 +32,17 @@ public:
 
     bool free_in_order(detail::Timeline& timeline) noexcept override {
         auto* queue = dynamic_cast<CudaQueue*>(&timeline);
-        if (queue == nullptr || queue->device != pools_.device_ || !queue->free_in_order(data)) return false;
-        data = nullptr;
+        if (queue == nullptr || queue->device != pools_.device_ || driver().forked() ||
+            detail::CallbackScope::active() || queue->owner.expired()) {
+            return false;
+        }
+        pools_.keep_spare({queue->shared_from_this(), bytes_, std::exchange(data, nullptr)});
         return true;
     }
 
 private:
     MemoryPools& pools_;
+    std::size_t bytes_;
 };
 
 class MemoryPools::PinnedBlock final : public detail::Block {
@@ -54,7 +60,9 @@ private:
     std::size_t bytes_;
 };
 
-MemoryPools::MemoryPools(Device device, int ordinal, Janitor& janitor) : device_(device), janitor_(janitor) {
+MemoryPools::MemoryPools(Device device, int ordinal, std::size_t memory_bytes, api::Handle context,
+                         Janitor& janitor)
+    : device_(device), max_spare_bytes_(memory_bytes / 32), context_(context), janitor_(janitor) {
     constexpr std::string_view doing = "create a memory pool";
     const api::PoolProperties properties{api::allocation_pinned, 0, api::location_device, ordinal, {}};
     check(driver().cuMemPoolCreate(&pool_, &properties), doing);
@@ -65,11 +73,14 @@ MemoryPools::MemoryPools(Device device, int ordinal, Janitor& janitor) : device_
     check(driver().cuStreamCreate(&idle_stream_, api::stream_non_blocking), doing);
 }
 
-std::shared_ptr<detail::Block> MemoryPools::allocate_device(std::size_t bytes, api::Handle stream) {
-    janitor_.collect();
-    auto block = std::make_shared<DeviceBlock>(*this);
+std::shared_ptr<detail::Block> MemoryPools::from_driver(std::size_t bytes, api::Handle stream) {
+    const ContextScope scope(context_);
+    const BesideCapture beside_capture;
+    auto block = std::make_shared<DeviceBlock>(*this, bytes);
     api::Pointer address = 0;
-    const api::Status status = driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, stream);
+    api::Status status = driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, stream);
+    if (status == api::out_of_memory && free_spares())
+        status = driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, stream);
     if (status == api::out_of_memory)
         detail::fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes on ", device_);
     check(status, "allocate");
@@ -77,13 +88,73 @@ std::shared_ptr<detail::Block> MemoryPools::allocate_device(std::size_t bytes, a
     return block;
 }
 
+std::shared_ptr<detail::Block> MemoryPools::allocate_device(std::size_t bytes, CudaQueue& queue) {
+    janitor_.collect();
+    std::unique_lock lock(mutex_);
+    const auto spare = std::find_if(spares_.rbegin(), spares_.rend(), [&](const Spare& candidate) {
+        return candidate.queue.get() == &queue && candidate.bytes == bytes;
+    });
+    if (spare == spares_.rend()) {
+        lock.unlock();
+        return from_driver(bytes, queue.native_handle());
+    }
+    auto block = std::make_shared<DeviceBlock>(*this, bytes);
+    block->data = spare->data;
+    spare_bytes_ -= bytes;
+    spares_.erase(std::next(spare).base());
+    return block;
+}
+
 std::shared_ptr<detail::Block> MemoryPools::allocate_device(std::size_t bytes) {
-    auto block = allocate_device(bytes, idle_stream_);
+    janitor_.collect();
+    auto block = from_driver(bytes, idle_stream_);
+    const BesideCapture beside_capture;
     check(driver().cuStreamSynchronize(idle_stream_), "allocate");
     return block;
 }
 
+void MemoryPools::clear_now(void* data, std::size_t bytes) {
+    check(driver().cuMemsetD8Async(api::pointer(data), 0, bytes, idle_stream_), "clear scratch memory");
+    check(driver().cuStreamSynchronize(idle_stream_), "clear scratch memory");
+}
+
+void MemoryPools::keep_spare(Spare spare) noexcept {
+    if (spare.bytes > max_spare_bytes_ / 4) return free(spare);
+    std::unique_lock lock(mutex_);
+    spare_bytes_ += spare.bytes;
+    spares_.push_back(std::move(spare));
+    while (spares_.size() > max_spares || spare_bytes_ > max_spare_bytes_) {
+        const Spare oldest = std::move(spares_.front());
+        spares_.erase(spares_.begin());
+        spare_bytes_ -= oldest.bytes;
+        lock.unlock();
+        free(oldest);
+        lock.lock();
+    }
+}
+
+void MemoryPools::free(const Spare& spare) noexcept {
+    if (spare.queue->free_in_order(spare.data)) return;
+    auto block = std::make_shared<DeviceBlock>(*this, spare.bytes);
+    block->data = spare.data;
+    spare.queue->keep_until_done(std::move(block));
+}
+
+bool MemoryPools::free_spares(const CudaQueue* queue) noexcept {
+    std::vector<Spare> freed;
+    std::unique_lock lock(mutex_);
+    std::erase_if(spares_, [&](const Spare& spare) {
+        if (queue != nullptr && spare.queue.get() != queue) return false;
+        spare_bytes_ -= freed.emplace_back(spare).bytes;
+        return true;
+    });
+    lock.unlock();
+    for (const Spare& spare : freed) free(spare);
+    return !freed.empty();
+}
+
 std::shared_ptr<detail::Block> MemoryPools::allocate_pinned(std::size_t bytes) {
+    const BesideCapture beside_capture;
     janitor_.collect();
     bytes = pinned_size_class(bytes);
     auto block = std::make_shared<PinnedBlock>(*this, bytes);
@@ -112,6 +183,8 @@ void MemoryPools::recycle_pinned(void* data, std::size_t bytes) noexcept {
 }
 
 void MemoryPools::trim() {
+    const BesideCapture beside_capture;
+    free_spares();
     janitor_.collect();
     std::unique_lock lock(mutex_);
     const auto idle = std::exchange(idle_pinned_, {});

@@ -154,6 +154,12 @@ void Staging::copy_in(const Mat& source, const View& target) {
     const View image = View::of(source);
     detail::tally().bytes_uploaded += image.bytes();
     if (!is_pageable(source)) return transfer(image, target);
+    if (const auto& capture = launcher_.capture()) {  // Only constants get here, and a graph keeps its copy.
+        const auto kept = gpu_.memory.allocate_pinned(image.bytes());
+        capture->keep_until_done(kept);
+        copy_on_host(image, packed_in(*kept, image));
+        return transfer(packed_in(*kept, image), target);
+    }
     Pieces pieces(image.size, size_of(image.type));
     on_lanes(pieces, [&](Lane& lane) {
         while (const auto piece = pieces.next()) {

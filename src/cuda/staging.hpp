@@ -15,7 +15,8 @@ public:
     static constexpr std::size_t chunk_bytes = 1 << 20;
     static constexpr int lanes = 8;
 
-    Staging(Gpu& gpu, api::Handle stream) : gpu_(gpu), stream_(stream) {}
+    explicit Staging(const Launcher& launcher)
+        : launcher_(launcher), gpu_(launcher.gpu), stream_(launcher.stream) {}
     Staging(const Staging&) = delete;
     Staging& operator=(const Staging&) = delete;
     /// The stream's work must be done.
@@ -50,6 +51,7 @@ private:
     template <class Start, class Finish>
     void relay(Pieces& pieces, Start start, Finish finish);
 
+    const Launcher& launcher_;
     Gpu& gpu_;
     api::Handle stream_;
     std::array<Lane, lanes> lanes_;

@@ -36,6 +36,7 @@ public:
     void read(std::span<const Node* const> roots, bool for_gpu);
 
     const Structure& structure() const noexcept { return structure_; }
+    std::span<const Node* const> nodes() const noexcept { return nodes_; }
     const Node& node(int vertex) const noexcept { return *nodes_[vertex]; }
 
 private:

@@ -107,9 +107,7 @@ Expr::Expr(const Mat& image) {
     node_ = node;
 }
 
-Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64)) {
-    const_cast<Node*>(node_)->plain_number = true;
-}
+Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64, true)) {}
 Expr::Expr(const Expr& other) noexcept : node_(share(other.node_)) {}
 Expr::~Expr() {
     release(node_);
@@ -154,11 +152,12 @@ Expr ir::pixelwise(Op op, Depth depth, Operands operands, int channels, int deta
     return Access::adopt(node);
 }
 
-Expr ir::constant(const Scalar& values, Depth depth) {
+Expr ir::constant(const Scalar& values, Depth depth, bool plain_number) {
     const Type type(depth, values.channels());
     Node* node = make_node(Op::constant, type, {});
     Expr result = Access::adopt(node);
     node->scalar = true;
+    node->plain_number = plain_number;
     void* elements = node->payload.words.data();
     if (type.channels > Payload::max_elements) {
         // Too many for a kernel's arguments. Nobody can change this image, so no call has to wait for it.
@@ -181,8 +180,22 @@ std::optional<Scalar> ir::literal(const Expr& x) {
     return Scalar(std::span<const double>(values.data(), node.type.channels));
 }
 
+Expr ir::shared(const Node& node) noexcept {
+    return Access::adopt(share(&node));
+}
+
 Expr ir::operand_of(const Expr& x, int index) {
     return Access::adopt(share(node_of(x).in[index]));
+}
+
+Expr ir::with_operands(const Node& node, const std::array<const Node*, max_operands>& operands) {
+    Node* copy = make_node(node.op, node.type, {});
+    copy->scalar = node.scalar;
+    copy->detail = node.detail;
+    copy->size = node.size;
+    copy->payload = node.payload;
+    std::transform(operands.begin(), operands.end(), copy->in.begin(), share);
+    return Access::adopt(copy);
 }
 
 Expr ir::remap(const Expr& x, Mapping mapping, Size size, int left, int top) {

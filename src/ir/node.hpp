@@ -59,12 +59,15 @@ inline Expr apply(Op op, Operands operands) {
 }
 
 /// Converts each value to `depth`.
-Expr constant(const Scalar& values, Depth depth);
+Expr constant(const Scalar& values, Depth depth, bool plain_number = false);
 
 /// The values of a scalar that the host knows.
 std::optional<Scalar> literal(const Expr& x);
 
+Expr shared(const Node& node) noexcept;
 Expr operand_of(const Expr& x, int index);
+/// The node, which is no load, with other operands of the same shapes.
+Expr with_operands(const Node& node, const std::array<const Node*, max_operands>& operands);
 
 /// The pixels that `mapping` names, in an image of `size` that has x at (left, top).
 Expr remap(const Expr& x, Mapping mapping, Size size, int left = 0, int top = 0);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/geometry.hpp"
+#include "ops/convolution.hpp"
 #include "ops/operands.hpp"
 
 namespace pixfuse {
@@ -19,13 +20,16 @@ constexpr double taps_per_transform_on_cpu = 2200;
 
 /// One axis of a convolution.
 struct Axis {
-    Axis(int image_length, int kernel_length, ConvolutionExtent extent)
+    /// With `from_origin`, a part of the extent's length is kept from the start of the full convolution.
+    Axis(int image_length, int kernel_length, ConvolutionExtent extent, bool from_origin)
         : image(image_length),
           kernel(kernel_length),
           start(extent == ConvolutionExtent::valid  ? kernel - 1
                 : extent == ConvolutionExtent::same ? (kernel - 1) / 2
                                                     : 0),
-          result(extent == ConvolutionExtent::same ? image : image + kernel - 1 - 2 * start) {}
+          result(extent == ConvolutionExtent::same ? image : image + kernel - 1 - 2 * start) {
+        if (from_origin) start = 0;
+    }
 
     /// The shortest length with only the factors 2, 3 and 5 whose wrap-around misses the part that is kept.
     std::int64_t transform_length() const {
@@ -64,7 +68,7 @@ Expr by_transforms(const Expr& image, const Expr& kernel, Size size, Rect kept) 
 }
 
 Expr filter(std::string_view name, const Expr& image, const Expr& kernel, ConvolutionExtent extent,
-            ConvolutionMethod method, bool flipped) {
+            ConvolutionMethod method, bool flipped, bool from_origin = false) {
     check_image(name, image);
     check_image(name, kernel);
     detail::check_enum(name, "extent", extent, ConvolutionExtent::full);
@@ -75,8 +79,8 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     const Type type(depth, image.channels());
     if (image.size().empty()) return ir::make_image(Op::correlate, {}, type, {image, kernel});
 
-    const Axis x(image.size().width, kernel.size().width, extent);
-    const Axis y(image.size().height, kernel.size().height, extent);
+    const Axis x(image.size().width, kernel.size().width, extent, from_origin);
+    const Axis y(image.size().height, kernel.size().height, extent, from_origin);
     if (x.result <= 0 || y.result <= 0)
         fail(name, "the kernel of ", kernel.size(), " does not fit in the image of ", image.size());
     detail::check_shape(name, x.result, y.result, type);
@@ -110,6 +114,11 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
 
 Expr convolve(const Expr& image, const Expr& kernel, ConvolutionExtent extent, ConvolutionMethod method) {
     return filter("convolve", image, kernel, extent, method, true);
+}
+
+Expr ops::convolve_from_origin(const Expr& image, const Expr& kernel) {
+    return filter("convolve", image, kernel, ConvolutionExtent::valid, ConvolutionMethod::automatic, true,
+                  true);
 }
 
 Expr correlate(const Expr& image, const Expr& kernel, ConvolutionExtent extent, ConvolutionMethod method) {

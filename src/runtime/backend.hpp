@@ -84,6 +84,17 @@ protected:
     ~Transfers() = default;
 };
 
+class Queue;
+class StreamState;
+
+/// Work that a queue has captured.
+class Replayer {
+public:
+    virtual ~Replayer() = default;
+    /// The queue is on the same device.
+    virtual void replay(Queue& queue) = 0;
+};
+
 /// The back end's half of a Stream. Storage may keep it alive after the Stream has closed it.
 class Queue : public Timeline {
 public:
@@ -96,6 +107,10 @@ public:
     virtual std::shared_ptr<Marker> record() = 0;
     virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
     virtual void call(std::function<void()> callback) = 0;
+    /// Whether work is being captured into a graph, by us or by anyone, and not run.
+    virtual bool capturing() noexcept { return false; }
+    /// Blocks until the work of a queue that is closed, or is being closed, is done.
+    virtual void await_end() { synchronize(); }
 
     // The runtime calls the rest from one thread at a time.
 
@@ -114,7 +129,14 @@ public:
     virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments, bool on_host) = 0;
     virtual void run(const PrimitiveCall& call, bool on_host) = 0;
 
+    /// Called ahead of other work. During a capture it gives what holds memory for the graph; else null.
+    virtual std::shared_ptr<Timeline> follow_capture() { return nullptr; }
+    /// A back end without graphs keeps these two, and the runtime records the calls.
+    virtual void begin_capture() {}
+    virtual std::shared_ptr<Replayer> end_capture() { return nullptr; }
+
     const Device device;
+    std::weak_ptr<StreamState> owner;  ///< Set by the runtime, before any use.
 };
 
 /// One device. Back ends are never destroyed, so that they outlive static Mats and work in flight at exit.

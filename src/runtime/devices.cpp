@@ -40,6 +40,8 @@ public:
         data = static_cast<std::byte*>(pixels);
     }
 
+    bool foreign() const noexcept override { return true; }
+
 private:
     std::shared_ptr<void> owner_;
 };

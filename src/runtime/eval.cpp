@@ -94,6 +94,7 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
             state.targets.clear();
         }
     } const cleanup{state};
+    state.begin_call();
 
     state.fresh_targets.reserve(assignments.size());  // `targets` points into it.
     for (const Assignment& assignment : assignments) {
@@ -107,7 +108,7 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
         state.roots.push_back(value);
         state.targets.push_back(target);
     }
-    if (!state.roots.empty()) state.evaluator.run(state.roots, state.targets);
+    if (!state.roots.empty()) state.submit(state.roots, state.targets);
 
     // Only now, so that a failed call leaves the caller's Mats as they were.
     auto fresh = state.fresh_targets.begin();

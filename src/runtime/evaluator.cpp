@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/counters.hpp"
+#include "core/fail.hpp"
 
 namespace pixfuse::detail {
 namespace {
@@ -27,17 +28,18 @@ Mat host_image(const View& view) {
 
 Mat Evaluator::allocate(Size size, Type type) {
     auto storage = std::make_shared<Storage>(queue_->allocate(image_bytes(size, type)));
-    storage->used_by(timeline_);
+    storage->used_by(timeline_, Role::reader);
     ++tally().allocations;
     return Access::make_mat(std::move(storage), size, type, Memory::device, queue_->device);
 }
 
 void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets) {
-    for (const Mat* target : targets) note_use(*target);
+    if (capturing()) check_recordable(roots, targets);
+    for (const Mat* target : targets) note_use(*target, Role::writer);
     if (const Mat& source = roots[0]->mat; roots.size() == 1 && roots[0]->op == ir::Op::load) {
         // A plain transfer needs no kernel and no temporary.
         if (queue_->reaches(source) != queue_->reaches(*targets[0])) {
-            note_use(source);
+            note_use(source, Role::reader);
             return queue_->reaches(source) ? deliver(View::of(source), *targets[0])
                                            : copy_in(source, View::of(*targets[0]));
         }
@@ -75,9 +77,40 @@ Plan& Evaluator::plan_for(const ir::Structure& structure) {
         .first->second.plan;
 }
 
-void Evaluator::note_use(const Mat& mat) {
-    if (mat.memory() == Memory::host) return;  // Calls are done with it when they return.
-    if (Storage* storage = Access::storage(mat)) storage->used_by(timeline_);
+void Evaluator::note_use(const Mat& mat, Role role) {
+    Storage* storage = Access::storage(mat);
+    if (storage == nullptr || mat.memory() == Memory::host) return;  // Calls are done with that on return.
+    storage->used_by(timeline_, role);
+    if (use_log_ == nullptr) return;
+    Mat owner = mat;
+    use_log_->push_back({Access::shared_storage(owner), role});
+}
+
+void Evaluator::note_use(const Use& use) {
+    if (const auto storage = use.storage.lock()) storage->used_by(timeline_, use.role);
+}
+
+void Evaluator::follow_capture() {
+    std::shared_ptr<Timeline> capture = queue_->follow_capture();
+    if (capture ? capture == timeline_ : !capturing()) return;
+    timeline_ = capture ? std::move(capture) : queue_;
+    arena_ = {};  // A graph may run beside the stream's later work, so they share no memory.
+}
+
+void Evaluator::check_recordable(std::span<const ir::Node* const> roots,
+                                 std::span<const Mat* const> targets) {
+    const auto check = [this](const Mat& mat) {
+        if (mat.memory() == Memory::host || (queue_->device.is_cuda() && !mat.device().is_cuda())) {
+            fail("eval",
+                 "the stream is being captured, and a graph can't use host memory or return a value; ",
+                 "use pinned or device memory of ", queue_->device);
+        }
+    };
+    for (const Mat* target : targets) check(*target);
+    graph_.read(roots, queue_->device.is_cuda());
+    for (const ir::Node* node : graph_.nodes()) {
+        if (node->op == ir::Op::load && !node->scalar) check(node->mat);
+    }
 }
 
 // From host memory to host memory through one kernel that works pixel by pixel.
@@ -101,7 +134,7 @@ bool Evaluator::run_in_bands(Plan& plan, std::span<const Mat* const> targets) {
         if (!buffer.read_in_place || !(on_host(&mat) || queue_->reaches(mat)) ||
             std::any_of(targets.begin(), targets.end(), spoils))
             return false;
-        note_use(mat);
+        note_use(mat, Role::reader);
         operands.push_back({view, !on_host(&mat)    ? Operand::resident
                                   : buffer.is_input ? Operand::host_input
                                                     : Operand::host_output});
@@ -135,7 +168,7 @@ void Evaluator::place_inputs(const Plan& plan) {
     for (std::size_t index = 0; index < places_.size(); ++index) {
         if (!plan.buffers[index].is_input) continue;
         const Mat& input = graph_.node(plan.buffers[index].vertex).mat;
-        note_use(input);
+        note_use(input, Role::reader);
         touches_host_ |= input.memory() == Memory::host;
         places_[index].view = View::of(input);
         if (queue_->reaches(input) && suits(places_[index].view, plan.buffers[index].packing)) continue;

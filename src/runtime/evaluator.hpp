@@ -19,6 +19,22 @@ public:
     /// An image for work queued from now on.
     Mat allocate(Size size, Type type);
 
+    /// Notices that a capture of the queue has begun or ended. Call it ahead of run() and allocate().
+    void follow_capture();
+    bool capturing() const noexcept { return timeline_ != queue_; }
+    /// Refuses a call that a graph could not repeat.
+    void check_recordable(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
+
+    struct Use {
+        std::weak_ptr<Storage> storage;
+        Role role;
+    };
+    /// Keeps the memory from being freed ahead of the queue's work.
+    void note_use(const Mat& mat, Role role);
+    void note_use(const Use& use);
+    /// Also lists the uses there, until it is given null.
+    void log_uses(std::vector<Use>* log) noexcept { use_log_ = log; }
+
 private:
     /// Where a Buffer is during this call.
     struct Place {
@@ -46,10 +62,10 @@ private:
     void copy_in(const Mat& source, const View& target);
     void copy_by_kernel(View source, View target);
     const Stream& bridge_to(const Mat& mat);
-    void note_use(const Mat& mat);
 
     std::shared_ptr<Queue> queue_;
-    std::shared_ptr<Timeline> timeline_;  ///< The same object, as Storage wants it.
+    std::shared_ptr<Timeline> timeline_;  ///< The same object, or the graph that it is captured into.
+    std::vector<Use>* use_log_ = nullptr;
 
     ir::Graph graph_;
     std::unordered_map<std::uint64_t, CachedPlan> plans_;

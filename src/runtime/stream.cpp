@@ -7,28 +7,14 @@ namespace pixfuse {
 using detail::fail;
 using detail::StreamState;
 
-StreamState::StreamState(std::shared_ptr<Queue> owned)
-    : queue(std::move(owned)), evaluator(queue), fork_generation_(os::fork_generation()) {}
-
-StreamState::~StreamState() {
-    queue->close();
-}
-
-detail::Queue& StreamState::queue_for(std::string_view operation) const {
-    if (CallbackScope::active()) fail(operation, "a stream can't be used inside a stream's callback");
-    if (fork_generation_ != os::fork_generation()) {
-        fail<DeviceError>(operation, "the stream was made before this process forked");
-    }
-    return *queue;
-}
-
 Stream::Stream() : Stream(default_device()) {}
-Stream::Stream(Device device)
-    : Stream(std::make_shared<StreamState>(detail::backend_of(device).make_queue())) {}
+
+Stream::Stream(Device device) : Stream(StreamState::open(detail::backend_of(device).make_queue())) {}
+
 Stream::Stream(std::shared_ptr<StreamState> state) noexcept : state_(std::move(state)) {}
 
 Stream Stream::wrap(void* cuda_stream, Device device) {
-    return Stream(std::make_shared<StreamState>(detail::backend_of(device).wrap_queue(cuda_stream)));
+    return StreamState::open(detail::backend_of(device).wrap_queue(cuda_stream));
 }
 
 Device Stream::device() const noexcept {
@@ -38,26 +24,26 @@ void* Stream::native_handle() const noexcept {
     return state_->queue->native_handle();
 }
 bool Stream::done() const {
-    return state_->queue_for("done").done();
+    return state_->live_queue_for("done").done();
 }
 void Stream::synchronize() const {
-    state_->queue_for("synchronize").synchronize();
+    state_->live_queue_for("synchronize").synchronize();
 }
 
 Event Stream::record() const {
     Event event;
-    event.marker_ = state_->queue_for("record").record();
+    event.marker_ = state_->event_queue_for("record").record();
     return event;
 }
 
 void Stream::wait(const Event& event) const {
-    detail::Queue& queue = state_->queue_for("wait");
+    detail::Queue& queue = state_->event_queue_for("wait");
     if (event.marker_) queue.wait(event.marker_);
 }
 
 void Stream::call(std::function<void()> callback) const {
     if (!callback) fail("call", "the callback is empty");
-    state_->queue_for("call").call(std::move(callback));
+    state_->live_queue_for("call").call(std::move(callback));
 }
 
 namespace {

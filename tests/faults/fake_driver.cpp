@@ -1,9 +1,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "cuda/driver/api.hpp"
 #include "faults/fake.hpp"
@@ -31,6 +33,10 @@ State& state() {
 thread_local const char* open_range = "";
 thread_local Handle current_context = nullptr;
 
+using FakeGraph = std::vector<std::shared_ptr<void>>;  ///< Its user objects.
+FakeGraph* captured_graph = nullptr;
+Handle captured_stream = &state();
+
 Status create(const char* function, void** object, std::size_t bytes = 1) {
     if (const Status status = fake::enter(function)) return status;
     const std::lock_guard lock(state().mutex);
@@ -45,8 +51,12 @@ Status destroy(void* object) {
     return success;
 }
 
-/// As the real driver does, it refuses work without a context, and dies on a handle that is gone.
+/// As the real driver does, it refuses work without a context, and dies on a handle that is gone. It also
+/// dies on what would spoil a capture.
 Status use(const char* function, Handle handle) {
+    const std::string_view name = function;
+    if (handle == captured_stream && name != "cuLaunchKernelEx" && !name.starts_with("cuMemcpy"))
+        std::abort();
     if (const std::lock_guard lock(state().mutex); !state().live.contains(handle)) std::abort();
     constexpr Status invalid_context = 201;
     return current_context == nullptr ? invalid_context : fake::enter(function);
@@ -116,6 +126,24 @@ Status cuStreamQuery(Handle stream) { return use("cuStreamQuery", stream) == suc
 Status cuStreamSynchronize(Handle stream) { return use("cuStreamSynchronize", stream); }
 Status cuStreamWaitEvent(Handle stream, Handle, unsigned) { return use("cuStreamWaitEvent", stream); }
 Status cuLaunchHostFunc(Handle, void (*function)(void*), void* data) { return function(data), success; }
+Status cuCtxSetCurrent(Handle context) { return give(&current_context, context); }
+Status cuCtxGetDevice(int* device) { return current_context == nullptr ? 201 : give(device, static_cast<int>(static_cast<char*>(current_context) - reinterpret_cast<char*>(&state()))); }
+Status cuThreadExchangeStreamCaptureMode(int*) { return success; }
+Status cuStreamIsCapturing(Handle stream, int* status) { return give(status, stream == captured_stream ? capture_active : capture_none); }
+Status cuStreamBeginCapture_v2(Handle stream, int) { return use("cuStreamBeginCapture", stream) + give(&captured_graph, new FakeGraph) + give(&captured_stream, stream); }
+Status cuStreamGetCaptureInfo_v2(Handle stream, int* status, std::uint64_t* sequence, Handle* graph, const Handle**, std::size_t*) { return cuStreamIsCapturing(stream, status) + give(sequence, pointer(captured_graph)) + give(graph, captured_graph); }
+Status cuStreamEndCapture(Handle, Handle* graph) { return give(&captured_stream, &state()) + give(graph, captured_graph); }
+Status cuUserObjectCreate(Handle* object, void* data, void (*drop)(void*), unsigned, unsigned) { return give(object, new std::shared_ptr<void>(data, drop)); }
+Status cuUserObjectRelease(Handle object, unsigned) { return delete static_cast<std::shared_ptr<void>*>(object), success; }
+Status cuGraphRetainUserObject(Handle graph, Handle object, unsigned, unsigned) { return static_cast<FakeGraph*>(graph)->push_back(*static_cast<std::shared_ptr<void>*>(object)), success; }
+Status cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long) { const Status status = fake::enter("cuGraphInstantiate"); return status != success ? status : give(executable, new FakeGraph(*static_cast<FakeGraph*>(graph))); }
+Status cuGraphLaunch(Handle, Handle stream) { return use("cuGraphLaunch", stream); }
+Status cuGraphDestroy(Handle graph) { return delete static_cast<FakeGraph*>(graph), success; }
+Status cuGraphExecDestroy(Handle executable) { return cuGraphDestroy(executable); }
+Status cuMemHostRegister_v2(void*, std::size_t, unsigned) { return fake::enter("cuMemHostRegister"); }
+Status cuMemHostUnregister(void*) { return success; }
+Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) { return give(available, 1 << 29) + give(total, 1 << 30); }
+Status cuPointerGetAttributes(unsigned, int*, void**, Pointer) { return success; }
 Status cuEventCreate(Handle* event, unsigned) { return create("cuEventCreate", event); }
 Status cuEventDestroy_v2(Handle event) { return destroy(event); }
 Status cuEventRecord(Handle, Handle stream) { return use("cuEventRecord", stream); }

@@ -3,10 +3,14 @@
 #ifdef PIXFUSE_HAVE_CUDA_HEADERS
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #include <cufftXt.h>
 #include <nvrtc.h>
 
 #include "cuda/driver/api.hpp"
+
+extern "C" std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v11030>
+    cuStreamGetCaptureInfo_v2;  // NOLINT(*-naming)
 
 // Our declarations of NVIDIA's entry points, against their headers.
 namespace pixfuse::cuda::api {
@@ -29,7 +33,10 @@ std::string shape_of(Result (* /*function*/)(Parameters...)) {
 
 #define QUOTE(text) #text
 #define EXPANDED(name) QUOTE(name)
-// CUDA 13 renamed this one, and kept the old symbol, which is all that CUDA 12 drivers have.
+// CUDA 13 renamed two, and kept the old symbols, which are all that early CUDA 12 drivers have. The header
+// shows the one whose parameters changed only to the driver's own build.
+#undef cuStreamGetCaptureInfo
+#define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v2
 #define CHECK_ROW(name, suffix, ...)                                                                        \
     EXPECT_EQ(shape_of(Function<__VA_ARGS__>()), shape_of(decltype (&::name)())) << #name;                  \
     EXPECT_TRUE(std::string(EXPANDED(name)) == #name #suffix || std::string(#name) == "cuEventElapsedTime") \
@@ -58,6 +65,14 @@ TEST(Abi, ConstantsHaveTheHeadersValues) {
     const std::vector<std::pair<int, int>> pairs{
         {out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
         {not_ready, CUDA_ERROR_NOT_READY},
+        {capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED},
+        {memory_host, CU_MEMORYTYPE_HOST},
+        {pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE},
+        {capture_none, CU_STREAM_CAPTURE_STATUS_NONE},
+        {capture_active, CU_STREAM_CAPTURE_STATUS_ACTIVE},
+        {capture_mode_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED},
+        {user_object_without_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC},
+        {host_alloc_portable, CU_MEMHOSTREGISTER_PORTABLE},
         {attribute_multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
         {attribute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
         {attribute_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},

@@ -15,6 +15,7 @@ enum : int {
     success = 0,
     out_of_memory = 2,
     not_ready = 600,
+    capture_invalidated = 901,
 
     attribute_multiprocessors = 16,
     attribute_major = 75,
@@ -27,7 +28,13 @@ enum : int {
     location_device = 1,
     pool_reuse_by_internal_dependencies = 3,
     pool_release_threshold = 4,
+    memory_host = 1,
     memory_unified = 4,
+    pointer_memory_type = 2,
+    capture_none = 0,
+    capture_active = 1,
+    capture_mode_relaxed = 2,
+    user_object_without_sync = 1,
     launch_programmatic_serialization = 6,
 
     cublas_out_of_memory = 3,
@@ -95,6 +102,8 @@ struct LaunchConfig {
     X(cuDeviceTotalMem, _v2, Status(std::size_t*, int))                                         \
     X(cuDevicePrimaryCtxRetain, , Status(Handle*, int))                                         \
     X(cuCtxGetCurrent, , Status(Handle*))                                                       \
+    X(cuCtxSetCurrent, , Status(Handle))                                                        \
+    X(cuCtxGetDevice, , Status(int*))                                                           \
     X(cuCtxPushCurrent, _v2, Status(Handle))                                                    \
     X(cuCtxPopCurrent, _v2, Status(Handle*))                                                    \
     X(cuStreamCreate, , Status(Handle*, unsigned))                                              \
@@ -103,6 +112,18 @@ struct LaunchConfig {
     X(cuStreamSynchronize, , Status(Handle))                                                    \
     X(cuStreamWaitEvent, , Status(Handle, Handle, unsigned))                                    \
     X(cuLaunchHostFunc, , Status(Handle, void (*)(void*), void*))                               \
+    X(cuStreamBeginCapture, _v2, Status(Handle, int))                                           \
+    X(cuStreamEndCapture, , Status(Handle, Handle*))                                            \
+    X(cuStreamIsCapturing, , Status(Handle, int*))                                              \
+    X(cuStreamGetCaptureInfo, _v2, Status(Handle, int*, std::uint64_t*, Handle*, const Handle**, std::size_t*)) \
+    X(cuThreadExchangeStreamCaptureMode, , Status(int*))                                        \
+    X(cuGraphInstantiateWithFlags, , Status(Handle*, Handle, unsigned long long))               \
+    X(cuGraphLaunch, , Status(Handle, Handle))                                                  \
+    X(cuGraphDestroy, , Status(Handle))                                                         \
+    X(cuGraphExecDestroy, , Status(Handle))                                                     \
+    X(cuGraphRetainUserObject, , Status(Handle, Handle, unsigned, unsigned))                    \
+    X(cuUserObjectCreate, , Status(Handle*, void*, void (*)(void*), unsigned, unsigned))        \
+    X(cuUserObjectRelease, , Status(Handle, unsigned))                                          \
     X(cuEventCreate, , Status(Handle*, unsigned))                                               \
     X(cuEventDestroy, _v2, Status(Handle))                                                      \
     X(cuEventRecord, , Status(Handle, Handle))                                                  \
@@ -116,6 +137,10 @@ struct LaunchConfig {
     X(cuMemFreeAsync, , Status(Pointer, Handle))                                                \
     X(cuMemHostAlloc, , Status(void**, std::size_t, unsigned))                                  \
     X(cuMemFreeHost, , Status(void*))                                                           \
+    X(cuMemHostRegister, _v2, Status(void*, std::size_t, unsigned))                             \
+    X(cuMemHostUnregister, , Status(void*))                                                     \
+    X(cuMemGetInfo, _v2, Status(std::size_t*, std::size_t*))                                    \
+    X(cuPointerGetAttributes, , Status(unsigned, int*, void**, Pointer))                        \
     X(cuMemcpyAsync, , Status(Pointer, Pointer, std::size_t, Handle))                           \
     X(cuMemcpy2DAsync, _v2, Status(const Copy2D*, Handle))                                      \
     X(cuMemsetD8Async, , Status(Pointer, unsigned char, std::size_t, Handle))                   \

@@ -7,13 +7,12 @@ namespace pixfuse::cuda {
 using detail::text;
 
 Driver::Driver() : Loaded("cuda", {1}) {
-    constexpr int oldest_version = 12000;
     if (!library) {
         problem = "there is no NVIDIA driver: " + problem;
         return;
     }
     if (cuDriverGetVersion != nullptr && cuDriverGetVersion(&version) == api::success &&
-        version < oldest_version) {
+        version < oldest_driver_version) {
         problem = text("the NVIDIA driver is too old: it supports CUDA ", version / 1000, ".",
                        version % 1000 / 10, ", and pixfuse needs 12.0 (driver 525) or later");
     }

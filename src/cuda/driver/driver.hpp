@@ -7,6 +7,8 @@
 
 namespace pixfuse::cuda {
 
+inline constexpr int oldest_driver_version = 12000;
+
 /// The CUDA driver, loaded and initialised on first use. Call nothing in it unless `problem` is empty.
 struct Driver : Loaded<api::Driver> {
     Driver();
@@ -59,6 +61,19 @@ public:
 
 private:
     bool pushed_;
+};
+
+/// While anyone captures a graph, the driver refuses waits, queries and allocations, and spoils the capture.
+/// This lifts that for calls that do not touch the captured stream.
+class BesideCapture {
+public:
+    BesideCapture() noexcept { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+    BesideCapture(const BesideCapture&) = delete;
+    BesideCapture& operator=(const BesideCapture&) = delete;
+    ~BesideCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+private:
+    int mode_ = api::capture_mode_relaxed;
 };
 
 }  // namespace pixfuse::cuda

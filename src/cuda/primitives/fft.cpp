@@ -28,11 +28,6 @@ const Loaded<api::Cufft>& cufft() {
     return library;
 }
 
-Fft::~Fft() {
-    if (driver().forked()) return;
-    for (const Plan& plan : plans_) Spares<Plan>::of(gpu_).give(plan);
-}
-
 Fft::Plan Fft::make_plan(const Shape& shape) {
     const auto [width, height] = shape.size;
     std::array<long long, 2> lengths{height, width};
@@ -51,9 +46,11 @@ Fft::Plan Fft::make_plan(const Shape& shape) {
     return plan;
 }
 
-const Fft::Plan& Fft::plan_for(Launcher& launcher, const Shape& shape) {
+const std::shared_ptr<Fft::Plan>& Fft::plan_for(Launcher& launcher, const Shape& shape) {
     const auto suits = [&shape](const Plan& plan) { return plan.shape == shape; };
-    if (const auto cached = std::find_if(plans_.begin(), plans_.end(), suits); cached != plans_.end()) {
+    const auto cached =
+        std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return suits(*plan); });
+    if (cached != plans_.end()) {
         plans_.splice(plans_.begin(), plans_, cached);
         return plans_.front();
     }
@@ -65,15 +62,15 @@ const Fft::Plan& Fft::plan_for(Launcher& launcher, const Shape& shape) {
             cufft().cufftDestroy(excess->handle);
     }
     if (plans_.size() == max_plans) {
-        const auto give_back = [&spares, oldest = plans_.back()](void* /*nothing*/) { spares.give(oldest); };
+        launcher.keep_until_done(std::move(plans_.back()));
         plans_.pop_back();
-        launcher.keep_until_done(std::shared_ptr<void>(nullptr, give_back));
     }
-    const Plan plan = spare ? *spare : make_plan(shape);
-    const api::Status status = cufft().cufftSetStream(plan.handle, launcher.stream);
-    if (status != api::success) spares.give(plan);
-    check_cufft(status);
-    return plans_.emplace_front(plan);
+    std::shared_ptr<Plan> plan(new Plan(spare ? *spare : make_plan(shape)), [&spares](Plan* unused) {
+        if (!driver().forked()) spares.give(*unused);
+        delete unused;
+    });
+    check_cufft(cufft().cufftSetStream(plan->handle, launcher.stream));
+    return plans_.emplace_front(std::move(plan));
 }
 
 void Fft::transform(Launcher& launcher, const detail::PrimitiveCall& call) {
@@ -81,10 +78,11 @@ void Fft::transform(Launcher& launcher, const detail::PrimitiveCall& call) {
     const auto how = call.payload.as<ir::Transform>();
     const detail::View& source = call.in[0];
     const Size signal = call.out.type.channels == 1 ? call.out.size : source.size;
-    const Plan& plan = plan_for(launcher, {signal, kind_of(source.type, call.out.type), how.by_rows});
-    const auto work = launcher.workspace(plan.work_bytes);
-    check_cufft(cufft().cufftSetWorkArea(plan.handle, work.get()));
-    check_cufft(cufft().cufftXtExec(plan.handle, source.data, call.out.data,
+    const auto& plan = plan_for(launcher, {signal, kind_of(source.type, call.out.type), how.by_rows});
+    if (launcher.capture()) launcher.capture()->keep_until_done(plan);
+    const auto work = launcher.workspace(plan->work_bytes);
+    check_cufft(cufft().cufftSetWorkArea(plan->handle, work.get()));
+    check_cufft(cufft().cufftXtExec(plan->handle, source.data, call.out.data,
                                     how.inverse ? api::cufft_inverse : api::cufft_forward));
     ++detail::tally().launches;
 }

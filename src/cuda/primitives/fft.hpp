@@ -15,9 +15,6 @@ public:
     static constexpr std::size_t max_plans = 32;
 
     explicit Fft(Gpu& gpu) : gpu_(gpu) {}
-    Fft(const Fft&) = delete;
-    Fft& operator=(const Fft&) = delete;
-    ~Fft();
 
     void transform(Launcher& launcher, const detail::PrimitiveCall& call);
 
@@ -35,11 +32,12 @@ private:
         std::size_t work_bytes;
     };
 
-    const Plan& plan_for(Launcher& launcher, const Shape& shape);
+    const std::shared_ptr<Plan>& plan_for(Launcher& launcher, const Shape& shape);
     static Plan make_plan(const Shape& shape);
 
     Gpu& gpu_;
-    std::list<Plan> plans_;  ///< The most recently used first.
+    /// The most recently used first. A plan becomes a spare when its last owner is gone.
+    std::list<std::shared_ptr<Plan>> plans_;
 };
 
 }  // namespace pixfuse::cuda

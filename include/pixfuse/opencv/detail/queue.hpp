@@ -1,0 +1,95 @@
+#pragma once
+
+#include <pixfuse/fused_scope.hpp>
+#include <pixfuse/graph.hpp>
+#include <pixfuse/opencv/detail/rules.hpp>
+
+// Not for users: it may change in any release. cv::cuda's streams and events, without OpenCV.
+namespace pixfuse::opencv::rules {
+
+/// A result, and the image of its size and type that receives it.
+struct Output {
+    const Result* result;
+    Mat target;
+    bool fresh;  ///< Just allocated, so that what a mask leaves out is zeroed.
+};
+
+class Marker;
+
+/// A cv::cuda stream. Copies share it.
+///
+/// The null one blocks. It runs on a stream of the calling thread's own, after the work of every stream that
+/// this thread has used, that has touched its arguments, or whose handle the program holds.
+class PIXFUSE_API Queue {
+public:
+    Queue() noexcept = default;
+    explicit Queue(Stream stream) noexcept : stream_(stream) {}
+    /// On the thread's device. Flag 1 keeps it apart from CUDA's null stream.
+    static Queue create(std::size_t cuda_flags = 0);
+    /// Handle 0 is the null stream. `owner` is held for as long as the handle is used.
+    static Queue wrap(void* cuda_stream, std::shared_ptr<void> owner = {});
+
+    bool is_null() const noexcept { return !stream_; }
+    /// The stream that the work goes to.
+    Stream native() const;
+    /// The cudaStream_t, once deferred work is on it.
+    void* handle() const;
+
+    /// Device memory for an output of this queue, with aligned rows unless it is `continuous`.
+    Mat allocate(Size size, Type type, bool continuous) const;
+    void write(std::span<const Output> outputs) const;
+    /// Blocks.
+    Scalar fetch(const Expr& value) const;
+
+    bool done() const;
+    void synchronize() const;
+    void call(std::function<void()> callback) const;
+    void wait(const Marker& marker) const;
+    void record(Marker& marker) const;
+
+    Graph capture(const std::function<void()>& calls) const;
+    void replay(const Graph& graph) const;
+
+private:
+    std::optional<Stream> stream_;
+};
+
+/// A cv::cuda event, which may be recorded again. Copies share it.
+class PIXFUSE_API Marker {
+public:
+    /// With CUDA's flags, or around a cudaEvent_t that stays the caller's.
+    explicit Marker(unsigned cuda_flags, void* borrowed = nullptr);
+
+    void* handle() const noexcept;
+    bool done() const;
+    void synchronize() const;
+    double milliseconds_since(const Marker& start) const;
+
+private:
+    friend class Queue;
+    struct State;
+
+    std::shared_ptr<State> state_;
+};
+
+/// A FusedScope that also serves the null stream, where its end and flush() block.
+class PIXFUSE_API Scope {
+public:
+    explicit Scope(const Queue& queue);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+    void flush() const;
+
+private:
+    Stream stream_;
+    bool blocks_;
+    std::optional<FusedScope> scope_;
+};
+
+/// Call it as the last GpuMat lets go of memory. That is then not reused ahead of the program's own kernels
+/// on the null stream, or on a stream whose handle it holds.
+PIXFUSE_API void retire(const Mat& memory) noexcept;
+
+}  // namespace pixfuse::opencv::rules

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <pixfuse/polar.hpp>
+#include <pixfuse/stream.hpp>
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+// Not for users: it may change in any release. What cv::cuda's functions accept and give, without OpenCV,
+// so that the C++ adapter and Python share it. Flags and codes have OpenCV's values. An empty mask is no
+// mask, and an absent depth is OpenCV's -1.
+namespace pixfuse::opencv::rules {
+
+/// An image, or numbers. One number serves every channel; of several, missing ones are 0.
+struct Operand {
+    Operand(Mat pixels) noexcept : image(std::move(pixels)) {}
+    Operand(Scalar values) noexcept : numbers(std::move(values)) {}
+
+    Mat image;
+    std::optional<Scalar> numbers;
+};
+
+/// What goes into one output, which must be given `size` and `type` first.
+struct Result {
+    Result(Expr expression)
+        : size(expression.size()), type(expression.type()), value(std::move(expression)) {}
+    /// The channels of a scalar, spread over the pixels; or an image, as the bits of another type.
+    Result(Expr expression, Size shape, Type stored_as)
+        : size(shape), type(stored_as), value(std::move(expression)) {}
+
+    Size size;
+    Type type;
+    Expr value;
+    Expr mask;
+    bool continuous = false;  ///< The output follows createContinuous, not create.
+};
+
+enum class Binary : std::uint8_t {
+    add,
+    subtract,
+    multiply,
+    divide,
+    absdiff,
+    min,
+    max,
+    bitwise_and,
+    bitwise_or,
+    bitwise_xor,
+};
+
+struct BinaryOptions {
+    Mat mask;
+    double scale = 1;
+    std::optional<Depth> depth;
+};
+
+PIXFUSE_API Result binary(Binary operation, const Operand& a, const Operand& b,
+                          const BinaryOptions& options = {});
+PIXFUSE_API Result compare(const Operand& a, const Operand& b, int comparison);
+PIXFUSE_API Result add_weighted(const Mat& a, double alpha, const Mat& b, double beta, double gamma,
+                                std::optional<Depth> depth);
+PIXFUSE_API Result bitwise_not(const Mat& x, const Mat& mask);
+PIXFUSE_API Result shift(const Mat& x, const Scalar& counts, bool left);
+PIXFUSE_API Result in_range(const Mat& x, const Operand& lower, const Operand& upper);
+
+struct Thresholded {
+    Result image;
+    Expr level;          ///< If the device finds the level: write it to host memory along with the image.
+    double known_level;  ///< Otherwise.
+};
+class Queue;
+PIXFUSE_API Thresholded threshold(const Mat& x, double level, double value, int type, const Queue& queue);
+
+constexpr Angle angle_unit(bool in_degrees) noexcept {
+    return in_degrees ? Angle::degrees : Angle::radians;
+}
+/// The planes of a planar form, once checked against each other.
+PIXFUSE_API Cartesian planes(const char* operation, const Mat& x, const Mat& y);
+/// An empty magnitude is 1.
+PIXFUSE_API Cartesian polar_to_cart(const Mat& magnitude, const Mat& angle, bool in_degrees);
+PIXFUSE_API Result multiply_spectra(const Mat& a, const Mat& b, double scale, bool conjugate);
+
+PIXFUSE_API Result copy(const Mat& x, const Mat& mask);
+PIXFUSE_API Result fill(const Mat& target, const Scalar& value, const Mat& mask);
+PIXFUSE_API Result convert(const Mat& x, std::optional<Depth> depth, double alpha, double beta);
+PIXFUSE_API Result convert_fp16(const Mat& x);
+PIXFUSE_API Result flip(const Mat& x, int code);
+PIXFUSE_API Result make_border(const Mat& x, int top, int bottom, int left, int right, int type,
+                               const Scalar& value);
+/// The table as 256x1. One in host memory is copied to the device.
+PIXFUSE_API Mat make_table(const Mat& entries);
+PIXFUSE_API Result look_up(const Mat& x, const Mat& table);
+
+// A reduction is its value, which the blocking form fetches, and the output of the stream form.
+struct Reduced {
+    Expr value;  ///< A 64F scalar.
+    Result output;
+};
+enum class Total : std::uint8_t { sum, abs_sum, sqr_sum };
+PIXFUSE_API Reduced total(Total kind, const Mat& x, const Mat& mask);
+PIXFUSE_API Reduced norm(const Mat& x, int type, const Mat& mask);
+PIXFUSE_API Reduced norm_diff(const Mat& a, const Mat& b, int type);
+PIXFUSE_API Reduced min_max(const Mat& x, const Mat& mask);  ///< The least, then the greatest.
+PIXFUSE_API Reduced count_non_zero(const Mat& x);
+PIXFUSE_API Reduced mean_stddev(const Mat& x, const Mat& mask);  ///< The means, then the deviations.
+/// A scalar of the least, the greatest, and the x and y of each.
+PIXFUSE_API Expr located_extrema(const Mat& x, const Mat& mask);
+/// The outputs of findMinMaxLoc.
+PIXFUSE_API std::array<Result, 2> find_min_max_loc(const Mat& x, const Mat& mask);
+
+PIXFUSE_API Result reduce(const Mat& x, int dimension, int operation, std::optional<Depth> depth);
+PIXFUSE_API Result normalize(const Mat& x, double alpha, double beta, int type, std::optional<Depth> depth,
+                             const Mat& mask);
+PIXFUSE_API Result integral(const Mat& x);
+
+PIXFUSE_API Result gemm(const Mat& a, const Mat& b, double alpha, const Mat& c, double beta, int flags);
+/// `declared` is for createDFT, whose flags must say whether the input is complex.
+PIXFUSE_API Result dft(const Mat& x, Size signal, int flags, bool declared);
+PIXFUSE_API Result convolve(const Mat& image, const Mat& kernel, bool correlate);
+
+// The remaining functions are the native ones of the same meaning, as they are: abs, sqr, sqrt, exp, log,
+// pow, the polar forms, merge, split, transpose, sqr_integral and rect_stddev.
+
+}  // namespace pixfuse::opencv::rules

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <pixfuse/channels.hpp>
+#include <pixfuse/opencv/gpu_mat.hpp>
+
+// Vectors as two planes, or as one image of two channels. Angles run from 0 to a full turn.
+namespace pixfuse::opencv {
+
+inline void magnitude(cv::InputArray xy, cv::OutputArray magnitude, const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitude, [&] { return pixfuse::magnitude(detail::image(xy)); });
+}
+inline void magnitude(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude,
+                      const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitude, [&] {
+        const Cartesian planes = rules::planes("magnitude", detail::image(x), detail::image(y));
+        return pixfuse::magnitude(planes.x, planes.y);
+    });
+}
+
+inline void magnitudeSqr(cv::InputArray xy, cv::OutputArray magnitude,
+                         const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitude, [&] { return pixfuse::magnitude_sqr(detail::image(xy)); });
+}
+inline void magnitudeSqr(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude,
+                         const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitude, [&] {
+        const Cartesian planes = rules::planes("magnitudeSqr", detail::image(x), detail::image(y));
+        return pixfuse::magnitude_sqr(planes.x, planes.y);
+    });
+}
+
+inline void phase(cv::InputArray xy, cv::OutputArray angle, bool angleInDegrees = false,
+                  const Stream& stream = Stream::Null()) {
+    detail::run(stream, angle,
+                [&] { return pixfuse::phase(detail::image(xy), rules::angle_unit(angleInDegrees)); });
+}
+inline void phase(cv::InputArray x, cv::InputArray y, cv::OutputArray angle, bool angleInDegrees = false,
+                  const Stream& stream = Stream::Null()) {
+    detail::run(stream, angle, [&] {
+        const Cartesian planes = rules::planes("phase", detail::image(x), detail::image(y));
+        return pixfuse::phase(planes.x, planes.y, rules::angle_unit(angleInDegrees));
+    });
+}
+
+inline void cartToPolar(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude, cv::OutputArray angle,
+                        bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitude, angle, [&] {
+        const Cartesian planes = rules::planes("cartToPolar", detail::image(x), detail::image(y));
+        return cart_to_polar(planes.x, planes.y, rules::angle_unit(angleInDegrees));
+    });
+}
+inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitude, cv::OutputArray angle,
+                        bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitude, angle, [&] {
+        const Expr both = detail::image(xy);
+        return Polar{pixfuse::magnitude(both), pixfuse::phase(both, rules::angle_unit(angleInDegrees))};
+    });
+}
+inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitudeAngle, bool angleInDegrees = false,
+                        const Stream& stream = Stream::Null()) {
+    detail::run(stream, magnitudeAngle,
+                [&] { return cart_to_polar(detail::image(xy), rules::angle_unit(angleInDegrees)); });
+}
+
+/// An empty magnitude is 1.
+inline void polarToCart(cv::InputArray magnitude, cv::InputArray angle, cv::OutputArray x, cv::OutputArray y,
+                        bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
+    detail::run(stream, x, y, [&] {
+        return rules::polar_to_cart(detail::image(magnitude), detail::image(angle), angleInDegrees);
+    });
+}
+inline void polarToCart(cv::InputArray magnitude, cv::InputArray angle, cv::OutputArray xy,
+                        bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
+    detail::run(stream, xy, [&] {
+        const Cartesian planes =
+            rules::polar_to_cart(detail::image(magnitude), detail::image(angle), angleInDegrees);
+        return pixfuse::merge({planes.x, planes.y});
+    });
+}
+inline void polarToCart(cv::InputArray magnitudeAngle, cv::OutputArray xy, bool angleInDegrees = false,
+                        const Stream& stream = Stream::Null()) {
+    detail::run(stream, xy, [&] {
+        return polar_to_cart(detail::image(magnitudeAngle), rules::angle_unit(angleInDegrees));
+    });
+}
+
+}  // namespace pixfuse::opencv

@@ -1,0 +1,87 @@
+#include "cuda/cuda_queue.hpp"
+#include "cuda/marker.hpp"
+#include "runtime/cuda_interop.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+Gpu& gpu_at(int index) {
+    return static_cast<Gpu&>(backend(index));
+}
+
+}  // namespace
+
+std::shared_ptr<detail::Queue> make_blocking_queue(int index) {
+    return std::make_shared<CudaQueue>(gpu_at(index), CudaQueue::Kind::blocking);
+}
+
+std::shared_ptr<detail::Marker> make_marker(int index, unsigned flags, void* borrowed) {
+    Gpu& gpu = gpu_at(index);
+    const ContextScope scope(gpu.context);
+    return std::make_shared<CudaMarker>(gpu, flags, borrowed);
+}
+
+void record_again(detail::Marker& marker, detail::Queue& queue) {
+    static_cast<CudaQueue&>(queue).record(event_handle(marker));
+}
+
+void* event_handle(detail::Marker& marker) noexcept {
+    return static_cast<CudaMarker&>(marker).event;
+}
+
+int current_gpu() {
+    int index = -1;
+    return driver().problem.empty() && driver().cuCtxGetDevice(&index) == api::success ? index : -1;
+}
+
+void make_current(int index) {
+    const Gpu& gpu = gpu_at(index);
+    check(driver().cuCtxSetCurrent(gpu.context), "setDevice");
+}
+
+int attribute(int index, int which) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, which, index), "query a GPU");
+    return value;
+}
+
+GpuSummary summary(int index) {
+    const GpuProperties properties(index);
+    return {properties.name, properties.memory_bytes};
+}
+
+std::size_t free_bytes(int index) {
+    Gpu& gpu = gpu_at(index);
+    const ContextScope scope(gpu.context);
+    gpu.memory.trim();  // Or what the pool keeps would count as used.
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(driver().cuMemGetInfo(&available, &total), "query a GPU");
+    return available;
+}
+
+bool driver_is_too_old() {
+    return driver().version > 0 && driver().version < oldest_driver_version;
+}
+
+void pin(int index, void* data, std::size_t bytes) {
+    const ContextScope scope(gpu_at(index).context);
+    check(driver().cuMemHostRegister(data, bytes, api::host_alloc_portable), "registerPageLocked");
+}
+
+void unpin(int index, void* data) {
+    const ContextScope scope(gpu_at(index).context);
+    check(driver().cuMemHostUnregister(data), "unregisterPageLocked");
+}
+
+bool is_pinned(int index, const void* data) {
+    const ContextScope scope(gpu_at(index).context);
+    int which = api::pointer_memory_type;
+    unsigned type = 0;
+    void* answer = &type;
+    // The form for one attribute fails on ordinary memory, which tools report.
+    return driver().cuPointerGetAttributes(1, &which, &answer, api::pointer(data)) == api::success &&
+           type == api::memory_host;
+}
+
+}  // namespace pixfuse::cuda

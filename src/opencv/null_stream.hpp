@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/stream_state.hpp"
+
+// cv::cuda's null stream waits for the whole device. This keeps the order that a program can rely on, and
+// leaves out other threads' unrelated work.
+namespace pixfuse::opencv::null_stream {
+
+/// The stream that runs this thread's blocking calls, on its current device.
+const Stream& own();
+
+/// A stream that is ordered with CUDA's null stream.
+Stream make_blocking(Device device);
+
+/// Call it before this thread queues work on a stream of the program's.
+void before_work_on(const Stream& stream);
+/// The program holds the stream's handle, so it may have work that we can't see, from any thread.
+void expose(const Stream& stream);
+
+/// Blocks until the work is done that a blocking call with these outputs and expressions comes after.
+/// Returns whether the call uses host or pinned memory.
+bool settle(std::span<const Mat* const> targets = {}, std::span<const ir::Node* const> roots = {});
+/// Whether settle() has nothing to wait for.
+bool settled();
+
+/// Keeps the memory from being reused ahead of work that we can't see.
+void guard(pixfuse::detail::Storage& storage);
+
+}  // namespace pixfuse::opencv::null_stream

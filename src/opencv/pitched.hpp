@@ -1,0 +1,21 @@
+#pragma once
+
+#include <pixfuse/opencv/detail/platform.hpp>
+
+#include "core/access.hpp"
+#include "core/view.hpp"
+
+namespace pixfuse::opencv::rules {
+
+/// An image with cv::cuda's padded rows, in the continuous one that `allocate(size, type)` gives.
+template <class Allocate>
+Mat allocate_pitched(Size size, Type type, bool continuous, Allocate allocate) {
+    namespace core = pixfuse::detail;
+    core::check_shape("create", size, type);
+    const std::size_t step = pitch(size, type);
+    if (continuous || step == core::row_bytes(size, type)) return allocate(size, type);
+    const Mat padded = allocate({static_cast<int>(step / size_of(type.depth)), size.height}, type.depth);
+    return core::Access::alias(padded, {padded.row<std::byte>(0), step, size, type}, padded.memory());
+}
+
+}  // namespace pixfuse::opencv::rules

@@ -1,0 +1,99 @@
+#include <pixfuse/opencv/detail/queue.hpp>
+#include <pixfuse/pixfuse.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "opencv/arguments.hpp"
+
+namespace pixfuse::opencv::rules {
+namespace {
+
+enum : int { kind_bits = 7, by_otsu = 8, by_triangle = 16 };
+
+Mat on_host(const Expr& value, const Queue& queue) {
+    const Result result(value);
+    Mat host(result.size, result.type);
+    queue.write(std::array{Output{&result, host, true}});
+    return host;
+}
+
+/// No kernel counts 65536 levels, so the host does.
+double wide_otsu_level(const Mat& host) {
+    std::vector<std::int64_t> counts(1 << 16);
+    for (int y = 0; y < host.height(); ++y) {
+        for (const std::uint16_t value : std::span(host.row<std::uint16_t>(y), host.width())) ++counts[value];
+    }
+    using Real = long double;
+    const auto area = static_cast<Real>(host.size().area());
+    Real total = 0;
+    for (std::size_t level = 0; level < counts.size(); ++level)
+        total += static_cast<Real>(level) * counts[level];
+    Real below = 0;
+    Real total_below = 0;
+    Real best_score = 0;
+    std::size_t best = 0;
+    for (std::size_t level = 0; level < counts.size(); ++level) {
+        below += counts[level];
+        total_below += static_cast<Real>(level) * counts[level];
+        if (below == 0 || below == area) continue;
+        const Real gap = total * below - total_below * area;
+        const Real score = gap * gap / (below * (area - below));
+        if (score > best_score) std::tie(best_score, best) = std::pair(score, level);
+    }
+    return static_cast<double>(best);
+}
+
+/// Zack's method: where the histogram lies farthest below the line from its peak to the end of its longer
+/// tail.
+double triangle_level(const Mat& histogram) {
+    constexpr int top = 255;
+    std::vector<double> counts(histogram.row<double>(0), histogram.row<double>(0) + top + 1);
+    const auto occurs = [](double count) { return count > 0; };
+    const auto lowest = static_cast<int>(std::find_if(counts.begin(), counts.end(), occurs) - counts.begin());
+    if (lowest > top) return 0;
+    const auto highest =
+        static_cast<int>(counts.rend() - std::find_if(counts.rbegin(), counts.rend(), occurs)) - 1;
+    int peak = static_cast<int>(std::max_element(counts.begin(), counts.end()) - counts.begin());
+    int foot = std::max(lowest - 1, 0);
+    const int other_foot = std::min(highest + 1, top);
+    const bool mirrored = peak - foot < other_foot - peak;
+    if (mirrored) {
+        std::reverse(counts.begin(), counts.end());
+        foot = top - other_foot;
+        peak = top - peak;
+    }
+    int farthest = foot;
+    double distance = 0;
+    for (int level = foot + 1; level <= peak; ++level) {
+        const double below_line = counts[peak] * level - (peak - foot) * counts[level];
+        if (below_line > distance) std::tie(distance, farthest) = std::pair(below_line, level);
+    }
+    return mirrored ? top - (farthest - 1) : farthest - 1;
+}
+
+}  // namespace
+
+Thresholded threshold(const Mat& x, double level, double value, int type, const Queue& queue) {
+    constexpr std::string_view name = "threshold";
+    const int method = type & ~kind_bits;
+    const auto kind = static_cast<Threshold>(type & kind_bits);
+    if (kind > Threshold::to_zero_inverse || (method != 0 && method != by_otsu && method != by_triangle))
+        fail(name, "unknown type ", type);
+    if (method == by_otsu && x.type() == Type(Depth::u8)) {
+        Expr found = otsu_level(x);
+        return {pixfuse::threshold(x, found, value, kind), found, 0};
+    }
+    if (method == by_otsu) {
+        if (x.type() != Type(Depth::u16)) fail(name, "Otsu's method needs 8UC1 or 16UC1, not ", x.type());
+        level = wide_otsu_level(on_host(x, queue));
+    } else if (method == by_triangle) {
+        if (x.type() != Type(Depth::u8)) fail(name, "the triangle method needs 8UC1, not ", x.type());
+        level = triangle_level(on_host(histogram(x), queue));
+    }
+    if (!is_float(x.depth())) level = std::floor(level);
+    return {pixfuse::threshold(x, level, value, kind), {}, level};
+}
+
+}  // namespace pixfuse::opencv::rules

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+// What only CUDA has, for sharing streams, events, devices and memory with a program's own CUDA code. Each
+// `index` names a GPU, and a missing one is a DeviceError.
+namespace pixfuse::cuda {
+
+/// A queue on a stream that is ordered with CUDA's null stream.
+std::shared_ptr<detail::Queue> make_blocking_queue(int index);
+
+/// A marker that is recorded again and again. It is `borrowed`, or else a new event with these CUDA flags.
+std::shared_ptr<detail::Marker> make_marker(int index, unsigned flags, void* borrowed);
+void record_again(detail::Marker& marker, detail::Queue& queue);
+void* event_handle(detail::Marker& marker) noexcept;
+
+/// The GPU whose context is current on this thread, or -1.
+int current_gpu();
+void make_current(int index);
+
+/// The value of a CUdevice_attribute.
+int attribute(int index, int which);
+
+struct GpuSummary {
+    std::string name;
+    std::size_t total_bytes;
+};
+GpuSummary summary(int index);
+std::size_t free_bytes(int index);
+bool driver_is_too_old();
+
+void pin(int index, void* data, std::size_t bytes);
+void unpin(int index, void* data);
+/// Whether the driver knows the address as page-locked host memory.
+bool is_pinned(int index, const void* data);
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/weak_mat.hpp"
+#include "ir/graph.hpp"
+#include "runtime/backend.hpp"
+
+namespace pixfuse::detail {
+
+/// The outputs that a FusedScope has put off. Each is an expression of memory as it was before any of them,
+/// so that together they are one eval.
+class DeferredWork {
+public:
+    enum class Verdict : std::uint8_t {
+        deferred,
+        independent,  ///< The call can't be put off, and may run ahead of the deferred work.
+        conflicts,    ///< The deferred work must run first. Then offer the call again.
+    };
+
+    Verdict offer(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets,
+                  const Queue& queue);
+
+    bool empty() const noexcept { return outputs_.empty(); }
+    /// Moves out the outputs that someone can still read.
+    void take(std::vector<Expr>& values, std::vector<Mat>& targets);
+
+    /// The nodes of the call that was offered last.
+    std::span<const ir::Node* const> offered() const noexcept { return graph_.nodes(); }
+
+private:
+    struct Output {
+        WeakMat target;
+        Expr value;
+        double bound;
+    };
+
+    /// A vertex of the offered call, once deferred outputs stand in for its loads.
+    struct Rewritten {
+        Expr value;    ///< Undefined if nothing changed.
+        double bound;  ///< Its elements are whole and at most this large; infinite if that is not known.
+    };
+
+    Output* output_at(const Mat& mat) noexcept;
+    bool overlaps_output(const Mat& mat) const noexcept;
+    void rewrite(int vertex);
+
+    std::vector<Output> outputs_;
+    std::vector<View> inputs_;
+    std::size_t nodes_ = 0;
+    ir::Graph graph_;
+    std::vector<Rewritten> rewritten_;
+};
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,75 @@
+#include <pixfuse/graph.hpp>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace pixfuse {
+
+using detail::Access;
+using detail::fail;
+using detail::Recording;
+using detail::StreamState;
+
+Graph::Graph(std::shared_ptr<Recording> recording) noexcept : recording_(std::move(recording)) {}
+
+Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
+    constexpr std::string_view operation = "capture";
+    if (!calls) fail(operation, "the function is empty");
+    StreamState& state = Access::state(stream);
+    detail::Queue& queue = state.queue_for(operation);
+    auto recording = std::make_shared<Recording>(Recording{queue.device});
+
+    std::unique_lock lock(state.mutex);
+    if (state.capturing()) fail(operation, "the stream is already being captured");
+    state.flush();
+    queue.begin_capture();
+    state.set_recording(recording.get());
+    state.evaluator.log_uses(&recording->uses);
+    lock.unlock();
+
+    std::exception_ptr error;
+    const auto attempt = [&error](const auto& step) {
+        try {
+            step();
+        } catch (...) {
+            if (!error) error = std::current_exception();
+        }
+    };
+    attempt(calls);
+    lock.lock();
+    attempt([&] { state.flush(); });
+    state.set_recording(nullptr);
+    state.evaluator.log_uses(nullptr);
+    attempt([&] { recording->replayer = queue.end_capture(); });
+    attempt([&] { state.evaluator.follow_capture(); });
+    if (error) std::rethrow_exception(error);
+    return Graph(std::move(recording));
+}
+
+void Graph::replay(const Stream& stream) const {
+    constexpr std::string_view operation = "replay";
+    StreamState& state = Access::state(stream);
+    detail::Queue& queue = state.queue_for(operation);
+    if (queue.device != recording_->device)
+        fail(operation, "the graph is for ", recording_->device, ", and the stream for ", queue.device);
+    const std::lock_guard lock(state.mutex);
+    if (state.capturing()) fail(operation, "the stream is being captured");
+    state.flush();
+    if (recording_->replayer) {
+        for (const auto& use : recording_->uses) state.evaluator.note_use(use);
+        return recording_->replayer->replay(queue);
+    }
+    std::vector<const ir::Node*> roots;
+    std::vector<const Mat*> targets;
+    for (const Recording::Call& call : recording_->calls) {
+        roots.clear();
+        targets.clear();
+        for (const Expr& value : call.values) roots.push_back(Access::node(value));
+        for (const Mat& target : call.targets) targets.push_back(&target);
+        state.evaluator.run(roots, targets);
+    }
+}
+
+}  // namespace pixfuse
