@@ -12,3 +12,8 @@ foreach(example flat_field phase_correlation)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE pixfuse::pixfuse)
 endforeach()
+
+if(TARGET pixfuse::opencv)
+  add_executable(ported_motion ported_motion.cpp)
+  target_link_libraries(ported_motion PRIVATE pixfuse::opencv)
+endif()

@@ -38,6 +38,16 @@ if(CUDA_HEADERS)
     COMPILE_DEFINITIONS PIXFUSE_HAVE_CUDA_HEADERS COMPILE_OPTIONS "-isystem${CUDA_HEADERS}")
 endif()
 
+# The adapter, against CPU OpenCV.
+find_library(OPENCV_IMGPROC opencv_imgproc)
+if(TARGET pixfuse::opencv AND OPENCV_IMGPROC)
+  file(GLOB adapter_sources CONFIGURE_DEPENDS opencv/*.cpp)
+  add_executable(pixfuse_opencv_tests ${adapter_sources})
+  target_link_libraries(pixfuse_opencv_tests PRIVATE test_support pixfuse::opencv ${OPENCV_IMGPROC})
+  add_test(NAME opencv_cpu COMMAND pixfuse_opencv_tests --gtest_brief=1 --gtest_filter=*/cpu*)
+  set_tests_properties(opencv_cpu PROPERTIES ENVIRONMENT PIXFUSE_DEVICE=cpu)
+endif()
+
 # A GPU's tests spend their time compiling kernels, so they are split for ctest to run side by side.
 cmake_host_system_information(RESULT shards QUERY NUMBER_OF_LOGICAL_CORES)
 math(EXPR last_shard "${shards} - 1")
@@ -47,12 +57,17 @@ foreach(shard RANGE ${last_shard})
   set_tests_properties(cpu_${shard} cuda_${shard} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard}")
   set_tests_properties(cuda_${shard} PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU")
+  if(TARGET pixfuse_opencv_tests)
+    add_test(NAME opencv_cuda_${shard} COMMAND pixfuse_opencv_tests --gtest_brief=1 --gtest_filter=*/cuda*)
+    set_tests_properties(opencv_cuda_${shard} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard}" SKIP_REGULAR_EXPRESSION "no GPU")
+  endif()
 endforeach()
 
 add_test(NAME internal COMMAND pixfuse_internal_tests --gtest_brief=1 --gtest_filter=-Nvrtc.*)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  add_executable(pixfuse_stress stress/threads_test.cpp stress/process_test.cpp)
+  add_executable(pixfuse_stress stress/threads_test.cpp stress/process_test.cpp stress/own_capture_test.cpp)
   target_link_libraries(pixfuse_stress PRIVATE test_support pixfuse::pixfuse ${CMAKE_DL_LIBS})
   if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
     target_compile_definitions(pixfuse_stress PRIVATE PIXFUSE_SANITIZED)

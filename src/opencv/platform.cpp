@@ -25,8 +25,10 @@ Device device_at(int number) {
 
 Device current_device() {
     const Device usual = default_device();
-    const int current = usual.is_cuda() ? cuda::current_gpu() : -1;
-    return current < 0 ? usual : Device::cuda(current);
+    if (!usual.is_cuda() || pixfuse::detail::CallbackScope::active()) return usual;
+    if (const int current = cuda::current_gpu(); current >= 0) return Device::cuda(current);
+    cuda::make_current(usual.index());  // As the CUDA runtime does. It saves each later call a switch.
+    return usual;
 }
 
 void set_device(int number) {

@@ -78,6 +78,51 @@ protected:
     fs::path cache;
 };
 
+TEST_F(Faults, ALaunchThatFailsAtTheEndOfAScopeIsReportedOnce) {
+    in_child([] {
+        const Stream stream;
+        Mat image;
+        {
+            const FusedScope scope(stream);
+            image = eval(fill({30, 20}, Depth::u8, 1), stream);
+            fake::fail("cuLaunchKernelEx", launch_refused);
+        }
+        EXPECT_THAT(refusal<DeviceError>([&] { stream.synchronize(); }), HasSubstr("launch: CUDA error 701"));
+        pipeline(stream);
+    });
+}
+
+TEST_F(Faults, AGraphHoldsItsMemoryAndNoLonger) {
+    in_child([] {
+        pipeline(Stream());
+        trim_memory();
+        const int baseline = fake::live_objects();
+        for (const bool instantiates : {true, false}) {
+            std::optional<Stream> stream(std::in_place);
+            Mat earlier = eval(fill({300, 200}, Depth::u8, 1), *stream);
+            const auto calls = [&] {
+                // The fake dies if this is freed on the stream that is being captured.
+                const Mat sums = eval(sum(transpose(std::exchange(earlier, {}))), *stream);
+            };
+            if (instantiates) {
+                const Graph graph = Graph::capture(*stream, calls);
+                graph.replay(*stream);
+                stream.reset();
+                trim_memory();
+                EXPECT_GE(fake::live_objects(), baseline + 3);
+            } else {
+                fake::fail("cuGraphInstantiate", out_of_memory);
+                EXPECT_THAT(refusal<OutOfMemoryError>([&] { return Graph::capture(*stream, calls); }),
+                            HasSubstr("capture"));
+                pipeline(*stream);
+                stream.reset();
+            }
+            trim_memory();
+            EXPECT_EQ(fake::live_objects(), baseline);
+        }
+    });
+}
+
 TEST_F(Faults, EachFailingCallGivesAnErrorLeaksNothingAndIsSurvived) {
     const std::vector<std::tuple<const char*, int, const char*>> faults{
         {"cuMemAllocFromPoolAsync", out_of_memory, "bytes on cuda:0"},

@@ -68,6 +68,22 @@ TEST_P(Anywhere, EveryMixOfMemoryGivesOneResult) {
     }
 }
 
+TEST_P(Anywhere, AGraphReplaysItOnNewPixels) {
+    const std::array inputs{placed(input(7), Memory::device), placed(input(8), Memory::pinned),
+                            placed(random_mask(size, 3), Memory::device)};
+    const Expr value = call().build(inputs[0], inputs[1], inputs[2]);
+    static_cast<void>(get(value));  // Libraries set themselves up on the null stream.
+    Mat output;
+    const Graph graph = Graph::capture(stream(), [&] { eval({{output, value}}, stream()); });
+    for (const Stream& on : {stream(), Stream(device())}) {
+        const auto seed = static_cast<unsigned>(counters().launches);
+        eval({{inputs[0], input(seed)}, {inputs[1], input(seed + 1)}}, on);
+        graph.replay(on);
+        const Mat replayed = download(output, on);
+        EXPECT_TRUE(agrees(replayed, get(value)));
+    }
+}
+
 TEST_P(Anywhere, AHeldStreamHoldsNeitherTheCallerNorAnotherStream) {
     const Stream other(device());
     const std::array inputs{placed(input(1), Memory::device), placed(input(2), Memory::pinned),

@@ -1,0 +1,211 @@
+#include <thread>
+
+#include "opencv/support.hpp"
+
+namespace adapter_test {
+namespace {
+
+THROUGH_THE_ADAPTER(AdapterStreams);
+
+GpuMat filled(int value) {
+    return {8, 8, CV_8U, cv::Scalar(value)};
+}
+
+int value_of(const GpuMat& x) {
+    return cv::Mat(x).at<uchar>(7, 7);
+}
+
+TEST_P(AdapterStreams, ABlockingCallComesAfterTheThreadsStreams) {
+    GpuMat x = filled(1);
+    cuda::HostMem host(cv::Mat::zeros(8, 8, CV_8U));
+    const GpuMat unrelated = filled(5);
+    const cuda::Stream stream;
+    dawdle(stream.native());
+    x.download(host, stream);
+    EXPECT_EQ(value_of(unrelated), 5);
+    EXPECT_EQ(host.at<uchar>(7, 7), 1);
+
+    {
+        const cuda::Stream gone;
+        dawdle(gone.native());
+        x.setTo(2, gone);
+    }
+    EXPECT_EQ(value_of(x), 2);
+}
+
+TEST_P(AdapterStreams, ABlockingCallComesAfterAnyThreadsWorkOnItsArguments) {
+    GpuMat x = filled(1);
+    GpuMat copy = filled(0);
+    const cuda::Stream stream;
+    const auto elsewhere = [&](const auto& work) {
+        dawdle(stream.native());
+        std::thread(work).join();
+    };
+    elsewhere([&] { x.setTo(2, stream); });
+    EXPECT_EQ(value_of(x), 2);
+    elsewhere([&] { x.copyTo(copy, stream); });
+    x.setTo(3);
+    EXPECT_EQ(value_of(copy), 2);
+}
+
+TEST_P(AdapterStreams, ABlockingCallWaitsForNoOtherThreadsWork) {
+    const GpuMat shared = filled(3);
+    GpuMat theirs;
+    GpuMat ours;
+    const cuda::Stream stream;
+    const auto their_work = [&] { cuda::add(shared, 1, theirs, cv::noArray(), -1, stream); };
+    const auto our_work = [&] {
+        cuda::add(shared, 2, ours);
+        EXPECT_EQ(cuda::sum(ours)[0], 5 * 64);
+    };
+    std::thread(their_work).join();
+    our_work();
+    Gate gate(stream);
+    std::thread(their_work).join();
+    our_work();
+    cuda::Stream::Null().waitForCompletion();
+    EXPECT_FALSE(stream.queryIfComplete());
+}
+
+TEST_P(AdapterStreams, EventsAndCallbacks) {
+    cuda::Stream producer;
+    cuda::Stream consumer(1);
+    EXPECT_TRUE(producer && !cuda::Stream::Null());
+    GpuMat x = filled(1);
+    GpuMat y = filled(0);
+    cuda::Event start;
+    cuda::Event end(cuda::Event::BLOCKING_SYNC);
+    EXPECT_TRUE(end.queryIfComplete());
+    start.record();
+    for (const int value : {2, 3}) {
+        dawdle(producer.native());
+        x.setTo(value, producer);
+        end.record(producer);
+        EXPECT_FALSE(cuda::Stream::Null().queryIfComplete());
+        consumer.waitEvent(end);
+        x.copyTo(y, consumer);
+        consumer.waitForCompletion();
+        EXPECT_TRUE(end.queryIfComplete());
+        EXPECT_EQ(value_of(y), value);
+    }
+    EXPECT_GE(cuda::Event::elapsedTime(start, end), 75);
+
+    cuda::Event untimed(cuda::Event::DISABLE_TIMING | cuda::Event::BLOCKING_SYNC);
+    untimed.record(producer);
+    untimed.waitForCompletion();
+    EXPECT_CV_ERROR(cuda::Event::elapsedTime(start, untimed), "DISABLE_TIMING");
+
+    int calls = 0;
+    const auto count = [](int status, void* counter) { *static_cast<int*>(counter) += 1 + status; };
+    producer.enqueueHostCallback(count, &calls);
+    cuda::Stream::Null().enqueueHostCallback(count, &calls);
+    EXPECT_EQ(calls, 2);
+}
+
+TEST_P(AdapterStreams, APoolsBufferAndItsStreamDieInAnyOrder) {
+    cuda::setBufferPoolUsage(true);
+    cuda::setBufferPoolConfig(cuda::getDevice(), 1 << 20, 2);
+    GpuMat buffer;
+    {
+        const cuda::Stream stream;
+        cuda::BufferPool pool(stream);
+        EXPECT_EQ(pool.getAllocator().get(), GpuMat::getStdAllocator());
+        dawdle(stream.native());
+        buffer = pool.getBuffer(cv::Size(8, 8), CV_8U).setTo(6, stream);
+    }
+    EXPECT_EQ(value_of(buffer), 6);
+}
+
+TEST_P(AdapterStreams, Devices) {
+    const bool gpu = GetParam().is_cuda();
+    EXPECT_EQ(cuda::getCudaEnabledDeviceCount() > 0, gpu);
+    std::thread([] {
+        cuda::setDevice(0);
+        EXPECT_EQ(cuda::getDevice(), 0);
+    }).join();
+    EXPECT_CV_ERROR(cuda::setDevice(99), "there is no device 99");
+    EXPECT_CV_ERROR(cuda::DeviceInfo(-1), "there is no device -1");
+
+    const cuda::DeviceInfo info;
+    EXPECT_TRUE(info.isCompatible() && cuda::deviceSupports(cuda::NATIVE_DOUBLE) &&
+                cuda::TargetArchs::has(9, 0));
+    EXPECT_EQ(info.warpSize(), gpu ? 32 : 0);
+    EXPECT_EQ(info.maxThreadsDim(), gpu ? cv::Vec3i(1024, 1024, 64) : cv::Vec3i());
+    std::size_t total = 0;
+    std::size_t available = 0;
+    info.queryMemory(total, available);
+    EXPECT_TRUE(total == info.totalGlobalMem() && available <= total && (available > 0) == gpu);
+    testing::internal::CaptureStdout();
+    cuda::printCudaDeviceInfo(0);
+    EXPECT_THAT(testing::internal::GetCapturedStdout(), testing::HasSubstr(gpu ? info.name() : "threads"));
+}
+
+/// A native stream around a raw handle stands for the program's own CUDA code: the adapter can't see it.
+class OwnKernels : public testing::TestWithParam<pixfuse::Device> {
+protected:
+    static void slowly_fill(void* handle, const GpuMat& x, int value) {
+        const auto raw =
+            pixfuse::Mat::wrap(x.data, {x.cols, x.rows}, pixfuse::Depth::u8, x.step, pixfuse::Memory::device);
+        const auto stream = pixfuse::Stream::wrap(handle);
+        pixfuse::copy(pixfuse::fill(raw.size(), raw.type(), 0), raw, stream);  // Compiles.
+        dawdle(stream);
+        pixfuse::copy(pixfuse::fill(raw.size(), raw.type(), value), raw, stream);
+    }
+
+private:
+    void SetUp() override { require_as_default(GetParam()); }
+};
+INSTANTIATE_TEST_SUITE_P(, OwnKernels, testing::Values(pixfuse::Device::cuda()),
+                         [](const auto&) { return "cuda"; });
+
+TEST_P(OwnKernels, OnTheNullStreamComeFirst) {
+    const GpuMat x = filled(1);
+    GpuMat y = filled(0);
+    const cuda::Stream stream;
+    slowly_fill(cuda::StreamAccessor::getStream(cuda::Stream::Null()), x, 2);
+    EXPECT_EQ(value_of(x), 2);
+    slowly_fill(nullptr, x, 3);
+    x.copyTo(y, stream);
+    EXPECT_EQ(value_of(y), 3);
+
+    cuda::HostMem shared(8, 8, CV_8U, cuda::HostMem::SHARED);
+    slowly_fill(nullptr, shared.createGpuMatHeader(), 4);
+    cuda::Stream::Null().waitForCompletion();
+    EXPECT_EQ(shared.at<uchar>(7, 7), 4);
+}
+
+TEST_P(OwnKernels, OnAHandleComeFirstFromAnyThread) {
+    const GpuMat x = filled(1);
+    const cuda::Stream stream;
+    std::thread([&] { slowly_fill(stream.cudaPtr(), x, 2); }).join();
+    EXPECT_EQ(value_of(x), 2);
+}
+
+TEST_P(OwnKernels, KeepTheirMemoryFromBeingReused) {
+    const cuda::Stream stream(1);
+    const cuda::Stream other(1);
+    void* handle = stream.cudaPtr();
+    GpuMat x = cuda::BufferPool(other).getBuffer(8, 8, CV_8U);
+    other.waitForCompletion();
+    slowly_fill(handle, x, 9);
+    x.release();
+    x = cuda::BufferPool(other).getBuffer(8, 8, CV_8U).setTo(1, other);
+    EXPECT_EQ(value_of(x), 1);
+}
+
+TEST_P(OwnKernels, ShareStreamsAndEvents) {
+    const pixfuse::Stream owner;
+    const cuda::Stream wrapped = cuda::wrapStream(reinterpret_cast<std::size_t>(owner.native_handle()));
+    EXPECT_EQ(cuda::StreamAccessor::getStream(wrapped), owner.native_handle());
+    const cuda::Event event;
+    cuda::Event borrowed = cuda::EventAccessor::wrapEvent(cuda::EventAccessor::getEvent(event));
+    Gate gate(wrapped);
+    borrowed.record(wrapped);
+    EXPECT_FALSE(event.queryIfComplete());
+    gate.open();
+    event.waitForCompletion();
+    EXPECT_TRUE(owner.done());
+}
+
+}  // namespace
+}  // namespace adapter_test
