@@ -1,0 +1,131 @@
+#include <cstdio>
+
+#include "bench.hpp"
+
+// What the cv::cuda adapter costs beside the native API, where OpenCV is installed.
+#ifdef PIXFUSE_BENCH_OPENCV
+#include <opencv2/imgproc.hpp>
+#include <pixfuse/opencv.hpp>
+
+namespace pixfuse::bench {
+namespace {
+
+namespace cuda = pixfuse::opencv;
+using cuda::GpuMat;
+
+struct Images {
+    GpuMat a;
+    GpuMat b;
+    GpuMat mask;
+    std::vector<GpuMat> out = std::vector<GpuMat>(3);
+};
+
+using Chain = void (*)(Images&, const cuda::Stream&);
+
+void motion(Images& s, const cuda::Stream& stream) {
+    GpuMat difference;
+    GpuMat moving;
+    cuda::absdiff(s.a, s.b, difference, stream);
+    cuda::threshold(difference, moving, 25, 255, cv::THRESH_BINARY, stream);
+    cuda::bitwise_and(moving, s.mask, s.out[0], cv::noArray(), stream);
+    cuda::countNonZero(s.out[0], s.out[1], stream);
+}
+
+void preprocess(Images& s, const cuda::Stream& stream) {
+    GpuMat x;
+    s.a.convertTo(x, CV_32F, 1 / 255.0, stream);
+    cuda::subtract(x, cv::Scalar(0.485, 0.456, 0.406), x, cv::noArray(), -1, stream);
+    cuda::divide(x, cv::Scalar(0.229, 0.224, 0.225), x, 1, -1, stream);
+    cuda::split(x, s.out, stream);
+}
+
+void psnr(Images& s, const cuda::Stream& stream) {
+    GpuMat first;
+    GpuMat second;
+    s.a.convertTo(first, CV_32F, stream);
+    s.b.convertTo(second, CV_32F, stream);
+    cuda::absdiff(first, second, first, stream);
+    cuda::multiply(first, first, first, 1, -1, stream);
+    cuda::calcSum(first, s.out[0], cv::noArray(), stream);
+}
+
+void edges(Images& s, const cuda::Stream& stream) {
+    GpuMat x;
+    cuda::magnitude(s.a, s.b, x, stream);
+    cuda::add(x, 1, x, cv::noArray(), -1, stream);
+    cuda::log(x, x, stream);
+    x.convertTo(s.out[0], CV_8U, 40, stream);
+}
+
+void time_small_calls(const cuda::Stream& stream) {
+    constexpr int calls = 500;
+    constexpr int in_graph = 20;
+    const Stream native = stream.native();
+    const Size size{128, 128};
+    const GpuMat a(eval(noise(size, 1, 1, 1, 250), native));
+    const GpuMat b(eval(noise(size, 1, 2, 1, 250), native));
+    GpuMat sum;
+    const auto eager = [&](int /*index*/) { cuda::add(a, b, sum, cv::noArray(), -1, stream); };
+    eager(0);
+    const cuda::Graph graph = cuda::Graph::capture(stream, [&] {
+        for (int i = 0; i < in_graph; ++i) eager(i);
+    });
+    const std::array mats{a.native(), b.native(), sum.native()};
+    std::printf("\nadd_u8c1 at 128x128, us a call\n");
+    std::printf("%-24s %9.2f\n", "native", microseconds_per_call(calls, native, [&](int) {
+                    eval({{mats[2], mats[0] + mats[1]}}, native);
+                }));
+    std::printf("%-24s %9.2f\n", "adapter", microseconds_per_call(calls, native, eager));
+    std::printf(
+        "%-24s %9.2f\n", "in a replay of 20",
+        microseconds_per_call(calls / in_graph, native, [&](int) { graph.replay(stream); }) / in_graph);
+}
+
+void time_chain(const Case& which, Chain chain, Size size, const cuda::Stream& stream) {
+    const Stream native = stream.native();
+    std::vector<Buffers> sets = make_sets(which, size, native);
+    std::vector<Images> images;
+    images.reserve(sets.size());
+    for (const Buffers& s : sets) images.push_back({GpuMat(s.a), GpuMat(s.b), GpuMat(s.mask)});
+    const auto in_scope = [&](int i) {
+        const cuda::FusedScope fused(stream);
+        chain(images[i % images.size()], stream);
+    };
+    const auto calls = static_cast<int>(std::max<std::size_t>(sets.size(), 40));
+    for (int i = 0; i < calls; ++i) in_scope(i);
+    const std::uint64_t before = counters().launches;
+    in_scope(0);
+    const std::uint64_t launches = counters().launches - before;
+    if (fetch(norm_diff(images[0].out[0].native(), sets[0].out[0]), native)[0] != 0)
+        throw std::runtime_error(which.name + " gives another result in a scope");
+    const double fused = microseconds_per_call(calls, native, in_scope);
+    const double direct =
+        microseconds_per_call(calls, native, [&](int i) { which.call(sets[i % sets.size()], native); });
+    std::printf("%-24s %8d %9.1f %9.1f %7.2f\n", which.name.c_str(), static_cast<int>(launches), fused,
+                direct, fused / direct);
+}
+
+}  // namespace
+
+void compare_adapter(Size size) {
+    const cuda::Stream stream;
+    time_small_calls(stream);
+    std::printf("\n%-24s %8s %9s %9s %7s\n", ("FusedScope, " + to_string(size)).c_str(), "launches", "us",
+                "native", "/native");
+    const std::array<std::pair<std::string_view, Chain>, 4> chains{{{"chain_motion", motion},
+                                                                    {"chain_preprocess", preprocess},
+                                                                    {"chain_psnr", psnr},
+                                                                    {"chain_edges", edges}}};
+    for (const Case& which : cases()) {
+        for (const auto& [name, chain] : chains) {
+            if (which.name.starts_with(name)) time_chain(which, chain, size, stream);
+        }
+    }
+}
+
+}  // namespace pixfuse::bench
+#else
+void pixfuse::bench::compare_adapter(Size /*size*/) {
+    std::printf("\nThe adapter is not timed, as this program was built without OpenCV.\n");
+}
+#endif
