@@ -1,2 +1,13 @@
-add_executable(pixfuse_bench main.cpp cases.cpp measure.cpp bandwidth.cpp comparisons.cpp)
-target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 ${CMAKE_DL_LIBS})
+find_package(TBB 2021 REQUIRED)
+add_executable(pixfuse_bench main.cpp cases.cpp measure.cpp bandwidth.cpp comparisons.cpp cpu_opencv.cpp)
+target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 TBB::tbb ${CMAKE_DL_LIBS})
+
+# Not find_package: Debian ships OpenCV's CMake files only with the whole of OpenCV.
+find_path(BENCH_OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4)
+find_library(BENCH_OPENCV_CORE opencv_core)
+find_library(BENCH_OPENCV_IMGPROC opencv_imgproc)
+if(BENCH_OPENCV_INCLUDE_DIR AND BENCH_OPENCV_CORE AND BENCH_OPENCV_IMGPROC)
+  target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_OPENCV)
+  target_include_directories(pixfuse_bench SYSTEM PRIVATE ${BENCH_OPENCV_INCLUDE_DIR})
+  target_link_libraries(pixfuse_bench PRIVATE ${BENCH_OPENCV_IMGPROC} ${BENCH_OPENCV_CORE})
+endif()

@@ -37,8 +37,8 @@ double bare_cublas_microseconds(const Mat& a, const Mat& b, const Mat& product, 
 }  // namespace
 
 void compare_gemm(const Stream& stream) {
-    std::printf("\n%-24s %9s %9s\n", "gemm, 32F, square", "us", "cuBLAS");
     const bool on_gpu = stream.device().is_cuda();
+    std::printf("\n%-24s %9s %9s\n", "gemm, 32F, square", "us", on_gpu ? "cuBLAS" : "OpenCV");
     for (const int n : {128, 1024, on_gpu ? 4096 : 2048}) {
         const Mat a = random_matrix({n, n}, 1, stream);
         const Mat b = random_matrix({n, n}, 2, stream);
@@ -52,6 +52,8 @@ void compare_gemm(const Stream& stream) {
             std::printf(" %9.1f", bare_cublas_microseconds(a, b, theirs, calls, stream));
             if (fetch(norm_diff(ours, theirs) / norm(theirs), stream)[0] > 1e-6)
                 throw std::runtime_error("gemm gives a wrong result");
+        } else if (const IndexedCall theirs = cpu_opencv_gemm(a, b, ours)) {
+            std::printf(" %9.1f", microseconds_per_call(calls, stream, theirs));
         }
         std::printf("\n");
     }

@@ -1,3 +1,7 @@
+#include <dlfcn.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
@@ -37,56 +41,129 @@ std::map<std::string, double> read_peer(const std::string& path) {
     return times;
 }
 
+double rounded(double value) {
+    return std::round(value * 100) / 100;
+}
+
+class GeometricMean {
+public:
+    void add(double ratio) {
+        logarithms_ += std::log(ratio);
+        ++count_;
+    }
+    int count() const { return count_; }
+    double value() const { return std::exp(logarithms_ / count_); }
+
+private:
+    double logarithms_ = 0;
+    int count_ = 0;
+};
+
+/// A run of the benchmark. On a CPU the peer runs beside us; on a GPU its times are the recorded ones.
+struct Run {
+    pf::Stream stream;
+    std::regex wanted;
+    pf::bench::Clock clock = pf::bench::Clock::wall;
+    pf::bench::Bandwidth bandwidth{};
+    std::map<std::string, double> recorded;
+    std::ofstream csv;
+
+    bool on_cpu() const { return !stream.device().is_cuda(); }
+
+    double limit(const Case& which, pf::Size size) const {
+        const double rate =
+            which.layout >= Case::host_inputs && !on_cpu() ? bandwidth.pinned : bandwidth.device;
+        return static_cast<double>(size.area() * which.bytes_per_pixel) / rate + launch_microseconds;
+    }
+
+    void time_cases(pf::Size size) {
+        std::printf("\n%-24s %8s %9s %9s %7s %9s %8s\n", to_string(size).c_str(), "launches", "us", "limit",
+                    "/limit", "peer", "speed-up");
+        GeometricMean over_limit;
+        GeometricMean speed_up;
+        for (const Case& which : pf::bench::cases()) {
+            if (!std::regex_search(which.name, wanted)) continue;
+            const auto [time, launches, cpu_opencv] = pf::bench::measure(which, size, stream, clock);
+            const double least = limit(which, size);
+            const double peer = on_cpu() ? cpu_opencv : recorded[row_key(which, size)];
+            std::printf("%-24s %8d %9.1f %9.1f %7.2f", which.name.c_str(), static_cast<int>(launches), time,
+                        least, time / least);
+            if (peer > 0) std::printf(" %9.1f %8.2f", peer, peer / time);
+            std::printf("\n");
+            std::fflush(stdout);
+            csv << row_key(which, size) << ',' << launches << ',' << rounded(time) << ',' << rounded(least);
+            if (on_cpu() && peer > 0) csv << ',' << rounded(peer) << ',' << rounded(peer / time);
+            csv << (on_cpu() && peer == 0 ? ",,\n" : "\n");
+            if (!which.is_single_operation()) continue;
+            over_limit.add(time / least);
+            if (peer > 0) speed_up.add(peer / time);
+        }
+        if (over_limit.count() == 0) return;
+        std::printf("geometric mean of %2d single operations %23.2f", over_limit.count(), over_limit.value());
+        if (speed_up.count() > 0) std::printf(" %18.2f", speed_up.value());
+        std::printf("\n");
+        if (on_cpu() && speed_up.count() > 0)
+            csv << "geometric_mean," << size.width << ',' << size.height << ",,,,,,"
+                << rounded(speed_up.value()) << '\n';
+    }
+};
+
+void limit_openblas(int threads) {
+    if (void* set = dlsym(RTLD_DEFAULT, "openblas_set_num_threads"))
+        reinterpret_cast<void (*)(int)>(set)(threads);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-    CLI::App app("Times pixfuse on the default device, beside the limit and OpenCV CUDA's recorded times");
+    CLI::App app("Times pixfuse on the default device, beside the limit and OpenCV");
     std::vector<std::string> sizes{"4k"};
     std::string pattern;
     std::string peer_path;
     std::string csv_path;
+    int threads = tbb::info::default_concurrency();
+    bool processor_time = false;
     app.add_option("--sizes", sizes, "Image sizes")->delimiter(',')->check(CLI::IsMember(named_sizes()));
     app.add_option("--cases", pattern, "Only cases whose name has this regular expression");
-    app.add_option("--peer", peer_path, "A table of the peer's times")->check(CLI::ExistingFile);
+    app.add_option("--peer", peer_path, "A table of OpenCV CUDA's times")->check(CLI::ExistingFile);
     app.add_option("--csv", csv_path, "Also write the results to this file");
+    app.add_option("--threads", threads, "The most CPU threads, for pixfuse and OpenCV alike")
+        ->check(CLI::Range(1, 4096));
+    app.add_flag("--processor-time", processor_time,
+                 "On the CPU, leave out the time that other programs take; for one thread");
     CLI11_PARSE(app, argc, argv);
+    if (processor_time && threads != 1) throw std::runtime_error("--processor-time needs --threads 1");
 
-    const std::regex wanted(pattern);
-    std::ofstream csv;
-    if (!csv_path.empty()) csv.open(csv_path);
-    if (!csv) throw std::runtime_error("can't write " + csv_path);
-    csv << "case,width,height,bytes_per_pixel,launches,pixfuse_us,limit_us\n";
-    const std::map<std::string, double> peer = read_peer(peer_path);
-    const pf::Stream stream;
-    const pf::bench::Bandwidth bandwidth = pf::bench::measure_bandwidth(stream.device());
-    std::printf(
-        "%s: %s\ncopy %.0f GB/s, pinned upload %.1f GB/s; the peer is OpenCV CUDA as recorded on an H100\n",
-        to_string(stream.device()).c_str(), describe(stream.device()).c_str(), bandwidth.device / 1e3,
-        bandwidth.pinned / 1e3);
+    const tbb::global_control thread_limit(tbb::global_control::max_allowed_parallelism, threads);
+    limit_openblas(threads);
+    const std::string opencv = pf::bench::set_up_cpu_opencv(threads);
+    Run run{.wanted = std::regex(pattern),
+            .clock = processor_time ? pf::bench::Clock::processor : pf::bench::Clock::wall,
+            .recorded = read_peer(peer_path)};
+    if (!csv_path.empty()) run.csv.open(csv_path);
+    if (!run.csv) throw std::runtime_error("can't write " + csv_path);
+    run.csv << "case,width,height,bytes_per_pixel,launches,pixfuse_us,limit_us"
+            << (run.on_cpu() ? ",opencv_us,speed_up\n" : "\n");
+    const pf::Device device = run.stream.device();
+    run.bandwidth = pf::bench::measure_bandwidth(device);
+    std::printf("%s: %s\ncopy %.0f GB/s", to_string(device).c_str(), describe(device).c_str(),
+                run.bandwidth.device / 1e3);
+    if (!run.on_cpu()) {
+        std::printf(", pinned upload %.1f GB/s; the peer is OpenCV CUDA as recorded on an H100\n",
+                    run.bandwidth.pinned / 1e3);
+    } else if (opencv.empty()) {
+        std::printf("; there is no peer, as this program was built without OpenCV\n");
+    } else {
+        std::printf("; the peer is OpenCV %s in this run\n", opencv.c_str());
+    }
 
     for (const std::string& name : sizes) {
         const pf::Size size = named_sizes().at(name);
-        std::printf("\n%-24s %8s %9s %9s %7s %9s %8s\n", to_string(size).c_str(), "launches", "us", "limit",
-                    "/limit", "peer", "speed-up");
-        for (const Case& which : pf::bench::cases()) {
-            if (!std::regex_search(which.name, wanted)) continue;
-            const auto [time, launches] = pf::bench::measure(which, size, stream);
-            const double rate = which.layout >= Case::host_inputs ? bandwidth.pinned : bandwidth.device;
-            const double limit =
-                static_cast<double>(size.area() * which.bytes_per_pixel) / rate + launch_microseconds;
-            std::printf("%-24s %8d %9.1f %9.1f %7.2f", which.name.c_str(), static_cast<int>(launches), time,
-                        limit, time / limit);
-            if (const auto known = peer.find(row_key(which, size)); known != peer.end()) {
-                std::printf(" %9.1f %8.2f", known->second, known->second / time);
-            }
-            std::printf("\n");
-            std::fflush(stdout);
-            csv << row_key(which, size) << ',' << launches << ',' << std::round(time * 100) / 100 << ','
-                << std::round(limit * 100) / 100 << '\n';
-        }
-        if (std::regex_search("convolution_methods", wanted)) pf::bench::compare_convolutions(size, stream);
+        run.time_cases(size);
+        if (std::regex_search("convolution_methods", run.wanted))
+            pf::bench::compare_convolutions(size, run.stream);
     }
-    if (std::regex_search("gemm", wanted)) pf::bench::compare_gemm(stream);
+    if (std::regex_search("gemm", run.wanted)) pf::bench::compare_gemm(run.stream);
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());

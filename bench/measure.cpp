@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <ctime>
 #include <map>
 #include <random>
 
@@ -9,6 +11,7 @@ namespace pixfuse::bench {
 namespace {
 
 constexpr std::int64_t rotated_bytes = 400'000'000;  // Far more than any L2 holds.
+constexpr int runs = 7;
 constexpr std::int64_t small_area = std::int64_t{256} * 256;
 
 Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
@@ -52,6 +55,21 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     }
 }
 
+double microseconds_now(Clock clock) {
+    if (clock == Clock::processor) return 1e6 / CLOCKS_PER_SEC * static_cast<double>(std::clock());
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
+
+/// The time of one of calls `first` to `first + calls`.
+double time_run(int first, int calls, const Stream& stream, Clock clock, const IndexedCall& call) {
+    stream.synchronize();
+    const double start = microseconds_now(clock);
+    for (int i = 0; i < calls; ++i) call(first + i);
+    stream.synchronize();
+    return (microseconds_now(clock) - start) / calls;
+}
+
 }  // namespace
 
 // Making them takes longer than most cases, so they are kept.
@@ -68,22 +86,14 @@ const Mat& noise(Size size, int channels, unsigned seed, int low, int high) {
     return image;
 }
 
-double microseconds_per_call(int calls, const Stream& stream, const std::function<void(int)>& call) {
-    std::array<double, 7> runs{};
-    int index = 0;
-    for (double& run : runs) {
-        stream.synchronize();
-        const auto start = std::chrono::steady_clock::now();
-        for (int i = 0; i < calls; ++i) call(index++);
-        stream.synchronize();
-        run = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
-              calls;
-    }
-    std::sort(runs.begin(), runs.end());
-    return runs[runs.size() / 2];
+double microseconds_per_call(int calls, const Stream& stream, const IndexedCall& call) {
+    std::array<double, runs> times{};
+    for (int run = 0; run < runs; ++run) times[run] = time_run(run * calls, calls, stream, Clock::wall, call);
+    std::sort(times.begin(), times.end());
+    return times[runs / 2];
 }
 
-Measurement measure(const Case& which, Size size, const Stream& stream) {
+Measurement measure(const Case& which, Size size, const Stream& stream, Clock clock) {
     const bool small = size.area() <= small_area;
     const std::int64_t count =
         small ? 2 : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
@@ -96,9 +106,22 @@ Measurement measure(const Case& which, Size size, const Stream& stream) {
         launches = counters().launches - before;
     }
     check(which, size, sets.back(), stream);
-    const int calls = small ? 500 : std::max(40, static_cast<int>(count));
-    return {microseconds_per_call(calls, stream, [&](int i) { which.call(sets[i % count], stream); }),
-            launches};
+    const IndexedCall ours = [&](int i) { which.call(sets[i % count], stream); };
+    const int calls = small ? 500 : static_cast<int>(count);
+    if (stream.device().is_cuda())
+        return {microseconds_per_call(std::max(40, calls), stream, ours), launches};
+
+    // A CPU is shared with other programs, so the two take turns and each keeps its best run.
+    stream.synchronize();
+    const IndexedCall theirs = cpu_opencv_case(which, sets);
+    Measurement best{HUGE_VAL, launches, theirs ? HUGE_VAL : 0};
+    for (int run = 0; run < runs; ++run) {
+        best.microseconds = std::min(best.microseconds, time_run(0, calls, stream, clock, ours));
+        if (!theirs) continue;
+        best.cpu_opencv_microseconds =
+            std::min(best.cpu_opencv_microseconds, time_run(0, calls, stream, clock, theirs));
+    }
+    return best;
 }
 
 }  // namespace pixfuse::bench

@@ -1,0 +1,220 @@
+#include "bench.hpp"
+
+// The cases as OpenCV's CPU functions, where OpenCV is installed.
+#ifdef PIXFUSE_BENCH_OPENCV
+
+#include <map>
+#include <opencv2/core.hpp>
+#include <opencv2/imgproc.hpp>
+
+namespace pixfuse::bench {
+namespace {
+
+/// The memory of a set of Buffers.
+struct Images {
+    cv::Mat a;
+    cv::Mat b;
+    cv::Mat c;
+    cv::Mat mask;
+    cv::Mat table;
+    std::array<cv::Mat, 3> out;
+};
+
+/// All the sets share these, so they stay in the cache as far as they fit: OpenCV at its best.
+using Temporaries = std::array<cv::Mat, 2>;
+
+using Call = void (*)(Images&, Temporaries&);
+
+cv::Mat wrap(const Mat& mat) {
+    static const std::map<Depth, int> depths{{Depth::u8, CV_8U},
+                                             {Depth::u16, CV_16U},
+                                             {Depth::s32, CV_32S},
+                                             {Depth::f32, CV_32F},
+                                             {Depth::f64, CV_64F}};
+    if (mat.empty()) return {};
+    return {mat.height(), mat.width(), CV_MAKETYPE(depths.at(mat.depth()), mat.channels()), mat.data(),
+            mat.step()};
+}
+
+void put(cv::Mat& pixel, const cv::Scalar& values) {
+    pixel.setTo(values);
+}
+
+void mean_stddev_case(Images& s, Temporaries& /*unused*/) {
+    cv::Scalar mean;
+    cv::Scalar stddev;
+    cv::meanStdDev(s.a, mean, stddev);
+    put(s.out[0], {mean[0], stddev[0]});
+}
+
+void min_max_loc_case(Images& s, Temporaries& /*unused*/) {
+    cv::Scalar values;
+    cv::Point least;
+    cv::Point greatest;
+    cv::minMaxLoc(s.a, &values[0], &values[1], &least, &greatest);
+    put(s.out[0], values);
+    put(s.out[1], cv::Scalar(least.x, least.y, greatest.x, greatest.y));
+}
+
+/// filter2D correlates, and has no extent that leaves the borders out.
+template <int side>
+void convolve_case(Images& s, Temporaries& t) {
+    cv::flip(s.b(cv::Rect(0, 0, side, side)), t[0], -1);
+    cv::filter2D(s.a(cv::Rect({}, s.out[0].size())), s.out[0], -1, t[0], {0, 0});
+}
+
+void chain_motion(Images& s, Temporaries& t) {
+    cv::absdiff(s.a, s.b, t[0]);
+    cv::threshold(t[0], t[0], 25, 255, cv::THRESH_BINARY);
+    cv::bitwise_and(t[0], s.mask, s.out[0]);
+    put(s.out[1], cv::countNonZero(s.out[0]));
+}
+
+void chain_preprocess(Images& s, Temporaries& t) {
+    s.a.convertTo(t[0], CV_32F, 1 / 255.0);
+    cv::subtract(t[0], cv::Scalar(0.485, 0.456, 0.406), t[0]);
+    cv::divide(t[0], cv::Scalar(0.229, 0.224, 0.225), t[0]);
+    cv::split(t[0], s.out.data());
+}
+
+void chain_psnr(Images& s, Temporaries& t) {
+    s.a.convertTo(t[0], CV_32F);
+    s.b.convertTo(t[1], CV_32F);
+    cv::absdiff(t[0], t[1], t[0]);
+    cv::multiply(t[0], t[0], t[0]);
+    put(s.out[0], cv::sum(t[0]));
+}
+
+void chain_edges(Images& s, Temporaries& t) {
+    cv::magnitude(s.a, s.b, t[0]);
+    cv::add(t[0], 1, t[0]);
+    cv::log(t[0], t[0]);
+    t[0].convertTo(s.out[0], CV_8U, 40);
+}
+
+#define CALL(...) [](Images& s, [[maybe_unused]] Temporaries& t) { __VA_ARGS__; }
+
+const std::map<std::string, Call>& calls() {
+    static const std::map<std::string, Call> all{
+        {"add_u8c1", CALL(cv::add(s.a, s.b, s.out[0]))},
+        {"add_u8c3", CALL(cv::add(s.a, s.b, s.out[0]))},
+        {"add_u8c3_roi", CALL(cv::add(s.a, s.b, s.out[0]))},
+        {"add_u8c1_masked", CALL(cv::add(s.a, s.b, s.out[0], s.mask))},
+        {"add_f32c1", CALL(cv::add(s.a, s.b, s.out[0]))},
+        {"subtract_scalar_u8c3", CALL(cv::subtract(s.a, cv::Scalar(10, 20, 30), s.out[0]))},
+        {"multiply_u8c3", CALL(cv::multiply(s.a, s.b, s.out[0], 1 / 255.0))},
+        {"divide_f32c1", CALL(cv::divide(s.a, s.b, s.out[0]))},
+        {"absdiff_u8c3", CALL(cv::absdiff(s.a, s.b, s.out[0]))},
+        {"add_weighted_u8c3", CALL(cv::addWeighted(s.a, 0.7, s.b, 0.3, 5, s.out[0]))},
+        {"bitwise_and_u8c3", CALL(cv::bitwise_and(s.a, s.b, s.out[0]))},
+        // It has no shift. Nothing saturates here, so its fastest product serves.
+        {"lshift_u16c1", CALL(s.a.convertTo(s.out[0], CV_16U, 4))},
+        {"compare_f32c1", CALL(cv::compare(s.a, s.b, s.out[0], cv::CMP_GT))},
+        {"threshold_u8c1", CALL(cv::threshold(s.a, s.out[0], 100, 255, cv::THRESH_BINARY))},
+        {"threshold_otsu_u8c1", CALL(cv::threshold(s.a, s.out[0], 0, 255, cv::THRESH_OTSU))},
+        {"in_range_u8c3",
+         CALL(cv::inRange(s.a, cv::Scalar(10, 20, 30), cv::Scalar(200, 210, 220), s.out[0]))},
+        {"lut_u8c3", CALL(cv::LUT(s.a, s.table, s.out[0]))},
+        {"convert_u8c3_f32", CALL(s.a.convertTo(s.out[0], CV_32F, 1 / 255.0))},
+        {"log_f32c1", CALL(cv::log(s.a, s.out[0]))},
+        {"cart_to_polar_f32c1", CALL(cv::cartToPolar(s.a, s.b, s.out[0], s.out[1]))},
+        {"mul_spectrums_f32c2", CALL(cv::mulSpectrums(s.a, s.b, s.out[0], 0, true))},
+        {"split_u8c3", CALL(cv::split(s.a, s.out.data()))},
+        {"merge_u8c3", CALL(cv::merge(std::array{s.a, s.b, s.c}.data(), 3, s.out[0]))},
+        {"flip_x_u8c3", CALL(cv::flip(s.a, s.out[0], 1))},
+        {"transpose_u8c1", CALL(cv::transpose(s.a, s.out[0]))},
+        {"transpose_f32c1", CALL(cv::transpose(s.a, s.out[0]))},
+        {"border_reflect101_u8c3",
+         CALL(cv::copyMakeBorder(s.a, s.out[0], 5, 5, 5, 5, cv::BORDER_REFLECT_101))},
+        {"sum_u8c3", CALL(put(s.out[0], cv::sum(s.a)))},
+        {"sum_f32c1", CALL(put(s.out[0], cv::sum(s.a)))},
+        {"norm_l2_diff_u8c1", CALL(put(s.out[0], cv::norm(s.a, s.b)))},
+        {"mean_stddev_u8c1", mean_stddev_case},
+        {"min_max_loc_f32c1", min_max_loc_case},
+        {"count_non_zero_u8c1", CALL(put(s.out[0], cv::countNonZero(s.a)))},
+        {"reduce_to_row_u8c1", CALL(cv::reduce(s.a, s.out[0], 0, cv::REDUCE_SUM, CV_32S))},
+        {"reduce_to_column_f32c1", CALL(cv::reduce(s.a, s.out[0], 1, cv::REDUCE_SUM, CV_32F))},
+        {"normalize_minmax_f32c1", CALL(cv::normalize(s.a, s.out[0], 0, 255, cv::NORM_MINMAX, CV_8U))},
+        {"integral_u8c1", CALL(cv::integral(s.a, s.out[0], CV_32S))},
+        // It can't leave the plain sums out.
+        {"sqr_integral_u8c1", CALL(cv::integral(s.a, t[0], s.out[0], CV_32S, CV_64F))},
+        {"dft_f32c2", CALL(cv::dft(s.a, s.out[0]))},
+        {"convolve_5x5_f32c1", convolve_case<5>},
+        {"convolve_63x63_f32c1", convolve_case<63>},
+        {"chain_motion_u8c1", chain_motion},
+        {"chain_preprocess_u8c3", chain_preprocess},
+        {"chain_psnr_u8c3", chain_psnr},
+        {"chain_edges_f32c1", chain_edges},
+    };
+    return all;
+}
+
+/// Shows that OpenCV does the same job. It rounds otherwise, and its angles are approximate.
+void check(const Case& which, Call call, Images& set, Temporaries& temporaries) {
+    std::array<cv::Mat, 3> ours;
+    for (std::size_t i = 0; i < ours.size() && !set.out[i].empty(); ++i) {
+        ours[i] = set.out[i].clone();
+        set.out[i].setTo(0);
+    }
+    call(set, temporaries);
+    for (std::size_t i = 0; i < ours.size() && !ours[i].empty(); ++i) {
+        const double tolerance = ours[i].depth() == CV_8U ? 1 : 1e-3 * cv::norm(ours[i], cv::NORM_INF);
+        if (cv::norm(ours[i], set.out[i], cv::NORM_INF) > tolerance)
+            throw std::runtime_error("OpenCV gives another result for " + which.name);
+    }
+}
+
+}  // namespace
+
+std::string set_up_cpu_opencv(int threads) {
+    cv::setNumThreads(threads);
+    return cv::getVersionString();
+}
+
+IndexedCall cpu_opencv_case(const Case& which, const std::vector<Buffers>& sets) {
+    const auto found = calls().find(which.name);
+    if (found == calls().end()) return {};
+    std::vector<Images> images;
+    images.reserve(sets.size());
+    for (const Buffers& s : sets) {
+        images.push_back({wrap(s.a),
+                          wrap(s.b),
+                          wrap(s.c),
+                          wrap(s.mask),
+                          wrap(s.table),
+                          {wrap(s.out[0]), wrap(s.out[1]), wrap(s.out[2])}});
+    }
+    Temporaries temporaries;
+    check(which, found->second, images.back(), temporaries);
+    return [call = found->second, images, temporaries](int i) mutable {
+        call(images[i % images.size()], temporaries);
+    };
+}
+
+IndexedCall cpu_opencv_gemm(const Mat& a, const Mat& b, const Mat& product) {
+    return [a = wrap(a), b = wrap(b), product = wrap(product)](int /*index*/) {
+        cv::gemm(a, b, 1, cv::noArray(), 0, product);
+    };
+}
+
+}  // namespace pixfuse::bench
+
+#else
+
+namespace pixfuse::bench {
+
+std::string set_up_cpu_opencv(int /*threads*/) {
+    return {};
+}
+
+IndexedCall cpu_opencv_case(const Case& /*which*/, const std::vector<Buffers>& /*sets*/) {
+    return {};
+}
+
+IndexedCall cpu_opencv_gemm(const Mat& /*a*/, const Mat& /*b*/, const Mat& /*product*/) {
+    return {};
+}
+
+}  // namespace pixfuse::bench
+
+#endif
