@@ -4,6 +4,7 @@
 #include <ctime>
 #include <map>
 #include <random>
+#include <utility>
 
 #include "bench.hpp"
 
@@ -70,6 +71,24 @@ double time_run(int first, int calls, const Stream& stream, Clock clock, const I
     return (microseconds_now(clock) - start) / calls;
 }
 
+/// A CPU is shared with other programs, so the two take turns at short runs, and each keeps its best.
+std::pair<double, double> best_in_turns(int calls, const Stream& stream, Clock clock, const IndexedCall& ours,
+                                        const IndexedCall& theirs) {
+    constexpr int most_turns = 40;
+    constexpr double enough_microseconds = 2e6;
+    std::pair best(HUGE_VAL, theirs ? HUGE_VAL : 0);
+    const double deadline = microseconds_now(clock) + enough_microseconds;
+    for (int turn = 0, made = 0; turn < runs || (turn < most_turns && microseconds_now(clock) < deadline);
+         ++turn) {
+        best.first =
+            std::min(best.first, time_run(std::exchange(made, made + calls), calls, stream, clock, ours));
+        if (!theirs) continue;
+        best.second =
+            std::min(best.second, time_run(std::exchange(made, made + calls), calls, stream, clock, theirs));
+    }
+    return best;
+}
+
 }  // namespace
 
 // Making them takes longer than most cases, so they are kept.
@@ -107,21 +126,14 @@ Measurement measure(const Case& which, Size size, const Stream& stream, Clock cl
     }
     check(which, size, sets.back(), stream);
     const IndexedCall ours = [&](int i) { which.call(sets[i % count], stream); };
-    const int calls = small ? 500 : static_cast<int>(count);
-    if (stream.device().is_cuda())
-        return {microseconds_per_call(std::max(40, calls), stream, ours), launches};
-
-    // A CPU is shared with other programs, so the two take turns and each keeps its best run.
-    stream.synchronize();
-    const IndexedCall theirs = cpu_opencv_case(which, sets);
-    Measurement best{HUGE_VAL, launches, theirs ? HUGE_VAL : 0};
-    for (int run = 0; run < runs; ++run) {
-        best.microseconds = std::min(best.microseconds, time_run(0, calls, stream, clock, ours));
-        if (!theirs) continue;
-        best.cpu_opencv_microseconds =
-            std::min(best.cpu_opencv_microseconds, time_run(0, calls, stream, clock, theirs));
+    if (stream.device().is_cuda()) {
+        const int calls = small ? 500 : std::max(40, static_cast<int>(count));
+        return {microseconds_per_call(calls, stream, ours), launches};
     }
-    return best;
+    stream.synchronize();
+    const int calls = small ? 100 : std::max(2, static_cast<int>(count / 6));
+    const auto [best, peer_best] = best_in_turns(calls, stream, clock, ours, cpu_opencv_case(which, sets));
+    return {best, launches, peer_best};
 }
 
 }  // namespace pixfuse::bench

@@ -15,6 +15,16 @@ using ir::Stage;
 /// Half of a small L1 cache: the rest is for the image rows that stream through.
 constexpr std::size_t cache_bytes_for_buffers = 16 << 10;
 
+/// Memory would idle while the steps in L1 compute. So a tile of several steps is short, and a later one is
+/// prefetched between them.
+constexpr std::size_t image_bytes_per_tile = 4 << 10;
+
+/// A loop that works on the images alone gains from long runs. Only tails go through its buffers.
+constexpr std::size_t max_idle_buffer_bytes = 512 << 10;
+
+/// About how many times faster a simple loop runs in L1 than memory delivers.
+constexpr std::size_t cache_speed_up = 16;
+
 Loop loop_for(const ir::Program& program, const Instruction& instruction) {
     const Op op = instruction.op;
     const Depth depth = instruction.type.depth;
@@ -28,43 +38,8 @@ Loop loop_for(const ir::Program& program, const Instruction& instruction) {
     detail::fail<Error>("cpu", "there is no loop for ", ir::name(op), " on ", depth);
 }
 
-}  // namespace
-
-TileProgram::TileProgram(ir::Program source) : program(std::move(source)), operations(program.code.size()) {
-    choose_loops();
-    assign_buffers();
-}
-
-void TileProgram::choose_loops() {
-    for (int index = 0; index < std::ssize(program.code); ++index) {
-        const Instruction& instruction = program.code[index];
-        const Family family = ir::family(instruction.op);
-        Operation& operation = operations[index];
-        operation.pixel_bytes = size_of(instruction.type);
-        if (family == Family::reduction) {
-            const Type reduced = program.code[instruction.in[0]].type;
-            operation.accumulator = reduction_loop(instruction.op, reduced.depth);
-            operation.first_total = std::exchange(totals, totals + reduced.channels);
-        } else if (instruction.op == Op::load) {
-            operation.loop = reverse_loop();
-        } else if (family != Family::source && instruction.op != Op::splat) {
-            operation.loop = loop_for(program, instruction);
-        }
-        if (family == Family::reduction ||
-            (instruction.stage == Stage::pixel && instruction.op != Op::splat)) {
-            per_tile.push_back(index);
-        }
-    }
-    for (const ir::Store& store : program.stores) {
-        const Op op = program.code[store.value].op;
-        if (ir::family(op) != Family::source && op != Op::splat)
-            operations[store.value].direct_store = store.view;
-    }
-    writes_last =
-        program.stores.size() == 1 && !per_tile.empty() && per_tile.back() == program.stores[0].value;
-}
-
-void TileProgram::assign_buffers() {
+/// The last instruction that reads each value; the size of the code for one that is stored.
+std::vector<int> last_uses(const ir::Program& program) {
     const int size = static_cast<int>(program.code.size());
     std::vector<int> last_use(size, 0);
     for (int index = 0; index < size; ++index) {
@@ -73,7 +48,85 @@ void TileProgram::assign_buffers() {
         }
     }
     for (const ir::Store& store : program.stores) last_use[store.value] = size;
+    return last_use;
+}
 
+bool is_input(const Instruction& instruction) {
+    return instruction.op == Op::load && instruction.map < 0;
+}
+
+}  // namespace
+
+TileProgram::TileProgram(ir::Program source) : program(std::move(source)), operations(program.code.size()) {
+    gather_picks(program);
+    const std::vector<int> per_tile = choose_loops();
+    const std::vector<int> last_use = last_uses(program);
+    for (const ir::Store& store : program.stores) {
+        if (program.code[store.value].stage != Stage::pixel) continue;
+        outputs.push_back({store.value, store.view, operations[store.value].pixel_bytes});
+        if (std::binary_search(per_tile.begin(), per_tile.end(), store.value))
+            operations[store.value].direct_store = store.view;
+    }
+    writes_last =
+        program.stores.size() == 1 && !per_tile.empty() && per_tile.back() == program.stores[0].value;
+    steps = make_steps(program, per_tile, last_use);
+    prefetches.resize(steps.size());
+    estimate_cost(per_tile);
+    assign_buffers(last_use);
+    if (steps.size() > 1) spread_prefetches();
+}
+
+std::vector<int> TileProgram::choose_loops() {
+    std::vector<int> per_tile;
+    for (int index = 0; index < std::ssize(program.code); ++index) {
+        const Instruction& instruction = program.code[index];
+        const Family family = ir::family(instruction.op);
+        Operation& operation = operations[index];
+        operation.pixel_bytes = size_of(instruction.type);
+        operation.shape = {.channels = instruction.type.channels, .detail = instruction.detail};
+        for (int i = 0; i < ir::max_operands && instruction.in[i] >= 0; ++i)
+            operation.shape.in_channels[i] = program.code[instruction.in[i]].type.channels;
+        if (family == Family::reduction) {
+            const Type reduced = program.code[instruction.in[0]].type;
+            operation.accumulator = reduction_loop(instruction.op, reduced.depth);
+            operation.first_total = std::exchange(totals, totals + reduced.channels);
+            per_tile.push_back(index);
+        } else if (instruction.op == Op::load) {
+            operation.loop = reverse_loop();
+        } else if (family != Family::source && instruction.op != Op::splat) {
+            operation.loop = loop_for(program, instruction);
+        }
+        if (instruction.stage != Stage::pixel || instruction.op == Op::splat) continue;
+        if (is_input(instruction)) {
+            inputs.push_back({index, instruction.view, operation.pixel_bytes});
+        } else {
+            per_tile.push_back(index);
+        }
+    }
+    return per_tile;
+}
+
+void TileProgram::estimate_cost(std::span<const int> per_tile) {
+    std::size_t computed = 0;
+    for (const int index : per_tile) {
+        const Instruction& instruction = program.code[index];
+        const bool is_slow =
+            instruction.op == Op::load || function_loop(instruction.op, Depth::f32) != nullptr;
+        const int measured = operations[index].accumulator != nullptr ? instruction.in[0] : index;
+        computed += operations[measured].pixel_bytes * (is_slow ? cache_speed_up : 1);
+    }
+    pixel_cost = port_bytes() + computed / cache_speed_up;
+}
+
+std::size_t TileProgram::port_bytes() const {
+    std::size_t bytes = 0;
+    for (const Port& input : inputs) bytes += input.pixel_bytes;
+    for (const Port& output : outputs) bytes += output.pixel_bytes;
+    return bytes;
+}
+
+void TileProgram::assign_buffers(std::span<const int> last_use) {
+    const int size = static_cast<int>(program.code.size());
     struct Slot {
         std::size_t start;  // In bytes per pixel, until the tile's size is known.
         std::size_t width;
@@ -81,7 +134,8 @@ void TileProgram::assign_buffers() {
     };
     std::vector<Slot> slots;
     std::size_t width = 0;
-    std::size_t hot_width = 1;
+    std::size_t hot_width = 0;
+    auto step = steps.begin();
     for (int index = 0; index < size; ++index) {
         const Instruction& instruction = program.code[index];
         Operation& operation = operations[index];
@@ -91,10 +145,19 @@ void TileProgram::assign_buffers() {
                             size_of(instruction.type.depth);
             continue;
         }
-        // A splat is filled once for all tiles. Most tiles of loads and stores bypass their buffers.
+        while (step != steps.end() && step->last < index) ++step;
+        // A splat is filled once for all tiles. Most tiles of loads and stores bypass their buffers. A value
+        // that stays within its step has none, or uses one block.
         const bool lasting = instruction.op == Op::splat;
-        const bool bypassed =
-            (instruction.op == Op::load && instruction.map < 0) || operation.direct_store >= 0;
+        bool bypassed = is_input(instruction) || operation.direct_store >= 0;
+        if (!lasting && !bypassed) {
+            if (std::holds_alternative<Pair>(step->work) && index != step->last) continue;
+            if (const Chain* chain = std::get_if<Chain>(&step->work)) {
+                const Link::Operand* kept = chain->kept(index);
+                if (kept == nullptr) continue;
+                bypassed = kept->one_block;
+            }
+        }
         auto slot = std::find_if(slots.begin(), slots.end(), [&](const Slot& s) {
             return s.busy_until < index && s.width == operation.pixel_bytes;
         });
@@ -107,12 +170,36 @@ void TileProgram::assign_buffers() {
         operation.offset = slot->start;
     }
 
-    // With a direct loop only tails are buffered, but the buffers must still be of a sane size.
-    const std::size_t fitting = cache_bytes_for_buffers / std::max(hot_width, width / 8);
-    tile_pixels = std::clamp(fitting - fitting % loop_granule, loop_granule, max_tile_pixels);
-    tile_bytes = width * tile_pixels;
+    choose_tile(width, hot_width);
     for (int index = 0; index < size; ++index) {
         if (program.code[index].stage == Stage::pixel) operations[index].offset *= tile_pixels;
+    }
+}
+
+void TileProgram::choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes) {
+    std::size_t pixels = totals > 0 ? max_tile_pixels : band_pixels;
+    const auto fit = [&](std::size_t room, std::size_t bytes) {
+        if (bytes > 0) pixels = std::min(pixels, room / bytes);
+    };
+    fit(max_idle_buffer_bytes, buffer_bytes);
+    fit(cache_bytes_for_buffers, hot_bytes);
+    if (steps.size() > 1) fit(image_bytes_per_tile, port_bytes());
+    tile_pixels = std::max(pixels - pixels % loop_granule, loop_granule);
+    tile_bytes = buffer_bytes * tile_pixels;
+}
+
+// Each step takes a slice of every image, as memory serves several streams best.
+void TileProgram::spread_prefetches() {
+    for (const std::vector<Port>* ports : {&inputs, &outputs}) {
+        for (const Port& port : *ports) {
+            const std::size_t lines = port.pixel_bytes * tile_pixels / cache_line_bytes;
+            for (std::size_t step = 0; step < steps.size(); ++step) {
+                const std::size_t first = lines * step / steps.size();
+                const std::size_t last = lines * (step + 1) / steps.size();
+                if (first < last)
+                    prefetches[step].push_back({port, first * cache_line_bytes, last * cache_line_bytes});
+            }
+        }
     }
 }
 

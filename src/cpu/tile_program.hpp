@@ -2,10 +2,16 @@
 
 #include <vector>
 
-#include "cpu/loops/loops.hpp"
+#include "cpu/steps.hpp"
 #include "runtime/backend.hpp"
 
 namespace pixfuse::cpu {
+
+inline constexpr std::size_t cache_line_bytes = 64;
+
+/// Float sums are kept apart for each band of about this many pixels, whichever thread runs it, and then
+/// added in order. So they do not depend on the number of threads.
+inline constexpr std::int64_t band_pixels = 1 << 15;
 
 /// A Program with a loop and a buffer chosen for each instruction. It runs a tile of one row at a time, so
 /// that what one loop writes is still in L1 for the next.
@@ -13,10 +19,25 @@ struct TileProgram final : detail::Kernel {
     struct Operation {
         Loop loop = nullptr;
         Accumulator accumulator = nullptr;
+        Tile shape;              ///< All but the pointers and the number of pixels.
         std::size_t offset = 0;  ///< In a thread's tile buffers; for a scalar, in the call's scalars.
         std::size_t pixel_bytes = 0;
         int direct_store = -1;  ///< The view that the loop can write without a copy.
         int first_total = 0;    ///< Of a reduction.
+    };
+
+    /// A value that is read from or written to the tile's own pixels of a view.
+    struct Port {
+        int value;
+        int view;
+        std::size_t pixel_bytes;
+    };
+
+    /// Bytes `first` to `last` of a later tile.
+    struct Prefetch {
+        Port port;
+        std::size_t first;
+        std::size_t last;
     };
 
     explicit TileProgram(ir::Program source);
@@ -26,17 +47,27 @@ struct TileProgram final : detail::Kernel {
 
     ir::Program program;
     std::vector<Operation> operations;  ///< One per instruction.
-    std::vector<int> per_tile;          ///< The instructions that run for every tile.
+    std::vector<Port> inputs;
+    std::vector<Port> outputs;
+    std::vector<Step> steps;
+    std::vector<std::vector<Prefetch>> prefetches;  ///< Before each step.
     std::size_t tile_pixels = 0;
     std::size_t tile_bytes = 0;
     std::size_t scalar_bytes = 0;
+    /// The time that a pixel takes, as the bytes that memory would deliver in it.
+    std::size_t pixel_cost = 0;
     int totals = 0;
     /// Nothing is read after the one store's loop, so that can overwrite an input.
     bool writes_last = false;
 
 private:
-    void choose_loops();
-    void assign_buffers();
+    /// Returns the instructions that need a loop for every tile.
+    std::vector<int> choose_loops();
+    void estimate_cost(std::span<const int> per_tile);
+    void assign_buffers(std::span<const int> last_use);
+    void choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes);
+    void spread_prefetches();
+    std::size_t port_bytes() const;
 };
 
 }  // namespace pixfuse::cpu

@@ -2,76 +2,20 @@
 #include <cstring>
 
 #include "core/parallel.hpp"
-#include "cpu/tile_program.hpp"
+#include "cpu/mapped.hpp"
+#include "cpu/workspace.hpp"
 
 // Running a TileProgram: its scalars, its tiles, and the results of its reductions.
 namespace pixfuse::cpu {
 namespace {
 
 using detail::Arguments;
-using detail::View;
 using ir::Instruction;
 using ir::Op;
 using ir::Stage;
 
-/// Float sums are kept apart for each band of about this many pixels, whichever thread runs it, and then
-/// added in order. So they do not depend on the number of threads.
-constexpr std::int64_t band_pixels = 1 << 15;
-
-/// Memory that a thread keeps between calls, so that a warm call allocates nothing.
-class Workspace {
-public:
-    /// Makes room for the kernel's scalars, or for its tile buffers.
-    void lay_out(const TileProgram& kernel, bool scalars) {
-        const std::size_t lines = (scalars ? kernel.scalar_bytes : kernel.tile_bytes) / sizeof(Line);
-        if (lines_.size() < lines) lines_.resize(lines);
-        values.resize(kernel.operations.size());
-    }
-    std::byte* buffer(const TileProgram::Operation& operation) {
-        return reinterpret_cast<std::byte*>(lines_.data()) + operation.offset;
-    }
-
-    std::vector<const std::byte*> values;  ///< Where each instruction's result is.
-    std::vector<Total> totals;
-
-private:
-    struct alignas(64) Line {
-        std::array<std::byte, 64> bytes;
-    };
-    std::vector<Line> lines_;
-};
-
-/// The thread's workspace, or a new one while the thread is ending and has lost its own.
-template <bool scalars>
-class BorrowedWorkspace {
-public:
-    explicit BorrowedWorkspace(const TileProgram& kernel) : workspace_(gone() ? spare_ : kept()) {
-        workspace_.lay_out(kernel, scalars);
-    }
-    Workspace* operator->() const noexcept { return &workspace_; }
-
-private:
-    static bool& gone() {
-        static thread_local bool flag = false;
-        return flag;
-    }
-    static Workspace& kept() {
-        static thread_local struct Kept : Workspace {
-            ~Kept() { gone() = true; }
-        } workspace;
-        return workspace;
-    }
-
-    Workspace spare_;
-    Workspace& workspace_;
-};
-
-void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern, std::size_t pattern_bytes) {
-    std::memcpy(target, pattern, pattern_bytes);
-    for (std::size_t done = pattern_bytes; done < bytes; done *= 2) {
-        std::memcpy(target + done, target, std::min(done, bytes - done));
-    }
-}
+/// How far prefetches run ahead of the loops.
+constexpr int tiles_ahead = 2;
 
 class Call {
 public:
@@ -84,7 +28,7 @@ public:
           height_(arguments.domain.height) {
         const auto& views = arguments.views;
         if (!program_.needs_coordinates() &&
-            std::all_of(views.begin(), views.end(), std::mem_fn(&View::continuous))) {
+            std::all_of(views.begin(), views.end(), std::mem_fn(&detail::View::continuous))) {
             width_ *= std::exchange(height_, 1);
         }
         tile_pixels_ = std::min(static_cast<std::int64_t>(kernel.tile_pixels), width_);
@@ -97,79 +41,41 @@ public:
         run_scalars(Stage::before);
         const std::int64_t bands = detail::divide_up(tiles_per_row_ * height_, tiles_per_band_);
         scalars_->totals.assign(bands * kernel_.totals, {});
-        detail::parallel_for(bands, kernel_.tile_bytes / kernel_.tile_pixels * width_ * height_,
+        detail::parallel_for(bands, cost(),
                              [this](std::int64_t first, std::int64_t last) { run_bands(first, last); });
         run_scalars(Stage::after);
         for (const ir::Store& store : program_.stores) {
             if (program_.code[store.value].stage == Stage::pixel) continue;
-            std::memcpy(arguments_.views[store.view].data, scalars_->values[store.value],
+            std::memcpy(arguments_.views[store.view].data, scalars_->values()[store.value],
                         kernel_.operations[store.value].pixel_bytes);
         }
     }
 
 private:
-    /// Pixels x to x + count of row y.
-    struct Span {
-        std::int64_t x;
-        std::int64_t y;
-        std::size_t count;
-    };
+    std::size_t cost() const { return kernel_.pixel_cost * width_ * height_; }
 
-    Tile tile_for(const Instruction& instruction, const std::byte* const* values, std::byte* out,
-                  std::size_t pixels) const {
-        Tile tile{.out = out,
-                  .pixels = pixels,
-                  .channels = instruction.type.channels,
-                  .detail = instruction.detail};
-        for (int i = 0; i < ir::max_operands && instruction.in[i] >= 0; ++i) {
-            tile.in[i] = values[instruction.in[i]];
-            tile.in_channels[i] = program_.code[instruction.in[i]].type.channels;
-        }
+    [[gnu::always_inline]] Tile tile_for(int index, const std::array<int, ir::max_operands>& in,
+                                         std::byte* const* values, std::size_t pixels) const {
+        Tile tile = kernel_.operations[index].shape;
+        tile.out = values[index];
+        tile.in = {values[in[0]], values[in[1]], values[in[2]], values[in[3]]};
+        tile.pixels = pixels;
+        return tile;
+    }
+
+    [[gnu::always_inline]] Tile tile_for(int index, std::byte* const* values, std::size_t pixels) const {
+        const Instruction& instruction = program_.code[index];
+        Tile tile = tile_for(index, instruction.in, values, pixels);
         if (instruction.op == Op::lookup) tile.in[1] = arguments_.views[instruction.view].data;
         return tile;
     }
 
-    ir::Run follow(int map, ir::Run run) const {
-        if (map < 0) return run;
-        const ir::Map& step = program_.maps[map];
-        return ir::follow(step.mapping, arguments_.payloads[step.payload].as<ir::Window>(),
-                          follow(step.parent, run));
+    MappedSource source(int index) const {
+        return {program_, program_.code[index], arguments_, kernel_.operations[index].loop};
     }
 
-    /// Fills `out` from a mapped load or from `inside`, halving the span until each part is a regular run.
-    void read_mapped(int index, Span span, std::byte* out) const {
-        const Instruction& instruction = program_.code[index];
-        const std::size_t bytes = kernel_.operations[index].pixel_bytes;
-        const int x = static_cast<int>(span.x);
-        const ir::Run run = follow(instruction.map,
-                                   {x, x + static_cast<int>(span.count) - 1, static_cast<int>(span.y), true});
-        const bool single = span.count == 1;
-        if (instruction.op == Op::inside) {
-            const auto window = arguments_.payloads[instruction.payload].as<ir::Window>();
-            const bool first = ir::covers(window, run.first, run.y);
-            const int nearest =
-                std::clamp(window.left, std::min(run.first, run.last), std::max(run.first, run.last));
-            if (single || (run.regular && (first ? ir::covers(window, run.last, run.y)
-                                                 : !ir::covers(window, nearest, run.y)))) {
-                std::memset(out, first ? 0xFF : 0, span.count);
-                return;
-            }
-        } else if (single || run.regular) {
-            const std::byte* row = arguments_.views[instruction.view].row(run.y);
-            if (single || run.first < run.last) {
-                std::memcpy(out, row + run.first * bytes, span.count * bytes);
-            } else {
-                kernel_.operations[index].loop({.out = out,
-                                                .in = {row + run.last * bytes},
-                                                .pixels = span.count,
-                                                .channels = static_cast<int>(bytes)});
-            }
-            return;
-        }
-        const std::size_t half = span.count / 2;
-        read_mapped(index, {span.x, span.y, half}, out);
-        read_mapped(index, {span.x + static_cast<std::int64_t>(half), span.y, span.count - half},
-                    out + half * bytes);
+    std::byte* address(const TileProgram::Port& port, Span span) const {
+        return arguments_.views[port.view].row(span.y) + span.x * port.pixel_bytes;
     }
 
     void run_scalars(Stage stage) {
@@ -178,16 +84,16 @@ private:
             if (instruction.stage != stage) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
             std::byte* out = scalars_->buffer(operation);
-            scalars_->values[index] = out;
+            scalars_->values()[index] = out;
             if (instruction.op == Op::constant) {
                 std::memcpy(out, arguments_.payloads[instruction.payload].words.data(),
                             operation.pixel_bytes);
             } else if (ir::family(instruction.op) == ir::Family::source) {
-                read_mapped(index, {0, 0, 1}, out);
+                source(index).read({0, 0, 1}, out);
             } else if (operation.accumulator != nullptr) {
                 finish_reduction(instruction, operation.first_total, reinterpret_cast<double*>(out));
             } else {
-                operation.loop(tile_for(instruction, scalars_->values.data(), out, 1));
+                operation.loop(tile_for(index, scalars_->values(), 1));
             }
         }
     }
@@ -214,69 +120,103 @@ private:
         }
     }
 
+    Span tile_at(std::int64_t x, std::int64_t y) const {
+        return {x, y, y < height_ ? static_cast<std::size_t>(std::min(tile_pixels_, width_ - x)) : 0};
+    }
+    /// It is empty after the last.
+    Span next(Span tile) const {
+        if (tile.count == 0) return tile;
+        return tile.x + tile_pixels_ < width_ ? tile_at(tile.x + tile_pixels_, tile.y)
+                                              : tile_at(0, tile.y + 1);
+    }
+
     void run_bands(std::int64_t first, std::int64_t last) const {
         const BorrowedWorkspace<false> workspace(kernel_);
         for (int index = 0; index < std::ssize(program_.code); ++index) {
-            const Instruction& splat = program_.code[index];
-            if (splat.op != Op::splat) continue;
+            const Instruction& instruction = program_.code[index];
+            if (instruction.stage != Stage::pixel) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
-            workspace->values[index] = workspace->buffer(operation);
+            workspace->values()[index] = workspace->buffer(operation);
+            if (instruction.op != Op::splat) continue;
             fill_pattern(workspace->buffer(operation), tile_pixels_ * operation.pixel_bytes,
-                         scalars_->values[splat.in[0]], kernel_.operations[splat.in[0]].pixel_bytes);
+                         scalars_->values()[instruction.in[0]],
+                         kernel_.operations[instruction.in[0]].pixel_bytes);
         }
-        const std::int64_t end = std::min(last * tiles_per_band_, tiles_per_row_ * height_);
-        for (std::int64_t tile = first * tiles_per_band_; tile < end; ++tile) {
-            Total* totals = scalars_->totals.data() + tile / tiles_per_band_ * kernel_.totals;
-            const std::int64_t x = tile % tiles_per_row_ * tile_pixels_;
-            const std::int64_t y = tile / tiles_per_row_;
-            const std::int64_t count = std::min(tile_pixels_, width_ - x);
-            const std::int64_t whole = count - count % static_cast<std::int64_t>(loop_granule);
-            if (whole > 0) {
-                run_tile(workspace, {x, y, static_cast<std::size_t>(whole)},
-                         !arguments_.in_place || kernel_.writes_last, totals);
+        const std::int64_t start = first * tiles_per_band_;
+        Span tile = tile_at(start % tiles_per_row_ * tile_pixels_, start / tiles_per_row_);
+        Span ahead =
+            cost() < detail::min_parallel_bytes ? Span{} : tile;  // Small images are likely in the cache.
+        for (int i = 0; i < tiles_ahead; ++i) ahead = next(ahead);
+        const bool direct = !arguments_.in_place || kernel_.writes_last;
+        for (std::int64_t band = first; band < last; ++band) {
+            Total* totals = scalars_->totals.data() + band * kernel_.totals;
+            for (std::int64_t i = 0; i < tiles_per_band_ && tile.count > 0; ++i) {
+                const std::size_t rest = tile.count % loop_granule;
+                const std::size_t whole = tile.count - rest;
+                if (whole > 0) run_tile(workspace, {tile.x, tile.y, whole}, ahead, direct, totals);
+                if (rest > 0)
+                    run_tile(workspace, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, {}, false,
+                             totals);
+                tile = next(tile);
+                ahead = next(ahead);
             }
-            if (whole < count)
-                run_tile(workspace, {x + whole, y, static_cast<std::size_t>(count - whole)}, false, totals);
         }
     }
 
     /// Loops run past the end of a short span, so that one goes through buffers, and not `direct`.
-    void run_tile(const BorrowedWorkspace<false>& workspace, Span span, bool direct, Total* totals) const {
-        const std::byte** values = workspace->values.data();
-        const auto address = [&](int view, std::size_t pixel_bytes) {
-            return arguments_.views[view].row(span.y) + span.x * pixel_bytes;
-        };
-        for (const int index : kernel_.per_tile) {
-            const Instruction& instruction = program_.code[index];
-            const TileProgram::Operation& operation = kernel_.operations[index];
-            if (operation.accumulator != nullptr) {
-                operation.accumulator(tile_for(instruction, values, nullptr, span.count),
-                                      static_cast<int>(span.x), static_cast<int>(span.y),
-                                      totals + operation.first_total);
-                continue;
-            }
-            std::byte* out = workspace->buffer(operation);
-            if (instruction.op == Op::load && instruction.map < 0) {
-                std::byte* pixels = address(instruction.view, operation.pixel_bytes);
-                if (direct) {
-                    out = pixels;
-                } else {
-                    std::memcpy(out, pixels, span.count * operation.pixel_bytes);
-                }
-            } else if (ir::family(instruction.op) == ir::Family::source) {
-                read_mapped(index, span, out);
-            } else {
-                if (direct && operation.direct_store >= 0)
-                    out = address(operation.direct_store, operation.pixel_bytes);
-                operation.loop(tile_for(instruction, values, out, span.count));
-            }
-            values[index] = out;
+    void run_tile(const BorrowedWorkspace<false>& workspace, Span span, Span ahead, bool direct,
+                  Total* totals) const {
+        std::byte** values = workspace->values();
+        for (const TileProgram::Port& input : kernel_.inputs) {
+            values[input.value] =
+                direct ? address(input, span) : workspace->buffer(kernel_.operations[input.value]);
+            if (!direct)
+                std::memcpy(values[input.value], address(input, span), span.count * input.pixel_bytes);
         }
-        for (const ir::Store& store : program_.stores) {
-            if (program_.code[store.value].stage != Stage::pixel) continue;
-            const std::size_t bytes = kernel_.operations[store.value].pixel_bytes;
-            std::byte* target = address(store.view, bytes);
-            if (target != values[store.value]) std::memcpy(target, values[store.value], span.count * bytes);
+        for (const TileProgram::Port& output : kernel_.outputs) {
+            const TileProgram::Operation& operation = kernel_.operations[output.value];
+            if (operation.direct_store == output.view)
+                values[output.value] = direct ? address(output, span) : workspace->buffer(operation);
+        }
+        for (const Step& step : kernel_.steps) {
+            prefetch(step, ahead);
+            const int index = step.last;
+            const TileProgram::Operation& operation = kernel_.operations[index];
+            if (const Chain* chain = std::get_if<Chain>(&step.work)) {
+                chain->loop(chain->links, values, span.count * operation.shape.channels);
+            } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
+                pair->loop(tile_for(index, pair->in, values, span.count));
+            } else if (const Split* split = std::get_if<Split>(&step.work)) {
+                const auto [a, b, c, d] = split->planes;
+                split->loop(values[program_.code[index].in[0]], {values[a], values[b], values[c], values[d]},
+                            span.count);
+            } else if (operation.accumulator != nullptr) {
+                operation.accumulator(tile_for(index, values, span.count), static_cast<int>(span.x),
+                                      static_cast<int>(span.y), totals + operation.first_total);
+            } else if (program_.code[index].in[0] >= 0) {
+                operation.loop(tile_for(index, values, span.count));
+            } else if (operation.direct_store >= 0) {
+                source(index).read(span, values[index]);
+            } else {
+                std::byte* const in_order = direct ? source(index).find(span) : nullptr;
+                values[index] = in_order != nullptr ? in_order : workspace->buffer(operation);
+                if (in_order == nullptr) source(index).read(span, values[index]);
+            }
+        }
+        for (const TileProgram::Port& output : kernel_.outputs) {
+            std::byte* target = address(output, span);
+            if (target != values[output.value])
+                std::memcpy(target, values[output.value], span.count * output.pixel_bytes);
+        }
+    }
+
+    // Inlined, or GCC drops the call as having no effect.
+    [[gnu::always_inline]] void prefetch(const Step& step, Span ahead) const {
+        if (ahead.count == 0) return;
+        for (const auto& [port, first, last] : kernel_.prefetches[&step - kernel_.steps.data()]) {
+            const std::byte* pixels = address(port, ahead);
+            const std::size_t end = std::min(last, ahead.count * port.pixel_bytes);
+            for (std::size_t i = first; i < end; i += cache_line_bytes) __builtin_prefetch(pixels + i);
         }
     }
 

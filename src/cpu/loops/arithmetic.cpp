@@ -55,15 +55,11 @@ struct Arithmetic {
     static HWY_INLINE V multiply_add(V a, V b, V c) { return hn::MulAdd(a, b, c); }
 
     static void fma(const Tile& tile) {
-#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET < HWY_EMU128)
-        map<T, multiply_add>(tile);
-#else
-        // Here MulAdd would round twice.
+        if constexpr (has_fma) return map<T, multiply_add>(tile);
         for (std::size_t i = 0; i < elements(tile); ++i) {
             result<T>(tile)[i] =
                 std::fma(operand<T>(tile, 0)[i], operand<T>(tile, 1)[i], operand<T>(tile, 2)[i]);
         }
-#endif
     }
 
     static Loop choose(Op op) {

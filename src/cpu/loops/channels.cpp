@@ -79,12 +79,58 @@ std::size_t gather_plane(const Tile& tile) {
     }
 }
 
+template <class T>
+struct Splits {
+    template <int channels>
+    static void split(const std::byte* in, std::array<std::byte*, 4> planes, std::size_t pixels) {
+        const Tag<T> d;
+        const auto [first, second, third, fourth] = planes;
+        Vector<T> a, b, c, e;
+        for (std::size_t i = 0; i < pixels; i += hn::Lanes(d)) {
+            load_planes<channels>(reinterpret_cast<const T*>(in) + i * channels, a, b, c, e);
+            hn::StoreU(a, d, reinterpret_cast<T*>(first) + i);
+            hn::StoreU(b, d, reinterpret_cast<T*>(second) + i);
+            if constexpr (channels > 2) hn::StoreU(c, d, reinterpret_cast<T*>(third) + i);
+            if constexpr (channels > 3) hn::StoreU(e, d, reinterpret_cast<T*>(fourth) + i);
+        }
+    }
+
+    static SplitLoop choose(int channels) {
+        return channels == 2 ? split<2> : channels == 3 ? split<3> : channels == 4 ? split<4> : SplitLoop{};
+    }
+};
+
 /// Copies `count` neighbouring channels of pixels `first` to `last`.
 template <class T>
 void copy_channels(const T* in, std::size_t in_channels, T* out, std::size_t out_channels, std::size_t count,
                    std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) {
         for (std::size_t c = 0; c < count; ++c) out[i * out_channels + c] = in[i * in_channels + c];
+    }
+}
+
+/// Each byte's entry among `rows` rows of 16. `upper[b]` marks the bytes whose row number has bit b set.
+template <std::size_t rows, class V, class M>
+HWY_INLINE V look_up_rows(const std::uint8_t* table, V column, const M* upper) {
+    if constexpr (rows == 1) {
+        return TableLookupBytes(hn::LoadDup128(Tag<std::uint8_t>(), table), column);
+    } else {
+        return hn::IfThenElse(upper[hwy::FloorLog2(rows / 2)],
+                              look_up_rows<rows / 2>(table + 8 * rows, column, upper),
+                              look_up_rows<rows / 2>(table, column, upper));
+    }
+}
+
+template <class T>
+void look_up_bytes(const T* indices, const T* table, T* out, std::size_t count) {
+    const Tag<T> d;
+    alignas(16) std::array<T, 256> aligned;  // NOLINT(*-member-init)
+    std::copy_n(table, aligned.size(), aligned.begin());
+    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const auto x = hn::LoadU(d, indices + i);
+        const decltype(hn::Eq(x, x)) upper[]{hn::TestBit(x, hn::Set(d, 16)), hn::TestBit(x, hn::Set(d, 32)),
+                                             hn::TestBit(x, hn::Set(d, 64)), hn::TestBit(x, hn::Set(d, 128))};
+        hn::StoreU(look_up_rows<16>(aligned.data(), hn::And(x, hn::Set(d, 15)), upper), d, out + i);
     }
 }
 
@@ -132,11 +178,11 @@ struct Moves {
         T* out = result<T>(tile);
         const std::size_t count = elements(tile);
         const std::size_t columns = tile.detail;
-        if (columns == 1) {
-            for (std::size_t i = 0; i < count; ++i) out[i] = table[indices[i]];
-            return;
+        if constexpr (sizeof(T) == 1 && !is_portable) {
+            if (columns == 1) return look_up_bytes(indices, table, out, count);
         }
         for (std::size_t c = 0; c < columns; ++c) {
+#pragma GCC unroll 4
             for (std::size_t i = c; i < count; i += columns) out[i] = table[indices[i] * columns + c];
         }
     }
@@ -229,6 +275,10 @@ Loop choose_channels(Op op, Depth depth) {
     return choose_for<Folds>(depth, op);
 }
 
+SplitLoop choose_split(Type type) {
+    return choose_for_bits<Splits>(type.depth, type.channels);
+}
+
 Loop choose_reverse() {
     return reverse;
 }
@@ -242,6 +292,11 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_channels);
 HWY_EXPORT(choose_reverse);
+HWY_EXPORT(choose_split);
+
+SplitLoop split_loop(Type type) {
+    return HWY_DYNAMIC_DISPATCH(choose_split)(type);
+}
 
 Loop channel_loop(ir::Op op, Depth depth) {
     return HWY_DYNAMIC_DISPATCH(choose_channels)(op, depth);

@@ -2,7 +2,9 @@
 #define HWY_TARGET_INCLUDE "cpu/loops/conversion.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/loops/lanes-inl.hpp"
+#include <utility>
+
+#include "cpu/loops/narrowing-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -10,37 +12,36 @@ namespace {
 
 using detail::Half;
 
-template <class To, class D>
-HWY_INLINE hn::Vec<D> clamp_to(D d, hn::Vec<D> v) {
-    using Wide = hn::TFromD<D>;
-    using Limits = std::numeric_limits<To>;
-    return hn::Min(hn::Max(v, hn::Set(d, static_cast<Wide>(Limits::min()))),
-                   hn::Set(d, static_cast<Wide>(Limits::max())));
-}
-
-/// Stores lanes of 32S, 32F or 64F as To, rounding half to even and saturating.
+/// Stores lanes of 32S, 32F or 64F as one of those.
 template <class To, class D>
 HWY_INLINE void store_as(D d, hn::Vec<D> v, To* target) {
-    using Wide = hn::TFromD<D>;
-    const hn::Rebind<To, D> narrow;
-    const hn::Rebind<std::int32_t, D> integers;
-    if constexpr (std::is_same_v<To, Wide>) {
+    const hn::Rebind<To, D> stored;
+    if constexpr (std::is_same_v<To, hn::TFromD<D>>) {
         hn::StoreU(v, d, target);
     } else if constexpr (is_real<To>) {
-        hn::StoreU(hn::DemoteTo(narrow, v), narrow, target);
+        hn::StoreU(hn::DemoteTo(stored, v), stored, target);
     } else {
-        hn::Vec<decltype(integers)> whole;
-        if constexpr (std::is_same_v<Wide, double>) {
-            whole = hn::DemoteTo(integers, hn::Round(clamp_to<To>(d, hn::IfThenElseZero(hn::Eq(v, v), v))));
-        } else if constexpr (std::is_same_v<Wide, float>) {
-            whole = hn::NearestInt(clamp_to<To>(d, hn::IfThenElseZero(hn::Eq(v, v), v)));
+        const auto number = hn::IfThenElseZero(hn::Eq(v, v), v);
+        hn::StoreU(hn::NearestInt(hn::Clamp(number, hn::Set(d, -0x1p31F), hn::Set(d, 0x1p31F))), stored,
+                   target);
+    }
+}
+
+/// Converts by way of lanes of 32S, 32F or 64F.
+template <class Lane, class From, class To>
+void convert_through(const From* in, To* out, std::size_t count) {
+    const Tag<Lane> d;
+    for (std::size_t i = 0; i < count;) {
+        if constexpr (!is_real<To> && sizeof(To) < sizeof(Lane)) {
+            Vector<Lane> wide[sizeof(Lane) / sizeof(To)];
+            To* target = out + i;
+            PIXFUSE_UNROLLED
+            for (auto& v : wide) v = load_as(d, in + std::exchange(i, i + hn::Lanes(d)));
+            hn::StoreU(narrowed<To, Lane>(wide), Tag<To>(), target);
         } else {
-            whole = clamp_to<To>(d, v);
-        }
-        if constexpr (sizeof(To) == 4) {
-            hn::StoreU(whole, narrow, target);
-        } else {
-            hn::StoreU(hn::DemoteTo(narrow, whole), narrow, target);
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < unrolled<Lane>; ++k, i += hn::Lanes(d))
+                store_as(d, load_as(d, in + i), out + i);
         }
     }
 }
@@ -94,9 +95,9 @@ void convert_elements(const From* in, To* out, std::size_t count) {
             hn::StoreU(hn::DemoteTo(d, hn::LoadU(Tag<From>(), in + i)), d, out + i);
         }
     } else {
-        const Tag<std::conditional_t<has_double, double, std::conditional_t<has_float, float, std::int32_t>>>
-            d;
-        for (std::size_t i = 0; i < count; i += hn::Lanes(d)) store_as(d, load_as(d, in + i), out + i);
+        using Lane =
+            std::conditional_t<has_double, double, std::conditional_t<has_float, float, std::int32_t>>;
+        convert_through<Lane>(in, out, count);
     }
 }
 
@@ -151,11 +152,31 @@ void mask(const Tile& tile) {
     }
 }
 
+template <class From, class To>
+void narrower_mask(const Tile& tile) {
+    const Tag<From> d;
+    const From* in = operand<From>(tile, 0);
+    To* out = result<To>(tile);
+    for (const To* end = out + elements(tile); out < end; out += hn::Lanes(Tag<To>())) {
+        Vector<From> clear[sizeof(From) / sizeof(To)];
+        PIXFUSE_UNROLLED
+        for (auto& v : clear)
+            v = hn::VecFromMask(d, hn::Eq(hn::LoadU(d, std::exchange(in, in + hn::Lanes(d))), hn::Zero(d)));
+        hn::StoreU(hn::Not(low_bits<To, From>(clear)), Tag<To>(), out);
+    }
+}
+
 template <class From>
 struct MaskFrom {
     template <class To>
     struct Into {
-        static Loop choose() { return mask<From, To>; }
+        static Loop choose() {
+            if constexpr (sizeof(To) < sizeof(From) && !is_portable) {
+                return narrower_mask<From, To>;
+            } else {
+                return mask<From, To>;
+            }
+        }
     };
 
     static Loop choose(Depth to) { return choose_for_bits<Into>(to); }

@@ -14,8 +14,26 @@ namespace {
 
 constexpr double radians_per_degree = std::numbers::pi / 180;
 
-/// A function of one or two operands: `Function::lanes` where `Function::covers`, else `Function::exact`.
-/// Each lane chooses for itself, so an element's result does not depend on its neighbours.
+/// `Function::lanes` where `Function::covers`, else `Function::exact`. Each lane chooses for itself, so an
+/// element's result does not depend on its neighbours.
+template <class T, class Function, class Lane = typename Function::Lane>
+HWY_NOINLINE void lane_by_lane(const T* first, const T* second, T* out) {
+    const Tag<Lane> d;
+    const auto a = load_as(d, first);
+    const auto b = load_as(d, second);
+    const auto covered = Function::covers(a, b);
+    const auto harmless = hn::Set(d, 1);
+    std::array<Lane, loop_granule / sizeof(Lane)> fast{};
+    std::array<Lane, loop_granule / sizeof(Lane)> is_covered{};
+    hn::StoreU(Function::lanes(hn::IfThenElse(covered, a, harmless), hn::IfThenElse(covered, b, harmless)), d,
+               fast.data());
+    hn::StoreU(hn::IfThenElseZero(covered, harmless), d, is_covered.data());
+    for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane)
+        out[lane] =
+            static_cast<T>(is_covered[lane] != 0 ? fast[lane] : Function::exact(first[lane], second[lane]));
+}
+
+/// A function of one or two operands. The inner loop calls nothing, so its constants stay in registers.
 template <class T, class Function>
 void with_fallback(const Tile& tile) {
     using Lane = typename Function::Lane;
@@ -25,25 +43,17 @@ void with_fallback(const Tile& tile) {
     const T* second = operand<T>(tile, tile.in[1] != nullptr ? 1 : 0);
     T* out = result<T>(tile);
     for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(d)) {
-        const auto a = load_as(d, first + i);
-        const auto b = load_as(d, second + i);
-        const auto covered = Function::covers(a, b);
-        const auto harmless = hn::Set(d, 1);
-        auto value =
-            Function::lanes(hn::IfThenElse(covered, a, harmless), hn::IfThenElse(covered, b, harmless));
-        if (HWY_UNLIKELY(!hn::AllTrue(d, covered))) {
-            std::array<Lane, loop_granule / sizeof(Lane)> exact{};
-            hn::StoreU(hn::IfThenElseZero(covered, harmless), d, exact.data());
-            for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) {
-                if (exact[lane] == 0) exact[lane] = Function::exact(first[i + lane], second[i + lane]);
+        for (; i < count; i += hn::Lanes(d)) {
+            const auto a = load_as(d, first + i);
+            const auto b = load_as(d, second + i);
+            if (HWY_UNLIKELY(!hn::AllTrue(d, Function::covers(a, b)))) break;
+            if constexpr (std::is_same_v<T, Lane>) {
+                hn::StoreU(Function::lanes(a, b), d, out + i);
+            } else {
+                hn::StoreU(hn::DemoteTo(stored, Function::lanes(a, b)), stored, out + i);
             }
-            value = hn::IfThenElse(covered, value, hn::LoadU(d, exact.data()));
         }
-        if constexpr (std::is_same_v<T, Lane>) {
-            hn::StoreU(value, d, out + i);
-        } else {
-            hn::StoreU(hn::DemoteTo(stored, value), stored, out + i);
-        }
+        if (i < count) lane_by_lane<T, Function>(first + i, second + i, out + i);
     }
 }
 
@@ -75,9 +85,12 @@ struct Log {
     using Lane = T;
     using V = Vector<T>;
     static HWY_INLINE auto covers(V x, V /*unused*/) {
-        return hn::And(hn::Ge(x, hn::Set(Tag<T>(), std::numeric_limits<T>::min())), hn::IsFinite(x));
+        return hn::And(hn::Ge(x, hn::Set(Tag<T>(), std::numeric_limits<T>::min())),
+                       hn::Le(x, hn::Set(Tag<T>(), std::numeric_limits<T>::max())));
     }
-    static HWY_INLINE V lanes(V x, V /*unused*/) { return hn::Log(Tag<T>(), x); }
+    static HWY_INLINE V lanes(V x, V /*unused*/) {
+        return hn::impl::Log<Tag<T>, V, /*kAllowSubnormals=*/false>(Tag<T>(), x);
+    }
     static T exact(T x, T /*unused*/) { return std::log(x); }
 };
 
@@ -133,6 +146,12 @@ HWY_INLINE Vector<T> hypot(Vector<T> x, Vector<T> y) {
     const Tag<T> d;
     constexpr T large = sizeof(T) == 4 ? 0x1p50 : 0x1p450;
     constexpr T scale = sizeof(T) == 4 ? 0x1p90 : 0x1p650;
+    // Well within these bounds the scale below would be 1, and for a zero vector it makes no difference.
+    const auto squares = hn::Add(hn::Mul(x, x), hn::Mul(y, y));
+    const auto moderate = hn::And(hn::Gt(squares, hn::Set(d, 4 / (large * large))),
+                                  hn::Lt(squares, hn::Set(d, large * large / 4)));
+    if (HWY_LIKELY(hn::AllTrue(d, hn::Or(moderate, hn::Eq(hn::Or(x, y), hn::Zero(d))))))
+        return hn::Sqrt(squares);
     const auto longer = hn::Max(hn::Abs(x), hn::Abs(y));
     const auto is_large = hn::Gt(longer, hn::Set(d, large));
     const auto is_small = hn::Lt(longer, hn::Set(d, 1 / large));
@@ -158,7 +177,7 @@ HWY_INLINE Vector<T> angle(Vector<T> x, Vector<T> y) {
     auto slope = hn::Div(shorter, longer);
     // 0 / 0 and infinity / infinity.
     slope = hn::IfThenElse(hn::Eq(across, up), hn::IfThenZeroElse(hn::Eq(up, zero), hn::Set(d, 1)), slope);
-    auto turn = hn::Atan(d, slope);
+    auto turn = hn::impl::AtanImpl<T>().AtanPoly(d, slope);  // Atan would fold it again, with a division.
     if constexpr (degrees) {
         const auto per_radian = hn::Set(d, static_cast<T>(180 / std::numbers::pi));
         turn = hn::Mul(turn, per_radian);
@@ -186,9 +205,9 @@ Loop choose_in(Op op) {
     switch (op) {
         case Op::exp: return with_fallback<T, Exp<T>>;
         case Op::log: return with_fallback<T, Log<T>>;
-        case Op::hypot: return map<T, hypot<T>>;
-        case Op::angle: return map<T, angle<T, false>>;
-        case Op::angle_degrees: return map<T, angle<T, true>>;
+        case Op::hypot: return map<T, hypot<T>, 1>;
+        case Op::angle: return map<T, angle<T, false>, 1>;
+        case Op::angle_degrees: return map<T, angle<T, true>, 1>;
         case Op::pow: return through_doubles<T, Pow>();
         case Op::sin: return through_doubles<T, Sinusoid<false>>();
         case Op::cos: return through_doubles<T, Sinusoid<true>>();

@@ -11,6 +11,9 @@
 #include "core/number.hpp"
 #include "cpu/loops/loops.hpp"
 
+/// For loops over arrays of vectors, which otherwise live in memory.
+#define PIXFUSE_UNROLLED _Pragma("GCC unroll 16")
+
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 
@@ -28,6 +31,14 @@ inline constexpr bool is_real = std::is_floating_point_v<T>;
 /// Highway's portable targets clamp where IEEE 754 overflows, and misround near ties. Plain C++ serves there.
 inline constexpr bool is_portable = HWY_TARGET >= HWY_EMU128;
 
+/// Elsewhere MulAdd rounds twice.
+inline constexpr bool has_fma =
+    (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && !is_portable);
+
+/// Vectors of T that a cheap loop takes at a time, so that counting and branching cost little.
+template <class T>
+inline constexpr std::size_t unrolled = is_portable ? 1 : HWY_MIN(4, loop_granule / hn::MaxLanes(Tag<T>()));
+
 template <class T>
 HWY_INLINE const T* operand(const Tile& tile, int index) {
     return reinterpret_cast<const T*>(tile.in[index]);
@@ -43,7 +54,7 @@ HWY_INLINE std::size_t elements(const Tile& tile) {
 }
 
 /// A Loop from a function of one, two or three vectors.
-template <class T, auto function>
+template <class T, auto function, std::size_t at_once = unrolled<T>>
 void map(const Tile& tile) {
     using V = Vector<T>;
     const Tag<T> d;
@@ -51,13 +62,17 @@ void map(const Tile& tile) {
     [[maybe_unused]] const T* b = operand<T>(tile, 1);
     [[maybe_unused]] const T* c = operand<T>(tile, 2);
     T* out = result<T>(tile);
-    for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(d)) {
-        if constexpr (std::is_same_v<decltype(function), V (*)(V)>) {
-            hn::StoreU(function(hn::LoadU(d, a + i)), d, out + i);
-        } else if constexpr (std::is_same_v<decltype(function), V (*)(V, V)>) {
-            hn::StoreU(function(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
-        } else {
-            hn::StoreU(function(hn::LoadU(d, a + i), hn::LoadU(d, b + i), hn::LoadU(d, c + i)), d, out + i);
+    for (std::size_t i = 0, count = elements(tile); i < count;) {
+        PIXFUSE_UNROLLED
+        for (std::size_t k = 0; k < at_once; ++k, i += hn::Lanes(d)) {
+            if constexpr (std::is_same_v<decltype(function), V (*)(V)>) {
+                hn::StoreU(function(hn::LoadU(d, a + i)), d, out + i);
+            } else if constexpr (std::is_same_v<decltype(function), V (*)(V, V)>) {
+                hn::StoreU(function(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
+            } else {
+                hn::StoreU(function(hn::LoadU(d, a + i), hn::LoadU(d, b + i), hn::LoadU(d, c + i)), d,
+                           out + i);
+            }
         }
     }
 }
@@ -136,7 +151,8 @@ auto choose_for(Depth depth, Arguments... arguments) -> decltype(Chooser<float>:
 
 /// Likewise for the unsigned integer of the depth's size: for loops that only move bits.
 template <template <class> class Chooser, class... Arguments>
-Loop choose_for_bits(Depth depth, Arguments... arguments) {
+auto choose_for_bits(Depth depth, Arguments... arguments)
+    -> decltype(Chooser<std::uint8_t>::choose(arguments...)) {
     switch (size_of(depth)) {
         case 1: return Chooser<std::uint8_t>::choose(arguments...);
         case 2: return Chooser<std::uint16_t>::choose(arguments...);

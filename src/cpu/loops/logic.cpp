@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cpu/loops/lanes-inl.hpp"
+#include "cpu/loops/narrowing-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -51,6 +51,50 @@ struct Comparisons {
             case Op::equal: return map<T, equal>;
             case Op::less: return map<T, less>;
             case Op::less_equal: return map<T, less_equal>;
+            default: return nullptr;
+        }
+    }
+};
+
+template <class T>
+struct ComparisonPairs {
+    using V = Vector<T>;
+
+    template <auto compare>
+    static HWY_INLINE V keep(V a, V b, V kept) {
+        return hn::And(compare(a, b), kept);
+    }
+
+    template <auto compare>
+    static void to_bytes(const Tile& tile) {
+        const Tag<T> d;
+        const T* a = operand<T>(tile, 0);
+        const T* b = operand<T>(tile, 1);
+        auto* out = result<std::uint8_t>(tile);
+        for (std::size_t i = 0, count = elements(tile); i < count; i += sizeof(T) * hn::Lanes(d)) {
+            V masks[sizeof(T)];
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < sizeof(T); ++k)
+                masks[k] =
+                    compare(hn::LoadU(d, a + i + k * hn::Lanes(d)), hn::LoadU(d, b + i + k * hn::Lanes(d)));
+            hn::StoreU(low_bits<std::uint8_t, T>(masks), Tag<std::uint8_t>(), out + i);
+        }
+    }
+
+    template <auto compare>
+    static Loop followed_by([[maybe_unused]] Op then, [[maybe_unused]] Depth result) {
+        if constexpr (!is_portable) {
+            if (then == Op::bit_and) return map<T, keep<compare>>;
+            if (then == Op::mask && result == Depth::u8) return to_bytes<compare>;
+        }
+        return nullptr;
+    }
+
+    static Loop choose(Op op, Op then, Depth result) {
+        switch (op) {
+            case Op::equal: return followed_by<Comparisons<T>::equal>(then, result);
+            case Op::less: return followed_by<Comparisons<T>::less>(then, result);
+            case Op::less_equal: return followed_by<Comparisons<T>::less_equal>(then, result);
             default: return nullptr;
         }
     }
@@ -117,6 +161,10 @@ Loop choose_logic(Op op, Depth depth, bool uniform_count) {
     return choose_for<Shifts>(depth, op, uniform_count);
 }
 
+Loop choose_comparison(Op op, Depth depth, Op then, Depth result) {
+    return choose_for<ComparisonPairs>(depth, op, then, result);
+}
+
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -125,6 +173,11 @@ HWY_AFTER_NAMESPACE();
 namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_logic);
+HWY_EXPORT(choose_comparison);
+
+Loop comparison_loop(ir::Op op, Depth depth, ir::Op then, Depth result) {
+    return HWY_DYNAMIC_DISPATCH(choose_comparison)(op, depth, then, result);
+}
 
 Loop logic_loop(ir::Op op, Depth depth, bool uniform_count) {
     return HWY_DYNAMIC_DISPATCH(choose_logic)(op, depth, uniform_count);

@@ -12,7 +12,7 @@ namespace pixfuse::cpu {
 /// Element-wise loops have no tail: they round their work up to a multiple of this many elements.
 inline constexpr std::size_t loop_granule = 64;
 
-/// The most pixels in one call. It keeps the 32-bit lanes of a sum from overflowing.
+/// The most pixels in one call of an Accumulator. It keeps the 32-bit lanes of a sum from overflowing.
 inline constexpr std::size_t max_tile_pixels = 8192;
 
 /// Interleaved pixels. The result may coincide with an operand whose pixels have the same size.
@@ -34,6 +34,15 @@ Loop logic_loop(ir::Op op, Depth depth, bool uniform_count);
 Loop conversion_loop(ir::Op op, Depth from, Depth to);
 /// A lookup's table is in[1].
 Loop channel_loop(ir::Op op, Depth depth);
+
+/// Compares in[0] with in[1], and applies `then` to the mask: bit_and with in[2], or `mask` to 8U.
+Loop comparison_loop(ir::Op op, Depth depth, ir::Op then, Depth result);
+
+/// Parts pixels into a plane for each channel. It rounds them up to loop_granule.
+using SplitLoop = void (*)(const std::byte* in, std::array<std::byte*, 4> planes, std::size_t pixels);
+
+/// Null unless there are two to four channels.
+SplitLoop split_loop(Type type);
 
 /// Copies in[0] with its pixels in reverse order. `channels` is the pixel's size in bytes.
 Loop reverse_loop();

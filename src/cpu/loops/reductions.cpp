@@ -66,16 +66,42 @@ struct Sum {
         return done;
     }
 
-    static std::size_t add_bytes(const std::uint8_t* in, std::size_t count, Total& total) {
-        const Tag<std::uint8_t> d;
+    /// For one channel of 8U.
+    static std::size_t add_bytes(const T* in, std::size_t count, Total& total) {
+        const Tag<T> d;
         const Tag<std::uint64_t> wide;
         auto sum = hn::Zero(wide);
         std::size_t i = 0;
-        for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-            const auto x = hn::LoadU(d, in + i);
-            sum = hn::Add(sum, hn::SumsOf8(op == Op::count ? hn::Min(x, hn::Set(d, 1)) : x));
+        while (i + loop_granule <= count) {
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < unrolled<T>; ++k, i += hn::Lanes(d)) {
+                const auto x = hn::LoadU(d, in + i);
+                sum = hn::Add(sum, hn::SumsOf8(op == Op::count ? hn::Min(x, hn::Set(d, 1)) : x));
+            }
         }
         total.exact += static_cast<long long>(hn::GetLane(hn::SumOfLanes(wide, sum)));
+        return i;
+    }
+
+    /// Likewise, as products of 16-bit lanes. max_tile_pixels of them fit in 32 bits.
+    static std::size_t add_squared_bytes(const T* in, std::size_t count, Total& total) {
+        const Tag<T> d;
+        const Tag<std::uint16_t> pairs;
+        const Tag<std::int16_t> factors;
+        const Tag<Lane> wide;
+        auto a = hn::Zero(wide), b = a, c = a, e = a;
+        std::size_t i = 0;
+        while (i + loop_granule <= count) {
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < unrolled<T>; ++k, i += hn::Lanes(d)) {
+                const auto x = hn::BitCast(pairs, hn::LoadU(d, in + i));
+                const auto even = hn::BitCast(factors, hn::And(x, hn::Set(pairs, 0xFF)));
+                const auto odd = hn::BitCast(factors, hn::ShiftRight<8>(x));
+                a = hn::ReorderWidenMulAccumulate(wide, even, even, a, b);
+                c = hn::ReorderWidenMulAccumulate(wide, odd, odd, c, e);
+            }
+        }
+        total.exact += hn::GetLane(hn::SumOfLanes(wide, hn::Add(hn::Add(a, b), hn::Add(c, e))));
         return i;
     }
 
@@ -85,6 +111,9 @@ struct Sum {
         std::size_t i = 0;
         if constexpr (std::is_same_v<T, std::uint8_t> && op != Op::sqr_sum) {
             i = channels == 1 ? add_bytes(in, tile.pixels, *totals)
+                              : add_vectors(in, tile.pixels, channels, totals);
+        } else if constexpr (std::is_same_v<T, std::uint8_t> && !is_portable) {
+            i = channels == 1 ? add_squared_bytes(in, tile.pixels, *totals)
                               : add_vectors(in, tile.pixels, channels, totals);
         } else if constexpr (!std::is_same_v<T, std::int32_t> || op != Op::sqr_sum) {  // No lane holds those.
             i = add_vectors(in, tile.pixels, channels, totals);
@@ -103,6 +132,12 @@ struct Extreme {
         return mask == nullptr || *reinterpret_cast<const std::byte*>(mask + i) != std::byte{0};
     }
 
+    /// x86's minima and maxima give their second operand for NaN.
+    static HWY_INLINE Vector<T> better(Vector<T> x, Vector<T> best) {
+        if constexpr (is_real<T> && (!HWY_ARCH_X86 || is_portable)) x = hn::IfThenElse(hn::Eq(x, x), x, best);
+        return greatest ? hn::Max(x, best) : hn::Min(x, best);
+    }
+
     /// The tile's best value, or the depth's worst if nothing counts. NaN beats nothing.
     static T best_value(const T* in, const T* mask, std::size_t count) {
         using Limits = std::numeric_limits<T>;
@@ -110,13 +145,20 @@ struct Extreme {
         T best = greatest ? Limits::lowest() : Limits::max();
         if constexpr (is_real<T>) best = greatest ? -Limits::infinity() : Limits::infinity();
         const auto worst = hn::Set(d, best);
-        auto lanes = worst;
+        const std::size_t step = hn::Lanes(d);
+        auto lanes = worst, b = worst, c = worst, e = worst;
         std::size_t i = 0;
-        for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+        for (; mask == nullptr && i + 4 * step <= count; i += 4 * step) {
+            lanes = better(hn::LoadU(d, in + i), lanes);
+            b = better(hn::LoadU(d, in + i + step), b);
+            c = better(hn::LoadU(d, in + i + 2 * step), c);
+            e = better(hn::LoadU(d, in + i + 3 * step), e);
+        }
+        lanes = better(better(lanes, b), better(c, e));
+        for (; i + step <= count; i += step) {
             auto x = hn::LoadU(d, in + i);
             if (mask != nullptr) x = hn::IfThenElse(hn::MaskFromVec(hn::LoadU(d, mask + i)), x, worst);
-            if constexpr (is_real<T>) x = hn::IfThenElse(hn::Eq(x, x), x, worst);
-            lanes = greatest ? hn::Max(lanes, x) : hn::Min(lanes, x);
+            lanes = better(x, lanes);
         }
         std::array<T, loop_granule / sizeof(T)> values{};
         hn::StoreU(lanes, d, values.data());
@@ -133,7 +175,12 @@ struct Extreme {
         const T best = best_value(in, mask, tile.pixels);
         if (total->best.place != total->best.nowhere && !beats(best, static_cast<T>(total->best.value)))
             return;
-        for (std::size_t i = 0; i < tile.pixels; ++i) {
+        const Tag<T> d;
+        std::size_t i = 0;
+        while (i + hn::Lanes(d) <= tile.pixels &&
+               hn::AllFalse(d, hn::Eq(hn::LoadU(d, in + i), hn::Set(d, best))))
+            i += hn::Lanes(d);
+        for (; i < tile.pixels; ++i) {
             if (in[i] != best || !counts(mask, i)) continue;
             total->best = ir::Extremum<double>::at(x + static_cast<int>(i), y, in[i]);
             return;

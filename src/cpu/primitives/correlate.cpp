@@ -23,10 +23,11 @@ constexpr std::size_t vectors_at_once = 8;
 template <class T>
 void gather_tile(const View& image, std::int64_t left, std::int64_t top, std::int64_t pitch,
                  std::vector<T>& tile) {
-    std::fill(tile.begin(), tile.end(), 0);
     const std::int64_t first = std::max<std::int64_t>(left, 0);
     const std::int64_t last = std::min<std::int64_t>(left + pitch, image.row_elements());
     const std::int64_t bottom = std::min<std::int64_t>(top + std::ssize(tile) / pitch, image.size.height);
+    if (first > left || last < left + pitch || top < 0 || bottom < top + std::ssize(tile) / pitch)
+        std::fill(tile.begin(), tile.end(), T{0});
     for (std::int64_t y = std::max<std::int64_t>(top, 0); y < bottom && first < last; ++y) {
         std::copy(image.row<T>(y) + first, image.row<T>(y) + last, &tile[(y - top) * pitch + first - left]);
     }
@@ -40,18 +41,19 @@ void filter_row(const T* in, std::size_t pitch, std::size_t channels, const T* w
     const std::size_t lanes = hn::Lanes(d);
     for (std::size_t x = 0; x < count; x += vectors_at_once * lanes) {
         Vector<T> sums[vectors_at_once];
+        PIXFUSE_UNROLLED
         for (auto& sum : sums) sum = hn::Zero(d);
         const T* weight = weights;
         for (int j = 0; j < taps.height; ++j) {
             const T* pixels = in + j * pitch + x;
             for (int i = 0; i < taps.width; ++i, pixels += channels) {
                 const auto factor = hn::Set(d, *weight++);
-#pragma GCC unroll 8
+                PIXFUSE_UNROLLED
                 for (std::size_t v = 0; v < vectors_at_once; ++v)
                     sums[v] = hn::MulAdd(factor, hn::LoadU(d, pixels + v * lanes), sums[v]);
             }
         }
-#pragma GCC unroll 8
+        PIXFUSE_UNROLLED
         for (std::size_t v = 0; v < vectors_at_once; ++v) hn::StoreU(sums[v], d, out + x + v * lanes);
     }
 }
@@ -81,9 +83,11 @@ void filter(const View& image, const View& kernel, const View& target, ir::Corre
                 tile.resize(pitch * (rows + kernel.size.height - 1));
                 gather_tile(image, left - how.left * channels, top - how.top, pitch, tile);
                 for (std::int64_t y = 0; y < rows; ++y) {
-                    filter_row(&tile[y * pitch], pitch, channels, weights.data(), kernel.size, row.data(),
-                               count);
-                    std::copy_n(row.begin(), count, target.row<T>(top + y) + left);
+                    T* out = target.row<T>(top + y) + left;
+                    const bool fits = static_cast<std::size_t>(padded) == count;
+                    filter_row(&tile[y * pitch], pitch, channels, weights.data(), kernel.size,
+                               fits ? out : row.data(), count);
+                    if (!fits) std::copy_n(row.begin(), count, out);
                 }
             }
         });

@@ -15,15 +15,49 @@ namespace {
 
 using detail::View;
 
-/// Bands have a fixed height, so that float results do not depend on the number of threads.
-constexpr std::int64_t band_rows = 128;
+/// Bands of sums that round have a fixed height, so that results do not depend on the number of threads.
+constexpr std::int64_t fixed_band_rows = 128;
+
+#if HWY_TARGET != HWY_SCALAR
+/// The running sums within 16 bytes.
+template <class D>
+HWY_INLINE hn::Vec<D> scan_lanes(D d, hn::Vec<D> v) {
+    v = hn::Add(v, hn::ShiftLeftLanes<1>(d, v));
+    if constexpr (hn::MaxLanes(D()) == 4) v = hn::Add(v, hn::ShiftLeftLanes<2>(d, v));
+    return v;
+}
+
+/// Scans the start of a row of one channel, and returns how much. Two vectors wait for only one addition.
+template <class Sum>
+std::size_t scan_vectors(const Sum* columns, Sum* out, std::size_t count) {
+    constexpr std::size_t lanes = 16 / sizeof(Sum);
+    const hn::FixedTag<Sum, lanes> d;
+    auto total = hn::Zero(d);
+    std::size_t i = 0;
+    for (; i + 2 * lanes <= count; i += 2 * lanes) {
+        const auto first = scan_lanes(d, hn::LoadU(d, columns + i));
+        const auto second =
+            hn::Add(scan_lanes(d, hn::LoadU(d, columns + i + lanes)), hn::Broadcast<lanes - 1>(first));
+        hn::StoreU(hn::Add(total, first), d, out + i);
+        hn::StoreU(hn::Add(total, second), d, out + i + lanes);
+        total = hn::Add(total, hn::Broadcast<lanes - 1>(second));
+    }
+    return i;
+}
+#endif
 
 template <class Sum, class Out>
 void scan_row(const Sum* columns, Out* out, std::size_t count, std::size_t channels) {
+    std::size_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (std::is_same_v<Sum, Out>) {
+        if (channels == 1) done = scan_vectors(columns, out + 1, count);
+    }
+#endif
     for (std::size_t c = 0; c < channels; ++c) {
-        Sum total = 0;
         out[c] = 0;
-        for (std::size_t i = c; i < count; i += channels)
+        Sum total = out[done + c];
+        for (std::size_t i = done + c; i < count; i += channels)
             out[i + channels] = static_cast<Out>(total += columns[i]);
     }
 }
@@ -34,6 +68,9 @@ template <class Sum, class Out>
 void integrate(const View& source, const View& target, void (*add)(const View&, std::int64_t, Sum*)) {
     const std::size_t count = source.row_elements();
     const std::int64_t height = source.size.height;
+    const bool exact = !is_real<Sum> || size_of(source.type.depth) == 1;
+    const bool alone = target.bytes() < detail::min_parallel_bytes || detail::thread_count() == 1;
+    const std::int64_t band_rows = exact && alone ? std::max<std::int64_t>(height, 1) : fixed_band_rows;
     const std::int64_t bands = detail::divide_up(height, band_rows);
     std::vector<Sum> above(bands * count);
     detail::parallel_for(bands - 1, source.bytes(), [&](std::int64_t first, std::int64_t last) {

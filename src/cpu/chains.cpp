@@ -1,0 +1,133 @@
+#include "cpu/chains.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace pixfuse::cpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+
+/// A load, the operation and a store.
+constexpr std::size_t max_links_per_instruction = 3;
+
+bool is_store(const Link& link) {
+    return link.action >= Action::store_u8 && link.action <= Action::store_f64;
+}
+
+/// The load or store of `depth`, given that of 8U.
+Action in_depth(Action of_u8, Depth depth) {
+    const auto index = std::find(chain_depths.begin(), chain_depths.end(), depth) - chain_depths.begin();
+    return static_cast<Action>(static_cast<int>(of_u8) + index);
+}
+
+/// The depth of the chains that the instruction can be part of.
+std::optional<Depth> working_depth(const ir::Program& program, const Instruction& instruction) {
+    const Depth result = instruction.type.depth;
+    switch (instruction.op) {
+        case Op::add:
+        case Op::subtract:
+        case Op::absdiff:
+        case Op::multiply:
+        case Op::divide:
+        case Op::sqrt:
+        case Op::fma: return is_float(result) ? std::optional(result) : std::nullopt;
+        case Op::convert: break;
+        default: return {};
+    }
+    const Depth source = program.code[instruction.in[0]].type.depth;
+    if (source == Depth::f16 || result == Depth::f16) return {};
+    if (source == Depth::f64 || result == Depth::f64) return Depth::f64;
+    if (result == Depth::f32 || (source == Depth::f32 && result != Depth::s32)) return Depth::f32;
+    return {};
+}
+
+class Linker {
+public:
+    Linker(const ir::Program& program, Depth depth) : code_(program.code), depth_(depth) {}
+
+    /// Every result is stored at first.
+    void append(int index) {
+        const Instruction& instruction = code_[index];
+        if (std::find(instruction.in.begin(), instruction.in.end(), held_) == instruction.in.end()) {
+            held_ = instruction.in[0];
+            link(in_depth(Action::load_u8, code_[held_].type.depth), held_);
+        }
+        if (instruction.op != Op::convert) compute(instruction);
+        link(in_depth(Action::store_u8, instruction.type.depth), index);
+        if (instruction.type.depth == depth_) held_ = index;
+    }
+
+    /// Drops the stores that nothing reads, and keeps to one block what only the chain reads.
+    std::vector<Link> finish(int last, std::span<const int> last_use) && {
+        for (Link& store : links_) {
+            const int value = store.operands[0].value;
+            if (!is_store(store) || last_use[value] > last) continue;
+            for (Link& reader : links_) {
+                for (Link::Operand& operand : reader.operands) {
+                    if (is_store(reader) || operand.value != value) continue;
+                    operand.one_block = store.operands[0].one_block = true;
+                }
+            }
+        }
+        std::erase_if(links_, [&](const Link& link) {
+            return is_store(link) && last_use[link.operands[0].value] <= last && !link.operands[0].one_block;
+        });
+        return std::move(links_);
+    }
+
+private:
+    void compute(const Instruction& instruction) {
+        const auto [a, b, c, unused] = instruction.in;
+        const bool first = held_ == a;
+        const int other = first ? b : a;
+        switch (instruction.op) {
+            case Op::add: return link(Action::add, other);
+            case Op::subtract: return link(first ? Action::subtract : Action::subtract_from, other);
+            case Op::absdiff: return link(Action::absdiff, other);
+            case Op::multiply: return a == b ? link(Action::square, -1) : link(Action::multiply, other);
+            case Op::divide: return link(first ? Action::divide : Action::divide_into, other);
+            case Op::sqrt: return link(Action::sqrt, -1);
+            default: return held_ == c ? link(Action::add_product, a, b) : link(Action::scale_add, other, c);
+        }
+    }
+
+    void link(Action action, int a, int b = -1) { links_.push_back({action, {operand(a), operand(b)}}); }
+
+    Link::Operand operand(int value) const {
+        return {value,
+                value >= 0 && code_[value].op == Op::splat && code_[code_[value].in[0]].type.channels == 1};
+    }
+
+    const std::vector<Instruction>& code_;
+    Depth depth_;
+    std::vector<Link> links_;
+    int held_ = -2;  ///< The value in the registers. -1 would match an absent operand.
+};
+
+}  // namespace
+
+const Link::Operand* Chain::kept(int instruction) const {
+    const auto found = std::find_if(links.begin(), links.end(), [&](const Link& link) {
+        return is_store(link) && link.operands[0].value == instruction;
+    });
+    return found != links.end() ? found->operands.data() : nullptr;
+}
+
+Chain longest_chain(const ir::Program& program, std::span<const int> pending, std::span<const int> last_use) {
+    const Instruction& first = program.code[pending.front()];
+    const std::optional<Depth> depth = working_depth(program, first);
+    if (!depth || chain_loop(*depth) == nullptr) return {};
+    Linker linker(program, *depth);
+    std::size_t count = 0;
+    for (; count < std::min(pending.size(), max_links / max_links_per_instruction); ++count) {
+        const Instruction& next = program.code[pending[count]];
+        if (working_depth(program, next) != depth || next.type.channels != first.type.channels) break;
+        linker.append(pending[count]);
+    }
+    if (count < 2) return {};
+    return {chain_loop(*depth), std::move(linker).finish(pending[count - 1], last_use), count};
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/loops/chain.hpp"
+
+namespace pixfuse::cpu {
+
+/// Neighbouring instructions that run as one loop.
+struct Chain {
+    ChainLoop loop = nullptr;
+    std::vector<Link> links;
+    std::size_t instructions = 0;
+
+    /// The link's operand that receives the instruction's result; null if that never leaves the registers.
+    const Link::Operand* kept(int instruction) const;
+};
+
+/// The longest chain at the start of `pending`, a list of instructions. It is empty if it would not hold two.
+/// `last_use` has the last instruction that reads each value, or more for a value that is stored.
+Chain longest_chain(const ir::Program& program, std::span<const int> pending, std::span<const int> last_use);
+
+}  // namespace pixfuse::cpu

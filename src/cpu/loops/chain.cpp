@@ -1,0 +1,161 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/chain.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/loops/chain.hpp"
+#include "cpu/loops/narrowing-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A Link with its operands found.
+struct BoundLink {
+    Action action;
+    std::array<std::byte*, 2> memory;
+    std::array<std::size_t, 2> index_masks;
+
+    template <class T>
+    HWY_INLINE T* at(int operand, std::size_t index) const {
+        return reinterpret_cast<T*>(memory[operand]) + (index & index_masks[operand]);
+    }
+};
+
+/// As many vectors as leave half of AVX2's registers free.
+template <class T>
+struct Block {
+    using V = Vector<T>;
+    static constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
+    static constexpr std::size_t vectors = HWY_MIN(8, loop_granule / lanes);
+
+    V x[vectors];
+
+    template <class From>
+    HWY_INLINE void load(const From* in) {
+        if constexpr (sizeof(From) <= sizeof(T)) {
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) x[k] = load_as(Tag<T>(), in + k * lanes);
+        }
+    }
+
+    template <class To>
+    HWY_INLINE void store(To* out) const {
+        if constexpr (std::is_same_v<To, T>) {
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) hn::StoreU(x[k], Tag<T>(), out + k * lanes);
+        } else if constexpr (std::is_same_v<To, float>) {
+            const hn::Rebind<float, Tag<T>> d;
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) hn::StoreU(hn::DemoteTo(d, x[k]), d, out + k * lanes);
+        } else if constexpr (sizeof(To) < sizeof(T)) {
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; k += sizeof(T) / sizeof(To))
+                hn::StoreU(narrowed<To, T>(x + k), Tag<To>(), out + k * lanes);
+        }
+    }
+
+    template <Action action>
+    static HWY_INLINE V act(V v, const T* a, const T* b) {
+        const Tag<T> d;
+        if constexpr (action == Action::add) return hn::Add(v, hn::LoadU(d, a));
+        if constexpr (action == Action::subtract) return hn::Sub(v, hn::LoadU(d, a));
+        if constexpr (action == Action::subtract_from) return hn::Sub(hn::LoadU(d, a), v);
+        if constexpr (action == Action::absdiff) return hn::Abs(hn::Sub(v, hn::LoadU(d, a)));
+        if constexpr (action == Action::multiply) return hn::Mul(v, hn::LoadU(d, a));
+        if constexpr (action == Action::divide) return hn::Div(v, hn::LoadU(d, a));
+        if constexpr (action == Action::divide_into) return hn::Div(hn::LoadU(d, a), v);
+        if constexpr (action == Action::scale_add) return hn::MulAdd(v, hn::LoadU(d, a), hn::LoadU(d, b));
+        if constexpr (action == Action::add_product) return hn::MulAdd(hn::LoadU(d, a), hn::LoadU(d, b), v);
+    }
+
+    template <Action action>
+    HWY_INLINE void combine(const BoundLink& link, std::size_t i) {
+        const T* a = link.at<T>(0, i);
+        const T* b = action >= Action::scale_add ? link.at<T>(1, i) : a;
+        PIXFUSE_UNROLLED
+        for (std::size_t k = 0; k < vectors; ++k) x[k] = act<action>(x[k], a + k * lanes, b + k * lanes);
+    }
+
+    template <Action action>
+    HWY_INLINE void transform() {
+        PIXFUSE_UNROLLED
+        for (V& v : x) v = action == Action::square ? hn::Mul(v, v) : hn::Sqrt(v);
+    }
+
+    HWY_INLINE void follow(const BoundLink& link, std::size_t i) {
+        switch (link.action) {
+            case Action::load_u8: return load(link.at<std::uint8_t>(0, i));
+            case Action::load_s8: return load(link.at<std::int8_t>(0, i));
+            case Action::load_u16: return load(link.at<std::uint16_t>(0, i));
+            case Action::load_s16: return load(link.at<std::int16_t>(0, i));
+            case Action::load_s32: return load(link.at<std::int32_t>(0, i));
+            case Action::load_f32: return load(link.at<float>(0, i));
+            case Action::load_f64: return load(link.at<double>(0, i));
+            case Action::store_u8: return store(link.at<std::uint8_t>(0, i));
+            case Action::store_s8: return store(link.at<std::int8_t>(0, i));
+            case Action::store_u16: return store(link.at<std::uint16_t>(0, i));
+            case Action::store_s16: return store(link.at<std::int16_t>(0, i));
+            case Action::store_s32: return store(link.at<std::int32_t>(0, i));
+            case Action::store_f32: return store(link.at<float>(0, i));
+            case Action::store_f64: return store(link.at<double>(0, i));
+            case Action::add: return combine<Action::add>(link, i);
+            case Action::subtract: return combine<Action::subtract>(link, i);
+            case Action::subtract_from: return combine<Action::subtract_from>(link, i);
+            case Action::absdiff: return combine<Action::absdiff>(link, i);
+            case Action::multiply: return combine<Action::multiply>(link, i);
+            case Action::square: return transform<Action::square>();
+            case Action::divide: return combine<Action::divide>(link, i);
+            case Action::divide_into: return combine<Action::divide_into>(link, i);
+            case Action::sqrt: return transform<Action::sqrt>();
+            case Action::scale_add: return combine<Action::scale_add>(link, i);
+            case Action::add_product: return combine<Action::add_product>(link, i);
+        }
+        __builtin_unreachable();
+    }
+};
+
+template <class T>
+void run_chain(std::span<const Link> links, std::byte* const* values, std::size_t elements) {
+    std::array<BoundLink, max_links> bound;  // NOLINT(*-member-init)
+    BoundLink* end = bound.data();
+    for (const auto& [action, operands] : links) {
+        *end++ = {action,
+                  {values[operands[0].value], values[operands[1].value]},
+                  {operands[0].one_block ? 0 : SIZE_MAX, operands[1].one_block ? 0 : SIZE_MAX}};
+    }
+    Block<T> block;
+    PIXFUSE_UNROLLED
+    for (Vector<T>& v : block.x) v = hn::Zero(Tag<T>());
+    for (std::size_t i = 0; i < elements; i += block.vectors * block.lanes) {
+        for (const BoundLink* link = bound.data(); link != end; ++link) block.follow(*link, i);
+    }
+}
+
+template <class T>
+ChainLoop chain_in() {
+    if constexpr (has_fma) {
+        return run_chain<T>;
+    } else {
+        return nullptr;
+    }
+}
+
+ChainLoop choose_chain(Depth depth) {
+    return depth == Depth::f32 ? chain_in<float>() : chain_in<double>();
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_chain);
+
+ChainLoop chain_loop(Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_chain)(depth);
+}
+
+}  // namespace pixfuse::cpu
+#endif

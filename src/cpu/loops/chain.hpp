@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+
+#include "cpu/loops/loops.hpp"
+
+// A chain is float arithmetic, with the conversions at its ends, as one loop. A block of elements stays in
+// registers while each link acts on it, and every link rounds just as its own loop would.
+namespace pixfuse::cpu {
+
+/// What a link does to the block x, given its operands a and b.
+enum class Action : std::uint8_t {
+    // x = a, or a = x, converted. Both groups are in the order of `chain_depths`.
+    load_u8,
+    load_s8,
+    load_u16,
+    load_s16,
+    load_s32,
+    load_f32,
+    load_f64,
+    store_u8,
+    store_s8,
+    store_u16,
+    store_s16,
+    store_s32,
+    store_f32,
+    store_f64,
+    add,
+    subtract,       ///< x - a
+    subtract_from,  ///< a - x
+    absdiff,
+    multiply,
+    square,
+    divide,       ///< x / a
+    divide_into,  ///< a / x
+    sqrt,
+    scale_add,    ///< fma(x, a, b)
+    add_product,  ///< fma(a, b, x)
+};
+
+inline constexpr std::array chain_depths{Depth::u8,  Depth::s8,  Depth::u16, Depth::s16,
+                                         Depth::s32, Depth::f32, Depth::f64};
+
+struct Link {
+    struct Operand {
+        int value = -1;          ///< An instruction, or -1.
+        bool one_block = false;  ///< Every block uses the start of the value's memory.
+    };
+
+    Action action;
+    std::array<Operand, 2> operands;
+};
+
+inline constexpr std::size_t max_links = 48;
+
+/// `values` has the memory of each instruction, and null at index -1. `elements` is rounded up to
+/// loop_granule.
+using ChainLoop = void (*)(std::span<const Link> links, std::byte* const* values, std::size_t elements);
+
+/// For arithmetic in 32F or 64F; null where the instruction set has no fused multiply-add. In 32F it can't
+/// load or store 64F, nor store 32S.
+ChainLoop chain_loop(Depth depth);
+
+}  // namespace pixfuse::cpu

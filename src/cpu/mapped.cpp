@@ -1,0 +1,90 @@
+#include "cpu/mapped.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pixfuse::cpu {
+
+using ir::Mapping;
+
+void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern, std::size_t pattern_bytes) {
+    std::memcpy(target, pattern, pattern_bytes);
+    for (std::size_t done = pattern_bytes; done < bytes; done *= 2) {
+        std::memcpy(target + done, target, std::min(done, bytes - done));
+    }
+}
+
+MappedSource::Walk MappedSource::trace(Span span) const {
+    return follow(source_.map,
+                  {static_cast<int>(span.x), static_cast<int>(span.y), 1, static_cast<int>(span.count)});
+}
+
+MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
+    if (map < 0) return walk;
+    const auto [mapping, parent, payload] = program_.maps[map];
+    const auto window = arguments_.payloads[payload].as<ir::Window>();
+    walk = follow(parent, walk);
+    const ir::Run start = ir::follow(mapping, window, {walk.x, walk.x, walk.y, true});
+    if (mapping <= Mapping::flip_xy)
+        return {start.first, start.y, ir::reverses_x(mapping) ? -walk.step : walk.step, walk.count};
+    if (walk.step == 0 || walk.count == 1) return {start.first, start.y, 0, walk.count};
+
+    // A border changes course only at the edges of its source.
+    const int x = walk.x - window.left;
+    const int step = ir::border_index(mapping, x + walk.step, window.width) - start.first;
+    int count = walk.count;
+    if (step == 1 || step == -1) {
+        count = step > 0 ? window.width - start.first : start.first + 1;
+    } else if (step != 0 || mapping != Mapping::replicate) {
+        return {start.first, start.y, 0, 1};
+    } else if (const int to_edge = (start.first - x) * walk.step; to_edge > 0) {
+        count = to_edge + 1;
+    }
+    return {start.first, start.y, step, std::min(count, walk.count)};
+}
+
+std::byte* MappedSource::find(Span span) const {
+    if (source_.op != ir::Op::load) return nullptr;
+    const Walk walk = trace(span);
+    if (walk.step != 1 || static_cast<std::size_t>(walk.count) != span.count) return nullptr;
+    return arguments_.views[source_.view].row(walk.y) + walk.x * size_of(source_.type);
+}
+
+void MappedSource::read(Span span, std::byte* out) const {
+    while (span.count > 0) {
+        const Walk walk = trace(span);
+        source_.op == ir::Op::load ? copy(walk, out) : mark_inside(walk, out);
+        out += walk.count * size_of(source_.type);
+        span.x += walk.count;
+        span.count -= walk.count;
+    }
+}
+
+void MappedSource::copy(Walk walk, std::byte* out) const {
+    const std::size_t bytes = size_of(source_.type);
+    const std::size_t count = walk.count;
+    const std::byte* first = arguments_.views[source_.view].row(walk.y) + walk.x * bytes;
+    if (walk.step > 0) {
+        std::memcpy(out, first, count * bytes);
+    } else if (walk.step == 0) {
+        fill_pattern(out, count * bytes, first, bytes);
+    } else {
+        reverse_({.out = out,
+                  .in = {first - (count - 1) * bytes},
+                  .pixels = count,
+                  .channels = static_cast<int>(bytes)});
+    }
+}
+
+void MappedSource::mark_inside(Walk walk, std::byte* out) const {
+    const auto window = arguments_.payloads[source_.payload].as<ir::Window>();
+    const bool all = walk.step == 0 && ir::covers(window, walk.x, walk.y);
+    std::memset(out, all ? 0xFF : 0, walk.count);
+    if (walk.step == 0 || !ir::covers(window, window.left, walk.y)) return;
+    const std::int64_t left = std::int64_t{window.left} - walk.x;
+    const std::int64_t entry = walk.step > 0 ? left : 1 - left - window.width;
+    std::fill(out + std::clamp<std::int64_t>(entry, 0, walk.count),
+              out + std::clamp<std::int64_t>(entry + window.width, 0, walk.count), std::byte{0xFF});
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cpu/loops/loops.hpp"
+#include "runtime/backend.hpp"
+
+namespace pixfuse::cpu {
+
+/// Pixels x to x + count of row y.
+struct Span {
+    std::int64_t x;
+    std::int64_t y;
+    std::size_t count;
+};
+
+/// Reads a load, or `inside`, through its coordinate maps.
+class MappedSource {
+public:
+    /// `reverse` is the reverse_loop().
+    MappedSource(const ir::Program& program, const ir::Instruction& source,
+                 const detail::Arguments& arguments, Loop reverse)
+        : program_(program), source_(source), arguments_(arguments), reverse_(reverse) {}
+
+    /// The span's pixels in the image, if they lie there in order; else null.
+    std::byte* find(Span span) const;
+
+    void read(Span span, std::byte* out) const;
+
+private:
+    /// Pixels of one row, `step` apart: -1, 0 or 1.
+    struct Walk {
+        int x;
+        int y;
+        int step;
+        int count;
+    };
+
+    /// Where the start of the span comes from: as much of it as is one walk.
+    Walk trace(Span span) const;
+    Walk follow(int map, Walk walk) const;
+    void copy(Walk walk, std::byte* out) const;
+    void mark_inside(Walk walk, std::byte* out) const;
+
+    const ir::Program& program_;
+    const ir::Instruction& source_;
+    const detail::Arguments& arguments_;
+    Loop reverse_;
+};
+
+/// Repeats a pattern of bytes. `bytes` is at least `pattern_bytes`.
+void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern, std::size_t pattern_bytes);
+
+}  // namespace pixfuse::cpu

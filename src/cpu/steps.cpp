@@ -1,0 +1,87 @@
+#include "cpu/steps.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace pixfuse::cpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+
+bool picks_a_plane(const Instruction& instruction, int source) {
+    return instruction.op == Op::pick && instruction.stage == ir::Stage::pixel &&
+           instruction.type.channels == 1 && instruction.in[0] == source;
+}
+
+std::optional<Split> split_at(const ir::Program& program, std::span<const int> pending) {
+    const int source = program.code[pending[0]].in[0];
+    if (!picks_a_plane(program.code[pending[0]], source)) return {};
+    const Type type = program.code[source].type;
+    Split split{split_loop(type), {-1, -1, -1, -1}};
+    if (split.loop == nullptr || std::ssize(pending) < type.channels) return {};
+    for (const int index : pending.first(type.channels)) {
+        const Instruction& pick = program.code[index];
+        if (!picks_a_plane(pick, source) || split.planes[pick.detail] >= 0) return {};
+        split.planes[pick.detail] = index;
+    }
+    return split;
+}
+
+std::optional<Pair> pair_at(const ir::Program& program, std::span<const int> pending,
+                            std::span<const int> last_use) {
+    if (pending.size() < 2 || last_use[pending[0]] != pending[1]) return {};
+    const Instruction& first = program.code[pending[0]];
+    const Instruction& second = program.code[pending[1]];
+    const int other = second.in[second.in[0] == pending[0] ? 1 : 0];
+    const Loop loop = comparison_loop(first.op, first.type.depth, second.op, second.type.depth);
+    if (loop == nullptr || other == pending[0]) return {};
+    return Pair{loop, {first.in[0], first.in[1], other, -1}};
+}
+
+}  // namespace
+
+void gather_picks(ir::Program& program) {
+    const int size = static_cast<int>(program.code.size());
+    std::vector<int> moved_to(size, -1);
+    std::vector<Instruction> code;
+    const auto append = [&](int index) {
+        if (moved_to[index] >= 0) return;
+        moved_to[index] = static_cast<int>(code.size());
+        for (int& operand : code.emplace_back(program.code[index]).in)
+            operand = operand < 0 ? -1 : moved_to[operand];
+    };
+    for (int index = 0; index < size; ++index) {
+        append(index);
+        const int source = program.code[index].in[0];
+        if (!picks_a_plane(program.code[index], source)) continue;
+        for (int later = index + 1; later < size; ++later) {
+            if (picks_a_plane(program.code[later], source)) append(later);
+        }
+    }
+    program.code = std::move(code);
+    for (ir::Store& store : program.stores) store.value = moved_to[store.value];
+}
+
+std::vector<Step> make_steps(const ir::Program& program, std::span<const int> pending,
+                             std::span<const int> last_use) {
+    std::vector<Step> steps;
+    const auto take = [&](std::size_t count, auto work) {
+        steps.push_back({pending[count - 1], std::move(work)});
+        pending = pending.subspan(count);
+    };
+    while (!pending.empty()) {
+        if (const auto split = split_at(program, pending)) {
+            take(program.code[program.code[pending[0]].in[0]].type.channels, *split);
+        } else if (const auto pair = pair_at(program, pending, last_use)) {
+            take(2, *pair);
+        } else if (const Chain chain = longest_chain(program, pending, last_use); chain.loop != nullptr) {
+            take(chain.instructions, chain);
+        } else {
+            take(1, Single{});
+        }
+    }
+    return steps;
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "cpu/chains.hpp"
+
+// Which neighbouring instructions share a loop.
+namespace pixfuse::cpu {
+
+/// An instruction with its own loop.
+struct Single {};
+
+/// A comparison, and the one instruction that reads it.
+struct Pair {
+    Loop loop;
+    std::array<int, ir::max_operands> in;
+};
+
+/// The picks of all the channels of a value.
+struct Split {
+    SplitLoop loop;
+    std::array<int, ir::max_operands> planes;
+};
+
+/// One call of a loop for every tile.
+struct Step {
+    int last;  ///< The last instruction that it does.
+    std::variant<Single, Pair, Split, Chain> work;
+};
+
+/// Moves the picks of each value next to its first.
+void gather_picks(ir::Program& program);
+
+/// `pending` lists the instructions. `last_use` is as for longest_chain.
+std::vector<Step> make_steps(const ir::Program& program, std::span<const int> pending,
+                             std::span<const int> last_use);
+
+}  // namespace pixfuse::cpu

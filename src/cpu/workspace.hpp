@@ -1,0 +1,58 @@
+#pragma once
+
+#include "cpu/tile_program.hpp"
+
+namespace pixfuse::cpu {
+
+/// Memory that a thread keeps between calls, so that a warm call allocates nothing.
+class Workspace {
+public:
+    /// Makes room for the kernel's scalars, or for its tile buffers.
+    void lay_out(const TileProgram& kernel, bool scalars) {
+        const std::size_t lines = (scalars ? kernel.scalar_bytes : kernel.tile_bytes) / sizeof(Line);
+        if (lines_.size() < lines) lines_.resize(lines);
+        values_.resize(kernel.operations.size() + 1);
+    }
+    std::byte* buffer(const TileProgram::Operation& operation) {
+        return reinterpret_cast<std::byte*>(lines_.data()) + operation.offset;
+    }
+
+    /// Where each instruction's result is. An absent operand, -1, finds null.
+    std::byte** values() { return values_.data() + 1; }
+
+    std::vector<Total> totals;
+
+private:
+    struct alignas(cache_line_bytes) Line {
+        std::array<std::byte, cache_line_bytes> bytes;
+    };
+    std::vector<Line> lines_;
+    std::vector<std::byte*> values_;
+};
+
+/// The thread's workspace, or a new one while the thread is ending and has lost its own.
+template <bool scalars>
+class BorrowedWorkspace {
+public:
+    explicit BorrowedWorkspace(const TileProgram& kernel) : workspace_(gone() ? spare_ : kept()) {
+        workspace_.lay_out(kernel, scalars);
+    }
+    Workspace* operator->() const noexcept { return &workspace_; }
+
+private:
+    static bool& gone() {
+        static thread_local bool flag = false;
+        return flag;
+    }
+    static Workspace& kept() {
+        static thread_local struct Kept : Workspace {
+            ~Kept() { gone() = true; }
+        } workspace;
+        return workspace;
+    }
+
+    Workspace spare_;
+    Workspace& workspace_;
+};
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,102 @@
+#include "support/backend_test.hpp"
+
+// Neighbouring operations that the CPU back end runs in one loop.
+namespace pixfuse::test {
+namespace {
+
+class SharedLoops : public DepthTest {
+protected:
+    /// Puts a value through memory, or leaves it to be fused.
+    using Pass = std::function<Expr(const Expr&)>;
+    using Recipe = std::function<std::vector<Expr>(const Expr& a, const Expr& b, const Pass& pass)>;
+
+    /// Rows hold several tiles and a tail.
+    void expect_same_fused(int channels, const Recipe& recipe) const {
+        const Size size{2307, 2};
+        const Mat a = upload_view(hostile_image(size, {depth(), channels}, 1), 1);
+        const Mat b = upload(random_image(size, {depth(), channels}, 2, -9, 9));
+        const std::vector<Expr> fused = recipe(a, b, [](const Expr& x) { return x; });
+        const std::vector<Expr> apart = recipe(a, b, [&](const Expr& x) { return eval(x, stream()); });
+        std::vector<Mat> results(fused.size());
+        std::vector<Assignment> assignments;
+        for (std::size_t i = 0; i < fused.size(); ++i) assignments.emplace_back(results[i], fused[i]);
+        eval(assignments, stream());
+        for (std::size_t i = 0; i < fused.size(); ++i)
+            EXPECT_TRUE(identical(get(results[i]), get(apart[i]))) << i;
+
+        if (fused.back().type() != b.type()) return;
+        const Mat expected = get(apart.back());
+        eval({{b, fused.back()}}, stream());
+        EXPECT_TRUE(identical(get(b), expected)) << "in place";
+    }
+};
+INSTANTIATE_ON_EVERY_DEPTH(SharedLoops);
+
+TEST_P(SharedLoops, FloatArithmeticWithEachOperandInEachPlace) {
+    for (const Depth work : {Depth::f32, Depth::f64}) {
+        expect_same_fused(3, [&](const Expr& a, const Expr& b, const Pass& pass) {
+            const Expr x = pass(convert(a, work));
+            const Expr y = pass(convert(b, work));
+            const Expr early = pass(pass(x - pass(y * y)) / Scalar{3, -7, 0.1});
+            const Expr root = pass(sqrt(pass(absdiff(y, pass(pass(early - 0.5) + x)))));
+            Expr value = pass(scale_add(pass(y / root), 1.1, x));
+            value = pass(scale_add(x, y, pass(scale_add(y, value, early))));
+            return std::vector{early, convert(pass(pass(value * y) + pass(root / root)), depth())};
+        });
+    }
+}
+
+TEST_P(SharedLoops, ConversionsAtBothEndsOfALongRun) {
+    for (const Depth work : {Depth::f32, Depth::f64}) {
+        expect_same_fused(1, [&](const Expr& a, const Expr& b, const Pass& pass) {
+            Expr value = pass(convert(a, work));
+            for (int i = 0; i < 11; ++i) value = pass(pass(value * 0.5) + pass(convert(b, work)));
+            std::vector<Expr> results;
+            results.reserve(all_depths.size());
+            for (const Depth result : all_depths) results.push_back(convert(value, result));
+            return results;
+        });
+    }
+}
+
+TEST_P(SharedLoops, ComparisonsAndWhatReadsThem) {
+    expect_same_fused(1, [&](const Expr& a, const Expr& b, const Pass& pass) {
+        const Expr kept = pass(a <= b);
+        return std::vector{kept, pass(a == b) & kept, kept & pass(a < 3),
+                           threshold(pass(threshold(a, b, 5)), 4, 0, Threshold::to_zero)};
+    });
+}
+
+TEST_P(SharedLoops, PicksInAnyOrder) {
+    for (const int channels : {2, 3, 4}) {
+        expect_same_fused(channels, [&](const Expr& a, const Expr& b, const Pass& pass) {
+            std::vector<Expr> planes;
+            for (int c = channels - 1; c >= 0; --c)
+                planes.push_back(pass(max(pass(channel(a, c)), pass(channel(b, (c + 1) % channels)))));
+            return std::vector{channel(a, 1), merge(planes)};
+        });
+    }
+}
+
+ON_EVERY_BACKEND(NestedBorders);
+
+TEST_P(NestedBorders, EqualOneAtATime) {
+    constexpr std::array borders{Border::constant, Border::replicate, Border::reflect, Border::wrap,
+                                 Border::reflect_101};
+    for (const int width : {1, 2, 3, 150}) {
+        const Mat image = upload(random_image({width, 3}, {Depth::u8, 3}, 1, 0, 255));
+        for (const Border inner : borders) {
+            const Expr padded = pad(image, {1, 2, 70, 9}, inner, 1);
+            const Mat flipped = eval(flip(eval(padded, stream()), Flip::both), stream());
+            for (const Border outer : borders) {
+                const Margins margins{7, 1, 300, 333};
+                EXPECT_TRUE(identical(get(pad(flip(padded, Flip::both), margins, outer, 2)),
+                                      get(pad(flipped, margins, outer, 2))))
+                    << width << ' ' << static_cast<int>(inner) << ' ' << static_cast<int>(outer);
+            }
+        }
+    }
+}
+
+}  // namespace
+}  // namespace pixfuse::test
