@@ -89,15 +89,18 @@ private:
             case Op::multiply: return a == b ? link(Action::square, -1) : link(Action::multiply, other);
             case Op::divide: return link(first ? Action::divide : Action::divide_into, other);
             case Op::sqrt: return link(Action::sqrt, -1);
-            default: return held_ == c ? link(Action::add_product, a, b) : link(Action::scale_add, other, c);
+            default: break;
         }
+        if (held_ == c) return link(is_uniform(b) ? Action::add_product_uniform : Action::add_product, a, b);
+        link(is_uniform(other) && is_uniform(c) ? Action::scale_add_uniform : Action::scale_add, other, c);
     }
 
-    void link(Action action, int a, int b = -1) { links_.push_back({action, {operand(a), operand(b)}}); }
+    void link(Action action, int a, int b = -1) {
+        links_.push_back({action, {{{a, is_uniform(a)}, {b, is_uniform(b)}}}});
+    }
 
-    Link::Operand operand(int value) const {
-        return {value,
-                value >= 0 && code_[value].op == Op::splat && code_[code_[value].in[0]].type.channels == 1};
+    bool is_uniform(int value) const {
+        return value >= 0 && code_[value].op == Op::splat && code_[code_[value].in[0]].type.channels == 1;
     }
 
     const std::vector<Instruction>& code_;

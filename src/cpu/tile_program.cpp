@@ -69,6 +69,9 @@ TileProgram::TileProgram(ir::Program source) : program(std::move(source)), opera
     }
     writes_last =
         program.stores.size() == 1 && !per_tile.empty() && per_tile.back() == program.stores[0].value;
+    only_copies = std::all_of(per_tile.begin(), per_tile.end(), [&](int index) {
+        return ir::family(program.code[index].op) == Family::source;
+    });
     steps = make_steps(program, per_tile, last_use);
     prefetches.resize(steps.size());
     estimate_cost(per_tile);

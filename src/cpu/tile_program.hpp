@@ -59,6 +59,8 @@ struct TileProgram final : detail::Kernel {
     int totals = 0;
     /// Nothing is read after the one store's loop, so that can overwrite an input.
     bool writes_last = false;
+    /// No loop runs past the end of a span, as none computes.
+    bool only_copies = false;
 
 private:
     /// Returns the instructions that need a loop for every tile.

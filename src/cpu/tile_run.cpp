@@ -151,7 +151,7 @@ private:
         for (std::int64_t band = first; band < last; ++band) {
             Total* totals = scalars_->totals.data() + band * kernel_.totals;
             for (std::int64_t i = 0; i < tiles_per_band_ && tile.count > 0; ++i) {
-                const std::size_t rest = tile.count % loop_granule;
+                const std::size_t rest = kernel_.only_copies ? 0 : tile.count % loop_granule;
                 const std::size_t whole = tile.count - rest;
                 if (whole > 0) run_tile(workspace, {tile.x, tile.y, whole}, ahead, direct, totals);
                 if (rest > 0)

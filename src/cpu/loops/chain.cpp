@@ -76,6 +76,21 @@ struct Block {
         for (std::size_t k = 0; k < vectors; ++k) x[k] = act<action>(x[k], a + k * lanes, b + k * lanes);
     }
 
+    HWY_INLINE void scale_add_uniform(const BoundLink& link) {
+        const V scale = hn::Set(Tag<T>(), *link.at<T>(0, 0));
+        const V offset = hn::Set(Tag<T>(), *link.at<T>(1, 0));
+        PIXFUSE_UNROLLED
+        for (V& v : x) v = hn::MulAdd(v, scale, offset);
+    }
+
+    HWY_INLINE void add_product_uniform(const BoundLink& link, std::size_t i) {
+        const T* a = link.at<T>(0, i);
+        const V scale = hn::Set(Tag<T>(), *link.at<T>(1, 0));
+        PIXFUSE_UNROLLED
+        for (std::size_t k = 0; k < vectors; ++k)
+            x[k] = hn::MulAdd(hn::LoadU(Tag<T>(), a + k * lanes), scale, x[k]);
+    }
+
     template <Action action>
     HWY_INLINE void transform() {
         PIXFUSE_UNROLLED
@@ -109,6 +124,8 @@ struct Block {
             case Action::sqrt: return transform<Action::sqrt>();
             case Action::scale_add: return combine<Action::scale_add>(link, i);
             case Action::add_product: return combine<Action::add_product>(link, i);
+            case Action::scale_add_uniform: return scale_add_uniform(link);
+            case Action::add_product_uniform: return add_product_uniform(link, i);
         }
         __builtin_unreachable();
     }

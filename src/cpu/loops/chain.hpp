@@ -34,8 +34,10 @@ enum class Action : std::uint8_t {
     divide,       ///< x / a
     divide_into,  ///< a / x
     sqrt,
-    scale_add,    ///< fma(x, a, b)
-    add_product,  ///< fma(a, b, x)
+    scale_add,            ///< fma(x, a, b)
+    add_product,          ///< fma(a, b, x)
+    scale_add_uniform,    ///< As scale_add, where a and b hold one value each.
+    add_product_uniform,  ///< As add_product, where b holds one value.
 };
 
 inline constexpr std::array chain_depths{Depth::u8,  Depth::s8,  Depth::u16, Depth::s16,

@@ -241,7 +241,7 @@ HWY_INLINE Vector<T> reversed(Vector<T> v) {
 }
 
 template <class T, int channels>
-std::size_t reverse_vectors(const Tile& tile) {
+void reverse_pixels(const Tile& tile) {
     const std::size_t lanes = hn::Lanes(Tag<T>());
     const T* end = operand<T>(tile, 0) + tile.pixels * channels;
     std::size_t i = 0;
@@ -250,23 +250,26 @@ std::size_t reverse_vectors(const Tile& tile) {
         store_planes<channels>(reversed<T>(a), reversed<T>(b), reversed<T>(c), reversed<T>(e),
                                result<T>(tile) + i * channels);
     }
-    return i;
+    constexpr std::size_t bytes = channels * sizeof(T);
+    const auto* source_end = reinterpret_cast<const std::byte*>(end);
+    std::byte* out = tile.out;
+    for (const std::size_t pixels = tile.pixels; i < pixels; ++i)
+        std::memcpy(out + i * bytes, source_end - (i + 1) * bytes, bytes);
 }
 
 void reverse(const Tile& tile) {
     const std::size_t bytes = tile.channels;
-    std::size_t i = 0;
     switch (bytes) {
-        case 1: i = reverse_vectors<std::uint8_t, 1>(tile); break;
-        case 2: i = reverse_vectors<std::uint16_t, 1>(tile); break;
-        case 3: i = reverse_vectors<std::uint8_t, 3>(tile); break;
-        case 4: i = reverse_vectors<std::uint32_t, 1>(tile); break;
-        case 6: i = reverse_vectors<std::uint16_t, 3>(tile); break;
-        case 8: i = reverse_vectors<std::uint64_t, 1>(tile); break;
-        case 12: i = reverse_vectors<std::uint32_t, 3>(tile); break;
+        case 1: return reverse_pixels<std::uint8_t, 1>(tile);
+        case 2: return reverse_pixels<std::uint16_t, 1>(tile);
+        case 3: return reverse_pixels<std::uint8_t, 3>(tile);
+        case 4: return reverse_pixels<std::uint32_t, 1>(tile);
+        case 6: return reverse_pixels<std::uint16_t, 3>(tile);
+        case 8: return reverse_pixels<std::uint64_t, 1>(tile);
+        case 12: return reverse_pixels<std::uint32_t, 3>(tile);
         default: break;
     }
-    for (; i < tile.pixels; ++i)
+    for (std::size_t i = 0; i < tile.pixels; ++i)
         std::memcpy(tile.out + i * bytes, tile.in[0] + (tile.pixels - 1 - i) * bytes, bytes);
 }
 

@@ -39,9 +39,36 @@ HWY_INLINE Vector<From> saturated(Vector<From> v) {
     return v;
 }
 
+#if HWY_TARGET == HWY_AVX2
+// Highway restores the order after each halving, which is slow across AVX2's two blocks. Bytes are common
+// enough to do without: NaN passes the minimum, converts to the least integer, and so saturates to 0.
+HWY_INLINE Vector<std::uint8_t> bytes_of(const Vector<float>* vectors) {
+    __m256i whole[4];
+    PIXFUSE_UNROLLED
+    for (int k = 0; k < 4; ++k)
+        whole[k] = _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(255), vectors[k].raw));
+    const __m256i bytes =
+        _mm256_packus_epi16(_mm256_packs_epi32(whole[0], whole[1]), _mm256_packs_epi32(whole[2], whole[3]));
+    return {_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+}
+
+HWY_INLINE Vector<std::uint8_t> bytes_of(const Vector<double>* vectors) {
+    __m128i whole[8];
+    PIXFUSE_UNROLLED
+    for (int k = 0; k < 8; ++k)
+        whole[k] = _mm256_cvtpd_epi32(_mm256_min_pd(_mm256_set1_pd(255), vectors[k].raw));
+    return {_mm256_setr_m128i(
+        _mm_packus_epi16(_mm_packs_epi32(whole[0], whole[1]), _mm_packs_epi32(whole[2], whole[3])),
+        _mm_packus_epi16(_mm_packs_epi32(whole[4], whole[5]), _mm_packs_epi32(whole[6], whole[7])))};
+}
+#endif
+
 /// Converts sizeof(From) / sizeof(To) vectors of 32S, 32F or 64F to one of narrower integers.
 template <class To, class From>
 HWY_INLINE Vector<To> narrowed(const Vector<From>* vectors) {
+#if HWY_TARGET == HWY_AVX2
+    if constexpr (std::is_same_v<To, std::uint8_t> && is_real<From>) return bytes_of(vectors);
+#endif
     constexpr std::size_t count = sizeof(From) / sizeof(To);
     Vector<From> whole[count];
     PIXFUSE_UNROLLED

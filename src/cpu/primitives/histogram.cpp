@@ -46,6 +46,14 @@ std::vector<Counts> count_values(const View& image, const View& mask) {
     return totals;
 }
 
+/// The exact test is slow, so it only settles what rounding may have misjudged.
+bool improves(const ir::Split& split, const ir::Split& best) {
+    const double score = split.score();
+    const double best_score = best.score();
+    return ir::Split::contends(score, best_score) &&
+           (!ir::Split::contends(best_score, score) || split.beats(best));
+}
+
 std::uint8_t otsu_level(const Counts& counts) {
     ir::Split split{};
     for (std::size_t level = 0; level < counts.size(); ++level) {
@@ -58,8 +66,7 @@ std::uint8_t otsu_level(const Counts& counts) {
         split.count += counts[level];
         split.sum += counts[level] * level;
         if (counts[level] == 0 || !split.parts_the_image()) continue;
-        if (best.count != 0 && !(ir::Split::contends(split.score(), best.score()) && split.beats(best)))
-            continue;
+        if (best.count != 0 && !improves(split, best)) continue;
         best = split;
         best_level = level;
     }
