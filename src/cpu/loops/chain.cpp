@@ -30,6 +30,11 @@ struct Block {
 
     V x[vectors];
 
+    HWY_INLINE Block() {
+        PIXFUSE_UNROLLED
+        for (V& v : x) v = hn::Zero(Tag<T>());
+    }
+
     template <class From>
     HWY_INLINE void load(const From* in) {
         if constexpr (sizeof(From) <= sizeof(T)) {
@@ -141,8 +146,6 @@ void run_chain(std::span<const Link> links, std::byte* const* values, std::size_
                   {operands[0].one_block ? 0 : SIZE_MAX, operands[1].one_block ? 0 : SIZE_MAX}};
     }
     Block<T> block;
-    PIXFUSE_UNROLLED
-    for (Vector<T>& v : block.x) v = hn::Zero(Tag<T>());
     for (std::size_t i = 0; i < elements; i += block.vectors * block.lanes) {
         for (const BoundLink* link = bound.data(); link != end; ++link) block.follow(*link, i);
     }
