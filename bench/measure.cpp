@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <ctime>
 #include <map>
 #include <random>
+#include <utility>
 
 #include "bench.hpp"
 
@@ -9,6 +12,7 @@ namespace pixfuse::bench {
 namespace {
 
 constexpr std::int64_t rotated_bytes = 400'000'000;  // Far more than any L2 holds.
+constexpr int runs = 7;
 constexpr std::int64_t small_area = std::int64_t{256} * 256;
 
 Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
@@ -52,6 +56,39 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     }
 }
 
+double microseconds_now(Clock clock) {
+    if (clock == Clock::processor) return 1e6 / CLOCKS_PER_SEC * static_cast<double>(std::clock());
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
+
+/// The time of one of calls `first` to `first + calls`.
+double time_run(int first, int calls, const Stream& stream, Clock clock, const IndexedCall& call) {
+    stream.synchronize();
+    const double start = microseconds_now(clock);
+    for (int i = 0; i < calls; ++i) call(first + i);
+    stream.synchronize();
+    return (microseconds_now(clock) - start) / calls;
+}
+
+/// A CPU is shared with other programs, so the two take turns at short runs, and each keeps its best.
+std::pair<double, double> best_in_turns(int calls, const Stream& stream, Clock clock, const IndexedCall& ours,
+                                        const IndexedCall& theirs) {
+    constexpr int most_turns = 40;
+    constexpr double enough_microseconds = 2e6;
+    std::pair best(HUGE_VAL, theirs ? HUGE_VAL : 0);
+    const double deadline = microseconds_now(clock) + enough_microseconds;
+    for (int turn = 0, made = 0; turn < runs || (turn < most_turns && microseconds_now(clock) < deadline);
+         ++turn) {
+        best.first =
+            std::min(best.first, time_run(std::exchange(made, made + calls), calls, stream, clock, ours));
+        if (!theirs) continue;
+        best.second =
+            std::min(best.second, time_run(std::exchange(made, made + calls), calls, stream, clock, theirs));
+    }
+    return best;
+}
+
 }  // namespace
 
 // Making them takes longer than most cases, so they are kept.
@@ -68,22 +105,14 @@ const Mat& noise(Size size, int channels, unsigned seed, int low, int high) {
     return image;
 }
 
-double microseconds_per_call(int calls, const Stream& stream, const std::function<void(int)>& call) {
-    std::array<double, 7> runs{};
-    int index = 0;
-    for (double& run : runs) {
-        stream.synchronize();
-        const auto start = std::chrono::steady_clock::now();
-        for (int i = 0; i < calls; ++i) call(index++);
-        stream.synchronize();
-        run = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
-              calls;
-    }
-    std::sort(runs.begin(), runs.end());
-    return runs[runs.size() / 2];
+double microseconds_per_call(int calls, const Stream& stream, const IndexedCall& call) {
+    std::array<double, runs> times{};
+    for (int run = 0; run < runs; ++run) times[run] = time_run(run * calls, calls, stream, Clock::wall, call);
+    std::sort(times.begin(), times.end());
+    return times[runs / 2];
 }
 
-Measurement measure(const Case& which, Size size, const Stream& stream) {
+Measurement measure(const Case& which, Size size, const Stream& stream, Clock clock) {
     const bool small = size.area() <= small_area;
     const std::int64_t count =
         small ? 2 : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
@@ -96,9 +125,15 @@ Measurement measure(const Case& which, Size size, const Stream& stream) {
         launches = counters().launches - before;
     }
     check(which, size, sets.back(), stream);
-    const int calls = small ? 500 : std::max(40, static_cast<int>(count));
-    return {microseconds_per_call(calls, stream, [&](int i) { which.call(sets[i % count], stream); }),
-            launches};
+    const IndexedCall ours = [&](int i) { which.call(sets[i % count], stream); };
+    if (stream.device().is_cuda()) {
+        const int calls = small ? 500 : std::max(40, static_cast<int>(count));
+        return {microseconds_per_call(calls, stream, ours), launches};
+    }
+    stream.synchronize();
+    const int calls = small ? 100 : std::max(2, static_cast<int>(count / 6));
+    const auto [best, peer_best] = best_in_turns(calls, stream, clock, ours, cpu_opencv_case(which, sets));
+    return {best, launches, peer_best};
 }
 
 }  // namespace pixfuse::bench
