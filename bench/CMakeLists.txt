@@ -1,5 +1,6 @@
 find_package(TBB 2021 REQUIRED)
-add_executable(pixfuse_bench main.cpp cases.cpp measure.cpp bandwidth.cpp comparisons.cpp cpu_opencv.cpp)
+add_executable(pixfuse_bench main.cpp cases.cpp measure.cpp bandwidth.cpp comparisons.cpp cpu_opencv.cpp
+               adapter.cpp first_calls.cpp network_input.cpp npp.cpp sweep.cpp)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 TBB::tbb ${CMAKE_DL_LIBS})
 
 # Not find_package: Debian ships OpenCV's CMake files only with the whole of OpenCV.
@@ -10,4 +11,12 @@ if(BENCH_OPENCV_INCLUDE_DIR AND BENCH_OPENCV_CORE AND BENCH_OPENCV_IMGPROC)
   target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_OPENCV)
   target_include_directories(pixfuse_bench SYSTEM PRIVATE ${BENCH_OPENCV_INCLUDE_DIR})
   target_link_libraries(pixfuse_bench PRIVATE ${BENCH_OPENCV_IMGPROC} ${BENCH_OPENCV_CORE})
+endif()
+
+# Only NPP's headers are needed here. Its libraries are opened if they are there.
+find_path(BENCH_NPP_INCLUDE_DIR npp.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+find_path(BENCH_CUDA_INCLUDE_DIR cuda_runtime.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(BENCH_NPP_INCLUDE_DIR AND BENCH_CUDA_INCLUDE_DIR)
+  set_source_files_properties(npp.cpp PROPERTIES
+    COMPILE_DEFINITIONS PIXFUSE_BENCH_NPP COMPILE_OPTIONS "-isystem${BENCH_NPP_INCLUDE_DIR};-isystem${BENCH_CUDA_INCLUDE_DIR}")
 endif()

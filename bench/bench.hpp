@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <ostream>
 #include <pixfuse/pixfuse.hpp>
 #include <string>
 #include <vector>
@@ -33,10 +34,11 @@ struct Case {
     std::function<void(Buffers&, const Stream&)> call;
     Layout layout = whole;
 
-    /// Whether it counts in the mean: transforms, convolutions, transfers and chains do not.
+    /// Whether it counts in the mean: transforms, convolutions, transfers, chains and image processing do
+    /// not.
     bool is_single_operation() const {
         return layout < host_inputs && !name.starts_with("dft_") && !name.starts_with("convolve_") &&
-               !name.starts_with("chain_");
+               !name.starts_with("chain_") && !name.starts_with("imgproc_");
     }
 };
 
@@ -48,7 +50,7 @@ const Mat& noise(Size size, int channels, unsigned seed, int low, int high);
 struct Measurement {
     double microseconds;
     std::uint64_t launches;
-    double cpu_opencv_microseconds = 0;  ///< 0 where it did not run.
+    double beside_microseconds = 0;  ///< Of NPP on a GPU, or of OpenCV on a CPU; 0 where it did not run.
 };
 
 /// The processor's clock counts all the threads of this process, and not the time that others take.
@@ -56,6 +58,9 @@ enum class Clock { wall, processor };
 
 /// Makes the call with the given number.
 using IndexedCall = std::function<void(int)>;
+
+/// Enough sets that no cache holds them, each after one call.
+std::vector<Buffers> make_sets(const Case& which, Size size, const Stream& stream);
 
 /// Checks the case's result against the CPU back end's, then times it. Throws if they differ.
 Measurement measure(const Case& which, Size size, const Stream& stream, Clock clock);
@@ -69,6 +74,21 @@ std::string set_up_cpu_opencv(int threads);
 IndexedCall cpu_opencv_case(const Case& which, const std::vector<Buffers>& sets);
 IndexedCall cpu_opencv_gemm(const Mat& a, const Mat& b, const Mat& product);
 
+/// The case in NPP, on the same memory. Empty if NPP is missing or lacks it. Throws if its result differs.
+IndexedCall npp_case(const Case& which, const std::vector<Buffers>& sets, const Stream& stream);
+
+/// A frame to RGB, resized to `inner`, padded below and right to a square, and normalised into three planes.
+struct NetworkInput {
+    Size inner;
+    int side;
+    static constexpr std::array<float, 3> mean{124, 116, 104};
+    static constexpr std::array<float, 3> deviation{58, 57, 59};
+    static constexpr int grey = 114;
+};
+using NetworkCall = std::function<void(const Mat& bgr, const Mat& planes)>;
+/// The same steps in NPP. Empty if that is missing.
+NetworkCall npp_network_input(const NetworkInput& how, const Stream& stream);
+
 /// In bytes per microsecond.
 struct Bandwidth {
     double device;  ///< Read and written by a large copy.
@@ -80,5 +100,17 @@ Bandwidth measure_bandwidth(Device device);
 /// Prints gemm beside bare cuBLAS or OpenCV, and the two methods of convolution beside each other.
 void compare_gemm(const Stream& stream);
 void compare_convolutions(Size size, const Stream& stream);
+void compare_adapter(Size size);
+void compare_network_input(const Stream& stream);
+
+/// Prints how long each single operation takes when it is first called in this process.
+void time_first_calls(const Stream& stream);
+
+/// Times every element-wise operation and reduction that `wanted` accepts, in many types and layouts. It
+/// lists those above 1.5 times their limit, and writes them all to `csv`.
+void sweep(const std::function<bool(const std::string&)>& wanted, double bandwidth, const Stream& stream,
+           std::ostream& csv);
+
+inline constexpr double launch_microseconds = 2;
 
 }  // namespace pixfuse::bench

@@ -16,8 +16,6 @@ namespace {
 namespace pf = pixfuse;
 using pf::bench::Case;
 
-constexpr double launch_microseconds = 2;
-
 const std::map<std::string, pf::Size>& named_sizes() {
     static const std::map<std::string, pf::Size> sizes{
         {"128", {128, 128}}, {"1080p", {1920, 1080}}, {"4k", {3840, 2160}}, {"8k", {7680, 4320}}};
@@ -73,26 +71,31 @@ struct Run {
     double limit(const Case& which, pf::Size size) const {
         const double rate =
             which.layout >= Case::host_inputs && !on_cpu() ? bandwidth.pinned : bandwidth.device;
-        return static_cast<double>(size.area() * which.bytes_per_pixel) / rate + launch_microseconds;
+        return static_cast<double>(size.area() * which.bytes_per_pixel) / rate +
+               pf::bench::launch_microseconds;
     }
 
     void time_cases(pf::Size size) {
-        std::printf("\n%-24s %8s %9s %9s %7s %9s %8s\n", to_string(size).c_str(), "launches", "us", "limit",
-                    "/limit", "peer", "speed-up");
+        std::printf("\n%-24s %8s %9s %9s %7s %9s %8s%s\n", to_string(size).c_str(), "launches", "us", "limit",
+                    "/limit", "peer", "speed-up", on_cpu() ? "" : "       NPP speed-up");
         GeometricMean over_limit;
         GeometricMean speed_up;
         for (const Case& which : pf::bench::cases()) {
             if (!std::regex_search(which.name, wanted)) continue;
-            const auto [time, launches, cpu_opencv] = pf::bench::measure(which, size, stream, clock);
+            const auto [time, launches, beside] = pf::bench::measure(which, size, stream, clock);
             const double least = limit(which, size);
-            const double peer = on_cpu() ? cpu_opencv : recorded[row_key(which, size)];
+            const double peer = on_cpu() ? beside : recorded[row_key(which, size)];
             std::printf("%-24s %8d %9.1f %9.1f %7.2f", which.name.c_str(), static_cast<int>(launches), time,
                         least, time / least);
             if (peer > 0) std::printf(" %9.1f %8.2f", peer, peer / time);
+            if (!on_cpu() && beside > 0)
+                std::printf(" %*.1f %8.2f", peer > 0 ? 9 : 28, beside, beside / time);
             std::printf("\n");
             std::fflush(stdout);
             csv << row_key(which, size) << ',' << launches << ',' << rounded(time) << ',' << rounded(least);
             if (on_cpu() && peer > 0) csv << ',' << rounded(peer) << ',' << rounded(peer / time);
+            if (!on_cpu()) csv << ',';
+            if (!on_cpu() && beside > 0) csv << rounded(beside);
             csv << (on_cpu() && peer == 0 ? ",,\n" : "\n");
             if (!which.is_single_operation()) continue;
             over_limit.add(time / least);
@@ -131,6 +134,12 @@ int main(int argc, char** argv) try {
         ->check(CLI::Range(1, 4096));
     app.add_flag("--processor-time", processor_time,
                  "On the CPU, leave out the time that other programs take; for one thread");
+    bool sweeps = false;
+    bool first_calls = false;
+    app.add_flag("--sweep", sweeps,
+                 "Instead, time every element-wise operation and reduction in many types and layouts");
+    app.add_flag("--first-calls", first_calls,
+                 "Instead, time first calls; set PIXFUSE_CACHE_DIR to an empty or a warm folder");
     CLI11_PARSE(app, argc, argv);
     if (processor_time && threads != 1) throw std::runtime_error("--processor-time needs --threads 1");
 
@@ -142,8 +151,15 @@ int main(int argc, char** argv) try {
             .recorded = read_peer(peer_path)};
     if (!csv_path.empty()) run.csv.open(csv_path);
     if (!run.csv) throw std::runtime_error("can't write " + csv_path);
+    if (first_calls) return pf::bench::time_first_calls(run.stream), 0;
+    if (sweeps) {
+        const auto wanted = [&](const std::string& name) { return std::regex_search(name, run.wanted); };
+        return pf::bench::sweep(wanted, pf::bench::measure_bandwidth(run.stream.device()).device, run.stream,
+                                run.csv),
+               0;
+    }
     run.csv << "case,width,height,bytes_per_pixel,launches,pixfuse_us,limit_us"
-            << (run.on_cpu() ? ",opencv_us,speed_up\n" : "\n");
+            << (run.on_cpu() ? ",opencv_us,speed_up\n" : ",npp_us\n");
     const pf::Device device = run.stream.device();
     run.bandwidth = pf::bench::measure_bandwidth(device);
     std::printf("%s: %s\ncopy %.0f GB/s", to_string(device).c_str(), describe(device).c_str(),
@@ -164,6 +180,8 @@ int main(int argc, char** argv) try {
             pf::bench::compare_convolutions(size, run.stream);
     }
     if (std::regex_search("gemm", run.wanted)) pf::bench::compare_gemm(run.stream);
+    if (std::regex_search("network_input", run.wanted)) pf::bench::compare_network_input(run.stream);
+    if (std::regex_search("adapter", run.wanted)) pf::bench::compare_adapter(named_sizes().at("4k"));
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());

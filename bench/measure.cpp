@@ -15,7 +15,8 @@ constexpr std::int64_t rotated_bytes = 400'000'000;  // Far more than any L2 hol
 constexpr int runs = 7;
 constexpr std::int64_t small_area = std::int64_t{256} * 256;
 
-Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
+/// Copying a `model` is quicker than uploading the noise again.
+Buffers make_buffers(const Case& which, Size size, const Stream& stream, const Buffers* model = nullptr) {
     const auto place = [&](const Expr& value, int left) {
         if (which.layout == Case::host_inputs || which.layout == Case::host_all)
             return download(value, stream);
@@ -25,13 +26,14 @@ Buffers make_buffers(const Case& which, Size size, const Stream& stream) {
         eval({{view, value}}, stream);
         return view;
     };
-    const auto input = [&](unsigned seed) {
+    const auto input = [&](unsigned seed, Mat Buffers::*member) {
+        if (model != nullptr) return Expr(model->*member);
         return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth);
     };
-    Buffers set{place(input(1), 3),
-                place(input(2), 5),
-                place(input(3), 0),
-                place(noise(size, 1, 4, 0, 1), 0),
+    Buffers set{place(input(1, &Buffers::a), 3),
+                place(input(2, &Buffers::b), 5),
+                place(input(3, &Buffers::c), 0),
+                place(model != nullptr ? model->mask : noise(size, 1, 4, 0, 1), 0),
                 eval(noise({256, 1}, 1, 5, 0, 255), stream),
                 {}};
     if (which.layout == Case::offset_views) set.out[0] = place(set.a, 7);
@@ -112,23 +114,31 @@ double microseconds_per_call(int calls, const Stream& stream, const IndexedCall&
     return times[runs / 2];
 }
 
+std::vector<Buffers> make_sets(const Case& which, Size size, const Stream& stream) {
+    const std::int64_t count =
+        size.area() <= small_area
+            ? 2
+            : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
+    std::vector<Buffers> sets{make_buffers(which, size, stream)};
+    while (std::ssize(sets) < count) sets.push_back(make_buffers(which, size, stream, &sets.front()));
+    for (Buffers& set : sets) which.call(set, stream);
+    return sets;
+}
+
 Measurement measure(const Case& which, Size size, const Stream& stream, Clock clock) {
     const bool small = size.area() <= small_area;
-    const std::int64_t count =
-        small ? 2 : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
-    std::vector<Buffers> sets;
-    std::uint64_t launches = 0;
-    while (std::ssize(sets) < count) {
-        sets.push_back(make_buffers(which, size, stream));
-        const std::uint64_t before = counters().launches;
-        which.call(sets.back(), stream);
-        launches = counters().launches - before;
-    }
+    std::vector<Buffers> sets = make_sets(which, size, stream);
+    const std::int64_t count = std::ssize(sets);
+    const std::uint64_t before = counters().launches;
+    which.call(sets.back(), stream);
+    const std::uint64_t launches = counters().launches - before;
     check(which, size, sets.back(), stream);
     const IndexedCall ours = [&](int i) { which.call(sets[i % count], stream); };
     if (stream.device().is_cuda()) {
         const int calls = small ? 500 : std::max(40, static_cast<int>(count));
-        return {microseconds_per_call(calls, stream, ours), launches};
+        const double time = microseconds_per_call(calls, stream, ours);
+        const IndexedCall npp = npp_case(which, sets, stream);
+        return {time, launches, npp ? microseconds_per_call(calls, stream, npp) : 0};
     }
     stream.synchronize();
     const int calls = small ? 100 : std::max(2, static_cast<int>(count / 6));

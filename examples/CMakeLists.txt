@@ -8,7 +8,10 @@ target_link_libraries(image_files PUBLIC pixfuse::pixfuse PRIVATE PNG::PNG JPEG:
 add_executable(pixfuse_demo demo.cpp)
 target_link_libraries(pixfuse_demo PRIVATE image_files CLI11::CLI11)
 
-foreach(example flat_field phase_correlation)
+add_executable(ssim ssim.cpp)
+target_link_libraries(ssim PRIVATE image_files)
+
+foreach(example flat_field network_input phase_correlation)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE pixfuse::pixfuse)
 endforeach()

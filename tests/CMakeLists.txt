@@ -19,7 +19,7 @@ target_link_libraries(pixfuse_tests PRIVATE test_support pixfuse::pixfuse rapidc
 # The names of the functions that build expressions, so that a test can see that none is left out of its table.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pixfuse/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
-list(FILTER headers EXCLUDE REGEX "/eval.hpp$")
+list(FILTER headers EXCLUDE REGEX "/(eval|batch).hpp$")
 set(operations "")
 foreach(header IN LISTS headers)
   file(READ ${header} content)

@@ -13,6 +13,7 @@
 #include <pixfuse/opencv/fusion.hpp>
 #include <pixfuse/opencv/gpu_mat.hpp>
 #include <pixfuse/opencv/host_mem.hpp>
+#include <pixfuse/opencv/imgproc.hpp>
 #include <pixfuse/opencv/layout.hpp>
 #include <pixfuse/opencv/logic.hpp>
 #include <pixfuse/opencv/polar.hpp>

@@ -2,11 +2,14 @@
 
 // The whole native API.
 #include <pixfuse/arithmetic.hpp>
+#include <pixfuse/batch.hpp>
 #include <pixfuse/cache.hpp>
 #include <pixfuse/channels.hpp>
+#include <pixfuse/color.hpp>
 #include <pixfuse/diagnostics.hpp>
 #include <pixfuse/error.hpp>
 #include <pixfuse/eval.hpp>
+#include <pixfuse/filters.hpp>
 #include <pixfuse/fused_scope.hpp>
 #include <pixfuse/graph.hpp>
 #include <pixfuse/integrals.hpp>
@@ -15,5 +18,6 @@
 #include <pixfuse/operators.hpp>
 #include <pixfuse/polar.hpp>
 #include <pixfuse/reductions.hpp>
+#include <pixfuse/resize.hpp>
 #include <pixfuse/signal.hpp>
 #include <pixfuse/tables.hpp>

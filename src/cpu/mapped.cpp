@@ -44,16 +44,21 @@ MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
 }
 
 std::byte* MappedSource::find(Span span) const {
-    if (source_.op != ir::Op::load) return nullptr;
+    if (!source_.fetches()) return nullptr;
     const Walk walk = trace(span);
     if (walk.step != 1 || static_cast<std::size_t>(walk.count) != span.count) return nullptr;
-    return arguments_.views[source_.view].row(walk.y) + walk.x * size_of(source_.type);
+    return first_pixel(walk);
+}
+
+std::byte* MappedSource::first_pixel(Walk walk) const {
+    std::byte* row = stencil_ != nullptr ? stencil_->row(walk.y) : arguments_.views[source_.view].row(walk.y);
+    return row + walk.x * size_of(source_.type);
 }
 
 void MappedSource::read(Span span, std::byte* out) const {
     while (span.count > 0) {
         const Walk walk = trace(span);
-        source_.op == ir::Op::load ? copy(walk, out) : mark_inside(walk, out);
+        source_.fetches() ? copy(walk, out) : mark_inside(walk, out);
         out += walk.count * size_of(source_.type);
         span.x += walk.count;
         span.count -= walk.count;
@@ -63,7 +68,7 @@ void MappedSource::read(Span span, std::byte* out) const {
 void MappedSource::copy(Walk walk, std::byte* out) const {
     const std::size_t bytes = size_of(source_.type);
     const std::size_t count = walk.count;
-    const std::byte* first = arguments_.views[source_.view].row(walk.y) + walk.x * bytes;
+    const std::byte* first = first_pixel(walk);
     if (walk.step > 0) {
         std::memcpy(out, first, count * bytes);
     } else if (walk.step == 0) {

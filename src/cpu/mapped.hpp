@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/loops/loops.hpp"
-#include "runtime/backend.hpp"
+#include "cpu/stencil.hpp"
 
 namespace pixfuse::cpu {
 
@@ -12,13 +12,13 @@ struct Span {
     std::size_t count;
 };
 
-/// Reads a load, or `inside`, through its coordinate maps.
+/// Reads a load, a stencil or `inside` through its coordinate maps.
 class MappedSource {
 public:
-    /// `reverse` is the reverse_loop().
+    /// `reverse` is the reverse_loop(). `stencil` has the rows of a source that is one.
     MappedSource(const ir::Program& program, const ir::Instruction& source,
-                 const detail::Arguments& arguments, Loop reverse)
-        : program_(program), source_(source), arguments_(arguments), reverse_(reverse) {}
+                 const detail::Arguments& arguments, Loop reverse, Stencil* stencil)
+        : program_(program), source_(source), arguments_(arguments), reverse_(reverse), stencil_(stencil) {}
 
     /// The span's pixels in the image, if they lie there in order; else null.
     std::byte* find(Span span) const;
@@ -37,6 +37,7 @@ private:
     /// Where the start of the span comes from: as much of it as is one walk.
     Walk trace(Span span) const;
     Walk follow(int map, Walk walk) const;
+    std::byte* first_pixel(Walk walk) const;
     void copy(Walk walk, std::byte* out) const;
     void mark_inside(Walk walk, std::byte* out) const;
 
@@ -44,6 +45,7 @@ private:
     const ir::Instruction& source_;
     const detail::Arguments& arguments_;
     Loop reverse_;
+    Stencil* stencil_;
 };
 
 /// Repeats a pattern of bytes. `bytes` is at least `pattern_bytes`.

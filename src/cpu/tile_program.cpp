@@ -58,6 +58,7 @@ bool is_input(const Instruction& instruction) {
 }  // namespace
 
 TileProgram::TileProgram(ir::Program source) : program(std::move(source)), operations(program.code.size()) {
+    for (const ir::Program& sampled : program.sources) sources.emplace_back(sampled);
     gather_picks(program);
     const std::vector<int> per_tile = choose_loops();
     const std::vector<int> last_use = last_uses(program);
@@ -94,7 +95,7 @@ std::vector<int> TileProgram::choose_loops() {
             operation.accumulator = reduction_loop(instruction.op, reduced.depth);
             operation.first_total = std::exchange(totals, totals + reduced.channels);
             per_tile.push_back(index);
-        } else if (instruction.op == Op::load) {
+        } else if (instruction.fetches()) {
             operation.loop = reverse_loop();
         } else if (family != Family::source && instruction.op != Op::splat) {
             operation.loop = loop_for(program, instruction);
@@ -113,12 +114,12 @@ void TileProgram::estimate_cost(std::span<const int> per_tile) {
     std::size_t computed = 0;
     for (const int index : per_tile) {
         const Instruction& instruction = program.code[index];
-        const bool is_slow =
-            instruction.op == Op::load || function_loop(instruction.op, Depth::f32) != nullptr;
+        const bool is_slow = instruction.fetches() || function_loop(instruction.op, Depth::f32) != nullptr;
         const int measured = operations[index].accumulator != nullptr ? instruction.in[0] : index;
         computed += operations[measured].pixel_bytes * (is_slow ? cache_speed_up : 1);
     }
     pixel_cost = port_bytes() + computed / cache_speed_up;
+    for (const TileProgram& sampled : sources) pixel_cost += sampled.pixel_cost;
 }
 
 std::size_t TileProgram::port_bytes() const {

@@ -47,6 +47,7 @@ struct TileProgram final : detail::Kernel {
 
     ir::Program program;
     std::vector<Operation> operations;  ///< One per instruction.
+    std::vector<TileProgram> sources;   ///< Of the program's stencils.
     std::vector<Port> inputs;
     std::vector<Port> outputs;
     std::vector<Step> steps;

@@ -17,13 +17,21 @@ using ir::Stage;
 /// How far prefetches run ahead of the loops.
 constexpr int tiles_ahead = 2;
 
+/// What one thread needs to run tiles.
+struct Lane {
+    BorrowedWorkspace<false> workspace;
+    std::vector<std::unique_ptr<Stencil>> stencils;  ///< By instruction, if there are any.
+};
+
+std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size);
+
 class Call {
 public:
-    Call(const TileProgram& kernel, const Arguments& arguments)
+    Call(const TileProgram& kernel, const Arguments& arguments, bool nested)
         : kernel_(kernel),
           program_(kernel.program),
           arguments_(arguments),
-          scalars_(kernel),
+          scalars_(kernel, nested),
           width_(std::int64_t{arguments.domain.width} * program_.flattened),
           height_(arguments.domain.height) {
         const auto& views = arguments.views;
@@ -51,8 +59,26 @@ public:
         }
     }
 
+    /// For a stencil's source, which runs on one thread, a row at a time.
+    void begin_rows(Lane& lane) {
+        run_scalars(Stage::before);
+        prepare(lane);
+    }
+
+    void run_row(const Lane& lane, int y) const {
+        for (Span tile = tile_at(0, y); tile.y == y; tile = next(tile))
+            run_span(lane, tile, {}, true, nullptr);
+    }
+
 private:
-    std::size_t cost() const { return kernel_.pixel_cost * width_ * height_; }
+    std::size_t cost() const {
+        std::int64_t pixels = width_ * height_;
+        for (std::size_t i = 0; i < program_.code.size() && !kernel_.sources.empty(); ++i) {
+            if (program_.code[i].source >= 0)
+                pixels = std::max(pixels, source_size(program_.code[i], arguments_).area());
+        }
+        return kernel_.pixel_cost * pixels;
+    }
 
     [[gnu::always_inline]] Tile tile_for(int index, const std::array<int, ir::max_operands>& in,
                                          std::byte* const* values, std::size_t pixels) const {
@@ -70,8 +96,8 @@ private:
         return tile;
     }
 
-    MappedSource source(int index) const {
-        return {program_, program_.code[index], arguments_, kernel_.operations[index].loop};
+    MappedSource source(int index, Stencil* stencil = nullptr) const {
+        return {program_, program_.code[index], arguments_, kernel_.operations[index].loop, stencil};
     }
 
     std::byte* address(const TileProgram::Port& port, Span span) const {
@@ -130,18 +156,29 @@ private:
                                               : tile_at(0, tile.y + 1);
     }
 
-    void run_bands(std::int64_t first, std::int64_t last) const {
-        const BorrowedWorkspace<false> workspace(kernel_);
+    void prepare(Lane& lane) const {
+        const auto& workspace = lane.workspace;
+        if (!kernel_.sources.empty()) lane.stencils.resize(program_.code.size());
         for (int index = 0; index < std::ssize(program_.code); ++index) {
             const Instruction& instruction = program_.code[index];
             if (instruction.stage != Stage::pixel) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
             workspace->values()[index] = workspace->buffer(operation);
+            if (instruction.source >= 0) {
+                lane.stencils[index] = make_stencil(instruction, arguments_,
+                                                    rows_of(kernel_.sources[instruction.source], arguments_,
+                                                            source_size(instruction, arguments_)));
+            }
             if (instruction.op != Op::splat) continue;
             fill_pattern(workspace->buffer(operation), tile_pixels_ * operation.pixel_bytes,
                          scalars_->values()[instruction.in[0]],
                          kernel_.operations[instruction.in[0]].pixel_bytes);
         }
+    }
+
+    void run_bands(std::int64_t first, std::int64_t last) const {
+        Lane lane{{kernel_, false}};
+        prepare(lane);
         const std::int64_t start = first * tiles_per_band_;
         Span tile = tile_at(start % tiles_per_row_ * tile_pixels_, start / tiles_per_row_);
         Span ahead =
@@ -151,21 +188,25 @@ private:
         for (std::int64_t band = first; band < last; ++band) {
             Total* totals = scalars_->totals.data() + band * kernel_.totals;
             for (std::int64_t i = 0; i < tiles_per_band_ && tile.count > 0; ++i) {
-                const std::size_t rest = kernel_.only_copies ? 0 : tile.count % loop_granule;
-                const std::size_t whole = tile.count - rest;
-                if (whole > 0) run_tile(workspace, {tile.x, tile.y, whole}, ahead, direct, totals);
-                if (rest > 0)
-                    run_tile(workspace, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, {}, false,
-                             totals);
+                run_span(lane, tile, ahead, direct, totals);
                 tile = next(tile);
                 ahead = next(ahead);
             }
         }
     }
 
+    [[gnu::always_inline]] void run_span(const Lane& lane, Span tile, Span ahead, bool direct,
+                                         Total* totals) const {
+        const std::size_t rest = kernel_.only_copies ? 0 : tile.count % loop_granule;
+        const std::size_t whole = tile.count - rest;
+        if (whole > 0) run_tile(lane, {tile.x, tile.y, whole}, ahead, direct, totals);
+        if (rest > 0)
+            run_tile(lane, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, {}, false, totals);
+    }
+
     /// Loops run past the end of a short span, so that one goes through buffers, and not `direct`.
-    void run_tile(const BorrowedWorkspace<false>& workspace, Span span, Span ahead, bool direct,
-                  Total* totals) const {
+    void run_tile(const Lane& lane, Span span, Span ahead, bool direct, Total* totals) const {
+        const auto& workspace = lane.workspace;
         std::byte** values = workspace->values();
         for (const TileProgram::Port& input : kernel_.inputs) {
             values[input.value] =
@@ -195,12 +236,14 @@ private:
                                       static_cast<int>(span.y), totals + operation.first_total);
             } else if (program_.code[index].in[0] >= 0) {
                 operation.loop(tile_for(index, values, span.count));
-            } else if (operation.direct_store >= 0) {
-                source(index).read(span, values[index]);
             } else {
-                std::byte* const in_order = direct ? source(index).find(span) : nullptr;
-                values[index] = in_order != nullptr ? in_order : workspace->buffer(operation);
-                if (in_order == nullptr) source(index).read(span, values[index]);
+                const MappedSource fetched =
+                    source(index, lane.stencils.empty() ? nullptr : lane.stencils[index].get());
+                std::byte* const in_order =
+                    direct && operation.direct_store < 0 ? fetched.find(span) : nullptr;
+                if (operation.direct_store < 0)
+                    values[index] = in_order != nullptr ? in_order : workspace->buffer(operation);
+                if (in_order == nullptr) fetched.read(span, values[index]);
             }
         }
         for (const TileProgram::Port& output : kernel_.outputs) {
@@ -231,10 +274,50 @@ private:
     std::int64_t tiles_per_band_;
 };
 
+/// Runs a stencil's source into a view whose rows are all one buffer.
+class ProgramRows final : public SourceRows {
+public:
+    ProgramRows(const TileProgram& source, const Arguments& outer, Size size)
+        : source_(source),
+          views_(with_result(outer.views.first(source.program.views - 1), size)),
+          arguments_{size, views_, outer.payloads},
+          call_(source, arguments_, true),
+          lane_{{source, true}} {
+        call_.begin_rows(lane_);
+    }
+
+    const std::byte* find(int y) const override {
+        return source_.steps.empty() && !source_.inputs.empty() ? views_[source_.inputs[0].view].row(y)
+                                                                : nullptr;
+    }
+
+    void compute(int y, std::byte* out) override {
+        views_.back().data = out;
+        call_.run_row(lane_, y);
+    }
+
+private:
+    static std::vector<detail::View> with_result(std::span<const detail::View> shared, Size size) {
+        std::vector<detail::View> views(shared.begin(), shared.end());
+        views.push_back({.size = size});
+        return views;
+    }
+
+    const TileProgram& source_;
+    std::vector<detail::View> views_;
+    Arguments arguments_;
+    Call call_;
+    Lane lane_;
+};
+
+std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size) {
+    return std::make_unique<ProgramRows>(source, arguments, size);
+}
+
 }  // namespace
 
 void TileProgram::run(const Arguments& arguments) const {
-    Call(*this, arguments).run();
+    Call(*this, arguments, false).run();
 }
 
 }  // namespace pixfuse::cpu

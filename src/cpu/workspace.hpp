@@ -30,11 +30,13 @@ private:
     std::vector<std::byte*> values_;
 };
 
-/// The thread's workspace, or a new one while the thread is ending and has lost its own.
+/// The thread's workspace, or a new one while the thread is ending and has lost its own. A stencil's source
+/// is `nested` in a kernel that has borrowed it.
 template <bool scalars>
 class BorrowedWorkspace {
 public:
-    explicit BorrowedWorkspace(const TileProgram& kernel) : workspace_(gone() ? spare_ : kept()) {
+    BorrowedWorkspace(const TileProgram& kernel, bool nested)
+        : workspace_(nested || gone() ? spare_ : kept()) {
         workspace_.lay_out(kernel, scalars);
     }
     Workspace* operator->() const noexcept { return &workspace_; }

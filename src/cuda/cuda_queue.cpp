@@ -217,6 +217,13 @@ void CudaQueue::launch(const std::shared_ptr<detail::Kernel>& kernel, const deta
     static_cast<FusedKernel&>(*kernel).launch(launcher_, arguments);
 }
 
+void CudaQueue::launch_batch(const std::shared_ptr<detail::Kernel>& kernel,
+                             std::span<const detail::Arguments> items) {
+    const ContextScope scope(gpu_.context);
+    const BesideCapture beside_capture;
+    static_cast<FusedKernel&>(*kernel).launch_batch(launcher_, items);
+}
+
 void CudaQueue::run(const detail::PrimitiveCall& call, bool /*on_host*/) {
     const ContextScope scope(gpu_.context);
     const BesideCapture beside_capture;

@@ -45,6 +45,10 @@ public:
                 bool on_host) override;
     void run(const detail::PrimitiveCall& call, bool on_host) override;
 
+    bool launches_batches() const noexcept override { return true; }
+    void launch_batch(const std::shared_ptr<detail::Kernel>& kernel,
+                      std::span<const detail::Arguments> items) override;
+
     std::shared_ptr<detail::Timeline> follow_capture() override;
     void begin_capture() override;
     std::shared_ptr<detail::Replayer> end_capture() override;

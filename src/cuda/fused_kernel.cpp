@@ -47,13 +47,28 @@ Geometry FusedKernel::shape_rows(const Arguments& arguments) const {
     return geometry;
 }
 
-bool FusedKernel::is_aligned(const Arguments& arguments, const Geometry& geometry) const {
-    return std::all_of(shape_.streamed.begin(), shape_.streamed.end(),
-                       [&](const KernelShape::Streamed& streamed) {
-                           const View& view = arguments.views[streamed.view];
-                           return ((api::pointer(view.data) | (geometry.height > 1 ? view.step : 0)) &
-                                   (streamed.alignment - 1)) == 0;
-                       });
+bool FusedKernel::needs_shifts(const Arguments& arguments) const {
+    if (shape_.by_elements) return false;
+    const bool has_rows = shape_rows(arguments).height > 1;
+    return std::any_of(
+        shape_.streamed.begin(), shape_.streamed.end(), [&](const KernelShape::Streamed& streamed) {
+            const View& view = arguments.views[streamed.view];
+            return ((api::pointer(view.data) | (has_rows ? view.step : 0)) & (streamed.alignment - 1)) != 0;
+        });
+}
+
+unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
+    return shape_.reduces ? std::clamp<unsigned>(resident_blocks, 2, reduction_threads)
+                          : resident_blocks * max_waves;
+}
+
+unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks) const {
+    geometry.groups_per_row = divide_up(geometry.width, shape_.tile.width);
+    const std::uint64_t tiles =
+        std::uint64_t{geometry.groups_per_row} * divide_up(geometry.height, shape_.tile.height);
+    const std::uint64_t blocks = std::min<std::uint64_t>(tiles, most_blocks(resident_blocks));
+    set_stride(geometry, blocks, geometry.groups_per_row);
+    return static_cast<unsigned>(blocks);
 }
 
 unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const {
@@ -67,8 +82,7 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
     const std::uint64_t groups = std::uint64_t{groups_per_row} * geometry.height;
     const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * geometry.height;
-    const std::uint64_t most = shape_.reduces ? std::clamp<unsigned>(resident_blocks, 2, reduction_threads)
-                                              : resident_blocks * max_waves;
+    const std::uint64_t most = most_blocks(resident_blocks);
     // Unrolling must not leave multiprocessors idle on a small image.
     const std::uint64_t wanted =
         std::max(divide_up(groups, threads * shape_.unroll),
@@ -97,17 +111,19 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
     return static_cast<unsigned>(blocks);
 }
 
-void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
-    const ProfilerRange range(title_.c_str());
-    Geometry geometry = shape_rows(arguments);
-    const bool shifted = !shape_.by_elements && !is_aligned(arguments, geometry);
-    Function& function = functions_[shifted ? 1 : 0];
+const Function& FusedKernel::function(Launcher& launcher, bool shifted, bool batched) {
+    Function& function = functions_[batched ? 1 : 0][shifted ? 1 : 0];
     if (function.handle == nullptr)
-        function = launcher.gpu.kernels.get(generate(program_, shape_, shifted), shape_.threads);
+        function = launcher.gpu.kernels.get(generate(program_, shape_, shifted, batched), shape_.threads);
+    return function;
+}
 
-    const unsigned resident = launcher.resident_blocks(function);
-    const unsigned blocks =
-        shape_.by_elements ? spread_elements(geometry, resident) : spread_groups(geometry, shifted, resident);
+unsigned FusedKernel::pack(Launcher& launcher, const Arguments& arguments, bool shifted,
+                           unsigned resident_blocks) {
+    Geometry geometry = shape_rows(arguments);
+    geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
+                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks)
+                                          : spread_groups(geometry, shifted, resident_blocks);
     if (shape_.reduces) {
         const std::size_t bytes = sizeof(std::uint64_t) * reduction_threads * shape_.accumulator_words;
         geometry.mailboxes = static_cast<unsigned long long*>(launcher.zeroed_scratch(bytes));
@@ -123,7 +139,35 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
         append(arguments.payloads[slot],
                sizeof(std::uint32_t) * (shape_.payload_words[slot + 1] - shape_.payload_words[slot]));
     }
-    launcher.launch(function, {blocks, 1}, arguments_.data());
+    return geometry.blocks;
+}
+
+void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
+    const ProfilerRange range(title_.c_str());
+    const bool shifted = needs_shifts(arguments);
+    const Function& kernel = function(launcher, shifted, false);
+    const unsigned blocks = pack(launcher, arguments, shifted, launcher.resident_blocks(kernel));
+    launcher.launch(kernel, {blocks, 1}, arguments_.data());
+}
+
+void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> items) {
+    const ProfilerRange range(title_.c_str());
+    const bool shifted =
+        std::any_of(items.begin(), items.end(), [&](const Arguments& item) { return needs_shifts(item); });
+    const Function& kernel = function(launcher, shifted, true);
+    // Every item gets the blocks of the largest, so they share a bounded number and loop for the rest.
+    const auto count = static_cast<unsigned>(items.size());
+    const unsigned share = divide_up(launcher.resident_blocks(kernel), count);
+    std::vector<std::uint64_t> all;
+    all.reserve(items.size() * arguments_.size());
+    unsigned blocks = 0;
+    for (const Arguments& item : items) {
+        blocks = std::max(blocks, pack(launcher, item, shifted, share));
+        all.insert(all.end(), arguments_.begin(), arguments_.end());
+    }
+    const auto on_device = launcher.upload(std::as_bytes(std::span(all)));
+    const std::byte* address = on_device.get();
+    launcher.launch(kernel, {blocks, count}, &address);
 }
 
 }  // namespace pixfuse::cuda

@@ -76,12 +76,7 @@ void unpin(int index, void* data) {
 
 bool is_pinned(int index, const void* data) {
     const ContextScope scope(gpu_at(index).context);
-    int which = api::pointer_memory_type;
-    unsigned type = 0;
-    void* answer = &type;
-    // The form for one attribute fails on ordinary memory, which tools report.
-    return driver().cuPointerGetAttributes(1, &which, &answer, api::pointer(data)) == api::success &&
-           type == api::memory_host;
+    return is_page_locked(data);
 }
 
 }  // namespace pixfuse::cuda

@@ -40,8 +40,22 @@ void* Launcher::zeroed_scratch(std::size_t bytes) {
 std::shared_ptr<std::byte> Launcher::workspace(std::size_t bytes) {
     constexpr std::size_t kept_bytes = 4 << 20;
     if (bytes > kept_bytes) return temporary(bytes);
-    if (!workspace_) workspace_ = temporary(kept_bytes);
+    if (!workspace_ || bytes > workspace_bytes_) {
+        const std::size_t larger = std::bit_ceil(std::max<std::size_t>(bytes, 64 << 10));
+        workspace_ = temporary(larger);
+        workspace_bytes_ = larger;
+    }
     return workspace_;
+}
+
+std::shared_ptr<std::byte> Launcher::upload(std::span<const std::byte> bytes) {
+    auto copy = temporary(bytes.size());
+    const auto pinned = gpu.memory.allocate_pinned(bytes.size());
+    std::copy(bytes.begin(), bytes.end(), pinned->data);
+    check(driver().cuMemcpyAsync(api::pointer(copy.get()), api::pointer(pinned->data), bytes.size(), stream),
+          "copy");
+    capture_ ? capture_->keep_until_done(pinned) : keep_until_done(pinned);
+    return copy;
 }
 
 std::shared_ptr<std::byte> Launcher::temporary(std::size_t bytes) {

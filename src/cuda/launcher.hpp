@@ -35,6 +35,9 @@ public:
     /// Memory that is freed, in stream order, when the last pointer to it dies.
     std::shared_ptr<std::byte> temporary(std::size_t bytes);
 
+    /// A copy of the bytes in device memory, made in stream order without a wait.
+    std::shared_ptr<std::byte> upload(std::span<const std::byte> bytes);
+
     void keep_until_done(std::shared_ptr<void> resource) noexcept {
         queue_.keep_until_done(std::move(resource));
     }
@@ -61,6 +64,7 @@ private:
     std::shared_ptr<std::byte> scratch_;
     std::shared_ptr<std::byte> workspace_;
     std::size_t scratch_bytes_ = 0;
+    std::size_t workspace_bytes_ = 0;
 };
 
 }  // namespace pixfuse::cuda

@@ -160,6 +160,13 @@ void Staging::copy_in(const Mat& source, const View& target) {
         copy_on_host(image, packed_in(*kept, image));
         return transfer(packed_in(*kept, image), target);
     }
+    // The driver puts so little into the stream's own commands, which is quicker than a chunk and its event.
+    constexpr std::size_t inlined_bytes = 64 << 10;
+    if (image.bytes() <= inlined_bytes && source.memory() == Memory::host && image.continuous() &&
+        target.continuous() && !is_page_locked(image.data)) {
+        return transfer(image, target);
+    }
+
     Pieces pieces(image.size, size_of(image.type));
     on_lanes(pieces, [&](Lane& lane) {
         while (const auto piece = pieces.next()) {

@@ -131,8 +131,9 @@ Expr ir::make_image(Op op, Size size, Type type, Operands operands, int detail, 
     return Access::adopt(node);
 }
 
-Expr ir::make_scalar(Op op, Type type, Operands operands) {
+Expr ir::make_scalar(Op op, Type type, Operands operands, const Payload& payload) {
     Node* node = make_node(op, type, operands);
+    node->payload = payload;
     node->scalar = true;
     return Access::adopt(node);
 }

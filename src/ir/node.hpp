@@ -48,7 +48,7 @@ struct Operand {
 using Operands = std::initializer_list<Operand>;
 
 Expr make_image(Op op, Size size, Type type, Operands operands, int detail = 0, const Payload& payload = {});
-Expr make_scalar(Op op, Type type, Operands operands);
+Expr make_scalar(Op op, Type type, Operands operands, const Payload& payload = {});
 
 /// A node at its operands' pixels: an image if one of them is. `channels` is theirs by default.
 Expr pixelwise(Op op, Depth depth, Operands operands, int channels = 0, int detail = 0);

@@ -6,8 +6,9 @@ namespace pixfuse::ir {
 
 /// What a node needs from the planner and the back ends.
 enum class Family : std::uint8_t {
-    source,       ///< No operands.
+    source,       ///< Computed from no other value.
     structure,    ///< Moves values between pixels, channels or stages, and computes nothing.
+    stencil,      ///< Each pixel comes from several of in[0], which the same kernel computes.
     elementwise,  ///< Each element comes from the same element of each operand.
     reduction,    ///< An image to a 64F scalar.
     primitive,    ///< A kernel of its own: operands and result are in memory.
@@ -20,6 +21,7 @@ enum class Family : std::uint8_t {
     X(load, source)               /* A Mat. */                                                              \
     X(constant, source)           /* Up to four elements, in the payload. */                                \
     X(inside, source)             /* An 8U mask of the pixels that the payload's Window covers. */          \
+    X(weights, source)            /* A filter's, in the payload; in[0] has the next ones. */                \
     X(splat, structure)           /* A scalar at every pixel, and in every channel if it has one. */        \
     X(repeat, structure)          /* One channel in every channel. */                                       \
     X(pick, structure)            /* The channels from `detail` on. */                                      \
@@ -30,6 +32,8 @@ enum class Family : std::uint8_t {
     X(remap, structure)           /* The pixel that Mapping `detail` and the payload's Window name. */      \
     X(first_pixel, structure)     /* Pixel (0, 0), as a scalar. */                                          \
     X(by_device, structure)       /* in[0] on a GPU, in[1] on a CPU. A Graph holds only the one. */         \
+    X(resize, stencil)            /* `detail` is a Sampling, and the payload a Scaling. */                  \
+    X(filter, stencil)            /* `detail` is a FilterForm, and in[1] the weights. */                    \
     X(convert, elementwise)       /* From any depth: rounds half to even, saturates, NaN to 0. */           \
     X(mask, elementwise)          /* From any depth: a mask of the elements with a bit set. */              \
     X(select, elementwise)        /* in[1] where the mask in[0] is set, else in[2]. */                      \

@@ -10,14 +10,15 @@ bool Program::reduces() const noexcept {
 }
 
 bool Program::needs_coordinates() const noexcept {
-    return std::any_of(code.begin(), code.end(), [](const Instruction& i) {
+    return !sources.empty() || std::any_of(code.begin(), code.end(), [](const Instruction& i) {
         return is_extremum(i.op) || (i.stage == Stage::pixel && (i.map >= 0 || i.op == Op::inside));
     });
 }
 
 bool Program::is_wide() const noexcept {
-    return std::any_of(code.begin(), code.end(),
-                       [](const auto& i) { return i.type.channels > max_narrow_channels; });
+    bool wide = false;
+    for_each_instruction([&](const Instruction& i) { wide |= i.type.channels > max_narrow_channels; });
+    return wide;
 }
 
 bool Program::reverses_x(int map) const noexcept {
@@ -30,13 +31,13 @@ std::string Program::title() const {
     constexpr std::size_t most_named = 6;
     std::vector<Op> named;
     std::string title;
-    for (const Instruction& instruction : code) {
+    for_each_instruction([&](const Instruction& instruction) {
         const Op op = instruction.op;
-        if (family(op) == Family::source || op == Op::splat || op == Op::repeat || op == Op::mask) continue;
-        if (named.size() == most_named || std::find(named.begin(), named.end(), op) != named.end()) continue;
+        if (family(op) == Family::source || op == Op::splat || op == Op::repeat || op == Op::mask) return;
+        if (named.size() == most_named || std::find(named.begin(), named.end(), op) != named.end()) return;
         title.append(named.empty() ? "" : "_").append(name(op));
         named.push_back(op);
-    }
+    });
     if (!title.empty()) return title;
     return maps.empty() ? "copy" : "remap";
 }

@@ -26,8 +26,13 @@ struct Instruction {
     int detail = 0;
     std::array<int, max_operands> in{-1, -1, -1, -1};  ///< Earlier instructions, or -1.
     int view = -1;                                     ///< Of a load, or a lookup's table.
-    int payload = -1;                                  ///< Of a constant, or the Window of `inside`.
-    int map = -1;  ///< The coordinates of a load or of `inside`; -1 is the pixel's own.
+    int payload = -1;                                  ///< Of a constant, `inside` or a stencil.
+    int map = -1;      ///< The coordinates of a load, `inside` or a resize; -1 is the pixel's own.
+    int source = -1;   ///< What a stencil samples, in place of an operand.
+    int weights = -1;  ///< The first of a filter's payloads of weights, which are neighbours.
+
+    /// Whether its pixels come from memory, and not from earlier instructions.
+    bool fetches() const noexcept { return op == Op::load || family(op) == Family::stencil; }
 
     friend bool operator==(const Instruction&, const Instruction&) = default;
 };
@@ -53,6 +58,9 @@ struct Program {
     std::vector<Instruction> code;
     std::vector<Map> maps;
     std::vector<Store> stores;
+    /// What the stencils sample. They share this program's slots, and each stores one value, in the view
+    /// that follows those.
+    std::vector<Program> sources;
     int views = 0;
     int payloads = 0;
     /// Where all channels are treated alike, each element counts as a one-channel pixel, and rows are this
@@ -60,6 +68,13 @@ struct Program {
     int flattened = 1;
 
     friend bool operator==(const Program&, const Program&) = default;
+
+    /// Visits the instructions of the sources, at any depth, and then its own.
+    template <class Visit>
+    void for_each_instruction(Visit&& visit) const {
+        for (const Program& source : sources) source.for_each_instruction(visit);
+        for (const Instruction& instruction : code) visit(instruction);
+    }
 
     bool reduces() const noexcept;
     /// Whether a pixel's position matters, so that continuous rows can't be treated as one.

@@ -1,6 +1,7 @@
 #include "ir/program_builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pixfuse::ir {
 namespace {
@@ -10,6 +11,15 @@ int index_or_append(std::vector<T>& list, const T& item) {
     const auto index = static_cast<std::size_t>(std::find(list.begin(), list.end(), item) - list.begin());
     if (index == list.size()) list.push_back(item);
     return static_cast<int>(index);
+}
+
+void share_slots(Program& program, int views) {
+    for (Program& source : program.sources) {
+        source.stores[0].view = views;
+        source.views = views + 1;
+        source.payloads = program.payloads;
+        share_slots(source, views);
+    }
 }
 
 }  // namespace
@@ -22,7 +32,9 @@ int weight(const Vertex& vertex) noexcept {
         case Op::load:
         case Op::lookup:
         case Op::inside:
+        case Op::resize:
         case Op::remap: return memory_access_weight;
+        case Op::weights: return sizeof(Payload) / 8;
         case Op::constant: return vertex.channels;
         default: return 1;
     }
@@ -66,6 +78,8 @@ int ProgramBuilder::lower(int vertex, Context context) {
             context.map = index_or_append(bound_.program.maps,
                                           {static_cast<Mapping>(v.detail), context.map, payload_of(vertex)});
             return value(v.in[0], context);
+        case Op::resize:
+        case Op::filter: return stencil(vertex, context);
         case Op::first_pixel: return value(v.in[0], context);
         case Op::splat: return broadcast(value(v.in[0], context), v.channels, !context.once);
         default: return compute(vertex, context);
@@ -90,6 +104,26 @@ int ProgramBuilder::compute(int vertex, Context context) {
         instruction.in[i] = broadcast(value(v.in[i], context), channels, !context.once);
         instruction.stage = std::max(instruction.stage, bound_.program.code[instruction.in[i]].stage);
     }
+    return emit(instruction);
+}
+
+int ProgramBuilder::stencil(int vertex, Context context) {
+    const Vertex& v = vertices_[vertex];
+    Instruction instruction{
+        .op = v.op, .type = v.type(), .detail = v.detail, .payload = payload_of(vertex), .map = context.map};
+    for (int link = v.in[1]; link >= 0; link = vertices_[link].in[0]) {
+        cost_ += weight(vertices_[link]);
+        const int slot = payload_of(link);
+        if (link == v.in[1]) instruction.weights = slot;
+    }
+
+    Program other = std::exchange(bound_.program, {});
+    auto outer_values = std::exchange(values_, {});
+    const int sampled = value(v.in[0], {});
+    bound_.program.stores.push_back({sampled, -1});
+    std::swap(other, bound_.program);
+    values_ = std::move(outer_values);
+    instruction.source = index_or_append(bound_.program.sources, other);
     return emit(instruction);
 }
 
@@ -146,6 +180,7 @@ BoundProgram ProgramBuilder::finish() && {
     flatten();
     bound_.program.views = static_cast<int>(bound_.view_vertices.size());
     bound_.program.payloads = static_cast<int>(bound_.payload_vertices.size());
+    share_slots(bound_.program, bound_.program.views);
     return std::move(bound_);
 }
 

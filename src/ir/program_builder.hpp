@@ -44,6 +44,7 @@ private:
     int value(int vertex, Context context);
     int lower(int vertex, Context context);
     int compute(int vertex, Context context);
+    int stencil(int vertex, Context context);
     int broadcast(int value, int channels, bool to_pixels);
     int emit(const Instruction& instruction);
     int view_of(int vertex);

@@ -1,3 +1,4 @@
+#include <pixfuse/arithmetic.hpp>
 #include <pixfuse/channels.hpp>
 #include <pixfuse/layout.hpp>
 #include <pixfuse/polar.hpp>
@@ -51,16 +52,34 @@ struct Axis {
     std::int64_t result;
 };
 
+Expr padded(const Expr& x, Size size) {
+    return pad(x, {.bottom = size.height - x.size().height, .right = size.width - x.size().width});
+}
+
+/// The half spectrum of a kernel that is padded to `size`.
+Expr response_of(const Expr& kernel, Size size) {
+    constexpr std::int64_t worth_more_launches = 1 << 21;
+    if (size.area() < worth_more_launches || kernel.size().width > size.width / 8 || size.height < 3)
+        return real_dft(padded(kernel, size));
+    // Most columns are 0, and need no transform. That leaves the upper rows, which the lower ones mirror.
+    const Expr columns =
+        real_dft(padded(transpose(kernel), {size.height, kernel.size().width}), {.by_rows = true});
+    const int upper = columns.size().width;
+    const int lower = size.height - upper;
+    const int half = size.width / 2 + 1;
+    const Expr rows = dft(padded(transpose(columns), {size.width, upper}), {.by_rows = true});
+    const Expr opposite =
+        crop(pad(rows, {.right = 1}, Border::wrap), {size.width + 1 - half, 1, half, lower});
+    return add(pad(crop(rows, {0, 0, half, upper}), {.bottom = lower}),
+               pad(multiply(flip(opposite, Flip::both), Scalar(1, -1)), {.top = upper}));
+}
+
 /// One transform of the whole image, so there are no tiles and no seams.
 Expr by_transforms(const Expr& image, const Expr& kernel, Size size, Rect kept) {
-    const auto spectrum_of = [size](const Expr& x) {
-        return real_dft(
-            pad(x, {.bottom = size.height - x.size().height, .right = size.width - x.size().width}));
-    };
-    const Expr response = spectrum_of(kernel);
+    const Expr response = response_of(kernel, size);
     std::vector<Expr> planes = split(image);
     for (Expr& plane : planes) {
-        const Expr product = multiply_spectra(spectrum_of(plane), response, Conjugate::none,
+        const Expr product = multiply_spectra(real_dft(padded(plane, size)), response, Conjugate::none,
                                               1 / static_cast<double>(size.area()));
         plane = crop(inverse_real_dft(product, size.width), kept);
     }

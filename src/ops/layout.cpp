@@ -39,7 +39,9 @@ Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
     const std::int64_t height = std::int64_t{top} + x.size().height + bottom;
     detail::check_shape(name, width, height, x.type());
     const Size size{static_cast<int>(width), static_cast<int>(height)};
-    if (size == x.size()) return x;
+    // A kernel should not depend on sizes, and a batch needs it not to. Only a stored image has no kernel to
+    // spare.
+    if (size == x.size() && ir::node_of(x).op == Op::load) return x;
     if (x.size().empty()) {
         if (border != Border::constant && !size.empty()) fail(name, "an empty image has no pixels to repeat");
         return fill(size, x.type(), value);

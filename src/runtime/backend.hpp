@@ -128,6 +128,12 @@ public:
     /// when these return.
     virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments, bool on_host) = 0;
     virtual void run(const PrimitiveCall& call, bool on_host) = 0;
+    /// Whether launch_batch() gains anything.
+    virtual bool launches_batches() const noexcept { return false; }
+    /// Runs a kernel without reductions on each item. No item reads what one writes.
+    virtual void launch_batch(const std::shared_ptr<Kernel>& kernel, std::span<const Arguments> items) {
+        for (const Arguments& item : items) launch(kernel, item, false);
+    }
 
     /// Called ahead of other work. During a capture it gives what holds memory for the graph; else null.
     virtual std::shared_ptr<Timeline> follow_capture() { return nullptr; }

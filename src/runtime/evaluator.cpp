@@ -13,13 +13,6 @@ constexpr std::size_t max_cached_vertices = 1 << 20;
 constexpr int arena_bytes = 32 << 10;
 constexpr std::size_t arena_alignment = 256;
 
-bool suits(const View& view, Packing packing) {
-    const auto address = reinterpret_cast<std::uintptr_t>(view.data);
-    if (packing == Packing::continuous) return view.continuous() && address % 16 == 0;
-    const std::size_t pixel = size_of(view.type);
-    return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
-}
-
 Mat host_image(const View& view) {
     return Mat::wrap(view.data, view.size, view.type, view.step);
 }

@@ -16,6 +16,11 @@ public:
     /// Writes each root to its target, which has its size and type. None is empty.
     void run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
 
+    /// Likewise for slices of `whole`, `per_item` at a time, with items that are alike in one launch. False,
+    /// with nothing done, if an input overlaps `whole`.
+    bool run_batch(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets,
+                   std::size_t per_item, const Mat& whole);
+
     /// An image for work queued from now on.
     Mat allocate(Size size, Type type);
 

@@ -137,12 +137,15 @@ private:
             plan_.buffers[step.buffers.back()].written_at = index;
             return;
         }
-        const bool whole_pixels = !step.program.is_wide();
-        for (const ir::Instruction& i : step.program.code) {
-            if (i.view < 0) continue;
+        const auto note_instruction = [&](const ir::Instruction& i, bool own_pixels) {
+            if (i.view < 0) return;
             if (i.op == Op::lookup) require(step.buffers[i.view], Packing::continuous);
-            note_read(i.view, whole_pixels && i.op == Op::load && i.stage == ir::Stage::pixel && i.map < 0);
-        }
+            note_read(i.view, own_pixels && i.op == Op::load && i.stage == ir::Stage::pixel && i.map < 0);
+        };
+        const bool whole_pixels = !step.program.is_wide();
+        for (const ir::Instruction& i : step.program.code) note_instruction(i, whole_pixels);
+        for (const ir::Program& source : step.program.sources)
+            source.for_each_instruction([&](const ir::Instruction& i) { note_instruction(i, false); });
         for (const ir::Store& store : step.program.stores)
             plan_.buffers[step.buffers[store.view]].written_at = index;
     }
@@ -155,6 +158,13 @@ private:
 };
 
 }  // namespace
+
+bool suits(const View& view, Packing packing) {
+    const auto address = reinterpret_cast<std::uintptr_t>(view.data);
+    if (packing == Packing::continuous) return view.continuous() && address % 16 == 0;
+    const std::size_t pixel = size_of(view.type);
+    return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
+}
 
 Plan make_plan(const ir::Structure& structure) {
     return Planner(structure).run();

@@ -12,6 +12,8 @@ enum class Packing : std::uint8_t {
     continuous,    ///< No gaps, from an address that suits any access.
 };
 
+bool suits(const View& view, Packing packing);
+
 /// An image in memory during one eval: an input, an output, or a temporary between two steps.
 struct Buffer {
     int vertex = -1;

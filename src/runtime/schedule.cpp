@@ -2,13 +2,27 @@
 
 #include <algorithm>
 
+#include "ir/shared/stencils.hpp"
+
 namespace pixfuse::detail {
 
 using ir::Family;
 using ir::Op;
 
+namespace {
+
+Schedule::Reach reach_of(const ir::Vertex& vertex) {
+    using Reach = Schedule::Reach;
+    if (vertex.op != Op::resize) return vertex.op == Op::filter ? Reach::filter : Reach::pixel;
+    return static_cast<ir::Sampling>(vertex.detail) == ir::Sampling::nearest ? Reach::nearest
+                                                                             : Reach::interpolation;
+}
+
+}  // namespace
+
 Schedule::Schedule(const std::vector<ir::Vertex>& vertices) : vertices_(vertices), entries_(vertices.size()) {
     for (int vertex = 0; vertex < std::ssize(vertices); ++vertex) {
+        cut_what_cannot_fuse(vertices[vertex]);
         do {
             place(vertex);
         } while (!fits_one_kernel(vertex) && cut_below(vertex));
@@ -42,6 +56,17 @@ int Schedule::first_wave_in_memory(int vertex) const noexcept {
     return vertices_[vertex].op == Op::load ? 0 : entries_[vertex].wave + 1;
 }
 
+// A filter works on tiles of the kernel's own pixels, and taps of taps would multiply.
+void Schedule::cut_what_cannot_fuse(const ir::Vertex& vertex) {
+    const Reach own = reach_of(vertex);
+    if (own == Reach::pixel && vertex.op != Op::remap && vertex.op != Op::first_pixel) return;
+    const Reach allowed = vertex.op == Op::first_pixel ? Reach::pixel
+                          : own > Reach::nearest       ? Reach::nearest
+                                                       : Reach::interpolation;
+    if (Entry& operand = entries_[vertex.in[0]]; operand.reach > allowed)
+        operand.settled = operand.cut = true;
+}
+
 void Schedule::place(int vertex) {
     const ir::Vertex& v = vertices_[vertex];
     const Family family = ir::family(v.op);
@@ -51,6 +76,7 @@ void Schedule::place(int vertex) {
     const bool apart =
         family == Family::primitive || (folds && vertices_[v.in[0]].channels > ir::max_narrow_channels);
     entry = {.cost = ir::weight(v),
+             .reach = reach_of(v),
              .wide = v.channels > ir::max_narrow_channels,
              .settled = apart || family == Family::reduction,
              .cut = apart};
@@ -62,13 +88,15 @@ void Schedule::place(int vertex) {
         }
         entry.wave = std::max(entry.wave, first_wave_as_operand(v.in[i]));
         entry.cost += operand.cut ? ir::memory_access_weight : operand.cost;
+        if (!operand.cut && v.scalar == 0) entry.reach = std::max(entry.reach, operand.reach);
         entry.nesting = std::max(entry.nesting, operand.cut ? 0 : operand.nesting);
         entry.wide |= operand.cut ? vertices_[v.in[i]].channels > ir::max_narrow_channels : operand.wide;
     }
     if (folds || v.op == Op::join) ++entry.nesting;
     if (family == Family::reduction) {
         entry.reduced = v.in[0];
-    } else if (v.scalar != 0 && family != Family::primitive && v.op != Op::lookup && !entry.wide) {
+    } else if (v.scalar != 0 && v.op != Op::weights && family != Family::primitive && v.op != Op::lookup &&
+               !entry.wide) {
         place_scalar(vertex);
     }
 }

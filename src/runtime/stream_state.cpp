@@ -106,13 +106,12 @@ void StreamState::submit(std::span<const ir::Node* const> call_roots,
 
 void StreamState::execute(std::span<const ir::Node* const> call_roots,
                           std::span<const Mat* const> call_targets) {
-    Recording* recording = recording_;
-    if (recording == nullptr || evaluator.capturing()) return evaluator.run(call_roots, call_targets);
+    if (!records_calls()) return evaluator.run(call_roots, call_targets);
     evaluator.check_recordable(call_roots, call_targets);
     Recording::Call call;
     for (const ir::Node* root : call_roots) call.values.push_back(ir::shared(*root));
     for (const Mat* target : call_targets) call.targets.push_back(*target);
-    recording->calls.push_back(std::move(call));
+    recording_.load()->calls.push_back(std::move(call));
 }
 
 void StreamState::open_scope() {

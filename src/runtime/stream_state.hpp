@@ -56,6 +56,8 @@ public:
     /// Writes each root to its target, now or when the open scope ends.
     void submit(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
     void flush();
+    /// Whether calls are kept for a graph, because the back end has none of its own.
+    bool records_calls() const noexcept { return recording_ != nullptr && !evaluator.capturing(); }
 
     Evaluator evaluator;
     std::vector<Expr> values;

@@ -40,11 +40,24 @@ void add_channels_and_reductions(Depth depth, int channels, std::vector<Sample>&
                        extrema.max_location, mean_stddev(x).stddev});
 }
 
+/// The kinds take turns over the depths.
+void add_stencils(Depth depth, std::vector<Sample>& samples) {
+    const int turn = static_cast<int>(depth);
+    const Mat x = image(depth, turn == 3 || turn == 6 ? 9 : 1 + turn % 3);
+    const Size size = turn % 2 == 0 ? Size{8, 8} : Size{20, 20};
+    const Expr resized = flip(
+        resize(resize(x, {12, 12}, Interpolation::nearest) + 1, size, static_cast<Interpolation>(turn % 3)),
+        Flip::both);
+    const Expr blurred = box_blur(x - 1, {3, 2}, {.border = static_cast<Border>(turn % 5)});
+    samples.push_back({turn % 4 == 1 ? sum(blurred) : blurred, resized});
+}
+
 std::vector<Sample> samples_for(Depth depth) {
     std::vector<Sample> samples;
     add_catalogue(depth, samples);
     add_channels_and_reductions(depth, 3, samples);
     add_channels_and_reductions(depth, 20, samples);
+    add_stencils(depth, samples);
     return samples;
 }
 
@@ -106,8 +119,8 @@ TEST_P(Nvrtc, CompilesEveryNode) {
     for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
         for (const detail::Step& step : plan_for(sample).steps) {
             const cuda::KernelShape shape(step.program);
-            expect_cubin(cuda::generate(step.program, shape,
-                                        !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0));
+            const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
+            expect_cubin(cuda::generate(step.program, shape, shifted, !shape.reduces && turn % 3 == 0));
         }
     }
 }

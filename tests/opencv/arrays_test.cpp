@@ -194,16 +194,20 @@ TEST_P(Arrays, AllocatorsServeOutputsAndOutliveQueuedWork) {
     const cuda::Stream stream(counting);
     GpuMat sum(counting.get());
     cuda::abs(cv::Mat(2, 2, CV_8S, cv::Scalar(-4)), sum, stream);
-    {
-        Gate gate(stream);
+    const auto increment = [&] {
         GpuMat temporary = cuda::BufferPool(stream).getBuffer(2, 2, CV_8S);
         cuda::add(sum, temporary.setTo(1, stream), sum, cv::noArray(), -1, stream);
-        temporary.release();
+    };
+    increment();  // Loading a kernel would wait for the gate.
+    stream.waitForCompletion();
+    {
+        const Gate gate(stream);
+        increment();
         EXPECT_EQ(counting->live, 2);
     }
     stream.waitForCompletion();
     EXPECT_EQ(counting->live, 1);
-    EXPECT_TRUE(near(sum, cv::Mat(2, 2, CV_8S, cv::Scalar(5))));
+    EXPECT_TRUE(near(sum, cv::Mat(2, 2, CV_8S, cv::Scalar(6))));
 
     GpuMat::setDefaultAllocator(counting.get());
     GpuMat small(2, 2, CV_8U);

@@ -236,5 +236,14 @@ TEST_P(Convolution, ALargeKernelLeavesNoSeams) {
     EXPECT_LT(at(error, 0, 0), 63 * 63 * 1e-5);
 }
 
+TEST_P(Signals, ASmallKernelOnALargeImageGivesOneResultByEitherMethod) {
+    const Mat image = upload(random_image({2048, 1030}, Depth::f32, 1, -1, 1));
+    const Mat kernel = upload(random_image({7, 4}, Depth::f32, 2, -1, 1));
+    const auto by = [&](ConvolutionMethod method) {
+        return convolve(image, kernel, ConvolutionExtent::full, method);
+    };
+    EXPECT_LT(number(norm_diff(by(ConvolutionMethod::fft), by(ConvolutionMethod::direct), Norm::inf)), 1e-4);
+}
+
 }  // namespace
 }  // namespace pixfuse::test

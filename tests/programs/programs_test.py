@@ -63,6 +63,28 @@ def report(first, second):
     return f"changed pixels: {sum(changes(first, second))}\npsnr: {psnr:.4f} dB\n"
 
 
+def similarity(first, second):
+    def mirrored(index, size):
+        return size - 1 - abs(size - 1 - abs(index))
+
+    bell = {(i, j): math.exp(-(i * i + j * j) / (2 * 1.5**2)) for i in range(-5, 6) for j in range(-5, 6)}
+    weights = [weight / sum(bell.values()) for weight in bell.values()]
+    total = 0
+    for at in range(WIDTH * HEIGHT):
+        near = [mirrored(at // WIDTH + j, HEIGHT) * WIDTH + mirrored(at % WIDTH + i, WIDTH) for i, j in bell]
+        terms = [(w, first[k][0], second[k][0]) for w, k in zip(weights, near)]
+        p, q = sum(w * a for w, a, _ in terms), sum(w * b for w, _, b in terms)
+        covariance = sum(w * (a - p) * (b - q) for w, a, b in terms)
+        variances = sum(w * ((a - p) ** 2 + (b - q) ** 2) for w, a, b in terms)
+        total += (
+            (2 * p * q + 6.5025)
+            * (2 * covariance + 58.5225)
+            / (p * p + q * q + 6.5025)
+            / (variances + 58.5225)
+        )
+    return total / (WIDTH * HEIGHT)
+
+
 class Programs(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -171,6 +193,18 @@ class Programs(unittest.TestCase):
     def test_examples(self):
         self.assertEqual(self.run_program("phase_correlation"), "shift: 37, -12\n")
         self.assertEqual(self.run_program("flat_field"), "corrected: 19999 to 20001; dead pixels: 1\n")
+        self.assertEqual(self.run_program("ported_motion"), "changed pixels: 1200\n")
+        self.assertEqual(
+            self.run_program("network_input"),
+            f"red of the frame: 2\nblue of the padding: {10 / 57:.6f}\nmean of the batch: {2 / 3:.6f}\n",
+        )
+
+    def test_ssim(self):
+        a, b = frame(1, 1), frame(2, 1)
+        (self.folder / "a").write_bytes(png(a, GREY))
+        (self.folder / "b").write_bytes(png(b, GREY))
+        found = re.fullmatch(r"ssim: (.*)\nlaunches: 1\n", self.run_program("ssim", "a", "b"))
+        self.assertAlmostEqual(float(found[1]), similarity(a, b), delta=1e-4)
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ using Genes = std::array<std::uint16_t, 4>;
 Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
     const Expr& a = values[values.size() - 1 - genes[1] % std::min<std::size_t>(values.size(), 3)];
     const Expr& other = values[genes[2] % values.size()];
-    const std::size_t choice = genes[0] % (catalogue().size() + 21);
+    const std::size_t choice = genes[0] % (catalogue().size() + 27);
     if (choice >= catalogue().size()) {
         const auto [width, height] = a.size();
-        switch (choice % 7) {
+        switch (choice % 9) {
             case 0: return channel(a, genes[3] % a.channels());
             case 1: return channel_max(a);
             case 2: return merge(std::vector<Expr>(channels, channel(a, genes[3] % a.channels())));
@@ -25,6 +25,13 @@ Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
                 return crop(pad(a, {2, 1, 20, 5}, static_cast<Border>(genes[3] % 5), 7),
                             {genes[2] % 26, genes[2] % 4, width, height});
             case 5: return transpose(flip(transpose(a), Flip::vertical));
+            case 6:
+                return resize(resize(a, {genes[2] % 90 + 1, genes[2] % 7 + 1},
+                                     static_cast<Interpolation>(genes[3] % 3)),
+                              a.size(), static_cast<Interpolation>(genes[3] / 3 % 3));
+            case 7:
+                return box_blur(a, {genes[2] % 4 + 1, genes[3] % 3 + 1},
+                                {.border = static_cast<Border>(genes[3] % 5)});
             default: return a - count_non_zero(other) / 16;
         }
     }

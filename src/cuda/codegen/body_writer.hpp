@@ -34,6 +34,18 @@ protected:
         return text("[&](ir::Run run) { return ", run, "; }");
     }
 
+    /// The call of a resize of P pixels. `sample` is the function that gives a pixel of its source.
+    std::string resize(const ir::Instruction& i, const char* pixels, int channels,
+                       const std::string& sample) const {
+        return text("resize<ir::Sampling(", i.detail, "), ", type_name(i.type.depth), ", ", pixels, ", ",
+                    channels, ">(", sample, ", ", payload(i.payload), ", x, y, ", follower(i.map), ")");
+    }
+
+    /// What every filter function takes after its source.
+    std::string filter_arguments(const ir::Instruction& i) const {
+        return text("window(", payload(i.payload), "), ", payload(i.weights));
+    }
+
     /// The call of an element-wise node's device function.
     static std::string elementwise(const ir::Instruction& instruction, const std::string& operands) {
         const bool names_type = instruction.op == ir::Op::convert || instruction.op == ir::Op::mask;

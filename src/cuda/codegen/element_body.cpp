@@ -93,11 +93,23 @@ private:
             case Op::load:
                 return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at,
                             ", ", channel, ", ", follower(i.map), ")");
+            case Op::resize: return resize(i, "1", 1, sampler(i, channel));
+            case Op::filter:
+                return text("filter_element<", element, ", ", i.detail, ">(", sampler(i, channel), ", ",
+                            filter_arguments(i), ", x, y)");
             case Op::lookup:
                 return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ",
                             operands(i, channel), ", ", channel, ")");
             default: return elementwise(i, operands(i, channel));
         }
+    }
+
+    /// A function from coordinates to that channel of a stencil's source.
+    std::string sampler(const Instruction& stencil, const std::string& channel) {
+        ElementBodyWriter inner(program_.sources[stencil.source], shape_);
+        inner.variables_ = variables_;  // Or its names could hide one in `channel`.
+        const std::string sampled = inner.value(inner.program_.stores[0].value, channel);
+        return text("[&](int x, int y) {\n", inner.code_, "return ", sampled, ";\n}");
     }
 
     /// As value(), inside braces that are already open: what it declares is forgotten afterwards.

@@ -12,8 +12,10 @@ struct KernelSource {
     std::string code;
 };
 
-/// A shifted kernel takes views at any offset; the other kind needs them aligned as the shape says.
-KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted);
+/// A shifted kernel takes views at any offset; the other kind needs them aligned as the shape says. A batched
+/// one gets the address of its items' arguments.
+KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted,
+                      bool batched = false);
 
 /// The device's name for a depth's element type.
 const char* type_name(Depth depth);

@@ -15,7 +15,11 @@ public:
 
     std::string write(bool shifted) && {
         line("static constexpr int pixels = ", shape_.pixels, ", unroll = ", shape_.unroll, ";");
-        line("static constexpr Access access = Access::", shifted ? "shifted" : "aligned", ";");
+        line("static constexpr Access access = Access::",
+             !shifted            ? "aligned"
+             : shape_.by_tiles() ? "elements"
+                                 : "shifted",
+             ";");
         if (shifted) {
             line("static constexpr int anchor = ", shape_.streamed[0].view,
                  ", anchor_pixel_bytes = ", shape_.streamed[0].pixel_bytes, ";");
@@ -23,12 +27,28 @@ public:
         write_totals();
         write_begin();
         write_load();
+        if (shape_.by_tiles()) write_filters();
         write_apply();
         write_finish();
         return std::move(code_);
     }
 
 private:
+    /// The members of a struct whose `at` gives one pixel of a stencil's source.
+    std::string write_source() && {
+        write_begin();
+        write_load();
+        line("__forceinline__ auto at(int x, int y) const {");
+        line("constexpr int P = 1; Loaded<1> loaded; load<1, Access::elements>(loaded, x, y);");
+        write_computed();
+        line("return ", value(program_.stores[0].value), ";\n}");
+        return std::move(code_);
+    }
+
+    static std::string sampler(const Instruction& stencil) {
+        return text("[&](int x, int y) { return source", stencil.source, ".at(x, y); }");
+    }
+
     template <class Visit>
     void for_each(Stage stage, Visit visit) {
         for (int index = 0; index < std::ssize(program_.code); ++index) {
@@ -38,7 +58,7 @@ private:
 
     std::string value(int index) const {
         const Instruction& i = program_.code[index];
-        return text(i.op == Op::load && i.stage == Stage::pixel ? "loaded.v" : "v", index);
+        return text(i.fetches() && i.stage == Stage::pixel ? "loaded.v" : "v", index);
     }
 
     std::string operands(const Instruction& i) const {
@@ -60,6 +80,7 @@ private:
                 return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");
             case Op::inside:
                 return text("inside<P>(window(", payload(i.payload), "), x, y, ", follower(i.map), ")");
+            case Op::resize: return resize(i, "P", channels, sampler(i));
             case Op::lookup:
                 return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ", operands(i), ")");
             case Op::load:
@@ -92,8 +113,16 @@ private:
         for_each(Stage::before, [&](int index, const Instruction& i) {
             line("Vec<", type_name(i.type.depth), ", ", i.type.channels, "> v", index, ";");
         });
+        for (std::size_t index = 0; index < program_.sources.size(); ++index) {
+            line("struct Source", index, "_", depth_, " {\nconst Arguments& arguments;");
+            GroupBodyWriter inner(program_.sources[index], shape_);
+            inner.depth_ = depth_ + 1;
+            line(std::move(inner).write_source(), "} source", index, "{arguments};");
+        }
         open_scalar_function("begin");
-        line("totals.reset();");
+        if (depth_ == 0) line("totals.reset();");
+        for (std::size_t index = 0; index < program_.sources.size(); ++index)
+            line("source", index, ".begin();");
         for_each(Stage::before, [&](int index, const Instruction& /*i*/) {
             line("v", index, " = ", expression(index), ";");
         });
@@ -103,24 +132,43 @@ private:
     void write_load() {
         line("template <int P> struct Loaded {");
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
-            if (i.op == Op::load)
+            if (i.fetches())
                 line("Vec<", type_name(i.type.depth), ", P * ", i.type.channels, "> v", index, ";");
         });
         line("};");
-        line("template <int P, Access A> __forceinline__ Loaded<P> load(int x, int y) const {");
-        line("Loaded<P> loaded;");
+        line("template <int P, Access A> __forceinline__ void load(Loaded<P>& loaded, int x, int y) const {");
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
-            if (i.op == Op::load) line(value(index), " = ", expression(index), ";");
+            if (i.fetches() && i.op != Op::filter) line(value(index), " = ", expression(index), ";");
         });
-        line("return loaded;\n}");
+        line("}");
+    }
+
+    void write_filters() {
+        line("static constexpr int tile_width = ", shape_.tile.width, ", tile_rows = ", shape_.tile.height,
+             ", tile_groups = (tile_rows + tile_group - 1) / tile_group, tile_bytes = ", shape_.tile_bytes,
+             ";");
+        std::string pops;
+        line("__forceinline__ void filter(Tile tile, Loaded<tile_group>* groups) const {");
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            if (i.op != Op::filter) return;
+            line("filter_tile<Body, ", type_name(i.type.depth), ", ", i.type.channels, ", ", i.detail,
+                 ">(tile, ", sampler(i), ", ", filter_arguments(i),
+                 ", [&](int g, const auto& v) { groups[g].v", index, " = v; });");
+            pops += text("pixel.v", index, " = pop_pixel<", i.type.channels, ">(group.v", index, ");\n");
+        });
+        line("}\n__forceinline__ void pop(Loaded<tile_group>& group, Loaded<1>& pixel) const {\n", pops, "}");
+    }
+
+    void write_computed() {
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            if (!i.fetches()) line("const auto v", index, " = ", expression(index), ";");
+        });
     }
 
     void write_apply() {
         line(
             "template <int P, Access A> __forceinline__ void apply(const Loaded<P>& loaded, int x, int y) {");
-        for_each(Stage::pixel, [&](int index, const Instruction& i) {
-            if (i.op != Op::load) line("const auto v", index, " = ", expression(index), ";");
-        });
+        write_computed();
         write_stores(Stage::pixel);
         for_each(Stage::after, [&](int index, const Instruction& i) {
             if (ir::family(i.op) == Family::reduction)
@@ -137,6 +185,8 @@ private:
         write_stores(Stage::after);
         line("}");
     }
+
+    int depth_ = 0;  ///< Among sources of sources.
 };
 
 }  // namespace

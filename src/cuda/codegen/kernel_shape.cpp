@@ -5,6 +5,8 @@
 
 #include "core/geometry.hpp"
 #include "cuda/device/arguments.hpp"
+#include "ir/payload.hpp"
+#include "ir/shared/stencils.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -20,11 +22,40 @@ constexpr int max_unrolled_work = 512;
 
 std::vector<int> place_payloads(const ir::Program& program) {
     std::vector<int> words(program.payloads + 1, sizeof(ir::Window) / 4);
-    for (const ir::Instruction& i : program.code) {
+    program.for_each_instruction([&](const ir::Instruction& i) {
         if (i.op == Op::constant) words[i.payload] = detail::divide_up(static_cast<int>(size_of(i.type)), 4);
-    }
+        if (i.op == Op::resize) words[i.payload] = sizeof(ir::Scaling) / 4;
+        if (i.op != Op::filter) return;
+        const auto form = ir::FilterForm::of(i.detail);
+        std::fill_n(words.begin() + i.weights,
+                    detail::divide_up((form.across + form.down) * size_of(i.type.depth), sizeof(ir::Payload)),
+                    sizeof(ir::Payload) / 4);
+    });
     std::exclusive_scan(words.begin(), words.end(), words.begin(), 0);
     return words;
+}
+
+/// Taller tiles compute fewer rows of the source twice, but take shared memory and registers.
+void choose_tile(const ir::Program& program, KernelShape& shape) {
+    constexpr int max_tile_bytes = 32 << 10;
+    constexpr int max_kept_bytes = 256;
+    int taps = 0;
+    int widest_bytes = 0;
+    int kept_bytes = 0;
+    for (const ir::Instruction& i : program.code) {
+        if (i.op != Op::filter) continue;
+        taps = std::max(taps, ir::FilterForm::of(i.detail).across);
+        widest_bytes = std::max(widest_bytes, static_cast<int>(size_of(i.type)));
+        kept_bytes += static_cast<int>(size_of(i.type));
+    }
+    if (taps == 0) return;
+    int rows = 16;
+    while (rows * shape.threads * widest_bytes > max_tile_bytes ||
+           (rows > tile_group && rows * kept_bytes > max_kept_bytes))
+        rows /= 2;
+    shape.tile = {(shape.threads - taps + 1) / 8 * 8, rows};
+    shape.tile_bytes = rows * shape.threads * widest_bytes;
+    shape.pixels = tile_group;
 }
 
 }  // namespace
@@ -64,10 +95,14 @@ KernelShape::KernelShape(const ir::Program& program)
         widest_unit = std::max(widest_unit, std::gcd(view.pixel_bytes, access_bytes));
     pixels = access_bytes / widest_unit;
     while (pixels * widest_channels > max_group_elements) pixels /= 2;
+    // A resize fetches pixel by pixel, so long groups would only part the accesses of a warp.
+    if (!program.sources.empty()) pixels = std::max(pixels / 4, 1);
+    choose_tile(program, *this);
     for (Streamed& view : streamed) view.alignment = std::gcd(view.pixel_bytes * pixels, access_bytes);
 
     const int bytes_in_flight = reduces ? 64 : 32;  // A reduction has fewer threads.
-    while (unroll < max_unroll && loaded_bytes > 0 && 2 * unroll * pixels * loaded_bytes <= bytes_in_flight &&
+    while (unroll < max_unroll && program.sources.empty() && loaded_bytes > 0 &&
+           2 * unroll * pixels * loaded_bytes <= bytes_in_flight &&
            2 * unroll * pixels * work <= max_unrolled_work) {
         unroll *= 2;
     }

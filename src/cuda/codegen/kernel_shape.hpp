@@ -17,12 +17,16 @@ struct KernelShape {
         int alignment;  ///< That a group's accesses need.
     };
 
+    bool by_tiles() const noexcept { return !tile.empty(); }
+
     bool reduces;
     bool by_elements;  ///< A thread per element, where pixels are too wide for registers.
     int channels = 1;  ///< Of what a by-elements kernel stores or reduces.
     int threads;
     int pixels = 1;                  ///< In a group.
     int unroll = 1;                  ///< Groups that a thread loads before it computes.
+    Size tile;                       ///< The pixels that a block filters at once, if it has filters.
+    int tile_bytes = 0;              ///< Of shared memory.
     std::vector<Streamed> streamed;  ///< Stores first: the first is the one that shifted kernels align.
     /// Each payload's place among the kernel's 32-bit argument words, and then their number.
     std::vector<int> payload_words;

@@ -10,6 +10,9 @@ inline constexpr int plain_threads = 256;
 /// A shifted load reads whole words, up to 3 bytes beyond its own, so it stays this far from a row's ends.
 inline constexpr int shifted_margin = 3;
 
+/// The pixels of a row that a thread filters at once, and the rows of a tile that a block takes at once.
+inline constexpr int tile_group = 4;
+
 struct Plane {
     unsigned char* data;
     unsigned long long step;
@@ -26,6 +29,7 @@ struct Geometry {
     unsigned edge_blocks;     ///< The grid's first blocks do the edges.
     unsigned stride_rows;     ///< The threads of the other blocks, as rows and groups.
     unsigned stride_groups;
+    unsigned blocks;                ///< In a batch, the grid may have more.
     unsigned long long* mailboxes;  ///< Zeroed scratch memory for reductions, which they leave zeroed.
 };
 

@@ -37,8 +37,10 @@ __forceinline__ void visit_edges(Body& body, const Geometry& geometry) {
         const int head = first_group_x(body, y);
         const int in_groups = max(geometry.width - margin - head, 0) / Body::pixels * Body::pixels;
         const int x = slot < head ? slot : slot + in_groups;
-        if (x < geometry.width)
-            body.template apply<1, Access::elements>(body.template load<1, Access::elements>(x, y), x, y);
+        if (x >= geometry.width) continue;
+        typename Body::template Loaded<1> pixel;
+        body.template load<1, Access::elements>(pixel, x, y);
+        body.template apply<1, Access::elements>(pixel, x, y);
     }
 }
 
@@ -60,7 +62,7 @@ __forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row,
             // A group past the end loads the first one again: a branch would keep the loads apart.
             x[u] = real[u] ? x[u] : margin;
             y[u] = real[u] ? row : 0;
-            loaded[u] = body.template load<P, Body::access>(x[u], y[u]);
+            body.template load<P, Body::access>(loaded[u], x[u], y[u]);
             row += geometry.stride_rows;
             group += geometry.stride_groups;
             if (group >= geometry.groups_per_row) {
@@ -73,6 +75,26 @@ __forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row,
             if (real[u]) body.template apply<P, Body::access>(loaded[u], x[u], y[u]);
         }
     }
+}
+
+template <class Body>
+__forceinline__ void finish_reductions(Body& body, const Geometry& geometry) {
+    if constexpr (Body::reduces) {
+        if (!gather_blocks(body.totals, geometry.mailboxes, reduction_threads)) return;
+        merge_block<reduction_threads>(body.totals);
+        if (threadIdx.x == 0) body.finish();
+    }
+}
+
+/// In a batch the grid's second axis counts the items. Copies this block's arguments to shared memory, and
+/// tells whether the item has work for the block.
+template <class Arguments>
+__forceinline__ bool fetch_item(Arguments& shared, const Arguments* items) {
+    await_previous_kernel();
+    for (u32 i = threadIdx.x; i < sizeof(Arguments) / 8; i += blockDim.x)
+        reinterpret_cast<u64*>(&shared)[i] = reinterpret_cast<const u64*>(items + blockIdx.y)[i];
+    __syncthreads();
+    return blockIdx.x < shared.geometry.blocks;
 }
 
 /// A thread takes a group of whole pixels at a time.
@@ -89,11 +111,7 @@ __forceinline__ void run_by_groups(const Arguments& arguments) {
     } else {
         visit_groups(body, geometry, row, thread - row * geometry.groups_per_row);
     }
-    if constexpr (Body::reduces) {
-        if (!gather_blocks(body.totals, geometry.mailboxes, reduction_threads)) return;
-        merge_block<reduction_threads>(body.totals);
-        if (threadIdx.x == 0) body.finish();
-    }
+    finish_reductions(body, geometry);
 }
 
 /// A thread takes one element at a time, and always of the same channel. In a reduction so does its block.

@@ -33,6 +33,15 @@ const Driver& driver() {
     return instance;
 }
 
+bool is_page_locked(const void* data) noexcept {
+    int which = api::pointer_memory_type;
+    unsigned type = 0;
+    void* answer = &type;
+    // The form for one attribute fails on ordinary memory, which tools report.
+    return driver().cuPointerGetAttributes(1, &which, &answer, api::pointer(data)) == api::success &&
+           type == api::memory_host;
+}
+
 void throw_driver_error(api::Status status, std::string_view doing) {
     if (status == api::out_of_memory) detail::fail<OutOfMemoryError>(doing, driver().message(status));
     detail::fail<DeviceError>(doing, driver().message(status));

@@ -44,6 +44,9 @@ inline bool is_done(api::Status status) {
     return status == api::success;
 }
 
+/// Whether the driver knows the address as pinned host memory. A context must be current.
+bool is_page_locked(const void* data) noexcept;
+
 /// Makes a context current, and gives the thread its own back afterwards.
 class ContextScope {
 public:

@@ -81,14 +81,11 @@ void Primitives::transpose(const View& source, const View& target) {
 
 void Primitives::histogram(const PrimitiveCall& call) {
     View source = call.in[0];
-    const View& mask = call.in[1];
+    View mask = call.in[1];
     const int channels = source.type.channels;
     if (source.continuous() && mask.continuous() && source.bytes() <= max_extent)
-        source.size = {static_cast<int>(source.size.area()), 1};
-    const auto is_aligned = [&](const View& view) {
-        return (api::pointer(view.data) | (source.size.height > 1 ? view.step : 0)) % histogram_group == 0;
-    };
-    const bool packed = channels == 1 && is_aligned(source) && is_aligned(mask);
+        source.size = mask.size = {static_cast<int>(source.size.area()), 1};
+    const bool packed = channels == 1 && std::min(alignment(source), alignment(mask)) == histogram_group;
     const Function& kernel =
         function({PrimitiveKernel::histogram, {call.op == ir::Op::otsu, mask.data != nullptr, packed}});
     auto* scratch =

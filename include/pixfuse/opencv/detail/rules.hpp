@@ -120,6 +120,25 @@ PIXFUSE_API Result gemm(const Mat& a, const Mat& b, double alpha, const Mat& c, 
 PIXFUSE_API Result dft(const Mat& x, Size signal, int flags, bool declared);
 PIXFUSE_API Result convolve(const Mat& image, const Mat& kernel, bool correlate);
 
+PIXFUSE_API Result convert_color(const Mat& x, int code, int channels);
+PIXFUSE_API Result resize(const Mat& x, Size size, double factor_x, double factor_y, int interpolation);
+
+/// What every kind of filter is made with. A column border of -1 is the row border.
+struct Filtering {
+    Type source;
+    Depth depth;
+    int anchor_x;
+    int anchor_y;
+    int row_border;
+    int column_border;
+};
+using Filter = std::function<Result(const Mat&)>;
+PIXFUSE_API Filter separable_filter(const Filtering& how, std::vector<double> across,
+                                    std::vector<double> down);
+PIXFUSE_API Filter gaussian_filter(const Filtering& how, Size taps, double sigma_x, double sigma_y);
+PIXFUSE_API Filter box_filter(const Filtering& how, Size taps, const Scalar& border_value);
+PIXFUSE_API Filter sobel_filter(const Filtering& how, int order_x, int order_y, int taps, double scale);
+
 // The remaining functions are the native ones of the same meaning, as they are: abs, sqr, sqrt, exp, log,
 // pow, the polar forms, merge, split, transpose, sqr_integral and rect_stddev.
 

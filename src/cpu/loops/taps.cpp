@@ -1,0 +1,98 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/taps.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/loops/lanes-inl.hpp"
+#include "cpu/loops/taps.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Takes `at_once` vectors at a time from `first` on, and returns where it stopped.
+template <std::size_t at_once, class T>
+HWY_INLINE std::size_t weigh_vectors(std::span<const T* const> rows, const T* weights, bool adds,
+                                     std::span<T> out, std::size_t first) {
+    const Tag<T> d;
+    const std::size_t lanes = hn::Lanes(d);
+    for (; first + at_once * lanes <= out.size(); first += at_once * lanes) {
+        Vector<T> sums[at_once];
+        PIXFUSE_UNROLLED
+        for (std::size_t v = 0; v < at_once; ++v)
+            sums[v] = adds ? hn::LoadU(d, &out[first + v * lanes]) : hn::Zero(d);
+        for (std::size_t tap = 0; tap < rows.size(); ++tap) {
+            const auto weight = hn::Set(d, weights[tap]);
+            PIXFUSE_UNROLLED
+            for (std::size_t v = 0; v < at_once; ++v)
+                sums[v] = hn::MulAdd(weight, hn::LoadU(d, rows[tap] + first + v * lanes), sums[v]);
+        }
+        PIXFUSE_UNROLLED
+        for (std::size_t v = 0; v < at_once; ++v) hn::StoreU(sums[v], d, &out[first + v * lanes]);
+    }
+    return first;
+}
+
+template <class T>
+void weigh(std::span<const T* const> rows, const T* weights, bool adds, std::span<T> out) {
+    std::size_t i = 0;
+    if constexpr (has_fma)
+        i = weigh_vectors<1>(rows, weights, adds, out, weigh_vectors<8>(rows, weights, adds, out, 0));
+    for (; i < out.size(); ++i) {
+        T sum = adds ? out[i] : 0;
+        for (std::size_t tap = 0; tap < rows.size(); ++tap) sum = std::fma(weights[tap], rows[tap][i], sum);
+        out[i] = sum;
+    }
+}
+
+/// A count of 0 stands for `any_channels`.
+template <int known_channels, class T>
+HWY_INLINE void resample_pixels(const T* row, std::span<const ir::Taps<T>> all_taps, int any_channels,
+                                T* out) {
+    const std::ptrdiff_t channels = known_channels > 0 ? known_channels : any_channels;
+    for (const ir::Taps<T> taps : all_taps) {
+        const T* first = row + taps.first * channels;
+        const T* last = row + taps.last * channels;
+        for (int c = 0; c < channels; ++c) {
+            T sum = taps.count > 1 ? std::fma(taps.head, first[c], T{0}) : 0;
+            for (int tap = 1; tap + 1 < taps.count; ++tap)
+                sum = std::fma(taps.body, first[tap * channels + c], sum);
+            *out++ = std::fma(taps.tail, last[c], sum);
+        }
+    }
+}
+
+template <class T>
+void resample(const T* row, std::span<const ir::Taps<T>> taps, int channels, T* out) {
+    if (channels == 1) return resample_pixels<1>(row, taps, channels, out);
+    if (channels == 3) return resample_pixels<3>(row, taps, channels, out);
+    resample_pixels<0>(row, taps, channels, out);
+}
+
+TapLoops<float> float_taps() {
+    return {weigh<float>, resample<float>};
+}
+
+TapLoops<double> double_taps() {
+    return {weigh<double>, resample<double>};
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(float_taps);
+HWY_EXPORT(double_taps);
+
+TapLoops<float> tap_loops(float /*type*/) {
+    return HWY_DYNAMIC_DISPATCH(float_taps)();
+}
+
+TapLoops<double> tap_loops(double /*type*/) {
+    return HWY_DYNAMIC_DISPATCH(double_taps)();
+}
+
+}  // namespace pixfuse::cpu
+#endif

@@ -1,0 +1,219 @@
+#include "cpu/stencil.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/loops/taps.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+using detail::Arguments;
+using ir::Instruction;
+
+/// The rows that were used last.
+class RowCache {
+public:
+    RowCache(int rows, std::size_t row_bytes) : slots_(rows), row_bytes_(row_bytes) {}
+
+    /// Calls `fill(row)` unless row y is there.
+    template <class Fill>
+    std::byte* get(int y, Fill fill) {
+        auto slot = std::find_if(slots_.begin(), slots_.end(), [y](const Slot& s) { return s.y == y; });
+        if (slot == slots_.end()) {
+            slot = std::min_element(slots_.begin(), slots_.end(),
+                                    [](const Slot& a, const Slot& b) { return a.used < b.used; });
+            if (!slot->memory) slot->memory = detail::allocate_host(row_bytes_);
+            slot->y = y;
+            fill(slot->memory->data);
+        }
+        slot->used = ++uses_;
+        return slot->memory->data;
+    }
+
+private:
+    struct Slot {
+        int y = -2;  ///< -1 is a constant border's row.
+        std::uint64_t used = 0;
+        std::shared_ptr<detail::Block> memory;
+    };
+
+    std::vector<Slot> slots_;
+    std::size_t row_bytes_;
+    std::uint64_t uses_ = 0;
+};
+
+class CachedSource {
+public:
+    CachedSource(std::unique_ptr<SourceRows> source, int rows, std::size_t row_bytes)
+        : source_(std::move(source)), cache_(rows, row_bytes), row_bytes_(row_bytes) {}
+
+    /// Row -1 is zeros.
+    template <class T>
+    const T* row(int y) {
+        const std::byte* pixels = y < 0 ? nullptr : source_->find(y);
+        if (pixels == nullptr) {
+            pixels = cache_.get(y, [&](std::byte* out) {
+                y < 0 ? static_cast<void>(std::memset(out, 0, row_bytes_)) : source_->compute(y, out);
+            });
+        }
+        return reinterpret_cast<const T*>(pixels);
+    }
+
+private:
+    std::unique_ptr<SourceRows> source_;
+    RowCache cache_;
+    std::size_t row_bytes_;
+};
+
+class Nearest final : public Stencil {
+public:
+    Nearest(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
+        : scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
+          pixel_bytes_(size_of(i.type)),
+          source_(std::move(source), 1, scaling_.width * pixel_bytes_),
+          result_(1, scaling_.result_width * pixel_bytes_),
+          columns_(scaling_.result_width) {
+        for (int x = 0; x < scaling_.result_width; ++x)
+            columns_[x] = ir::nearest_index(x, scaling_.x, scaling_.width);
+    }
+
+private:
+    std::byte* compute(int y) override {
+        const int source_y = ir::nearest_index(y, scaling_.y, scaling_.height);
+        return result_.get(source_y, [&](std::byte* out) {
+            const auto* in = source_.row<std::byte>(source_y);
+            const auto gather = [&](auto bytes) {
+                for (const int x : columns_)
+                    out = static_cast<std::byte*>(std::memcpy(out, in + x * bytes, bytes)) + bytes;
+            };
+            switch (pixel_bytes_) {  // A copy of a known size is an instruction or two.
+                case 1: return gather(std::integral_constant<std::size_t, 1>());
+                case 2: return gather(std::integral_constant<std::size_t, 2>());
+                case 3: return gather(std::integral_constant<std::size_t, 3>());
+                case 4: return gather(std::integral_constant<std::size_t, 4>());
+                default: return gather(pixel_bytes_);
+            }
+        });
+    }
+
+    ir::Scaling scaling_;
+    std::size_t pixel_bytes_;
+    CachedSource source_;
+    RowCache result_;
+    std::vector<int> columns_;
+};
+
+template <class T>
+class Interpolating final : public Stencil {
+public:
+    Interpolating(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
+        : sampling_(static_cast<ir::Sampling>(i.detail)),
+          scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
+          channels_(i.type.channels),
+          source_(std::move(source), 1, scaling_.width * size_of(i.type)),
+          resampled_(2, scaling_.result_width * size_of(i.type)),
+          result_(static_cast<std::size_t>(scaling_.result_width) * channels_) {
+        across_.reserve(scaling_.result_width);
+        for (int x = 0; x < scaling_.result_width; ++x)
+            across_.push_back(ir::resampling_taps<T>(sampling_, x, scaling_.x, scaling_.width));
+    }
+
+private:
+    std::byte* compute(int y) override {
+        const auto down = ir::resampling_taps<T>(sampling_, y, scaling_.y, scaling_.height);
+        for (int first = 0; first < down.count; first += 2) {
+            const int count = std::min(down.count - first, 2);
+            std::array<const T*, 2> rows{};
+            std::array<T, 2> weights{};
+            for (int j = 0; j < count; ++j) {
+                const int source_y = down.index(first + j);
+                weights[j] = down.weight(first + j);
+                rows[j] = reinterpret_cast<const T*>(resampled_.get(source_y, [&](std::byte* out) {
+                    loops_.resample(source_.row<T>(source_y), across_, channels_, reinterpret_cast<T*>(out));
+                }));
+            }
+            loops_.weigh(std::span(rows).first(count), weights.data(), first > 0, result_);
+        }
+        return reinterpret_cast<std::byte*>(result_.data());
+    }
+
+    TapLoops<T> loops_ = tap_loops(T{});
+    ir::Sampling sampling_;
+    ir::Scaling scaling_;
+    int channels_;
+    CachedSource source_;
+    RowCache resampled_;
+    std::vector<T> result_;
+    std::vector<ir::Taps<T>> across_;
+};
+
+template <class T>
+class Filter final : public Stencil {
+public:
+    Filter(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
+        : form_(ir::FilterForm::of(i.detail)),
+          window_(arguments.payloads[i.payload].as<ir::Window>()),
+          channels_(i.type.channels),
+          source_(std::move(source), form_.down, window_.width * size_of(i.type)),
+          weights_(form_.across + form_.down),
+          columns_((window_.width + form_.across - 1) * channels_),
+          result_(window_.width * channels_),
+          rows_(std::max(form_.across, form_.down)) {
+        std::memcpy(weights_.data(), &arguments.payloads[i.weights], weights_.size() * sizeof(T));
+    }
+
+private:
+    std::byte* compute(int y) override {
+        for (int j = 0; j < form_.down; ++j)
+            rows_[j] = source_.row<T>(ir::tap_index(form_.border_y, y - window_.top + j, window_.height));
+        T* inside = columns_.data() + window_.left * channels_;
+        loops_.weigh(std::span(rows_).first(form_.down), weights_.data() + form_.across, false,
+                     {inside, result_.size()});
+
+        for (int i = 0; i + 1 < form_.across; ++i) {
+            const int x = i < window_.left ? i - window_.left : window_.width + i - window_.left;
+            if (const int shown = ir::tap_index(form_.border_x, x, window_.width); shown >= 0)
+                std::copy_n(inside + shown * channels_, channels_, inside + x * channels_);
+        }
+        for (int i = 0; i < form_.across; ++i) rows_[i] = columns_.data() + i * channels_;
+        loops_.weigh(std::span(rows_).first(form_.across), weights_.data(), false, result_);
+        return reinterpret_cast<std::byte*>(result_.data());
+    }
+
+    TapLoops<T> loops_ = tap_loops(T{});
+    ir::FilterForm form_;
+    ir::Window window_;
+    std::ptrdiff_t channels_;
+    CachedSource source_;
+    std::vector<T> weights_;
+    std::vector<T> columns_;  ///< The sums down the columns, with the borders left and right.
+    std::vector<T> result_;
+    std::vector<const T*> rows_;
+};
+
+template <template <class> class Kind, class... Parts>
+std::unique_ptr<Stencil> make_in(Depth depth, Parts&&... parts) {
+    if (depth == Depth::f32) return std::make_unique<Kind<float>>(std::forward<Parts>(parts)...);
+    return std::make_unique<Kind<double>>(std::forward<Parts>(parts)...);
+}
+
+}  // namespace
+
+Size source_size(const Instruction& stencil, const Arguments& arguments) noexcept {
+    const ir::Payload& payload = arguments.payloads[stencil.payload];
+    if (stencil.op == ir::Op::filter)
+        return {payload.as<ir::Window>().width, payload.as<ir::Window>().height};
+    return {payload.as<ir::Scaling>().width, payload.as<ir::Scaling>().height};
+}
+
+std::unique_ptr<Stencil> make_stencil(const Instruction& stencil, const Arguments& arguments,
+                                      std::unique_ptr<SourceRows> source) {
+    if (stencil.op == ir::Op::filter)
+        return make_in<Filter>(stencil.type.depth, stencil, arguments, std::move(source));
+    if (static_cast<ir::Sampling>(stencil.detail) == ir::Sampling::nearest)
+        return std::make_unique<Nearest>(stencil, arguments, std::move(source));
+    return make_in<Interpolating>(stencil.type.depth, stencil, arguments, std::move(source));
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/backend.hpp"
+
+namespace pixfuse::cpu {
+
+/// The image that a stencil samples, a row at a time.
+class SourceRows {
+public:
+    virtual ~SourceRows() = default;
+    /// Row y where it lies in memory, or null if it must be computed.
+    virtual const std::byte* find(int y) const = 0;
+    virtual void compute(int y, std::byte* out) = 0;
+};
+
+/// One thread's rows of a resize or a filter. It keeps the source rows that neighbouring rows share.
+class Stencil {
+public:
+    virtual ~Stencil() = default;
+
+    /// It is valid until another row is asked for.
+    std::byte* row(int y) {
+        if (y != latest_) result_ = compute(y);
+        latest_ = y;
+        return result_;
+    }
+
+private:
+    virtual std::byte* compute(int y) = 0;
+
+    int latest_ = -1;
+    std::byte* result_ = nullptr;
+};
+
+/// The size of the image that a stencil samples.
+Size source_size(const ir::Instruction& stencil, const detail::Arguments& arguments) noexcept;
+
+std::unique_ptr<Stencil> make_stencil(const ir::Instruction& stencil, const detail::Arguments& arguments,
+                                      std::unique_ptr<SourceRows> source);
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,186 @@
+#include "opencv/signatures.hpp"
+
+namespace adapter_test {
+namespace {
+
+THROUGH_THE_ADAPTER(Imgproc);
+
+double white(int depth) {
+    return depth == CV_8U ? 255 : depth == CV_16U ? 65535 : 1;
+}
+
+/// Within 1 for integers, and 1e-5 of the range for floats.
+double tolerance(int depth, double range) {
+    return depth < CV_32F ? 1 : 1e-5 * range;
+}
+
+class Colours : public testing::TestWithParam<std::tuple<pixfuse::Device, int>> {
+    void SetUp() override { require_as_default(std::get<0>(GetParam())); }
+};
+
+TEST_P(Colours, MatchCpuOpenCv) {
+    using namespace cv;
+    const int code = std::get<1>(GetParam());
+    const bool from_hsv = code == COLOR_HSV2BGR || code == COLOR_HSV2RGB;
+    const bool to_hsv = code == COLOR_BGR2HSV || code == COLOR_RGB2HSV;
+    const bool to_grey = code == COLOR_BGR2GRAY || code == COLOR_RGB2GRAY || code == COLOR_BGRA2GRAY ||
+                         code == COLOR_RGBA2GRAY;
+    const bool from_four = code == COLOR_BGRA2BGR || code == COLOR_RGBA2BGR || code == COLOR_BGRA2RGBA ||
+                           code == COLOR_BGRA2GRAY || code == COLOR_RGBA2GRAY;
+    const int channels = code == COLOR_GRAY2BGR || code == COLOR_GRAY2BGRA ? 1 : from_four ? 4 : 3;
+    for (const int depth : {CV_8U, CV_16U, CV_32F}) {
+        if (depth == CV_16U && (from_hsv || to_hsv)) continue;
+        Mat host = random_mat({611, 300}, CV_MAKETYPE(depth, channels), code, 0, white(depth));
+        if (from_hsv && depth == CV_32F) multiply(host, Scalar(360, 1, 1), host);
+        if (from_hsv && depth == CV_8U) multiply(host, Scalar(179 / 255.0, 1, 1), host);
+        host.row(0).setTo(Scalar::all(0));
+        Mat expected;
+        cvtColor(host, expected, code);
+        GpuMat actual;
+        adapter_test::cuda::cvtColor(upload_view(host), actual, code);
+        const bool exact = code <= COLOR_RGBA2GRAY && (depth != CV_32F || !to_grey);
+        EXPECT_TRUE(near(actual, expected, exact ? 0 : tolerance(depth, to_hsv ? 360 : 1)))
+            << "depth " << depth;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Colours,
+                         testing::Combine(backends(), testing::Values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11,
+                                                                      36, 37, 38, 39, 40, 41, 54, 55)),
+                         [](const auto& test) {
+                             return backend_name(std::get<0>(test.param)) + "_" +
+                                    std::to_string(std::get<1>(test.param));
+                         });
+
+TEST_P(Imgproc, EveryByteColourHasOpenCvsGreyAndHsv) {
+    cv::Mat_<cv::Vec3b> all(4096, 4096);
+    for (int i = 0; i < 1 << 24; ++i) all.ptr<cv::Vec3b>()[i] = cv::Vec3b(i & 255, i >> 8 & 255, i >> 16);
+    const GpuMat colours(all);
+    for (const int code : {cv::COLOR_BGR2GRAY, cv::COLOR_BGR2HSV}) {
+        cv::Mat expected;
+        cv::Mat actual;
+        cv::cvtColor(all, expected, code);
+        cuda::cvtColor(colours, actual, code);
+        EXPECT_EQ(cv::norm(actual, expected, cv::NORM_INF), 0) << code;
+    }
+}
+
+TEST_P(Imgproc, VideoFramesAndChannelCounts) {
+    const cv::Mat frame = random_mat({114, 96}, CV_8U, 1);
+    cv::Mat expected;
+    GpuMat actual;
+    for (const int code : {cv::COLOR_YUV2BGR_NV12, cv::COLOR_YUV2RGB_NV12, cv::COLOR_YUV2BGRA_NV12,
+                           cv::COLOR_YUV2RGBA_NV12, cv::COLOR_YUV2GRAY_NV12}) {
+        cv::cvtColor(frame, expected, code);
+        cuda::cvtColor(GpuMat(frame), actual, code);
+        EXPECT_TRUE(near(actual, expected, 1)) << code;
+    }
+    const cv::Mat four = random_mat({9, 5}, CV_8UC4, 2);
+    cv::cvtColor(four, expected, cv::COLOR_BGR2YCrCb);
+    cv::cvtColor(expected, expected, cv::COLOR_YCrCb2RGB, 4);
+    cuda::cvtColor(four, actual, cv::COLOR_BGR2YCrCb);
+    cuda::cvtColor(actual, actual, cv::COLOR_YCrCb2RGB, 4);
+    EXPECT_TRUE(near(actual, expected, 1));
+    EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2Lab), "code 44 is none of those");
+    EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2GRAY, 3), "can't give 3 channels");
+}
+
+TEST_P(Imgproc, Resizes) {
+    cv::RNG random(5);
+    const cuda::Stream stream;
+    for (const int type : {CV_8UC3, CV_16UC1, CV_32FC4}) {
+        for (const int method : {cv::INTER_NEAREST, cv::INTER_LINEAR, cv::INTER_AREA}) {
+            for (int trial = 0; trial < 30; ++trial) {
+                const int most = trial < 2 ? 4000 : 200;
+                const double range = white(CV_MAT_DEPTH(type));
+                const cv::Mat host =
+                    random_mat({random.uniform(4, most), random.uniform(4, 60)}, type, trial, 0, range);
+                const bool by_factors = trial % 3 == 2;
+                const cv::Size size = by_factors   ? cv::Size()
+                                      : trial == 3 ? host.size() / 2
+                                                   : cv::Size(random.uniform(1, most), random.uniform(1, 60));
+                const double fx = by_factors ? random.uniform(0.3, 2.0) : 0;
+                const double fy = by_factors ? random.uniform(0.3, 2.0) : 0;
+                cv::Mat expected;
+                GpuMat actual;
+                cv::resize(host, expected, size, fx, fy, method);
+                cuda::resize(GpuMat(host), actual, size, fx, fy, method, stream);
+                ASSERT_TRUE(
+                    near(actual, expected, method == cv::INTER_NEAREST ? 0 : tolerance(host.depth(), range)))
+                    << host.size() << " to " << expected.size() << ", type " << type << ", method " << method;
+            }
+        }
+    }
+    GpuMat x(2, 2, CV_8U);
+    EXPECT_CV_ERROR(cuda::resize(x, x, {4, 4}, 0, 0, cv::INTER_CUBIC), "interpolation 2");
+    EXPECT_CV_ERROR(cuda::resize(x, x, {}), "above 0");
+}
+
+void expect_like(const cv::Ptr<cuda::Filter>& filter, int type, double range,
+                 const std::function<void(const cv::Mat&, cv::Mat&)>& theirs) {
+    const cv::Mat host = random_mat({283, 41}, type, 1, 0, white(CV_MAT_DEPTH(type)));
+    cv::Mat expected;
+    theirs(host, expected);
+    GpuMat actual;
+    filter->apply(upload_view(host), actual);
+    EXPECT_TRUE(near(actual, expected, tolerance(expected.depth(), range))) << cv::typeToString(type);
+}
+
+TEST_P(Imgproc, GaussianFilters) {
+    struct Blur {
+        int type;
+        cv::Size taps;
+        double sigma_x;
+        double sigma_y;
+        int border;
+    };
+    for (const Blur& blur :
+         {Blur{CV_32FC1, {11, 11}, 1.5, 0, cv::BORDER_DEFAULT},
+          Blur{CV_8UC3, {5, 3}, 0, 0, cv::BORDER_REPLICATE}, Blur{CV_32FC1, {9, 7}, 0, 0, cv::BORDER_REFLECT},
+          Blur{CV_8UC1, {}, 2, 1, cv::BORDER_CONSTANT}, Blur{CV_32FC2, {31, 13}, 0, 0, cv::BORDER_DEFAULT},
+          Blur{CV_16UC1, {3, 5}, 0, 0, cv::BORDER_DEFAULT}}) {
+        expect_like(
+            cuda::createGaussianFilter(blur.type, -1, blur.taps, blur.sigma_x, blur.sigma_y, blur.border),
+            blur.type, 1, [&](const cv::Mat& x, cv::Mat& y) {
+                cv::GaussianBlur(x, y, blur.taps, blur.sigma_x, blur.sigma_y, blur.border);
+            });
+    }
+    EXPECT_CV_ERROR(cuda::createGaussianFilter(CV_8U, CV_8U, {33, 3}, 1), "1 to 31 taps");
+    GpuMat x(2, 2, CV_32F);
+    EXPECT_CV_ERROR(cuda::createGaussianFilter(CV_8U, CV_8U, {3, 3}, 1)->apply(x, x),
+                    "made for 8UC1, not 32FC1");
+}
+
+TEST_P(Imgproc, BoxAndSeparableFilters) {
+    expect_like(cuda::createBoxFilter(CV_8UC4, CV_8UC4, {6, 31}, {1, 4}), CV_8UC4, 0,
+                [](const cv::Mat& x, cv::Mat& y) {
+                    cv::blur(x, y, {6, 31}, {1, 4});
+                });
+    expect_like(cuda::createBoxFilter(CV_32F, CV_32F, {3, 3}, {-1, -1}, cv::BORDER_CONSTANT, 0.5), CV_32F, 1,
+                [](const cv::Mat& x, cv::Mat& y) {
+                    cv::blur(x - 0.5, y, {3, 3}, {-1, -1}, cv::BORDER_CONSTANT);
+                    y += 0.5;
+                });
+    const cv::Mat across = row_of<float>({0.5, -1, 2, 0.25});
+    const cv::Mat down = row_of<float>({1, 0.5}).t();
+    expect_like(cuda::createSeparableLinearFilter(CV_8UC1, CV_32FC1, across, GpuMat(down), {0, 1},
+                                                  cv::BORDER_WRAP, cv::BORDER_REPLICATE),
+                CV_8UC1, 1000, [&](const cv::Mat& x, cv::Mat& y) {
+                    cv::Mat wrapped;
+                    cv::copyMakeBorder(x, wrapped, 0, 0, 0, 3, cv::BORDER_WRAP);
+                    cv::sepFilter2D(wrapped, y, CV_32F, across, down, {0, 1}, 0, cv::BORDER_REPLICATE);
+                    y = y.colRange(0, x.cols);
+                });
+}
+
+TEST_P(Imgproc, SobelFilters) {
+    for (const auto& [dx, dy, taps] : {std::tuple(1, 0, 3), {0, 1, 1}, {2, 1, 5}, {0, 1, -1}, {3, 0, 7}}) {
+        expect_like(cuda::createSobelFilter(CV_8UC1, CV_16SC1, dx, dy, taps, 0.5), CV_8UC1, 0,
+                    [&, dx = dx, dy = dy, taps = taps](const cv::Mat& x, cv::Mat& y) {
+                        cv::Sobel(x, y, CV_16S, dx, dy, taps, 0.5);
+                    });
+    }
+}
+
+}  // namespace
+}  // namespace adapter_test

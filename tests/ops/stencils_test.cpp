@@ -1,0 +1,198 @@
+#include <cmath>
+
+#include "support/backend_test.hpp"
+
+// Resizes, filters and colour against their definitions. tests/opencv compares them with OpenCV.
+namespace pixfuse::test {
+namespace {
+
+ON_EVERY_BACKEND_AND_DEPTH(Stencils);
+ON_EVERY_BACKEND(StencilRules);
+
+/// Half a step of the depth, and the rounding of the sums.
+Pixels rounding(Depth depth, Real largest) {
+    const Real sums = largest * (depth == Depth::s32 || depth == Depth::f64 ? 1e-13 : 2e-6);
+    return [=](int, int, int) { return sums + (is_float(depth) ? ulp(depth, largest) : 0.5); };
+}
+
+/// -1 for a constant border.
+int shown_at(Border border, int index, int size) {
+    while (index < 0 || index >= size) {
+        const int skip = border == Border::reflect_101 && size > 1 ? 1 : 0;
+        switch (border) {
+            case Border::constant: return -1;
+            case Border::replicate: return std::clamp(index, 0, size - 1);
+            case Border::wrap: index += index < 0 ? size : -size; break;
+            default: index = index < 0 ? skip - 1 - index : 2 * size - 1 - skip - index;
+        }
+    }
+    return index;
+}
+
+Pixels filtered(const Mat& host, const std::vector<double>& across, const std::vector<double>& down,
+                const FilterOptions& options) {
+    return [=](int x, int y, int c) {
+        Real sum = 0;
+        for (int j = 0; j < std::ssize(down); ++j) {
+            const int row = shown_at(options.vertical_border.value_or(options.border),
+                                     y + j - options.anchor_y, host.height());
+            for (int i = 0; i < std::ssize(across); ++i) {
+                const int column = shown_at(options.border, x + i - options.anchor_x, host.width());
+                if (row >= 0 && column >= 0) sum += Real{across[i]} * down[j] * at(host, column, row, c);
+            }
+        }
+        return sum;
+    };
+}
+
+/// Positive, with a sum below 1.
+std::vector<double> taps(int count) {
+    std::vector<double> weights(count);
+    for (int i = 0; i < count; ++i) weights[i] = (i + 1.0) / (count * count + 1);
+    return weights;
+}
+
+TEST_P(Stencils, AFilterIsItsDoubleSum) {
+    const int turn = static_cast<int>(depth());
+    for (const int channels : {1, 2 + turn}) {
+        const auto across = taps(channels == 1 ? max_taps - turn : 1 + turn);
+        const auto down = taps(channels == 1 ? 2 : max_taps - 4 * turn);
+        const FilterOptions options{.border = static_cast<Border>((turn + channels) % 5),
+                                    .vertical_border = static_cast<Border>(turn % 5),
+                                    .anchor_x = turn / 2,
+                                    .anchor_y = 1};
+        for (const Size size : {Size{1, 1}, Size{3, 37}, Size{channels == 1 ? 531 : 259, 18}}) {
+            const Mat host = random_image(size, {depth(), channels}, 1, 0, 120);
+            const Mat output = upload_view(host, 1);
+            eval({{output, separable_filter(upload_view(host, 3), across, down, options)}}, stream());
+            ASSERT_TRUE(matches(get(output), size, host.type(), filtered(host, across, down, options),
+                                rounding(depth(), 120)));
+        }
+    }
+}
+
+/// The share of source pixel `source` in pixel `index`.
+Real share(Interpolation how, int index, int source, int from, int to) {
+    const Real scale = Real(from) / to;
+    if (how == Interpolation::nearest) return source == index * from / to ? 1 : 0;
+    if (how == Interpolation::linear)
+        return std::max<Real>(
+            1 - std::abs(std::clamp<Real>((index + 0.5L) * scale - 0.5L, 0, from - 1) - source), 0);
+    return std::max<Real>(
+               std::min<Real>((index + 1) * scale, source + 1) - std::max<Real>(index * scale, source), 0) /
+           scale;
+}
+
+// The ratios are binary fractions, so that no position is rounded.
+TEST_P(Stencils, AResizeWeighsWhatItCovers) {
+    const std::vector<std::pair<Size, Size>> sizes{
+        {{44, 21}, {16, 4}}, {{5, 3}, {160, 16}}, {{1, 1}, {2, 4}}, {{37, 9}, {1, 1}}};
+    for (const int channels : {1, 2 + static_cast<int>(depth())}) {
+        for (const Interpolation how : {Interpolation::nearest, Interpolation::linear, Interpolation::area}) {
+            for (const auto& [from, to] : sizes) {
+                const Mat host = random_image(from, {depth(), channels}, 1, 0, 120);
+                const auto expected = [&, from = from, to = to](int x, int y, int c) {
+                    Real sum = 0;
+                    for (int j = 0; j < from.height; ++j) {
+                        const Real of_row = share(how, y, j, from.height, to.height);
+                        for (int i = 0; i < from.width && of_row > 0; ++i)
+                            sum += of_row * share(how, x, i, from.width, to.width) * at(host, i, j, c);
+                    }
+                    return sum;
+                };
+                ASSERT_TRUE(matches(get(resize(upload_view(host, 1), to, how)), to, host.type(), expected,
+                                    how == Interpolation::nearest ? Pixels() : rounding(depth(), 120)))
+                    << to_string(from) << " to " << to_string(to) << ", method " << static_cast<int>(how);
+            }
+        }
+    }
+}
+
+TEST_P(StencilRules, WorkBeforeAndAfterSharesTheKernel) {
+    const Mat a = upload(random_image({300, 70}, {Depth::u8, 3}, 1, 0, 255));
+    const Mat frame = upload(random_image({300, 105}, Depth::u8, 2, 0, 255));
+    using Step = std::function<Expr(const Expr&)>;
+    const auto check = [&](const Expr& input, const std::vector<Step>& steps) {
+        Expr fused = input;
+        Mat unfused = eval(input, stream());
+        for (const Step& step : steps) {
+            fused = step(fused);
+            unfused = eval(step(unfused), stream());
+        }
+        Mat result;
+        EXPECT_EQ(cost_of([&] { eval({{result, fused}}, stream()); }).launches, 1);
+        EXPECT_TRUE(identical(get(result), get(unfused)));
+    };
+    const Step grey = [](const Expr& x) { return convert_color(x, Color::bgr, Color::grey); };
+    const Step blur = [](const Expr& x) { return gaussian_blur(x, {5, 5}, 0); };
+    const Step shrink = [](const Expr& x) { return resize(x, {123, 45}); };
+    const Step mirror = [](const Expr& x) {
+        return pad(flip(x, Flip::horizontal), {1, 2, 3, 4}, Border::constant, 114);
+    };
+    check(a, {mirror, grey, blur, [](const Expr& x) { return count_non_zero(x > 128); }});
+    check(a, {grey, blur, [](const Expr& x) { return min_max(x / 16).max_location; }});
+    check(a, {[&](const Expr& x) { return add_weighted(x, 1.5, blur(x), -0.5) - sobel(x, 0, 1); }});
+    check(from_nv12(frame), {mirror, shrink, mirror, grey});
+    check(a, {[](const Expr& x) { return resize_by(x, 0.3, 0.3, Interpolation::area); }, grey});
+}
+
+TEST_P(StencilRules, LargeImagesGiveTheSameBitsInPlaceAndOnTheCpu) {
+    const Mat host = random_image({1203, 701}, Depth::f32, 1);
+    const auto work = [](const Expr& x) {
+        return x -
+               gaussian_blur(resize(resize_by(x, 0.37, 0.41, Interpolation::area), x.size()), {11, 11}, 1.5);
+    };
+    const Mat x = upload(host);
+    eval({{x, work(x)}}, stream());
+    EXPECT_TRUE(identical(get(x), download(work(host), Stream(Device::cpu()))));
+
+    const Mat y = upload(host);
+    eval({{y, box_blur(y, {3, 3})}}, stream());
+    EXPECT_TRUE(identical(get(y), get(box_blur(host, {3, 3}))));
+    EXPECT_NEAR(number(mean(box_blur(y, {3, 3}, {.border = Border::wrap}))), number(mean(y)), 1e-6);
+}
+
+TEST_P(StencilRules, TallAndWideShapes) {
+    for (const Size size : {Size{1, 700'000}, Size{700'000, 1}}) {
+        const Mat x = eval(fill(size, Depth::u8, 9), stream());
+        EXPECT_EQ(number(sum(box_blur(x, {3, 3}))), 9 * size.area());
+        EXPECT_EQ(number(sum(resize(x, {size.height, size.width}))), 9 * size.area());
+    }
+}
+
+TEST_P(StencilRules, KnownColours) {
+    const Mat bgr = make_image({Depth::u8, 3}, {0, 0, 255, 0, 255, 0, 40, 20, 10});
+    const auto as = [&](Color to) { return get(convert_color(bgr, Color::bgr, to)); };
+    EXPECT_TRUE(identical(as(Color::grey), make_image(Depth::u8, {76, 150, 19})));
+    EXPECT_TRUE(identical(as(Color::rgba),
+                          make_image({Depth::u8, 4}, {255, 0, 0, 255, 0, 255, 0, 255, 10, 20, 40, 255})));
+    EXPECT_TRUE(
+        identical(as(Color::hsv), make_image({Depth::u8, 3}, {0, 255, 255, 60, 255, 255, 110, 191, 40})));
+    EXPECT_TRUE(identical(get(convert_color(as(Color::hsv), Color::hsv, Color::bgr)), bgr));
+    EXPECT_TRUE(identical(get(from_nv12(make_image(Depth::u8, {16, 235, 0, 255, 128, 128}, 3))),
+                          make_image({Depth::u8, 3}, {0, 0, 0, 255, 255, 255, 0, 0, 0, 255, 255, 255}, 2)));
+}
+
+TEST_P(StencilRules, BadArgumentsAndEmptyImages) {
+    const Mat x({4, 4}, Depth::u8);
+    const Mat empty({0, 4}, Depth::u8);
+    EXPECT_REFUSED(box_blur(x, {32, 1}), "1 to 31 taps along an axis, not 32");
+    EXPECT_REFUSED(gaussian_blur(x, {4, 3}, 1), "must be odd");
+    EXPECT_REFUSED(gaussian_blur(x, {}, 9), "not 55");
+    EXPECT_REFUSED(box_blur(x, {3, 3}, {.anchor_x = 3}), "the anchor 3");
+    EXPECT_REFUSED(sobel(x, 3, 0), "an order of 3");
+    EXPECT_REFUSED(sobel(x, 1, 1, -1), "Scharr");
+    EXPECT_REFUSED(resize(x, {-1, 2}), "negative");
+    EXPECT_REFUSED(resize(empty, {2, 2}), "no pixels");
+    EXPECT_REFUSED(resize_by(x, 0.01, 1), "leaves none");
+    EXPECT_REFUSED(resize_by(x, std::nan(""), 1), "above 0");
+    EXPECT_REFUSED(convert_color(x, Color::bgr, Color::grey), "3 channel(s), not 1");
+    EXPECT_REFUSED(convert_color(Mat({1, 1}, {Depth::s16, 3}), Color::bgr, Color::grey),
+                   "8U, 16U or a float");
+    EXPECT_REFUSED(from_nv12(x), "a multiple of 3 rows");
+    EXPECT_TRUE(get(box_blur(empty, {3, 3})).empty() && get(resize_by(empty, 2, 2)).empty() &&
+                get(resize(x, {})).empty());
+}
+
+}  // namespace
+}  // namespace pixfuse::test
