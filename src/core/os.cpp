@@ -1,5 +1,7 @@
 #include "core/os.hpp"
 
+#include <cxxabi.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -67,6 +69,10 @@ long process_id() noexcept {
     return static_cast<long>(GetCurrentProcessId());
 }
 
+void at_thread_exit(void (*function)(void*), void* argument) noexcept {
+    abi::__cxa_thread_atexit(function, argument, nullptr);
+}
+
 unsigned fork_generation() noexcept {
     return 0;
 }
@@ -125,6 +131,11 @@ bool has_stack_limit() noexcept {
 
 long process_id() noexcept {
     return getpid();
+}
+
+void at_thread_exit(void (*function)(void*), void* argument) noexcept {
+    static char in_this_library;  // It stays loaded until the function has run.
+    abi::__cxa_thread_atexit(function, argument, &in_this_library);
 }
 
 namespace {

@@ -49,6 +49,17 @@ bool has_stack_limit() noexcept;
 
 long process_id() noexcept;
 
+void at_thread_exit(void (*function)(void*), void* argument) noexcept;
+
+/// A new T that is deleted when the calling thread ends. Use it for a thread's state that has a destructor:
+/// MinGW frees all thread_local variables before it runs their destructors.
+template <class T>
+T* new_for_thread() {
+    T* object = new T;
+    at_thread_exit([](void* owned) { delete static_cast<T*>(owned); }, object);
+    return object;
+}
+
 /// How many forks lie between the process that loaded pixfuse and this one.
 unsigned fork_generation() noexcept;
 
