@@ -33,6 +33,14 @@ set_source_files_properties(cpu/primitives/dft.cpp PROPERTIES COMPILE_OPTIONS $<
 if(MINGW)
   # GCC spills AVX registers to a stack that Windows aligns to only 16 bytes.
   target_compile_options(pixfuse_objects PRIVATE -Wa,-muse-unaligned-vector-move)
+  set(ucrt_math ${CMAKE_CURRENT_BINARY_DIR}/libucrt_math.a)
+  set(ucrt_math_names ${PROJECT_SOURCE_DIR}/cmake/ucrt_math.def)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ucrt_math_names})
+  execute_process(COMMAND ${CMAKE_DLLTOOL} -d ${ucrt_math_names} -l ${ucrt_math}
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  add_library(ucrt_math STATIC IMPORTED GLOBAL)
+  set_target_properties(ucrt_math PROPERTIES IMPORTED_LOCATION ${ucrt_math})
+  target_link_libraries(pixfuse_objects PUBLIC ucrt_math)
 endif()
 
 add_library(pixfuse SHARED)

@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(hwy REQUIRED)
-find_package(rapidcheck REQUIRED)
+if(MINGW)
+  find_package(rapidcheck QUIET)
+else()
+  find_package(rapidcheck REQUIRED)
+endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_path(CUDA_HEADERS cufftXt.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 
@@ -8,13 +12,19 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC GTest::gmock hwy::hwy)
+if(MINGW)
+  target_link_libraries(test_support PUBLIC ucrt_math quadmath)
+endif()
 # Optimising test bodies doubles their build time and saves almost nothing.
 target_compile_options(test_support INTERFACE -O0)
 
 # Through the public API and the shared library, as a user's program is.
 file(GLOB api_sources CONFIGURE_DEPENDS ops/*.cpp runtime/*.cpp)
+if(NOT TARGET rapidcheck)
+  list(FILTER api_sources EXCLUDE REGEX /random_expressions_test.cpp$)
+endif()
 add_executable(pixfuse_tests ${api_sources})
-target_link_libraries(pixfuse_tests PRIVATE test_support pixfuse::pixfuse rapidcheck)
+target_link_libraries(pixfuse_tests PRIVATE test_support pixfuse::pixfuse $<TARGET_NAME_IF_EXISTS:rapidcheck>)
 
 # The names of the functions that build expressions, so that a test can see that none is left out of its table.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pixfuse/*.hpp)

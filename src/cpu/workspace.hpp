@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/os.hpp"
 #include "cpu/tile_program.hpp"
 
 namespace pixfuse::cpu {
@@ -45,10 +46,11 @@ private:
         return flag;
     }
     static Workspace& kept() {
-        static thread_local struct Kept : Workspace {
+        struct Kept : Workspace {
             ~Kept() { gone() = true; }
-        } workspace;
-        return workspace;
+        };
+        static thread_local Kept* const workspace = os::new_for_thread<Kept>();
+        return *workspace;
     }
 
     Workspace spare_;

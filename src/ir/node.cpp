@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/geometry.hpp"
 #include "core/number.hpp"
+#include "core/os.hpp"
 #include "core/storage.hpp"
 
 namespace pixfuse {
@@ -19,26 +20,26 @@ using ir::Op;
 class NodePool {
 public:
     static Node* make() {
-        Spares& spares = mine();
-        if (spares.first == nullptr) return new Node;
-        --spares.count;
-        return new (std::exchange(spares.first, spares.first->next)) Node;
+        Slot& slot = mine();
+        if (slot.pool == nullptr && !slot.ended) slot.pool = os::new_for_thread<NodePool>();
+        NodePool* pool = slot.pool;
+        if (pool == nullptr || pool->first_ == nullptr) return new Node;
+        --pool->count_;
+        return new (std::exchange(pool->first_, pool->first_->next)) Node;
     }
 
     static void recycle(const Node* dead) noexcept {
         auto* node = const_cast<Node*>(dead);
         node->~Node();
-        Spares& spares = mine();
-        if (spares.count >= capacity) return ::operator delete(node);
-        if (spares.first == nullptr) static thread_local const NodePool frees_at_thread_exit;
-        spares.first = new (node) Spare{spares.first};
-        ++spares.count;
+        NodePool* pool = mine().pool;
+        if (pool == nullptr || pool->count_ >= capacity) return ::operator delete(node);
+        pool->first_ = new (node) Spare{pool->first_};
+        ++pool->count_;
     }
 
     ~NodePool() {
-        Spares& spares = mine();
-        while (spares.first != nullptr) ::operator delete(std::exchange(spares.first, spares.first->next));
-        spares.count = capacity;  // Expressions that die after this go straight to the heap.
+        while (first_ != nullptr) ::operator delete(std::exchange(first_, first_->next));
+        mine() = {nullptr, true};  // Expressions that die after this go straight to the heap.
     }
 
 private:
@@ -47,15 +48,18 @@ private:
     struct Spare {
         Spare* next;
     };
-    struct Spares {
-        Spare* first;
-        int count;
+    struct Slot {
+        NodePool* pool;
+        bool ended;
     };
 
-    static Spares& mine() noexcept {
-        static thread_local Spares spares{};
-        return spares;
+    static Slot& mine() noexcept {
+        static thread_local Slot slot{};
+        return slot;
     }
+
+    Spare* first_ = nullptr;
+    int count_ = 0;
 };
 
 const Node* share(const Node* node) noexcept {

@@ -3,6 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#ifdef __MINGW32__
+#include <quadmath.h>
+#endif
+
 namespace pixfuse::test {
 namespace {
 
@@ -16,6 +20,15 @@ Real lesser(Real a, Real b) {
 Real angle_of(Real x, Real y) {
     const Real angle = std::atan2(y + 0.0L, x + 0.0L);
     return y < 0 ? angle + 2 * pi : angle;
+}
+
+Real sinusoid(Real radians, bool cosine) {
+#ifdef __MINGW32__
+    // Its long double functions are wrong for large angles.
+    return static_cast<Real>(cosine ? cosq(radians) : sinq(radians));
+#else
+    return cosine ? std::cos(radians) : std::sin(radians);
+#endif
 }
 
 Real sine_of_degrees(Real degrees, int quarter_turns) {
@@ -84,8 +97,8 @@ const std::vector<Operation>& catalogue() {
         ROW("magnitude", 2, approximate, false, magnitude(a, b), std::sqrt(e.round(e.a) * e.round(e.a) + e.round(e.b) * e.round(e.b))),
         ROW("phase", 2, approximate, false, phase(a, b), angle_of(e.round(e.a), e.round(e.b))),
         ROW("phase_degrees", 2, approximate, false, phase(a, b, Angle::degrees), angle_of(e.round(e.a), e.round(e.b)) * 180 / pi),
-        ROW("polar_x", 1, approximate, false, polar_to_cart(3, a).x, 3 * std::cos(e.a)),
-        ROW("polar_y", 1, approximate, false, polar_to_cart(3, a).y, 3 * std::sin(e.a)),
+        ROW("polar_x", 1, approximate, false, polar_to_cart(3, a).x, 3 * sinusoid(e.a, true)),
+        ROW("polar_y", 1, approximate, false, polar_to_cart(3, a).y, 3 * sinusoid(e.a, false)),
         ROW("polar_x_degrees", 1, approximate, false, polar_to_cart(3, a, Angle::degrees).x, 3 * sine_of_degrees(e.a, 1)),
         ROW("polar_y_degrees", 1, approximate, false, polar_to_cart(3, a, Angle::degrees).y, 3 * sine_of_degrees(e.a, 0)),
         ROW("equal", 2, comparison, false, a == b, e.a == e.b ? 255 : 0),
