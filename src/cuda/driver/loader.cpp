@@ -27,10 +27,20 @@ void load_companions(const fs::path& folder, std::string_view name) {
     }
 }
 
+std::vector<fs::path>& added_folders() {
+    static auto& folders = *new std::vector<fs::path>;
+    return folders;
+}
+
 }  // namespace
+
+void add_library_folder(const fs::path& folder) {
+    added_folders().push_back(folder);
+}
 
 FoundLibrary find_library(std::string_view name, const std::vector<int>& abis) {
     std::vector<fs::path> folders = os::split_path_list(os::environment(path_variable).value_or(""));
+    folders.insert(folders.end(), added_folders().begin(), added_folders().end());
     folders.emplace_back();
     for (fs::path& folder : os::toolkit_folders()) folders.push_back(std::move(folder));
 

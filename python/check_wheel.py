@@ -1,0 +1,29 @@
+"""Checks an installed wheel, in an environment that has nothing else but NumPy."""
+
+import importlib.metadata
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import pixfuse as pf
+
+SYSTEM_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "libpthread.", "librt.")
+
+package = Path(pf.__file__).parent
+assert package.is_relative_to(sys.prefix), package
+assert not any(importlib.util.find_spec(name) for name in ("cv2", "dask"))
+assert importlib.metadata.version("pixfuse") == pf.__version__
+assert (package / "py.typed").exists() and "def absdiff(" in (package / "_core.pyi").read_text()
+
+(module,) = package.glob("_core*.so")
+assert (".abi3" in module.name) == (sys.version_info >= (3, 12)), module.name
+for line in subprocess.run(["ldd", module], capture_output=True, text=True, check=True).stdout.splitlines():
+    name, arrow, location = line.strip().partition(" => ")
+    assert not arrow or name.startswith(SYSTEM_LIBRARIES) or location.startswith(str(package)), line
+
+matrix = np.arange(6, dtype=np.float32).reshape(2, 3)
+assert np.array_equal(pf.gemm(matrix, matrix.T) + 1, matrix @ matrix.T + 1) is True
+print(f"pixfuse {pf.__version__} is self-contained, and runs on {pf.default_device()}")

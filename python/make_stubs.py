@@ -1,0 +1,45 @@
+"""Writes the type stubs of the extension module: make_stubs.py MODULE STUBS."""
+
+import importlib.util
+import re
+import sys
+from pathlib import Path
+
+from nanobind.stubgen import StubGen
+
+HEADER = """\
+# mypy: disable-error-code="override, assignment, misc, overload-overlap"
+from typing import TypeVar, overload
+
+from ._support import Cartesian, Counters, DType, Extrema, MeanStddev, Operand, Output, Polar
+
+_Out = TypeVar("_Out", bound=Output)
+"""
+
+LAZY_OR_EAGER = re.compile(
+    r"^def (?P<head>.*), \*, out: Output \| None = None\) -> (?P<result>.*):\n(?P<doc>(?:    .*\n)+)", re.M
+)
+
+
+def as_overloads(operation: re.Match[str]) -> str:
+    """An operation gives an expression, or the `out` that it was given."""
+    head, result, doc = operation.group("head", "result", "doc")
+    eager = "_Out) -> _Out" if result == "Expr" else "Output) -> Any"
+    return (
+        f"@overload\ndef {head}, *, out: None = None) -> {result}:\n{doc}\n"
+        f"@overload\ndef {head}, *, out: {eager}:\n{doc}"
+    )
+
+
+def main(module_file: str, stubs_file: str) -> None:
+    spec = importlib.util.spec_from_file_location("_core", module_file)
+    assert spec is not None and spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    generator = StubGen(module, include_private=True, quiet=True)
+    generator.put(module)
+    Path(stubs_file).write_text(HEADER + LAZY_OR_EAGER.sub(as_overloads, generator.get()))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,23 @@
+"""Fused image arithmetic on CUDA GPUs and CPUs.
+
+An operation takes NumPy, PyTorch or CuPy arrays, numbers and tuples of numbers, and builds a lazy `Expr`.
+`eval`, or an operation's `out=`, computes a whole expression in as few passes over memory as it can.
+"""
+
+import os as _os
+
+from . import _core, _nvidia
+from ._core import *  # noqa: F403
+from ._support import Cartesian as Cartesian
+from ._support import Counters as Counters
+from ._support import Extrema as Extrema
+from ._support import MeanStddev as MeanStddev
+from ._support import Polar as Polar
+
+__version__: str = _core._version()
+
+for _folder in _nvidia.wheel_folders():
+    _core._add_library_folder(_folder)
+
+if hasattr(_os, "register_at_fork"):
+    _os.register_at_fork(after_in_child=_core._forget_streams)

@@ -1,0 +1,229 @@
+"""The part of the binding that is written in Python. The extension module looks these up by name."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
+
+if TYPE_CHECKING:
+    from ._core import Expr
+
+
+class _HasDlpack(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+class _HasCudaInterface(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+
+class _HasInterface(Protocol):
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
+class _Delegate(Protocol):
+    @staticmethod
+    def _apply_operation(name: str, *arguments: Any) -> Any: ...
+
+
+class _TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+
+_Array: TypeAlias = _HasDlpack | _HasCudaInterface | _HasInterface | memoryview
+Operand: TypeAlias = _Array | _Delegate | float | Sequence[float]
+Output: TypeAlias = _Array | Sequence[_Array | None]
+DType: TypeAlias = DTypeLike | _TorchDType
+
+
+class Polar(NamedTuple):
+    magnitude: Expr
+    angle: Expr
+
+
+class Cartesian(NamedTuple):
+    x: Expr
+    y: Expr
+
+
+class MeanStddev(NamedTuple):
+    mean: Expr
+    stddev: Expr
+
+
+class Extrema(NamedTuple):
+    min: Expr
+    max: Expr
+    min_location: Expr
+    max_location: Expr
+
+
+class Counters(NamedTuple):
+    launches: int
+    compiles: int
+    allocations: int
+    bytes_uploaded: int
+    bytes_downloaded: int
+
+    def __sub__(self, before: Counters) -> Counters:
+        return Counters(*(now - then for now, then in zip(self, before)))
+
+
+# In the order of pixfuse::Depth.
+_NAMES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64", "float16")
+DTYPES = tuple(np.dtype(name) for name in _NAMES)
+
+
+def _name_of(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    try:
+        return "None" if dtype is None else str(np.dtype(dtype).name)
+    except (TypeError, ValueError):
+        return repr(dtype)
+
+
+def depth_of(dtype: Any) -> int:
+    """-1 if there is none."""
+    name = _name_of(dtype)
+    return _NAMES.index(name) if name in _NAMES else -1
+
+
+def explain_dtype(dtype: Any) -> str:
+    return f"the dtype {_name_of(dtype)} is not supported; these are: {', '.join(_NAMES)}"
+
+
+def explain_array_dtype(array: Any) -> str:
+    if hasattr(array, "dtype"):
+        return explain_dtype(array.dtype)
+    if hasattr(array, "__cuda_array_interface__"):
+        return explain_dtype(array.__cuda_array_interface__["typestr"])
+    return explain_dtype(as_numpy(array).dtype)
+
+
+def explain_operand(value: Any) -> str:
+    if hasattr(value, "__dask_graph__"):
+        return "pass a Dask array through pixfuse.dask.image() or pixfuse.dask.stack() first"
+    return f"expected an array, an expression, a number or a tuple of numbers, not {type(value).__name__}"
+
+
+def as_numpy(array: Any) -> NDArray[Any]:
+    if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
+        return np.from_dlpack(array)
+    return np.asarray(array)
+
+
+def view_as_numpy(mat: Any) -> NDArray[Any]:
+    # Through a memoryview, as NumPy would answer a failure by calling __array__, which leads back here.
+    return np.asarray(memoryview(mat))
+
+
+def numbers_in(array: Any) -> Any:
+    return (array if hasattr(array, "tolist") else as_numpy(array)).tolist()
+
+
+def as_table(numbers: Sequence[Any]) -> NDArray[np.float32]:
+    return np.array(numbers, np.float32)
+
+
+def _library_of(kind: type) -> str | None:
+    names = {base.__module__.partition(".")[0] for base in kind.__mro__}
+    return next((name for name in ("torch", "cupy") if name in names), None)
+
+
+def stage(array: Any, on_gpu: bool) -> tuple[Any, Any] | None:
+    """The array in a library that can copy it, and a packed array for the copy; None if there is none."""
+    if _library_of(type(array)) == "torch":
+        torch = sys.modules["torch"]
+        dtype = torch.uint8 if array.dtype == torch.bool else array.dtype
+        return array.detach(), torch.empty(array.shape, dtype=dtype, device=array.device)
+    if not on_gpu:
+        array = as_numpy(array)
+        return array, np.empty(array.shape, _stored_as(array.dtype))
+    if importlib.util.find_spec("cupy") is None:
+        return None
+    cupy = importlib.import_module("cupy")
+    array = cupy.asarray(array) if hasattr(array, "__cuda_array_interface__") else cupy.from_dlpack(array)
+    with array.device:
+        return array, cupy.empty(array.shape, _stored_as(array.dtype))
+
+
+def _stored_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.uint8) if dtype == np.bool_ else dtype.newbyteorder("=")
+
+
+def copy(target: Any, source: Any) -> None:
+    if _library_of(type(target)) == "cupy":
+        with target.device:
+            target[...] = source
+    else:
+        target[...] = source
+
+
+def _current_stream(library: str, index: int) -> Any:
+    cuda = sys.modules[library].cuda
+    return cuda.current_stream(index) if library == "torch" else cuda.get_current_stream(index)
+
+
+def stream_getter(kind: type) -> Callable[[int], int] | None:
+    """For a type of array, gives the handle of its library's current stream on a GPU."""
+    library = _library_of(kind)
+    if library == "cupy":
+        current = sys.modules["cupy"].cuda.get_current_stream
+        return lambda index: current(index).ptr
+    return None if library is None else lambda index: _current_stream("torch", index).cuda_stream
+
+
+def current_streams(index: int) -> list[Any]:
+    streams = [_current_stream("cupy", index)] if sys.modules.get("cupy") else []
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        streams.append(_current_stream("torch", index))
+    return streams
+
+
+def stream_handle(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not isinstance(handle, int) or not 0 <= handle < 2**64:
+        raise TypeError(f"Stream.wrap: expected a CUDA stream or its handle, not {stream!r}")
+    return handle
+
+
+def _default_gpu() -> int:
+    return int(_core.default_device().partition(":")[2] or 0)
+
+
+def gpu_of_stream(stream: Any) -> int:
+    index = getattr(stream, "device_index", getattr(stream, "device_id", -1))
+    return index if index >= 0 else _default_gpu()
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL:
+    _core.Stream("cuda")  # Starts the driver, or says why it can't.
+    return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+
+
+def gpu_of_pointer(address: int) -> int:
+    """The CUDA Array Interface does not name a device."""
+    device_ordinal = 9  # A CUpointer_attribute.
+    if address == 0:
+        return _default_gpu()
+    index = ctypes.c_int()
+    if _driver().cuPointerGetAttribute(ctypes.byref(index), device_ordinal, ctypes.c_uint64(address)) != 0:
+        raise _core.ArgumentError(f"__cuda_array_interface__: {address:#x} is not an address on a GPU")
+    return index.value

@@ -1,0 +1,253 @@
+"""The lazy value that pixfuse's operations build from Dask arrays."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from numpy.typing import NDArray
+
+from .. import _core
+from .._core import ArgumentError, Expr
+from .._support import Extrema, MeanStddev, as_table
+from ._recipe import Piece, Recipe, Ref, Step, map_pieces, run_steps, substitute
+from ._reductions import combine_blocks, measure_block
+from ._workers import task_stream
+
+_PER_PIXEL = frozenset(
+    """add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
+    convert compare in_range select threshold bitwise_and bitwise_or bitwise_xor bitwise_not shift_left
+    shift_right channel merge channel_min channel_max magnitude magnitude_sqr phase multiply_spectra
+    cart_to_polar polar_to_cart split lookup""".split()
+)
+_FILTERS = frozenset(["convolve", "correlate"])
+_REDUCTIONS = frozenset(
+    "sum abs_sum sqr_sum mean mean_stddev count_non_zero histogram min_max norm norm_diff".split()
+)
+
+
+def _operator(name: str, *settings: str, reflected: bool = False) -> Callable[..., Chunked]:
+    def method(self: Chunked, *other: Any) -> Chunked:
+        result: Chunked = getattr(_core, name)(*((*other, self) if reflected else (self, *other)), *settings)
+        return result
+
+    return method
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Chunked:
+    """An expression over a chunked image or stack, or a scalar that comes from one.
+
+    It has Expr's operators, and pixfuse's operations accept it. image() and stack() make one.
+    """
+
+    _recipe: Recipe
+    _ref: Ref
+    _meta: Expr  # The same expression over zeros, for one image. It is never computed.
+    _count: int | None  # Of a stack's images.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._meta.shape if self._count is None else (self._count, *self._meta.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._meta.dtype
+
+    def to_dask(self) -> da.Array:
+        """A Dask array with one task for each chunk of the whole expression."""
+        array = self._with_all_axes()
+        if self._meta.channels == 1:
+            array = array[..., 0]
+        return array[0] if self._count is None and self._meta.ndim > 1 else array
+
+    def compute(self, **options: Any) -> NDArray[Any]:
+        """`to_dask().compute(**options)`"""
+        result: NDArray[Any] = self.to_dask().compute(**options)
+        return result
+
+    def _with_all_axes(self) -> da.Array:
+        recipe, channels = self._recipe, self._meta.channels
+        if self._ref in recipe.inputs:
+            return recipe.inputs[self._ref]
+        if self._meta.ndim > 1:
+            return map_pieces("eval", _compute_pieces, recipe, [self._ref], self.dtype, channels)
+        task = functools.partial(_compute_scalar, recipe.steps, tuple(recipe.inputs), self._ref)
+        name = f"pixfuse-scalar-{self._ref.key}"
+        meta = np.empty(0, self.dtype)
+        return da.map_blocks(task, *recipe.inputs.values(), name=name, chunks=((channels,),), meta=meta)
+
+    @staticmethod
+    def _apply_operation(name: str, *arguments: Any) -> Any:
+        """The extension module passes every argument, in order."""
+        if name not in _PER_PIXEL | _FILTERS | _REDUCTIONS:
+            raise ArgumentError(f"{name}: it needs whole images, so use it inside pixfuse.dask.map_images()")
+        table = 1 if name in _FILTERS or name == "lookup" else None
+        arguments = tuple(
+            _as_table(name, argument) if index == table else _as_operand(argument)
+            for index, argument in enumerate([list(arguments[0])] if name == "merge" else arguments)
+        )
+        meta = getattr(_core, name)(*(substitute(a, Chunked, lambda part: part._meta) for a in arguments))
+        if name in _REDUCTIONS:
+            return _reduce(name, meta, *arguments)
+        if name in _FILTERS:
+            return _filter(name, *arguments)
+        if name == "split":
+            return tuple(_core.channel(arguments[0], index) for index in range(len(meta)))
+        if isinstance(meta, tuple):
+            joined = getattr(_core, name)(_core.merge(arguments[:2]), None, *arguments[2:])
+            return type(meta)(*_core.split(joined))
+        return _step(name, arguments, meta)
+
+    def __repr__(self) -> str:
+        return f"Chunked(shape={self.shape}, dtype={self.dtype})"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Chunked has no truth value until it is computed")
+
+    __array_ufunc__ = None  # NumPy then leaves `array + chunked` to us.
+    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", reflected=True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", reflected=True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", reflected=True)
+    __pow__, __rpow__ = _operator("pow"), _operator("pow", reflected=True)
+    __and__, __rand__ = _operator("bitwise_and"), _operator("bitwise_and", reflected=True)
+    __or__, __ror__ = _operator("bitwise_or"), _operator("bitwise_or", reflected=True)
+    __xor__, __rxor__ = _operator("bitwise_xor"), _operator("bitwise_xor", reflected=True)
+    __lshift__, __rlshift__ = _operator("shift_left"), _operator("shift_left", reflected=True)
+    __rshift__, __rrshift__ = _operator("shift_right"), _operator("shift_right", reflected=True)
+    __neg__, __abs__, __invert__ = _operator("negate"), _operator("abs"), _operator("bitwise_not")
+    __lt__, __le__ = _operator("compare", "less"), _operator("compare", "less_equal")
+    __gt__, __ge__ = _operator("compare", "greater"), _operator("compare", "greater_equal")
+    __eq__, __ne__ = _operator("compare", "equal"), _operator("compare", "not_equal")  # type: ignore[assignment]
+
+
+def image(array: Any) -> Chunked:
+    """One image of any size, with the axes (height, width) or (height, width, channels)."""
+    return _leaf(_with_axes("image", array, 2)[None], None)
+
+
+def stack(array: Any) -> Chunked:
+    """Images with the axes (count, height, width) or (count, height, width, channels).
+
+    A reduction covers them all. A single image as another operand serves each of them.
+    """
+    array = _with_axes("stack", array, 3)
+    return _leaf(array, array.shape[0])
+
+
+def _with_axes(name: str, array: Any, grey_rank: int) -> da.Array:
+    array = da.asarray(array)
+    if array.ndim not in (grey_rank, grey_rank + 1):
+        raise ArgumentError(f"{name}: expected {grey_rank} or {grey_rank + 1} axes, not rank {array.ndim}")
+    if any(map(math.isnan, array.shape)):
+        raise ArgumentError(f"{name}: the sizes of the chunks are unknown; call compute_chunk_sizes()")
+    if array.shape[0] == 0 and name == "stack":
+        raise ArgumentError("stack: there are no images")
+    if array.dtype == np.bool_:
+        array = array.astype(np.uint8)
+    return array[..., None] if array.ndim == grey_rank else array
+
+
+def _leaf(array: da.Array, count: int | None) -> Chunked:
+    ref = Ref(array.name)
+    return Chunked(Recipe({ref: array}, {}), ref, _core.fill(array.shape[-3:], array.dtype, 0), count)
+
+
+def _as_operand(argument: Any) -> Any:
+    """Something that a worker can be sent: an ordinary image becomes a chunked one."""
+    if isinstance(argument, list):
+        return [_as_operand(item) for item in argument]
+    if isinstance(argument, Chunked | type) or not hasattr(argument, "shape") or isinstance(argument, np.dtype):
+        return argument
+    value = Expr(argument).numpy()
+    return image(value) if value.ndim > 1 else value
+
+
+def _as_table(name: str, table: Any) -> NDArray[Any]:
+    if isinstance(table, Chunked):
+        raise ArgumentError(f"{name}: the kernel or table can't be chunked; compute it first")
+    return np.atleast_2d(as_table(table) if isinstance(table, list | tuple) else _core.asmat(table).numpy())
+
+
+def _step(name: str, arguments: tuple[Any, ...], meta: Expr) -> Chunked:
+    parts: list[Chunked] = []
+    for argument in arguments:
+        substitute(argument, Chunked, parts.append)
+    step = Step(name, tuple(substitute(argument, Chunked, lambda part: part._ref) for argument in arguments))
+    ref = Ref(tokenize(step))
+    recipe = Recipe.joining([part._recipe for part in parts])
+    recipe.steps[ref] = step
+    return Chunked(recipe, ref, meta, _common_count(name, parts))
+
+
+def _common_count(name: str, parts: list[Chunked]) -> int | None:
+    counts = sorted({part._count for part in parts if part._count is not None})
+    if len(counts) > 1:
+        raise ArgumentError(f"{name}: the stacks differ in length ({counts[0]} and {counts[1]})")
+    return counts[0] if counts else None
+
+
+def _filter(name: str, x: Chunked, kernel: NDArray[Any], extent: str, method: str) -> Chunked:
+    rows, columns = kernel.shape[:2]
+    if extent == "full":
+        margins = ((0, 0), ((rows - 1) // 2, rows // 2), ((columns - 1) // 2, columns // 2), (0, 0))
+        x = _leaf(da.pad(x._with_all_axes(), margins), x._count)
+    same = _step(name, (x, kernel, "same", method), getattr(_core, name)(x._meta, kernel))
+    halo = (x._recipe.halo[0] + rows // 2, x._recipe.halo[1] + columns // 2)
+    same = dataclasses.replace(same, _recipe=dataclasses.replace(same._recipe, halo=halo))
+    if extent != "valid":
+        return same
+    height, width = x._meta.shape[:2]
+    inside = np.s_[:, rows // 2 : height - (rows - 1) // 2, columns // 2 : width - (columns - 1) // 2]
+    return _leaf(same._with_all_axes()[inside], x._count)
+
+
+def _reduce(name: str, meta: Any, *arguments: Any) -> Any:
+    x, mask = arguments[0], arguments[-1]
+    if name == "norm_diff":
+        is_narrow = [isinstance(a, Chunked) and a.dtype.kind != "f" and a.dtype.itemsize <= 2 for a in arguments[:2]]
+        x = _core.subtract(x, arguments[1], np.int32 if all(is_narrow) else np.float64)
+    kind = arguments[-2] if name in ("norm", "norm_diff") else name
+    parts = [x] if mask is None else [x, mask]
+    count = _common_count(name, parts)
+    recipe = Recipe.joining([part._recipe for part in parts])
+    measure = functools.partial(measure_block, kind)
+    partials = map_pieces(name, measure, recipe, [part._ref for part in parts], np.dtype(object), None)
+
+    channels = x._meta.channels
+    length = {"min_max": 8, "mean_stddev": 2 * channels, "histogram": 256 * channels}.get(name) or meta.channels
+    combine = functools.partial(combine_blocks, kind)
+    numbers = da.map_blocks(combine, partials, drop_axis=(0, 1, 2), chunks=((length,),), meta=np.empty(0))
+    if name == "histogram":
+        return _leaf(numbers.reshape(1, 1, 256, channels), None)
+    if name == "mean_stddev":
+        return MeanStddev(*_scalars(numbers[:channels], numbers[channels:]))
+    if name == "min_max":
+        places, axes = numbers[2:].astype(np.int32), 2 if count is None else 3
+        return Extrema(*_scalars(numbers[:1], numbers[1:2], places[:axes], places[3 : 3 + axes]))
+    return _leaf(numbers, None)
+
+
+def _scalars(*arrays: da.Array) -> list[Any]:
+    return [_leaf(array, None) for array in arrays]
+
+
+def _compute_pieces(pieces: Iterator[Piece]) -> NDArray[Any]:
+    values = [piece.values[0] for piece in pieces]
+    block = np.empty((len(values), *values[0].shape[:2], values[0].channels), values[0].dtype)
+    for value, target in zip(values, block):
+        _core.eval(value, target)
+    return block
+
+
+def _compute_scalar(steps: dict[Ref, Step], inputs: tuple[Ref, ...], ref: Ref, *scalars: Any) -> NDArray[Any]:
+    with task_stream():
+        values = run_steps(steps, {key: _core.asmat(scalar) for key, scalar in zip(inputs, scalars)})
+        return np.atleast_1d(values[ref].numpy())

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "value.hpp"
+
+namespace pixfuse::python {
+
+void bind_catalogue(nb::module_& module);
+void bind_images(nb::module_& module);
+void bind_opencv(nb::module_& module);
+void bind_streams(nb::module_& module);
+
+void bind_export(nb::class_<Value>& expr, nb::class_<Image, Value>& mat);
+void bind_indexing(nb::class_<Value>& expr, nb::class_<Image, Value>& mat);
+void bind_operators(nb::class_<Value>& expr, nb::class_<Image, Value>& mat);
+
+/// Mat's buffer protocol.
+const PyType_Slot* buffer_slots();
+
+}  // namespace pixfuse::python

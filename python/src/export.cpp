@@ -1,0 +1,222 @@
+#include <algorithm>
+
+#include "bindings.hpp"
+#include "dlpack.hpp"
+#include "parameters.hpp"
+#include "submission.hpp"
+
+// Lending a Mat to other libraries.
+namespace pixfuse::python {
+namespace {
+
+using namespace nb::literals;
+
+struct Layout : Shape {
+    explicit Layout(const Image& image) : Shape(image.expr) {
+        const auto element = static_cast<std::int64_t>(size_of(image.mat.depth()));
+        if (image.expr.is_scalar()) {
+            strides = {element};
+        } else {
+            strides = {static_cast<std::int64_t>(image.mat.step()), element * image.mat.channels(), element};
+        }
+    }
+
+    std::array<std::int64_t, 3> strides{};  ///< In bytes.
+};
+
+void lend_to_host(const Image& image) {
+    Buffer& buffer = *image.buffer();
+    buffer.hand_to_host();
+    // Pinned memory is there to be used in stream order.
+    if (image.mat.memory() == Memory::device) buffer.visible_to_host = true;
+}
+
+/// The streams that PyTorch and CuPy are on, which their objects keep valid.
+std::vector<LaneRef> library_lanes(Device device) {
+    std::vector<LaneRef> lanes;
+    for (const nb::handle stream : support("current_streams")(device.index())) {
+        const auto handle = nb::cast<StreamHandle>(support("stream_handle")(stream));
+        lanes.push_back(wrap_lane(from_protocol(handle), device, stream));
+    }
+    return lanes;
+}
+
+void lend_to_stream(Buffer& buffer, nb::handle stream) {
+    const Device device = buffer.pixels.device();
+    const auto number = stream.is_none() ? 1 : nb::cast<std::int64_t>(stream);
+    if (number == -1) return;
+    if (number <= 0) refuse_value("__dlpack__", text_of(stream) + " is no stream; the default stream is 1");
+    const StreamHandle handle = from_protocol(number);
+    // Only a stream that we can keep valid may be a guest.
+    for (const LaneRef& lane : handle == 0 ? std::vector{default_lane(device)} : library_lanes(device)) {
+        if (lane->handle() != handle) continue;
+        buffer.hand_to(*lane);
+        return buffer.add_guest(lane);
+    }
+    buffer.hand_to(*borrow_lane(handle, device));
+}
+
+template <class Managed>
+nb::object capsule_of(const Image& image, bool copied) {
+    struct Loan {
+        Managed managed;
+        Layout layout;
+        BufferRef buffer;
+    };
+    auto loan = std::make_unique<Loan>(Loan{{}, Layout(image), image.buffer()});
+    const Depth depth = image.mat.depth();
+    for (std::int64_t& stride : loan->layout.strides) stride /= static_cast<std::int64_t>(size_of(depth));
+    const auto code = is_float(depth)                             ? dlpack::Code::Float
+                      : depth == Depth::u8 || depth == Depth::u16 ? dlpack::Code::UInt
+                                                                  : dlpack::Code::Int;
+    const bool on_gpu = image.buffer()->on_gpu();
+    Managed& managed = loan->managed;
+    managed.tensor = {image.mat.data(),
+                      {on_gpu ? dlpack::cuda : dlpack::cpu, on_gpu ? image.mat.device().index() : 0},
+                      loan->layout.rank,
+                      {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(depth)), 1},
+                      loan->layout.extents.data(),
+                      loan->layout.strides.data()};
+    if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
+        managed.flags = (image.buffer()->read_only ? dlpack::read_only : 0) | (copied ? dlpack::is_copied : 0);
+    } else if (image.buffer()->read_only) {
+        throw nb::buffer_error("__dlpack__: DLPack before 1.0 can't say that an array is read-only");
+    }
+    managed.context = loan.get();
+    managed.deleter = [](Managed* self) {
+        if (!nb::is_alive() || Py_IsInitialized() == 0) return;
+        const nb::gil_scoped_acquire gil;
+        if (!gil.is_valid()) return;
+        const nb::error_scope keeps_pending_error;
+        delete static_cast<Loan*>(self->context);
+    };
+    nb::object capsule = checked(PyCapsule_New(&managed, Managed::capsule_name, [](PyObject* self) {
+        if (PyCapsule_IsValid(self, Managed::capsule_name) == 0) return;  // A consumer has renamed it.
+        auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::capsule_name));
+        unused->deleter(unused);
+    }));
+    static_cast<void>(loan.release());
+    return capsule;
+}
+
+nb::tuple dlpack_device(nb::pointer_and_handle<Value> self) {
+    Device device = Device::cpu();
+    if (const Image* image = instance<Image>(self.h); image == nullptr) {
+        device = lane_for({.reads = self.p->sources})->device();
+    } else if (image->buffer()->on_gpu()) {
+        device = image->mat.device();
+    }
+    return nb::make_tuple(device.is_cuda() ? dlpack::cuda : dlpack::cpu, device.index());
+}
+
+nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::handle max_version,
+                     nb::handle dl_device, nb::handle copy) {
+    Call call("__dlpack__");
+    const bool moves = !dl_device.is_none() && !dl_device.equal(dlpack_device(self));
+    if (moves && nb::cast<int>(dl_device[0]) != dlpack::cpu)
+        throw nb::buffer_error("__dlpack__: an image is exported to its own device or to the CPU");
+    const Image* image = instance<Image>(self.h);
+    const bool copies = moves || image == nullptr || copy.ptr() == Py_True;
+    if (copies && copy.ptr() == Py_False) throw nb::buffer_error("__dlpack__: this export needs a copy");
+
+    nb::object fresh;
+    if (copies) {
+        const Expr value = call.operand(*self.p);
+        const bool to_host = moves || (image != nullptr && !image->buffer()->on_gpu());
+        const LaneRef lane = image != nullptr && !to_host ? current_lane(image->mat.device()) : nullptr;
+        fresh = to_host ? nb::cast(call.download(value)) : call.evaluate(value, {}, {}, lane);
+        image = instance<Image>(fresh);
+    }
+    if (image->buffer()->on_gpu()) {
+        lend_to_stream(*image->buffer(), stream);
+    } else {
+        lend_to_host(*image);
+    }
+    const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
+    return versioned ? capsule_of<dlpack::Versioned>(*image, copies) : capsule_of<dlpack::Unversioned>(*image, copies);
+}
+
+nb::object cuda_array_interface(const Image& image) {
+    Buffer& buffer = *image.buffer();
+    if (!buffer.on_gpu()) throw nb::attribute_error("only a Mat on a GPU has __cuda_array_interface__");
+    // Consumers don't say who they are, and some ignore the stream that we name.
+    const LaneRef named = current_lane(image.mat.device());
+    std::vector<LaneRef> lanes = library_lanes(image.mat.device());
+    lanes.push_back(named);
+    for (const LaneRef& lane : lanes) buffer.hand_to(*lane);
+    for (const LaneRef& lane : lanes) buffer.add_guest(lane);
+
+    const Layout layout(image);
+    nb::dict interface;
+    interface["version"] = 3;
+    interface["shape"] = layout.tuple();
+    interface["strides"] = image.mat.continuous() ? nb::object(nb::none()) : layout.tuple_of(layout.strides);
+    interface["typestr"] = dtype_of(image.mat.depth()).attr("str");
+    interface["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(image.mat.data()), buffer.read_only);
+    interface["stream"] = to_protocol(named->handle());
+    return interface;
+}
+
+void fill_view(nb::handle self, Py_buffer& view, int flags) {
+    static constexpr std::array formats{"B", "b", "H", "h", "i", "f", "d", "e"};
+    static double no_pixels = 0;
+    const auto wants = [flags](int flag) { return (flags & flag) == flag; };
+    const Image* image = instance<Image>(self);
+    if (image == nullptr || image->buffer()->on_gpu()) throw nb::buffer_error("the Mat is not in host memory");
+    const Mat& mat = image->mat;
+    if (wants(PyBUF_WRITABLE) && image->buffer()->read_only) throw nb::buffer_error("the Mat is read-only");
+    if (wants(PyBUF_F_CONTIGUOUS)) throw nb::buffer_error("a Mat is not in Fortran order");
+    if (!mat.continuous() && (!wants(PyBUF_STRIDES) || wants(PyBUF_C_CONTIGUOUS) || wants(PyBUF_ANY_CONTIGUOUS)))
+        throw nb::buffer_error("the Mat's rows have gaps");
+    lend_to_host(*image);
+
+    const Layout layout(*image);
+    auto* axes = new Py_ssize_t[6];
+    std::ranges::copy(layout.extents, axes);
+    std::ranges::copy(layout.strides, axes + 3);
+    view.buf = mat.empty() ? &no_pixels : mat.data();
+    view.obj = self.inc_ref().ptr();
+    view.len = static_cast<Py_ssize_t>(mat.size().area() * size_of(mat.type()));
+    view.itemsize = static_cast<Py_ssize_t>(size_of(mat.depth()));
+    view.readonly = image->buffer()->read_only ? 1 : 0;
+    view.ndim = wants(PyBUF_ND) ? layout.rank : 1;
+    view.format = wants(PyBUF_FORMAT) ? const_cast<char*>(formats[static_cast<int>(mat.depth())]) : nullptr;
+    view.shape = wants(PyBUF_ND) && layout.rank > 0 ? axes : nullptr;
+    view.strides = wants(PyBUF_STRIDES) && layout.rank > 0 ? axes + 3 : nullptr;
+    view.suboffsets = nullptr;
+    view.internal = axes;
+}
+
+int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
+    try {
+        fill_view(self, *view, flags);
+        return 0;
+    } catch (const std::exception& error) {
+        view->obj = nullptr;
+        PyErr_SetString(PyExc_BufferError, error.what());
+        return -1;
+    }
+}
+
+void release_buffer(PyObject* /*self*/, Py_buffer* view) noexcept {
+    delete[] static_cast<Py_ssize_t*>(view->internal);
+}
+
+}  // namespace
+
+const PyType_Slot* buffer_slots() {
+    static const std::array<PyType_Slot, 3> slots{{{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+                                                   {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
+                                                   {0, nullptr}}};
+    return slots.data();
+}
+
+void bind_export(nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
+    expr.def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
+             "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+             "Lends a Mat's pixels, once `stream` has been made to wait for them. An Expr is computed first.");
+    expr.def("__dlpack_device__", dlpack_device, nb::sig("def __dlpack_device__(self) -> tuple[int, int]"));
+    mat.def_prop_ro("__cuda_array_interface__", cuda_array_interface);
+}
+
+}  // namespace pixfuse::python

@@ -1,0 +1,213 @@
+#include "foreign_array.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "library.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+using Kind = ForeignArray::Kind;
+using namespace nb::literals;
+
+std::shared_ptr<void> share(nb::object object) {
+    return std::make_shared<nb::object>(std::move(object));
+}
+
+/// Without `strides`, the array is C-contiguous.
+template <class Number>
+void set_axes(ForeignArray& array, int rank, const Number* extents, const Number* strides, std::int64_t unit) {
+    array.rank = rank;
+    std::uint64_t packed = array.item_bytes;
+    for (int axis = std::min(rank, 3) - 1; axis >= 0; --axis) {
+        array.extents[axis] = extents[axis];
+        // Unsigned, as some producers divide a negative stride by the item's size without its sign.
+        array.strides[axis] = static_cast<std::int64_t>(
+            strides != nullptr ? static_cast<std::uint64_t>(strides[axis]) * unit : packed);
+        packed *= extents[axis];
+    }
+}
+
+/// Makes the current stream wait for what the library has queued so far.
+void follow_library(ForeignArray& array, const Library& library) {
+    array.library = &library;
+    array.home = library.current_stream(array.device);
+    array.ready_on = current_lane(array.device);
+    if (array.ready_on->captured == nullptr && !array.ready_on->is(array.device, *array.home))
+        array.ready_on->follow(*borrow_lane(*array.home, array.device));
+}
+
+Kind kind_of_format(std::string_view format) {
+    if (format == "Zf" || format == "Zd") return Kind::complex;
+    if (format.size() != 1) return Kind::other;
+    const auto is_in = [&](std::string_view codes) { return codes.find(format[0]) != std::string_view::npos; };
+    if (is_in("bhilqn")) return Kind::signed_integer;
+    if (is_in("BHILQN")) return Kind::unsigned_integer;
+    if (is_in("efd")) return Kind::real;
+    return format[0] == '?' ? Kind::boolean : Kind::other;
+}
+
+bool is_swapped(char order) {
+    return std::endian::native == std::endian::little ? order == '>' || order == '!' : order == '<';
+}
+
+std::optional<ForeignArray> from_buffer(nb::handle object) {
+    struct Lease {
+        Py_buffer view{};
+        ~Lease() { PyBuffer_Release(&view); }
+    };
+    if (PyObject_CheckBuffer(object.ptr()) == 0) return {};
+    auto lease = std::make_shared<Lease>();
+    const Py_buffer& view = lease->view;
+    if (PyObject_GetBuffer(object.ptr(), &lease->view, PyBUF_RECORDS_RO) != 0) {
+        PyErr_Clear();  // It may be on a GPU.
+        return {};
+    }
+    ForeignArray array{.data = view.buf, .item_bytes = view.itemsize, .read_only = view.readonly != 0};
+    std::string_view format = view.format != nullptr ? view.format : "B";
+    if (format.find_first_of("@=<>!") == 0) {
+        array.swapped = is_swapped(format[0]) && view.itemsize > 1;
+        format.remove_prefix(1);
+    }
+    array.kind = kind_of_format(format);
+    set_axes(array, view.ndim, view.shape, view.strides, 1);
+    array.owner = std::move(lease);
+    return array;
+}
+
+Device device_of(std::string_view operation, int type, int index) {
+    if (type == dlpack::cuda || type == dlpack::cuda_managed) return Device::cuda(index);
+    if (type != dlpack::cpu && type != dlpack::cuda_host) {
+        refuse_type(operation, "the array is on neither the CPU nor a CUDA GPU (its DLPack device type is " +
+                                   std::to_string(type) + ")");
+    }
+    return Device::cpu();
+}
+
+ForeignArray from_tensor(std::string_view operation, const dlpack::Tensor& tensor, std::uint64_t flags,
+                         std::shared_ptr<void> owner) {
+    ForeignArray array{.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+                       .item_bytes = tensor.dtype.bits / 8,
+                       .read_only = (flags & (dlpack::read_only | dlpack::is_copied)) != 0,
+                       .device = device_of(operation, tensor.device.device_type, tensor.device.device_id),
+                       .owner = std::move(owner)};
+    switch (static_cast<dlpack::Code>(tensor.dtype.code)) {
+        case dlpack::Code::Int: array.kind = Kind::signed_integer; break;
+        case dlpack::Code::UInt: array.kind = Kind::unsigned_integer; break;
+        case dlpack::Code::Float: array.kind = Kind::real; break;
+        case dlpack::Code::Complex: array.kind = Kind::complex; break;
+        case dlpack::Code::Bool: array.kind = Kind::boolean; break;
+        default: break;
+    }
+    if (tensor.dtype.lanes != 1) array.kind = Kind::other;
+    set_axes(array, tensor.ndim, tensor.shape, tensor.strides, array.item_bytes);
+    return array;
+}
+
+std::optional<ForeignArray> from_exchange_api(std::string_view operation, nb::handle object,
+                                              const Library& library) {
+    dlpack::Versioned* managed = nullptr;
+    if (library.exchange->from_object(object.ptr(), &managed) != 0) throw nb::python_error();
+    const auto release = [](dlpack::Versioned* tensor) {
+        if (tensor->deleter != nullptr) tensor->deleter(tensor);
+    };
+    ForeignArray array = from_tensor(operation, managed->tensor, managed->flags,
+                                     std::shared_ptr<dlpack::Versioned>(managed, release));
+    if (array.kind == Kind::complex) return {};  // Only __dlpack__ refuses a lazily conjugated tensor.
+    if (array.device.is_cuda()) follow_library(array, library);
+    return array;
+}
+
+ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Library& library) {
+    const nb::object place = object.attr("__dlpack_device__")();
+    const Device device = device_of(operation, nb::cast<int>(place[0]), nb::cast<int>(nb::int_(place[1])));
+    const LaneRef lane = device.is_cuda() && !library.has_current_stream() ? current_lane(device) : nullptr;
+    nb::object stream = nb::none();
+    if (device.is_cuda())
+        stream = lane && lane->captured == nullptr ? nb::int_(to_protocol(lane->handle())) : nb::int_(-1);
+
+    nb::object capsule;
+    try {
+        capsule = object.attr("__dlpack__")("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 0));
+    } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_TypeError)) throw;
+        capsule = object.attr("__dlpack__")("stream"_a = stream);
+    }
+
+    // The capsule stays unconsumed, so it calls the deleter when we let go of it.
+    ForeignArray array;
+    if (PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::capsule_name) != 0) {
+        const auto* managed = static_cast<const dlpack::Versioned*>(
+            PyCapsule_GetPointer(capsule.ptr(), dlpack::Versioned::capsule_name));
+        if (managed->version.major != 1)
+            refuse_type(operation, "DLPack " + std::to_string(managed->version.major) + " is not supported");
+        array = from_tensor(operation, managed->tensor, managed->flags, share(capsule));
+    } else {
+        const auto* managed = static_cast<const dlpack::Unversioned*>(
+            PyCapsule_GetPointer(capsule.ptr(), dlpack::Unversioned::capsule_name));
+        if (managed == nullptr) throw nb::python_error();
+        array = from_tensor(operation, managed->tensor, 0, share(capsule));
+    }
+    array.ready_on = lane;
+    if (device.is_cuda() && !lane) follow_library(array, library);
+    return array;
+}
+
+ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle object, nb::handle interface) {
+    const auto field = [&](const char* name) { return interface.attr("get")(name); };
+    if (!field("mask").is_none()) refuse_type(operation, "masked arrays are not supported");
+    const std::string type = text_of(interface["typestr"]);
+    const auto address = nb::cast<std::uintptr_t>(interface["data"][0]);
+    ForeignArray array{.data = reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr)
+                       .item_bytes = std::stoi(type.substr(2)),
+                       .read_only = static_cast<bool>(nb::bool_(interface["data"][1])),
+                       .device = Device::cuda(nb::cast<int>(support("gpu_of_pointer")(address))),
+                       .owner = share(nb::borrow(object))};
+    array.swapped = is_swapped(type[0]) && array.item_bytes > 1;
+    array.kind = static_cast<Kind>(std::string_view("iufcb").find(type[1]) + 1);  // In Kind's order.
+
+    const auto numbers = [](nb::handle sequence) {
+        std::vector<std::int64_t> values;
+        for (const nb::handle item : sequence) values.push_back(nb::cast<std::int64_t>(item));
+        return values;
+    };
+    const auto extents = numbers(interface["shape"]);
+    const auto strides = field("strides").is_none() ? std::vector<std::int64_t>() : numbers(field("strides"));
+    if (!strides.empty() && strides.size() != extents.size())
+        refuse_value(operation, "the array's shape and strides differ in length");
+    set_axes(array, static_cast<int>(extents.size()), extents.data(),
+             strides.empty() ? nullptr : strides.data(), 1);
+
+    if (const nb::object stream = field("stream"); !stream.is_none()) {
+        const auto number = nb::cast<StreamHandle>(stream);
+        if (number == 0) refuse_value(operation, "__cuda_array_interface__ may not name stream 0");
+        array.guest = wrap_lane(from_protocol(number), array.device, object);
+    }
+    return array;
+}
+
+}  // namespace
+
+std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {
+    if (auto array = from_buffer(object)) return array;
+    const Library& library = Library::of(object);
+    if (library.exchange != nullptr) {
+        if (auto array = from_exchange_api(operation, object, library)) return array;
+    }
+    // The array interface is the better of the two if only it can tell us the producer's stream.
+    if (!library.has_current_stream()) {
+        const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
+        if (!interface.is_none() && (!nb::hasattr(object, "__dlpack__") || !interface.attr("get")("stream").is_none()))
+            return from_cuda_array_interface(operation, object, interface);
+        if (nb::hasattr(object, "__array_interface__")) {
+            const nb::object converted = support("as_numpy")(object);
+            auto array = from_buffer(converted);
+            return array ? array : ForeignArray{.rank = nb::cast<int>(converted.attr("ndim"))};
+        }
+    }
+    if (nb::hasattr(object, "__dlpack__")) return from_dlpack(operation, object, library);
+    return {};
+}
+
+}  // namespace pixfuse::python

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "buffer.hpp"
+
+namespace pixfuse::python {
+
+/// Another library's array, as one of the exchange protocols describes it.
+struct ForeignArray {
+    enum class Kind : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean };
+
+    /// Nothing if the object speaks no protocol.
+    static std::optional<ForeignArray> of(std::string_view operation, nb::handle object);
+
+    void* data = nullptr;
+    int rank = 0;
+    std::array<std::int64_t, 3> extents{};  ///< Of the first three axes.
+    std::array<std::int64_t, 3> strides{};  ///< In bytes.
+    Kind kind = Kind::other;
+    std::int64_t item_bytes = 1;
+    bool swapped = false;  ///< Not in this machine's byte order.
+    bool read_only = false;
+    Device device = Device::cpu();
+    std::shared_ptr<void> owner;
+
+    // How work on a GPU is ordered with the array's producer: see Buffer.
+    const Library* library = nullptr;
+    std::optional<StreamHandle> home;
+    LaneRef ready_on;
+    LaneRef guest;
+};
+
+}  // namespace pixfuse::python

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "value.hpp"
+
+namespace pixfuse::python {
+
+/// What an array is taken for. That decides the meaning of one axis, and of none.
+enum class Role : std::uint8_t {
+    operand,  ///< They are a scalar's channels. On the host, its numbers are read at once.
+    stored,   ///< They are a scalar's channels.
+    output,   ///< Likewise, and the array must be writable.
+    table,    ///< One axis is a row.
+};
+
+/// A view of another library's array, or a Value of its numbers; nothing if the object is no array.
+struct Imported {
+    std::optional<Image> image;
+    Expr numbers;
+};
+
+Imported import_array(std::string_view operation, nb::handle object, Role role);
+
+/// One number, or a sequence with one for each channel.
+Scalar scalar_of(std::string_view operation, nb::handle numbers);
+
+}  // namespace pixfuse::python

@@ -1,0 +1,116 @@
+#include "bindings.hpp"
+#include "operation.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+[[noreturn]] void refuse_index(const std::string& cause) {
+    throw nb::index_error(cause.c_str());
+}
+
+/// What an index takes from one axis.
+struct Span {
+    Span(nb::handle index, int extent) : count(extent) {
+        if (!index.is_valid()) return;
+        if (PySlice_Check(index.ptr())) {
+            const auto [start, stop, stride, length] = nb::borrow<nb::slice>(index).compute(extent);
+            count = static_cast<int>(length);
+            first = count == 0 ? 0 : static_cast<int>(start);
+            step = count > 1 ? static_cast<int>(stride) : 1;
+            return;
+        }
+        if (PyIndex_Check(index.ptr()) == 0 || PyBool_Check(index.ptr()))
+            refuse_index("an index is made of integers, slices and ..., not of " + type_name_of(index));
+        const Py_ssize_t position = PyNumber_AsSsize_t(index.ptr(), nullptr);
+        if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+        if (position < -extent || position >= extent)
+            refuse_index("index " + text_of(index) + " is outside an axis of " + std::to_string(extent));
+        first = static_cast<int>(position < 0 ? position + extent : position);
+        count = 1;
+        single = true;
+    }
+
+    int lowest() const { return step > 0 ? first : first + (count - 1) * step; }
+
+    int first = 0;
+    int count;
+    int step = 1;
+    bool single = false;
+};
+
+/// The indices of rows, columns and channels; null where the key has none.
+std::array<nb::handle, 3> indices_of(const Expr& expr, const nb::tuple& key) {
+    const int rank = Shape(expr).rank;
+    int ellipses = 0;
+    for (const nb::handle item : key) ellipses += item.is(nb::ellipsis()) ? 1 : 0;
+    const int given = static_cast<int>(key.size()) - ellipses;
+    if (ellipses > 1) refuse_index("an index may have only one ...");
+    if (given > rank) refuse_index(std::to_string(given) + " indices are too many for " + std::to_string(rank) + " axes");
+
+    std::array<nb::handle, 3> indices;
+    int axis = expr.is_scalar() ? 2 : 0;
+    for (const nb::handle item : key) {
+        if (item.is(nb::ellipsis())) {
+            axis += rank - given;
+        } else {
+            indices[axis++] = item;
+        }
+    }
+    return indices;
+}
+
+Expr pick_channels(const Expr& x, const Span& channels) {
+    if (channels.count == 0) refuse_index("the index leaves no channel");
+    if (channels.step == 1) return channel(x, channels.first, channels.count);
+    std::vector<Expr> picked;
+    picked.reserve(channels.count);
+    for (int i = 0; i < channels.count; ++i) picked.push_back(channel(x, channels.first + i * channels.step));
+    return merge(picked);
+}
+
+Returned<Result<Expr>> get_item(nb::pointer_and_handle<Value> self, nb::handle key) {
+    const Expr& whole = self.p->expr;
+    const nb::tuple items = PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
+    const auto indices = indices_of(whole, items);
+    const Span rows(indices[0], whole.size().height);
+    const Span columns(indices[1], whole.size().width);
+    const Span channels(indices[2], whole.channels());
+    if (rows.single != columns.single)
+        refuse_index("an image keeps both its axes, so write one row or column as a slice: i:i + 1");
+    if (std::abs(rows.step) != 1 || std::abs(columns.step) != 1)
+        refuse_index("rows and columns are sliced with a step of 1 or -1");
+
+    const Rect rect{columns.lowest(), rows.lowest(), columns.count, rows.count};
+    const bool scalar = rows.single || whole.is_scalar();
+    const Image* image = instance<Image>(self.h);
+    if (image != nullptr && rows.step == 1 && columns.step == 1 && channels.step == 1 &&
+        channels.count == whole.channels())
+        return nb::cast(Image(image->mat.view(rect), image->buffer(), scalar));
+
+    Expr part = whole.is_scalar() ? whole : crop(whole, rect);
+    if (rows.step < 0 || columns.step < 0)
+        part = flip(part, rows.step > 0 ? Flip::horizontal : columns.step > 0 ? Flip::vertical : Flip::both);
+    if (rows.single) part = as_scalar(part);
+    return nb::cast(Value{pick_channels(part, channels), self.p->sources});
+}
+
+void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> given) {
+    const nb::object part = get_item({self.p, self.h}, key).object;
+    const Image* view = instance<Image>(part);
+    if (view == nullptr) refuse_index("only a rectangle with all its channels, in order, can be assigned to");
+    Call call("assign");
+    const Expr value = given.read(call);
+    call.evaluate(value.is_scalar() ? fill(view->mat.size(), view->mat.type(), value) : value, part);
+}
+
+}  // namespace
+
+void bind_indexing(nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
+    const char* const doc =
+        "NumPy's slicing, with steps of 1 or -1 for rows and columns. A rectangle of a Mat is a Mat that "
+        "shares its pixels; all else is lazy.";
+    expr.def("__getitem__", get_item, nb::arg("key"), doc);
+    mat.def("__setitem__", set_item, nb::arg("key"), nb::arg("value"), "Computes a value into a rectangle.");
+}
+
+}  // namespace pixfuse::python

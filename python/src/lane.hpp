@@ -1,0 +1,73 @@
+#pragma once
+
+#include <pixfuse/stream.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "support.hpp"
+
+namespace pixfuse::python {
+
+/// A `cudaStream_t`, with 0 for the legacy default stream.
+using StreamHandle = std::uintptr_t;
+
+/// DLPack and the CUDA Array Interface call the legacy default stream 1.
+constexpr StreamHandle from_protocol(StreamHandle number) {
+    return number == 1 ? 0 : number;
+}
+constexpr StreamHandle to_protocol(StreamHandle handle) {
+    return handle == 0 ? 1 : handle;
+}
+
+struct Uses;
+
+/// A stream, with what the binding knows about it.
+struct Lane {
+    explicit Lane(const Stream& queue, nb::object keeper = {}) : owner(std::move(keeper)), stream(queue) {}
+
+    Device device() const { return stream.device(); }
+    StreamHandle handle() const { return reinterpret_cast<StreamHandle>(stream.native_handle()); }
+    bool is(Device other, StreamHandle native) const {
+        return other.is_cuda() && device() == other && handle() == native;
+    }
+
+    /// Makes later work here wait for what `other` has been given so far.
+    void follow(const Lane& other) const;
+
+    nb::object owner;  ///< Keeps a wrapped handle valid.
+    Stream stream;
+    bool blocking = false;     ///< A call returns when its work is done.
+    int fused_scopes = 0;      ///< How many are open.
+    Uses* captured = nullptr;  ///< While a graph is captured, collects the memory that it uses.
+};
+
+using LaneRef = std::shared_ptr<Lane>;
+
+/// Python's Stream.
+struct StreamObject {
+    LaneRef lane;
+};
+
+/// On a GPU, CUDA's legacy default stream. On the CPU, a blocking stream of this thread.
+const LaneRef& default_lane(Device device);
+
+/// The stream of this thread's innermost `with`, or null.
+LaneRef entered_lane();
+void enter_lane(const LaneRef& lane);
+void leave_lane(const LaneRef& lane);
+
+/// The entered stream if it is on `device`, and otherwise that device's default.
+LaneRef current_lane(Device device);
+
+/// Another library's stream, which `owner` keeps valid.
+LaneRef wrap_lane(StreamHandle handle, Device device, nb::handle owner);
+
+/// Another library's stream that is valid only during this call.
+LaneRef borrow_lane(StreamHandle handle, Device device);
+
+/// Drops the streams that a forked child can't use.
+void forget_lanes();
+
+}  // namespace pixfuse::python

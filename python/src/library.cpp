@@ -1,0 +1,37 @@
+#include "library.hpp"
+
+#include <unordered_map>
+
+namespace pixfuse::python {
+namespace {
+
+Library inspect(nb::handle type) {
+    Library library;
+    const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+    if (PyCapsule_IsValid(capsule.ptr(), dlpack::ExchangeApi::capsule_name) != 0) {
+        const auto* api = static_cast<const dlpack::ExchangeApi*>(
+            PyCapsule_GetPointer(capsule.ptr(), dlpack::ExchangeApi::capsule_name));
+        if (api->version.major == 1) library.exchange = api;
+    }
+    if (nb::object getter = support("stream_getter")(type); !getter.is_none())
+        library.stream_getter = getter.release();
+    return library;
+}
+
+}  // namespace
+
+const Library& Library::of(nb::handle array) {
+    static auto& known = *new std::unordered_map<PyObject*, Library>;
+    const nb::handle type = array.type();
+    if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
+    return known.emplace(type.inc_ref().ptr(), inspect(type)).first->second;
+}
+
+StreamHandle Library::current_stream(Device device) const {
+    if (exchange == nullptr) return from_protocol(nb::cast<StreamHandle>(stream_getter(device.index())));
+    void* stream = nullptr;
+    if (exchange->current_stream(dlpack::cuda, device.index(), &stream) != 0) throw nb::python_error();
+    return from_protocol(reinterpret_cast<StreamHandle>(stream));
+}
+
+}  // namespace pixfuse::python

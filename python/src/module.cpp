@@ -1,0 +1,71 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "cuda/driver/loader.hpp"
+#include "parameters.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+using namespace nb::literals;
+
+void bind_errors(nb::module_& module) {
+    const nb::exception<Error> base(module, "Error");
+    base.attr("__doc__") = "The base of pixfuse's exceptions.";
+    const auto also = [&](PyObject* standard) { return nb::make_tuple(base, nb::handle(standard)); };
+    nb::exception<ArgumentError>(module, "ArgumentError", also(PyExc_ValueError)).attr("__doc__") =
+        "An argument was refused. Nothing has been written.";
+    nb::exception<DeviceError>(module, "DeviceError", also(PyExc_RuntimeError)).attr("__doc__") =
+        "A device, driver or library is missing, or reported a failure.";
+    nb::exception<OutOfMemoryError>(module, "OutOfMemoryError", also(PyExc_MemoryError)).attr("__doc__") =
+        "Host, pinned or device memory ran out.";
+    nb::register_exception_translator([](const std::exception_ptr& error, void* /*payload*/) {
+        try {
+            std::rethrow_exception(error);
+        } catch (const NotAnOperand& refusal) {
+            PyErr_SetString(PyExc_TypeError, refusal.message.c_str());
+        }
+    });
+}
+
+void bind_system(nb::module_& module) {
+    const nb::call_guard<nb::gil_scoped_release> released;
+    module.def("default_device", [] { return to_string(default_device()); }, released,
+               "The device that PIXFUSE_DEVICE names; without that, the first usable GPU, or else 'cpu'.");
+    module.def("devices", [] {
+        std::vector<std::string> names;
+        for (const Device device : devices()) names.push_back(to_string(device));
+        return names;
+    }, released, "'cpu', then every usable GPU.");
+    module.def("describe_system", describe_system, released,
+               "The devices, the libraries found, the kernel cache, and why no GPU is in use if none is.");
+    module.def("trim_memory", [](Given<std::optional<Device>> given) {
+        Call call("trim_memory");
+        const std::optional<Device> device = given.read(call);
+        release_finished();
+        without_gil([&] { trim_memory(device ? *device : default_device()); });
+    }, "device"_a = nb::none(), "Gives a device's idle pooled memory back to the system.");
+    module.def("counters", [] {
+        const Counters now = counters();
+        return support("Counters")(now.launches, now.compiles, now.allocations, now.bytes_uploaded,
+                                   now.bytes_downloaded);
+    }, nb::sig("def counters() -> Counters"), "What this thread's calls have caused. Subtract two readings to measure.");
+    module.def("_version", version);
+    module.def("_add_library_folder", cuda::add_library_folder);
+}
+
+}  // namespace
+}  // namespace pixfuse::python
+
+NB_MODULE(_core, module) {
+    using namespace pixfuse::python;
+    // Arrays that queued work still uses are left alone at exit, and with them the Mats that they view.
+    nb::set_leak_warnings(false);
+    bind_errors(module);
+    bind_streams(module);
+    bind_images(module);
+    bind_catalogue(module);
+    bind_system(module);
+}

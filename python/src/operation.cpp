@@ -1,0 +1,22 @@
+#include "operation.hpp"
+
+namespace pixfuse::python {
+
+nb::object Result<std::vector<Expr>>::give(Call& call, const std::vector<Expr>& values, nb::handle out) {
+    if (!out.is_none()) return call.evaluate_all(values, out);
+    nb::list parts;
+    for (const Expr& value : values) parts.append(call.lazy(value));
+    return nb::tuple(parts);
+}
+
+nb::object delegate(const NotAnOperand& refusal, const char* name, std::initializer_list<nb::handle> arguments,
+                    nb::handle out) {
+    const nb::object apply = nb::getattr(refusal.object.type(), "_apply_operation", nb::none());
+    if (apply.is_none()) throw refusal;
+    if (!out.is_none()) refuse_type(name, "a " + type_name_of(refusal.object) + " can't be computed into out=");
+    nb::list list;
+    for (const nb::handle argument : arguments) list.append(argument);
+    return apply(name, *list);
+}
+
+}  // namespace pixfuse::python

@@ -1,0 +1,109 @@
+#include "parameters.hpp"
+
+#include <algorithm>
+#include <climits>
+
+namespace pixfuse::python {
+namespace {
+
+std::string repr_of(nb::handle object) {
+    return nb::repr(object).c_str();
+}
+
+std::vector<int> read_integers(Call& call, nb::handle object, std::size_t least, std::size_t most,
+                               const char* expected) {
+    if (!is_sequence(object) || nb::len(object) < least || nb::len(object) > most)
+        refuse_type(call.name, std::string("expected ") + expected + ", not " + repr_of(object));
+    std::vector<int> numbers;
+    for (const nb::handle item : object) numbers.push_back(Parameter<int>::read(call, item));
+    return numbers;
+}
+
+}  // namespace
+
+Expr Parameter<Expr>::read(Call& call, nb::handle object) {
+    return call.operand(object);
+}
+
+Table Parameter<Table>::read(Call& call, nb::handle object) {
+    return {call.operand(object, Role::table)};
+}
+
+std::vector<Expr> Parameter<std::vector<Expr>>::read(Call& call, nb::handle object) {
+    if (instance<Value>(object) != nullptr || PySequence_Check(object.ptr()) == 0)
+        refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
+    std::vector<Expr> parts;
+    for (const nb::handle item : object) parts.push_back(call.operand(item));
+    return parts;
+}
+
+bool Parameter<bool>::read(Call& call, nb::handle object) {
+    if (PyUnicode_Check(object.ptr())) refuse_type(call.name, "expected True or False, not " + repr_of(object));
+    return static_cast<bool>(nb::bool_(object));
+}
+
+int Parameter<int>::read(Call& call, nb::handle object) {
+    if (PyIndex_Check(object.ptr()) == 0) refuse_type(call.name, "expected an integer, not " + type_name_of(object));
+    const Py_ssize_t number = PyNumber_AsSsize_t(object.ptr(), nullptr);
+    if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    if (number < INT_MIN || number > INT_MAX) refuse_value(call.name, repr_of(object) + " is out of range");
+    return static_cast<int>(number);
+}
+
+double Parameter<double>::read(Call& call, nb::handle object) {
+    if (PyNumber_Check(object.ptr()) == 0) refuse_type(call.name, "expected a number, not " + type_name_of(object));
+    return scalar_of(call.name, object)[0];
+}
+
+Depth Parameter<Depth>::read(Call& call, nb::handle object) {
+    return depth_of(call.name, object);
+}
+
+Device Parameter<Device>::read(Call& /*call*/, nb::handle object) {
+    return Device::parse(text_of(object));  // A torch.device prints as we spell it.
+}
+
+LaneRef Parameter<LaneRef>::read(Call& call, nb::handle object) {
+    const auto* stream = instance<StreamObject>(object);
+    if (stream == nullptr)
+        refuse_type(call.name, "expected a pixfuse.Stream, not " + type_name_of(object) + "; see Stream.wrap");
+    return stream->lane;
+}
+
+ImageShape Parameter<ImageShape>::read(Call& call, nb::handle object) {
+    const auto axes = read_integers(call, object, 0, 3, "a shape of at most 3 axes");
+    if (axes.size() < 2) return {{1, 1}, axes.empty() ? 1 : axes[0], true};
+    return {{axes[1], axes[0]}, axes.size() == 3 ? axes[2] : 1};
+}
+
+Size Parameter<Size>::read(Call& call, nb::handle object) {
+    const auto numbers = read_integers(call, object, 2, 2, "(width, height)");
+    return {numbers[0], numbers[1]};
+}
+
+Rect Parameter<Rect>::read(Call& call, nb::handle object) {
+    const auto numbers = read_integers(call, object, 4, 4, "(x, y, width, height)");
+    return {numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+Margins Parameter<Margins>::read(Call& call, nb::handle object) {
+    const auto numbers = PyIndex_Check(object.ptr()) != 0
+                             ? std::vector(4, Parameter<int>::read(call, object))
+                             : read_integers(call, object, 4, 4, "an integer or (top, bottom, left, right)");
+    return {numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+int read_choice(const Call& call, nb::handle object, std::string_view choices) {
+    const auto cause = [&] { return "expected one of " + std::string(choices) + ", not " + repr_of(object); };
+    if (!PyUnicode_Check(object.ptr())) refuse_type(call.name, cause());
+    const std::string word = text_of(object);
+    int index = 0;
+    for (std::size_t start = 1; start < choices.size(); ++index) {
+        const std::size_t end = choices.find('\'', start);
+        if (choices.substr(start, end - start) == word) return index;
+        start = end + std::string_view("', '").size();
+    }
+    refuse_value(call.name, cause());
+}
+
+}  // namespace pixfuse::python

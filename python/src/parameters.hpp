@@ -1,0 +1,126 @@
+#pragma once
+
+#include <pixfuse/pixfuse.hpp>
+
+#include <type_traits>
+
+#include "call.hpp"
+
+// How each type of C++ parameter is spelled in Python, and read from it. nanobind's own conversions can't
+// say why they refuse a value.
+namespace pixfuse::python {
+
+/// Has `name`, for stubs, and `read`.
+template <class T>
+struct Parameter;
+
+/// An argument for a parameter of type T that has not been read yet.
+template <class T>
+struct Given {
+    T read(Call& call) const {
+        if constexpr (std::is_default_constructible_v<T>) {
+            if (optional && object.is_none()) return {};
+        }
+        return Parameter<T>::read(call, object);
+    }
+
+    nb::handle object;
+    bool optional = false;  ///< Its default is None.
+};
+
+/// A result that stubs call `T::name`.
+template <class T>
+struct Returned {
+    Returned(nb::object result) : object(std::move(result)) {}
+
+    nb::object object;
+};
+
+/// An operand for which one axis is a row, not a scalar.
+struct Table : Expr {};
+
+/// NumPy's shape of an image.
+struct ImageShape {
+    Size size;
+    int channels = 1;
+    bool scalar = false;
+};
+
+/// Any object, which the function looks at itself.
+struct Output {};
+
+template <class T>
+struct Parameter<std::optional<T>> {
+    static constexpr auto name = Parameter<T>::name;
+    static std::optional<T> read(Call& call, nb::handle object) { return Parameter<T>::read(call, object); }
+};
+
+#define PIXFUSE_PARAMETER(Type, spelling)                              \
+    template <>                                                        \
+    struct Parameter<Type> {                                           \
+        static constexpr auto name = nb::detail::const_name(spelling); \
+        static Type read(Call& call, nb::handle object);               \
+    }
+
+PIXFUSE_PARAMETER(Expr, "Operand");
+PIXFUSE_PARAMETER(std::vector<Expr>, "collections.abc.Sequence[Operand]");
+PIXFUSE_PARAMETER(Table, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
+PIXFUSE_PARAMETER(Output, "Output");
+PIXFUSE_PARAMETER(bool, "bool");
+PIXFUSE_PARAMETER(int, "int");
+PIXFUSE_PARAMETER(double, "float");
+PIXFUSE_PARAMETER(Depth, "DType");
+PIXFUSE_PARAMETER(Device, "str");
+PIXFUSE_PARAMETER(LaneRef, "Stream");
+PIXFUSE_PARAMETER(ImageShape, "collections.abc.Sequence[int]");
+PIXFUSE_PARAMETER(Size, "tuple[int, int]");
+PIXFUSE_PARAMETER(Rect, "tuple[int, int, int, int]");
+PIXFUSE_PARAMETER(Margins, "int | tuple[int, int, int, int]");
+
+/// The position of a string in a list such as "'a', 'b'".
+int read_choice(const Call& call, nb::handle object, std::string_view choices);
+
+/// An enum as strings, listed in the order of its values.
+#define PIXFUSE_CHOICES(Enum, choices)                                                      \
+    template <>                                                                             \
+    struct Parameter<Enum> {                                                                \
+        static constexpr auto name = nb::detail::const_name("typing.Literal[" choices "]"); \
+        static Enum read(Call& call, nb::handle object) {                                   \
+            return static_cast<Enum>(read_choice(call, object, choices));                   \
+        }                                                                                   \
+    }
+
+PIXFUSE_CHOICES(Angle, "'radians', 'degrees'");
+PIXFUSE_CHOICES(Border, "'constant', 'replicate', 'reflect', 'wrap', 'reflect_101'");
+PIXFUSE_CHOICES(Comparison, "'equal', 'greater', 'greater_equal', 'less', 'less_equal', 'not_equal'");
+PIXFUSE_CHOICES(ConvolutionExtent, "'valid', 'same', 'full'");
+PIXFUSE_CHOICES(ConvolutionMethod, "'automatic', 'direct', 'fft'");
+PIXFUSE_CHOICES(Flip, "'horizontal', 'vertical', 'both'");
+PIXFUSE_CHOICES(Memory, "'host', 'pinned', 'device'");
+PIXFUSE_CHOICES(Norm, "'l1', 'l2', 'l2_sqr', 'inf'");
+PIXFUSE_CHOICES(Reduction, "'sum', 'mean', 'min', 'max', 'sqr_sum'");
+PIXFUSE_CHOICES(Threshold, "'binary', 'binary_inverse', 'truncate', 'to_zero', 'to_zero_inverse'");
+
+}  // namespace pixfuse::python
+
+// NOLINTBEGIN(readability-identifier-naming)
+template <class T>
+struct nanobind::detail::type_caster<pixfuse::python::Given<T>> {
+    NB_TYPE_CASTER(pixfuse::python::Given<T>, pixfuse::python::Parameter<T>::name)
+
+    bool from_python(handle source, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
+        value = {source, (flags & cast_flags::accepts_none) != 0};
+        return true;
+    }
+};
+
+template <class T>
+struct nanobind::detail::type_caster<pixfuse::python::Returned<T>> {
+    static constexpr auto Name = T::name;
+
+    static handle from_cpp(pixfuse::python::Returned<T> result, rv_policy /*policy*/,
+                           cleanup_list* /*cleanup*/) noexcept {
+        return result.object.release();
+    }
+};
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,38 @@
+#include "support.hpp"
+
+namespace pixfuse::python {
+
+nb::object support(const char* name) {
+    // Not an initialiser: an import may release the GIL, which would deadlock with the guard of a static.
+    static nb::handle module;
+    if (!module.is_valid()) module = nb::module_::import_("pixfuse._support").release();
+    return module.attr(name);
+}
+
+Depth depth_of(std::string_view operation, nb::handle dtype) {
+    const int code = nb::cast<int>(support("depth_of")(dtype));
+    if (code < 0) refuse_type(operation, text_of(support("explain_dtype")(dtype)));
+    return static_cast<Depth>(code);
+}
+
+nb::object dtype_of(Depth depth) {
+    return support("DTYPES")[static_cast<int>(depth)];
+}
+
+std::string text_of(nb::handle object) {
+    return nb::str(object).c_str();
+}
+
+std::string type_name_of(nb::handle object) {
+    return nb::inst_name(object).c_str();
+}
+
+void refuse_value(std::string_view operation, const std::string& cause) {
+    throw ArgumentError(std::string(operation) + ": " + cause);
+}
+
+void refuse_type(std::string_view operation, const std::string& cause) {
+    throw nb::type_error((std::string(operation) + ": " + cause).c_str());
+}
+
+}  // namespace pixfuse::python

@@ -1,0 +1,56 @@
+import importlib
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import pixfuse as pf
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("PIXFUSE_TEST_EXAMPLES", 20)),
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def skip_or_fail(reason):
+    if os.environ.get("PIXFUSE_DEVICE", "").startswith("cuda"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture
+def gpu():
+    if len(pf.devices()) < 2:
+        skip_or_fail("there is no usable GPU")
+    return pf.devices()[1]
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Runs the test inside a stream of each back end."""
+    name = "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
+    with pf.Stream(name) as stream:
+        yield name
+    stream.synchronize()
+
+
+def gpu_library(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        skip_or_fail(f"{name} is not installed")
+
+
+@pytest.fixture
+def torch(gpu):
+    return gpu_library("torch")
+
+
+@pytest.fixture
+def cupy(gpu):
+    return gpu_library("cupy")

@@ -1,0 +1,188 @@
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+from images import DTYPES, INTEGERS, assert_same, noise
+
+import pixfuse as pf
+import pixfuse.dask as pfd
+from pixfuse.dask._workers import choose_device, rank_on_machine
+
+STACK = noise((5, 23, 31, 3), np.uint8)
+KERNEL = noise((5, 4), np.int8, limit=3)
+tilings = st.tuples(st.integers(8, 23), st.integers(10, 31))
+
+
+@pytest.fixture(autouse=True)
+def local_scheduler():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def chunked(array, *chunks):
+    return da.from_array(array, chunks=(*chunks, -1)[: array.ndim])
+
+
+def test_an_expression_over_a_stack():
+    gain = noise(STACK.shape[1:3], np.uint8, 1, 3)
+    a, b = pfd.stack(chunked(STACK, 2, 10, 31)), pfd.stack(chunked(STACK[::-1], 3, 23, 7))
+    result = pf.threshold(pf.absdiff(a, b), 25, 50) * gain + (1, 2, 3)
+    assert repr(result) == "Chunked(shape=(5, 23, 31, 3), dtype=uint8)"
+    expected = (abs(STACK.astype(int) - STACK[::-1]) > 25) * 50 * gain[..., None] + (1, 2, 3)
+    assert_same(result.compute(), expected.astype(np.uint8))
+    blue, _, red = pf.split(a)
+    assert_same((gain < pf.merge([red, blue])).compute() > 0, gain[..., None] < STACK[..., [2, 0]])
+    assert_same(pf.lookup(red, np.arange(256, dtype=np.float32) / 2).compute(), STACK[..., 2] / np.float32(2))
+    polar = pf.cart_to_polar(pf.convert(red, "float64"), pf.convert(blue, "float64"))
+    np.testing.assert_allclose(polar.magnitude.compute(), np.hypot(STACK[..., 2], STACK[..., 0], dtype=float))
+
+
+@given(tile=tilings | st.just((2, 31)), extent=st.sampled_from(["valid", "same", "full"]))
+def test_convolutions_have_no_seams(tile, extent):
+    def sharpened(x):
+        return pf.correlate(pf.convolve(x, KERNEL, extent) + 1, KERNEL.T) * 2
+
+    assert_same(sharpened(pfd.image(chunked(STACK[0], *tile))).compute(), sharpened(STACK[0]).numpy())
+
+
+def test_a_reduction_counts_overlap_once():
+    blurred = pf.convolve(pfd.stack(chunked(STACK, 2, 9, 11)), KERNEL)
+    expected = sum(pf.convolve(image, KERNEL).numpy().sum(axis=(0, 1), dtype=float) for image in STACK)
+    assert_same(pf.sum(blurred).compute(), expected)
+
+
+@given(tile=tilings, dtype=st.sampled_from(INTEGERS))
+def test_integer_sums_are_exact(tile, dtype):
+    x, mask = noise((2, 23, 31), dtype), noise((23, 31), np.uint8) > 60
+    numbers = x[:, mask].ravel().tolist()
+    value = pfd.stack(chunked(x, 1, *tile))
+    assert pf.sum(value, mask).compute() == float(sum(numbers))
+    assert pf.abs_sum(value, mask).compute() == float(sum(map(abs, numbers)))
+    assert pf.sqr_sum(value, mask).compute() == float(sum(n * n for n in numbers))
+    assert pf.mean(value, mask).compute() == sum(numbers) / len(numbers)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_statistics(dtype):
+    x, other = noise((3, 12, 14, 2), dtype, limit=20), noise((12, 14, 2), dtype, 1, 20)
+    value, wide = pfd.stack(chunked(x, 2, 6, 9)), x.astype(float)
+    statistics = [*pf.mean_stddev(value), pf.count_non_zero(value), pf.norm_diff(value, other)]
+    statistics += [pf.norm(value, kind) for kind in ("l1", "l2_sqr", "inf")]
+    expected = [wide.mean((0, 1, 2)), wide.std((0, 1, 2)), np.count_nonzero(x), np.linalg.norm(wide - other)]
+    expected += [abs(wide).sum(), (wide * wide).sum(), abs(wide).max()]
+    for result, answer in zip(dask.compute(*(s.to_dask() for s in statistics)), expected):
+        np.testing.assert_allclose(result, answer, rtol=1e-12)
+
+
+def test_a_large_mean_does_not_cost_the_deviation_its_accuracy():
+    x = noise((40, 40), np.float64, limit=1) + 1e9
+    assert pf.mean_stddev(pfd.image(chunked(x, 15, 15))).stddev.compute() == pytest.approx(x.std(), rel=1e-7)
+
+
+@given(tile=tilings)
+def test_the_first_extremum_wins_across_chunks(tile):
+    x = noise((2, 23, 31), np.int16, tile[0], 150)
+    found = [part.compute().tolist() for part in pf.min_max(pfd.stack(chunked(x, 1, *tile)))]
+    places = [list(np.unravel_index(find(x), x.shape)[::-1]) for find in (np.argmin, np.argmax)]
+    assert found == [x.min(), x.max(), *places]
+
+
+def test_nothing_counts_or_nothing_is_finite():
+    x = pfd.image(chunked(STACK[0, ..., 0], 10, 10))
+    assert [part.compute().tolist() for part in pf.min_max(x, x > 255)] == [0, 0, [-1, -1], [-1, -1]]
+    assert pf.mean(x, x > 255).compute() == 0
+    assert pf.sum((pf.convert(x, np.float32) + 1) / 0).compute() == math.inf
+
+
+def test_reductions_feed_later_expressions():
+    x = pfd.stack(chunked(STACK, 2, 12, 31))
+    assert_same(pf.subtract(x, pf.mean(x), np.float64).compute(), STACK - STACK.mean((0, 1, 2)))
+    assert (pf.sqrt(pf.norm(x, "l1")) / 2).compute() == math.sqrt(STACK.sum()) / 2
+    counts = np.stack([np.bincount(STACK[..., c].ravel(), minlength=256) for c in range(3)], axis=1)
+    assert_same(pf.histogram(x).compute(), counts[None].astype(float))
+
+
+def test_map_images():
+    tiles = chunked(STACK, 2, 10, 10)
+    turned = pfd.map_images(lambda x, dark: pf.transpose(pf.max(x, dark)), tiles, pfd.image(STACK[0]))
+    assert_same(turned.compute(), np.maximum(STACK, STACK[0]).swapaxes(1, 2))
+    assert_same(pfd.map_images(pf.sum, tiles).compute(), STACK.sum((1, 2), dtype=float))
+    assert_same(pfd.map_images(lambda x: pf.norm(x, "inf"), STACK).compute(), STACK.max((1, 2, 3)).astype(float))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda x: pf.dft(x), ValueError, "map_images"),
+        (lambda x: x + pfd.stack(STACK[1:]), ValueError, "differ in length"),
+        (lambda x: x + STACK[0, 1:], ValueError, "sizes differ"),
+        (lambda x: pf.abs(x.to_dask()), TypeError, "pixfuse.dask.stack"),
+        (lambda x: pf.abs(x, out=STACK), TypeError, "out="),
+        (lambda x: pfd.image(STACK), ValueError, "rank 4"),
+        (lambda x: pfd.stack(STACK.astype(np.int64)), TypeError, "int64"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_runs(call, error, message):
+    with pytest.raises(error, match=message):
+        call(pfd.stack(STACK))
+
+
+def test_workers_take_gpus_in_turn():
+    assert [choose_device(rank, ["cpu", "cuda:0", "cuda:2"]) for rank in range(3)] == ["cuda:0", "cuda:2", "cuda:0"]
+    assert choose_device(1, ["cpu"]) == "cpu"
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def pipeline(x):
+    edges = pf.abs(pf.convolve(x, KERNEL))
+    return pf.convert(edges - pf.mean(edges), np.int16), pf.sqr_sum(x)
+
+
+def assert_cluster_agrees(client, array, whole):
+    results = dask.compute(*(value.to_dask() for value in pipeline(pfd.image(array))), scheduler=client)
+    for result, expected in zip(results, pipeline(whole)):
+        assert_same(expected, result)
+
+
+def test_a_cluster_gives_the_single_machine_answer(client):
+    whole = noise((200, 300, 3), np.uint8)
+    assert_cluster_agrees(client, chunked(whole, 64, 100), whole)
+    assert sorted(client.run(lambda dask_worker: rank_on_machine(dask_worker)).values()) == [0, 1]
+    assert_same(client.submit(lambda mat: pf.eval(~mat), pf.eval(whole)).result(), ~whole)
+
+
+def test_the_answer_survives_a_killed_worker(client, tmp_path):
+    whole, grave = noise((200, 300, 3), np.uint8, 1), tmp_path / "killed"
+
+    def die_once_midway(block, block_id=None):
+        if block_id == (2, 1, 0) and not grave.exists():
+            grave.write_text(str(os.getpid()))
+            os.kill(os.getpid(), 9)
+        return block
+
+    before = client.run(os.getpid).values()
+    array = chunked(whole, 50, 100).map_blocks(die_once_midway, meta=whole[:0, :0, :0])
+    assert_cluster_agrees(client, array, whole)
+    assert int(grave.read_text()) in before
+
+
+def test_the_streaming_example():
+    example = Path(__file__).parents[2] / "examples/python/stream_stack.py"
+    result = subprocess.run([sys.executable, example, "--times", "0.2"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "as planted" in result.stdout
