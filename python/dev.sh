@@ -83,7 +83,7 @@ test_wheel() {
   venv/bin/pip install -q --no-compile "$wheel"
   venv/bin/python "$root/python/check_wheel.py"
   venv/bin/pip install -q --no-compile "${wheel}[dask]" "${test_packages[@]}"
-  venv/bin/python -m pytest -q -rs tests/python
+  venv/bin/python -m pytest -q tests/python
 }
 
 lint() {

@@ -20,18 +20,13 @@ Expr Call::operand(nb::handle object, Role role) {
         return role == Role::table ? operand(support("as_table")(object), role) : scalar_of(name, object);
     Imported imported = import_array(name, object, role);
     if (imported.image) return operand(*imported.image);
-    if (!imported.numbers.defined()) refuse_operand(object);
-    return std::move(imported.numbers);
+    if (!imported.numbers) refuse_operand(object);
+    return *imported.numbers;
 }
 
 Mat Call::output(nb::handle object) {
-    std::optional<Image> imported;
-    const Image* image = instance<Image>(object);
-    if (image == nullptr) {
-        if (instance<Value>(object) == nullptr) imported = import_array(name, object, Role::output).image;
-        if (!imported) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
-        image = &*imported;
-    }
+    const std::optional<Image> image = import_array(name, object, Role::output).image;
+    if (!image) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
     if (image->buffer()->read_only && !image->mat.empty()) refuse_value(name, "the output is read-only");
     add_once(uses.writes, image->buffer());
     return image->mat;
@@ -80,7 +75,7 @@ nb::tuple Call::evaluate_all(std::span<const Expr> values, nb::handle outputs, c
     if (outputs.is_none()) {
         results.resize(values.size());
     } else {
-        if (instance<Value>(outputs) != nullptr || PySequence_Check(outputs.ptr()) == 0)
+        if (!has_items(outputs))
             refuse_type(name, "several values need a sequence of outputs, not " + type_name_of(outputs));
         for (const nb::handle item : outputs) results.push_back(nb::borrow(item));
         if (results.size() != values.size()) {

@@ -76,7 +76,8 @@ nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, G
     bool several = is_sequence(values) && nb::len(values) == 0;
     if (is_sequence(values)) {
         for (const nb::handle item : values) {
-            several = several || instance<Value>(item) != nullptr || nb::hasattr(item, "__len__");
+            several = several || instance<Value>(item) != nullptr || has_items(item) ||
+ instance<Slot>(item) != nullptr;
         }
     }
     if (!several) return call.evaluate(call.operand(values), out, mask, stream.read(call));

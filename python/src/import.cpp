@@ -34,8 +34,9 @@ struct Axes {
             refuse_value(operation, "an array of rank " + std::to_string(array.rank) + " is no image, which has " +
                                         (is_complex ? "2 axes if it is complex" : "2 or 3 axes"));
         }
-        scalar = array.rank == 0 || (array.rank == 1 && role != Role::table && !is_complex);
-        const int first = scalar ? 2 : array.rank == 1 ? 1 : 0;
+        const bool is_column = role == Role::column || role == Role::column_or_numbers;
+        scalar = array.rank == 0 || (array.rank == 1 && role != Role::table && !is_column && !is_complex);
+        const int first = scalar ? 2 : array.rank == 1 && !is_column ? 1 : 0;
         for (int axis = 0; axis < array.rank; ++axis) {
             extents[first + axis] = array.extents[axis];
             strides[first + axis] = array.strides[axis];
@@ -86,10 +87,15 @@ Image view_of(ForeignArray& array, const Axes& axes, Depth depth) {
 }  // namespace
 
 Imported import_array(std::string_view operation, nb::handle object, Role role) {
+    if (const Image* image = instance<Image>(object)) return {.image = *image};
+    if (const Slot* slot = instance<Slot>(object))
+        return {.image = slot->image ? *slot->image : Image({}, std::make_shared<Buffer>(Mat()))};
+    if (instance<Value>(object) != nullptr) return {};
     std::optional<ForeignArray> array = ForeignArray::of(operation, object);
     if (!array) return {};
     const bool is_real = array->kind != Kind::other && array->kind != Kind::complex;
-    if (role == Role::operand && array->rank < 2 && is_real && !array->device.is_cuda())
+    const bool may_be_numbers = role == Role::operand || (role == Role::column_or_numbers && array->extents[0] <= 4);
+    if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda())
         return {.numbers = scalar_of(operation, support("numbers_in")(object))};
 
     const std::optional<Depth> depth = depth_of(*array);

@@ -10,12 +10,14 @@ enum class Role : std::uint8_t {
     stored,   ///< They are a scalar's channels.
     output,   ///< Likewise, and the array must be writable.
     table,    ///< One axis is a row.
+    column,   ///< One axis is a column, as in cv2.
+    column_or_numbers,  ///< Likewise, but up to 4 on the host are numbers.
 };
 
-/// A view of another library's array, or a Value of its numbers; nothing if the object is no array.
+/// A Mat, a view of another library's array, or its numbers; nothing if the object is none of these.
 struct Imported {
     std::optional<Image> image;
-    Expr numbers;
+    std::optional<Scalar> numbers;
 };
 
 Imported import_array(std::string_view operation, nb::handle object, Role role);

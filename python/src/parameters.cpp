@@ -30,7 +30,7 @@ Table Parameter<Table>::read(Call& call, nb::handle object) {
 }
 
 std::vector<Expr> Parameter<std::vector<Expr>>::read(Call& call, nb::handle object) {
-    if (instance<Value>(object) != nullptr || PySequence_Check(object.ptr()) == 0)
+    if (!has_items(object))
         refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
     std::vector<Expr> parts;
     for (const nb::handle item : object) parts.push_back(call.operand(item));

@@ -65,7 +65,6 @@ struct Parameter<std::optional<T>> {
 PIXFUSE_PARAMETER(Expr, "Operand");
 PIXFUSE_PARAMETER(std::vector<Expr>, "collections.abc.Sequence[Operand]");
 PIXFUSE_PARAMETER(Table, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
-PIXFUSE_PARAMETER(Output, "Output");
 PIXFUSE_PARAMETER(bool, "bool");
 PIXFUSE_PARAMETER(int, "int");
 PIXFUSE_PARAMETER(double, "float");
@@ -76,6 +75,11 @@ PIXFUSE_PARAMETER(ImageShape, "collections.abc.Sequence[int]");
 PIXFUSE_PARAMETER(Size, "tuple[int, int]");
 PIXFUSE_PARAMETER(Rect, "tuple[int, int, int, int]");
 PIXFUSE_PARAMETER(Margins, "int | tuple[int, int, int, int]");
+
+template <>
+struct Parameter<Output> {
+    static constexpr auto name = nb::detail::const_name("Output");
+};
 
 /// The position of a string in a list such as "'a', 'b'".
 int read_choice(const Call& call, nb::handle object, std::string_view choices);

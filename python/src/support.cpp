@@ -10,8 +10,13 @@ nb::object support(const char* name) {
 }
 
 Depth depth_of(std::string_view operation, nb::handle dtype) {
+    // NumPy takes microseconds to name a dtype.
+    static const nb::handle known = nb::dict().release();
+    if (PyObject* code = PyDict_GetItem(known.ptr(), dtype.ptr()))
+        return static_cast<Depth>(PyLong_AsLong(code));
     const int code = nb::cast<int>(support("depth_of")(dtype));
     if (code < 0) refuse_type(operation, text_of(support("explain_dtype")(dtype)));
+    if (PyDict_SetItem(known.ptr(), dtype.ptr(), nb::int_(code).ptr()) != 0) PyErr_Clear();  // Unhashable.
     return static_cast<Depth>(code);
 }
 

@@ -35,6 +35,11 @@ inline bool is_sequence(nb::handle object) {
     return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr());
 }
 
+/// Also true of an array, whose items lie along its first axis.
+inline bool has_items(nb::handle object) {
+    return is_sequence(object) || nb::hasattr(object, "__len__");
+}
+
 template <class Work>
 auto without_gil(const Work& work) {
     const nb::gil_scoped_release released;

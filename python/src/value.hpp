@@ -24,6 +24,12 @@ struct Image : Value {
     Mat mat;
 };
 
+/// The base of GpuMat and HostMem: an image that a call may replace.
+struct Slot {
+    std::optional<Image> image;
+    Memory memory = Memory::device;
+};
+
 /// NumPy's view of an expression: (), (channels,), (height, width) or (height, width, channels).
 struct Shape {
     explicit Shape(const Expr& expr) {

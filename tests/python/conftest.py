@@ -1,3 +1,4 @@
+import collections
 import importlib
 import os
 
@@ -54,3 +55,9 @@ def torch(gpu):
 @pytest.fixture
 def cupy(gpu):
     return gpu_library("cupy")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = collections.Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.items():
+        terminalreporter.write_line(f"{count} tests. {reason}")

@@ -154,7 +154,7 @@ def test_repr(device):
         (lambda: pf.abs(X[None]), ValueError, "abs: an array of rank 4 is no image"),
         (lambda: pf.abs(np.zeros((3, 2, 600), np.uint8)), ValueError, "1 to 512, not 600"),
         (lambda: pf.add(X, "1"), TypeError, "add: expected an array, an expression, a number or"),
-        (lambda: pf.add(X, None), TypeError, "not NoneType"),
+        (lambda: pf.add(X, None), TypeError, "NoneType"),
         (lambda: pf.add(X, [[1, 2]]), TypeError, "a scalar is made of numbers, not of list"),
         (lambda: pf.add(X, ()), ValueError, "1 to 512 numbers, not 0"),
         (lambda: pf.add(X, 10**400), ValueError, "too large"),

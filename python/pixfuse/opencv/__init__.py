@@ -1,0 +1,16 @@
+"""cv2.cuda's arithmetic, in its spelling: `from pixfuse import opencv as cuda`.
+
+It does not need cv2. Device inputs give a GpuMat, and host inputs a NumPy array. A call without a stream
+blocks.
+"""
+
+from ._algebra import *  # noqa: F403
+from ._buffers import *  # noqa: F403
+from ._constants import *  # noqa: F403
+from ._devices import *  # noqa: F403
+from ._elementwise import *  # noqa: F403
+from ._layout import *  # noqa: F403
+from ._mats import *  # noqa: F403
+from ._polar import *  # noqa: F403
+from ._reductions import *  # noqa: F403
+from ._streams import *  # noqa: F403

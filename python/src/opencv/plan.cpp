@@ -1,0 +1,160 @@
+#include "opencv/plan.hpp"
+
+#include <pixfuse/opencv/detail/platform.hpp>
+#include <pixfuse/opencv/detail/queue.hpp>
+
+#include <algorithm>
+
+#include "submission.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+nb::object opencv_support(const std::string& module, const char* name) {
+    const nb::str full_name(("pixfuse.opencv." + module).c_str());
+    return checked(PyImport_GetModule(full_name.ptr())).attr(name);
+}
+
+Mat pixels_of(Call& call, const std::optional<Image>& image, nb::handle object) {
+    if (!image) refuse_type(call.name, "expected a GpuMat or an array, not " + type_name_of(object));
+    if (!image->mat.empty()) add_once(call.uses.reads, image->buffer());
+    return image->mat;
+}
+
+/// One output of a call.
+struct Destination {
+    Destination(const char* name, const rules::Result& result, nb::handle given, bool on_device)
+        : slot(instance<Slot>(given)), memory(on_device ? Memory::device : Memory::host) {
+        if (given.is_none()) return;
+        object = nb::borrow(given);
+        const std::optional<Image> image = import_array(name, given, Role::output).image;
+        if (!image) refuse_type(name, "an output is a GpuMat or an array, not " + type_name_of(given));
+        const Mat& mat = image->mat;
+        memory = slot != nullptr ? slot->memory : Memory::host;
+        const bool has_gaps = slot != nullptr && result.continuous && !mat.continuous();
+        if (mat.size() == result.size && mat.type() == result.type && !mat.empty() && !has_gaps) {
+            if (image->buffer()->read_only) refuse_value(name, "the output is read-only");
+            reused = image;
+        } else if (slot == nullptr && mat.memory() != Memory::host) {
+            refuse_value(name, "the result is " + to_string(result.size) + " of " + to_string(result.type) +
+                                   ", but the output is " + to_string(mat.size()) + " of " + to_string(mat.type()));
+        }
+    }
+
+    nb::object receive(const LaneRef& lane, const Mat& target) {
+        if (reused) return object;
+        Image image(target, Submission::adopt(lane, target));
+        if (memory == Memory::host) return support("view_as_numpy")(image);
+        if (slot == nullptr) object = opencv_support("_mats", "GpuMat")();
+        *instance<Slot>(object) = {std::move(image), memory};
+        return object;
+    }
+
+    nb::object object;
+    Slot* slot;
+    Memory memory;
+    std::optional<Image> reused;
+};
+
+}  // namespace
+
+LaneRef named_lane(const char* operation, nb::handle stream) {
+    if (stream.is_none()) return nullptr;
+    if (const auto* native = instance<StreamObject>(stream)) return native->lane;
+    const nb::object inner = nb::getattr(stream, "_native", nb::handle());
+    if (!inner.is_valid()) refuse_type(operation, "expected a Stream, not " + type_name_of(stream));
+    return named_lane(operation, inner);
+}
+
+LaneRef null_lane() {
+    if (LaneRef entered = entered_lane()) return entered;
+    return default_lane(without_gil(rules::current_device));
+}
+
+bool null_calls_block(const Lane& null) {
+    return !entered_lane() && null.fused_scopes == 0;
+}
+
+nb::list Plan::write(nb::handle given, nb::handle stream) const {
+    const LaneRef named = named_lane(name, stream);
+    const LaneRef lane = named ? named : null_lane();
+    const bool blocks = !named && null_calls_block(*lane);
+    const auto is_resident = [](const BufferRef& buffer) { return buffer->pixels.memory() == Memory::device; };
+    const bool on_device = reads.empty() || std::ranges::any_of(reads, is_resident);
+
+    Uses uses{.reads = reads};
+    std::vector<Destination> destinations;
+    destinations.reserve(results.size());
+    for (const rules::Result& result : results) {
+        const std::size_t index = destinations.size();
+        const nb::object item = index < nb::len(given) ? nb::object(given[index]) : nb::none();
+        const Destination& destination = destinations.emplace_back(name, result, item, on_device);
+        if (!destination.reused) continue;
+        add_once(uses.writes, destination.reused->buffer());
+        if (result.mask.defined()) add_once(uses.reads, destination.reused->buffer());
+    }
+
+    std::vector<rules::Output> outputs;
+    Submission::run(lane, uses, [&] {
+        const rules::Queue queue(lane->stream);
+        outputs.reserve(results.size());
+        for (const rules::Result& result : results) {
+            const Destination& to = destinations[outputs.size()];
+            outputs.push_back({&result,
+                               to.reused                     ? to.reused->mat
+                               : to.memory == Memory::device ? queue.allocate(result.size, result.type, result.continuous)
+                                                             : Mat(result.size, result.type, to.memory, lane->device()),
+                               !to.reused});
+        }
+        queue.write(outputs);
+        if (blocks) lane->stream.synchronize();
+    });
+    nb::list written;
+    for (std::size_t index = 0; index < outputs.size(); ++index)
+        written.append(destinations[index].receive(lane, outputs[index].target));
+    return written;
+}
+
+nb::tuple Plan::fetch(nb::handle stream) const {
+    const LaneRef named = named_lane(name, stream);
+    const LaneRef lane = named ? named : null_lane();
+    Scalar numbers;
+    Submission::run(lane, {.reads = reads}, [&] { numbers = pixfuse::fetch(value, lane->stream); });
+    nb::list items;
+    for (const double number : numbers.values()) items.append(number);
+    return nb::tuple(items);
+}
+
+Mat Parameter<Mat>::read(Call& call, nb::handle object) {
+    if (object.is_none()) return {};
+    return pixels_of(call, import_array(call.name, object, Role::column).image, object);
+}
+
+std::vector<Mat> Parameter<std::vector<Mat>>::read(Call& call, nb::handle object) {
+    if (!has_items(object)) refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
+    std::vector<Mat> parts;
+    for (const nb::handle item : object) parts.push_back(Parameter<Mat>::read(call, item));
+    return parts;
+}
+
+// As a cv::Scalar: one number is for the first channel only.
+Scalar Parameter<Scalar>::read(Call& call, nb::handle object) {
+    const Scalar numbers = scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
+    return numbers.channels() == 1 ? Scalar(numbers[0], 0) : numbers;
+}
+
+rules::Operand Parameter<rules::Operand>::read(Call& call, nb::handle object) {
+    if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr())) return scalar_of(call.name, object);
+    if (is_sequence(object)) return Parameter<Scalar>::read(call, object);
+    const Imported imported = import_array(call.name, object, Role::column_or_numbers);
+    if (imported.numbers) return *imported.numbers;
+    return pixels_of(call, imported.image, object);
+}
+
+DepthCode Parameter<DepthCode>::read(Call& call, nb::handle object) {
+    const int code = Parameter<int>::read(call, object);
+    if (code < 0) return {};
+    return {static_cast<Depth>(nb::cast<int>(opencv_support("_types", "depth_of")(code)))};
+}
+
+}  // namespace pixfuse::python
