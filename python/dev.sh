@@ -4,6 +4,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 work=$root/build/python
 python=$work/venv/bin/python
+python_folders=(python tests/python examples/python bench/python)
 test_packages=(pytest hypothesis opencv-python-headless)
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 cd "$root"
@@ -13,9 +14,10 @@ usage() {
 usage: python/dev.sh VERB [ARGUMENTS]
 
   test [ARGUMENTS]   run pytest on a module that links the library in build/dev
-  run [ARGUMENTS]    run Python with that module
+  run [ARGUMENTS]    run build/python/venv's Python with that module
   wheel              build a self-contained wheel into build/python/wheels, and test it in a clean environment
   lint               check format, style and types
+  format             rewrite the sources in the project's format
 
 PYTHON names the interpreter. From 3.12 on, the wheel has the stable ABI.
 TEXT
@@ -88,8 +90,8 @@ test_wheel() {
 
 lint() {
   build_module
-  "$python" -m ruff check python tests/python examples/python bench/python
-  "$python" -m ruff format --check python tests/python examples/python bench/python
+  "$python" -m ruff check "${python_folders[@]}"
+  "$python" -m ruff format --check "${python_folders[@]}"
   (cd "$work/site" && "$python" -m mypy --config-file "$root/pyproject.toml" --cache-dir "$work/mypy" pixfuse \
     "$root"/python/*.py "$root"/examples/python/*.py "$root"/bench/python/*.py)
   find python/src -name '*pp' -print0 | xargs -0 clang-format-16 --dry-run --Werror
@@ -115,6 +117,11 @@ case $verb in
     test_wheel
     ;;
   lint) lint ;;
+  format)
+    make_venv
+    "$python" -m ruff format "${python_folders[@]}"
+    find python/src -name '*pp' -print0 | xargs -0 clang-format-16 -i
+    ;;
   -h | --help | help) usage ;;
   *)
     usage >&2

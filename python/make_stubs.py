@@ -11,6 +11,8 @@ HEADER = """\
 # mypy: disable-error-code="override, assignment, misc, overload-overlap"
 from typing import TypeVar, overload
 
+from numpy.typing import NDArray
+
 from ._support import Cartesian, Counters, DType, Extrema, MeanStddev, Operand, Output, Polar
 
 _Out = TypeVar("_Out", bound=Output)
@@ -36,6 +38,7 @@ def main(module_file: str, stubs_file: str) -> None:
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    del module._rules  # Only pixfuse.opencv uses it.
     generator = StubGen(module, include_private=True, quiet=True)
     generator.put(module)
     Path(stubs_file).write_text(HEADER + LAZY_OR_EAGER.sub(as_overloads, generator.get()))

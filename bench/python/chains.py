@@ -145,7 +145,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
 
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}; times in us\n")
+    print(
+        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}; times in us\n"
+    )
     print("| Case | Size | pixfuse on Mats | pixfuse on tensors | CuPy | PyTorch | torch.compile |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name in options.cases:

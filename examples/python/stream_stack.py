@@ -47,13 +47,17 @@ def main() -> None:
     count = math.ceil(options.times * WORKERS * limit / background().nbytes)
     indices = da.arange(count, chunks=FRAMES_PER_CHUNK)
     chunks = (indices.chunks[0], HEIGHT, WIDTH)
-    array = da.map_blocks(read_frames, indices, chunks=chunks, new_axis=(1, 2), meta=np.empty((0, 0, 0), np.uint16))
+    array = da.map_blocks(
+        read_frames, indices, chunks=chunks, new_axis=(1, 2), meta=np.empty((0, 0, 0), np.uint16)
+    )
 
     difference: Any = pf.absdiff(pfd.stack(array), background())
     changed: Any = pf.count_non_zero(difference > 1000)
     strongest: Any = pf.norm(difference, "inf")
 
-    cluster = LocalCluster(n_workers=WORKERS, threads_per_worker=1, memory_limit=limit, dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=WORKERS, threads_per_worker=1, memory_limit=limit, dashboard_address=None
+    )
     with cluster, Client(cluster) as client:
         start = time.perf_counter()
         pixels, peak = dask.compute(changed.to_dask(), strongest.to_dask())

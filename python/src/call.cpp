@@ -5,7 +5,8 @@
 namespace pixfuse::python {
 
 void Call::refuse_operand(nb::handle object) const {
-    throw NotAnOperand{nb::borrow(object), std::string(name) + ": " + text_of(support("explain_operand")(object))};
+    throw NotAnOperand{nb::borrow(object),
+                       std::string(name) + ": " + text_of(support("explain_operand")(object))};
 }
 
 Expr Call::operand(const Value& value) {
@@ -40,8 +41,11 @@ nb::object Call::lazy(Expr expr) && {
     return nb::cast(Value{std::move(expr), std::move(uses.reads)});
 }
 
-void Call::evaluate(std::span<const Expr> values, std::span<nb::object> outputs, const Expr& mask, LaneRef lane) {
-    const auto is_new = [&](std::size_t index) { return !outputs[index].is_valid() || outputs[index].is_none(); };
+void Call::evaluate(std::span<const Expr> values, std::span<nb::object> outputs, const Expr& mask,
+                    LaneRef lane) {
+    const auto is_new = [&](std::size_t index) {
+        return !outputs[index].is_valid() || outputs[index].is_none();
+    };
     std::vector<Mat> targets(values.size());
     std::vector<Assignment> assignments;
     assignments.reserve(values.size());
@@ -69,7 +73,8 @@ nb::object Call::evaluate(const Expr& value, nb::handle output, const Expr& mask
     return result;
 }
 
-nb::tuple Call::evaluate_all(std::span<const Expr> values, nb::handle outputs, const Expr& mask, LaneRef lane) {
+nb::tuple Call::evaluate_all(std::span<const Expr> values, nb::handle outputs, const Expr& mask,
+                             LaneRef lane) {
     std::vector<nb::object> results;
     results.reserve(values.size());
     if (outputs.is_none()) {

@@ -78,7 +78,8 @@ nb::object capsule_of(const Image& image, bool copied) {
                       loan->layout.extents.data(),
                       loan->layout.strides.data()};
     if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
-        managed.flags = (image.buffer()->read_only ? dlpack::read_only : 0) | (copied ? dlpack::is_copied : 0);
+        managed.flags =
+            (image.buffer()->read_only ? dlpack::read_only : 0) | (copied ? dlpack::is_copied : 0);
     } else if (image.buffer()->read_only) {
         throw nb::buffer_error("__dlpack__: DLPack before 1.0 can't say that an array is read-only");
     }
@@ -133,7 +134,8 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
         lend_to_host(*image);
     }
     const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
-    return versioned ? capsule_of<dlpack::Versioned>(*image, copies) : capsule_of<dlpack::Unversioned>(*image, copies);
+    return versioned ? capsule_of<dlpack::Versioned>(*image, copies)
+                     : capsule_of<dlpack::Unversioned>(*image, copies);
 }
 
 nb::object cuda_array_interface(const Image& image) {
@@ -162,11 +164,13 @@ void fill_view(nb::handle self, Py_buffer& view, int flags) {
     static double no_pixels = 0;
     const auto wants = [flags](int flag) { return (flags & flag) == flag; };
     const Image* image = instance<Image>(self);
-    if (image == nullptr || image->buffer()->on_gpu()) throw nb::buffer_error("the Mat is not in host memory");
+    if (image == nullptr || image->buffer()->on_gpu())
+        throw nb::buffer_error("the Mat is not in host memory");
     const Mat& mat = image->mat;
     if (wants(PyBUF_WRITABLE) && image->buffer()->read_only) throw nb::buffer_error("the Mat is read-only");
     if (wants(PyBUF_F_CONTIGUOUS)) throw nb::buffer_error("a Mat is not in Fortran order");
-    if (!mat.continuous() && (!wants(PyBUF_STRIDES) || wants(PyBUF_C_CONTIGUOUS) || wants(PyBUF_ANY_CONTIGUOUS)))
+    if (!mat.continuous() &&
+        (!wants(PyBUF_STRIDES) || wants(PyBUF_C_CONTIGUOUS) || wants(PyBUF_ANY_CONTIGUOUS)))
         throw nb::buffer_error("the Mat's rows have gaps");
     lend_to_host(*image);
 
@@ -205,16 +209,18 @@ void release_buffer(PyObject* /*self*/, Py_buffer* view) noexcept {
 }  // namespace
 
 const PyType_Slot* buffer_slots() {
-    static const std::array<PyType_Slot, 3> slots{{{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-                                                   {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
-                                                   {0, nullptr}}};
+    static const std::array<PyType_Slot, 3> slots{
+        {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+         {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
+         {0, nullptr}}};
     return slots.data();
 }
 
 void bind_export(nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
-    expr.def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
-             "dl_device"_a = nb::none(), "copy"_a = nb::none(),
-             "Lends a Mat's pixels, once `stream` has been made to wait for them. An Expr is computed first.");
+    expr.def(
+        "__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
+        "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+        "Lends a Mat's pixels, once `stream` has been made to wait for them. An Expr is computed first.");
     expr.def("__dlpack_device__", dlpack_device, nb::sig("def __dlpack_device__(self) -> tuple[int, int]"));
     mat.def_prop_ro("__cuda_array_interface__", cuda_array_interface);
 }

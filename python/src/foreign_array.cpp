@@ -17,7 +17,8 @@ std::shared_ptr<void> share(nb::object object) {
 
 /// Without `strides`, the array is C-contiguous.
 template <class Number>
-void set_axes(ForeignArray& array, int rank, const Number* extents, const Number* strides, std::int64_t unit) {
+void set_axes(ForeignArray& array, int rank, const Number* extents, const Number* strides,
+              std::int64_t unit) {
     array.rank = rank;
     std::uint64_t packed = array.item_bytes;
     for (int axis = std::min(rank, 3) - 1; axis >= 0; --axis) {
@@ -41,7 +42,9 @@ void follow_library(ForeignArray& array, const Library& library) {
 Kind kind_of_format(std::string_view format) {
     if (format == "Zf" || format == "Zd") return Kind::complex;
     if (format.size() != 1) return Kind::other;
-    const auto is_in = [&](std::string_view codes) { return codes.find(format[0]) != std::string_view::npos; };
+    const auto is_in = [&](std::string_view codes) {
+        return codes.find(format[0]) != std::string_view::npos;
+    };
     if (is_in("bhilqn")) return Kind::signed_integer;
     if (is_in("BHILQN")) return Kind::unsigned_integer;
     if (is_in("efd")) return Kind::real;
@@ -198,7 +201,8 @@ std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::han
     // The array interface is the better of the two if only it can tell us the producer's stream.
     if (!library.has_current_stream()) {
         const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
-        if (!interface.is_none() && (!nb::hasattr(object, "__dlpack__") || !interface.attr("get")("stream").is_none()))
+        if (!interface.is_none() &&
+            (!nb::hasattr(object, "__dlpack__") || !interface.attr("get")("stream").is_none()))
             return from_cuda_array_interface(operation, object, interface);
         if (nb::hasattr(object, "__array_interface__")) {
             const nb::object converted = support("as_numpy")(object);

@@ -94,26 +94,35 @@ void replay(const GraphObject& self, Given<LaneRef> stream) {
 }  // namespace
 
 void bind_fusion(nb::module_& module) {
-    nb::class_<ScopeObject>(module, "FusedScope",
-                            "Inside `with FusedScope():`, what is computed on the stream is put off, to run as few\n"
-                            "kernels. A Mat that is gone by then is never written.")
-        .def("__init__", [](ScopeObject* self, Given<LaneRef> stream) {
-            Call call("FusedScope");
-            new (self) ScopeObject(stream.read(call));
-        }, "stream"_a = nb::none())
-        .def("__enter__", [](nb::pointer_and_handle<ScopeObject> self) {
-            self.p->enter();
-            return nb::borrow(self.h);
-        }, nb::sig("def __enter__(self) -> typing.Self"))
-        .def("__exit__", [](ScopeObject& self, const nb::args&) { self.leave(); },
-             nb::sig("def __exit__(self, *error: object) -> None"))
+    nb::class_<ScopeObject>(
+        module, "FusedScope",
+        "Inside `with FusedScope():`, what is computed on the stream is put off, to run as few\n"
+        "kernels. A Mat that is gone by then is never written.")
+        .def(
+            "__init__",
+            [](ScopeObject* self, Given<LaneRef> stream) {
+                Call call("FusedScope");
+                new (self) ScopeObject(stream.read(call));
+            },
+            "stream"_a = nb::none())
+        .def(
+            "__enter__",
+            [](nb::pointer_and_handle<ScopeObject> self) {
+                self.p->enter();
+                return nb::borrow(self.h);
+            },
+            nb::sig("def __enter__(self) -> typing.Self"))
+        .def(
+            "__exit__", [](ScopeObject& self, const nb::args&) { self.leave(); },
+            nb::sig("def __exit__(self, *error: object) -> None"))
         .def("flush", &ScopeObject::flush, "Queues what has been put off.");
 
     nb::class_<GraphObject>(module, "Graph", "Calls that are recorded once and then queued as a whole.")
-        .def_static("capture", capture, "calls"_a, "stream"_a = nb::none(),
-                    nb::sig("def capture(calls: collections.abc.Callable[[], object], stream: Stream | None = None) "
-                            "-> Graph"),
-                    "Records what `calls()` computes, and runs none of it. Host memory and waits are refused.")
+        .def_static(
+            "capture", capture, "calls"_a, "stream"_a = nb::none(),
+            nb::sig("def capture(calls: collections.abc.Callable[[], object], stream: Stream | None = None) "
+                    "-> Graph"),
+            "Records what `calls()` computes, and runs none of it. Host memory and waits are refused.")
         .def("replay", replay, "stream"_a = nb::none(),
              "Queues the calls. Addresses and numbers are as they were recorded; pixels are read anew.");
 }

@@ -45,7 +45,8 @@ Scalar numbers_of(const char* operation, const Value& value) {
 
 double number_of(const char* operation, const Value& value) {
     if (value.expr.channels() != 1)
-        refuse_value(operation, "the value has " + std::to_string(value.expr.channels()) + " channels; use item()");
+        refuse_value(operation,
+                     "the value has " + std::to_string(value.expr.channels()) + " channels; use item()");
     return numbers_of(operation, value)[0];
 }
 
@@ -65,7 +66,9 @@ std::string describe_layout(const Expr& expr) {
 std::string describe_mat(const Image& image) {
     const Memory memory = image.mat.memory();
     return "Mat(" + describe_layout(image.expr) + ", device='" + to_string(image.mat.device()) + "'" +
-           (memory == Memory::device ? "" : std::string(", memory='") + memory_names[static_cast<int>(memory)] + "'") +
+           (memory == Memory::device
+                ? ""
+                : std::string(", memory='") + memory_names[static_cast<int>(memory)] + "'") +
            ")";
 }
 
@@ -77,7 +80,7 @@ nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, G
     if (is_sequence(values)) {
         for (const nb::handle item : values) {
             several = several || instance<Value>(item) != nullptr || has_items(item) ||
- instance<Slot>(item) != nullptr;
+                      instance<Slot>(item) != nullptr;
         }
     }
     if (!several) return call.evaluate(call.operand(values), out, mask, stream.read(call));
@@ -110,23 +113,28 @@ Image make_empty(Given<ImageShape> given_shape, Given<Depth> dtype, Given<std::o
 }
 
 void bind_expr(nb::class_<Value>& expr) {
-    expr.def("__init__", [](Value* self, Given<Expr> value) {
-        Call call("Expr");
-        Expr built = value.read(call);
-        new (self) Value{std::move(built), std::move(call.uses.reads)};
-    }, "value"_a, "An array, a number or a tuple of numbers as an expression, which has operators.");
-    expr.def_prop_ro("shape", [](const Value& self) { return Shape(self.expr).tuple(); },
-                     nb::sig("def shape(self, /) -> tuple[int, ...]"),
-                     "(height, width, channels), without the last if it is 1. A scalar has only that one.");
-    expr.def_prop_ro("dtype", [](const Value& self) { return dtype_of(self.expr.depth()); },
-                     nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
+    expr.def(
+        "__init__",
+        [](Value* self, Given<Expr> value) {
+            Call call("Expr");
+            Expr built = value.read(call);
+            new (self) Value{std::move(built), std::move(call.uses.reads)};
+        },
+        "value"_a, "An array, a number or a tuple of numbers as an expression, which has operators.");
+    expr.def_prop_ro(
+        "shape", [](const Value& self) { return Shape(self.expr).tuple(); },
+        nb::sig("def shape(self, /) -> tuple[int, ...]"),
+        "(height, width, channels), without the last if it is 1. A scalar has only that one.");
+    expr.def_prop_ro(
+        "dtype", [](const Value& self) { return dtype_of(self.expr.depth()); },
+        nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
     expr.def_prop_ro("ndim", [](const Value& self) { return Shape(self.expr).rank; });
     expr.def_prop_ro("channels", [](const Value& self) { return self.expr.channels(); });
-    expr.def("numpy", to_numpy, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
+    expr.def("numpy", to_numpy, nb::sig("def numpy(self) -> NDArray[typing.Any]"),
              "The pixels on the host: a view of a Mat that is there, and otherwise a new array. Blocks.");
     expr.def("__array__", to_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
              nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
-                     "numpy.typing.NDArray[typing.Any]"));
+                     "NDArray[typing.Any]"));
     expr.def("item", to_item, nb::sig("def item(self) -> typing.Any"),
              "The number in a scalar or 1x1 image; with several channels, a tuple. Blocks.");
     expr.def("__float__", [](const Value& self) { return number_of("float", self); });
@@ -136,21 +144,25 @@ void bind_expr(nb::class_<Value>& expr) {
 }
 
 void bind_mat(nb::class_<Image, Value>& mat) {
-    mat.def_prop_ro("device", [](const Image& self) { return to_string(self.mat.device()); },
-                    "'cpu' or 'cuda:N'.");
-    mat.def_prop_ro("memory", [](const Image& self) { return memory_names[static_cast<int>(self.mat.memory())]; },
-                    "'host', 'pinned' or 'device'.");
+    mat.def_prop_ro(
+        "device", [](const Image& self) { return to_string(self.mat.device()); }, "'cpu' or 'cuda:N'.");
+    mat.def_prop_ro(
+        "memory", [](const Image& self) { return memory_names[static_cast<int>(self.mat.memory())]; },
+        "'host', 'pinned' or 'device'.");
     mat.def("__repr__", describe_mat);
-    mat.def("__reduce__", [](nb::handle self) { return nb::module_::import_("pixfuse._pickle").attr("save_mat")(self); },
-            nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
+    mat.def(
+        "__reduce__",
+        [](nb::handle self) { return nb::module_::import_("pixfuse._pickle").attr("save_mat")(self); },
+        nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
 }
 
 }  // namespace
 
 void bind_images(nb::module_& module) {
-    nb::class_<Value> expr(module, "Expr", nb::pooled(),
-                           "The recipe for an image or a scalar. Its arrays are read each time it is computed.");
-    nb::class_<Image, Value> mat(module, "Mat", nb::type_slots(buffer_slots()), nb::is_weak_referenceable(),
+    nb::class_<Value> expr(
+        module, "Expr", nb::pooled(),
+        "The recipe for an image or a scalar. Its arrays are read each time it is computed.");
+    nb::class_<Image, Value> mat(module, "Mat", nb::type_slots(buffer_slots()),
                                  "An image or a scalar in memory. eval(), empty() and asmat() make one.");
     bind_expr(expr);
     bind_mat(mat);
@@ -158,17 +170,20 @@ void bind_images(nb::module_& module) {
     bind_indexing(expr, mat);
     bind_export(expr, mat);
 
-    module.def("eval", evaluate, "values"_a, "out"_a = nb::none(), nb::kw_only(), "mask"_a = nb::none(),
-               "stream"_a = nb::none(),
-               nb::sig("def eval(values: Operand | collections.abc.Sequence[Operand], out: Output | None = None, "
-                       "*, mask: Operand | None = None, stream: Stream | None = None) -> typing.Any"),
-               "Computes a value, or a sequence of them together, in as few passes over memory as it can.\n\n"
-               "Returns `out`, with a new Mat on the stream's device in place of each None. Where the uint8\n"
-               "or bool mask is 0, an output keeps its pixels and a new one gets 0.");
-    module.def("asmat", as_mat, "array"_a,
-               "A Mat that shares the array's memory, or has a copy if its rows are not packed and in order.");
+    module.def(
+        "eval", evaluate, "values"_a, "out"_a = nb::none(), nb::kw_only(), "mask"_a = nb::none(),
+        "stream"_a = nb::none(),
+        nb::sig("def eval(values: Operand | collections.abc.Sequence[Operand], out: Output | None = None, "
+                "*, mask: Operand | None = None, stream: Stream | None = None) -> typing.Any"),
+        "Computes a value, or a sequence of them together, in as few passes over memory as it can.\n\n"
+        "Returns `out`, with a new Mat on the stream's device in place of each None. Where the uint8\n"
+        "or bool mask is 0, an output keeps its pixels and a new one gets 0.");
+    module.def(
+        "asmat", as_mat, "array"_a,
+        "A Mat that shares the array's memory, or has a copy if its rows are not packed and in order.");
     module.def("empty", make_empty, "shape"_a, "dtype"_a, nb::kw_only(), "device"_a = nb::none(),
-               "memory"_a = "device", "A Mat with uninitialised pixels, by default on the current stream's device.");
+               "memory"_a = "device",
+               "A Mat with uninitialised pixels, by default on the current stream's device.");
 }
 
 }  // namespace pixfuse::python

@@ -31,7 +31,8 @@ struct Axes {
         const bool is_complex = array.kind == Kind::complex;
         const int most = is_complex ? 2 : 3;
         if (array.rank > most) {
-            refuse_value(operation, "an array of rank " + std::to_string(array.rank) + " is no image, which has " +
+            refuse_value(operation, "an array of rank " + std::to_string(array.rank) +
+                                        " is no image, which has " +
                                         (is_complex ? "2 axes if it is complex" : "2 or 3 axes"));
         }
         const bool is_column = role == Role::column || role == Role::column_or_numbers;
@@ -70,9 +71,10 @@ struct Axes {
 
 Image view_of(ForeignArray& array, const Axes& axes, Depth depth) {
     const Size size{static_cast<int>(axes.extents[1]), static_cast<int>(axes.extents[0])};
-    const Mat mat = Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
-                              axes.empty() || size.height == 1 ? 0 : axes.strides[0],
-                              array.device.is_cuda() ? Memory::device : Memory::host, array.device);
+    const Mat mat =
+        Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
+                  axes.empty() || size.height == 1 ? 0 : axes.strides[0],
+                  array.device.is_cuda() ? Memory::device : Memory::host, array.device);
     auto buffer = std::make_shared<Buffer>(mat);
     buffer->owner = std::move(array.owner);
     // A bool array must hold nothing but 0 and 1.
@@ -94,7 +96,8 @@ Imported import_array(std::string_view operation, nb::handle object, Role role) 
     std::optional<ForeignArray> array = ForeignArray::of(operation, object);
     if (!array) return {};
     const bool is_real = array->kind != Kind::other && array->kind != Kind::complex;
-    const bool may_be_numbers = role == Role::operand || (role == Role::column_or_numbers && array->extents[0] <= 4);
+    const bool may_be_numbers =
+        role == Role::operand || (role == Role::column_or_numbers && array->extents[0] <= 4);
     if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda())
         return {.numbers = scalar_of(operation, support("numbers_in")(object))};
 

@@ -6,11 +6,11 @@ namespace pixfuse::python {
 
 /// What an array is taken for. That decides the meaning of one axis, and of none.
 enum class Role : std::uint8_t {
-    operand,  ///< They are a scalar's channels. On the host, its numbers are read at once.
-    stored,   ///< They are a scalar's channels.
-    output,   ///< Likewise, and the array must be writable.
-    table,    ///< One axis is a row.
-    column,   ///< One axis is a column, as in cv2.
+    operand,            ///< They are a scalar's channels. On the host, its numbers are read at once.
+    stored,             ///< They are a scalar's channels.
+    output,             ///< Likewise, and the array must be writable.
+    table,              ///< One axis is a row.
+    column,             ///< One axis is a column, as in cv2.
     column_or_numbers,  ///< Likewise, but up to 4 on the host are numbers.
 };
 

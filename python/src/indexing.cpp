@@ -45,7 +45,8 @@ std::array<nb::handle, 3> indices_of(const Expr& expr, const nb::tuple& key) {
     for (const nb::handle item : key) ellipses += item.is(nb::ellipsis()) ? 1 : 0;
     const int given = static_cast<int>(key.size()) - ellipses;
     if (ellipses > 1) refuse_index("an index may have only one ...");
-    if (given > rank) refuse_index(std::to_string(given) + " indices are too many for " + std::to_string(rank) + " axes");
+    if (given > rank)
+        refuse_index(std::to_string(given) + " indices are too many for " + std::to_string(rank) + " axes");
 
     std::array<nb::handle, 3> indices;
     int axis = expr.is_scalar() ? 2 : 0;
@@ -103,6 +104,14 @@ void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> gi
     call.evaluate(value.is_scalar() ? fill(view->mat.size(), view->mat.type(), value) : value, part);
 }
 
+// Without it, Python would iterate by __getitem__, and find an image empty.
+nb::iterator iterate(nb::pointer_and_handle<Value> self) {
+    if (Shape(self.p->expr).rank != 1) refuse_type("iter", "only a scalar with several channels has items");
+    nb::list channels;
+    for (int c = 0; c < self.p->expr.channels(); ++c) channels.append(get_item(self, nb::int_(c)).object);
+    return nb::iter(channels);
+}
+
 }  // namespace
 
 void bind_indexing(nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
@@ -110,6 +119,7 @@ void bind_indexing(nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
         "NumPy's slicing, with steps of 1 or -1 for rows and columns. A rectangle of a Mat is a Mat that "
         "shares its pixels; all else is lazy.";
     expr.def("__getitem__", get_item, nb::arg("key"), doc);
+    expr.def("__iter__", iterate, nb::sig("def __iter__(self) -> collections.abc.Iterator[Expr]"));
     mat.def("__setitem__", set_item, nb::arg("key"), nb::arg("value"), "Computes a value into a rectangle.");
 }
 

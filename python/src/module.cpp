@@ -32,28 +32,40 @@ void bind_errors(nb::module_& module) {
 
 void bind_system(nb::module_& module) {
     const nb::call_guard<nb::gil_scoped_release> released;
-    module.def("default_device", [] { return to_string(default_device()); }, released,
-               "The device that PIXFUSE_DEVICE names; without that, the first usable GPU, or else 'cpu'.");
-    module.def("devices", [] {
-        std::vector<std::string> names;
-        for (const Device device : devices()) names.push_back(to_string(device));
-        return names;
-    }, released, "'cpu', then every usable GPU.");
+    module.def(
+        "default_device", [] { return to_string(default_device()); }, released,
+        "The device that PIXFUSE_DEVICE names; without that, the first usable GPU, or else 'cpu'.");
+    module.def(
+        "devices",
+        [] {
+            std::vector<std::string> names;
+            for (const Device device : devices()) names.push_back(to_string(device));
+            return names;
+        },
+        released, "'cpu', then every usable GPU.");
     module.def("describe_system", describe_system, released,
                "The devices, the libraries found, the kernel cache, and why no GPU is in use if none is.");
-    module.def("trim_memory", [](Given<std::optional<Device>> given) {
-        Call call("trim_memory");
-        const std::optional<Device> device = given.read(call);
-        release_finished();
-        without_gil([&] { trim_memory(device ? *device : default_device()); });
-    }, "device"_a = nb::none(), "Gives a device's idle pooled memory back to the system.");
-    module.def("counters", [] {
-        const Counters now = counters();
-        return support("Counters")(now.launches, now.compiles, now.allocations, now.bytes_uploaded,
-                                   now.bytes_downloaded);
-    }, nb::sig("def counters() -> Counters"), "What this thread's calls have caused. Subtract two readings to measure.");
+    module.def(
+        "trim_memory",
+        [](Given<std::optional<Device>> given) {
+            Call call("trim_memory");
+            const std::optional<Device> device = given.read(call);
+            release_finished();
+            without_gil([&] { trim_memory(device ? *device : default_device()); });
+        },
+        "device"_a = nb::none(), "Gives a device's idle pooled memory back to the system.");
+    module.def(
+        "counters",
+        [] {
+            const Counters now = counters();
+            return support("Counters")(now.launches, now.compiles, now.allocations, now.bytes_uploaded,
+                                       now.bytes_downloaded);
+        },
+        nb::sig("def counters() -> Counters"),
+        "What this thread's calls have caused. Subtract two readings to measure.");
     module.def("_version", version);
-    module.def("_add_library_folder", cuda::add_library_folder);
+    module.def("_add_library_folder", cuda::add_library_folder,
+               nb::sig("def _add_library_folder(folder: os.PathLike[str], /) -> None"));
 }
 
 }  // namespace

@@ -9,11 +9,12 @@ nb::object Result<std::vector<Expr>>::give(Call& call, const std::vector<Expr>& 
     return nb::tuple(parts);
 }
 
-nb::object delegate(const NotAnOperand& refusal, const char* name, std::initializer_list<nb::handle> arguments,
-                    nb::handle out) {
+nb::object delegate(const NotAnOperand& refusal, const char* name,
+                    std::initializer_list<nb::handle> arguments, nb::handle out) {
     const nb::object apply = nb::getattr(refusal.object.type(), "_apply_operation", nb::none());
     if (apply.is_none()) throw refusal;
-    if (!out.is_none()) refuse_type(name, "a " + type_name_of(refusal.object) + " can't be computed into out=");
+    if (!out.is_none())
+        refuse_type(name, "a " + type_name_of(refusal.object) + " can't be computed into out=");
     nb::list list;
     for (const nb::handle argument : arguments) list.append(argument);
     return apply(name, *list);

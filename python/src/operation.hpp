@@ -26,14 +26,14 @@ struct Result<std::vector<Expr>> {
 };
 
 /// A struct of expressions as the named tuple of that name in pixfuse._support.
-#define PIXFUSE_NAMED_RESULT(Struct, ...)                                                       \
-    template <>                                                                                 \
-    struct Result<Struct> {                                                                     \
-        static constexpr auto name = nb::detail::const_name(#Struct);                           \
-        static nb::object give(Call& call, const Struct& parts, nb::handle out) {               \
-            const auto& [__VA_ARGS__] = parts;                                                  \
+#define PIXFUSE_NAMED_RESULT(Struct, ...)                                                        \
+    template <>                                                                                  \
+    struct Result<Struct> {                                                                      \
+        static constexpr auto name = nb::detail::const_name(#Struct);                            \
+        static nb::object give(Call& call, const Struct& parts, nb::handle out) {                \
+            const auto& [__VA_ARGS__] = parts;                                                   \
             return support(#Struct)(*Result<std::vector<Expr>>::give(call, {__VA_ARGS__}, out)); \
-        }                                                                                       \
+        }                                                                                        \
     }
 
 PIXFUSE_NAMED_RESULT(Cartesian, x, y);
@@ -58,8 +58,8 @@ struct Result<OneOr<Pair>> {
 };
 
 /// Lets a Dask image take over a call, and rethrows for any other object.
-nb::object delegate(const NotAnOperand& refusal, const char* name, std::initializer_list<nb::handle> arguments,
-                    nb::handle out);
+nb::object delegate(const NotAnOperand& refusal, const char* name,
+                    std::initializer_list<nb::handle> arguments, nb::handle out);
 
 template <class R, class... Parameters, class... Names>
 void define(nb::module_& module, const char* name, R (*function)(Parameters...), const char* doc,

@@ -14,19 +14,23 @@ struct Self {
 
 void define_binary(nb::class_<Value>& expr, const std::string& method, const char* name, Binary function,
                    bool reflected = false) {
-    expr.def(method.c_str(), [=](const Value& self, Given<Expr> other) -> Lazy {
-        Call call(name);
-        try {
-            const Expr mine = call.operand(self);
-            const Expr theirs = other.read(call);
-            return std::move(call).lazy(reflected ? function(theirs, mine) : function(mine, theirs));
-        } catch (const NotAnOperand&) {
-            return nb::borrow(nb::not_implemented());
-        }
-    }, nb::is_operator());
+    expr.def(
+        method.c_str(),
+        [=](const Value& self, Given<Expr> other) -> Lazy {
+            Call call(name);
+            try {
+                const Expr mine = call.operand(self);
+                const Expr theirs = other.read(call);
+                return std::move(call).lazy(reflected ? function(theirs, mine) : function(mine, theirs));
+            } catch (const NotAnOperand&) {
+                return nb::borrow(nb::not_implemented());
+            }
+        },
+        nb::is_operator());
 }
 
-void define_in_place(nb::class_<Image, Value>& mat, const std::string& method, const char* name, Binary function) {
+void define_in_place(nb::class_<Image, Value>& mat, const std::string& method, const char* name,
+                     Binary function) {
     mat.def(method.c_str(), [=](nb::pointer_and_handle<Image> self, Given<Expr> other) -> Returned<Self> {
         Call call(name);
         const Expr mine = call.operand(*self.p);

@@ -38,12 +38,14 @@ std::vector<Expr> Parameter<std::vector<Expr>>::read(Call& call, nb::handle obje
 }
 
 bool Parameter<bool>::read(Call& call, nb::handle object) {
-    if (PyUnicode_Check(object.ptr())) refuse_type(call.name, "expected True or False, not " + repr_of(object));
+    if (PyUnicode_Check(object.ptr()))
+        refuse_type(call.name, "expected True or False, not " + repr_of(object));
     return static_cast<bool>(nb::bool_(object));
 }
 
 int Parameter<int>::read(Call& call, nb::handle object) {
-    if (PyIndex_Check(object.ptr()) == 0) refuse_type(call.name, "expected an integer, not " + type_name_of(object));
+    if (PyIndex_Check(object.ptr()) == 0)
+        refuse_type(call.name, "expected an integer, not " + type_name_of(object));
     const Py_ssize_t number = PyNumber_AsSsize_t(object.ptr(), nullptr);
     if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
     if (number < INT_MIN || number > INT_MAX) refuse_value(call.name, repr_of(object) + " is out of range");
@@ -51,7 +53,8 @@ int Parameter<int>::read(Call& call, nb::handle object) {
 }
 
 double Parameter<double>::read(Call& call, nb::handle object) {
-    if (PyNumber_Check(object.ptr()) == 0) refuse_type(call.name, "expected a number, not " + type_name_of(object));
+    if (PyNumber_Check(object.ptr()) == 0)
+        refuse_type(call.name, "expected a number, not " + type_name_of(object));
     return scalar_of(call.name, object)[0];
 }
 
@@ -66,7 +69,8 @@ Device Parameter<Device>::read(Call& /*call*/, nb::handle object) {
 LaneRef Parameter<LaneRef>::read(Call& call, nb::handle object) {
     const auto* stream = instance<StreamObject>(object);
     if (stream == nullptr)
-        refuse_type(call.name, "expected a pixfuse.Stream, not " + type_name_of(object) + "; see Stream.wrap");
+        refuse_type(call.name,
+                    "expected a pixfuse.Stream, not " + type_name_of(object) + "; see Stream.wrap");
     return stream->lane;
 }
 

@@ -13,7 +13,8 @@ using MaybeDevice = Given<std::optional<Device>>;
 void make_stream(StreamObject* self, MaybeDevice given) {
     Call call("Stream");
     const std::optional<Device> device = given.read(call);
-    new (self) StreamObject{std::make_shared<Lane>(without_gil([&] { return device ? Stream(*device) : Stream(); }))};
+    new (self) StreamObject{
+        std::make_shared<Lane>(without_gil([&] { return device ? Stream(*device) : Stream(); }))};
 }
 
 StreamObject wrap_stream(nb::handle stream, MaybeDevice given) {
@@ -22,51 +23,81 @@ StreamObject wrap_stream(nb::handle stream, MaybeDevice given) {
     const auto handle = nb::cast<StreamHandle>(support("stream_handle")(stream));
     const std::optional<Device> device = given.read(call);
     return {wrap_lane(from_protocol(handle),
-                      device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))), stream)};
+                      device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))),
+                      stream)};
 }
 
 void bind_event(nb::module_& module) {
     nb::class_<Event>(module, "Event", "A point in a stream's work, made by Stream.record().")
         .def("done", &Event::done, "Whether the work before the event is done.")
-        .def("synchronize", [](const Event& self) {
-            without_gil([&] { self.synchronize(); });
-            release_finished();
-        }, "Blocks until the work before the event is done.")
-        .def("milliseconds_since", &Event::milliseconds_since, "start"_a, nb::call_guard<nb::gil_scoped_release>(),
+        .def(
+            "synchronize",
+            [](const Event& self) {
+                without_gil([&] { self.synchronize(); });
+                release_finished();
+            },
+            "Blocks until the work before the event is done.")
+        .def("milliseconds_since", &Event::milliseconds_since, "start"_a,
+             nb::call_guard<nb::gil_scoped_release>(),
              "The time from an earlier event on the same device. Blocks until both are done.");
 }
 
 void bind_stream(nb::module_& module) {
     using Self = const StreamObject&;
     const nb::call_guard<nb::gil_scoped_release> released;
-    nb::class_<StreamObject>(module, "Stream",
-                             "A queue of work on one device. Inside `with stream:`, this thread's calls go to it.")
-        .def("__init__", make_stream, "device"_a = nb::none(), "A new stream on 'cpu', 'cuda:N' or the default device.")
-        .def_static("wrap", wrap_stream, "stream"_a, "device"_a = nb::none(),
-                    "PyTorch's or CuPy's stream, any object with __cuda_stream__, or a cudaStream_t as an int.")
-        .def_prop_ro("device", [](Self self) { return to_string(self.lane->device()); }, "'cpu' or 'cuda:N'.")
-        .def("done", [](Self self) { return self.lane->stream.done(); }, released, "Whether the work so far is done.")
-        .def("synchronize", [](Self self) {
-            without_gil([&] { self.lane->stream.synchronize(); });
-            release_finished();
-        }, "Blocks until the work so far is done, and raises the first error that it met.")
-        .def("record", [](Self self) { return self.lane->stream.record(); }, released, "Marks the end of the work so far.")
-        .def("wait", [](Self self, const Event& event) { self.lane->stream.wait(event); }, "event"_a, released,
-             "Makes later work wait for the event.")
-        .def("__cuda_stream__", [](Self self) {
-            if (!self.lane->device().is_cuda()) refuse_value("__cuda_stream__", "the stream is the CPU's");
-            return nb::make_tuple(0, reinterpret_cast<StreamHandle>(without_gil([&] { return self.lane->stream.native_handle(); })));
-        }, nb::sig("def __cuda_stream__(self) -> tuple[int, int]"), "(0, the cudaStream_t), for other CUDA libraries.")
-        .def("__enter__", [](nb::pointer_and_handle<StreamObject> self) {
-            enter_lane(self.p->lane);
-            return nb::borrow(self.h);
-        }, nb::sig("def __enter__(self) -> Stream"))
-        .def("__exit__", [](Self self, const nb::args&) { leave_lane(self.lane); },
-             nb::sig("def __exit__(self, *error: object) -> None"))
-        .def("__eq__", [](Self self, nb::handle other) {
-            const auto* stream = instance<StreamObject>(other);
-            return stream != nullptr && stream->lane == self.lane;
-        }, nb::arg("other").none(), nb::sig("def __eq__(self, other: object) -> bool"))
+    nb::class_<StreamObject>(
+        module, "Stream",
+        "A queue of work on one device. Inside `with stream:`, this thread's calls go to it.")
+        .def("__init__", make_stream, "device"_a = nb::none(),
+             "A new stream on 'cpu', 'cuda:N' or the default device.")
+        .def_static(
+            "wrap", wrap_stream, "stream"_a, "device"_a = nb::none(),
+            "PyTorch's or CuPy's stream, any object with __cuda_stream__, or a cudaStream_t as an int.")
+        .def_prop_ro(
+            "device", [](Self self) { return to_string(self.lane->device()); }, "'cpu' or 'cuda:N'.")
+        .def(
+            "done", [](Self self) { return self.lane->stream.done(); }, released,
+            "Whether the work so far is done.")
+        .def(
+            "synchronize",
+            [](Self self) {
+                without_gil([&] { self.lane->stream.synchronize(); });
+                release_finished();
+            },
+            "Blocks until the work so far is done, and raises the first error that it met.")
+        .def(
+            "record", [](Self self) { return self.lane->stream.record(); }, released,
+            "Marks the end of the work so far.")
+        .def(
+            "wait", [](Self self, const Event& event) { self.lane->stream.wait(event); }, "event"_a, released,
+            "Makes later work wait for the event.")
+        .def(
+            "__cuda_stream__",
+            [](Self self) {
+                if (!self.lane->device().is_cuda())
+                    refuse_value("__cuda_stream__", "the stream is the CPU's");
+                return nb::make_tuple(0, reinterpret_cast<StreamHandle>(
+                                             without_gil([&] { return self.lane->stream.native_handle(); })));
+            },
+            nb::sig("def __cuda_stream__(self) -> tuple[int, int]"),
+            "(0, the cudaStream_t), for other CUDA libraries.")
+        .def(
+            "__enter__",
+            [](nb::pointer_and_handle<StreamObject> self) {
+                enter_lane(self.p->lane);
+                return nb::borrow(self.h);
+            },
+            nb::sig("def __enter__(self) -> Stream"))
+        .def(
+            "__exit__", [](Self self, const nb::args&) { leave_lane(self.lane); },
+            nb::sig("def __exit__(self, *error: object) -> None"))
+        .def(
+            "__eq__",
+            [](Self self, nb::handle other) {
+                const auto* stream = instance<StreamObject>(other);
+                return stream != nullptr && stream->lane == self.lane;
+            },
+            nb::arg("other").none(), nb::sig("def __eq__(self, other: object) -> bool"))
         .def("__hash__", [](Self self) { return std::hash<LaneRef>()(self.lane) / sizeof(void*); })
         .def("__repr__", [](Self self) { return "Stream('" + to_string(self.lane->device()) + "')"; });
 }
@@ -76,8 +107,9 @@ void bind_stream(nb::module_& module) {
 void bind_streams(nb::module_& module) {
     bind_event(module);
     bind_stream(module);
-    module.def("current_stream", [] { return StreamObject{lane_for({})}; },
-               "The stream of this thread's innermost `with`, or else the default device's default stream.");
+    module.def(
+        "current_stream", [] { return StreamObject{lane_for({})}; },
+        "The stream of this thread's innermost `with`, or else the default device's default stream.");
     module.def("_forget_streams", forget_lanes);
 }
 

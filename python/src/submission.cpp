@@ -40,7 +40,8 @@ Submission::Submission(const LaneRef& lane, const Uses& uses) : lane_(lane), use
         find_guests(*buffer);
         order_write(*buffer);
         // Its owner has named no stream that could wait for the result.
-        must_block_ |= buffer->owner && buffer->on_gpu() && buffer->library == nullptr && buffer->guests.empty();
+        must_block_ |=
+            buffer->owner && buffer->on_gpu() && buffer->library == nullptr && buffer->guests.empty();
     }
     for (const LaneRef& guest : guests_) lane->follow(*guest);
 }

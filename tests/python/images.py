@@ -84,7 +84,9 @@ def working_dtype(dtype):
 
 
 def assert_same(result, expected):
-    np.testing.assert_array_equal(result.numpy() if isinstance(result, pf.Expr) else result, expected, strict=True)
+    np.testing.assert_array_equal(
+        result.numpy() if isinstance(result, pf.Expr) else result, expected, strict=True
+    )
 
 
 def assert_close(result, exact, dtype, ulps=4):
@@ -92,6 +94,8 @@ def assert_close(result, exact, dtype, ulps=4):
     result = result.numpy()
     assert (result.shape, result.dtype) == (exact.shape, dtype)
     work = np.finfo(working_dtype(dtype))
-    slack = np.where(np.isfinite(exact), ulps * np.maximum(np.abs(exact) * work.eps, work.smallest_subnormal), 0)
+    slack = np.where(
+        np.isfinite(exact), ulps * np.maximum(np.abs(exact) * work.eps, work.smallest_subnormal), 0
+    )
     inside = (saturated(exact - slack, dtype) <= result) & (result <= saturated(exact + slack, dtype))
     assert np.all(inside | (np.isnan(exact) & np.isnan(result)))

@@ -3,12 +3,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 from hypothesis import given
 from hypothesis import strategies as st
 from images import DTYPES, INTEGERS, assert_same, noise
@@ -116,7 +117,9 @@ def test_map_images():
     turned = pfd.map_images(lambda x, dark: pf.transpose(pf.max(x, dark)), tiles, pfd.image(STACK[0]))
     assert_same(turned.compute(), np.maximum(STACK, STACK[0]).swapaxes(1, 2))
     assert_same(pfd.map_images(pf.sum, tiles).compute(), STACK.sum((1, 2), dtype=float))
-    assert_same(pfd.map_images(lambda x: pf.norm(x, "inf"), STACK).compute(), STACK.max((1, 2, 3)).astype(float))
+    assert_same(
+        pfd.map_images(lambda x: pf.norm(x, "inf"), STACK).compute(), STACK.max((1, 2, 3)).astype(float)
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,7 +140,11 @@ def test_mistakes_are_refused_before_anything_runs(call, error, message):
 
 
 def test_workers_take_gpus_in_turn():
-    assert [choose_device(rank, ["cpu", "cuda:0", "cuda:2"]) for rank in range(3)] == ["cuda:0", "cuda:2", "cuda:0"]
+    assert [choose_device(rank, ["cpu", "cuda:0", "cuda:2"]) for rank in range(3)] == [
+        "cuda:0",
+        "cuda:2",
+        "cuda:0",
+    ]
     assert choose_device(1, ["cpu"]) == "cpu"
 
 
@@ -162,8 +169,16 @@ def assert_cluster_agrees(client, array, whole):
 def test_a_cluster_gives_the_single_machine_answer(client):
     whole = noise((200, 300, 3), np.uint8)
     assert_cluster_agrees(client, chunked(whole, 64, 100), whole)
-    assert sorted(client.run(lambda dask_worker: rank_on_machine(dask_worker)).values()) == [0, 1]
     assert_same(client.submit(lambda mat: pf.eval(~mat), pf.eval(whole)).result(), ~whole)
+
+
+def test_each_worker_has_a_rank_of_its_own(client):
+    def ranks():
+        worker = get_worker()
+        return rank_on_machine(worker), rank_on_machine(SimpleNamespace(name="any", address=worker.address))
+
+    found = [client.submit(ranks, workers=[address], pure=False).result() for address in client.nthreads()]
+    assert np.sort(found, axis=0).tolist() == [[0, 0], [1, 1]]
 
 
 def test_the_answer_survives_a_killed_worker(client, tmp_path):

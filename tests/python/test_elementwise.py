@@ -221,7 +221,10 @@ def test_numbers_and_tuples_are_scalars(case):
 
 @pytest.mark.parametrize("name", "add sub mul truediv pow and_ or_ xor lshift rshift".split())
 def test_arithmetic_operators(name):
-    a, b = noise((5, 9), np.uint8, 1, 15).astype(np.int16) + 1, noise((5, 9), np.uint8, 2, 2).astype(np.int16) + 1
+    a, b = (
+        noise((5, 9), np.uint8, 1, 15).astype(np.int16) + 1,
+        noise((5, 9), np.uint8, 2, 2).astype(np.int16) + 1,
+    )
     apply = getattr(operator, name)
     expected = saturated(apply(a, b), a.dtype)
     assert_same(apply(pf.Expr(a), b), expected)
@@ -232,7 +235,9 @@ def test_arithmetic_operators(name):
     assert_same(mat, expected)
 
 
-@pytest.mark.parametrize("apply", [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge])
+@pytest.mark.parametrize(
+    "apply", [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
+)
 def test_comparison_operators(apply):
     a, b = noise((5, 9), np.int8, 1, 2), noise((5, 9), np.int8, 2, 2)
     assert_same(apply(pf.Expr(a), b), as_mask(apply(a, b)))
@@ -247,7 +252,11 @@ def test_unary_operators(apply):
 
 def test_field_cases():
     big = np.array([[60000, 50000, 200, 4]], np.uint16)
-    assert pf.multiply(big, np.array([[60000, 50000, 200, 5]], np.uint16)).numpy().tolist() == [[65535, 65535, 40000, 20]]
+    assert pf.multiply(big, np.array([[60000, 50000, 200, 5]], np.uint16)).numpy().tolist() == [
+        [65535, 65535, 40000, 20]
+    ]
     assert pf.abs(np.array([[-32768, -7]], np.int16)).numpy().tolist() == [[32767, 7]]
     assert (pf.Expr(np.array([[20, 21]], np.uint16)) > 20.7).numpy().tolist() == [[0, 255]]
-    assert pf.divide(np.array([[7, 5, 9]], np.uint8), np.array([[2, 2, 0]], np.uint8)).numpy().tolist() == [[4, 2, 0]]
+    assert pf.divide(np.array([[7, 5, 9]], np.uint8), np.array([[2, 2, 0]], np.uint8)).numpy().tolist() == [
+        [4, 2, 0]
+    ]

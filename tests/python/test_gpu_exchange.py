@@ -164,7 +164,11 @@ def test_they_read_after_our_write(library, hold, ours, packed):
     theirs, source = library.stream(), pf.eval(X)
 
     def scenario(hold):
-        out = library.upload(0 * X) if packed else library.upload(np.zeros((96, 64, 3), np.uint8)).swapaxes(0, 1)
+        out = (
+            library.upload(0 * X)
+            if packed
+            else library.upload(np.zeros((96, 64, 3), np.uint8)).swapaxes(0, 1)
+        )
         with library.on(theirs), ours:
             hold(ours)
             pf.add(source, 1, out=out)
@@ -292,7 +296,10 @@ def test_pytorch_tensors_as_people_have_them(torch, device):
     assert_same(pf.add(tensor[::2, ::3, 1], tensor[0, 0, 0]), X[::2, ::3, 1] + X[0, 0, 0])
     assert_same(pf.add(tensor[:1].expand(64, 96, 3), X), X[:1] + X)
     assert_same(pf.select(tensor > 50, torch.from_numpy(X).pin_memory(), 0), np.where(X > 50, X, 0))
-    flags, total = torch.zeros(X.shape, dtype=torch.bool, device="cuda"), torch.zeros((), device="cuda").double()
+    flags, total = (
+        torch.zeros(X.shape, dtype=torch.bool, device="cuda"),
+        torch.zeros((), device="cuda").double(),
+    )
     pf.eval([pf.Expr(tensor) > 50, pf.norm(tensor, "l1")], out=[flags, total])
     assert torch.equal(flags, tensor > 50) and total.item() == X.sum()
     with pytest.raises(TypeError, match="int64"):

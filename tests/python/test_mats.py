@@ -76,8 +76,9 @@ def test_a_stored_reduction_is_a_scalar(device):
     mean = pf.eval(pf.mean(X))
     assert mean.shape == (3,)
     assert_same(pf.subtract(X, mean, np.float64), X - X.mean(axis=(0, 1)))
+    assert [float(channel) for channel in mean] == X.mean(axis=(0, 1)).tolist()
     assert pf.max(mean[1], 1000).item() == 1000
-    assert pf.sum(X) [0] > 5 and not pf.sum(X)[0] < 5
+    assert pf.sum(X)[0] > 5 and not pf.sum(X)[0] < 5
 
 
 def slices(extent, steps):
@@ -167,6 +168,8 @@ def test_repr(device):
         (lambda: pf.add(X, 1, out=pf.Expr(X)), TypeError, "an output is a Mat or an array"),
         (lambda: pf.split(X, out=[None]), ValueError, "3 values and 1 outputs"),
         (lambda: bool(pf.Expr(X[..., 0]) > 1), ValueError, "must be a scalar or 1x1"),
+        (lambda: list(pf.asmat(X)), TypeError, "only a scalar"),
+        (lambda: pf.Mat(X), TypeError, "no constructor"),
         (lambda: float(pf.sum(X)), ValueError, "3 channels"),
         (lambda: pf.eval(X, stream=0), TypeError, "expected a pixfuse.Stream"),
         (lambda: pf.empty((-1, 2), np.uint8), ValueError, "-1"),

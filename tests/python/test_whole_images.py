@@ -55,7 +55,12 @@ def test_count_and_deviation(case, masked):
     assert_near(result.stddev, pixels.std(axis=0).squeeze(), scale=3)
 
 
-NORMS = {"l1": lambda x: abs(x).sum(), "l2": np.linalg.norm, "l2_sqr": lambda x: (x * x).sum(), "inf": lambda x: abs(x).max()}
+NORMS = {
+    "l1": lambda x: abs(x).sum(),
+    "l2": np.linalg.norm,
+    "l2_sqr": lambda x: (x * x).sum(),
+    "inf": lambda x: abs(x).max(),
+}
 
 
 @given(case=images(2), masked=st.booleans(), kind=st.sampled_from(list(NORMS)))
@@ -116,7 +121,9 @@ BORDERS = {"replicate": "edge", "reflect": "symmetric", "reflect_101": "reflect"
 @given(case=images(least=4), border=st.sampled_from(list(BORDERS)))
 def test_pad(case, border):
     (x,), (operand,) = case
-    assert_same(pf.pad(operand, (1, 2, 3, 0), border), np.pad(x, [(1, 2), (3, 0), (0, 0)][: x.ndim], BORDERS[border]))
+    assert_same(
+        pf.pad(operand, (1, 2, 3, 0), border), np.pad(x, [(1, 2), (3, 0), (0, 0)][: x.ndim], BORDERS[border])
+    )
     assert_same(pf.pad(operand, 2, value=9), np.pad(x, [(2, 2), (2, 2), (0, 0)][: x.ndim], constant_values=9))
 
 
@@ -126,7 +133,9 @@ def test_reduce_along_an_axis(case, reduction):
     x = x.astype(np.float64) ** (2 if reduction == "sqr_sum" else 1)
     oracle = getattr(np, reduction.removeprefix("sqr_"))
     for axis, reduce in enumerate([pf.reduce_to_row, pf.reduce_to_column]):
-        assert_near(reduce(operand, reduction, np.float64), oracle(x, axis, keepdims=True), scale=abs(x).max())
+        assert_near(
+            reduce(operand, reduction, np.float64), oracle(x, axis, keepdims=True), scale=abs(x).max()
+        )
 
 
 def integral_of(x):
@@ -168,7 +177,9 @@ def test_gemm(case):
     product = as_complex(a) @ as_complex(b).T
     unpack = np.real if a.ndim == 2 else as_channels
     scale = 100 * 100 * a.shape[1] ** 0.5
-    assert_near(pf.gemm(x, pf.transpose(y), 2, c, -3), unpack(2 * product - 3 * as_complex(c)), tolerance_of(a), scale)
+    assert_near(
+        pf.gemm(x, pf.transpose(y), 2, c, -3), unpack(2 * product - 3 * as_complex(c)), tolerance_of(a), scale
+    )
     assert_near(x @ pf.transpose(y), unpack(product), tolerance_of(a), scale)
 
 

@@ -164,7 +164,11 @@ def _as_operand(argument: Any) -> Any:
     """Something that a worker can be sent: an ordinary image becomes a chunked one."""
     if isinstance(argument, list):
         return [_as_operand(item) for item in argument]
-    if isinstance(argument, Chunked | type) or not hasattr(argument, "shape") or isinstance(argument, np.dtype):
+    if (
+        isinstance(argument, Chunked | type)
+        or not hasattr(argument, "shape")
+        or isinstance(argument, np.dtype)
+    ):
         return argument
     value = Expr(argument).numpy()
     return image(value) if value.ndim > 1 else value
@@ -212,7 +216,9 @@ def _filter(name: str, x: Chunked, kernel: NDArray[Any], extent: str, method: st
 def _reduce(name: str, meta: Any, *arguments: Any) -> Any:
     x, mask = arguments[0], arguments[-1]
     if name == "norm_diff":
-        is_narrow = [isinstance(a, Chunked) and a.dtype.kind != "f" and a.dtype.itemsize <= 2 for a in arguments[:2]]
+        is_narrow = [
+            isinstance(a, Chunked) and a.dtype.kind != "f" and a.dtype.itemsize <= 2 for a in arguments[:2]
+        ]
         x = _core.subtract(x, arguments[1], np.int32 if all(is_narrow) else np.float64)
     kind = arguments[-2] if name in ("norm", "norm_diff") else name
     parts = [x] if mask is None else [x, mask]
@@ -222,7 +228,9 @@ def _reduce(name: str, meta: Any, *arguments: Any) -> Any:
     partials = map_pieces(name, measure, recipe, [part._ref for part in parts], np.dtype(object), None)
 
     channels = x._meta.channels
-    length = {"min_max": 8, "mean_stddev": 2 * channels, "histogram": 256 * channels}.get(name) or meta.channels
+    length = {"min_max": 8, "mean_stddev": 2 * channels, "histogram": 256 * channels}.get(
+        name
+    ) or meta.channels
     combine = functools.partial(combine_blocks, kind)
     numbers = da.map_blocks(combine, partials, drop_axis=(0, 1, 2), chunks=((length,),), meta=np.empty(0))
     if name == "histogram":

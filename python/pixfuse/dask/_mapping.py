@@ -33,7 +33,8 @@ def map_images(function: Callable[..., Expr], *operands: Any) -> da.Array:
     # Where images were in tiles, a chunk of whole ones would be many times larger.
     counts = longest.chunks[0] if longest.numblocks[1:3] == (1, 1) else (1,) * count
     arrays = [
-        array.rechunk(-1 if part._count is None else (counts, -1, -1, -1)) for part, array in zip(parts, arrays)
+        array.rechunk(-1 if part._count is None else (counts, -1, -1, -1))
+        for part, array in zip(parts, arrays)
     ]
     task = functools.partial(_map_block, function, meta.shape, meta.dtype)
     extents = (*meta.shape, 1, 1, 1)[:3]

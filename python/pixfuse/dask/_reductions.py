@@ -40,7 +40,7 @@ def _bytes_of(x: Expr) -> list[tuple[int, Expr]]:
 
 def _total(terms: Sequence[tuple[int, Expr]], mask: Expr | None) -> Totals:
     sums = pf.eval([pf.sum(image, mask) for _, image in terms])
-    return np.sum([weight * _exact(part) for (weight, _), part in zip(terms, sums)], axis=0)  # type: ignore[no-any-return]
+    return np.sum([weight * _exact(part) for (weight, _), part in zip(terms, sums)], axis=0)
 
 
 def _sum(x: Expr, mask: Expr | None) -> Totals:
@@ -94,11 +94,11 @@ def _extrema(x: Expr, mask: Expr | None, origin: Origin) -> list[tuple[float, ..
 
 def _located(keys: list[tuple[float, ...]]) -> list[float]:
     (low, *low_at), (high, *high_at) = keys
-    return [0, 0] + [-1] * 6 if low_at[0] == math.inf else [low, -high, *low_at[::-1], *high_at[::-1]]
+    return [0.0, 0.0] + [-1.0] * 6 if low_at[0] == math.inf else [low, -high, *low_at[::-1], *high_at[::-1]]
 
 
 def _all_rounded(totals: Totals) -> list[float]:
-    return [_rounded(total) for total in totals.flat]
+    return [_rounded(total) for total in totals.ravel().tolist()]
 
 
 def _pooled(totals: Totals) -> list[float]:

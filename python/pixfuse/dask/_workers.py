@@ -10,6 +10,7 @@ from typing import Any
 from .. import _core
 
 _thread = threading.local()
+_worker_devices: dict[str, str] = {}
 
 
 def choose_device(rank: int, devices: Sequence[str]) -> str:
@@ -24,7 +25,9 @@ def rank_on_machine(worker: Any) -> int:
         return worker.name
     workers = sys.modules["distributed"].get_client().scheduler_info(n_workers=-1)["workers"]
     host = workers[worker.address]["host"]
-    return sorted(address for address, about in workers.items() if about["host"] == host).index(worker.address)
+    return sorted(address for address, about in workers.items() if about["host"] == host).index(
+        worker.address
+    )
 
 
 def _device() -> str:
@@ -35,9 +38,9 @@ def _device() -> str:
         worker = sys.modules["distributed"].get_worker()
     except ValueError:
         return _core.default_device()
-    if "pixfuse" not in worker.extensions:
-        worker.extensions["pixfuse"] = choose_device(rank_on_machine(worker), _core.devices())
-    return str(worker.extensions["pixfuse"])
+    if worker.id not in _worker_devices:
+        _worker_devices[worker.id] = choose_device(rank_on_machine(worker), _core.devices())
+    return _worker_devices[worker.id]
 
 
 def task_stream() -> contextlib.AbstractContextManager[Any]:

@@ -1,22 +1,50 @@
 """Matrix products, spectra and convolution."""
 
 from ._streams import AnyStream
-from ._types import Image, Scalar, Size, rules, write
+from ._types import Image, Size, rules, write
 
-__all__ = ['Convolution', 'DFT', 'createConvolution', 'createDFT', 'dft', 'gemm', 'mulAndScaleSpectrums', 'mulSpectrums']
+__all__ = [
+    "Convolution",
+    "DFT",
+    "createConvolution",
+    "createDFT",
+    "dft",
+    "gemm",
+    "mulAndScaleSpectrums",
+    "mulSpectrums",
+]
 
 
-def gemm(src1: Image, src2: Image, alpha: float, src3: Image, beta: float, dst: Image = None, flags: int = 0, stream: AnyStream = None) -> Image:
+def gemm(
+    src1: Image,
+    src2: Image,
+    alpha: float,
+    src3: Image,
+    beta: float,
+    dst: Image = None,
+    flags: int = 0,
+    stream: AnyStream = None,
+) -> Image:
     """alpha * src1 @ src2 + beta * src3, where src3 may be None."""
     return write(rules.gemm(src1, src2, alpha, src3, beta, flags), dst, stream)
 
 
-def mulSpectrums(src1: Image, src2: Image, flags: int, dst: Image = None, conjB: bool = False, stream: AnyStream = None) -> Image:
+def mulSpectrums(
+    src1: Image, src2: Image, flags: int, dst: Image = None, conjB: bool = False, stream: AnyStream = None
+) -> Image:
     """The complex product of two-channel images. The flags have no effect."""
     return write(rules.mulSpectrums(src1, src2, 1, conjB), dst, stream)
 
 
-def mulAndScaleSpectrums(src1: Image, src2: Image, flags: int, scale: float, dst: Image = None, conjB: bool = False, stream: AnyStream = None) -> Image:
+def mulAndScaleSpectrums(
+    src1: Image,
+    src2: Image,
+    flags: int,
+    scale: float,
+    dst: Image = None,
+    conjB: bool = False,
+    stream: AnyStream = None,
+) -> Image:
     """mulSpectrums() times scale."""
     return write(rules.mulSpectrums(src1, src2, scale, conjB), dst, stream)
 
@@ -43,8 +71,10 @@ class Convolution:
     def __init__(self, user_block_size: Size = (0, 0)) -> None:
         pass
 
-    def convolve(self, image: Image, templ: Image, result: Image = None, ccorr: bool = False, stream: AnyStream = None) -> Image:
-        """The valid part of the correlation, or without `ccorr` as much of the full convolution's top left."""
+    def convolve(
+        self, image: Image, templ: Image, result: Image = None, ccorr: bool = False, stream: AnyStream = None
+    ) -> Image:
+        """The valid part of the correlation, or without `ccorr` the full convolution's top left."""
         return write(rules.convolve(image, templ, ccorr), result, stream)
 
 

@@ -11,9 +11,15 @@ from ._streams import AnyStream
 from ._types import channels_of, depth_of, rules
 
 __all__ = [
-    "BufferPool", "createContinuous", "createGpuMatFromCudaMemory", "ensureSizeIsEnough", "registerPageLocked",
-    "setBufferPoolConfig", "setBufferPoolUsage", "unregisterPageLocked",
-]  # fmt: skip
+    "BufferPool",
+    "createContinuous",
+    "createGpuMatFromCudaMemory",
+    "ensureSizeIsEnough",
+    "registerPageLocked",
+    "setBufferPoolConfig",
+    "setBufferPoolUsage",
+    "unregisterPageLocked",
+]
 
 
 def createContinuous(rows: int, cols: int, type: int, arr: GpuMat | None = None) -> GpuMat:

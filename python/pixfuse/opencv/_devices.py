@@ -4,9 +4,14 @@ from .. import _core
 from ._types import rules
 
 __all__ = [
-    "DeviceInfo", "getCudaEnabledDeviceCount", "getDevice", "printCudaDeviceInfo", "printShortCudaDeviceInfo",
-    "resetDevice", "setDevice",
-]  # fmt: skip
+    "DeviceInfo",
+    "getCudaEnabledDeviceCount",
+    "getDevice",
+    "printCudaDeviceInfo",
+    "printShortCudaDeviceInfo",
+    "resetDevice",
+    "setDevice",
+]
 
 # CUdevice_attribute's values.
 _MAX_THREADS_PER_BLOCK, _WARP_SIZE, _MULTIPROCESSORS, _MAJOR, _MINOR = 1, 10, 16, 75, 76
@@ -28,7 +33,7 @@ def setDevice(device: int) -> None:
 
 
 def resetDevice() -> None:
-    """Gives idle memory back. Other libraries share the device's context, so images and streams stay valid."""
+    """Gives idle memory back. Other libraries share the context, so images and streams stay valid."""
     _core.trim_memory(rules.device_at(getDevice()))
 
 

@@ -7,27 +7,71 @@ from typing import Any
 import numpy as np
 
 from ._streams import AnyStream
-from ._types import Image, Scalar, Size, rules, write
+from ._types import Image, Scalar, rules, write
 
-__all__ = ['abs', 'absdiff', 'absdiffWithScalar', 'add', 'addWeighted', 'addWithScalar', 'bitwise_and', 'bitwise_and_with_scalar', 'bitwise_not', 'bitwise_or', 'bitwise_or_with_scalar', 'bitwise_xor', 'bitwise_xor_with_scalar', 'compare', 'compareWithScalar', 'convertFp16', 'divide', 'divideWithScalar', 'exp', 'inRange', 'log', 'lshift', 'max', 'maxWithScalar', 'min', 'minWithScalar', 'multiply', 'multiplyWithScalar', 'pow', 'rshift', 'sqr', 'sqrt', 'subtract', 'subtractWithScalar', 'threshold']
+__all__ = [
+    "abs",
+    "absdiff",
+    "absdiffWithScalar",
+    "add",
+    "addWeighted",
+    "addWithScalar",
+    "bitwise_and",
+    "bitwise_and_with_scalar",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_or_with_scalar",
+    "bitwise_xor",
+    "bitwise_xor_with_scalar",
+    "compare",
+    "compareWithScalar",
+    "convertFp16",
+    "divide",
+    "divideWithScalar",
+    "exp",
+    "inRange",
+    "log",
+    "lshift",
+    "max",
+    "maxWithScalar",
+    "min",
+    "minWithScalar",
+    "multiply",
+    "multiplyWithScalar",
+    "pow",
+    "rshift",
+    "sqr",
+    "sqrt",
+    "subtract",
+    "subtractWithScalar",
+    "threshold",
+]
 
 
-def add(src1: Image, src2: Image, dst: Image = None, mask: Image = None, dtype: int = -1, stream: AnyStream = None) -> Image:
+def add(
+    src1: Image, src2: Image, dst: Image = None, mask: Image = None, dtype: int = -1, stream: AnyStream = None
+) -> Image:
     """src1 + src2. Either may be a number, which serves every channel, or a tuple."""
     return write(rules.add(src1, src2, mask, 1, dtype), dst, stream)
 
 
-def subtract(src1: Image, src2: Image, dst: Image = None, mask: Image = None, dtype: int = -1, stream: AnyStream = None) -> Image:
+def subtract(
+    src1: Image, src2: Image, dst: Image = None, mask: Image = None, dtype: int = -1, stream: AnyStream = None
+) -> Image:
     """src1 - src2"""
     return write(rules.subtract(src1, src2, mask, 1, dtype), dst, stream)
 
 
-def multiply(src1: Image, src2: Image, dst: Image = None, scale: float = 1, dtype: int = -1, stream: AnyStream = None) -> Image:
+def multiply(
+    src1: Image, src2: Image, dst: Image = None, scale: float = 1, dtype: int = -1, stream: AnyStream = None
+) -> Image:
     """src1 * src2 * scale"""
     return write(rules.multiply(src1, src2, None, scale, dtype), dst, stream)
 
 
-def divide(src1: Image, src2: Image, dst: Image = None, scale: float = 1, dtype: int = -1, stream: AnyStream = None) -> Image:
+def divide(
+    src1: Image, src2: Image, dst: Image = None, scale: float = 1, dtype: int = -1, stream: AnyStream = None
+) -> Image:
     """src1 * scale / src2, and 0 where src2 is."""
     return write(rules.divide(src1, src2, None, scale, dtype), dst, stream)
 
@@ -47,17 +91,23 @@ def max(src1: Image, src2: Image, dst: Image = None, stream: AnyStream = None) -
     return write(rules.max(src1, src2, None, 1, -1), dst, stream)
 
 
-def bitwise_and(src1: Image, src2: Image, dst: Image = None, mask: Image = None, stream: AnyStream = None) -> Image:
+def bitwise_and(
+    src1: Image, src2: Image, dst: Image = None, mask: Image = None, stream: AnyStream = None
+) -> Image:
     """src1 & src2"""
     return write(rules.bitwise_and(src1, src2, mask, 1, -1), dst, stream)
 
 
-def bitwise_or(src1: Image, src2: Image, dst: Image = None, mask: Image = None, stream: AnyStream = None) -> Image:
+def bitwise_or(
+    src1: Image, src2: Image, dst: Image = None, mask: Image = None, stream: AnyStream = None
+) -> Image:
     """src1 | src2"""
     return write(rules.bitwise_or(src1, src2, mask, 1, -1), dst, stream)
 
 
-def bitwise_xor(src1: Image, src2: Image, dst: Image = None, mask: Image = None, stream: AnyStream = None) -> Image:
+def bitwise_xor(
+    src1: Image, src2: Image, dst: Image = None, mask: Image = None, stream: AnyStream = None
+) -> Image:
     """src1 ^ src2"""
     return write(rules.bitwise_xor(src1, src2, mask, 1, -1), dst, stream)
 
@@ -88,7 +138,16 @@ bitwise_or_with_scalar = _with_scalar(bitwise_or)
 bitwise_xor_with_scalar = _with_scalar(bitwise_xor)
 
 
-def addWeighted(src1: Image, alpha: float, src2: Image, beta: float, gamma: float, dst: Image = None, dtype: int = -1, stream: AnyStream = None) -> Image:
+def addWeighted(
+    src1: Image,
+    alpha: float,
+    src2: Image,
+    beta: float,
+    gamma: float,
+    dst: Image = None,
+    dtype: int = -1,
+    stream: AnyStream = None,
+) -> Image:
     """src1 * alpha + src2 * beta + gamma"""
     return write(rules.addWeighted(src1, alpha, src2, beta, gamma, dtype), dst, stream)
 
@@ -148,12 +207,12 @@ def inRange(src: Image, lowerb: Image, upperb: Image, dst: Image = None, stream:
     return write(rules.inRange(src, lowerb, upperb), dst, stream)
 
 
-def threshold(src: Image, thresh: float, maxval: float, type: int, dst: Image = None, stream: AnyStream = None) -> tuple[float, Image]:
+def threshold(
+    src: Image, thresh: float, maxval: float, type: int, dst: Image = None, stream: AnyStream = None
+) -> tuple[float, Image]:
     """(the level that was used, dst). Finding a level blocks."""
     plan, level = rules.threshold(src, thresh, maxval, type, stream)
     if level is not None:
         return level, write(plan, dst, stream)
     dst, found = plan.write((dst, np.empty((1, 1))), stream)
     return found.item(), dst
-
-

@@ -7,9 +7,9 @@ import numpy as np
 from ._buffers import createContinuous
 from ._mats import GpuMat
 from ._streams import AnyStream
-from ._types import Image, Scalar, Size, rules, write
+from ._types import Image, Scalar, rules, write
 
-__all__ = ['LookUpTable', 'copyMakeBorder', 'createLookUpTable', 'flip', 'merge', 'split', 'transpose']
+__all__ = ["LookUpTable", "copyMakeBorder", "createLookUpTable", "flip", "merge", "split", "transpose"]
 
 
 def merge(src: Sequence[Image], dst: Image = None, stream: AnyStream = None) -> Image:
@@ -32,13 +32,23 @@ def flip(src: Image, flipCode: int, dst: Image = None, stream: AnyStream = None)
     return write(rules.flip(src, flipCode), dst, stream)
 
 
-def copyMakeBorder(src: Image, top: int, bottom: int, left: int, right: int, borderType: int, dst: Image = None, value: Scalar = 0, stream: AnyStream = None) -> Image:
+def copyMakeBorder(
+    src: Image,
+    top: int,
+    bottom: int,
+    left: int,
+    right: int,
+    borderType: int,
+    dst: Image = None,
+    value: Scalar = 0,
+    stream: AnyStream = None,
+) -> Image:
     """src with margins. Nothing outside a view is read."""
     return write(rules.copyMakeBorder(src, top, bottom, left, right, borderType, value), dst, stream)
 
 
 class LookUpTable:
-    """256 entries, with one channel or the source's. A continuous GpuMat is shared, and any other is copied."""
+    """256 entries, with one channel or the source's. It is copied, unless it is a continuous GpuMat."""
 
     def __init__(self, lut: Image) -> None:
         if not (isinstance(lut, GpuMat) and lut.isContinuous()):

@@ -55,7 +55,9 @@ class _Matrix(_Slot):
         """create(rows, cols, type) or create(size, type). It keeps pixels of that size and type."""
         rows, cols, code = shape_and_rest(arguments)
         if self.empty() or (self.size(), self.type()) != ((cols, rows), code):
-            self._mat = rules.allocate(rows, cols, depth_of(code), channels_of(code), self._pinned, self._pinned)
+            self._mat = rules.allocate(
+                rows, cols, depth_of(code), channels_of(code), self._pinned, self._pinned
+            )
 
     def release(self) -> None:
         """Lets go of the pixels."""
@@ -172,7 +174,9 @@ class GpuMat(_Matrix):
         (dst,) = given or [dst]
         return write(rules.copyTo(self, None), np.empty((0, 0), np.uint8) if dst is None else dst, stream)
 
-    def copyTo(self, *arguments: Any, dst: Image = None, mask: Image = None, stream: AnyStream = None) -> Image:
+    def copyTo(
+        self, *arguments: Any, dst: Image = None, mask: Image = None, stream: AnyStream = None
+    ) -> Image:
         """copyTo([dst]), copyTo(stream[, dst]), copyTo(mask, dst) or copyTo(mask, stream[, dst])."""
         given, stream = _take_stream(arguments, stream)
         starts_with_mask = len(arguments) > 1 and len(given) > 0 and arguments[0] is given[0]
@@ -189,9 +193,15 @@ class GpuMat(_Matrix):
         return self
 
     def convertTo(
-        self, rtype: int, *arguments: Any, dst: Image = None, alpha: float = 1, beta: float = 0, stream: AnyStream = None
+        self,
+        rtype: int,
+        *arguments: Any,
+        dst: Image = None,
+        alpha: float = 1,
+        beta: float = 0,
+        stream: AnyStream = None,
     ) -> Image:
-        """alpha * self + beta in another depth. alpha, beta, dst and stream may come in any of cv2's orders."""
+        """alpha * self + beta in another depth. The arguments may come in any of cv2's orders."""
         given, stream = _take_stream(arguments, stream)
         numbers = [item for item in given if np.isscalar(item)]
         (dst,) = [item for item in given if not np.isscalar(item)] or [dst]

@@ -6,9 +6,30 @@ from typing import Any
 from .._core import ArgumentError
 from ._constants import NORM_L2
 from ._streams import AnyStream
-from ._types import Image, Scalar, Size, rules, write
+from ._types import Image, Size, rules, write
 
-__all__ = ['absSum', 'calcAbsSum', 'calcNorm', 'calcNormDiff', 'calcSqrSum', 'calcSum', 'countNonZero', 'findMinMax', 'findMinMaxLoc', 'integral', 'meanStdDev', 'minMax', 'minMaxLoc', 'norm', 'normalize', 'rectStdDev', 'reduce', 'sqrIntegral', 'sqrSum', 'sum']
+__all__ = [
+    "absSum",
+    "calcAbsSum",
+    "calcNorm",
+    "calcNormDiff",
+    "calcSqrSum",
+    "calcSum",
+    "countNonZero",
+    "findMinMax",
+    "findMinMaxLoc",
+    "integral",
+    "meanStdDev",
+    "minMax",
+    "minMaxLoc",
+    "norm",
+    "normalize",
+    "rectStdDev",
+    "reduce",
+    "sqrIntegral",
+    "sqrSum",
+    "sum",
+]
 
 
 def _four(name: str, numbers: tuple[float, ...]) -> tuple[float, ...]:
@@ -62,12 +83,16 @@ def _norm_of_difference(src1: Image, src2: Image, normType: int = NORM_L2) -> An
     return rules.normDiff(src1, src2, normType)
 
 
-def calcNorm(src: Image, normType: int, dst: Image = None, mask: Image = None, stream: AnyStream = None) -> Image:
+def calcNorm(
+    src: Image, normType: int, dst: Image = None, mask: Image = None, stream: AnyStream = None
+) -> Image:
     """norm() as a 1x1 image."""
     return write(rules.norm(src, normType, mask), dst, stream)
 
 
-def calcNormDiff(src1: Image, src2: Image, dst: Image = None, normType: int = NORM_L2, stream: AnyStream = None) -> Image:
+def calcNormDiff(
+    src1: Image, src2: Image, dst: Image = None, normType: int = NORM_L2, stream: AnyStream = None
+) -> Image:
     """The norm of src1 - src2 as a 1x1 image."""
     return write(rules.normDiff(src1, src2, normType), dst, stream)
 
@@ -90,7 +115,9 @@ def minMaxLoc(src: Image, mask: Image = None) -> tuple[float, float, tuple[int, 
     return low, high, (x, y), (other_x, other_y)
 
 
-def findMinMaxLoc(src: Image, minMaxVals: Image = None, loc: Image = None, mask: Image = None, stream: AnyStream = None) -> tuple[Image, ...]:
+def findMinMaxLoc(
+    src: Image, minMaxVals: Image = None, loc: Image = None, mask: Image = None, stream: AnyStream = None
+) -> tuple[Image, ...]:
     """Two columns: the least and the greatest value, and y * cols + x of each."""
     return tuple(rules.findMinMaxLoc(src, mask).write((minMaxVals, loc), stream))
 
@@ -106,12 +133,23 @@ def meanStdDev(src: Image, mask: Image = None, dst: Image = None, stream: AnyStr
     return write(rules.meanStdDev(src, mask), dst, stream)
 
 
-def reduce(mtx: Image, dim: int, reduceOp: int, vec: Image = None, dtype: int = -1, stream: AnyStream = None) -> Image:
+def reduce(
+    mtx: Image, dim: int, reduceOp: int, vec: Image = None, dtype: int = -1, stream: AnyStream = None
+) -> Image:
     """Dimension 0 gives one row, and 1 one column."""
     return write(rules.reduce(mtx, dim, reduceOp, dtype), vec, stream)
 
 
-def normalize(src: Image, alpha: float, beta: float, norm_type: int, dtype: int, dst: Image = None, mask: Image = None, stream: AnyStream = None) -> Image:
+def normalize(
+    src: Image,
+    alpha: float,
+    beta: float,
+    norm_type: int,
+    dtype: int,
+    dst: Image = None,
+    mask: Image = None,
+    stream: AnyStream = None,
+) -> Image:
     """src scaled to the norm alpha, or with NORM_MINMAX onto alpha to beta."""
     return write(rules.normalize(src, alpha, beta, norm_type, dtype, mask), dst, stream)
 
@@ -129,5 +167,3 @@ def sqrIntegral(src: Image, sqsum: Image = None, stream: AnyStream = None) -> Im
 def rectStdDev(src: Image, sqr: Image, rect: Size, dst: Image = None, stream: AnyStream = None) -> Image:
     """The deviation of the box (x, y, width, height) at each pixel, from two integrals."""
     return write(rules.rectStdDev(src, sqr, rect), dst, stream)
-
-

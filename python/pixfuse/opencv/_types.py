@@ -32,7 +32,9 @@ def make_type(depth: int, channels: int) -> int:
 def depth_of(code: int) -> int:
     depth = code & ((1 << _DEPTH_BITS) - 1)
     if code < 0 or depth > 7:
-        raise _core.ArgumentError(f"type: {code} has none of the depths 8U, 8S, 16U, 16S, 32S, 16F, 32F and 64F")
+        raise _core.ArgumentError(
+            f"type: {code} has none of the depths 8U, 8S, 16U, 16S, 32S, 16F, 32F and 64F"
+        )
     return depth
 
 

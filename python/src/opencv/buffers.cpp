@@ -23,7 +23,8 @@ std::uintptr_t address_of(const Image& image) {
 /// For the program's own kernels, which we can't see.
 std::uintptr_t expose(const Image& image) {
     Buffer& buffer = *image.buffer();
-    if (const LaneRef writer = buffer.writer; writer && writer->fused_scopes > 0 && writer->captured == nullptr)
+    if (const LaneRef writer = buffer.writer;
+        writer && writer->fused_scopes > 0 && writer->captured == nullptr)
         without_gil([&] { return writer->stream.record(); });
     if (buffer.on_gpu()) buffer.add_guest(default_lane(image.mat.device()));
     return address_of(image);
@@ -31,30 +32,39 @@ std::uintptr_t expose(const Image& image) {
 
 void bind_slot(nb::module_& m) {
     nb::class_<Slot>(m, "Slot")
-        .def("__init__", [](Slot* self, bool pinned) { new (self) Slot{{}, pinned ? Memory::pinned : Memory::device}; })
-        .def_prop_rw("_mat", [](const Slot& self) { return self.image ? nb::cast(Image(*self.image)) : nb::none(); },
-                     [](Slot& self, const Image* image) {
-                         self.image = image != nullptr ? std::optional(*image) : std::nullopt;
-                     }, nb::arg().none());
+        .def("__init__",
+             [](Slot* self, bool pinned) {
+                 new (self) Slot{{}, pinned ? Memory::pinned : Memory::device};
+             })
+        .def_prop_rw(
+            "_mat", [](const Slot& self) { return self.image ? nb::cast(Image(*self.image)) : nb::none(); },
+            [](Slot& self, const Image* image) {
+                self.image = image != nullptr ? std::optional(*image) : std::nullopt;
+            },
+            nb::arg().none());
 
     m.def("allocate", [](int rows, int columns, int depth, int channels, bool pinned, bool continuous) {
         return image_of(without_gil([&] {
-            return rules::allocate({columns, rows}, type_of(depth, channels), pinned ? Memory::pinned : Memory::device,
-                                   continuous);
+            return rules::allocate({columns, rows}, type_of(depth, channels),
+                                   pinned ? Memory::pinned : Memory::device, continuous);
         }));
     });
-    m.def("borrow", [](std::uintptr_t address, int rows, int columns, int depth, int channels, std::size_t step) {
+    m.def("borrow", [](std::uintptr_t address, int rows, int columns, int depth, int channels,
+                       std::size_t step) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        return image_of(Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels), step,
-                                  Memory::device, without_gil(rules::current_device)));
+        return image_of(Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels),
+                                  step, Memory::device, without_gil(rules::current_device)));
     });
     m.def("reshape", [](const Image& image, int rows, int columns, int channels) {
         return Image(image.mat.reshape({columns, rows}, channels), image.buffer());
     });
-    m.def("channels", [](Given<Mat> image) {
- Call call("polar");
- return image.read(call).channels();
-}, nb::arg().none());
+    m.def(
+        "channels",
+        [](Given<Mat> image) {
+            Call call("polar");
+            return image.read(call).channels();
+        },
+        nb::arg().none());
     m.def("whole", [](const Image& image) { return Image(image.buffer()->pixels, image.buffer()); });
     m.def("address", address_of);
     m.def("expose", expose);
@@ -65,25 +75,33 @@ void bind_slot(nb::module_& m) {
 void bind_platform(nb::module_& m) {
     const nb::call_guard<nb::gil_scoped_release> released;
     m.def("make_stream", [](std::size_t flags) {
-        return StreamObject{std::make_shared<Lane>(without_gil([&] { return rules::Queue::create(flags).native(); }))};
+        return StreamObject{
+            std::make_shared<Lane>(without_gil([&] { return rules::Queue::create(flags).native(); }))};
     });
     m.def("null_stream", [] { return StreamObject{null_lane()}; });
     m.def("block", [](const StreamObject& null) {
         if (null_calls_block(*null.lane)) without_gil([&] { null.lane->stream.synchronize(); });
     });
     m.def("gpu_count", rules::gpu_count, released);
-    m.def("current_device", [] { return rules::current_device().index(); }, released);
+    m.def(
+        "current_device", [] { return rules::current_device().index(); }, released);
     m.def("set_device", rules::set_device, released);
-    m.def("device_at", [](int number) { return to_string(rules::device_at(number)); }, released);
-    m.def("device_name", [](int number) { return rules::device_facts(number).name; }, released);
-    m.def("total_bytes", [](int number) { return rules::device_facts(number).total_bytes; }, released);
+    m.def(
+        "device_at", [](int number) { return to_string(rules::device_at(number)); }, released);
+    m.def(
+        "device_name", [](int number) { return rules::device_facts(number).name; }, released);
+    m.def(
+        "total_bytes", [](int number) { return rules::device_facts(number).total_bytes; }, released);
     m.def("free_bytes", rules::free_bytes, released);
     m.def("attribute", rules::attribute, released);
-    m.def("set_pinned", [](const Image& image, bool pinned) {
-        const Mat& mat = image.mat;
-        const auto bytes = static_cast<std::size_t>(mat.size().area()) * size_of(mat.type());
-        pinned ? rules::pin(mat.data(), bytes) : rules::unpin(mat.data());
-    }, released);
+    m.def(
+        "set_pinned",
+        [](const Image& image, bool pinned) {
+            const Mat& mat = image.mat;
+            const auto bytes = static_cast<std::size_t>(mat.size().area()) * size_of(mat.type());
+            pinned ? rules::pin(mat.data(), bytes) : rules::unpin(mat.data());
+        },
+        released);
 }
 
 }  // namespace

@@ -37,9 +37,9 @@ void define(nb::module_& module, const char* name, R (*rule)(Parameters...)) {
     module.def(name, [name, rule](const nb::args& given) {
         if (given.size() != sizeof...(Parameters)) refuse_type(name, "the number of arguments is wrong");
         Call call(name);
-        std::size_t next = 0;
+        auto next = [&given, index = 0]() mutable -> nb::handle { return given[index++]; };
         const std::tuple<std::decay_t<Parameters>...> arguments{
-            Parameter<std::decay_t<Parameters>>::read(call, given[next++])...};
+            Parameter<std::decay_t<Parameters>>::read(call, next())...};
         Plan plan{name, std::move(call.uses.reads)};
         put(plan, std::apply(rule, arguments));
         return plan;
@@ -69,9 +69,10 @@ void bind_elementwise(nb::module_& m) {
     define(m, "bitwise_xor", binary<rules::Binary::bitwise_xor>);
     define(m, "bitwise_not", rules::bitwise_not);
     define(m, "compare", rules::compare);
-    define(m, "addWeighted", +[](M a, double alpha, M b, double beta, double gamma, DepthCode depth) {
-        return rules::add_weighted(a, alpha, b, beta, gamma, depth);
-    });
+    define(
+        m, "addWeighted", +[](M a, double alpha, M b, double beta, double gamma, DepthCode depth) {
+            return rules::add_weighted(a, alpha, b, beta, gamma, depth);
+        });
     define(m, "shift", rules::shift);
     define(m, "inRange", rules::in_range);
     define(m, "abs", unary<pixfuse::abs>);
@@ -79,90 +80,112 @@ void bind_elementwise(nb::module_& m) {
     define(m, "sqrt", unary<pixfuse::sqrt>);
     define(m, "exp", unary<pixfuse::exp>);
     define(m, "log", unary<pixfuse::log>);
-    define(m, "pow", +[](M x, double power) { return rules::Result(pow(x, power)); });
+    define(
+        m, "pow", +[](M x, double power) { return rules::Result(pow(x, power)); });
     define(m, "copyTo", rules::copy);
     define(m, "setTo", rules::fill);
-    define(m, "convertTo", +[](M x, DepthCode depth, double alpha, double beta) {
-        return rules::convert(x, depth, alpha, beta);
-    });
+    define(
+        m, "convertTo", +[](M x, DepthCode depth, double alpha, double beta) {
+            return rules::convert(x, depth, alpha, beta);
+        });
     define(m, "convertFp16", rules::convert_fp16);
 }
 
 /// Two planes, or with an empty `y` the channels of `x`.
 Cartesian vectors(const char* name, M x, M y) {
     if (!y.empty() || x.empty()) return rules::planes(name, x, y);
-    if (x.channels() != 2) refuse_value(name, "one image must have 2 channels, not " + std::to_string(x.channels()));
+    if (x.channels() != 2)
+        refuse_value(name, "one image must have 2 channels, not " + std::to_string(x.channels()));
     return {channel(x, 0), channel(x, 1)};
 }
 
 void bind_polar(nb::module_& m) {
-    define(m, "magnitude", +[](M a, M b) {
-        const auto [x, y] = vectors("magnitude", a, b);
-        return rules::Result(magnitude(x, y));
-    });
-    define(m, "magnitudeSqr", +[](M a, M b) {
-        const auto [x, y] = vectors("magnitudeSqr", a, b);
-        return rules::Result(magnitude_sqr(x, y));
-    });
-    define(m, "phase", +[](M a, M b, bool degrees) {
-        const auto [x, y] = vectors("phase", a, b);
-        return rules::Result(phase(x, y, unit(degrees)));
-    });
-    define(m, "cartToPolar", +[](M a, M b, bool degrees) {
-        const auto [x, y] = vectors("cartToPolar", a, b);
-        const Polar polar = cart_to_polar(x, y, unit(degrees));
-        return both(polar.magnitude, polar.angle);
-    });
-    define(m, "polarToCart", +[](M length, M angle, bool degrees) {
-        const Cartesian planes = angle.empty() && !length.empty()
-                                     ? [&] {
-                                           const auto [radius, turn] = vectors("polarToCart", length, angle);
-                                           return polar_to_cart(radius, turn, unit(degrees));
-                                       }()
-                                     : rules::polar_to_cart(length, angle, degrees);
-        return both(planes.x, planes.y);
-    });
+    define(
+        m, "magnitude", +[](M a, M b) {
+            const auto [x, y] = vectors("magnitude", a, b);
+            return rules::Result(magnitude(x, y));
+        });
+    define(
+        m, "magnitudeSqr", +[](M a, M b) {
+            const auto [x, y] = vectors("magnitudeSqr", a, b);
+            return rules::Result(magnitude_sqr(x, y));
+        });
+    define(
+        m, "phase", +[](M a, M b, bool degrees) {
+            const auto [x, y] = vectors("phase", a, b);
+            return rules::Result(phase(x, y, unit(degrees)));
+        });
+    define(
+        m, "cartToPolar", +[](M a, M b, bool degrees) {
+            const auto [x, y] = vectors("cartToPolar", a, b);
+            const Polar polar = cart_to_polar(x, y, unit(degrees));
+            return both(polar.magnitude, polar.angle);
+        });
+    define(
+        m, "polarToCart", +[](M length, M angle, bool degrees) {
+            const Cartesian planes =
+                angle.empty() && !length.empty() ? [&] {
+                    const auto [radius, turn] = vectors("polarToCart", length, angle);
+                    return polar_to_cart(radius, turn, unit(degrees));
+                }()
+                                                 : rules::polar_to_cart(length, angle, degrees);
+            return both(planes.x, planes.y);
+        });
     define(m, "mulSpectrums", rules::multiply_spectra);
 }
 
 void bind_layout(nb::module_& m) {
-    define(m, "merge", +[](const std::vector<Mat>& parts) { return rules::Result(merge(parts)); });
-    define(m, "split", +[](M x) {
-        const std::vector<Expr> planes = split(x);
-        return std::vector<rules::Result>(planes.begin(), planes.end());
-    });
-    define(m, "transpose", +[](M x) { return rules::Result(transpose(x)); });
+    define(
+        m, "merge", +[](const std::vector<Mat>& parts) { return rules::Result(merge(parts)); });
+    define(
+        m, "split", +[](M x) {
+            const std::vector<Expr> planes = split(x);
+            return std::vector<rules::Result>(planes.begin(), planes.end());
+        });
+    define(
+        m, "transpose", +[](M x) { return rules::Result(transpose(x)); });
     define(m, "flip", rules::flip);
     define(m, "copyMakeBorder", rules::make_border);
-    define(m, "LookUpTable", +[](M x, M table) { return rules::look_up(x, rules::make_table(table)); });
+    define(
+        m, "LookUpTable", +[](M x, M table) { return rules::look_up(x, rules::make_table(table)); });
 }
 
 void bind_statistics(nb::module_& m) {
-    define(m, "sum", +[](M x, M mask) { return rules::total(rules::Total::sum, x, mask); });
-    define(m, "absSum", +[](M x, M mask) { return rules::total(rules::Total::abs_sum, x, mask); });
-    define(m, "sqrSum", +[](M x, M mask) { return rules::total(rules::Total::sqr_sum, x, mask); });
+    define(
+        m, "sum", +[](M x, M mask) { return rules::total(rules::Total::sum, x, mask); });
+    define(
+        m, "absSum", +[](M x, M mask) { return rules::total(rules::Total::abs_sum, x, mask); });
+    define(
+        m, "sqrSum", +[](M x, M mask) { return rules::total(rules::Total::sqr_sum, x, mask); });
     define(m, "norm", rules::norm);
     define(m, "normDiff", rules::norm_diff);
     define(m, "minMax", rules::min_max);
-    define(m, "minMaxLoc", +[](M x, M mask) {
-        const Expr found = rules::located_extrema(x, mask);
-        return rules::Reduced{found, found};
-    });
-    define(m, "findMinMaxLoc", +[](M x, M mask) {
-        const auto results = rules::find_min_max_loc(x, mask);
-        return std::vector(results.begin(), results.end());
-    });
+    define(
+        m, "minMaxLoc", +[](M x, M mask) {
+            const Expr found = rules::located_extrema(x, mask);
+            return rules::Reduced{found, found};
+        });
+    define(
+        m, "findMinMaxLoc", +[](M x, M mask) {
+            const auto results = rules::find_min_max_loc(x, mask);
+            return std::vector(results.begin(), results.end());
+        });
     define(m, "countNonZero", rules::count_non_zero);
     define(m, "meanStdDev", rules::mean_stddev);
-    define(m, "reduce", +[](M x, int dimension, int operation, DepthCode depth) {
-        return rules::reduce(x, dimension, operation, depth);
-    });
-    define(m, "normalize", +[](M x, double alpha, double beta, int type, DepthCode depth, M mask) {
-        return rules::normalize(x, alpha, beta, type, depth, mask);
-    });
+    define(
+        m, "reduce", +[](M x, int dimension, int operation, DepthCode depth) {
+            return rules::reduce(x, dimension, operation, depth);
+        });
+    define(
+        m, "normalize", +[](M x, double alpha, double beta, int type, DepthCode depth, M mask) {
+            return rules::normalize(x, alpha, beta, type, depth, mask);
+        });
     define(m, "integral", rules::integral);
-    define(m, "sqrIntegral", +[](M x) { return rules::Result(sqr_integral(x)); });
-    define(m, "rectStdDev", +[](M sums, M squares, Rect rect) { return rules::Result(rect_stddev(sums, squares, rect)); });
+    define(
+        m, "sqrIntegral", +[](M x) { return rules::Result(sqr_integral(x)); });
+    define(
+        m, "rectStdDev",
+        +[](M sums, M squares, Rect rect) { return rules::Result(rect_stddev(sums, squares, rect)); });
 }
 
 /// A plan whose second result, if it has one, is the level that the device finds; and the level otherwise.
@@ -172,7 +195,9 @@ nb::tuple plan_threshold(Given<Mat> source, double level, double value, int type
     const LaneRef named = named_lane(call.name, stream);
     const LaneRef lane = named ? named : null_lane();
     std::optional<rules::Thresholded> made;
-    const auto apply_rule = [&] { made = rules::threshold(x, level, value, type, rules::Queue(lane->stream)); };
+    const auto apply_rule = [&] {
+        made = rules::threshold(x, level, value, type, rules::Queue(lane->stream));
+    };
     if (type > static_cast<int>(Threshold::to_zero_inverse)) {
         Submission::run(lane, call.uses, apply_rule);  // It may read the pixels to find the level.
     } else {
@@ -190,7 +215,9 @@ void bind_opencv(nb::module_& module) {
     nb::class_<Plan>(m, "Plan", nb::pooled())
         .def("write", &Plan::write, nb::arg("destinations"), nb::arg("stream").none())
         .def("fetch", &Plan::fetch, nb::arg("stream") = nb::none())
-        .def("interleave", [](Plan& self) { self.results = {merge({self.results.at(0).value, self.results.at(1).value})}; });
+        .def("interleave", [](Plan& self) {
+            self.results = {merge({self.results.at(0).value, self.results.at(1).value})};
+        });
     bind_buffers(m);
     bind_elementwise(m);
     bind_polar(m);

@@ -37,7 +37,8 @@ struct Destination {
             reused = image;
         } else if (slot == nullptr && mat.memory() != Memory::host) {
             refuse_value(name, "the result is " + to_string(result.size) + " of " + to_string(result.type) +
-                                   ", but the output is " + to_string(mat.size()) + " of " + to_string(mat.type()));
+                                   ", but the output is " + to_string(mat.size()) + " of " +
+                                   to_string(mat.type()));
         }
     }
 
@@ -79,7 +80,9 @@ nb::list Plan::write(nb::handle given, nb::handle stream) const {
     const LaneRef named = named_lane(name, stream);
     const LaneRef lane = named ? named : null_lane();
     const bool blocks = !named && null_calls_block(*lane);
-    const auto is_resident = [](const BufferRef& buffer) { return buffer->pixels.memory() == Memory::device; };
+    const auto is_resident = [](const BufferRef& buffer) {
+        return buffer->pixels.memory() == Memory::device;
+    };
     const bool on_device = reads.empty() || std::ranges::any_of(reads, is_resident);
 
     Uses uses{.reads = reads};
@@ -101,9 +104,10 @@ nb::list Plan::write(nb::handle given, nb::handle stream) const {
         for (const rules::Result& result : results) {
             const Destination& to = destinations[outputs.size()];
             outputs.push_back({&result,
-                               to.reused                     ? to.reused->mat
-                               : to.memory == Memory::device ? queue.allocate(result.size, result.type, result.continuous)
-                                                             : Mat(result.size, result.type, to.memory, lane->device()),
+                               to.reused ? to.reused->mat
+                               : to.memory == Memory::device
+                                   ? queue.allocate(result.size, result.type, result.continuous)
+                                   : Mat(result.size, result.type, to.memory, lane->device()),
                                !to.reused});
         }
         queue.write(outputs);
@@ -131,7 +135,8 @@ Mat Parameter<Mat>::read(Call& call, nb::handle object) {
 }
 
 std::vector<Mat> Parameter<std::vector<Mat>>::read(Call& call, nb::handle object) {
-    if (!has_items(object)) refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
+    if (!has_items(object))
+        refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
     std::vector<Mat> parts;
     for (const nb::handle item : object) parts.push_back(Parameter<Mat>::read(call, item));
     return parts;
@@ -139,7 +144,8 @@ std::vector<Mat> Parameter<std::vector<Mat>>::read(Call& call, nb::handle object
 
 // As a cv::Scalar: one number is for the first channel only.
 Scalar Parameter<Scalar>::read(Call& call, nb::handle object) {
-    const Scalar numbers = scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
+    const Scalar numbers =
+        scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
     return numbers.channels() == 1 ? Scalar(numbers[0], 0) : numbers;
 }
 
