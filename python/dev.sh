@@ -97,8 +97,11 @@ lint() {
   find python/src -name '*pp' -print0 | xargs -0 clang-format-16 --dry-run --Werror
   local includes=(-Iinclude -Isrc -Ipython/src -isystem "$("$python" -m nanobind --include_dir)"
     -isystem "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")
-  find "$root/python/src" -name '*.cpp' -print0 | xargs -0 -I{} -P "$(nproc)" \
-    clang-tidy-16 --quiet {} -- -std=c++20 -fno-caret-diagnostics "${includes[@]}"
+  # Each folder is checked as one file: most of a file's time goes to nanobind's headers.
+  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$root"/python/src/*.cpp >"$work/native.cpp"
+  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$root"/python/src/opencv/*.cpp >"$work/opencv.cpp"
+  printf '%s\0' "$work"/{native,opencv}.cpp | xargs -0 -I{} -P 2 clang-tidy-16 --quiet --config-file=.clang-tidy \
+    --header-filter='python/src/' --checks=-misc-definitions-in-headers {} -- -std=c++20 -fno-caret-diagnostics "${includes[@]}"
 }
 
 verb=${1:-}

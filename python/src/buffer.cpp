@@ -60,7 +60,8 @@ void Buffer::hand_to(const Lane& lane) const {
 }
 
 void Buffer::hand_to_host() const {
-    for (const LaneRef& user : users_of(*this)) without_gil([&] { user->stream.synchronize(); });
+    for (const LaneRef& user : users_of(*this))
+        without_gil([stream = user->stream] { stream.synchronize(); });
 }
 
 void Buffer::add_guest(const LaneRef& lane) {

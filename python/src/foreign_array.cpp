@@ -185,7 +185,7 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
     if (const nb::object stream = field("stream"); !stream.is_none()) {
         const auto number = nb::cast<StreamHandle>(stream);
         if (number == 0) refuse_value(operation, "__cuda_array_interface__ may not name stream 0");
-        array.guest = wrap_lane(from_protocol(number), array.device, object);
+        array.guest = borrow_lane(from_protocol(number), array.device);
     }
     return array;
 }

@@ -23,7 +23,19 @@ Stream wrap_stream(StreamHandle handle, Device device) {
 
 void Lane::follow(const Lane& other) const {
     if (this == &other || (is(other.device(), other.handle()) && other.fused_scopes == 0)) return;
-    without_gil([&] { stream.wait(other.stream.record()); });
+    without_gil([later = stream, earlier = other.stream] { later.wait(earlier.record()); });
+}
+
+void Lane::detach() noexcept {
+    try {
+        stream = without_gil([wrapped = stream] {
+            const Stream own(wrapped.device());
+            own.wait(wrapped.record());
+            return own;
+        });
+    } catch (const Error&) {
+        return;  // The handle went with its context, or stayed in the parent of a fork.
+    }
 }
 
 const LaneRef& default_lane(Device device) {

@@ -35,6 +35,8 @@ struct Lane {
 
     /// Makes later work here wait for what `other` has been given so far.
     void follow(const Lane& other) const;
+    /// Lets go of a wrapped handle, for a stream of our own that comes after its work.
+    void detach() noexcept;
 
     nb::object owner;  ///< Keeps a wrapped handle valid.
     Stream stream;
@@ -48,6 +50,8 @@ using LaneRef = std::shared_ptr<Lane>;
 /// Python's Stream.
 struct StreamObject {
     LaneRef lane;
+    /// Detaches a bare handle when the last wrapper is gone, as Mats remember their streams for longer.
+    std::shared_ptr<void> lease;
 };
 
 /// On a GPU, CUDA's legacy default stream. On the CPU, a blocking stream of this thread.
@@ -64,7 +68,7 @@ LaneRef current_lane(Device device);
 /// Another library's stream, which `owner` keeps valid.
 LaneRef wrap_lane(StreamHandle handle, Device device, nb::handle owner);
 
-/// Another library's stream that is valid only during this call.
+/// Another library's stream that is known to be valid only while it is used.
 LaneRef borrow_lane(StreamHandle handle, Device device);
 
 /// Drops the streams that a forked child can't use.

@@ -8,7 +8,7 @@ using E = const Expr&;
 using Binary = Expr (*)(E, E);
 using Lazy = Returned<Result<Expr>>;
 
-struct Self {
+struct SameMat {
     static constexpr auto name = nb::detail::const_name("Mat");
 };
 
@@ -31,7 +31,7 @@ void define_binary(nb::class_<Value>& expr, const std::string& method, const cha
 
 void define_in_place(nb::class_<Image, Value>& mat, const std::string& method, const char* name,
                      Binary function) {
-    mat.def(method.c_str(), [=](nb::pointer_and_handle<Image> self, Given<Expr> other) -> Returned<Self> {
+    mat.def(method.c_str(), [=](nb::pointer_and_handle<Image> self, Given<Expr> other) -> Returned<SameMat> {
         Call call(name);
         const Expr mine = call.operand(*self.p);
         return call.evaluate(function(mine, other.read(call)), self.h);

@@ -17,14 +17,17 @@ void make_stream(StreamObject* self, MaybeDevice given) {
         std::make_shared<Lane>(without_gil([&] { return device ? Stream(*device) : Stream(); }))};
 }
 
-StreamObject wrap_stream(nb::handle stream, MaybeDevice given) {
+StreamObject wrap_foreign(nb::handle stream, MaybeDevice given) {
     if (const auto* own = instance<StreamObject>(stream)) return *own;
     Call call("Stream.wrap");
     const auto handle = nb::cast<StreamHandle>(support("stream_handle")(stream));
     const std::optional<Device> device = given.read(call);
-    return {wrap_lane(from_protocol(handle),
-                      device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))),
-                      stream)};
+    const LaneRef lane =
+        wrap_lane(from_protocol(handle),
+                  device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))), stream);
+    const bool is_bare = PyLong_Check(stream.ptr()) && lane->handle() != 0;
+    if (!is_bare) return {lane};
+    return {lane, std::shared_ptr<void>(nullptr, [lane](void* /*none*/) { lane->detach(); })};
 }
 
 void bind_event(nb::module_& module) {
@@ -51,7 +54,7 @@ void bind_stream(nb::module_& module) {
         .def("__init__", make_stream, "device"_a = nb::none(),
              "A new stream on 'cpu', 'cuda:N' or the default device.")
         .def_static(
-            "wrap", wrap_stream, "stream"_a, "device"_a = nb::none(),
+            "wrap", wrap_foreign, "stream"_a, "device"_a = nb::none(),
             "PyTorch's or CuPy's stream, any object with __cuda_stream__, or a cudaStream_t as an int.")
         .def_prop_ro(
             "device", [](Self self) { return to_string(self.lane->device()); }, "'cpu' or 'cuda:N'.")

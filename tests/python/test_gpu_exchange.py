@@ -278,6 +278,17 @@ def test_work_on_a_wrapped_stream_is_in_its_order(library, hold):
     warm_then_held(hold, scenario)
 
 
+def test_a_mat_outlives_the_bare_handle_that_it_was_written_on(cupy, hold):
+    def scenario(hold):
+        theirs, mat = Cupy(cupy).stream(), pf.eval(X)
+        hold(theirs)
+        pf.eval(mat + 1, mat, stream=pf.Stream.wrap(theirs.ptr))
+        del theirs
+        assert_same(mat, X + 1)
+
+    warm_then_held(hold, scenario)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_cupy_arrays_in_any_layout(cupy, device, layout, dtype):

@@ -13,7 +13,7 @@ struct Plan {
     /// Writes each result into its destination, and returns those. A GpuMat or HostMem that does not match
     /// gets new memory. In place of None, or of a NumPy array that does not match, comes a new GpuMat if any
     /// input is a device's, and otherwise a new array. Without a stream it blocks.
-    nb::list write(nb::handle destinations, nb::handle stream) const;
+    nb::list write(nb::handle given, nb::handle stream) const;
     /// The channels of `value`. Blocks.
     nb::tuple fetch(nb::handle stream) const;
 
