@@ -61,11 +61,12 @@ collect_licenses() {
 
 build_wheel() {
   make_venv
-  rm -rf "$work/unrepaired" "$work/wheels"
+  rm -rf "$work/unrepaired" "$work/wheels" build/wheel
   collect_licenses "$work/licenses"
-  CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "$python" -m pip wheel -q --no-deps -w "$work/unrepaired" "$root" \
-    --config-settings=cmake.define.PIXFUSE_BUNDLED_LICENSES="$work/licenses" \
-    --config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O2
+  # With the flags of build/dev and a folder beside it, ccache has the library's objects.
+  CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CI:+-DPIXFUSE_WERROR=ON}" \
+    CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "$python" -m pip wheel -q --no-deps -w "$work/unrepaired" "$root" \
+    --config-settings=build-dir=build/wheel --config-settings=cmake.define.PIXFUSE_BUNDLED_LICENSES="$work/licenses"
   PATH=$work/venv/bin:$PATH auditwheel repair -w "$work/wheels" "$work"/unrepaired/*.whl 2>"$work/auditwheel.log" ||
     { cat "$work/auditwheel.log" >&2; return 1; }
   ls -sh "$work"/wheels/*.whl
