@@ -84,7 +84,7 @@ test_wheel() {
   cd "$clean"
   unset PYTHONPATH
   venv/bin/pip install -q --no-compile "$wheel"
-  venv/bin/python "$root/python/check_wheel.py"
+  venv/bin/python -I "$root/python/check_wheel.py"
   venv/bin/pip install -q --no-compile "${wheel}[dask]" "${test_packages[@]}"
   venv/bin/python -m pytest -q tests/python
 }
