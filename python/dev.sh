@@ -63,7 +63,7 @@ build_wheel() {
   make_venv
   rm -rf "$work/unrepaired" "$work/wheels" build/wheel
   collect_licenses "$work/licenses"
-  # With the flags of build/dev and a folder beside it, ccache has the library's objects.
+  # In a fixed folder, so that ccache serves the next build.
   CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CI:+-DPIXFUSE_WERROR=ON}" \
     CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "$python" -m pip wheel -q --no-deps -w "$work/unrepaired" "$root" \
     --config-settings=build-dir=build/wheel --config-settings=cmake.define.PIXFUSE_BUNDLED_LICENSES="$work/licenses"
