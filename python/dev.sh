@@ -99,8 +99,8 @@ lint() {
   local includes=(-Iinclude -Isrc -Ipython/src -isystem "$("$python" -m nanobind --include_dir)"
     -isystem "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")
   # Each folder is checked as one file: most of a file's time goes to nanobind's headers.
-  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$root"/python/src/*.cpp >"$work/native.cpp"
-  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$root"/python/src/opencv/*.cpp >"$work/opencv.cpp"
+  printf '#include "%s"\n' "$root"/python/src/*.cpp >"$work/native.cpp"
+  printf '#include "%s"\n' "$root"/python/src/opencv/*.cpp >"$work/opencv.cpp"
   printf '%s\0' "$work"/{native,opencv}.cpp | xargs -0 -I{} -P 2 clang-tidy-16 --quiet --config-file=.clang-tidy \
     --header-filter='python/src/' --checks=-misc-definitions-in-headers {} -- -std=c++20 -fno-caret-diagnostics "${includes[@]}"
 }

@@ -30,6 +30,10 @@ target_compile_definitions(pixfuse_objects PRIVATE
 target_link_libraries(pixfuse_objects PUBLIC hwy::hwy TBB::tbb BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
 # Without this, every complex product checks for NaN and can't be vectorised.
 set_source_files_properties(cpu/primitives/dft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+if(NOT WIN32)
+  # A call on a small image is mostly small functions, which may then be inlined and called directly.
+  target_compile_options(pixfuse_objects PRIVATE -fno-semantic-interposition -fno-plt)
+endif()
 if(MINGW)
   # GCC spills AVX registers to a stack that Windows aligns to only 16 bytes.
   target_compile_options(pixfuse_objects PRIVATE -Wa,-muse-unaligned-vector-move)

@@ -7,6 +7,7 @@ namespace pixfuse::python {
 void bind_catalogue(nb::module_& module);
 void bind_fusion(nb::module_& module);
 void bind_images(nb::module_& module);
+void bind_imgproc(nb::module_& module);
 void bind_opencv(nb::module_& module);
 void bind_streams(nb::module_& module);
 

@@ -39,6 +39,9 @@ struct Returned {
 /// An operand for which one axis is a row, not a scalar.
 struct Table : Expr {};
 
+/// A filter's taps, on the host.
+using Weights = std::vector<double>;
+
 /// NumPy's shape of an image.
 struct ImageShape {
     Size size;
@@ -65,6 +68,7 @@ struct Parameter<std::optional<T>> {
 PIXFUSE_PARAMETER(Expr, "Operand");
 PIXFUSE_PARAMETER(std::vector<Expr>, "collections.abc.Sequence[Operand]");
 PIXFUSE_PARAMETER(Table, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
+PIXFUSE_PARAMETER(Weights, "collections.abc.Sequence[float] | Operand");
 PIXFUSE_PARAMETER(bool, "bool");
 PIXFUSE_PARAMETER(int, "int");
 PIXFUSE_PARAMETER(double, "float");
@@ -96,10 +100,12 @@ int read_choice(const Call& call, nb::handle object, std::string_view choices);
 
 PIXFUSE_CHOICES(Angle, "'radians', 'degrees'");
 PIXFUSE_CHOICES(Border, "'constant', 'replicate', 'reflect', 'wrap', 'reflect_101'");
+PIXFUSE_CHOICES(Color, "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb'");
 PIXFUSE_CHOICES(Comparison, "'equal', 'greater', 'greater_equal', 'less', 'less_equal', 'not_equal'");
 PIXFUSE_CHOICES(ConvolutionExtent, "'valid', 'same', 'full'");
 PIXFUSE_CHOICES(ConvolutionMethod, "'automatic', 'direct', 'fft'");
 PIXFUSE_CHOICES(Flip, "'horizontal', 'vertical', 'both'");
+PIXFUSE_CHOICES(Interpolation, "'nearest', 'linear', 'area'");
 PIXFUSE_CHOICES(Memory, "'host', 'pinned', 'device'");
 PIXFUSE_CHOICES(Norm, "'l1', 'l2', 'l2_sqr', 'inf'");
 PIXFUSE_CHOICES(Reduction, "'sum', 'mean', 'min', 'max', 'sqr_sum'");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/fail.hpp"
+
 namespace pixfuse::detail {
 namespace {
 
@@ -22,6 +24,23 @@ bool touches(const View& view, std::uintptr_t begin, std::uintptr_t end) {
 }
 
 }  // namespace
+
+View checked_view(void* data, Size size, Type type, std::size_t step) {
+    constexpr std::string_view operation = "wrap";
+    check_shape(operation, size, type);
+    const std::size_t row = row_bytes(size, type);
+    if (step == 0) step = row;
+    if (data == nullptr && !size.empty()) fail(operation, "the pointer is null");
+    if (step < row) fail(operation, "the step of ", step, " bytes is less than a row of ", row);
+    if (size.height > 0 && step > 1U << 30 && step > static_cast<std::size_t>(PTRDIFF_MAX) / size.height) {
+        fail(operation, size.height, " rows with a step of ", step, " bytes do not fit in memory");
+    }
+    if ((reinterpret_cast<std::uintptr_t>(data) | step) % size_of(type.depth) != 0) {
+        fail(operation, "the pointer and step of ", type.depth, " pixels must be multiples of ",
+             size_of(type.depth));
+    }
+    return {static_cast<std::byte*>(data), step, size, type};
+}
 
 bool overlap(const View& a, const View& b) noexcept {
     if (a.size.empty() || b.size.empty()) return false;

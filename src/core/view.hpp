@@ -36,6 +36,9 @@ struct View {
     friend bool operator==(const View&, const View&) noexcept = default;
 };
 
+/// Refuses what can't be an image in memory. A step of 0 means no gap.
+View checked_view(void* data, Size size, Type type, std::size_t step);
+
 /// Whether two views share a byte. It is exact: views side by side in one image do not overlap.
 bool overlap(const View& a, const View& b) noexcept;
 

@@ -27,7 +27,7 @@ void set_stride(Geometry& geometry, std::uint64_t threads, unsigned row_length) 
 FusedKernel::FusedKernel(ir::Program program)
     : program_(std::move(program)),
       shape_(program_),
-      needs_coordinates_(program_.needs_coordinates()),
+      maps_pixels_(program_.maps_pixels()),
       arguments_((sizeof(Geometry) + program_.views * sizeof(Plane)) / 8 + shape_.payload_words.back() / 2 +
                  1) {}
 
@@ -40,16 +40,17 @@ Geometry FusedKernel::shape_rows(const Arguments& arguments) const {
         const View& view = arguments.views[streamed.view];
         return view.continuous() && view.size.area() * view.type.channels <= max_extent;
     };
-    if (!needs_coordinates_ && !shape_.streamed.empty() &&
+    if (!maps_pixels_ && !shape_.streamed.empty() &&
         std::all_of(shape_.streamed.begin(), shape_.streamed.end(), is_one_row)) {
+        geometry.joined_width = geometry.width;
         geometry.width *= std::exchange(geometry.height, 1);
     }
     return geometry;
 }
 
-bool FusedKernel::needs_shifts(const Arguments& arguments) const {
+bool FusedKernel::needs_shifts(const Arguments& arguments, const Geometry& rows) const {
     if (shape_.by_elements) return false;
-    const bool has_rows = shape_rows(arguments).height > 1;
+    const bool has_rows = rows.height > 1;
     return std::any_of(
         shape_.streamed.begin(), shape_.streamed.end(), [&](const KernelShape::Streamed& streamed) {
             const View& view = arguments.views[streamed.view];
@@ -118,9 +119,8 @@ const Function& FusedKernel::function(Launcher& launcher, bool shifted, bool bat
     return function;
 }
 
-unsigned FusedKernel::pack(Launcher& launcher, const Arguments& arguments, bool shifted,
+unsigned FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry, bool shifted,
                            unsigned resident_blocks) {
-    Geometry geometry = shape_rows(arguments);
     geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
                       : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks)
                                           : spread_groups(geometry, shifted, resident_blocks);
@@ -144,16 +144,18 @@ unsigned FusedKernel::pack(Launcher& launcher, const Arguments& arguments, bool 
 
 void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
     const ProfilerRange range(title_.c_str());
-    const bool shifted = needs_shifts(arguments);
+    const Geometry rows = shape_rows(arguments);
+    const bool shifted = needs_shifts(arguments, rows);
     const Function& kernel = function(launcher, shifted, false);
-    const unsigned blocks = pack(launcher, arguments, shifted, launcher.resident_blocks(kernel));
+    const unsigned blocks = pack(launcher, arguments, rows, shifted, launcher.resident_blocks(kernel));
     launcher.launch(kernel, {blocks, 1}, arguments_.data());
 }
 
 void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> items) {
     const ProfilerRange range(title_.c_str());
-    const bool shifted =
-        std::any_of(items.begin(), items.end(), [&](const Arguments& item) { return needs_shifts(item); });
+    const bool shifted = std::any_of(items.begin(), items.end(), [&](const Arguments& item) {
+        return needs_shifts(item, shape_rows(item));
+    });
     const Function& kernel = function(launcher, shifted, true);
     // Every item gets the blocks of the largest, so they share a bounded number and loop for the rest.
     const auto count = static_cast<unsigned>(items.size());
@@ -162,7 +164,7 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
     all.reserve(items.size() * arguments_.size());
     unsigned blocks = 0;
     for (const Arguments& item : items) {
-        blocks = std::max(blocks, pack(launcher, item, shifted, share));
+        blocks = std::max(blocks, pack(launcher, item, shape_rows(item), shifted, share));
         all.insert(all.end(), arguments_.begin(), arguments_.end());
     }
     const auto on_device = launcher.upload(std::as_bytes(std::span(all)));

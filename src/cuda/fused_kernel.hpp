@@ -15,10 +15,10 @@ public:
     void launch_batch(Launcher& launcher, std::span<const detail::Arguments> items);
 
 private:
-    bool needs_shifts(const detail::Arguments& arguments) const;
+    bool needs_shifts(const detail::Arguments& arguments, const Geometry& rows) const;
     const Function& function(Launcher& launcher, bool shifted, bool batched);
     /// Fills arguments_, and returns the blocks that they need.
-    unsigned pack(Launcher& launcher, const detail::Arguments& arguments, bool shifted,
+    unsigned pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry, bool shifted,
                   unsigned resident_blocks);
     Geometry shape_rows(const detail::Arguments& arguments) const;
     unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
@@ -28,7 +28,7 @@ private:
 
     ir::Program program_;
     KernelShape shape_;
-    bool needs_coordinates_;
+    bool maps_pixels_;
     std::string title_ = program_.title();
     std::array<std::array<Function, 2>, 2> functions_;  ///< By whether batched, and whether shifted.
     std::vector<std::uint64_t> arguments_;              ///< The generated Arguments struct.

@@ -11,6 +11,9 @@ namespace {
 
 static_assert(std::has_unique_object_representations_v<Vertex>);
 
+/// Below this many, looking through the nodes is quicker than hashing them.
+constexpr std::size_t few_nodes = 24;
+
 std::uint32_t scramble(std::uint64_t hash) {
     return static_cast<std::uint32_t>(hash * 0x9E3779B97F4A7C15ULL >> 32);
 }
@@ -24,8 +27,9 @@ std::uint64_t hash_of(const Node& node) {
     return reinterpret_cast<std::uintptr_t>(node.mat.data()) + hash_of(node.size);
 }
 
-bool same(const Node& a, const Node& b) {
-    return &a == &b || (a.op == Op::load && b.op == Op::load && a.mat.memory() == b.mat.memory() &&
+[[gnu::always_inline]] inline bool same(const Node& a, const Node& b) {
+    return &a == &b || (a.op == Op::load && b.op == Op::load && a.mat.data() == b.mat.data() &&
+                        a.mat.memory() == b.mat.memory() &&
                         detail::Access::storage(a.mat) == detail::Access::storage(b.mat) &&
                         detail::View::of(a.mat) == detail::View::of(b.mat));
 }
@@ -73,10 +77,18 @@ void Graph::Index::place(Slot slot) noexcept {
 }
 
 int Graph::find(const Node& node) const {
+    if (nodes_.size() < few_nodes) {
+        // Backwards, as an operand is usually the node before.
+        for (auto vertex = static_cast<int>(nodes_.size()); vertex-- > 0;) {
+            if (same(*nodes_[vertex], node)) return vertex;
+        }
+        return -1;
+    }
     return vertex_index_.find(hash_of(node), [&](int vertex) { return same(*nodes_[vertex], node); });
 }
 
 int Graph::size_class(Size size) {
+    if (!sizes_.empty() && sizes_.back() == size) return static_cast<int>(sizes_.size()) - 1;
     int index = size_index_.find(hash_of(size), [&](int i) { return sizes_[i] == size; });
     if (index < 0) {
         index = static_cast<int>(sizes_.size());
@@ -96,6 +108,7 @@ void Graph::read(std::span<const Node* const> roots, bool for_gpu) {
     sizes_.clear();
     vertex_index_.clear();
     size_index_.clear();
+    int indexed = 0;
     for (const Node* root : roots) {
         root = resolve(root);
         pending_.clear();
@@ -111,8 +124,9 @@ void Graph::read(std::span<const Node* const> roots, bool for_gpu) {
             pending_.pop_back();
             if (nodes_.size() == max_nodes)
                 detail::fail("eval", "the expressions have more than ", max_nodes, " nodes");
-            vertex_index_.insert(hash_of(node), static_cast<int>(nodes_.size()));
             nodes_.push_back(&node);
+            for (; nodes_.size() >= few_nodes && indexed < std::ssize(nodes_); ++indexed)
+                vertex_index_.insert(hash_of(*nodes_[indexed]), indexed);
             structure_.vertices.push_back({node.op, node.type.depth,
                                            static_cast<std::uint16_t>(node.type.channels), node.detail,
                                            node.scalar, node.scalar ? -1 : size_class(node.size), in});

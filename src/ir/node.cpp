@@ -68,10 +68,13 @@ const Node* share(const Node* node) noexcept {
 }
 
 // Not recursive: an expression may be a million nodes deep.
-void release(const Node* root) noexcept {
+[[gnu::noinline]] void release(const Node* root) noexcept {
     const Node* dead = nullptr;
     const auto drop = [&dead](const Node* node) {
-        if (node != nullptr && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+        if (node == nullptr) return;
+        // The only owner needs no locked instruction, as nobody else can make a copy.
+        if (node->references.load(std::memory_order_acquire) == 1 ||
+            node->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
             node->next = std::exchange(dead, node);
         }
     };
@@ -114,7 +117,7 @@ Expr::Expr(const Mat& image) {
 Expr::Expr(const Scalar& scalar) : Expr(ir::constant(scalar, Depth::f64, true)) {}
 Expr::Expr(const Expr& other) noexcept : node_(share(other.node_)) {}
 Expr::~Expr() {
-    release(node_);
+    if (node_ != nullptr) release(node_);
 }
 
 bool Expr::is_scalar() const {

@@ -9,10 +9,15 @@ bool Program::reduces() const noexcept {
                        [](const auto& i) { return family(i.op) == Family::reduction; });
 }
 
-bool Program::needs_coordinates() const noexcept {
+bool Program::maps_pixels() const noexcept {
     return !sources.empty() || std::any_of(code.begin(), code.end(), [](const Instruction& i) {
-        return is_extremum(i.op) || (i.stage == Stage::pixel && (i.map >= 0 || i.op == Op::inside));
+        return i.stage == Stage::pixel && (i.map >= 0 || i.op == Op::inside);
     });
+}
+
+bool Program::needs_coordinates() const noexcept {
+    return maps_pixels() ||
+           std::any_of(code.begin(), code.end(), [](const Instruction& i) { return is_extremum(i.op); });
 }
 
 bool Program::is_wide() const noexcept {

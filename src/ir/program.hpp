@@ -77,7 +77,9 @@ struct Program {
     }
 
     bool reduces() const noexcept;
-    /// Whether a pixel's position matters, so that continuous rows can't be treated as one.
+    /// Whether a pixel's value depends on its position, so that continuous rows can't be treated as one.
+    bool maps_pixels() const noexcept;
+    /// Whether that is so, or a reduction reports a position.
     bool needs_coordinates() const noexcept;
     /// Whether a value has more than max_narrow_channels.
     bool is_wide() const noexcept;

@@ -63,13 +63,16 @@ ThreadState& mine() {
     } slot{};
     struct Return {
         ~Return() {
-            if (slot.process != &Process::get()) return;
-            const std::lock_guard lock(slot.process->mutex);
-            slot.state->used.clear();
-            slot.state->last_used = 0;
-            slot.process->spare_states.push_back(slot.state);
+            if (process != &Process::get()) return;
+            const std::lock_guard lock(process->mutex);
+            state->used.clear();
+            state->last_used = 0;
+            process->spare_states.push_back(state);
             slot = {};
         }
+
+        ThreadState* state = slot.state;
+        Process* process = slot.process;
     };
     Process& process = Process::get();
     if (slot.process == &process) return *slot.state;
@@ -77,7 +80,7 @@ ThreadState& mine() {
     if (process.spare_states.empty()) process.spare_states.push_back(new ThreadState);
     slot = {process.spare_states.back(), &process};
     process.spare_states.pop_back();
-    static thread_local const Return at_thread_exit;
+    os::new_for_thread<Return>();
     return *slot.state;
 }
 

@@ -57,8 +57,8 @@ Mat allocate(Size size, Type type, Memory memory, bool continuous) {
 
 Mat alias(const Mat& whole, void* data, Size size, Type type, std::size_t step, Memory memory) {
     // A GpuMat's fields are public, so they get the checks of foreign memory.
-    const Mat checked = Mat::wrap(data, size, type, step);
-    return pixfuse::detail::Access::alias(whole, pixfuse::detail::View::of(checked), memory);
+    return pixfuse::detail::Access::alias(whole, pixfuse::detail::checked_view(data, size, type, step),
+                                          memory);
 }
 
 Mat wrap_host(void* data, Size size, Type type, std::size_t step, std::shared_ptr<void> owner) {

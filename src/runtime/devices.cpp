@@ -109,18 +109,7 @@ Mat Mat::wrap(const void* pixels, Size size, Type type, std::size_t step, Memory
               std::optional<Device> device, std::shared_ptr<void> owner) {
     constexpr std::string_view operation = "wrap";
     void* data = const_cast<void*>(pixels);
-    detail::check_shape(operation, size, type);
-    const std::size_t row = detail::row_bytes(size, type);
-    if (step == 0) step = row;
-    if (data == nullptr && !size.empty()) fail(operation, "the pointer is null");
-    if (step < row) fail(operation, "the step of ", step, " bytes is less than a row of ", row);
-    if (size.height > 0 && step > static_cast<std::size_t>(PTRDIFF_MAX) / size.height) {
-        fail(operation, size.height, " rows with a step of ", step, " bytes do not fit in memory");
-    }
-    if ((reinterpret_cast<std::uintptr_t>(data) | step) % size_of(type.depth) != 0) {
-        fail(operation, "the pointer and step of ", type.depth, " pixels must be multiples of ",
-             size_of(type.depth));
-    }
+    step = detail::checked_view(data, size, type, step).step;
     std::shared_ptr<detail::Storage> storage;
     if (owner)
         storage = std::make_shared<detail::Storage>(std::make_shared<ForeignBlock>(data, std::move(owner)));

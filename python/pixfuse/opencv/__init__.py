@@ -9,6 +9,7 @@ from ._buffers import *  # noqa: F403
 from ._constants import *  # noqa: F403
 from ._devices import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
+from ._imgproc import *  # noqa: F403
 from ._layout import *  # noqa: F403
 from ._mats import *  # noqa: F403
 from ._polar import *  # noqa: F403

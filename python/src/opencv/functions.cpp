@@ -28,10 +28,6 @@ std::vector<rules::Result> both(const Expr& first, const Expr& second) {
     return {first, second};
 }
 
-Angle unit(bool in_degrees) {
-    return in_degrees ? Angle::degrees : Angle::radians;
-}
-
 template <class R, class... Parameters>
 void define(nb::module_& module, const char* name, R (*rule)(Parameters...)) {
     module.def(name, [name, rule](const nb::args& given) {
@@ -113,12 +109,12 @@ void bind_polar(nb::module_& m) {
     define(
         m, "phase", +[](M a, M b, bool degrees) {
             const auto [x, y] = vectors("phase", a, b);
-            return rules::Result(phase(x, y, unit(degrees)));
+            return rules::Result(phase(x, y, rules::angle_unit(degrees)));
         });
     define(
         m, "cartToPolar", +[](M a, M b, bool degrees) {
             const auto [x, y] = vectors("cartToPolar", a, b);
-            const Polar polar = cart_to_polar(x, y, unit(degrees));
+            const Polar polar = cart_to_polar(x, y, rules::angle_unit(degrees));
             return both(polar.magnitude, polar.angle);
         });
     define(
@@ -126,7 +122,7 @@ void bind_polar(nb::module_& m) {
             const Cartesian planes =
                 angle.empty() && !length.empty() ? [&] {
                     const auto [radius, turn] = vectors("polarToCart", length, angle);
-                    return polar_to_cart(radius, turn, unit(degrees));
+                    return polar_to_cart(radius, turn, rules::angle_unit(degrees));
                 }()
                                                  : rules::polar_to_cart(length, angle, degrees);
             return both(planes.x, planes.y);
@@ -188,6 +184,31 @@ void bind_statistics(nb::module_& m) {
         +[](M sums, M squares, Rect rect) { return rules::Result(rect_stddev(sums, squares, rect)); });
 }
 
+/// The source's depth and channels, and the result's depth; then the anchor, and the two borders.
+rules::Filtering filtering(const Weights& types, const Weights& placing) {
+    const auto whole = [](const Weights& numbers, int index) { return static_cast<int>(numbers.at(index)); };
+    return {{static_cast<Depth>(whole(types, 0)), whole(types, 1)}, static_cast<Depth>(whole(types, 2)),
+            whole(placing, 0), whole(placing, 1), whole(placing, 2), whole(placing, 3)};
+}
+
+void bind_image_processing(nb::module_& m) {
+    using W = const Weights&;
+    define(m, "cvtColor", rules::convert_color);
+    define(m, "resize", rules::resize);
+    define(m, "separableFilter", +[](M x, W types, W placing, W across, W down) {
+        return rules::separable_filter(filtering(types, placing), across, down)(x);
+    });
+    define(m, "gaussianFilter", +[](M x, W types, W placing, Size taps, double sigma_x, double sigma_y) {
+        return rules::gaussian_filter(filtering(types, placing), taps, sigma_x, sigma_y)(x);
+    });
+    define(m, "boxFilter", +[](M x, W types, W placing, Size taps, const Scalar& border) {
+        return rules::box_filter(filtering(types, placing), taps, border)(x);
+    });
+    define(m, "sobelFilter", +[](M x, W types, W placing, int order_x, int order_y, int taps, double scale) {
+        return rules::sobel_filter(filtering(types, placing), order_x, order_y, taps, scale)(x);
+    });
+}
+
 /// A plan whose second result, if it has one, is the level that the device finds; and the level otherwise.
 nb::tuple plan_threshold(Given<Mat> source, double level, double value, int type, nb::handle stream) {
     Call call("threshold");
@@ -223,6 +244,7 @@ void bind_opencv(nb::module_& module) {
     bind_polar(m);
     bind_layout(m);
     bind_statistics(m);
+    bind_image_processing(m);
     define(m, "gemm", rules::gemm);
     define(m, "dft", rules::dft);
     define(m, "convolve", rules::convolve);

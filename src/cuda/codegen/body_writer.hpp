@@ -53,6 +53,12 @@ protected:
                     names_type ? text('<', type_name(instruction.type.depth), '>') : "", '(', operands, ')');
     }
 
+    std::string result(int reduction) const {
+        return text("totals.r", reduction, ".result(",
+                    ir::is_extremum(program_.code[reduction].op) ? "arguments.geometry.joined_width" : "",
+                    ")");
+    }
+
     /// Declares `totals`, with the accumulator `r<index>` for each reduction.
     void write_totals() {
         std::string reset;

@@ -49,8 +49,8 @@ private:
             const Instruction& i = program_.code[store.value];
             if (i.stage != Stage::after || per_channel != (i.type.channels > 1 && !ir::is_extremum(i.op)))
                 continue;
-            line("store<Access::elements>(", plane(store.view), per_channel ? ", c" : ", 0", ", 0, totals.r",
-                 store.value, ".result());");
+            line("store<Access::elements>(", plane(store.view), per_channel ? ", c" : ", 0", ", 0, ",
+                 result(store.value), ");");
         }
         line("}");
     }

@@ -74,7 +74,7 @@ private:
         const char* element = type_name(i.type.depth);
         const int channels = i.type.channels;
         if (ir::family(i.op) == Family::elementwise) return elementwise(i, operands(i));
-        if (ir::family(i.op) == Family::reduction) return text("totals.r", index, ".result()");
+        if (ir::family(i.op) == Family::reduction) return result(index);
         switch (i.op) {
             case Op::constant:
                 return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");

@@ -119,9 +119,12 @@ struct Best {
     __forceinline__ void reset() { best = best.none(); }
     __forceinline__ void merge(const Best& other) { best.template keep_better<greatest>(other.best); }
 
-    __forceinline__ Vec<f64, 3> result() const {
+    __forceinline__ Vec<f64, 3> result(int joined_width) const {
+        const bool joined = joined_width > 0 && best.y() >= 0;
+        const int x = joined ? best.x() % joined_width : best.x();
+        const int y = joined ? best.x() / joined_width : best.y();
         return from_elements<f64, 3>([&](int i) {
-            return i == 0 ? static_cast<f64>(best.value) : i == 1 ? best.x() : best.y();
+            return i == 0 ? static_cast<f64>(best.value) : i == 1 ? x : y;
         });
     }
 

@@ -24,6 +24,7 @@ struct Plane {
 struct Geometry {
     int width;
     int height;
+    int joined_width;         ///< Where continuous rows count as one: the width of each. Else 0.
     unsigned groups_per_row;  ///< At most, in rows that start with an edge.
     unsigned edges_per_row;   ///< Likewise.
     unsigned edge_blocks;     ///< The grid's first blocks do the edges.

@@ -62,21 +62,23 @@ Taps<T> area_taps(int index, double scale, int size) {
 template <class T>
 Taps<T> resampling_taps(Sampling sampling, int index, double scale, int size) {
     if (sampling == Sampling::area) return area_taps<T>(index, scale, size);
-    // OpenCV rounds positions to float, which shows in the result. Far out, that would be too coarse.
-    const auto rounded = [](double x) { return x < 65536 ? static_cast<float>(x) : x; };
     int first = 0;
-    double fraction = 0;
+    T fraction = 0;
     if (sampling == Sampling::linear) {
-        const double position = rounded((index + 0.5) * scale - 0.5);
-        first = position < size ? static_cast<int>(position) : size - 1;
-        fraction = position > 0 ? position - first : 0;
+        const auto split = [&](auto position) {
+            first = static_cast<int>(position) < size ? static_cast<int>(position) : size - 1;
+            fraction = position > 0 ? static_cast<T>(position - static_cast<decltype(position)>(first)) : 0;
+        };
+        // OpenCV rounds positions to float, which shows in the result. Far out, that would be too coarse.
+        const double exact = (index + 0.5) * scale - 0.5;
+        size <= 1 << 16 ? split(static_cast<float>(exact)) : split(exact);
     } else {
         first = nearest_index(index, scale, size);
         const double past = index + 1 - (first + 1) / scale;
-        fraction = past > 0 && rounded(past) < 1 ? past : 0;
+        fraction = past > 0 && static_cast<float>(past) < 1 ? static_cast<T>(past) : 0;
     }
     const bool inner = first < size - 1;
-    const T tail = inner ? static_cast<T>(fraction) : 0;
+    const T tail = inner ? fraction : 0;
     return {first, inner ? first + 1 : first, 2, 1 - tail, 0, tail};
 }
 

@@ -1,0 +1,113 @@
+"""Colour, resizing, filters and batches against cv2, in both spellings."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from images import BYTES, assert_same, images, noise
+
+import pixfuse as pf
+from pixfuse import opencv as cuda
+
+FRAME = noise((48, 64, 3), np.uint8)
+GREY = FRAME[..., 0].copy()
+
+
+def assert_within(result, expected, tolerance):
+    result = result.download() if isinstance(result, cuda.GpuMat) else np.asarray(result)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    assert np.abs(result.astype(np.float64) - expected).max() <= tolerance
+
+
+@pytest.mark.parametrize(
+    ("source", "to", "code", "tolerance"),
+    [
+        ("bgr", "grey", "BGR2GRAY", 0),
+        ("bgr", "rgba", "BGR2RGBA", 0),
+        ("rgb", "hsv", "RGB2HSV", 0),
+        ("bgr", "ycrcb", "BGR2YCrCb", 1),
+        ("ycrcb", "rgb", "YCrCb2RGB", 1),
+    ],
+)
+@given(case=images(1, BYTES, (3,)))
+def test_colour(device, source, to, code, tolerance, case):
+    [array], [operand] = case
+    expected = cv2.cvtColor(array, getattr(cv2, f"COLOR_{code}"))
+    assert_within(pf.convert_color(operand, source, to), expected, tolerance)
+    assert_within(cuda.cvtColor(cuda.GpuMat(array), getattr(cuda, f"COLOR_{code}")), expected, tolerance)
+
+
+def test_video_frames(device):
+    expected = cv2.cvtColor(GREY, cv2.COLOR_YUV2RGB_NV12)
+    assert_within(pf.from_nv12(GREY, to="rgb"), expected, 1)
+    assert_within(pf.from_nv12(GREY[:32], GREY[32:].reshape(16, 32, 2), "rgb"), expected, 1)
+    assert_within(cuda.cvtColor(GREY, cuda.COLOR_YUV2RGB_NV12), expected, 1)
+
+
+@pytest.mark.parametrize("how", ["nearest", "linear", "area"])
+@given(case=images(1, BYTES, (1, 3), least=2), size=st.tuples(st.integers(1, 90), st.integers(1, 30)))
+def test_resize(device, how, case, size):
+    [array], [operand] = case
+    code, tolerance = getattr(cv2, f"INTER_{how.upper()}"), int(how != "nearest")
+    expected = cv2.resize(array, size, interpolation=code)
+    assert_within(pf.resize(operand, size, how), expected, tolerance)
+    assert_within(cuda.resize(array, size, interpolation=code), expected, tolerance)
+    expected = cv2.resize(array, None, fx=1.7, fy=0.6, interpolation=code)
+    assert_within(pf.resize_by(operand, 1.7, 0.6, how), expected, tolerance)
+    assert_within(cuda.resize(array, None, fx=1.7, fy=0.6, interpolation=code), expected, tolerance)
+
+
+def test_filters(device):
+    mat, real = cuda.GpuMat(FRAME), GREY.astype(np.float32)
+    expected = cv2.GaussianBlur(real, (11, 5), 1.5, borderType=cv2.BORDER_REPLICATE)
+    assert_within(pf.gaussian_blur(real, (11, 5), 1.5, border="replicate"), expected, 255e-5)
+    blur = cuda.createGaussianFilter(cuda.CV_32FC1, -1, (11, 5), 1.5, rowBorderMode=cuda.BORDER_REPLICATE)
+    assert_within(blur.apply(real), expected, 255e-5)
+
+    expected = cv2.blur(FRAME, (4, 3), anchor=(0, 2))
+    assert_within(pf.box_blur(FRAME, (4, 3), anchor=(0, 2)), expected, 1)
+    assert_within(cuda.createBoxFilter(cuda.CV_8UC3, cuda.CV_8UC3, (4, 3), (0, 2)).apply(mat), expected, 1)
+
+    expected = cv2.Sobel(FRAME, cv2.CV_16S, 0, 1, ksize=5)
+    assert_within(pf.sobel(FRAME, 0, 1, 5, dtype=np.int16), expected, 0)
+    assert_within(cuda.createSobelFilter(cuda.CV_8UC3, cuda.CV_16SC3, 0, 1, 5).apply(mat), expected, 0)
+
+    across, down = np.array([1, -2, 0.5]), np.array([[0.25], [1]])
+    expected = cv2.sepFilter2D(real, -1, across, down)
+    assert_within(pf.separable_filter(real, across, (0.25, 1)), expected, 0)
+    assert_within(cuda.createSeparableLinearFilter(cuda.CV_32F, -1, across, down).apply(real), expected, 0)
+
+    with pytest.raises(ValueError, match="1 to 31 taps"):
+        cuda.createBoxFilter(cuda.CV_8U, -1, (32, 1))
+    with pytest.raises(ValueError, match="made for 32FC1, not 8UC3"):
+        blur.apply(mat)
+
+
+def crops_of(frame):
+    rectangles = [(3 * i, i, 20 + 2 * i, 30 - i) for i in range(6)]
+    return [pf.convert(pf.resize(pf.crop(frame, rect), (8, 5), "nearest"), np.float32) for rect in rectangles]
+
+
+def test_batches(device):
+    values = crops_of(pf.eval(FRAME))
+    expected = np.stack([value.numpy() for value in values])
+    before = pf.counters().launches
+    tall = pf.eval_batch(values)
+    assert pf.counters().launches - before == (6 if device == "cpu" else 1)
+    assert_same(tall, expected.reshape(30, 8, 3))
+    planes = np.empty((6, 3, 5, 8), np.float32)
+    assert pf.eval_batch(values, planes, planar=True) is planes
+    assert_same(planes, expected.transpose(0, 3, 1, 2))
+    assert_same(pf.eval_batch([GREY[:1, :2], GREY[1:2, :1]]), GREY[:2, :2] * np.uint8([[1, 1], [1, 0]]))
+
+    with pytest.raises(ValueError, match="does not suit"):
+        pf.eval_batch(values, planes)
+    with pytest.raises(ValueError, match="contiguous"):
+        pf.eval_batch(values, planes.transpose(0, 2, 3, 1))
+
+
+def test_a_batch_fills_a_tensor(torch):
+    values = crops_of(torch.from_numpy(FRAME).cuda())
+    batch = pf.eval_batch(values, torch.empty((6, 3, 5, 8), device="cuda"), planar=True)
+    assert_same(batch.permute(0, 2, 3, 1).cpu().numpy(), np.stack([value.numpy() for value in values]))
