@@ -16,7 +16,9 @@ MEAN, DEVIATION, GREY = (124.0, 116.0, 104.0), (58.0, 57.0, 59.0), 114
 
 def ours(inner: tuple[int, int], crops: Sequence[Any], out: Any) -> None:
     margins = (0, out.shape[2] - inner[1], 0, out.shape[3] - inner[0])
-    squares = (pf.pad(pf.resize(pf.convert_color(crop, "bgr", "rgb"), inner), margins, value=GREY) for crop in crops)
+    squares = (
+        pf.pad(pf.resize(pf.convert_color(crop, "bgr", "rgb"), inner), margins, value=GREY) for crop in crops
+    )
     values = [(pf.convert(square, np.float32) - MEAN) / DEVIATION for square in squares]
     if len(values) == 1:
         pf.eval(pf.split(values[0]), out[0])
@@ -29,7 +31,9 @@ def with_torch(statistics: Any, inner: tuple[int, int], crops: Sequence[Any], ou
     for crop, planes in zip(crops, out):
         # It can't resize bytes on a GPU. Swapping the channels afterwards is the least work.
         small = functional.interpolate(crop.permute(2, 0, 1)[None].float(), inner[::-1], mode="bilinear")
-        torch.div(functional.pad(small[0].flip(0), margins, value=GREY) - statistics[0], statistics[1], out=planes)
+        torch.div(
+            functional.pad(small[0].flip(0), margins, value=GREY) - statistics[0], statistics[1], out=planes
+        )
 
 
 def main() -> None:
@@ -39,7 +43,12 @@ def main() -> None:
     print("| Case | pixfuse, us | PyTorch, us |\n|---|--:|--:|")
     for name, inner, side, inputs in (
         ("4K to 640x640", (640, 360), 640, [[frame] for frame in frames]),
-        ("64 crops to 224x224", (224, 208), 224, [[f[y : y + h, x : x + w] for x, y, w, h in rectangles] for f in frames]),
+        (
+            "64 crops to 224x224",
+            (224, 208),
+            224,
+            [[f[y : y + h, x : x + w] for x, y, w, h in rectangles] for f in frames],
+        ),
     ):
         outs = torch.empty((2, len(inputs[0]), 3, side, side), device="cuda")
         times = [

@@ -237,7 +237,9 @@ def stacked_rows(out: Any, shapes: list[tuple[int, ...]], planar: bool) -> Any:
     height, width, channels = (*item, 1, 1, 1)[:3]
     whole = (len(shapes), *((channels, height, width) if planar else (height, width, channels)))
     if shape not in (whole, (len(shapes), height, width)) or any(other != item for other in shapes):
-        raise ValueError(f"eval_batch: an output of {shape} does not suit {len(shapes)} values, the first of {item}")
+        raise ValueError(
+            f"eval_batch: an output of {shape} does not suit {len(shapes)} values, the first of {item}"
+        )
     if not (out.is_contiguous() if hasattr(out, "is_contiguous") else out.flags.c_contiguous):
         raise ValueError("eval_batch: an output with an axis for the items must be contiguous")
     return out.reshape((-1, width) if planar or channels == 1 else (-1, width, channels))

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "bindings.hpp"
 #include "opencv/plan.hpp"
 #include "operation.hpp"
@@ -27,25 +29,31 @@ void bind_filters(nb::module_& m) {
                               MaybeBorder other, Anchor at) {
         return separable_filter(x, across, down, options_of(depth, mode, other, at));
     };
-    define(m, "separable_filter", +separable, "Correlates columns with `down` and rows with `across`: up to 31 taps each.",
-           "x"_a, "across"_a, "down"_a, dtype, border, vertical, anchor);
-    const auto gaussian = [](E x, Size taps, double sigma_x, double sigma_y, MaybeDepth depth, Border mode, MaybeBorder other) {
+    define(m, "separable_filter", +separable,
+           "Correlates columns with `down` and rows with `across`: up to 31 taps each.", "x"_a, "across"_a,
+           "down"_a, dtype, border, vertical, anchor);
+    const auto gaussian = [](E x, Size taps, double sigma_x, double sigma_y, MaybeDepth depth, Border mode,
+                             MaybeBorder other) {
         return gaussian_blur(x, taps, sigma_x, sigma_y, options_of(depth, mode, other));
     };
-    define(m, "gaussian_blur", +gaussian, "`taps` is (across, down), and odd. A 0 follows from the others, as in OpenCV.",
-           "x"_a, "taps"_a, "sigma_x"_a, "sigma_y"_a = 0.0, dtype, border, vertical);
+    define(m, "gaussian_blur", +gaussian,
+           "`taps` is (across, down), and odd. A 0 follows from the others, as in OpenCV.", "x"_a, "taps"_a,
+           "sigma_x"_a, "sigma_y"_a = 0.0, dtype, border, vertical);
     const auto box = [](E x, Size taps, MaybeDepth depth, Border mode, MaybeBorder other, Anchor at) {
         return box_blur(x, taps, options_of(depth, mode, other, at));
     };
-    define(m, "box_blur", +box, "The mean of a box of (width, height).", "x"_a, "taps"_a, dtype, border, vertical, anchor);
-    const auto derivative = [](E x, int order_x, int order_y, int taps, double scale, MaybeDepth depth, Border mode, MaybeBorder other) {
+    define(m, "box_blur", +box, "The mean of a box of (width, height).", "x"_a, "taps"_a, dtype, border,
+           vertical, anchor);
+    const auto derivative = [](E x, int order_x, int order_y, int taps, double scale, MaybeDepth depth,
+                               Border mode, MaybeBorder other) {
         return sobel(x, order_x, order_y, taps, scale, options_of(depth, mode, other));
     };
-    define(m, "sobel", +derivative, "A derivative. Name a signed dtype, or what is negative saturates.", "x"_a,
-           "order_x"_a, "order_y"_a, "taps"_a = 3, "scale"_a = 1.0, dtype, border, vertical);
+    define(m, "sobel", +derivative, "A derivative. Name a signed dtype, or what is negative saturates.",
+           "x"_a, "order_x"_a, "order_y"_a, "taps"_a = 3, "scale"_a = 1.0, dtype, border, vertical);
 }
 
-nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<bool> given_planar, Given<LaneRef> stream) {
+nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<bool> given_planar,
+                          Given<LaneRef> stream) {
     Call call("eval_batch");
     const std::vector<Expr> values = given.read(call);
     const bool planar = given_planar.read(call);
@@ -59,7 +67,8 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
         for (const Expr& value : values) shapes.append(Shape(value).tuple());
         target = call.output(support("stacked_rows")(out, shapes, planar));
         if (target.channels() != type.channels)
-            refuse_value(call.name, "the output has " + std::to_string(target.channels()) + " channel(s), not " + std::to_string(type.channels));
+            refuse_value(call.name, "the output has " + std::to_string(target.channels()) +
+                                        " channel(s), not " + std::to_string(type.channels));
     }
     LaneRef lane = stream.read(call);
     if (!lane) lane = lane_for(call.uses);
@@ -72,8 +81,10 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
                 width = std::max(width, value.size().width);
             }
             const Size size{width, static_cast<int>(std::min<std::int64_t>(rows, INT_MAX))};
-            const bool ragged = std::ranges::any_of(values, [&](E value) { return value.size().width < width; });
-            target = ragged ? eval(fill(size, type, 0), lane->stream) : Mat(size, type, Memory::device, lane->device());
+            const bool ragged =
+                std::ranges::any_of(values, [&](E value) { return value.size().width < width; });
+            target = ragged ? eval(fill(size, type, 0), lane->stream)
+                            : Mat(size, type, Memory::device, lane->device());
         }
         eval_batch(values, target, lane->stream);
     });
@@ -83,28 +94,34 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
 }  // namespace
 
 Weights Parameter<Weights>::read(Call& call, nb::handle object) {
-    const Scalar numbers = scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
+    const Scalar numbers =
+        scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
     return {numbers.values().begin(), numbers.values().end()};
 }
 
 void bind_imgproc(nb::module_& module) {
-    define(module, "convert_color", convert_color, "x in another colour space, by OpenCV's definitions.", "x"_a, "source"_a, "to"_a);
+    define(module, "convert_color", convert_color, "x in another colour space, by OpenCV's definitions.",
+           "x"_a, "source"_a, "to"_a);
     const auto video = [](const Mat& luma, E chroma, Color to) {
         return chroma.defined() ? from_nv12(luma, chroma, to) : from_nv12(luma, to);
     };
-    define(module, "from_nv12", +video, "From a decoder's array or Mat: the luma, or without `chroma` the whole frame.",
-           "luma"_a, "chroma"_a = nb::none(), "to"_a = "bgr");
+    define(module, "from_nv12", +video,
+           "From a decoder's array or Mat: the luma, or without `chroma` the whole frame.", "luma"_a,
+           "chroma"_a = nb::none(), "to"_a = "bgr");
     const auto linear = "interpolation"_a = "linear";
-    define(module, "resize", resize, "x at a size of (width, height), with cv2.resize's pixel positions.", "x"_a, "size"_a, linear);
-    define(module, "resize_by", resize_by, "x, so many times as wide and as high.", "x"_a, "factor_x"_a, "factor_y"_a, linear);
+    define(module, "resize", resize, "x at a size of (width, height), with cv2.resize's pixel positions.",
+           "x"_a, "size"_a, linear);
+    define(module, "resize_by", resize_by, "x, so many times as wide and as high.", "x"_a, "factor_x"_a,
+           "factor_y"_a, linear);
     bind_filters(module);
-    module.def("eval_batch", evaluate_batch, "values"_a, "out"_a = nb::none(), nb::kw_only(), "planar"_a = false,
-               "stream"_a = nb::none(),
-               nb::sig("def eval_batch(values: collections.abc.Sequence[Operand], out: Output | None = None, *, "
-                       "planar: bool = False, stream: Stream | None = None) -> typing.Any"),
-               "Writes the images one below another, in one launch if the same calls built them.\n\n"
-               "With `planar`, each channel is a plane. `out` is one tall image, or a contiguous array of\n"
-               "(N, H, W, C), or with `planar` of (N, C, H, W). Returns `out`, or a new tall Mat.");
+    module.def(
+        "eval_batch", evaluate_batch, "values"_a, "out"_a = nb::none(), nb::kw_only(), "planar"_a = false,
+        "stream"_a = nb::none(),
+        nb::sig("def eval_batch(values: collections.abc.Sequence[Operand], out: Output | None = None, *, "
+                "planar: bool = False, stream: Stream | None = None) -> typing.Any"),
+        "Writes the images one below another, in one launch if the same calls built them.\n\n"
+        "With `planar`, each channel is a plane. `out` is one tall image, or a contiguous array of\n"
+        "(N, H, W, C), or with `planar` of (N, C, H, W). Returns `out`, or a new tall Mat.");
 }
 
 }  // namespace pixfuse::python

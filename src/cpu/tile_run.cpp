@@ -49,8 +49,12 @@ public:
         run_scalars(Stage::before);
         const std::int64_t bands = detail::divide_up(tiles_per_row_ * height_, tiles_per_band_);
         scalars_->totals.assign(bands * kernel_.totals, {});
-        detail::parallel_for(bands, cost(),
-                             [this](std::int64_t first, std::int64_t last) { run_bands(first, last); });
+        // A stencil sets up its rows for each range, so it gets few and long ones.
+        const std::int64_t parts =
+            kernel_.sources.empty() ? bands : std::min<std::int64_t>(bands, 2 * detail::thread_count());
+        detail::parallel_for(parts, cost(), [&](std::int64_t first, std::int64_t last) {
+            parts == bands ? run_bands(first, last) : run_bands(first * bands / parts, last * bands / parts);
+        });
         run_scalars(Stage::after);
         for (const ir::Store& store : program_.stores) {
             if (program_.code[store.value].stage == Stage::pixel) continue;

@@ -1,6 +1,7 @@
 #include "cuda/capture.hpp"
 
 #include "core/counters.hpp"
+#include "cuda/cuda_queue.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -19,7 +20,7 @@ public:
     void replay(detail::Queue& queue) override {
         const ContextScope scope(gpu_.context);
         const std::lock_guard lock(mutex_);  // The driver does not guard a graph against threads.
-        check(driver().cuGraphLaunch(executable, queue.native_handle()), "replay");
+        check(driver().cuGraphLaunch(executable, static_cast<CudaQueue&>(queue).stream()), "replay");
         ++detail::tally().launches;
     }
 

@@ -24,6 +24,7 @@ CudaQueue::CudaQueue(Gpu& gpu, Kind kind, api::Handle borrowed)
     : Queue(gpu.device),
       gpu_(gpu),
       kind_(kind),
+      shared_(kind == Kind::borrowed),
       launcher_(gpu, kind == Kind::borrowed ? borrowed : create_stream(gpu, kind), *this),
       staging_(std::make_shared<Staging>(launcher_)),
       primitives_(std::make_shared<Primitives>(launcher_)) {}
@@ -93,6 +94,7 @@ void CudaQueue::resume_stalled() noexcept {
 }
 
 bool CudaQueue::capturing() noexcept {
+    if (!shared_.load(std::memory_order_relaxed)) return captured_by_us_;
     // Only the null stream and its kin, whose handles are 0 to 2, depend on the current context.
     std::optional<ContextScope> scope;
     if (api::pointer(launcher_.stream) <= 2) scope.emplace(gpu_.context);
@@ -112,10 +114,15 @@ void CudaQueue::begin_capture() {
     const ContextScope scope(gpu_.context);
     const std::lock_guard lock(closing_mutex_);
     check(driver().cuStreamBeginCapture(launcher_.stream, api::capture_mode_relaxed), "capture");
+    captured_by_us_ = true;
 }
 
 std::shared_ptr<detail::Replayer> CudaQueue::end_capture() {
     const ContextScope scope(gpu_.context);
+    struct Ending {
+        std::atomic<bool>& captured;
+        ~Ending() { captured = false; }
+    } const ending{captured_by_us_};
     return instantiate_capture(gpu_, launcher_.stream);
 }
 
@@ -142,6 +149,7 @@ bool CudaQueue::free_in_order(void* data) noexcept {
 }
 
 void* CudaQueue::native_handle() noexcept {
+    shared_ = true;
     return launcher_.stream;
 }
 
@@ -175,6 +183,7 @@ void CudaQueue::wait(const std::shared_ptr<Marker>& marker) {
     // What the CPU wrote is staged when a call is made, not in stream order, so the caller must wait.
     if (!marker->device.is_cuda()) return marker->synchronize();
     const ContextScope scope(gpu_.context);
+    shared_ = true;
     check(driver().cuStreamWaitEvent(launcher_.stream, static_cast<CudaMarker&>(*marker).event, 0), "wait");
 }
 

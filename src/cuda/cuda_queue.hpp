@@ -23,6 +23,7 @@ public:
     /// Frees pooled memory behind the work queued so far. False if the stream can't be used just now.
     bool free_in_order(void* data) noexcept;
 
+    api::Handle stream() const noexcept { return launcher_.stream; }
     void* native_handle() noexcept override;
     bool done() override;
     void synchronize() override;
@@ -67,6 +68,10 @@ private:
 
     Gpu& gpu_;
     const Kind kind_;
+    /// Others have the handle, or it has waited for an event. Only then can their capture take it in, and
+    /// only then must each call ask the driver.
+    std::atomic<bool> shared_;
+    std::atomic<bool> captured_by_us_ = false;
     Launcher launcher_;
     std::shared_ptr<Staging> staging_;
     std::shared_ptr<Primitives> primitives_;

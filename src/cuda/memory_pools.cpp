@@ -96,7 +96,7 @@ std::shared_ptr<detail::Block> MemoryPools::allocate_device(std::size_t bytes, C
     });
     if (spare == spares_.rend()) {
         lock.unlock();
-        return from_driver(bytes, queue.native_handle());
+        return from_driver(bytes, queue.stream());
     }
     auto block = std::make_shared<DeviceBlock>(*this, bytes);
     block->data = spare->data;

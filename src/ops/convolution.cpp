@@ -16,8 +16,8 @@ namespace {
 using namespace ops;
 
 /// The three transforms of an element cost as much as this many taps, as measured in docs/performance.md.
-constexpr double taps_per_transform_on_gpu = 560;
-constexpr double taps_per_transform_on_cpu = 2200;
+constexpr double taps_per_transform_on_gpu = 460;
+constexpr double taps_per_transform_on_cpu = 2600;
 
 /// One axis of a convolution.
 struct Axis {

@@ -77,8 +77,9 @@ private:
             }
             // A wide kernel has a thread per element, so all that it stores must have as many channels.
             const ir::Vertex& domain = vertices_[domain_of(vertex)];
-            groups[{domain.size_class, schedule_[vertex].wide ? domain.channels : 0}].push_back(buffer);
+            groups[{-domain.size_class, schedule_[vertex].wide ? domain.channels : 0}].push_back(buffer);
         }
+        // Scalars come last here, and so run first: the host may be waiting for one.
         for (const auto& [key, group] : groups) {
             for (std::span rest(group); !rest.empty();) rest = rest.subspan(add_kernel(wave, rest));
         }

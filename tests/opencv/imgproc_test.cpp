@@ -86,6 +86,7 @@ TEST_P(Imgproc, VideoFramesAndChannelCounts) {
 }
 
 TEST_P(Imgproc, Resizes) {
+    cv::ipp::setUseIPP(false);  // Where OpenCV has IPP, that rounds positions otherwise than its own code.
     cv::RNG random(5);
     const cuda::Stream stream;
     for (const int type : {CV_8UC3, CV_16UC1, CV_32FC4}) {

@@ -187,26 +187,34 @@ void bind_statistics(nb::module_& m) {
 /// The source's depth and channels, and the result's depth; then the anchor, and the two borders.
 rules::Filtering filtering(const Weights& types, const Weights& placing) {
     const auto whole = [](const Weights& numbers, int index) { return static_cast<int>(numbers.at(index)); };
-    return {{static_cast<Depth>(whole(types, 0)), whole(types, 1)}, static_cast<Depth>(whole(types, 2)),
-            whole(placing, 0), whole(placing, 1), whole(placing, 2), whole(placing, 3)};
+    return {{static_cast<Depth>(whole(types, 0)), whole(types, 1)},
+            static_cast<Depth>(whole(types, 2)),
+            whole(placing, 0),
+            whole(placing, 1),
+            whole(placing, 2),
+            whole(placing, 3)};
 }
 
 void bind_image_processing(nb::module_& m) {
     using W = const Weights&;
     define(m, "cvtColor", rules::convert_color);
     define(m, "resize", rules::resize);
-    define(m, "separableFilter", +[](M x, W types, W placing, W across, W down) {
-        return rules::separable_filter(filtering(types, placing), across, down)(x);
-    });
-    define(m, "gaussianFilter", +[](M x, W types, W placing, Size taps, double sigma_x, double sigma_y) {
-        return rules::gaussian_filter(filtering(types, placing), taps, sigma_x, sigma_y)(x);
-    });
-    define(m, "boxFilter", +[](M x, W types, W placing, Size taps, const Scalar& border) {
-        return rules::box_filter(filtering(types, placing), taps, border)(x);
-    });
-    define(m, "sobelFilter", +[](M x, W types, W placing, int order_x, int order_y, int taps, double scale) {
-        return rules::sobel_filter(filtering(types, placing), order_x, order_y, taps, scale)(x);
-    });
+    define(
+        m, "separableFilter", +[](M x, W types, W placing, W across, W down) {
+            return rules::separable_filter(filtering(types, placing), across, down)(x);
+        });
+    define(
+        m, "gaussianFilter", +[](M x, W types, W placing, Size taps, double sigma_x, double sigma_y) {
+            return rules::gaussian_filter(filtering(types, placing), taps, sigma_x, sigma_y)(x);
+        });
+    define(
+        m, "boxFilter", +[](M x, W types, W placing, Size taps, const Scalar& border) {
+            return rules::box_filter(filtering(types, placing), taps, border)(x);
+        });
+    define(
+        m, "sobelFilter", +[](M x, W types, W placing, int order_x, int order_y, int taps, double scale) {
+            return rules::sobel_filter(filtering(types, placing), order_x, order_y, taps, scale)(x);
+        });
 }
 
 /// A plan whose second result, if it has one, is the level that the device finds; and the level otherwise.

@@ -44,28 +44,31 @@ void weigh(std::span<const T* const> rows, const T* weights, bool adds, std::spa
     }
 }
 
-/// A count of 0 stands for `any_channels`.
-template <int known_channels, class T>
-HWY_INLINE void resample_pixels(const T* row, std::span<const ir::Taps<T>> all_taps, int any_channels,
-                                T* out) {
-    const std::ptrdiff_t channels = known_channels > 0 ? known_channels : any_channels;
-    for (const ir::Taps<T> taps : all_taps) {
-        const T* first = row + taps.first * channels;
-        const T* last = row + taps.last * channels;
-        for (int c = 0; c < channels; ++c) {
-            T sum = taps.count > 1 ? std::fma(taps.head, first[c], T{0}) : 0;
-            for (int tap = 1; tap + 1 < taps.count; ++tap)
-                sum = std::fma(taps.body, first[tap * channels + c], sum);
-            *out++ = std::fma(taps.tail, last[c], sum);
-        }
+/// Does `at_once` neighbouring channels of every pixel.
+template <int at_once, class T>
+HWY_INLINE void resample_channels(const T* row, std::span<const ir::Taps<T>> all_taps,
+                                  std::ptrdiff_t channels, T* out) {
+    for (const ir::Taps<T>& taps : all_taps) {
+        T sums[at_once] = {};
+        const auto add = [&](int x, T weight) HWY_ATTR {
+            PIXFUSE_UNROLLED
+            for (int c = 0; c < at_once; ++c) sums[c] = std::fma(weight, row[x * channels + c], sums[c]);
+        };
+        if (taps.count > 1) add(taps.first, taps.head);
+        for (int tap = 1; tap + 1 < taps.count; ++tap) add(taps.first + tap, taps.body);
+        add(taps.last, taps.tail);
+        PIXFUSE_UNROLLED
+        for (int c = 0; c < at_once; ++c) out[c] = sums[c];
+        out += channels;
     }
 }
 
 template <class T>
 void resample(const T* row, std::span<const ir::Taps<T>> taps, int channels, T* out) {
-    if (channels == 1) return resample_pixels<1>(row, taps, channels, out);
-    if (channels == 3) return resample_pixels<3>(row, taps, channels, out);
-    resample_pixels<0>(row, taps, channels, out);
+    if (channels == 3) return resample_channels<3>(row, taps, 3, out);
+    int c = 0;
+    for (; c + 4 <= channels; c += 4) resample_channels<4>(row + c, taps, channels, out + c);
+    for (; c < channels; ++c) resample_channels<1>(row + c, taps, channels, out + c);
 }
 
 TapLoops<float> float_taps() {

@@ -9,7 +9,7 @@
 // Not for users: it may change in any release. OpenCV's small types and errors, to and from ours.
 namespace pixfuse::opencv::detail {
 
-[[noreturn]] inline void refuse(const std::string& message, int code = cv::Error::StsAssert) {
+[[noreturn]] inline void refuse(const std::string& message, cv::Error::Code code = cv::Error::StsAssert) {
     cv::error(code, message, "pixfuse", __FILE__, __LINE__);
 }
 
