@@ -23,7 +23,9 @@ public:
 
     std::optional<Mat> lock() const {
         Mat mat = mat_;
-        if (weak_ && !(Access::shared_storage(mat) = storage_.lock())) return {};
+        if (!weak_) return mat;
+        Access::shared_storage(mat) = storage_.lock();
+        if (!Access::shared_storage(mat)) return {};
         return mat;
     }
 

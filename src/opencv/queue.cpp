@@ -13,7 +13,6 @@ namespace {
 namespace core = pixfuse::detail;
 using core::Access;
 using core::fail;
-using core::View;
 
 constexpr unsigned event_without_timing = 2;
 

@@ -8,7 +8,6 @@
 namespace pixfuse {
 
 using detail::Access;
-using detail::fail;
 using detail::StreamState;
 
 Stream StreamState::open(std::shared_ptr<Queue> queue, std::shared_ptr<void> handle_owner) {
