@@ -63,8 +63,8 @@ build_wheel() {
   make_venv
   rm -rf "$work/unrepaired" "$work/wheels" build/wheel
   collect_licenses "$work/licenses"
-  # In a fixed folder, so that ccache serves the next build.
-  CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CI:+-DPIXFUSE_WERROR=ON}" \
+  # With the compiler and flags of build/dev, and in a fixed folder, so that ccache serves most of it.
+  CXX=${CXX:-c++} CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CI:+-DPIXFUSE_WERROR=ON}" \
     CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "$python" -m pip wheel -q --no-deps -w "$work/unrepaired" "$root" \
     --config-settings=build-dir=build/wheel --config-settings=cmake.define.PIXFUSE_BUNDLED_LICENSES="$work/licenses"
   PATH=$work/venv/bin:$PATH auditwheel repair -w "$work/wheels" "$work"/unrepaired/*.whl 2>"$work/auditwheel.log" ||

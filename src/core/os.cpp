@@ -15,6 +15,8 @@
 #include <unistd.h>
 #endif
 
+#include "core/loader_error.hpp"
+
 namespace pixfuse::os {
 
 namespace fs = std::filesystem;
@@ -77,9 +79,16 @@ unsigned fork_generation() noexcept {
     return 0;
 }
 
+void forget_loader_error() noexcept {}
+
 #else
 
 constexpr char list_separator = ':';
+
+void forget_loader_error() noexcept {
+    // The first call hands the message out, and the second frees it.
+    if (dlerror() != nullptr) dlerror();
+}
 
 std::optional<Library> Library::open(const fs::path& path, std::string& error) {
     if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return Library(handle);

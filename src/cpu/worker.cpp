@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/loader_error.hpp"
 #include "core/os.hpp"
 
 namespace pixfuse::cpu {
@@ -51,6 +52,7 @@ void Worker::serve() {
         changed_.notify_all();
     }
     serving_ = false;
+    os::forget_loader_error();
 }
 
 bool Worker::idle() {
