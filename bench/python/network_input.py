@@ -1,6 +1,6 @@
 """Times a network's input, from a 4K frame and from 64 crops, beside eager PyTorch. Needs a GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -40,6 +40,7 @@ def main() -> None:
     frames = [torch.randint(0, 256, (2160, 3840, 3), dtype=torch.uint8, device="cuda") for _ in range(16)]
     statistics = torch.tensor([MEAN, DEVIATION], device="cuda")[..., None, None]
     rectangles = [(i % 8 * 401, i // 8 * 211, 150 + 7 * i, 500 - 5 * i) for i in range(64)]
+    calls: list[Callable[..., Any]] = [ours, partial(with_torch, statistics)]
     print("| Case | pixfuse, us | PyTorch, us |\n|---|--:|--:|")
     for name, inner, side, inputs in (
         ("4K to 640x640", (640, 360), 640, [[frame] for frame in frames]),
@@ -53,7 +54,7 @@ def main() -> None:
         outs = torch.empty((2, len(inputs[0]), 3, side, side), device="cuda")
         times = [
             microseconds(call, [(inner, crops, out) for crops in inputs], 16, 7)
-            for call, out in zip((ours, partial(with_torch, statistics)), outs)
+            for call, out in zip(calls, outs)
         ]
         assert (outs[0] - outs[1]).abs().max() < 0.6 / min(DEVIATION)  # We round the resized bytes.
         print(f"| {name} | {times[0]:.1f} | {times[1]:.1f} |")
