@@ -39,7 +39,7 @@ enum class ConvolutionExtent : std::uint8_t {
 };
 
 enum class ConvolutionMethod : std::uint8_t {
-    automatic,  ///< The faster one for the sizes and the kind of device: fft from about 25x25 taps on.
+    automatic,  ///< The faster one for the sizes and the kind of device: fft for large kernels.
     direct,
     fft,  ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
 };
