@@ -63,8 +63,37 @@ HWY_INLINE void resample_channels(const T* row, std::span<const ir::Taps<T>> all
     }
 }
 
+/// Likewise with a pixel in a vector of four lanes.
+template <class T>
+HWY_INLINE void resample_pixels(const T* row, std::span<const ir::Taps<T>> all_taps, std::ptrdiff_t channels,
+                                T* out) {
+    const hn::CappedTag<T, 4> d;
+    for (const ir::Taps<T>& taps : all_taps) {
+        auto sum = hn::Zero(d);
+        const auto add = [&](int x, T weight) HWY_ATTR {
+            sum = hn::MulAdd(hn::Set(d, weight), hn::LoadU(d, row + x * channels), sum);
+        };
+        if (taps.count > 1) add(taps.first, taps.head);
+        for (int tap = 1; tap + 1 < taps.count; ++tap) add(taps.first + tap, taps.body);
+        add(taps.last, taps.tail);
+        hn::StoreU(sum, d, out);
+        out += channels;
+    }
+}
+
 template <class T>
 void resample(const T* row, std::span<const ir::Taps<T>> taps, int channels, T* out) {
+    if constexpr (has_fma && hn::MaxLanes(Tag<T>()) >= 4) {
+        if (channels == 4) return resample_pixels(row, taps, 4, out);
+        if (channels == 3) {
+            // The spare lane touches the next pixel, so there must be one.
+            std::size_t inner = taps.size();
+            while (inner > 0 && taps[inner - 1].last >= taps.back().last) --inner;
+            resample_pixels(row, taps.first(inner), 3, out);
+            taps = taps.subspan(inner);
+            out += 3 * inner;
+        }
+    }
     if (channels == 3) return resample_channels<3>(row, taps, 3, out);
     int c = 0;
     for (; c + 4 <= channels; c += 4) resample_channels<4>(row + c, taps, channels, out + c);
