@@ -87,7 +87,9 @@ private:
             case Op::subtract: return link(first ? Action::subtract : Action::subtract_from, other);
             case Op::absdiff: return link(Action::absdiff, other);
             case Op::multiply: return a == b ? link(Action::square, -1) : link(Action::multiply, other);
-            case Op::divide: return link(first ? Action::divide : Action::divide_into, other);
+            case Op::divide:
+                if (!first) return link(Action::divide_into, other);
+                return link(is_uniform(other) ? Action::divide_uniform : Action::divide, other);
             case Op::sqrt: return link(Action::sqrt, -1);
             default: break;
         }

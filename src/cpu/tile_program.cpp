@@ -16,9 +16,9 @@ using ir::Stage;
 /// Half of a small L1 cache: the rest is for the image rows that stream through.
 constexpr std::size_t cache_bytes_for_buffers = 16 << 10;
 
-/// Memory would idle while the steps in L1 compute. So a tile of several steps is short, and a later one is
-/// prefetched between them.
-constexpr std::size_t image_bytes_per_tile = 4 << 10;
+/// Memory would idle while the steps in L1 compute. So a tile of several steps is short, and what
+/// its loops prefetch is most of the next one.
+constexpr std::size_t image_bytes_per_tile = 8 << 10;
 
 /// A loop that works on the images alone gains from long runs. Only tails go through its buffers.
 constexpr std::size_t max_idle_buffer_bytes = 512 << 10;
@@ -75,11 +75,9 @@ TileProgram::TileProgram(ir::Program source) : program(std::move(source)), opera
         return ir::family(program.code[index].op) == Family::source;
     });
     steps = make_steps(program, per_tile, last_use);
-    prefetches.resize(steps.size());
     study_splats();
     estimate_cost(per_tile);
     assign_buffers(last_use);
-    if (steps.size() > 1) spread_prefetches();
 }
 
 std::vector<int> TileProgram::choose_loops() {
@@ -127,7 +125,7 @@ void TileProgram::study_splats() {
         for (int i = 0; i < ir::max_operands && in[i] >= 0; ++i) {
             operations[in[i]].one_block = false;
             operations[step.last].shape.in_periods[i] =
-                std::lcm(static_cast<int>(loop_granule), numbers_in(in[i]));
+                std::lcm(static_cast<int>(max_block_elements), numbers_in(in[i]));
         }
     }
 }
@@ -210,22 +208,9 @@ void TileProgram::choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes) {
     fit(max_idle_buffer_bytes, buffer_bytes);
     fit(cache_bytes_for_buffers, hot_bytes);
     if (steps.size() > 1) fit(image_bytes_per_tile, port_bytes());
-    tile_pixels = std::max(pixels - pixels % loop_granule, loop_granule);
+    const std::size_t unit = pixels > max_block_elements ? max_block_elements : loop_granule;
+    tile_pixels = std::max((pixels + unit / 2) / unit * unit, loop_granule);
     tile_bytes = buffer_bytes * tile_pixels;
-}
-
-// Each step takes a slice of every image, as memory serves several streams best.
-void TileProgram::spread_prefetches() {
-    for (std::uint32_t port = 0; port < inputs.size() + outputs.size(); ++port) {
-        const Port& image = port < inputs.size() ? inputs[port] : outputs[port - inputs.size()];
-        const std::size_t lines = image.pixel_bytes * tile_pixels / cache_line_bytes;
-        for (std::size_t step = 0; step < steps.size(); ++step) {
-            const auto first = static_cast<std::uint32_t>(lines * step / steps.size());
-            const auto last = static_cast<std::uint32_t>(lines * (step + 1) / steps.size());
-            if (first < last)
-                prefetches[step].push_back({port, first * std::uint32_t{cache_line_bytes}, last - first});
-        }
-    }
 }
 
 }  // namespace pixfuse::cpu

@@ -32,13 +32,6 @@ struct TileProgram final : detail::Kernel {
         std::size_t pixel_bytes;
     };
 
-    /// Some lines of a later tile.
-    struct Prefetch {
-        std::uint32_t port;  ///< Among the inputs, and then the outputs.
-        std::uint32_t first_byte;
-        std::uint32_t lines;
-    };
-
     explicit TileProgram(ir::Program source);
 
     /// Runs on the calling thread and, for large images, on TBB's.
@@ -50,7 +43,6 @@ struct TileProgram final : detail::Kernel {
     std::vector<Port> inputs;
     std::vector<Port> outputs;
     std::vector<Step> steps;
-    std::vector<std::vector<Prefetch>> prefetches;  ///< Before each step.
     std::size_t tile_pixels = 0;
     std::size_t tile_bytes = 0;
     std::size_t scalar_bytes = 0;
@@ -69,7 +61,6 @@ private:
     void estimate_cost(std::span<const int> per_tile);
     void assign_buffers(std::span<const int> last_use);
     void choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes);
-    void spread_prefetches();
     std::size_t port_bytes() const;
 };
 

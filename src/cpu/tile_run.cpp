@@ -14,11 +14,16 @@ using ir::Instruction;
 using ir::Op;
 using ir::Stage;
 
-/// How far prefetches run ahead of the loops.
-constexpr int tiles_ahead = 2;
-
 /// A call that moves more than this leaves little of its result in a usual last-level cache.
 constexpr std::size_t cached_bytes = 8 << 20;
+
+/// How far past a pixel of the view a loop prefetches. What lies beside a short row is of no use.
+std::size_t prefetch_distance(const detail::View& view) {
+    constexpr std::size_t bytes = 2048;
+    const std::size_t row = view.row_bytes();
+    const bool wastes_little = view.size.height == 1 || std::min(view.step - row, bytes) <= row / 8;
+    return wastes_little ? bytes : view.step * detail::divide_up(bytes, row);
+}
 
 /// What one thread needs to run tiles.
 struct Lane {
@@ -74,8 +79,7 @@ public:
     }
 
     void run_row(const Lane& lane, int y) const {
-        for (Span tile = tile_at(0, y); tile.y == y; tile = next(tile))
-            run_span(lane, tile, {}, true, nullptr);
+        for (Span tile = tile_at(0, y); tile.y == y; tile = next(tile)) run_span(lane, tile, true, nullptr);
     }
 
 private:
@@ -180,10 +184,28 @@ private:
                                                             source_size(instruction, arguments_)));
             }
             if (instruction.op != Op::splat) continue;
-            const std::size_t pixels = operation.one_block ? loop_granule : tile_pixels_;
+            const std::size_t pixels =
+                std::min<std::size_t>(tile_pixels_, operation.one_block ? max_block_elements : SIZE_MAX);
             fill_pattern(workspace->buffer(operation), pixels * operation.pixel_bytes,
                          scalars_->values()[instruction.in[0]],
                          kernel_.operations[instruction.in[0]].pixel_bytes);
+        }
+    }
+
+    void start_prefetching(const Lane& lane) const {
+        std::size_t* ahead = lane.workspace->ahead();
+        for (const TileProgram::Port& input : kernel_.inputs)
+            ahead[input.value] = prefetch_distance(arguments_.views[input.view]);
+        for (const TileProgram::Port& output : kernel_.outputs) {
+            if (kernel_.operations[output.value].direct_store == output.view)
+                ahead[output.value] = prefetch_distance(arguments_.views[output.view]);
+        }
+        Tile* tile = lane.workspace->tiles.data();
+        for (const Step& step : kernel_.steps) {
+            const Pair* pair = std::get_if<Pair>(&step.work);
+            const auto& in = pair != nullptr ? pair->in : program_.code[step.last].in;
+            tile->in_ahead = {ahead[in[0]], ahead[in[1]], ahead[in[2]], ahead[in[3]]};
+            tile++->out_ahead = ahead[step.last];
         }
     }
 
@@ -192,31 +214,28 @@ private:
         prepare(lane);
         const std::int64_t start = first * tiles_per_band_;
         Span tile = tile_at(start % tiles_per_row_ * tile_pixels_, start / tiles_per_row_);
-        Span ahead =
-            cost() < detail::min_parallel_bytes ? Span{} : tile;  // Small images are likely in the cache.
-        for (int i = 0; i < tiles_ahead; ++i) ahead = next(ahead);
         const bool direct = !arguments_.in_place || kernel_.writes_last;
+        // Small images are likely in the cache.
+        if (direct && cost() >= detail::min_parallel_bytes) start_prefetching(lane);
         for (std::int64_t band = first; band < last; ++band) {
             Total* totals = scalars_->totals.data() + band * kernel_.totals;
             for (std::int64_t i = 0; i < tiles_per_band_ && tile.count > 0; ++i) {
-                run_span(lane, tile, ahead, direct, totals);
+                run_span(lane, tile, direct, totals);
                 tile = next(tile);
-                ahead = next(ahead);
             }
         }
     }
 
-    [[gnu::always_inline]] void run_span(const Lane& lane, Span tile, Span ahead, bool direct,
-                                         Total* totals) const {
+    [[gnu::always_inline]] void run_span(const Lane& lane, Span tile, bool direct, Total* totals) const {
         const std::size_t rest = kernel_.only_copies ? 0 : tile.count % loop_granule;
         const std::size_t whole = tile.count - rest;
-        if (whole > 0) run_tile(lane, {tile.x, tile.y, whole}, ahead, direct, totals);
+        if (whole > 0) run_tile(lane, {tile.x, tile.y, whole}, direct, totals);
         if (rest > 0)
-            run_tile(lane, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, {}, false, totals);
+            run_tile(lane, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
     }
 
     /// Loops run past the end of a short span, so that one goes through buffers, and not `direct`.
-    void run_tile(const Lane& lane, Span span, Span ahead, bool direct, Total* totals) const {
+    void run_tile(const Lane& lane, Span span, bool direct, Total* totals) const {
         const auto& workspace = lane.workspace;
         std::byte** values = workspace->values();
         for (const TileProgram::Port& input : kernel_.inputs) {
@@ -230,23 +249,20 @@ private:
             if (operation.direct_store == output.view)
                 values[output.value] = direct ? address(output, span) : workspace->buffer(operation);
         }
-        const bool prefetches = ahead.count > 0 && kernel_.steps.size() > 1;
-        if (prefetches) look_ahead(ahead, workspace->ahead.data());
         Tile* next_tile = workspace->tiles.data();
-        const auto* next_prefetches = kernel_.prefetches.data();
         for (const Step& step : kernel_.steps) {
-            if (prefetches) prefetch(*next_prefetches++, workspace->ahead.data());
             Tile* tile = next_tile++;
             const int index = step.last;
             const TileProgram::Operation& operation = kernel_.operations[index];
             if (const Chain* chain = std::get_if<Chain>(&step.work)) {
-                chain->loop(chain->links, values, span.count * operation.shape.channels);
+                chain->loop(chain->links, values, workspace->ahead(), span.count * operation.shape.channels);
             } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
                 pair->loop(aim(*tile, index, pair->in, values, span.count));
             } else if (const Split* split = std::get_if<Split>(&step.work)) {
                 const auto [a, b, c, d] = split->planes;
-                split->loop(values[program_.code[index].in[0]], {values[a], values[b], values[c], values[d]},
-                            span.count, outgrows_cache_ && direct);
+                tile->outgrows_cache = outgrows_cache_ && direct;
+                split->loop(aim(*tile, index, values, span.count),
+                            {values[a], values[b], values[c], values[d]});
             } else if (const Joint* joint = std::get_if<Joint>(&step.work)) {
                 joint->loop(aim(*tile, index, values, span.count), static_cast<int>(span.x),
                             static_cast<int>(span.y), totals[kernel_.operations[joint->first].first_total],
@@ -271,22 +287,6 @@ private:
             std::byte* target = address(output, span);
             if (target != values[output.value])
                 std::memcpy(target, values[output.value], span.count * output.pixel_bytes);
-        }
-    }
-
-    [[gnu::always_inline]] void look_ahead(Span ahead, const std::byte** addresses) const {
-        for (const TileProgram::Port& input : kernel_.inputs) *addresses++ = address(input, ahead);
-        for (const TileProgram::Port& output : kernel_.outputs) *addresses++ = address(output, ahead);
-    }
-
-    // Inlined, or GCC drops the call as having no effect. It may run past a row's end, which does no harm.
-    [[gnu::always_inline]] static void prefetch(std::span<const TileProgram::Prefetch> slices,
-                                                const std::byte* const* addresses) {
-        for (const auto& [port, first_byte, lines] : slices) {
-            const std::byte* line = addresses[port] + first_byte;
-            for (const std::byte* end = line + lines * cache_line_bytes; line != end;
-                 line += cache_line_bytes)
-                __builtin_prefetch(line);
         }
     }
 

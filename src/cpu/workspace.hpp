@@ -16,7 +16,7 @@ public:
         if (scalars) return;
         tiles.clear();
         for (const Step& step : kernel.steps) tiles.push_back(kernel.operations[step.last].shape);
-        ahead.resize(kernel.inputs.size() + kernel.outputs.size());
+        ahead_.assign(kernel.operations.size() + 1, 0);
     }
     std::byte* buffer(const TileProgram::Operation& operation) {
         return reinterpret_cast<std::byte*>(lines_.data()) + operation.offset;
@@ -24,10 +24,11 @@ public:
 
     /// Where each instruction's result is. An absent operand, -1, finds null.
     std::byte** values() { return values_.data() + 1; }
+    /// Likewise, how far ahead loops prefetch it.
+    std::size_t* ahead() { return ahead_.data() + 1; }
 
     std::vector<Total> totals;
     std::vector<Tile> tiles;  ///< By step. Only their pointers and pixels change from tile to tile.
-    std::vector<const std::byte*> ahead;  ///< By port, the tile that is being prefetched.
 
 private:
     struct alignas(cache_line_bytes) Line {
@@ -35,6 +36,7 @@ private:
     };
     std::vector<Line> lines_;
     std::vector<std::byte*> values_;
+    std::vector<std::size_t> ahead_;
 };
 
 /// The thread's workspace, or a new one while the thread is ending and has lost its own. A stencil's source

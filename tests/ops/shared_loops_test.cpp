@@ -1,3 +1,5 @@
+#include <random>
+
 #include "support/backend_test.hpp"
 
 // Neighbouring operations that the CPU back end runs in one loop, or the GPU through one table.
@@ -43,6 +45,19 @@ TEST_P(SharedLoops, FloatArithmeticWithEachOperandInEachPlace) {
             value = pass(scale_add(x, y, pass(scale_add(y, value, early))));
             return std::vector{early, convert(pass(pass(value * y) + pass(root / root)), depth())};
         });
+    }
+}
+
+TEST_P(SharedLoops, DivisionByOneNumber) {
+    for (const Depth work : {Depth::f32, Depth::f64}) {
+        for (const double divisor :
+             {3.0, 249.0, 0.1, 0x1.fffffep0, 0x1.fffffffffffffp0, 1e-11, 1e11, 1e-38, -7.0, 0.0}) {
+            expect_same_fused(1, [&](const Expr& a, const Expr& b, const Pass& pass) {
+                const Expr x = pass(convert(a, work));
+                const Expr y = pass(convert(b, work));
+                return std::vector{x / divisor, y / divisor, pass(y * -0.37) / divisor};
+            });
+        }
     }
 }
 
@@ -99,6 +114,33 @@ TEST_P(SharedLoops, CostlyFunctionsOfOneByte) {
             curves.push_back(convert(pass(pow(pass(convert(byte, Depth::f32)), tenths / 10.0)), depth()));
         return curves;
     });
+}
+
+ON_EVERY_BACKEND(Quotients);
+
+// Each row keeps to one magnitude, as the CPU chooses its method for a block of neighbours.
+template <class T>
+void expect_ieee_quotients(Depth depth, const Stream& stream) {
+    using Limits = std::numeric_limits<T>;
+    constexpr int least = Limits::min_exponent - Limits::digits;
+    std::mt19937_64 random(1);
+    std::uniform_real_distribution<T> fraction(-1, 1);
+    const Mat x({256, (Limits::max_exponent - least) / 3}, depth);
+    for (int y = 0; y < x.size().height; ++y)
+        std::generate_n(x.row<T>(y), 256, [&] { return std::ldexp(fraction(random), least + 3 * y); });
+    const Expr on_device = eval(x, stream);
+    for (int exponent = least; exponent < Limits::max_exponent; exponent += Limits::max_exponent / 16) {
+        const T divisor = std::ldexp(std::abs(fraction(random)), exponent);
+        const Mat expected(x.size(), depth);
+        std::transform(x.row<T>(0), x.row<T>(0) + x.size().area(), expected.row<T>(0),
+                       [&](T value) { return (value + value) / divisor; });
+        EXPECT_TRUE(identical(download((on_device + on_device) / divisor, stream), expected)) << divisor;
+    }
+}
+
+TEST_P(Quotients, RoundAsIeeeAtEveryMagnitude) {
+    expect_ieee_quotients<float>(Depth::f32, stream());
+    expect_ieee_quotients<double>(Depth::f64, stream());
 }
 
 ON_EVERY_BACKEND(SharedMemory);

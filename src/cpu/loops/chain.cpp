@@ -14,6 +14,7 @@ struct BoundLink {
     Action action;
     std::array<std::byte*, 2> memory;
     std::array<std::size_t, 2> index_masks;
+    std::array<std::size_t, 2> ahead;
 
     template <class T>
     HWY_INLINE T* at(int operand, std::size_t index) const {
@@ -21,18 +22,28 @@ struct BoundLink {
     }
 };
 
-/// As many vectors as leave half of AVX2's registers free.
-template <class T>
+/// Half of the registers. The longer a block is, the less it costs to find each link's code.
+constexpr std::size_t most_vectors = HWY_ARCH_X86 && HWY_TARGET >= HWY_AVX2 ? 8 : 16;
+
+template <class T, std::size_t most_elements>
 struct Block {
     using V = Vector<T>;
     static constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
-    static constexpr std::size_t vectors = HWY_MIN(8, loop_granule / lanes);
+    static constexpr std::size_t vectors = HWY_MIN(most_vectors, most_elements / lanes);
+    static constexpr std::size_t elements = vectors * lanes;
 
     V x[vectors];
 
     HWY_INLINE Block() {
         PIXFUSE_UNROLLED
         for (V& v : x) v = hn::Zero(Tag<T>());
+    }
+
+    template <class Element>
+    static HWY_INLINE Element* reach(const BoundLink& link, int operand, std::size_t i) {
+        Element* at = link.at<Element>(operand, i);
+        prefetch(link.ahead[operand], at, elements);
+        return at;
     }
 
     template <class From>
@@ -75,8 +86,8 @@ struct Block {
 
     template <Action action>
     HWY_INLINE void combine(const BoundLink& link, std::size_t i) {
-        const T* a = link.at<T>(0, i);
-        const T* b = action >= Action::scale_add ? link.at<T>(1, i) : a;
+        const T* a = reach<T>(link, 0, i);
+        const T* b = action >= Action::scale_add ? reach<T>(link, 1, i) : a;
         PIXFUSE_UNROLLED
         for (std::size_t k = 0; k < vectors; ++k) x[k] = act<action>(x[k], a + k * lanes, b + k * lanes);
     }
@@ -89,11 +100,51 @@ struct Block {
     }
 
     HWY_INLINE void add_product_uniform(const BoundLink& link, std::size_t i) {
-        const T* a = link.at<T>(0, i);
+        const T* a = reach<T>(link, 0, i);
         const V scale = hn::Set(Tag<T>(), *link.at<T>(1, 0));
         PIXFUSE_UNROLLED
         for (std::size_t k = 0; k < vectors; ++k)
             x[k] = hn::MulAdd(hn::LoadU(Tag<T>(), a + k * lanes), scale, x[k]);
+    }
+
+    /// Whether each element is 0, or between 1 / bound and bound in magnitude.
+    HWY_INLINE bool is_moderate(T bound) const {
+        const Tag<T> d;
+        const Tag<hwy::MakeUnsigned<T>> bits;
+        // The word with the exponent decides, so a double's other one may come from any element.
+        const Tag<std::uint32_t> words;
+        auto greatest = hn::Zero(words);
+        auto least = hn::Not(greatest);
+        PIXFUSE_UNROLLED
+        for (const V& v : x) {
+            const auto magnitude = hn::BitCast(bits, hn::Abs(v));
+            greatest = hn::Max(greatest, hn::BitCast(words, magnitude));
+            const auto next_below = hn::Sub(magnitude, hn::Set(bits, 1));  // For 0 it wraps, to a NaN.
+            least = hn::Min(least, hn::BitCast(words, next_below));
+        }
+        return hn::AllTrue(d, hn::AndNot(hn::Lt(hn::BitCast(d, least), hn::Set(d, 1 / bound)),
+                                         hn::Lt(hn::BitCast(d, greatest), hn::Set(d, bound))));
+    }
+
+    /// x86 divides slowly. Short of overflow and underflow, a product with the reciprocal and one correction
+    /// round just as the quotient does (Brisebarre, Muller and Raina, 2004).
+    HWY_INLINE void divide_uniform(const BoundLink& link) {
+        constexpr T divisor_bound = sizeof(T) == 4 ? 0x1p40 : 0x1p300;
+        constexpr T bound = sizeof(T) == 4 ? 0x1p70 : 0x1p600;
+        const T number = *link.at<T>(0, 0);
+        const V divisor = hn::Set(Tag<T>(), number);
+        if (HWY_ARCH_X86 && number > 1 / divisor_bound && number < divisor_bound && is_moderate(bound)) {
+            const V reciprocal = hn::Set(Tag<T>(), 1 / number);
+            PIXFUSE_UNROLLED
+            for (V& v : x) {
+                const V estimate = hn::Mul(v, reciprocal);
+                // This way round, a zero keeps its sign.
+                v = hn::NegMulAdd(hn::MulSub(estimate, divisor, v), reciprocal, estimate);
+            }
+        } else {
+            PIXFUSE_UNROLLED
+            for (V& v : x) v = hn::Div(v, divisor);
+        }
     }
 
     template <Action action>
@@ -104,20 +155,20 @@ struct Block {
 
     HWY_INLINE void follow(const BoundLink& link, std::size_t i) {
         switch (link.action) {
-            case Action::load_u8: return load(link.at<std::uint8_t>(0, i));
-            case Action::load_s8: return load(link.at<std::int8_t>(0, i));
-            case Action::load_u16: return load(link.at<std::uint16_t>(0, i));
-            case Action::load_s16: return load(link.at<std::int16_t>(0, i));
-            case Action::load_s32: return load(link.at<std::int32_t>(0, i));
-            case Action::load_f32: return load(link.at<float>(0, i));
-            case Action::load_f64: return load(link.at<double>(0, i));
-            case Action::store_u8: return store(link.at<std::uint8_t>(0, i));
-            case Action::store_s8: return store(link.at<std::int8_t>(0, i));
-            case Action::store_u16: return store(link.at<std::uint16_t>(0, i));
-            case Action::store_s16: return store(link.at<std::int16_t>(0, i));
-            case Action::store_s32: return store(link.at<std::int32_t>(0, i));
-            case Action::store_f32: return store(link.at<float>(0, i));
-            case Action::store_f64: return store(link.at<double>(0, i));
+            case Action::load_u8: return load(reach<std::uint8_t>(link, 0, i));
+            case Action::load_s8: return load(reach<std::int8_t>(link, 0, i));
+            case Action::load_u16: return load(reach<std::uint16_t>(link, 0, i));
+            case Action::load_s16: return load(reach<std::int16_t>(link, 0, i));
+            case Action::load_s32: return load(reach<std::int32_t>(link, 0, i));
+            case Action::load_f32: return load(reach<float>(link, 0, i));
+            case Action::load_f64: return load(reach<double>(link, 0, i));
+            case Action::store_u8: return store(reach<std::uint8_t>(link, 0, i));
+            case Action::store_s8: return store(reach<std::int8_t>(link, 0, i));
+            case Action::store_u16: return store(reach<std::uint16_t>(link, 0, i));
+            case Action::store_s16: return store(reach<std::int16_t>(link, 0, i));
+            case Action::store_s32: return store(reach<std::int32_t>(link, 0, i));
+            case Action::store_f32: return store(reach<float>(link, 0, i));
+            case Action::store_f64: return store(reach<double>(link, 0, i));
             case Action::add: return combine<Action::add>(link, i);
             case Action::subtract: return combine<Action::subtract>(link, i);
             case Action::subtract_from: return combine<Action::subtract_from>(link, i);
@@ -125,6 +176,7 @@ struct Block {
             case Action::multiply: return combine<Action::multiply>(link, i);
             case Action::square: return transform<Action::square>();
             case Action::divide: return combine<Action::divide>(link, i);
+            case Action::divide_uniform: return divide_uniform(link);
             case Action::divide_into: return combine<Action::divide_into>(link, i);
             case Action::sqrt: return transform<Action::sqrt>();
             case Action::scale_add: return combine<Action::scale_add>(link, i);
@@ -134,21 +186,31 @@ struct Block {
         }
         __builtin_unreachable();
     }
+
+    /// Does the whole blocks from element `i` on that start before `end`, and returns where they stop.
+    static HWY_NOINLINE std::size_t run(std::span<const BoundLink> links, std::size_t i, std::size_t end) {
+        for (Block block; i < end; i += elements) {
+            for (const BoundLink& link : links) block.follow(link, i);
+        }
+        return i;
+    }
 };
 
 template <class T>
-void run_chain(std::span<const Link> links, std::byte* const* values, std::size_t elements) {
+void run_chain(std::span<const Link> links, std::byte* const* values, const std::size_t* ahead,
+               std::size_t elements) {
     std::array<BoundLink, max_links> bound;  // NOLINT(*-member-init)
     BoundLink* end = bound.data();
     for (const auto& [action, operands] : links) {
         *end++ = {action,
                   {values[operands[0].value], values[operands[1].value]},
-                  {operands[0].one_block ? 0 : SIZE_MAX, operands[1].one_block ? 0 : SIZE_MAX}};
+                  {operands[0].one_block ? 0 : SIZE_MAX, operands[1].one_block ? 0 : SIZE_MAX},
+                  {ahead[operands[0].value], ahead[operands[1].value]}};
     }
-    Block<T> block;
-    for (std::size_t i = 0; i < elements; i += block.vectors * block.lanes) {
-        for (const BoundLink* link = bound.data(); link != end; ++link) block.follow(*link, i);
-    }
+    using Short = Block<T, loop_granule>;
+    using Long = std::conditional_t<Short::vectors == most_vectors, Short, Block<T, max_block_elements>>;
+    const std::size_t done = Long::run({bound.data(), end}, 0, elements - elements % Long::elements);
+    if (done < elements) Short::run({bound.data(), end}, done, elements);
 }
 
 template <class T>

@@ -31,8 +31,9 @@ enum class Action : std::uint8_t {
     absdiff,
     multiply,
     square,
-    divide,       ///< x / a
-    divide_into,  ///< a / x
+    divide,          ///< x / a
+    divide_uniform,  ///< As divide, where a holds one value.
+    divide_into,     ///< a / x
     sqrt,
     scale_add,            ///< fma(x, a, b)
     add_product,          ///< fma(a, b, x)
@@ -55,9 +56,10 @@ struct Link {
 
 inline constexpr std::size_t max_links = 48;
 
-/// `values` has the memory of each instruction, and null at index -1. `elements` is rounded up to
-/// loop_granule.
-using ChainLoop = void (*)(std::span<const Link> links, std::byte* const* values, std::size_t elements);
+/// `values` has the memory of each instruction, and `ahead` how far to prefetch it. Both reach to index -1.
+/// `elements` is rounded up to loop_granule.
+using ChainLoop = void (*)(std::span<const Link> links, std::byte* const* values, const std::size_t* ahead,
+                           std::size_t elements);
 
 /// For arithmetic in 32F or 64F; null where the instruction set has no fused multiply-add. In 32F it can't
 /// load or store 64F, nor store 32S.

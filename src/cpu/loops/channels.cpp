@@ -45,6 +45,8 @@ template <class T, int channels>
 std::size_t join_vectors(const std::array<const T*, 4> planes, const Tile& tile) {
     const Tag<T> d;
     const auto join_at = [&](std::size_t i, T* out) HWY_ATTR {
+        PIXFUSE_UNROLLED
+        for (int c = 0; c < channels; ++c) prefetch(tile.in_ahead[c], planes[c] + i, hn::Lanes(d));
         store_planes<channels>(hn::LoadU(d, planes[0] + i), hn::LoadU(d, planes[1] + i),
                                hn::LoadU(d, planes[2 % channels] + i), hn::LoadU(d, planes[3 % channels] + i),
                                out);
@@ -65,7 +67,10 @@ std::size_t join_vectors(const std::array<const T*, 4> planes, const Tile& tile)
         }
         hwy::FlushStream();
     }
-    for (; i + hn::Lanes(d) <= pixels; i += hn::Lanes(d)) join_at(i, out + i * channels);
+    for (; i + hn::Lanes(d) <= pixels; i += hn::Lanes(d)) {
+        prefetch(tile.out_ahead, out + i * channels, hn::Lanes(d) * channels);
+        join_at(i, out + i * channels);
+    }
     return i;
 }
 
@@ -81,10 +86,15 @@ std::size_t join_vectors(const std::array<const T*, 4>& planes, const Tile& tile
 
 /// One plane from the four that load_planes gives.
 template <class T, int channels, auto combine>
-std::size_t gather_vectors(const T* in, T* out, std::size_t pixels) {
+std::size_t gather_vectors(const Tile& tile) {
+    const T* in = operand<T>(tile, 0);
+    T* out = result<T>(tile);
+    const std::size_t pixels = tile.pixels;
     const Tag<T> d;
     std::size_t i = 0;
     for (Vector<T> a, b, c, e; i + hn::Lanes(d) <= pixels; i += hn::Lanes(d)) {
+        prefetch(tile.in_ahead[0], in + i * channels, hn::Lanes(d) * channels);
+        prefetch(tile.out_ahead, out + i, hn::Lanes(d));
         load_planes<channels>(in + i * channels, a, b, c, e);
         hn::StoreU(combine(a, b, c, e), d, out + i);
     }
@@ -94,9 +104,9 @@ std::size_t gather_vectors(const T* in, T* out, std::size_t pixels) {
 template <class T, auto combine>
 std::size_t gather_plane(const Tile& tile) {
     switch (tile.in_channels[0]) {
-        case 2: return gather_vectors<T, 2, combine>(operand<T>(tile, 0), result<T>(tile), tile.pixels);
-        case 3: return gather_vectors<T, 3, combine>(operand<T>(tile, 0), result<T>(tile), tile.pixels);
-        case 4: return gather_vectors<T, 4, combine>(operand<T>(tile, 0), result<T>(tile), tile.pixels);
+        case 2: return gather_vectors<T, 2, combine>(tile);
+        case 3: return gather_vectors<T, 3, combine>(tile);
+        case 4: return gather_vectors<T, 4, combine>(tile);
         default: return 0;
     }
 }
@@ -104,25 +114,27 @@ std::size_t gather_plane(const Tile& tile) {
 template <class T>
 struct Splits {
     template <int channels, bool past_cache>
-    static void write_planes(const T* in, std::array<std::byte*, 4> planes, std::size_t pixels) {
+    static void write_planes(const Tile& tile, std::array<std::byte*, 4> planes) {
+        const T* in = operand<T>(tile, 0);
         const Tag<T> d;
         Vector<T> v[4];
-        for (std::size_t i = 0; i < pixels; i += hn::Lanes(d)) {
+        for (std::size_t i = 0; i < tile.pixels; i += hn::Lanes(d)) {
+            prefetch(tile.in_ahead[0], in + i * channels, hn::Lanes(d) * channels);
             load_planes<channels>(in + i * channels, v[0], v[1], v[2], v[3]);
             PIXFUSE_UNROLLED
             for (int c = 0; c < channels; ++c) {
                 T* out = reinterpret_cast<T*>(planes[c]) + i;
+                if (!past_cache) prefetch(tile.out_ahead, out, hn::Lanes(d));
                 past_cache ? hn::Stream(v[c], d, out) : hn::StoreU(v[c], d, out);
             }
         }
     }
 
     template <int channels>
-    static void split(const std::byte* in, std::array<std::byte*, 4> planes, std::size_t pixels,
-                      bool outgrows_cache) {
-        if (!outgrows_cache || !std::all_of(planes.begin(), planes.begin() + channels, starts_a_line))
-            return write_planes<channels, false>(reinterpret_cast<const T*>(in), planes, pixels);
-        write_planes<channels, true>(reinterpret_cast<const T*>(in), planes, pixels);
+    static void split(const Tile& tile, std::array<std::byte*, 4> planes) {
+        if (!tile.outgrows_cache || !std::all_of(planes.begin(), planes.begin() + channels, starts_a_line))
+            return write_planes<channels, false>(tile, planes);
+        write_planes<channels, true>(tile, planes);
         hwy::FlushStream();
     }
 
@@ -153,11 +165,15 @@ HWY_INLINE V look_up_rows(const std::uint8_t* table, V column, const M* upper) {
 }
 
 template <class T>
-void look_up_bytes(const T* indices, const T* table, T* out, std::size_t count) {
+void look_up_bytes(const Tile& tile) {
+    const T* indices = operand<T>(tile, 0);
+    T* out = result<T>(tile);
     const Tag<T> d;
     alignas(16) std::array<T, 256> aligned;  // NOLINT(*-member-init)
-    std::copy_n(table, aligned.size(), aligned.begin());
-    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+    std::copy_n(operand<T>(tile, 1), aligned.size(), aligned.begin());
+    for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(d)) {
+        prefetch(tile.in_ahead[0], indices + i, hn::Lanes(d));
+        prefetch(tile.out_ahead, out + i, hn::Lanes(d));
         const auto x = hn::LoadU(d, indices + i);
         const decltype(hn::Eq(x, x)) upper[]{hn::TestBit(x, hn::Set(d, 16)), hn::TestBit(x, hn::Set(d, 32)),
                                              hn::TestBit(x, hn::Set(d, 64)), hn::TestBit(x, hn::Set(d, 128))};
@@ -210,7 +226,7 @@ struct Moves {
         const std::size_t count = elements(tile);
         const std::size_t columns = tile.detail;
         if constexpr (sizeof(T) == 1 && !is_portable) {
-            if (columns == 1) return look_up_bytes(indices, table, out, count);
+            if (columns == 1) return look_up_bytes<T>(tile);
         }
         for (std::size_t c = 0; c < columns; ++c) {
 #pragma GCC unroll 4

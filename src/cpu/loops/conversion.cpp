@@ -29,9 +29,9 @@ HWY_INLINE void store_as(D d, hn::Vec<D> v, To* target) {
 
 /// Converts by way of lanes of 32S, 32F or 64F.
 template <class Lane, class From, class To>
-void convert_through(const From* in, To* out, std::size_t count) {
+HWY_INLINE void convert_through(const From* in, To* out) {
     const Tag<Lane> d;
-    for (std::size_t i = 0; i < count;) {
+    for (std::size_t i = 0; i < loop_granule;) {
         if constexpr (!is_real<To> && sizeof(To) < sizeof(Lane)) {
             Vector<Lane> wide[sizeof(Lane) / sizeof(To)];
             To* target = out + i;
@@ -47,7 +47,8 @@ void convert_through(const From* in, To* out, std::size_t count) {
 }
 
 template <class From, class To>
-void convert_elements(const From* in, To* out, std::size_t count) {
+HWY_INLINE void convert_granule(const From* in, To* out) {
+    constexpr std::size_t count = loop_granule;
     constexpr bool from_half = std::is_same_v<From, Half>;
     constexpr bool to_half = std::is_same_v<To, Half>;
     constexpr bool has_double = std::is_same_v<From, double> || std::is_same_v<To, double>;
@@ -56,10 +57,8 @@ void convert_elements(const From* in, To* out, std::size_t count) {
         for (std::size_t i = 0; i < count; ++i) out[i] = detail::to_half(in[i]);  // 32F would round twice.
     } else if constexpr ((from_half || to_half) && !has_float) {
         std::array<float, loop_granule> between;  // NOLINT(*-member-init)
-        for (std::size_t i = 0; i < count; i += loop_granule) {
-            convert_elements(in + i, between.data(), loop_granule);
-            convert_elements(between.data(), out + i, loop_granule);
-        }
+        convert_granule(in, between.data());
+        convert_granule(between.data(), out);
     } else if constexpr (from_half || to_half) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
         const Tag<float> d;
@@ -97,13 +96,19 @@ void convert_elements(const From* in, To* out, std::size_t count) {
     } else {
         using Lane =
             std::conditional_t<has_double, double, std::conditional_t<has_float, float, std::int32_t>>;
-        convert_through<Lane>(in, out, count);
+        convert_through<Lane>(in, out);
     }
 }
 
 template <class From, class To>
 void convert(const Tile& tile) {
-    convert_elements(operand<From>(tile, 0), result<To>(tile), elements(tile));
+    const From* in = operand<From>(tile, 0);
+    To* out = result<To>(tile);
+    for (std::size_t i = 0, count = elements(tile); i < count; i += loop_granule) {
+        prefetch(tile.in_ahead[0], in + i, loop_granule);
+        prefetch(tile.out_ahead, out + i, loop_granule);
+        convert_granule(in + i, out + i);
+    }
 }
 
 template <class From>
@@ -147,6 +152,7 @@ void mask(const Tile& tile) {
     const From* in = operand<From>(tile, 0);
     To* out = result<To>(tile);
     for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(to)) {
+        prefetch(tile.in_ahead[0], in + i, hn::Lanes(to));
         const auto set = hn::Not(hn::VecFromMask(from, hn::Eq(hn::LoadU(from, in + i), hn::Zero(from))));
         hn::StoreU(resize_mask(to, from, set), to, out + i);
     }

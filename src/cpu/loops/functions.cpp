@@ -33,27 +33,45 @@ HWY_NOINLINE void lane_by_lane(const T* first, const T* second, T* out) {
             static_cast<T>(is_covered[lane] != 0 ? fast[lane] : Function::exact(first[lane], second[lane]));
 }
 
-/// A function of one or two operands. The inner loop calls nothing, so its constants stay in registers.
+/// A function of one or two operands. The inner loop calls nothing, so its constants stay in registers. It
+/// takes several vectors, as each is one long chain of dependent instructions.
 template <class T, class Function>
 void with_fallback(const Tile& tile) {
     using Lane = typename Function::Lane;
     const Tag<Lane> d;
     const hn::Rebind<T, Tag<Lane>> stored;
+    constexpr std::size_t vectors = unrolled<Lane>;
+    const std::size_t step = vectors * hn::Lanes(d);
     const T* first = operand<T>(tile, 0);
     const T* second = operand<T>(tile, tile.in[1] != nullptr ? 1 : 0);
     T* out = result<T>(tile);
-    for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(d)) {
-        for (; i < count; i += hn::Lanes(d)) {
-            const auto a = load_as(d, first + i);
-            const auto b = load_as(d, second + i);
-            if (HWY_UNLIKELY(!hn::AllTrue(d, Function::covers(a, b)))) break;
-            if constexpr (std::is_same_v<T, Lane>) {
-                hn::StoreU(Function::lanes(a, b), d, out + i);
-            } else {
-                hn::StoreU(hn::DemoteTo(stored, Function::lanes(a, b)), stored, out + i);
+    for (std::size_t i = 0, count = elements(tile); i < count;) {
+        for (; i < count; i += step) {
+            prefetch(tile.in_ahead[0], first + i, step);
+            prefetch(tile.in_ahead[1], second + i, step);
+            prefetch(tile.out_ahead, out + i, step);
+            Vector<Lane> a[vectors], b[vectors];
+            auto covered = hn::FirstN(d, hn::Lanes(d));
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) {
+                a[k] = load_as(d, first + i + k * hn::Lanes(d));
+                b[k] = load_as(d, second + i + k * hn::Lanes(d));
+                covered = hn::And(covered, Function::covers(a[k], b[k]));
+            }
+            if (HWY_UNLIKELY(!hn::AllTrue(d, covered))) break;
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) a[k] = Function::lanes(a[k], b[k]);
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) {
+                if constexpr (std::is_same_v<T, Lane>) {
+                    hn::StoreU(a[k], d, out + i + k * hn::Lanes(d));
+                } else {
+                    hn::StoreU(hn::DemoteTo(stored, a[k]), stored, out + i + k * hn::Lanes(d));
+                }
             }
         }
-        if (i < count) lane_by_lane<T, Function>(first + i, second + i, out + i);
+        for (const std::size_t end = std::min(i + step, count); i < end; i += hn::Lanes(d))
+            lane_by_lane<T, Function>(first + i, second + i, out + i);
     }
 }
 
@@ -205,7 +223,7 @@ Loop choose_in(Op op) {
     switch (op) {
         case Op::exp: return with_fallback<T, Exp<T>>;
         case Op::log: return with_fallback<T, Log<T>>;
-        case Op::hypot: return map<T, hypot<T>, 1>;
+        case Op::hypot: return map<T, hypot<T>>;
         case Op::angle: return map<T, angle<T, false>, 1>;
         case Op::angle_degrees: return map<T, angle<T, true>, 1>;
         case Op::pow: return through_doubles<T, Pow>();

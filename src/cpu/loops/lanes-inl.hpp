@@ -53,44 +53,74 @@ HWY_INLINE std::size_t elements(const Tile& tile) {
     return tile.pixels * tile.channels;
 }
 
+/// Asks for `count` elements that lie `ahead` bytes past `at`, unless that is 0. The hardware's own
+/// prefetcher stops at each page, and falls behind a loop that computes. Past the end of an image this does
+/// no harm.
+template <class T>
+HWY_INLINE void prefetch(std::size_t ahead, const T* at, std::size_t count) {
+    if (ahead == 0) return;
+    PIXFUSE_UNROLLED
+    for (std::size_t byte = 0; byte < count * sizeof(T); byte += cache_line_bytes)
+        __builtin_prefetch(reinterpret_cast<const std::byte*>(at) + ahead + byte);
+}
+
 /// Walks through an operand, and starts again after its period.
 template <class T>
 class Reader {
 public:
     HWY_INLINE Reader(const Tile& tile, int index)
-        : start_(operand<T>(tile, index)), period_(tile.in_periods[index]) {}
+        : start_(operand<T>(tile, index)), period_(tile.in_periods[index]), ahead_(tile.in_ahead[index]) {}
 
     HWY_INLINE Vector<T> load(std::size_t vector) const {
         return hn::LoadU(Tag<T>(), start_ + offset_ + vector * hn::Lanes(Tag<T>()));
     }
-    HWY_INLINE void advance(std::size_t count) { offset_ = offset_ + count == period_ ? 0 : offset_ + count; }
+    HWY_INLINE void advance(std::size_t count) {
+        prefetch(ahead_, start_ + offset_, count);
+        offset_ = offset_ + count == period_ ? 0 : offset_ + count;
+    }
 
 private:
     const T* start_;
     std::size_t period_;
+    std::size_t ahead_;
     std::size_t offset_ = 0;
 };
 
-/// A Loop from a function of one, two or three vectors.
-template <class T, auto function, std::size_t at_once = unrolled<T>>
-void map(const Tile& tile) {
+/// Applies a function of one, two or three vectors, `at_once` times in a row, until it has reached `end`.
+template <class T, auto function, std::size_t at_once>
+HWY_INLINE T* map_until(const T* end, T* out, std::size_t ahead, Reader<T>& a, Reader<T>& b, Reader<T>& c) {
     using V = Vector<T>;
+    constexpr int operands = std::is_same_v<decltype(function), V (*)(V)>      ? 1
+                             : std::is_same_v<decltype(function), V (*)(V, V)> ? 2
+                                                                               : 3;
     const Tag<T> d;
     const std::size_t step = at_once * hn::Lanes(d);
-    Reader<T> a(tile, 0), b(tile, 1), c(tile, 2);
-    T* out = result<T>(tile);
-    for (const T* end = out + elements(tile); out < end; a.advance(step), b.advance(step), c.advance(step)) {
+    while (out < end) {
+        prefetch(ahead, out, step);
         PIXFUSE_UNROLLED
         for (std::size_t k = 0; k < at_once; ++k, out += hn::Lanes(d)) {
-            if constexpr (std::is_same_v<decltype(function), V (*)(V)>) {
-                hn::StoreU(function(a.load(k)), d, out);
-            } else if constexpr (std::is_same_v<decltype(function), V (*)(V, V)>) {
-                hn::StoreU(function(a.load(k), b.load(k)), d, out);
-            } else {
-                hn::StoreU(function(a.load(k), b.load(k), c.load(k)), d, out);
-            }
+            if constexpr (operands == 1) hn::StoreU(function(a.load(k)), d, out);
+            if constexpr (operands == 2) hn::StoreU(function(a.load(k), b.load(k)), d, out);
+            if constexpr (operands == 3) hn::StoreU(function(a.load(k), b.load(k), c.load(k)), d, out);
         }
+        a.advance(step);
+        if constexpr (operands > 1) b.advance(step);
+        if constexpr (operands > 2) c.advance(step);
     }
+    return out;
+}
+
+/// A Loop from such a function.
+template <class T, auto function, std::size_t at_once = is_portable ? 1 : 4>
+void map(const Tile& tile) {
+    constexpr std::size_t step = at_once * hn::MaxLanes(Tag<T>());
+    constexpr bool has_rest = step > loop_granule;
+    Reader<T> a(tile, 0), b(tile, 1), c(tile, 2);
+    T* out = result<T>(tile);
+    const T* end = out + elements(tile);
+    out = map_until<T, function, at_once>(end - (has_rest ? elements(tile) % step : 0), out, tile.out_ahead,
+                                          a, b, c);
+    if constexpr (has_rest) map_until<T, function, 1>(end, out, 0, a, b, c);
 }
 
 /// Loads as many elements as `d` has lanes, and converts them to its type: 32S, 32F or 64F.

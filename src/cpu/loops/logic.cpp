@@ -81,6 +81,9 @@ struct ComparisonPairs {
         const T* b = operand<T>(tile, 1);
         auto* out = result<std::uint8_t>(tile);
         for (std::size_t i = 0, count = elements(tile); i < count; i += sizeof(T) * hn::Lanes(d)) {
+            prefetch(tile.in_ahead[0], a + i, sizeof(T) * hn::Lanes(d));
+            prefetch(tile.in_ahead[1], b + i, sizeof(T) * hn::Lanes(d));
+            prefetch(tile.out_ahead, out + i, sizeof(T) * hn::Lanes(d));
             V masks[sizeof(T)];
             PIXFUSE_UNROLLED
             for (std::size_t k = 0; k < sizeof(T); ++k)
@@ -123,6 +126,8 @@ struct Shift {
         const T* in = operand<T>(tile, 0);
         T* out = result<T>(tile);
         for (std::size_t i = 0, end = elements(tile); i < end; i += hn::Lanes(d)) {
+            prefetch(tile.in_ahead[0], in + i, hn::Lanes(d));
+            prefetch(tile.out_ahead, out + i, hn::Lanes(d));
             const auto x = hn::LoadU(d, in + i);
             hn::StoreU(hn::And(left ? hn::ShiftLeftSame(x, bits) : hn::ShiftRightSame(x, bits), kept), d,
                        out + i);

@@ -14,6 +14,9 @@ inline constexpr std::size_t cache_line_bytes = 64;
 /// Element-wise loops have no tail: they round their work up to a multiple of this many elements.
 inline constexpr std::size_t loop_granule = 64;
 
+/// The most elements that a loop takes at a time. Tiles are quickest as multiples of it.
+inline constexpr std::size_t max_block_elements = 256;
+
 /// The most pixels in one call of an Accumulator. It keeps the 32-bit lanes of a sum from overflowing.
 inline constexpr std::size_t max_tile_pixels = 8192;
 
@@ -24,12 +27,15 @@ struct Tile {
     std::size_t pixels = 0;
     int channels = 1;
     std::array<int, ir::max_operands> in_channels{};
-    /// Unless 0, the operand repeats after so many elements, a multiple of loop_granule. A loop that rereads
-    /// those few leaves L1 to the images.
+    /// Unless 0, the operand repeats after so many elements, a multiple of max_block_elements. A loop that
+    /// rereads those few leaves L1 to the images.
     std::array<std::uint32_t, ir::max_operands> in_periods{};
     int detail = 0;
     /// The result is part of an image too large to stay in the cache, so a loop may write past that.
     bool outgrows_cache = false;
+    /// Unless 0, the operand is an image, and a loop prefetches so many bytes past what it reads.
+    std::array<std::size_t, ir::max_operands> in_ahead{};
+    std::size_t out_ahead = 0;
 };
 
 using Loop = void (*)(const Tile& tile);
@@ -46,9 +52,8 @@ Loop channel_loop(ir::Op op, Depth depth);
 /// of in[0] that keeps its size counts as a comparison too, for a select between in[1] and in[2].
 Loop comparison_loop(ir::Op op, Depth depth, ir::Op then, Depth result);
 
-/// Parts pixels into a plane for each channel. It rounds them up to loop_granule.
-using SplitLoop = void (*)(const std::byte* in, std::array<std::byte*, 4> planes, std::size_t pixels,
-                           bool outgrows_cache);
+/// Parts the pixels of in[0] into a plane for each channel. It rounds them up to loop_granule.
+using SplitLoop = void (*)(const Tile& tile, std::array<std::byte*, 4> planes);
 
 /// Null unless there are two to four channels.
 SplitLoop split_loop(Type type);

@@ -62,6 +62,18 @@ HWY_INLINE Vector<std::uint8_t> bytes_of(const Vector<double>* vectors) {
         _mm_packus_epi16(_mm_packs_epi32(whole[0], whole[1]), _mm_packs_epi32(whole[2], whole[3])),
         _mm_packus_epi16(_mm_packs_epi32(whole[4], whole[5]), _mm_packs_epi32(whole[6], whole[7])))};
 }
+#elif HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+// Likewise with AVX-512's four blocks.
+HWY_INLINE Vector<std::uint8_t> bytes_of(const Vector<float>* vectors) {
+    __m512i whole[4];
+    PIXFUSE_UNROLLED
+    for (int k = 0; k < 4; ++k)
+        whole[k] = _mm512_cvtps_epi32(hn::Min(hn::Set(Tag<float>(), 255), vectors[k]).raw);
+    const __m512i bytes =
+        _mm512_packus_epi16(_mm512_packs_epi32(whole[0], whole[1]), _mm512_packs_epi32(whole[2], whole[3]));
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    return {_mm512_permutexvar_epi32(order, bytes)};
+}
 #endif
 
 /// Converts sizeof(From) / sizeof(To) vectors of 32S, 32F or 64F to one of narrower integers.
@@ -69,6 +81,8 @@ template <class To, class From>
 HWY_INLINE Vector<To> narrowed(const Vector<From>* vectors) {
 #if HWY_TARGET == HWY_AVX2
     if constexpr (std::is_same_v<To, std::uint8_t> && is_real<From>) return bytes_of(vectors);
+#elif HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+    if constexpr (std::is_same_v<To, std::uint8_t> && std::is_same_v<From, float>) return bytes_of(vectors);
 #endif
     constexpr std::size_t count = sizeof(From) / sizeof(To);
     Vector<From> whole[count];

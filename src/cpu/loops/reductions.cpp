@@ -43,14 +43,18 @@ struct Sum {
     }
 
     /// A vector of pixels is `channels` vectors of elements, and a lane of one always has the same channel.
-    static std::size_t add_vectors(const T* in, std::size_t pixels, std::size_t channels, Total* totals) {
+    static std::size_t add_vectors(const Tile& tile, Total* totals) {
+        const T* in = operand<T>(tile, 0);
+        const std::size_t channels = tile.in_channels[0];
         const Tag<Lane> d;
         const std::size_t lanes = hn::Lanes(d);
         const std::size_t stride = lanes * channels;
-        const std::size_t done = pixels - pixels % (4 * lanes);
+        const std::size_t done = tile.pixels - tile.pixels % (4 * lanes);
         for (std::size_t start = 0, channel = 0; start < stride && done > 0; start += lanes) {
             auto a = hn::Zero(d), b = a, c = a, e = a;
+            const std::size_t ahead = start == 0 ? tile.in_ahead[0] : 0;
             for (std::size_t i = start; i < done * channels; i += 4 * stride) {
+                prefetch(ahead, in + i, 4 * stride);
                 a = hn::Add(a, term(in + i));
                 b = hn::Add(b, term(in + i + stride));
                 c = hn::Add(c, term(in + i + 2 * stride));
@@ -67,12 +71,14 @@ struct Sum {
     }
 
     /// For one channel of 8U.
-    static std::size_t add_bytes(const T* in, std::size_t count, Total& total) {
+    static std::size_t add_bytes(const Tile& tile, Total& total) {
+        const T* in = operand<T>(tile, 0);
         const Tag<T> d;
         const Tag<std::uint64_t> wide;
         auto sum = hn::Zero(wide);
         std::size_t i = 0;
-        while (i + loop_granule <= count) {
+        while (i + loop_granule <= tile.pixels) {
+            prefetch(tile.in_ahead[0], in + i, unrolled<T> * hn::Lanes(d));
             PIXFUSE_UNROLLED
             for (std::size_t k = 0; k < unrolled<T>; ++k, i += hn::Lanes(d)) {
                 const auto x = hn::LoadU(d, in + i);
@@ -85,8 +91,8 @@ struct Sum {
 
     /// Likewise, as products of 16-bit lanes. max_tile_pixels of them fit in 32 bits. The plain sum
     /// costs next to nothing beside them.
-    static std::size_t add_squared_bytes(const T* in, std::size_t count, Total& total,
-                                         Total* plain = nullptr) {
+    static std::size_t add_squared_bytes(const Tile& tile, Total& total, Total* plain = nullptr) {
+        const T* in = operand<T>(tile, 0);
         const Tag<T> d;
         const Tag<std::uint16_t> pairs;
         const Tag<std::int16_t> factors;
@@ -95,7 +101,8 @@ struct Sum {
         auto a = hn::Zero(wide), b = a, c = a, e = a;
         auto sum = hn::Zero(widest);
         std::size_t i = 0;
-        while (i + loop_granule <= count) {
+        while (i + loop_granule <= tile.pixels) {
+            prefetch(tile.in_ahead[0], in + i, unrolled<T> * hn::Lanes(d));
             PIXFUSE_UNROLLED
             for (std::size_t k = 0; k < unrolled<T>; ++k, i += hn::Lanes(d)) {
                 const auto x = hn::BitCast(pairs, hn::LoadU(d, in + i));
@@ -117,13 +124,11 @@ struct Sum {
         const std::size_t channels = tile.in_channels[0];
         std::size_t i = 0;
         if constexpr (std::is_same_v<T, std::uint8_t> && op != Op::sqr_sum) {
-            i = channels == 1 ? add_bytes(in, tile.pixels, *totals)
-                              : add_vectors(in, tile.pixels, channels, totals);
+            i = channels == 1 ? add_bytes(tile, *totals) : add_vectors(tile, totals);
         } else if constexpr (std::is_same_v<T, std::uint8_t> && !is_portable) {
-            i = channels == 1 ? add_squared_bytes(in, tile.pixels, *totals)
-                              : add_vectors(in, tile.pixels, channels, totals);
+            i = channels == 1 ? add_squared_bytes(tile, *totals) : add_vectors(tile, totals);
         } else if constexpr (!std::is_same_v<T, std::int32_t> || op != Op::sqr_sum) {  // No lane holds those.
-            i = add_vectors(in, tile.pixels, channels, totals);
+            i = add_vectors(tile, totals);
         }
         for (; i < tile.pixels; ++i) {
             for (std::size_t c = 0; c < channels; ++c) add_one(in[i * channels + c], totals[c]);
@@ -134,8 +139,7 @@ struct Sum {
 template <class T>
 void add_moments(const Tile& tile, int /*x*/, int /*y*/, Total& sum, Total& squares) {
     const T* in = operand<T>(tile, 0);
-    for (std::size_t i = Sum<T, Op::sqr_sum>::add_squared_bytes(in, tile.pixels, squares, &sum);
-         i < tile.pixels; ++i) {
+    for (std::size_t i = Sum<T, Op::sqr_sum>::add_squared_bytes(tile, squares, &sum); i < tile.pixels; ++i) {
         Sum<T, Op::sum>::add_one(in[i], sum);
         Sum<T, Op::sqr_sum>::add_one(in[i], squares);
     }
@@ -161,14 +165,17 @@ struct Extreme {
 
     /// The tile's best value, or the depth's worst if nothing counts. NaN beats nothing. `lanes` has the best
     /// of the elements before `i`.
-    static HWY_INLINE T best_value(const T* in, const T* mask, std::size_t count, std::size_t i,
-                                   Vector<T> lanes) {
+    static HWY_INLINE T best_value(const Tile& tile, std::size_t i, Vector<T> lanes) {
+        const T* in = operand<T>(tile, 0);
+        const T* mask = operand<T>(tile, 1);
+        const std::size_t count = tile.pixels;
         const Tag<T> d;
         T best = worst_value;
         const auto worst = hn::Set(d, best);
         const std::size_t step = hn::Lanes(d);
         auto b = worst, c = worst, e = worst;
         for (; mask == nullptr && i + 4 * step <= count; i += 4 * step) {
+            prefetch(tile.in_ahead[0], in + i, 4 * step);
             lanes = better(hn::LoadU(d, in + i), lanes);
             b = better(hn::LoadU(d, in + i + step), b);
             c = better(hn::LoadU(d, in + i + 2 * step), c);
@@ -176,6 +183,7 @@ struct Extreme {
         }
         lanes = better(better(lanes, b), better(c, e));
         for (; i + step <= count; i += step) {
+            prefetch(tile.in_ahead[0], in + i, step);
             auto x = hn::LoadU(d, in + i);
             if (mask != nullptr) x = hn::IfThenElse(hn::MaskFromVec(hn::LoadU(d, mask + i)), x, worst);
             lanes = better(x, lanes);
@@ -189,9 +197,7 @@ struct Extreme {
     }
 
     static void accumulate(const Tile& tile, int x, int y, Total* total) {
-        const T best = best_value(operand<T>(tile, 0), operand<T>(tile, 1), tile.pixels, 0,
-                                  hn::Set(Tag<T>(), worst_value));
-        keep(best, tile, x, y, total);
+        keep(best_value(tile, 0, hn::Set(Tag<T>(), worst_value)), tile, x, y, total);
     }
 
     // Tiles come in row order, so only a strictly better one needs searching for its place.
@@ -223,15 +229,15 @@ void keep_extrema(const Tile& tile, int x, int y, Total& least, Total& greatest)
     auto high = hn::Set(d, High::worst_value), other_high = high;
     std::size_t i = 0;
     for (; i + 2 * hn::Lanes(d) <= tile.pixels; i += 2 * hn::Lanes(d)) {
+        prefetch(tile.in_ahead[0], in + i, 2 * hn::Lanes(d));
         const auto a = hn::LoadU(d, in + i), b = hn::LoadU(d, in + i + hn::Lanes(d));
         low = Low::better(a, low);
         high = High::better(a, high);
         other_low = Low::better(b, other_low);
         other_high = High::better(b, other_high);
     }
-    Low::keep(Low::best_value(in, nullptr, tile.pixels, i, Low::better(low, other_low)), tile, x, y, &least);
-    High::keep(High::best_value(in, nullptr, tile.pixels, i, High::better(high, other_high)), tile, x, y,
-               &greatest);
+    Low::keep(Low::best_value(tile, i, Low::better(low, other_low)), tile, x, y, &least);
+    High::keep(High::best_value(tile, i, High::better(high, other_high)), tile, x, y, &greatest);
 }
 
 template <class T>
