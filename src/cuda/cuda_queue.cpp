@@ -4,6 +4,7 @@
 
 #include "cuda/fused_kernel.hpp"
 #include "cuda/marker.hpp"
+#include "cuda/primitives/kernel_choice.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -216,6 +217,16 @@ std::shared_ptr<detail::Block> CudaQueue::allocate(std::size_t bytes) {
 
 std::shared_ptr<detail::Kernel> CudaQueue::prepare(const ir::Program& program) {
     return std::make_shared<FusedKernel>(program);
+}
+
+void CudaQueue::expect(const detail::Forecast& forecast) {
+    std::vector<KernelSource> sources;
+    for (const auto& [kernel, domain, views] : forecast.launches)
+        sources.push_back(static_cast<const FusedKernel*>(kernel)->source({domain, views, {}}));
+    for (const detail::PrimitiveCall& call : forecast.primitives) {
+        for (const PrimitiveKernel& kernel : kernels_of(call)) sources.push_back(kernel.source());
+    }
+    if (sources.size() > 1) gpu_.kernels.compile_together(sources);
 }
 
 void CudaQueue::launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments,

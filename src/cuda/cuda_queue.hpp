@@ -42,6 +42,7 @@ public:
     detail::Transfers* transfers() noexcept override { return staging_.get(); }
 
     std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override;
+    void expect(const detail::Forecast& forecast) override;
     void launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments,
                 bool on_host) override;
     void run(const detail::PrimitiveCall& call, bool on_host) override;

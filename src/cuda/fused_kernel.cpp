@@ -151,6 +151,10 @@ void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry 
     }
 }
 
+KernelSource FusedKernel::source(const Arguments& arguments) const {
+    return generate(program_, shape_, shape_rows(arguments).shifted);
+}
+
 void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
     const ProfilerRange range(title_.c_str());
     const Rows rows = shape_rows(arguments);

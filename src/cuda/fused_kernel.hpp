@@ -10,6 +10,9 @@ class FusedKernel final : public detail::Kernel {
 public:
     explicit FusedKernel(ir::Program program);
 
+    /// Of the kernel that launch() would take.
+    KernelSource source(const detail::Arguments& arguments) const;
+
     void launch(Launcher& launcher, const detail::Arguments& arguments);
 
     void launch_batch(Launcher& launcher, std::span<const detail::Arguments> items);

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/os.hpp"
 #include "core/storage.hpp"
@@ -38,6 +39,18 @@ struct PrimitiveCall {
     ir::Payload payload;
     std::array<View, 2> in;
     View out;
+};
+
+/// What an eval is about to run. Temporaries don't exist yet, so their views only show a layout.
+struct Forecast {
+    struct Launch {
+        const Kernel* kernel;
+        Size domain;
+        std::vector<View> views;
+    };
+
+    std::vector<Launch> launches;
+    std::vector<PrimitiveCall> primitives;
 };
 
 /// A recorded event.
@@ -124,6 +137,8 @@ public:
     virtual Transfers* transfers() noexcept { return nullptr; }
 
     virtual std::shared_ptr<Kernel> prepare(const ir::Program& program) = 0;
+    /// Comes before the first run of a plan, so that its kernels can be compiled side by side.
+    virtual void expect(const Forecast& /*forecast*/) {}
     /// With `on_host`, views of images that the queue reaches may be host memory: then the work is done
     /// when these return.
     virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments, bool on_host) = 0;

@@ -22,6 +22,12 @@ bool may_overwrite(const Buffer& input, const View& read, const View& written) {
     return input.read_in_place && coincide(read, written);
 }
 
+PrimitiveCall primitive_call(const ir::Node& node, std::span<const View> views) {
+    PrimitiveCall call{node.op, node.detail, node.payload, {}, views.back()};
+    std::copy(views.begin(), views.end() - 1, call.in.begin());
+    return call;
+}
+
 }  // namespace
 
 Mat Evaluator::allocate(Size size, Type type) {
@@ -57,6 +63,7 @@ void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat*
     in_place_ = false;
     place_inputs(plan);
     place_outputs(plan, targets);
+    if (!plan.announced) announce(plan);
     for (int index = 0; index < std::ssize(plan.steps); ++index) run_step(plan, plan.steps[index], index);
     deliver_outputs(targets);
 }
@@ -160,8 +167,7 @@ bool Evaluator::run_in_bands(Plan& plan, std::span<const Mat* const> targets) {
 void Evaluator::launch(Step& step, Size domain, std::span<const View> views) {
     payloads_.clear();
     for (const int vertex : step.payload_vertices) payloads_.push_back(graph_.node(vertex).payload);
-    if (!step.kernel) step.kernel = queue_->prepare(step.program);
-    queue_->launch(step.kernel, {domain, views, payloads_, in_place_}, touches_host_);
+    queue_->launch(kernel_of(step), {domain, views, payloads_, in_place_}, touches_host_);
 }
 
 void Evaluator::place_temporary(Place& place, Size size, Type type) {
@@ -236,6 +242,28 @@ void Evaluator::deliver_outputs(std::span<const Mat* const> targets) {
     }
 }
 
+void Evaluator::announce(Plan& plan) {
+    alignas(arena_alignment) static std::byte stand_in{};
+    Forecast forecast;
+    for (Step& step : plan.steps) {
+        std::vector<View> views;
+        for (const int buffer : step.buffers) {
+            const ir::Node& value = graph_.node(plan.buffers[buffer].vertex);
+            const View& placed = places_[buffer].view;
+            views.push_back(placed.data != nullptr ? placed
+                                                   : View::continuous_at(&stand_in, value.size, value.type));
+        }
+        const ir::Node& node = graph_.node(step.vertex);
+        if (step.is_primitive()) {
+            forecast.primitives.push_back(primitive_call(node, views));
+        } else {
+            forecast.launches.push_back({kernel_of(step).get(), node.size, std::move(views)});
+        }
+    }
+    queue_->expect(forecast);
+    plan.announced = true;
+}
+
 void Evaluator::run_step(const Plan& plan, Step& step, int index) {
     views_.clear();
     for (const int buffer : step.buffers) {
@@ -249,9 +277,7 @@ void Evaluator::run_step(const Plan& plan, Step& step, int index) {
 
     const ir::Node& node = graph_.node(step.vertex);
     if (step.is_primitive()) {
-        PrimitiveCall call{node.op, node.detail, node.payload, {}, views_.back()};
-        std::copy(views_.begin(), views_.end() - 1, call.in.begin());
-        queue_->run(call, touches_host_);
+        queue_->run(primitive_call(node, views_), touches_host_);
     } else {
         launch(step, node.size, views_);
     }

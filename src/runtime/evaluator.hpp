@@ -68,11 +68,16 @@ private:
     }
     bool run_as_one_kernel(Plan& plan, std::span<const Mat* const> targets);
     bool run_in_bands(Plan& plan, std::span<const Mat* const> targets);
+    const std::shared_ptr<Kernel>& kernel_of(Step& step) {
+        if (!step.kernel) step.kernel = queue_->prepare(step.program);
+        return step.kernel;
+    }
     void launch(Step& step, Size domain, std::span<const View> views);
     void place_inputs(const Plan& plan);
     void place_outputs(const Plan& plan, std::span<const Mat* const> targets);
     void place_in_inbox(Place& place, const Buffer& buffer, const Mat& target);
     void place_temporary(Place& place, Size size, Type type);
+    void announce(Plan& plan);
     void run_step(const Plan& plan, Step& step, int index);
     void deliver_outputs(std::span<const Mat* const> targets);
     void deliver(const View& source, const Mat& target);

@@ -43,6 +43,7 @@ struct Step {
 struct Plan {
     std::vector<Buffer> buffers;
     std::vector<Step> steps;
+    bool announced = false;  ///< The queue has had its Forecast.
 };
 
 /// Splits a graph into as few steps as its reductions, its primitives and the size of a kernel allow.

@@ -197,6 +197,30 @@ TEST_F(Faults, AFailedCompileShowsItsLogAndIsTriedAgain) {
     });
 }
 
+// A kernel that was foreseen wrongly would be compiled and never used, and one that was missed, too late.
+TEST_F(Faults, AnEvalCompilesJustItsOwnKernelsBeforeItLaunchesAny) {
+    const auto evaluate = [](const Stream& stream) {
+        const Mat image = Mat({640, 480}, Depth::u8, Memory::device).view({1, 0, 601, 480});
+        const Expr turned = transpose(threshold(image, otsu_level(image + 1), 9));
+        const Expr sums = convert(integral(turned), Depth::f32);
+        const Expr smooth = convolve(sums, fill({3, 3}, Depth::f32, 1));
+        return eval(
+            sum(reduce_to_row(smooth, Reduction::sum)) + sum(reduce_to_column(turned, Reduction::max)),
+            stream);
+    };
+    in_child([&] {
+        const Stream stream;
+        fake::fail("cuModuleLoadData", out_of_memory);
+        EXPECT_THROW(evaluate(stream), OutOfMemoryError);
+        const int compiled = fake::calls("nvrtcCompileProgram");
+        EXPECT_GE(compiled, 10);
+        EXPECT_EQ(fake::calls("cuLaunchKernelEx"), 0);
+        evaluate(stream);
+        EXPECT_EQ(fake::calls("nvrtcCompileProgram"), compiled + 1);  // The one that was lost.
+        EXPECT_EQ(std::ssize(entries()), compiled);
+    });
+}
+
 TEST_F(Faults, AnOldOrBrokenDriverLeavesTheCpu) {
     const auto expect_cpu = [](const char* why) {
         EXPECT_EQ(default_device(), Device::cpu());

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "cuda/codegen/generator.hpp"
 #include "cuda/driver/api.hpp"
@@ -25,13 +26,20 @@ public:
     /// The GPU's context must be current.
     Function get(const KernelSource& source, int threads);
 
+    /// Compiles those that are neither in memory nor on disk, on several threads, for get() to load.
+    void compile_together(std::span<const KernelSource> sources);
+
 private:
     struct Entry {
         std::mutex mutex;
         Function function;
+        std::string code;  ///< Compiled, and not yet loaded.
+
+        bool is_missing() const noexcept { return function.handle == nullptr && code.empty(); }
     };
 
-    api::Handle load(const KernelSource& source, const std::string& key) const;
+    Entry& entry_for(const std::string& key);
+    api::Handle load(const KernelSource& source, const std::string& key, std::string code) const;
 
     int architecture_;
     std::mutex mutex_;

@@ -1,13 +1,13 @@
 #include "cuda/primitives/primitives.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "cuda/device/primitives/arguments.hpp"
 #include "cuda/driver/profiler.hpp"
+#include "cuda/primitives/kernel_choice.hpp"
 
-// Choosing each primitive's kernel and its grid.
+// Choosing each primitive's grid.
 namespace pixfuse::cuda {
 namespace {
 
@@ -17,17 +17,8 @@ using detail::View;
 std::int64_t parts(std::int64_t count, std::int64_t each) {
     return detail::divide_up(count, each);
 }
-int code(Depth depth) {
-    return static_cast<int>(depth);
-}
 int bytes_of(Type type) {
     return static_cast<int>(size_of(type));
-}
-
-/// The largest power of two, up to 16, that every row's address is a multiple of.
-int alignment(const View& view) {
-    return static_cast<int>(
-        std::gcd(api::pointer(view.data) | (view.size.height > 1 ? view.step : 0), 16ULL));
 }
 
 Plane plane_of_elements(const View& view) {
@@ -41,7 +32,7 @@ Plane plane_of_elements(const View& view) {
 void Primitives::run(const PrimitiveCall& call) {
     const ProfilerRange range(ir::name(call.op));
     switch (call.op) {
-        case ir::Op::transpose: return transpose(call.in[0], call.out);
+        case ir::Op::transpose: return transpose(call);
         case ir::Op::reduce_to_row: return reduce_to_row(call);
         case ir::Op::reduce_to_column: return reduce_to_column(call);
         case ir::Op::integral: return integral(call);
@@ -64,17 +55,16 @@ void Primitives::launch(const Function& function, std::int64_t blocks, int layer
     launcher_.launch(function, {static_cast<unsigned>(blocks), static_cast<unsigned>(layers)}, arguments);
 }
 
-void Primitives::transpose(const View& source, const View& target) {
+void Primitives::transpose(const PrimitiveCall& call) {
+    const View& source = call.in[0];
     const int pixel = bytes_of(source.type);
-    const int aligned_to = std::min(alignment(source), alignment(target));
-    const int unit = std::gcd(pixel, aligned_to);
+    const int unit = transpose_unit(call);
     // A small image would keep a few blocks busy for long, and the rest of the GPU idle.
     constexpr std::int64_t least_tiled_units = 1 << 15;
     const int side = source.size.area() * (pixel / unit) < least_tiled_units ? 0 : transpose_tile(pixel);
-    const int piece = transpose_tile(pixel) > 0 && aligned_to >= 4 ? std::max(unit, 4) : unit;
-    const Function& kernel = function({PrimitiveKernel::transpose, {unit, pixel / unit, piece}});
+    const Function& kernel = function(transpose_kernel(call));
     const std::int64_t across = side > 0 ? parts(source.size.width, side) : 0;
-    const TransposeArguments arguments{plane_of(source), plane_of(target), static_cast<unsigned>(across)};
+    const TransposeArguments arguments{plane_of(source), plane_of(call.out), static_cast<unsigned>(across)};
     const std::int64_t untiled =
         std::min<std::int64_t>(parts(source.size.area() * (pixel / unit), primitive_threads),
                                8LL * launcher_.resident_blocks(kernel));
@@ -82,14 +72,9 @@ void Primitives::transpose(const View& source, const View& target) {
 }
 
 void Primitives::histogram(const PrimitiveCall& call) {
-    View source = call.in[0];
-    View mask = call.in[1];
+    const auto [source, mask] = counted_views(call);
     const int channels = source.type.channels;
-    if (source.continuous() && mask.continuous() && source.bytes() <= max_extent)
-        source.size = mask.size = {static_cast<int>(source.size.area()), 1};
-    const bool packed = channels == 1 && std::min(alignment(source), alignment(mask)) == histogram_group;
-    const Function& kernel =
-        function({PrimitiveKernel::histogram, {call.op == ir::Op::otsu, mask.data != nullptr, packed}});
+    const Function& kernel = function(histogram_kernel(call));
     auto* scratch =
         static_cast<unsigned long long*>(launcher_.zeroed_scratch(sizeof(std::uint64_t) * 257 * channels));
     const HistogramArguments arguments{plane_of(source), plane_of(mask), call.out.data, scratch, channels};
@@ -106,9 +91,7 @@ void Primitives::reduce_to_row(const PrimitiveCall& call) {
     const View& source = call.in[0];
     const int element = bytes_of(source.type.depth);
     const int group = column_group(element);
-    const Function& kernel = function({PrimitiveKernel::reduce_to_row,
-                                       {code(source.type.depth), code(call.out.type.depth), call.detail,
-                                        alignment(source) >= group * element}});
+    const Function& kernel = function(reduce_to_row_kernel(call));
     const std::int64_t strips = parts(source.row_elements(), 32LL * group);
     // Integers wider than a byte may need sums of 128 bits.
     const std::int64_t partial_bytes = 32LL * group * (element == 1 || is_float(source.type.depth) ? 8 : 16);
@@ -128,29 +111,23 @@ void Primitives::reduce_to_row(const PrimitiveCall& call) {
 }
 
 void Primitives::reduce_to_column(const PrimitiveCall& call) {
-    constexpr std::size_t long_row_bytes = 8192;
     const View& source = call.in[0];
     const int channels = source.type.channels;
-    const bool narrow = channels <= 4;
-    const int pixels = narrow && alignment(source) == 16 ? 16 / std::gcd(bytes_of(source.type), 16) : 1;
-    const int team = source.row_bytes() >= long_row_bytes ? primitive_threads : 32;
-    const Function& kernel = function({PrimitiveKernel::reduce_to_column,
-                                       {code(source.type.depth), code(call.out.type.depth), call.detail,
-                                        narrow ? channels : 0, pixels, team}});
     const AxisArguments arguments{plane_of(source), plane_of(call.out), channels,
                                   static_cast<double>(source.size.width)};
-    launch(kernel, parts(source.size.height, primitive_threads / team), narrow ? 1 : channels, &arguments);
+    launch(function(reduce_to_column_kernel(call)),
+           parts(source.size.height, primitive_threads / row_team(source)),
+           channels <= max_narrow_channels ? 1 : channels, &arguments);
 }
 
 void Primitives::integral(const PrimitiveCall& call) {
     const View& source = call.in[0];
     const int channels = source.type.channels;
-    const int element = code(source.type.depth);
     const bool wraps = call.out.type.depth == Depth::s32;
-    const int sum = wraps ? PrimitiveKernel::wrapping : code(Depth::f64);
-    const Function& finish =
-        function({PrimitiveKernel::integral,
-                  {element, sum, wraps ? sum : code(call.out.type.depth), call.detail, channels == 1}});
+    const auto kernels = integral_kernels(call);
+    const Function& add_bands = function(kernels[0]);
+    const Function& scan = function(kernels[1]);
+    const Function& finish = function(kernels[2]);
     // One band for each block that the GPU holds, if that does not make them very thin or thick.
     const auto band_rows = static_cast<int>(std::clamp<std::int64_t>(
         parts(source.size.height, parts(launcher_.resident_blocks(finish), channels)), 8, max_integral_band));
@@ -158,9 +135,6 @@ void Primitives::integral(const PrimitiveCall& call) {
     const auto above = launcher_.workspace((bands - 1) * source.row_elements() * (wraps ? 4 : 8));
     const IntegralArguments arguments{plane_of(source), plane_of(call.out), above.get(),
                                       channels,         band_rows,          static_cast<unsigned>(bands)};
-    // Which kernels a call needs does not depend on the size, so that a warmed cache serves any.
-    const Function& add_bands = function({PrimitiveKernel::integral_bands, {element, sum, call.detail}});
-    const Function& scan = function({PrimitiveKernel::integral_scan, {sum}});
     if (bands > 1)
         launch(add_bands, (bands - 1) * parts(source.row_elements(), primitive_threads), 1, &arguments);
     if (bands > max_unscanned_bands) launch(scan, parts(source.row_elements(), 32), 1, &arguments);
@@ -170,7 +144,6 @@ void Primitives::integral(const PrimitiveCall& call) {
 void Primitives::correlate(const PrimitiveCall& call) {
     const auto how = call.payload.as<ir::Correlation>();
     const View& target = call.out;
-    const int taps = call.in[1].size.height;
     const std::int64_t across = parts(target.row_elements(), correlate_threads);
     const CorrelateArguments arguments{plane_of_elements(call.in[0]),
                                        plane_of(call.in[1]),
@@ -180,8 +153,7 @@ void Primitives::correlate(const PrimitiveCall& call) {
                                        how.top,
                                        how.flipped,
                                        static_cast<unsigned>(across)};
-    launch(function({PrimitiveKernel::correlate,
-                     {code(target.type.depth), (taps - 1) % correlate_taps + 1, taps > correlate_taps}}),
+    launch(function(correlate_kernel(call)),
            across * parts(target.size.height, correlate_rows(bytes_of(target.type.depth))), 1, &arguments);
 }
 

@@ -20,7 +20,7 @@ private:
     const Function& function(const PrimitiveKernel& kernel);
     void launch(const Function& function, std::int64_t blocks, int layers, const void* arguments);
 
-    void transpose(const detail::View& source, const detail::View& target);
+    void transpose(const detail::PrimitiveCall& call);
     void histogram(const detail::PrimitiveCall& call);
     void reduce_to_row(const detail::PrimitiveCall& call);
     void reduce_to_column(const detail::PrimitiveCall& call);
