@@ -49,6 +49,11 @@ __forceinline__ f32 widen_half(int bits) {
 /// Puts a narrow integer's bits under 2^23 and subtracts that: the conversion unit is four times slower.
 template <class T, int N>
 __forceinline__ f32 to_f32(const Vec<T, N>& v, int i) {
+    if constexpr (N * sizeof(T) < 4) {
+        f32 x;
+        asm("cvt.rn.f32.s32 %0, %1;" : "=f"(x) : "r"(v[i]));
+        return x;
+    }
     const Lane at = lane(v, i);
     const u32 selector = sizeof(T) == 1 ? 0x7440 + at.byte : 0x7410 + 0x11 * at.byte;
     return __uint_as_float(__byte_perm(at.low ^ sign_bits<T>, 0x4B000000, selector)) - (0x1p23F - lowest<T>);

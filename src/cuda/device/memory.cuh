@@ -47,7 +47,12 @@ template <class T, int N, int width>
 __forceinline__ Vec<T, N> read(const T* source) {
     using Piece = Either<width == 1, u8, u16>;
     Vec<T, N> v;
-    if constexpr (width < 4) {
+    if constexpr (width == 1 && v.bytes < 4) {
+        // Shifts, as the compiler sees through those where the bytes are taken apart again.
+        v.word[0] = 0;
+#pragma unroll
+        for (int i = 0; i < N; ++i) v.word[0] |= reinterpret_cast<const u8*>(source)[i] << 8 * i;
+    } else if constexpr (width < 4) {
         const auto pieces = from_elements<Piece, v.bytes / width>(
             [&](int i) { return reinterpret_cast<const Piece*>(source)[i]; });
         v = from_words<T, N>([&](int i) { return pieces.word[i]; });

@@ -6,15 +6,22 @@
 // `sample(x, y)` computes one pixel of the source, so whatever feeds a resize is part of its kernel.
 namespace pixfuse::cuda {
 
-template <ir::Sampling sampling, class T, int C, class Sample>
-__forceinline__ Vec<T, C> resized_pixel(Sample sample, const u32* payload, int x, int y) {
-    const auto scale = constant<f64, 2>(payload);
-    const int width = payload[4], height = payload[5];
+/// What a pixel reads along axis 0, x, or axis 1: an index, or else taps.
+template <ir::Sampling sampling, class T>
+__forceinline__ auto resize_taps(const u32* payload, int axis, int index) {
+    const f64 scale = constant<f64, 2>(payload)[axis];
     if constexpr (sampling == ir::Sampling::nearest) {
-        return sample(ir::nearest_index(x, scale[0], width), ir::nearest_index(y, scale[1], height));
+        return ir::nearest_index(index, scale, payload[4 + axis]);
     } else {
-        const auto across = ir::resampling_taps<T>(sampling, x, scale[0], width);
-        const auto down = ir::resampling_taps<T>(sampling, y, scale[1], height);
+        return ir::resampling_taps<T>(sampling, index, scale, payload[4 + axis]);
+    }
+}
+
+template <ir::Sampling sampling, class T, int C, class Sample, class Taps>
+__forceinline__ Vec<T, C> resized_pixel(Sample sample, const Taps& across, const Taps& down) {
+    if constexpr (sampling == ir::Sampling::nearest) {
+        return sample(across, down);
+    } else {
         T sums[C] = {};
 #pragma unroll sampling == ir::Sampling::area ? 1 : 2
         for (int j = 0; j < down.count; ++j) {
@@ -36,10 +43,12 @@ __forceinline__ Vec<T, C> resized_pixel(Sample sample, const u32* payload, int x
 template <ir::Sampling sampling, class T, int P, int C, class Sample, class Follow>
 __forceinline__ Vec<T, P * C> resize(Sample sample, const u32* payload, int x, int y, Follow follow) {
     Vec<T, C> pixels[P];
+    const auto down = resize_taps<sampling, T>(payload, 1, follow(ir::Run{x, x, y, true}).y);
 #pragma unroll
     for (int p = 0; p < P; ++p) {
-        const ir::Run run = follow(ir::Run{x + p, x + p, y, true});
-        pixels[p] = resized_pixel<sampling, T, C>(sample, payload, run.first, run.y);
+        const auto across =
+            resize_taps<sampling, T>(payload, 0, follow(ir::Run{x + p, x + p, y, true}).first);
+        pixels[p] = resized_pixel<sampling, T, C>(sample, across, down);
     }
     return from_lanes<T, P * C>([&](int i) { return lane(pixels[i / C], i % C); });
 }
