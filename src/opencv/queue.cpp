@@ -42,6 +42,14 @@ void add_assignments(const Output& output, std::vector<Assignment>& assignments)
     }
 }
 
+/// Whether the result goes to the target as it is.
+bool is_plain(const Output& output) {
+    const ir::Node& value = ir::node_of(output.result->value);
+    return value.type == output.target.type() && value.size == output.target.size() && !output.target.empty();
+}
+
+static_assert(Call::max_words <= core::CallName::max_words && Call::max_images <= core::CallName::max_images);
+
 bool settle_for(std::span<const Assignment> assignments) {
     std::vector<const Mat*> targets;
     std::vector<const ir::Node*> roots;
@@ -68,6 +76,11 @@ struct Marker::State {
         return marker;
     }
 };
+
+std::uint64_t new_rule_number() noexcept {
+    static std::atomic<std::uint64_t> made = 0;
+    return ++made;
+}
 
 Queue Queue::create(std::size_t cuda_flags) {
     if (cuda_flags > 1) fail("Stream", "unknown flags ", cuda_flags);
@@ -113,15 +126,9 @@ Mat Queue::allocate(Size size, Type type, bool continuous) const {
 }
 
 void Queue::write(std::span<const Output> outputs) const {
-    if (stream_ && outputs.size() == 1) {  // The usual call, without a list.
-        const Result& result = *outputs[0].result;
-        const Mat& target = outputs[0].target;
-        const ir::Node& value = ir::node_of(result.value);
-        if (!result.mask.defined() && value.type == target.type() && value.size == target.size() &&
-            !target.empty()) {
-            null_stream::before_work_on(*stream_);
-            return Access::state(*stream_).write(target, result.value);
-        }
+    if (stream_ && outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined()) {
+        null_stream::before_work_on(*stream_);  // The usual call, without a list.
+        return Access::state(*stream_).write(outputs[0].target, outputs[0].result->value);
     }
     std::vector<Assignment> assignments;
     for (const Output& output : outputs) add_assignments(output, assignments);
@@ -134,6 +141,22 @@ void Queue::write(std::span<const Output> outputs) const {
     eval(assignments, own);
     // In a scope, only a call whose memory the host may touch next has to block.
     if (!Access::state(own).deferring() || uses_host) own.synchronize();
+}
+
+void Queue::write(const Output& output, const Call& call) const {
+    const Result& result = *output.result;
+    if (!stream_ || output.fresh || result.continuous || !is_plain(output)) return write({&output, 1});
+    const Expr value =
+        result.mask.defined() ? select(result.mask, result.value, output.target) : result.value;
+    const core::CallName name{call.words, call.images};
+    null_stream::before_work_on(*stream_);
+    Access::state(*stream_).write(output.target, value, &name);
+}
+
+bool Queue::repeat(const Call& call) const {
+    if (!stream_) return false;
+    null_stream::before_work_on(*stream_);
+    return Access::state(*stream_).repeat({call.words, call.images});
 }
 
 Scalar Queue::fetch(const Expr& value) const {

@@ -75,6 +75,14 @@ double triangle_level(const Mat& histogram) {
 
 }  // namespace
 
+bool finds_level(int type) noexcept {
+    return (type & ~kind_bits) != 0;
+}
+
+double used_level(double level, Depth depth) noexcept {
+    return is_float(depth) ? level : std::floor(level);
+}
+
 Thresholded threshold(const Mat& x, double level, double value, int type, const Queue& queue) {
     constexpr std::string_view name = "threshold";
     const int method = type & ~kind_bits;
@@ -92,7 +100,7 @@ Thresholded threshold(const Mat& x, double level, double value, int type, const 
         if (x.type() != Type(Depth::u8)) fail(name, "the triangle method needs 8UC1, not ", x.type());
         level = triangle_level(on_host(histogram(x), queue));
     }
-    if (!is_float(x.depth())) level = std::floor(level);
+    level = used_level(level, x.depth());
     return {pixfuse::threshold(x, level, value, kind), {}, level};
 }
 

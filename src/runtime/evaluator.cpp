@@ -38,6 +38,7 @@ Mat Evaluator::allocate(Size size, Type type) {
 }
 
 void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets) {
+    only_step_ = nullptr;
     if (capturing()) check_recordable(roots, targets);
     for (const Mat* target : targets) note_use(*target, Role::writer);
     if (const Mat& source = roots[0]->mat; roots.size() == 1 && roots[0]->op == ir::Op::load) {
@@ -137,6 +138,27 @@ bool Evaluator::run_as_one_kernel(Plan& plan, std::span<const Mat* const> target
     }
     if (!resident) return run_in_bands(plan, targets);
     launch(step, graph_.node(step.vertex).size, views_);
+    only_step_ = &step;
+    return true;
+}
+
+void Evaluator::keep_last_run(const CallName& name) {
+    if (only_step_ == nullptr) return;
+    shortcuts_.keep(name, only_step_->kernel,
+                    {graph_.node(only_step_->vertex).size, views_, payloads_, in_place_});
+}
+
+bool Evaluator::repeat(const CallName& name) {
+    const Shortcuts::Shortcut* known = shortcuts_.find(name);
+    if (known == nullptr || !queue_->reaches(*name.images[0])) return false;
+    note_use(*name.images[0], Role::writer);
+    for (const Mat* input : name.images.subspan(1)) note_use(*input, Role::reader);
+    views_.resize(known->views);
+    for (std::size_t i = 0; i < views_.size(); ++i)
+        views_[i] = View::of(*name.images[known->image_of_view[i]]);
+    queue_->launch(known->kernel,
+                   {known->domain, views_, std::span(known->payload).first(known->payloads), known->in_place},
+                   false);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "runtime/plan.hpp"
+#include "runtime/shortcuts.hpp"
 
 namespace pixfuse::detail {
 
@@ -16,8 +17,13 @@ public:
     /// Writes each root to its target, which has its size and type. None is empty.
     void run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
 
-    /// Likewise for slices of `whole`, `per_item` at a time, with items that are alike in one launch. False,
-    /// with nothing done, if an input overlaps `whole`.
+    /// Comes straight after run(), if the call that led to it has a name.
+    void keep_last_run(const CallName& name);
+    /// Runs a kept call of that name on the name's images. False, with nothing done, if there is none.
+    bool repeat(const CallName& name);
+
+    /// Like run(), for slices of `whole`, `per_item` at a time, with items that are alike in one launch.
+    /// False, with nothing done, if an input overlaps `whole`.
     bool run_batch(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets,
                    std::size_t per_item, const Mat& whole);
 
@@ -93,6 +99,9 @@ private:
     std::unordered_map<std::uint64_t, CachedPlan> plans_;
     std::size_t planned_vertices_ = 0;
     std::array<std::shared_ptr<Kernel>, 8> copy_kernels_;  ///< By depth.
+
+    Shortcuts shortcuts_;
+    const Step* only_step_ = nullptr;  ///< Of the last run, if that was one kernel without copies.
 
     std::vector<Place> places_;
     std::vector<View> views_;

@@ -58,11 +58,20 @@ void StreamState::begin_call() {
     evaluator.follow_capture();
 }
 
-void StreamState::write(const Mat& target, const Expr& value) {
+void StreamState::write(const Mat& target, const Expr& value, const CallName* name) {
     queue_for("eval");
     const std::lock_guard lock(mutex);
     begin_call();
     submit(std::array{Access::node(value)}, std::array{&target});
+    if (name != nullptr && runs_at_once()) evaluator.keep_last_run(*name);
+}
+
+bool StreamState::repeat(const CallName& name) {
+    if (deferring()) return false;
+    queue_for("eval");
+    const std::lock_guard lock(mutex);
+    begin_call();
+    return runs_at_once() && evaluator.repeat(name);
 }
 
 void StreamState::flush() {

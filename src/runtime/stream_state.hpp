@@ -42,7 +42,10 @@ public:
     bool deferring() const noexcept { return scopes_ > 0; }
 
     /// An eval of one value, without a mask, into a target that has its size and type and is not empty.
-    void write(const Mat& target, const Expr& value);
+    /// With a name, repeat() may later do the same for other images.
+    void write(const Mat& target, const Expr& value, const CallName* name = nullptr);
+    /// False, with nothing done, unless the call is known and can run at once.
+    bool repeat(const CallName& name);
 
     void open_scope();
     void close_scope() noexcept;
@@ -69,6 +72,9 @@ public:
     std::vector<const Mat*> targets;
 
 private:
+    bool runs_at_once() const noexcept {
+        return scopes_ == 0 && recording_ == nullptr && !evaluator.capturing();
+    }
     void run_deferred();
     void execute(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
 

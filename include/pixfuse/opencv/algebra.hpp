@@ -15,9 +15,10 @@ inline void gemm(cv::InputArray src1, cv::InputArray src2, double alpha, cv::Inp
 /// Spectra have two channels; packed ones are refused.
 inline void mulAndScaleSpectrums(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst, int /*flags*/,
                                  float scale, bool conjB = false, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] {
-        return rules::multiply_spectra(detail::image(src1), detail::image(src2), scale, conjB);
-    });
+    const auto rule = [](cv::InputArray x, cv::InputArray y, float factor, bool conjugate) {
+        return rules::multiply_spectra(detail::image(x), detail::image(y), factor, conjugate);
+    };
+    detail::run_pure(stream, dst, rule, src1, src2, scale, conjB);
 }
 inline void mulSpectrums(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst, int flags,
                          bool conjB = false, const Stream& stream = Stream::Null()) {

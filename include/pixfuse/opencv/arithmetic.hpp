@@ -76,10 +76,11 @@ inline void maxWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::Outpu
 
 inline void addWeighted(cv::InputArray src1, double alpha, cv::InputArray src2, double beta, double gamma,
                         cv::OutputArray dst, int dtype = -1, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] {
-        return rules::add_weighted(detail::image(src1), alpha, detail::image(src2), beta, gamma,
-                                   detail::depth_of(dtype, dst));
-    });
+    const auto rule = [](cv::InputArray x, double a, cv::InputArray y, double b, double c,
+                         std::optional<Depth> depth) {
+        return rules::add_weighted(detail::image(x), a, detail::image(y), b, c, depth);
+    };
+    detail::run_pure(stream, dst, rule, src1, alpha, src2, beta, gamma, detail::depth_of(dtype, dst));
 }
 inline void scaleAdd(cv::InputArray src1, double alpha, cv::InputArray src2, cv::OutputArray dst,
                      const Stream& stream = Stream::Null()) {
@@ -87,23 +88,31 @@ inline void scaleAdd(cv::InputArray src1, double alpha, cv::InputArray src2, cv:
 }
 
 inline void abs(cv::InputArray src, cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::abs(detail::image(src)); });
+    const auto rule = [](cv::InputArray x) { return pixfuse::abs(detail::image(x)); };
+    detail::run_pure(stream, dst, rule, src);
 }
 inline void sqr(cv::InputArray src, cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::sqr(detail::image(src)); });
+    const auto rule = [](cv::InputArray x) { return pixfuse::sqr(detail::image(x)); };
+    detail::run_pure(stream, dst, rule, src);
 }
 inline void sqrt(cv::InputArray src, cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::sqrt(detail::image(src)); });
+    const auto rule = [](cv::InputArray x) { return pixfuse::sqrt(detail::image(x)); };
+    detail::run_pure(stream, dst, rule, src);
 }
 inline void exp(cv::InputArray src, cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::exp(detail::image(src)); });
+    const auto rule = [](cv::InputArray x) { return pixfuse::exp(detail::image(x)); };
+    detail::run_pure(stream, dst, rule, src);
 }
 inline void log(cv::InputArray src, cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::log(detail::image(src)); });
+    const auto rule = [](cv::InputArray x) { return pixfuse::log(detail::image(x)); };
+    detail::run_pure(stream, dst, rule, src);
 }
 inline void pow(cv::InputArray src, double power, cv::OutputArray dst,
                 const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::pow(detail::image(src), power); });
+    const auto rule = [](cv::InputArray x, double exponent) {
+        return pixfuse::pow(detail::image(x), exponent);
+    };
+    detail::run_pure(stream, dst, rule, src, power);
 }
 
 /// From 32F to the bits of 16F in a 16S image, and back.

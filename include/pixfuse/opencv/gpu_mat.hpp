@@ -115,15 +115,19 @@ public:
         copyTo(dst, cv::noArray(), stream);
     }
     void copyTo(cv::OutputArray dst, cv::InputArray mask, const Stream& stream = Stream::Null()) const {
-        detail::run(stream, dst, [&] { return rules::copy(detail::native(header_), detail::image(mask)); });
+        const auto rule = [](cv::InputArray x, cv::InputArray where) {
+            return rules::copy(detail::image(x), detail::image(where));
+        };
+        detail::run_pure(stream, dst, rule, cv::_InputArray(header_), mask);
     }
     GpuMat& setTo(const cv::Scalar& s, const Stream& stream = Stream::Null()) {
         return setTo(s, cv::noArray(), stream);
     }
     GpuMat& setTo(const cv::Scalar& s, cv::InputArray mask, const Stream& stream = Stream::Null()) {
-        detail::run(stream, *this, [&] {
-            return rules::fill(detail::native(header_), detail::scalar_of(s), detail::image(mask));
-        });
+        const auto rule = [](cv::InputArray x, const cv::Scalar& value, cv::InputArray where) {
+            return rules::fill(detail::image(x), detail::scalar_of(value), detail::image(where));
+        };
+        detail::run_pure(stream, *this, rule, cv::_InputArray(header_), s, mask);
         return *this;
     }
     void convertTo(cv::OutputArray dst, int rtype, const Stream& stream = Stream::Null()) const {
@@ -134,9 +138,11 @@ public:
     }
     void convertTo(cv::OutputArray dst, int rtype, double alpha, double beta = 0,
                    const Stream& stream = Stream::Null()) const {
-        detail::run(stream, dst, [&] {
-            return rules::convert(detail::native(header_), detail::depth_of(rtype, dst), alpha, beta);
-        });
+        const auto rule = [](cv::InputArray x, std::optional<Depth> depth, double scale, double shift) {
+            return rules::convert(detail::image(x), depth, scale, shift);
+        };
+        detail::run_pure(stream, dst, rule, cv::_InputArray(header_), detail::depth_of(rtype, dst), alpha,
+                         beta);
     }
     void assignTo(GpuMat& m, int type = -1) const {
         if (type >= 0) return convertTo(m, type);

@@ -10,15 +10,19 @@ namespace pixfuse::opencv {
 /// channels, where the code leaves that open.
 inline void cvtColor(cv::InputArray src, cv::OutputArray dst, int code, int dcn = 0,
                      const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return rules::convert_color(detail::image(src), code, dcn); });
+    const auto rule = [](cv::InputArray x, int conversion, int channels) {
+        return rules::convert_color(detail::image(x), conversion, channels);
+    };
+    detail::run_pure(stream, dst, rule, src, code, dcn);
 }
 
 /// The factors count if `dsize` is empty. INTER_NEAREST, INTER_LINEAR, which is 1, or INTER_AREA.
 inline void resize(cv::InputArray src, cv::OutputArray dst, cv::Size dsize, double fx = 0, double fy = 0,
                    int interpolation = 1, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] {
-        return rules::resize(detail::image(src), detail::size_of(dsize), fx, fy, interpolation);
-    });
+    const auto rule = [](cv::InputArray x, int width, int height, double across, double down, int method) {
+        return rules::resize(detail::image(x), {width, height}, across, down, method);
+    };
+    detail::run_pure(stream, dst, rule, src, dsize.width, dsize.height, fx, fy, interpolation);
 }
 
 /// Nothing outside a view is read. One filter may serve several streams and threads at once.

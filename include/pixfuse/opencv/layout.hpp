@@ -75,17 +75,20 @@ inline void transpose(cv::InputArray src1, cv::OutputArray dst, const Stream& st
 /// 0 reverses the order of the rows, a positive code that of the columns, and a negative one both.
 inline void flip(cv::InputArray src, cv::OutputArray dst, int flipCode,
                  const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return rules::flip(detail::image(src), flipCode); });
+    const auto rule = [](cv::InputArray x, int code) { return rules::flip(detail::image(x), code); };
+    detail::run_pure(stream, dst, rule, src, flipCode);
 }
 
 /// Nothing outside a view is read.
 inline void copyMakeBorder(cv::InputArray src, cv::OutputArray dst, int top, int bottom, int left, int right,
                            int borderType, const cv::Scalar& value = {},
                            const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] {
-        return rules::make_border(detail::image(src), top, bottom, left, right, borderType,
-                                  detail::scalar_of(value));
-    });
+    const auto rule = [](cv::InputArray x, int above, int below, int before, int after, int type,
+                         const cv::Scalar& color) {
+        return rules::make_border(detail::image(x), above, below, before, after, type,
+                                  detail::scalar_of(color));
+    };
+    detail::run_pure(stream, dst, rule, src, top, bottom, left, right, borderType, value);
 }
 
 class LookUpTable : public cv::Algorithm {

@@ -7,9 +7,10 @@ namespace pixfuse::opencv {
 
 inline void compare(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst, int cmpop,
                     const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] {
-        return rules::compare(detail::operand(src1, src2), detail::operand(src2, src1), cmpop);
-    });
+    const auto rule = [](cv::InputArray x, cv::InputArray y, int comparison) {
+        return rules::compare(detail::operand(x, y), detail::operand(y, x), comparison);
+    };
+    detail::run_pure(stream, dst, rule, src1, src2, cmpop);
 }
 inline void compareWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst, int cmpop,
                               const Stream& stream = Stream::Null()) {
@@ -28,14 +29,22 @@ void inRange(cv::InputArray src, const Lower& lowerb, const Upper& upperb, cv::O
 }
 inline void inRange(cv::InputArray src, const cv::Scalar& lowerb, const cv::Scalar& upperb,
                     cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] {
-        return rules::in_range(detail::image(src), detail::scalar_of(lowerb), detail::scalar_of(upperb));
-    });
+    const auto rule = [](cv::InputArray x, const cv::Scalar& lower, const cv::Scalar& upper) {
+        return rules::in_range(detail::image(x), detail::scalar_of(lower), detail::scalar_of(upper));
+    };
+    detail::run_pure(stream, dst, rule, src, lowerb, upperb);
 }
 
 /// Returns the threshold that it used. With THRESH_OTSU or THRESH_TRIANGLE it blocks for that.
 inline double threshold(cv::InputArray src, cv::OutputArray dst, double thresh, double maxval, int type,
                         const Stream& stream = Stream::Null()) {
+    if (!rules::finds_level(type)) {
+        const auto rule = [](cv::InputArray x, double level, double value, int kind) {
+            return rules::threshold(detail::image(x), level, value, kind, {}).image;
+        };
+        detail::run_pure(stream, dst, rule, src, thresh, maxval, type);
+        return rules::used_level(thresh, static_cast<Depth>(src.depth()));
+    }
     return detail::guarded([&] {
         const rules::Queue& queue = detail::Access::queue(stream);
         const rules::Thresholded found = rules::threshold(detail::image(src), thresh, maxval, type, queue);
@@ -86,17 +95,26 @@ inline void bitwise_xor_with_scalar(cv::InputArray src1, const cv::Scalar& src2,
 
 inline void bitwise_not(cv::InputArray src, cv::OutputArray dst, cv::InputArray mask = cv::noArray(),
                         const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return rules::bitwise_not(detail::image(src), detail::image(mask)); });
+    const auto rule = [](cv::InputArray x, cv::InputArray where) {
+        return rules::bitwise_not(detail::image(x), detail::image(where));
+    };
+    detail::run_pure(stream, dst, rule, src, mask);
 }
 
 /// One count for each channel, rounded. A Scalar_<int> converts.
 inline void lshift(cv::InputArray src, const cv::Scalar& val, cv::OutputArray dst,
                    const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return rules::shift(detail::image(src), detail::scalar_of(val), true); });
+    const auto rule = [](cv::InputArray x, const cv::Scalar& counts) {
+        return rules::shift(detail::image(x), detail::scalar_of(counts), true);
+    };
+    detail::run_pure(stream, dst, rule, src, val);
 }
 inline void rshift(cv::InputArray src, const cv::Scalar& val, cv::OutputArray dst,
                    const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return rules::shift(detail::image(src), detail::scalar_of(val), false); });
+    const auto rule = [](cv::InputArray x, const cv::Scalar& counts) {
+        return rules::shift(detail::image(x), detail::scalar_of(counts), false);
+    };
+    detail::run_pure(stream, dst, rule, src, val);
 }
 
 }  // namespace pixfuse::opencv

@@ -7,39 +7,46 @@
 namespace pixfuse::opencv {
 
 inline void magnitude(cv::InputArray xy, cv::OutputArray magnitude, const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitude, [&] { return pixfuse::magnitude(detail::image(xy)); });
+    const auto rule = [](cv::InputArray both) { return pixfuse::magnitude(detail::image(both)); };
+    detail::run_pure(stream, magnitude, rule, xy);
 }
 inline void magnitude(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude,
                       const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitude, [&] {
-        const Cartesian planes = rules::planes("magnitude", detail::image(x), detail::image(y));
+    const auto rule = [](cv::InputArray across, cv::InputArray up) {
+        const Cartesian planes = rules::planes("magnitude", detail::image(across), detail::image(up));
         return pixfuse::magnitude(planes.x, planes.y);
-    });
+    };
+    detail::run_pure(stream, magnitude, rule, x, y);
 }
 
 inline void magnitudeSqr(cv::InputArray xy, cv::OutputArray magnitude,
                          const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitude, [&] { return pixfuse::magnitude_sqr(detail::image(xy)); });
+    const auto rule = [](cv::InputArray both) { return pixfuse::magnitude_sqr(detail::image(both)); };
+    detail::run_pure(stream, magnitude, rule, xy);
 }
 inline void magnitudeSqr(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude,
                          const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitude, [&] {
-        const Cartesian planes = rules::planes("magnitudeSqr", detail::image(x), detail::image(y));
+    const auto rule = [](cv::InputArray across, cv::InputArray up) {
+        const Cartesian planes = rules::planes("magnitudeSqr", detail::image(across), detail::image(up));
         return pixfuse::magnitude_sqr(planes.x, planes.y);
-    });
+    };
+    detail::run_pure(stream, magnitude, rule, x, y);
 }
 
 inline void phase(cv::InputArray xy, cv::OutputArray angle, bool angleInDegrees = false,
                   const Stream& stream = Stream::Null()) {
-    detail::run(stream, angle,
-                [&] { return pixfuse::phase(detail::image(xy), rules::angle_unit(angleInDegrees)); });
+    const auto rule = [](cv::InputArray both, Angle unit) {
+        return pixfuse::phase(detail::image(both), unit);
+    };
+    detail::run_pure(stream, angle, rule, xy, rules::angle_unit(angleInDegrees));
 }
 inline void phase(cv::InputArray x, cv::InputArray y, cv::OutputArray angle, bool angleInDegrees = false,
                   const Stream& stream = Stream::Null()) {
-    detail::run(stream, angle, [&] {
-        const Cartesian planes = rules::planes("phase", detail::image(x), detail::image(y));
-        return pixfuse::phase(planes.x, planes.y, rules::angle_unit(angleInDegrees));
-    });
+    const auto rule = [](cv::InputArray across, cv::InputArray up, Angle unit) {
+        const Cartesian planes = rules::planes("phase", detail::image(across), detail::image(up));
+        return pixfuse::phase(planes.x, planes.y, unit);
+    };
+    detail::run_pure(stream, angle, rule, x, y, rules::angle_unit(angleInDegrees));
 }
 
 inline void cartToPolar(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude, cv::OutputArray angle,

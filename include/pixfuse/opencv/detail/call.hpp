@@ -1,6 +1,6 @@
 #pragma once
 
-#include <pixfuse/opencv/detail/arrays.hpp>
+#include <pixfuse/opencv/detail/call_description.hpp>
 #include <pixfuse/opencv/stream.hpp>
 
 // Not for users: it may change in any release. The shapes that calls have.
@@ -10,6 +10,25 @@ namespace pixfuse::opencv::detail {
 template <class Rule>
 void run(const Stream& stream, cv::OutputArray dst, Rule rule) {
     guarded([&] { write(Access::queue(stream), dst, rule()); });
+}
+
+/// Likewise for a rule that knows nothing but its arguments, and reads no pixel itself. When a stream meets
+/// the same arguments again, with any images of the same shapes, it need not ask the rule.
+template <class Rule, class... Arguments>
+void run_pure(const Stream& stream, cv::OutputArray dst, Rule rule, const Arguments&... arguments) {
+    static_assert(std::is_empty_v<Rule>, "a rule captures nothing");
+    static const std::uint64_t number = rules::new_rule_number();
+    guarded([&] {
+        const rules::Queue& queue = Access::queue(stream);
+        CallDescription description(number);
+        if (queue.is_null() || !(description.add(dst) && ... && description.add(arguments)))
+            return write(queue, dst, rule(arguments...));
+        if (queue.repeat(description.call())) return;
+        const rules::Result result = rule(arguments...);
+        Target target(dst, result, queue);
+        queue.write(target.output(), description.call());
+        target.commit();
+    });
 }
 
 /// Writes the two Results, or Exprs, that `rule` gives.
@@ -30,10 +49,11 @@ Scalar fetch(Rule rule) {
 inline void binary(rules::Binary operation, cv::InputArray a, cv::InputArray b, cv::OutputArray dst,
                    const Stream& stream, cv::InputArray mask = cv::noArray(), double scale = 1,
                    int dtype = -1) {
-    run(stream, dst, [&] {
-        return rules::binary(operation, operand(a, b), operand(b, a),
-                             {image(mask), scale, depth_of(dtype, dst)});
-    });
+    const auto rule = [](rules::Binary kind, cv::InputArray x, cv::InputArray y, cv::InputArray where,
+                         double factor, std::optional<Depth> depth) {
+        return rules::binary(kind, operand(x, y), operand(y, x), {image(where), factor, depth});
+    };
+    run_pure(stream, dst, rule, operation, a, b, mask, scale, depth_of(dtype, dst));
 }
 
 }  // namespace pixfuse::opencv::detail

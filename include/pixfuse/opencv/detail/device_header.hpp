@@ -111,16 +111,29 @@ inline void create(Header& header, Size size, Type type, bool continuous) {
     adopt(header, guarded([&] { return rules::allocate(size, type, Memory::device, continuous); }));
 }
 
+inline bool is_ours(const Header& header) noexcept {
+    return header.data != nullptr && header.refcount != nullptr && header.allocator == pool_allocator();
+}
+
+/// The memory of a header that is ours, if it shows all of that just as it was made.
+inline const Mat* unchanged_memory(const Header& header) noexcept {
+    const Mat& whole = *allocation_at(header.refcount).memory;
+    const bool unchanged = whole.data() == header.data && whole.size() == size_of(header.size()) &&
+                           static_cast<int>(whole.depth()) == header.depth() &&
+                           whole.channels() == header.channels() && whole.step() == header.step &&
+                           whole.memory() == Memory::device;
+    return unchanged ? &whole : nullptr;
+}
+
 /// The header's pixels. They stay alive for as long as the result, or work that uses it, does.
 inline Mat native(const Header& header) {
     const Type type = type_of(header.type());
     if (header.data == nullptr) return Mat::wrap(nullptr, {}, type);
     const Size size = size_of(header.size());
-    if (header.refcount != nullptr && header.allocator == pool_allocator()) {
-        const Mat& whole = *allocation_at(header.refcount).memory;
-        const bool unchanged = whole.data() == header.data && whole.size() == size && whole.type() == type &&
-                               whole.step() == header.step && whole.memory() == Memory::device;
-        return unchanged ? whole : rules::alias(whole, header.data, size, type, header.step, Memory::device);
+    if (is_ours(header)) {
+        if (const Mat* whole = unchanged_memory(header)) return *whole;
+        return rules::alias(*allocation_at(header.refcount).memory, header.data, size, type, header.step,
+                            Memory::device);
     }
     std::shared_ptr<void> owner;
     if (header.refcount != nullptr) {

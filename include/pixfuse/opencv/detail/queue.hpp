@@ -14,6 +14,18 @@ struct Output {
     bool fresh;  ///< Just allocated, so that what a mask leaves out is zeroed.
 };
 
+/// A call whose result follows from `words` alone, which cover each image's size and type.
+struct Call {
+    static constexpr std::size_t max_words = 24;
+    static constexpr std::size_t max_images = 4;
+
+    std::span<const std::uint64_t> words;
+    std::span<const Mat* const> images;  ///< The output first.
+};
+
+/// A first word for the Calls of one rule, which no other gets.
+PIXFUSE_API std::uint64_t new_rule_number() noexcept;
+
 class Marker;
 
 /// A cv::cuda stream. Copies share it.
@@ -38,6 +50,10 @@ public:
     /// Device memory for an output of this queue, with aligned rows unless it is `continuous`.
     Mat allocate(Size size, Type type, bool continuous) const;
     void write(std::span<const Output> outputs) const;
+    /// Also notes, if it can, what the call came to.
+    void write(const Output& output, const Call& call) const;
+    /// Does what was noted for a call with the same words. False, with nothing done, if it can't.
+    bool repeat(const Call& call) const;
     /// Blocks.
     Scalar fetch(const Expr& value) const;
 

@@ -69,6 +69,10 @@ struct Thresholded {
     Expr level;          ///< If the device finds the level: write it to host memory along with the image.
     double known_level;  ///< Otherwise.
 };
+/// Whether a threshold of this type may find its level in the pixels.
+PIXFUSE_API bool finds_level(int type) noexcept;
+/// What a level comes to in an image of this depth.
+PIXFUSE_API double used_level(double level, Depth depth) noexcept;
 class Queue;
 PIXFUSE_API Thresholded threshold(const Mat& x, double level, double value, int type, const Queue& queue);
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace pixfuse::detail {
+
+/// Names a call whose expression follows from `words`, and from which of its images are the same pixels.
+/// The words cover each image's size and type.
+struct CallName {
+    static constexpr std::size_t max_words = 24;
+    static constexpr std::size_t max_images = 4;
+
+    std::span<const std::uint64_t> words;
+    std::span<const Mat* const> images;  ///< The output first.
+};
+
+/// What recent calls came to, where that was one kernel on the call's own images. On a small image, building
+/// and reading the expression again would take a quarter of the call.
+class Shortcuts {
+public:
+    static constexpr std::size_t max_payloads = 6;
+
+    struct Shortcut {
+        std::shared_ptr<Kernel> kernel;
+        Size domain;
+        bool in_place = false;
+        std::uint8_t views = 0;
+        std::uint8_t payloads = 0;
+        std::array<std::uint8_t, CallName::max_images + 1> image_of_view{};
+        std::array<ir::Payload, max_payloads> payload;
+    };
+
+    /// Null unless the call has been kept.
+    const Shortcut* find(const CallName& call) const noexcept;
+
+    /// Keeps the launch that the call came to, if it can stand for the call. It may displace another.
+    void keep(const CallName& call, const std::shared_ptr<Kernel>& kernel, const Arguments& arguments);
+
+private:
+    struct Slot {
+        std::size_t word_count = 0;
+        std::uint32_t sharing = 0;
+        std::array<std::uint64_t, CallName::max_words> words{};
+        Shortcut shortcut;
+    };
+
+    std::vector<Slot> slots_;  ///< Empty until one is needed.
+};
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,113 @@
+#include <random>
+
+#include "opencv/support.hpp"
+
+// A stream knows a call again by its numbers and the shapes of its images. The null stream never does.
+namespace adapter_test {
+namespace {
+
+THROUGH_THE_ADAPTER(Repeats);
+
+TEST_P(Repeats, AskTheRuleOnlyWhenSomethingButThePixelsHasChanged) {
+    static int asked = 0;
+    const cuda::Stream stream;
+    const auto asks = [&](const GpuMat& a, const GpuMat& b, double weight, GpuMat& dst) {
+        const auto rule = [](cv::InputArray x, cv::InputArray y, double factor) {
+            ++asked;
+            return pixfuse::scale_add(cuda::detail::image(x), factor, cuda::detail::image(y));
+        };
+        cv::Mat expected;
+        cv::addWeighted(cv::Mat(a), weight, cv::Mat(b), 1, 0, expected);
+        asked = 0;
+        cuda::detail::run_pure(stream, dst, rule, cv::_InputArray(a), cv::_InputArray(b), weight);
+        EXPECT_TRUE(near(dst, expected));
+        return asked == 1;
+    };
+    const auto image = [](unsigned seed) { return random_mat({21, 9}, CV_16S, seed); };
+    const GpuMat a(image(1));
+    const GpuMat b(image(2));
+    GpuMat dst(image(3));
+    GpuMat view = upload_view(image(4));
+    EXPECT_TRUE(asks(a, a, 2, dst));
+    EXPECT_FALSE(asks(b, b, 2, dst));
+    EXPECT_TRUE(asks(a, b, 2, dst));
+    EXPECT_FALSE(asks(b, a, 2, view));
+    EXPECT_FALSE(asks(view, a, 2, dst));
+    EXPECT_TRUE(asks(a, b, 3, dst));
+    EXPECT_TRUE(asks(dst, b, 3, dst));
+    EXPECT_FALSE(asks(view, a, 3, view));
+
+    const GpuMat wide(random_mat({22, 9}, CV_16S, 5));
+    GpuMat right = wide.colRange(1, 22);
+    EXPECT_TRUE(asks(wide.colRange(0, 21), b, 3, right));
+    GpuMat empty;
+    EXPECT_TRUE(asks(a, b, 3, empty));
+    const cuda::FusedScope scope(stream);
+    EXPECT_TRUE(asks(a, b, 3, dst));
+}
+
+TEST_P(Repeats, KeepTheirImagesAlive) {
+    const cuda::Stream stream;
+    const cv::Size size(900, 700);
+    GpuMat sum(size, CV_8U);
+    cuda::add(GpuMat(size, CV_8U, cv::Scalar(1)), 1, sum, cv::noArray(), -1, stream);
+    GpuMat source(size, CV_8U, cv::Scalar(5));
+    dawdle(stream.native());
+    cuda::add(source, 1, sum, cv::noArray(), -1, stream);
+    source.release();
+    const cuda::Stream other;
+    source.create(size, CV_8U);
+    source.setTo(9, other);
+    EXPECT_TRUE(near(sum, cv::Mat(size, CV_8U, cv::Scalar(6))));
+}
+
+/// Few types, shapes and numbers, so that most calls are like an earlier one in all but something.
+std::vector<cv::Mat> outcome_of_random_calls(unsigned seed, int type, const cuda::Stream& stream) {
+    std::mt19937 random(seed);
+    const auto pick = [&](unsigned count) { return static_cast<int>(random() % count); };
+    std::array<GpuMat, 3> images;
+    std::array<GpuMat, 2> masks;
+    for (GpuMat& image : images) image.upload(random_mat({24, 8}, type, random(), 1, 99));
+    for (GpuMat& mask : masks) mask.upload(random_mat({24, 8}, CV_8U, random(), -200, 255));
+    std::vector<cv::Mat> outcome;
+    for (int call = 0; call < 1500; ++call) {
+        const bool in_views = pick(3) == 0;
+        const auto draw = [&](auto& from) {
+            const GpuMat& whole = from[pick(from.size())];
+            return in_views ? whole({pick(3) * 6, 0, 12, 8}) : whole;
+        };
+        const GpuMat a = draw(images);
+        const GpuMat b = draw(images);
+        const GpuMat mask = draw(masks);
+        GpuMat dst = draw(images);
+        const double number = pick(2) + 2;
+        switch (pick(12)) {
+            case 0: cuda::add(a, b, dst, cv::noArray(), -1, stream); break;
+            case 1: cuda::subtract(a, b, dst, mask, -1, stream); break;
+            case 2: cuda::subtract(cv::Scalar(90, 80, number), a, dst, cv::noArray(), -1, stream); break;
+            case 3: cuda::divide(a, number, dst, 1, -1, stream); break;
+            case 4: cuda::addWeighted(a, 0.3, b, 1 / number, 1, dst, -1, stream); break;
+            case 5: cuda::flip(a, dst, pick(2), stream); break;
+            case 6: a.copyTo(dst, mask, stream); break;
+            case 7: dst.setTo(cv::Scalar::all(number), mask, stream); break;
+            case 8: a.convertTo(dst, type, 0.5, number, stream); break;
+            case 9: cuda::threshold(a, dst, 20 * number, 7, cv::THRESH_TRUNC, stream); break;
+            case 10: cuda::inRange(a, cv::Scalar::all(number), cv::Scalar::all(60), mask, stream); break;
+            default: dst.upload(random_mat(a.size(), type, random(), 1, 99), stream);
+        }
+        dst.download(outcome.emplace_back(), stream);
+    }
+    return outcome;
+}
+
+TEST_P(Repeats, GiveWhatTheNullStreamGives) {
+    const cuda::Stream stream;
+    for (const int type : {CV_8UC1, CV_32FC3}) {
+        const std::vector<cv::Mat> expected = outcome_of_random_calls(type, type, cuda::Stream::Null());
+        const std::vector<cv::Mat> actual = outcome_of_random_calls(type, type, stream);
+        for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_TRUE(near(actual[i], expected[i])) << i;
+    }
+}
+
+}  // namespace
+}  // namespace adapter_test
