@@ -132,8 +132,13 @@ MeanStddev mean_stddev(const Expr& x, const Expr& mask) {
     // Squares of wider values lose the deviation to rounding, unless they are taken about a typical value.
     const Expr typical = mask.defined() ? mean : ir::make_scalar(Op::first_pixel, x.type(), {x});
     const Expr offsets = subtract(x, typical, Depth::f64);
-    const Expr stddev = deviation(pixfuse::sum(offsets, mask), sqr_sum(offsets, mask), count);
-    if (!mask.defined()) return {mean, stddev};
+    const Expr offset_sum = pixfuse::sum(offsets, mask);
+    const Expr stddev = deviation(offset_sum, sqr_sum(offsets, mask), count);
+    if (!mask.defined()) {
+        if (x.depth() != Depth::u16 && x.depth() != Depth::s16) return {mean, stddev};
+        // The offsets' sum is exact, so it spares the other.
+        return {apply(Op::fma, {ir::convert(typical, Depth::f64), count, offset_sum}) / count, stddev};
+    }
     // That takes a second pass, which a GPU's threads avoid by finding typical values of their own.
     const Expr spread =
         ir::make_scalar(Op::spread, stddev.type(), {ir::convert(x, arithmetic_depth(x.depth())), mask});

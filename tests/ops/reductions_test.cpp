@@ -127,6 +127,8 @@ TEST_P(Reductions, CountAndExtremaWithSpecialValues) {
         const Extrema extrema = min_max(image, mask);
         EXPECT_EQ(located(extrema.min, extrema.min_location), sample.extremum(-1));
         EXPECT_EQ(located(extrema.max, extrema.max_location), sample.extremum(1));
+        EXPECT_EQ(numbers(merge({extrema.min, extrema.max})),
+                  (std::vector{sample.extremum(-1)[0], sample.extremum(1)[0]}));
     });
 }
 
@@ -176,6 +178,7 @@ TEST_P(Reductions, NothingSelected) {
          {std::pair<Expr, Expr>{image, fill(image.size(), Depth::u8, 0)}, {image.view({0, 0, 0, 3}), {}}}) {
         const Extrema extrema = min_max(x, mask);
         EXPECT_EQ(located(extrema.max, extrema.min_location), (std::vector<double>{0, -1, -1}));
+        EXPECT_EQ(numbers(merge({extrema.min, extrema.max})), std::vector<double>(2));
         EXPECT_EQ(numbers(merge({sum(x, mask), mean_stddev(x, mask).stddev, norm(x, Norm::inf, mask)})),
                   std::vector<double>(5));
     }
@@ -243,12 +246,48 @@ TEST_P(ReductionResults, TheFirstZeroWinsWhateverItsSign) {
         for (const double first : {0.0, -0.0}) {
             const Mat image = eval(fill({700, 90}, depth, -first), stream());
             eval({{image.view({0, 0, 700, 41}), fill({700, 41}, depth, std::nan(""))}}, stream());
+            eval({{image.view({334, 40, 9, 1}), fill({9, 1}, depth, -first)}}, stream());
             eval({{image.view({333, 40, 1, 1}), fill({1, 1}, depth, first)}}, stream());
             const Extrema extrema = min_max(image);
             EXPECT_EQ(numbers(merge({extrema.min_location, extrema.max_location})),
                       (std::vector<double>{333, 40, 333, 40}));
-            EXPECT_EQ(std::signbit(number(extrema.max)), std::signbit(first));
+            for (const Expr& value : {extrema.min, extrema.max}) {
+                EXPECT_EQ(std::signbit(number(value)), std::signbit(first));
+                const Expr places = merge({value, extrema.min_location, extrema.max_location});
+                EXPECT_EQ(std::signbit(numbers(places)[0]), std::signbit(first));
+            }
         }
+    }
+}
+
+TEST_P(ReductionResults, OfNaNsAloneAreZero) {
+    for (const Depth depth : {Depth::f32, Depth::f64}) {
+        const Extrema extrema = min_max(eval(fill({700, 9}, depth, std::nan("")), stream()));
+        EXPECT_EQ(numbers(merge({extrema.min, extrema.max})), std::vector<double>(2));
+    }
+}
+
+// A GPU merges the totals of its threads in one of three ways, by their size.
+TEST_P(ReductionResults, OfAFewAndOfManyInOneKernel) {
+    const Size size{1500, 700};
+    const Mat image =
+        upload(make_image(size, {Depth::s32, 2}, [](int x, int y, int c) { return c == 0 ? x : y; }));
+    for (const int count : {2, 5, 8, 9}) {
+        std::vector<Expr> sums;
+        std::vector<double> expected;
+        for (int i = 0; i < count; ++i) {
+            sums.push_back(sum(image + i));
+            for (const int side : {size.width, size.height})
+                expected.push_back(static_cast<double>(size.area()) * ((side - 1) / 2.0 + i));
+        }
+        std::vector<Mat> results(count);
+        std::vector<Assignment> assignments;
+        assignments.reserve(count);
+        for (int i = 0; i < count; ++i) assignments.emplace_back(results[i], sums[i]);
+        EXPECT_EQ(cost_of([&] { eval(assignments, stream()); }).launches, 1);
+        std::vector<double> actual;
+        for (const Mat& result : results) std::ranges::copy(numbers(result), std::back_inserter(actual));
+        EXPECT_EQ(actual, expected) << count;
     }
 }
 

@@ -70,8 +70,8 @@ protected:
             const Depth depth = program_.code[i.in[0]].type.depth;
             const char* element = type_name(depth);
             if (ir::is_extremum(i.op)) {
-                line(size_of(depth) < 4 && !program_.uses_place(index) ? "Peak<" : "Best<",
-                     i.op == ir::Op::maximum, ", ", element, "> r", index, ";");
+                line(program_.uses_place(index) ? "Best<" : "Peak<", i.op == ir::Op::maximum, ", ", element,
+                     "> r", index, ";");
             } else {
                 line(i.op == ir::Op::spread ? "Spread<" : text("Sum<Term::", ir::name(i.op), ", "), element,
                      ", ", shape_.by_elements ? 1 : i.type.channels, "> r", index, ";");

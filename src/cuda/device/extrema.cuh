@@ -16,6 +16,36 @@ __forceinline__ Number<T> worst() {
     }
 }
 
+/// NaN loses, and -0 counts as less than +0.
+template <bool greatest, class Value>
+__forceinline__ Value better_of(Value a, Value b) {
+    return greatest ? max(a, b) : min(a, b);
+}
+
+/// The best of the elements that count, which have 32 bits or more.
+template <bool greatest, class T, int N>
+__forceinline__ Number<T> best_of(const Vec<T, N>& v, const Vec<T, N>& mask) {
+    Number<T> best = worst<greatest, T>();
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+        if (mask.word[i * sizeof(T) / 4] != 0) best = better_of<greatest>(best, v[i]);
+    }
+    return best;
+}
+
+/// The index of the first of them that equals `value`, or -1. A zero takes that one's sign.
+template <class T, int N>
+__forceinline__ int find_first(const Vec<T, N>& v, const Vec<T, N>& mask, Number<T>& value) {
+    int index = -1;
+#pragma unroll
+    for (int i = N - 1; i >= 0; --i) {
+        const bool equal = (mask.word[i * sizeof(T) / 4] != 0) & (v[i] == value);
+        index = equal ? i : index;
+        if constexpr (is_real<T>) value = equal ? v[i] : value;
+    }
+    return index;
+}
+
 /// The first best element of one channel. A thread must meet its pixels in row order.
 template <bool greatest, class T>
 struct Best {
@@ -45,14 +75,8 @@ struct Best {
         if constexpr (sizeof(T) < 4) {
             find_by_keys(v, mask, value, index);
         } else {
-            value = worst<greatest, T>();
-#pragma unroll
-            for (int i = 0; i < N; ++i) {
-                if (mask.word[i * sizeof(T) / 4] != 0) value = greatest ? max(value, v[i]) : min(value, v[i]);
-            }
-#pragma unroll
-            for (int i = N - 1; i >= 0; --i)
-                index = (mask.word[i * sizeof(T) / 4] != 0) & (v[i] == value) ? i : index;
+            value = best_of<greatest>(v, mask);
+            index = find_first(v, mask, value);
         }
         const bool takes =
             (index >= 0) & ((best.y() < 0) | (greatest ? value > best.value : value < best.value));
@@ -89,9 +113,46 @@ private:
     }
 };
 
-/// As Best, for integers of up to 16 bits whose place nobody asks for. It compares two at a time.
-template <bool greatest, class T>
+/// As Best, where nobody asks for the place. Of tied floats only zeros differ, so only theirs is kept.
+template <bool greatest, class T, bool narrow = (sizeof(T) < 4)>
 struct Peak {
+    /// Of floats, the first zero's place above its sign. Of integers, 0 once any has counted.
+    u64 first;
+    Number<T> value;
+
+    __forceinline__ void reset() { *this = {~0ULL, worst<greatest, T>()}; }
+    __forceinline__ void merge(const Peak& other) {
+        *this = {min(first, other.first), better_of<greatest>(value, other.value)};
+    }
+
+    __forceinline__ Vec<f64, 3> result(int /*joined_width*/) const {
+        const bool found = is_real<T> ? value == value : first == 0;
+        const f64 zero = is_real<T> && found && first % 2 == 1 ? -0.0 : 0.0;
+        return from_elements<f64, 3>([&](int /*i*/) { return found && value != 0 ? value : zero; });
+    }
+
+    template <int N>
+    __forceinline__ void add(const Vec<T, N>& v, int x, int y) {
+        add(v, from_words<T, N>([](int) { return ~0U; }), x, y);
+    }
+
+    template <int N>
+    __forceinline__ void add(const Vec<T, N>& v, const Vec<T, N>& mask, int x, int y) {
+        Number<T> best = best_of<greatest>(v, mask);
+        value = better_of<greatest>(value, best);
+        if constexpr (!is_real<T>) {
+#pragma unroll
+            for (int i = 0; i < N; ++i) first = mask.word[i] != 0 ? 0 : first;
+        } else if (best == 0 && first == ~0ULL) {
+            const int index = find_first(v, mask, best);
+            first = ir::Extremum<T>::at(x + index, y, best).place << 1 | (__double2hiint(best) < 0);
+        }
+    }
+};
+
+/// It compares two narrow integers at a time.
+template <bool greatest, class T>
+struct Peak<greatest, T, true> {
     u32 pair;  ///< Bytes are in the upper half of each.
     u32 found;
 

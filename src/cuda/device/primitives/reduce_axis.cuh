@@ -13,22 +13,18 @@ template <bool greatest, class T, int R>
 struct Bound {
     Number<T> value[R];
 
-    static __forceinline__ Number<T> better(Number<T> a, Number<T> b) {
-        return greatest ? max(a, b) : min(a, b);
-    }
-
     __forceinline__ void reset() {
 #pragma unroll
         for (int r = 0; r < R; ++r) value[r] = worst<greatest, T>();
     }
     __forceinline__ void merge(const Bound& other) {
 #pragma unroll
-        for (int r = 0; r < R; ++r) value[r] = better(value[r], other.value[r]);
+        for (int r = 0; r < R; ++r) value[r] = better_of<greatest>(value[r], other.value[r]);
     }
     template <int N>
     __forceinline__ void add(const Vec<T, N>& v) {
 #pragma unroll
-        for (int i = 0; i < N; ++i) value[i % R] = better(value[i % R], v[i]);
+        for (int i = 0; i < N; ++i) value[i % R] = better_of<greatest>(value[i % R], v[i]);
     }
     __forceinline__ Vec<f64, R> result() const {
         return from_elements<f64, R>([&](int r) { return static_cast<f64>(value[r]); });
