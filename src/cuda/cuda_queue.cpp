@@ -221,6 +221,7 @@ std::shared_ptr<detail::Kernel> CudaQueue::prepare(const ir::Program& program) {
 
 void CudaQueue::expect(const detail::Forecast& forecast) {
     std::vector<KernelSource> sources;
+    sources.reserve(forecast.launches.size() + forecast.primitives.size());
     for (const auto& [kernel, domain, views] : forecast.launches)
         sources.push_back(static_cast<const FusedKernel*>(kernel)->source({domain, views, {}}));
     for (const detail::PrimitiveCall& call : forecast.primitives) {
