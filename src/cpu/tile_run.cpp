@@ -19,7 +19,7 @@ constexpr std::size_t cached_bytes = 8 << 20;
 
 /// How far past a pixel of the view a loop prefetches. What lies beside a short row is of no use.
 std::size_t prefetch_distance(const detail::View& view) {
-    constexpr std::size_t bytes = 2048;
+    constexpr std::size_t bytes = usual_prefetch_bytes;
     const std::size_t row = view.row_bytes();
     const bool wastes_little = view.size.height == 1 || std::min(view.step - row, bytes) <= row / 8;
     return wastes_little ? bytes : view.step * detail::divide_up(bytes, row);

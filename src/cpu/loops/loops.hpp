@@ -11,6 +11,9 @@ namespace pixfuse::cpu {
 
 inline constexpr std::size_t cache_line_bytes = 64;
 
+/// How far ahead of a loop memory should work.
+inline constexpr std::size_t usual_prefetch_bytes = 2048;
+
 /// Element-wise loops have no tail: they round their work up to a multiple of this many elements.
 inline constexpr std::size_t loop_granule = 64;
 

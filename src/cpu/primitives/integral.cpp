@@ -19,28 +19,33 @@ using detail::View;
 constexpr std::int64_t fixed_band_rows = 128;
 
 #if HWY_TARGET != HWY_SCALAR
-/// The running sums within 16 bytes.
+/// For moving every lane of a vector up by `distance`, as far as that goes.
 template <class D>
-HWY_INLINE hn::Vec<D> scan_lanes(D d, hn::Vec<D> v) {
-    v = hn::Add(v, hn::ShiftLeftLanes<1>(d, v));
-    if constexpr (hn::MaxLanes(D()) == 4) v = hn::Add(v, hn::ShiftLeftLanes<2>(d, v));
-    return v;
+HWY_INLINE auto lanes_below(D d, int distance) {
+    const hn::RebindToSigned<D> numbers;
+    return hn::IndicesFromVec(d, hn::Max(hn::Iota(numbers, -distance), hn::Zero(numbers)));
 }
 
-/// Scans the start of a row of one channel, and returns how much. Two vectors wait for only one addition.
+/// Scans the start of a row of one channel, and returns how much. A vector waits for only one addition of the
+/// one before.
 template <class Sum>
 std::size_t scan_vectors(const Sum* columns, Sum* out, std::size_t count) {
-    constexpr std::size_t lanes = 16 / sizeof(Sum);
-    const hn::FixedTag<Sum, lanes> d;
+    const Tag<Sum> d;
+    constexpr std::size_t lanes = hn::MaxLanes(Tag<Sum>());
     auto total = hn::Zero(d);
+    const hn::RebindToSigned<decltype(d)> numbers;
+    const auto last = hn::IndicesFromVec(d, hn::Set(numbers, lanes - 1));
     std::size_t i = 0;
-    for (; i + 2 * lanes <= count; i += 2 * lanes) {
-        const auto first = scan_lanes(d, hn::LoadU(d, columns + i));
-        const auto second =
-            hn::Add(scan_lanes(d, hn::LoadU(d, columns + i + lanes)), hn::Broadcast<lanes - 1>(first));
-        hn::StoreU(hn::Add(total, first), d, out + i);
-        hn::StoreU(hn::Add(total, second), d, out + i + lanes);
-        total = hn::Add(total, hn::Broadcast<lanes - 1>(second));
+    for (; i + lanes <= count; i += lanes) {
+        prefetch(usual_prefetch_bytes, out + i, lanes);
+        auto v = hn::LoadU(d, columns + i);
+        PIXFUSE_UNROLLED
+        for (std::size_t distance = 1; distance < lanes; distance *= 2) {
+            const auto below = hn::TableLookupLanes(v, lanes_below(d, static_cast<int>(distance)));
+            v = hn::Add(v, hn::IfThenZeroElse(hn::FirstN(d, distance), below));
+        }
+        hn::StoreU(hn::Add(total, v), d, out + i);
+        total = hn::Add(total, hn::TableLookupLanes(v, last));
     }
     return i;
 }
