@@ -267,12 +267,12 @@ TEST_P(ReductionResults, OfNaNsAloneAreZero) {
     }
 }
 
-// A GPU merges the totals of its threads in one of three ways, by their size.
+// A GPU merges the totals of its threads in one of two ways, by their size.
 TEST_P(ReductionResults, OfAFewAndOfManyInOneKernel) {
     const Size size{1500, 700};
     const Mat image =
         upload(make_image(size, {Depth::s32, 2}, [](int x, int y, int c) { return c == 0 ? x : y; }));
-    for (const int count : {2, 5, 8, 9}) {
+    for (const int count : {2, 3, 9}) {
         std::vector<Expr> sums;
         std::vector<double> expected;
         for (int i = 0; i < count; ++i) {

@@ -48,17 +48,12 @@ __forceinline__ u8* block_memory() {
     return memory;
 }
 
-/// How many warps can put their threads' totals into shared memory at once: all, four, or none.
-template <int threads, class Totals>
-inline constexpr int sharing_warps = sizeof(Totals) <= 64    ? threads / 32
-                                     : sizeof(Totals) <= 256 ? 4
-                                                             : 0;
+inline constexpr int small_totals = 64;
 
 /// The shared memory that merge_block needs, or `at_least`.
 template <int threads, class Totals>
 constexpr int merge_bytes(int at_least = 0) {
-    constexpr int sharing = sharing_warps<threads, Totals>;
-    const int needed = sizeof(Totals) * (sharing > 0 ? sharing * 32 : threads / 32);
+    const int needed = sizeof(Totals) * (sizeof(Totals) <= small_totals ? threads : threads / 32);
     return needed > at_least ? needed : at_least;
 }
 
@@ -68,30 +63,19 @@ __forceinline__ void merge_block(Totals& totals,
                                  u8* shared = block_memory<merge_bytes<threads, Totals>()>()) {
     constexpr int warps = threads / 32;
     const u32 warp = warp_index(), lane = threadIdx.x % 32;
-    constexpr int sharing = sharing_warps<threads, Totals>;
-    if constexpr (sharing > 0) {
+    if constexpr (sizeof(Totals) <= small_totals) {
         // Four warps take over the others' totals, and then one does, as shuffles are slow.
         const auto of_thread = reinterpret_cast<Totals(*)[32]>(shared);
-        if constexpr (sharing == warps) {
-            of_thread[warp][lane] = totals;
-            __syncthreads();
-            if (warp < 4) {
+        of_thread[warp][lane] = totals;
+        __syncthreads();
+        if (warp < 4) {
 #pragma unroll
-                for (int other = 4; other < warps; other += 4) totals.merge(of_thread[other + warp][lane]);
-            }
-        } else {
-#pragma unroll 1
-            for (u32 turn = 1; turn < warps / 4; ++turn) {
-                if (warp / 4 == turn) of_thread[warp % 4][lane] = totals;
-                __syncthreads();
-                if (warp < 4) totals.merge(of_thread[warp][lane]);
-                __syncthreads();
-            }
+            for (int other = 4; other < warps; other += 4) totals.merge(of_thread[other + warp][lane]);
+            of_thread[warp][lane] = totals;
         }
-        if (warp < 4) of_thread[warp][lane] = totals;
         __syncthreads();
         if (warp > 0) return;
-#pragma unroll sharing == warps ? 3 : 1
+#pragma unroll
         for (int other = 1; other < 4; ++other) totals.merge(of_thread[other][lane]);
         merge_warp<32>(totals);
     } else {
