@@ -57,8 +57,7 @@ public:
 
     std::shared_ptr<Marker> record() override {
         auto marker = std::make_shared<CpuMarker>();
-        const auto reach = [marker] { marker->reach(); };
-        if (!worker_->run_here(false, reach)) worker_->push(reach);
+        worker_->mark([marker] { marker->reach(); });
         return marker;
     }
 

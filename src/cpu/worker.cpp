@@ -10,11 +10,20 @@ namespace pixfuse::cpu {
 
 void Worker::push(Job job) {
     const std::lock_guard lock(mutex_);
+    enqueue({issued_, std::move(job)});
+}
+
+void Worker::enqueue(Ticket&& ticket) {
     if (!serving_) std::thread([self = shared_from_this()] { self->serve(); }).detach();
     serving_ = true;
-    jobs_.push_back({issued_, std::move(job)});
+    jobs_.push_back(std::move(ticket));
     ++issued_;
     changed_.notify_all();
+}
+
+void Worker::mark(Job reached) {
+    const std::lock_guard lock(mutex_);
+    finished_ == issued_ ? reached() : enqueue({issued_, std::move(reached), true});
 }
 
 bool Worker::take_turn(bool after_waiting) {
@@ -35,9 +44,9 @@ void Worker::serve() {
     while (true) {
         changed_.wait(lock, [this] { return jobs_.empty() ? closed_ : jobs_.front().number == finished_; });
         if (jobs_.empty()) break;
-        Job job = std::move(jobs_.front().job);
+        auto [number, job, is_mark] = std::move(jobs_.front());
         jobs_.pop_front();
-        lock.unlock();
+        if (!is_mark) lock.unlock();
         std::exception_ptr error;
         try {
             job();
@@ -45,7 +54,7 @@ void Worker::serve() {
             error = std::current_exception();
         }
         job = nullptr;  // What it holds may queue more work as it dies.
-        lock.lock();
+        if (!is_mark) lock.lock();
         if (!error_) error_ = std::move(error);
         ++finished_;
         changed_.notify_all();

@@ -17,6 +17,10 @@ public:
     /// Queues the job. What it throws comes out of rethrow().
     void push(Job job);
 
+    /// Calls `reached` when the jobs so far are done, and finishes its turn in the same instant: whoever
+    /// hears from it finds the worker idle. It must not throw or use the worker.
+    void mark(Job reached);
+
     /// Runs `work` on the calling thread, in order, if nothing is queued or `after_waiting`; else returns
     /// false. The hand-over to a thread costs more than a small image does.
     template <class Work>
@@ -45,7 +49,11 @@ private:
     struct Ticket {
         std::uint64_t number;
         Job job;
+        bool is_mark = false;
     };
+
+    /// With the mutex held.
+    void enqueue(Ticket&& ticket);
 
     std::mutex mutex_;
     std::condition_variable changed_;

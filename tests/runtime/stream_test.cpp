@@ -45,6 +45,16 @@ TEST_P(Streams, EventsMeasureTime) {
     EXPECT_REFUSED(start.milliseconds_since(Event()), "never recorded");
 }
 
+TEST_P(Streams, AreDoneOnceTheirLastEventIs) {
+    for (int round = 0; round < 2000; ++round) {
+        stream().call([] {});
+        const Event event = stream().record();
+        while (!event.done()) {
+        }
+        ASSERT_TRUE(stream().done()) << round;
+    }
+}
+
 TEST_P(Streams, ACallbacksErrorComesOutOfSynchronizeOnce) {
     stream().call([] { throw std::logic_error("from the callback"); });
     EXPECT_EQ(refusal<std::logic_error>([&] { stream().synchronize(); }), "from the callback");
