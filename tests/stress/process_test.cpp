@@ -54,7 +54,7 @@ std::int64_t resident_bytes() {
     return pages * sysconf(_SC_PAGESIZE);
 }
 
-/// What the driver counts as free; 0 on the CPU.
+/// What the driver counts as free; 0 on the CPU. It is the whole GPU's, so other processes must keep off it.
 std::int64_t free_device_bytes(Device device) {
     if (!device.is_cuda()) return 0;
     void* driver = dlopen("libcuda.so.1", RTLD_NOW);
