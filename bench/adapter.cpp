@@ -112,6 +112,31 @@ void time_small_calls(const cuda::Stream& stream) {
         microseconds_per_call(calls / in_graph, native, [&](int) { graph.replay(stream); }) / in_graph);
 }
 
+/// Two additions, through an image that is kept, that each turn's first call allocates, or that it is made with.
+void time_temporaries(Size size, const cuda::Stream& stream) {
+    const int calls = size.area() < 1 << 20 ? 500 : 100;
+    const Stream native = stream.native();
+    const GpuMat a(eval(noise(size, 1, 1, 1, 250), native));
+    GpuMat kept;
+    GpuMat sum;
+    const auto add_twice = [&](GpuMat& between) {
+        cuda::add(a, a, between, cv::noArray(), -1, stream);
+        cuda::add(between, a, sum, cv::noArray(), -1, stream);
+    };
+    const auto time = [&](const IndexedCall& turn) { return microseconds_per_call(calls, native, turn); };
+    const double through_kept = time([&](int) { add_twice(kept); });
+    const double through_local = time([&](int) {
+        GpuMat local;
+        add_twice(local);
+    });
+    const double through_sized = time([&](int) {
+        GpuMat local(a.size(), a.type());
+        add_twice(local);
+    });
+    std::printf("%-24s %9.2f %9.2f %9.2f\n", (to_string(size) + (stream ? "" : ", no stream")).c_str(),
+                through_kept, through_local, through_sized);
+}
+
 void time_chain(const Case& which, Chain chain, Size size, const cuda::Stream& stream) {
     const Stream native = stream.native();
     std::vector<Buffers> sets = make_sets(which, size, native);
@@ -141,6 +166,10 @@ void time_chain(const Case& which, Chain chain, Size size, const cuda::Stream& s
 void compare_adapter(Size size) {
     const cuda::Stream stream;
     time_small_calls(stream);
+    std::printf("\n%-24s %9s %9s %9s\n", "Two adds, us, through", "kept", "local", "sized");
+    for (const cuda::Stream& on : {stream, cuda::Stream::Null()}) {
+        for (const Size extent : {Size{128, 128}, size}) time_temporaries(extent, on);
+    }
     std::printf("\n%-24s %8s %9s %9s %7s\n", ("FusedScope, " + to_string(size)).c_str(), "launches", "us",
                 "native", "/native");
     const std::array<std::pair<std::string_view, Chain>, 4> chains{{{"chain_motion", motion},
