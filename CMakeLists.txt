@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pixfuse VERSION 0.1.0 LANGUAGES CXX
+project(pixfuse VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Fused image arithmetic on CUDA GPUs and CPUs")
 
 option(PIXFUSE_BUILD_TOOLS "Build the pixfuse program" ${PROJECT_IS_TOP_LEVEL})

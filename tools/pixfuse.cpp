@@ -19,6 +19,8 @@ int main(int argc, char** argv) try {
         app.add_subcommand("warm", "Compile the common kernels, or a recorded run's, into the kernel cache");
     warm->add_option("--arch", options.architecture,
                      "The GPU's architecture, such as 87; by default this machine's");
+    warm->add_option("--cuda", options.cuda_version,
+                     "The major version of CUDA to compile with, 12 or 13; by default this machine's");
     warm->add_option("--from", options.recording, "The PIXFUSE_CACHE_DIR of an earlier run")
         ->check(CLI::ExistingDirectory);
     warm->callback([&options] {

@@ -16,6 +16,9 @@ struct WarmOptions {
     std::filesystem::path recording;
     /// Called after each kernel, on one thread at a time.
     std::function<void(std::size_t done, std::size_t total)> progress;
+    /// 12 or 13: whose NVRTC compiles. A driver runs the code of its own version of CUDA and of older ones.
+    /// With 0 it is the one that this machine would use.
+    int cuda_version = 0;
 };
 
 /// Compiles kernels into the disk cache ahead of their use, on all cores, and returns how many it lacked.

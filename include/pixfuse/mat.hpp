@@ -9,14 +9,18 @@
 
 namespace pixfuse {
 
+class Mat;
+
 namespace detail {
 class Storage;
-}
+/// Mat::data() for the library's own use, which needs none of its precautions.
+inline std::byte* address_of(const Mat& mat) noexcept;
+}  // namespace detail
 
 /// A pitched 2-D image in host, pinned or device memory.
 ///
 /// Copies and views share pixels, so constness is shallow. The last of them frees the memory once the
-/// queued pixfuse work that uses it is done: a Mat may be destroyed at any time, without a wait.
+/// queued work that uses it is done, yours included: a Mat may be destroyed at any time, without a wait.
 class PIXFUSE_API Mat {
 public:
     /// An empty image. As an output it is allocated on the stream's device.
@@ -50,19 +54,27 @@ public:
     /// The CPU for host memory.
     Device device() const noexcept { return device_; }
 
-    void* data() const noexcept { return data_; }
+    /// The first pixel. In device memory it is a device pointer. What a FusedScope has recorded for these
+    /// pixels is queued first.
+    void* data() const noexcept {
+        if (memory_ != Memory::host) lend();
+        return data_;
+    }
     std::size_t step() const noexcept { return step_; }
     bool continuous() const noexcept {
         return size_.height <= 1 || step_ == size_of(type_) * static_cast<std::size_t>(size_.width);
     }
-    /// The start of row `y`, unchecked. In device memory it is a device pointer.
+    /// Likewise the start of row `y`, unchecked.
     template <class T>
     T* row(int y) const noexcept {
-        return reinterpret_cast<T*>(data_ + static_cast<std::size_t>(y) * step_);
+        return reinterpret_cast<T*>(static_cast<std::byte*>(data()) + static_cast<std::size_t>(y) * step_);
     }
 
 private:
     friend struct detail::Access;
+    friend std::byte* detail::address_of(const Mat& mat) noexcept;
+
+    void lend() const noexcept;
 
     std::shared_ptr<detail::Storage> storage_;
     std::byte* data_ = nullptr;
@@ -73,5 +85,9 @@ private:
     Memory memory_ = Memory::device;
     bool borrowed_ = false;
 };
+
+inline std::byte* detail::address_of(const Mat& mat) noexcept {
+    return mat.data_;
+}
 
 }  // namespace pixfuse

@@ -51,7 +51,8 @@ public:
     ~Stream() = default;
 
     Device device() const noexcept;
-    /// The `cudaStream_t`, for queuing other CUDA work in order; null on the CPU.
+    /// The `cudaStream_t`, for queuing other CUDA work in order; null on the CPU. What a FusedScope has
+    /// recorded is queued first.
     void* native_handle() const noexcept;
 
     bool done() const;
@@ -65,6 +66,8 @@ public:
     /// Runs `callback` on a library thread after the work queued so far; later work waits for it. It may
     /// not call CUDA or use a stream. What it throws comes out of the next synchronize().
     void call(std::function<void()> callback) const;
+    /// A callback also runs if that work has failed. This one is told: `status` is 0, or CUDA's error code.
+    void call(std::function<void(int status)> callback) const;
 
 private:
     friend struct detail::Access;

@@ -20,4 +20,4 @@ for _folder in _nvidia.wheel_folders():
     _core._add_library_folder(_folder)
 
 if hasattr(_os, "register_at_fork"):
-    _os.register_at_fork(after_in_child=_core._forget_streams)
+    _os.register_at_fork(after_in_child=_core._after_fork)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib.util
+import itertools
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -171,6 +172,24 @@ def copy(target: Any, source: Any) -> None:
             target[...] = source
     else:
         target[...] = source
+
+
+class _Addresses:
+    """An array's place in any memory, for NumPy to reason about and never to read."""
+
+    def __init__(self, address: int, shape: tuple[int, ...], strides: tuple[int, ...], element: int) -> None:
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, True),
+            "shape": shape,
+            "strides": strides,
+            "typestr": f"|V{element}",
+        }
+
+
+def any_overlap(layouts: list[tuple[int, tuple[int, ...], tuple[int, ...], int]]) -> bool:
+    arrays = [np.asarray(_Addresses(*layout)) for layout in layouts if 0 not in layout[1]]
+    return any(np.shares_memory(a, b) for a, b in itertools.combinations(arrays, 2))
 
 
 def _current_stream(library: str, index: int) -> Any:

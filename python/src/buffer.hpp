@@ -2,7 +2,7 @@
 
 #include <pixfuse/mat.hpp>
 
-#include <optional>
+#include <array>
 
 #include "lane.hpp"
 
@@ -10,21 +10,33 @@ namespace pixfuse::python {
 
 struct Library;
 
-/// The memory of one image and all its views: who owns it, and which streams have used it.
+/// Where the elements of an array lie.
+struct ArrayLayout {
+    std::uintptr_t address = 0;
+    std::array<std::int64_t, 3> extents{};
+    std::array<std::int64_t, 3> strides{};  ///< In bytes.
+    std::size_t element_bytes = 0;
+};
+
+/// The memory of one image and all its views: who owns it, and who else may use it.
 struct Buffer {
     explicit Buffer(Mat whole) : pixels(std::move(whole)) {}
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;
-    ~Buffer();
+    ~Buffer() = default;
 
     bool on_gpu() const { return pixels.memory() == Memory::device && pixels.device().is_cuda(); }
 
-    /// Makes later work on `lane` wait for every use so far.
-    void hand_to(const Lane& lane) const;
+    // Each of these lends the memory: it is not used again ahead of anyone's work on the device.
+
+    /// Makes later work on `lane`, if there is one, wait for every use so far.
+    void hand_to(const Lane* lane) const;
     /// Blocks until every use so far is done.
     void hand_to_host() const;
-    /// Notes that another library may use the memory on `lane` from now on.
+    /// Notes that another library may use the memory on `lane` from now on, for as long as that lives.
     void add_guest(const LaneRef& lane);
+    /// Likewise, and keeps the lane alive.
+    void keep_guest(const LaneRef& lane);
 
     Mat pixels;
     std::shared_ptr<void> owner;  ///< Of another library's memory.
@@ -33,14 +45,16 @@ struct Buffer {
     /// An array that is no Mat as it lies is copied to and from `staging`, which has the pixels.
     nb::object original;
     nb::object staging;
+    ArrayLayout original_layout;
 
     const Library* library = nullptr;  ///< Its current stream counts as a guest.
-    std::optional<StreamHandle> home;  ///< That stream, when the array was taken.
     bool visible_to_host = false;      ///< Others may touch the memory as soon as a call returns.
+    bool has_guests = false;
 
-    LaneRef writer;
-    std::vector<LaneRef> readers;  ///< Since the last write. They have waited for it.
-    std::vector<LaneRef> guests;
+private:
+    detail::Ordering users() const;
+
+    std::vector<LaneRef> kept_guests_;
 };
 
 using BufferRef = std::shared_ptr<Buffer>;
@@ -53,11 +67,5 @@ struct Uses {
     Buffers reads;
     Buffers writes;
 };
-
-/// Keeps `resource` until the work that `lane` has been given so far is done.
-void hold_until_done(const Lane& lane, std::shared_ptr<void> resource);
-
-/// Lets go of what has been held for work that is now done.
-void release_finished();
 
 }  // namespace pixfuse::python

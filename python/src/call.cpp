@@ -25,12 +25,12 @@ Expr Call::operand(nb::handle object, Role role) {
     return *imported.numbers;
 }
 
-Mat Call::output(nb::handle object) {
-    const std::optional<Image> image = import_array(name, object, Role::output).image;
+Image Call::output(nb::handle object) {
+    std::optional<Image> image = import_array(name, object, Role::output).image;
     if (!image) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
     if (image->buffer()->read_only && !image->mat.empty()) refuse_value(name, "the output is read-only");
     add_once(uses.writes, image->buffer());
-    return image->mat;
+    return std::move(*image);
 }
 
 nb::object Call::lazy(Expr expr) const& {
@@ -48,14 +48,18 @@ void Call::evaluate(std::span<const Expr> values, std::span<nb::object> outputs,
     };
     std::vector<Mat> targets(values.size());
     std::vector<Assignment> assignments;
+    std::vector<Image> given;
     assignments.reserve(values.size());
     for (std::size_t index = 0; index < values.size(); ++index) {
         if (is_new(index)) {
             assignments.emplace_back(targets[index], values[index], mask);
         } else {
-            assignments.emplace_back(output(outputs[index]), values[index], mask);
+            const Image image = output(outputs[index]);
+            assignments.emplace_back(image.mat, values[index], mask);
+            if (values.size() > 1) given.push_back(image);
         }
     }
+    check_apart(name, given);
     if (mask.defined()) add_once(uses.reads, uses.writes);
     if (!lane) lane = lane_for(uses);
 

@@ -23,7 +23,7 @@ public:
     Expr operand(nb::handle object, Role role = Role::operand);
     Expr operand(const Value& value);
     /// A Mat or an array, to be written.
-    Mat output(nb::handle object);
+    Image output(nb::handle object);
 
     /// An Expr of what has been read so far.
     nb::object lazy(Expr expr) const&;

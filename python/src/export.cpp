@@ -44,16 +44,16 @@ std::vector<LaneRef> library_lanes(Device device) {
 void lend_to_stream(Buffer& buffer, nb::handle stream) {
     const Device device = buffer.pixels.device();
     const auto number = stream.is_none() ? 1 : nb::cast<std::int64_t>(stream);
-    if (number == -1) return;
+    if (number == -1) return buffer.hand_to(nullptr);
     if (number <= 0) refuse_value("__dlpack__", text_of(stream) + " is no stream; the default stream is 1");
     const StreamHandle handle = from_protocol(number);
     // Only a stream that we can keep valid may be a guest.
     for (const LaneRef& lane : handle == 0 ? std::vector{default_lane(device)} : library_lanes(device)) {
-        if (lane->handle() != handle) continue;
-        buffer.hand_to(*lane);
-        return buffer.add_guest(lane);
+        if (lane->handle != handle) continue;
+        buffer.hand_to(lane.get());
+        return buffer.keep_guest(lane);
     }
-    buffer.hand_to(*borrow_lane(handle, device));
+    buffer.hand_to(borrow_lane(handle, device).get());
 }
 
 template <class Managed>
@@ -71,7 +71,7 @@ nb::object capsule_of(const Image& image, bool copied) {
                                                                   : dlpack::Code::Int;
     const bool on_gpu = image.buffer()->on_gpu();
     Managed& managed = loan->managed;
-    managed.tensor = {image.mat.data(),
+    managed.tensor = {detail::address_of(image.mat),
                       {on_gpu ? dlpack::cuda : dlpack::cpu, on_gpu ? image.mat.device().index() : 0},
                       loan->layout.rank,
                       {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(depth)), 1},
@@ -143,10 +143,11 @@ nb::object cuda_array_interface(const Image& image) {
     if (!buffer.on_gpu()) throw nb::attribute_error("only a Mat on a GPU has __cuda_array_interface__");
     // Consumers don't say who they are, and some ignore the stream that we name.
     const LaneRef named = current_lane(image.mat.device());
-    std::vector<LaneRef> lanes = library_lanes(image.mat.device());
-    lanes.push_back(named);
-    for (const LaneRef& lane : lanes) buffer.hand_to(*lane);
-    for (const LaneRef& lane : lanes) buffer.add_guest(lane);
+    const std::vector<LaneRef> lanes = library_lanes(image.mat.device());
+    buffer.hand_to(named.get());
+    for (const LaneRef& lane : lanes) buffer.hand_to(lane.get());
+    buffer.add_guest(named);
+    for (const LaneRef& lane : lanes) buffer.keep_guest(lane);
 
     const Layout layout(image);
     nb::dict interface;
@@ -154,8 +155,9 @@ nb::object cuda_array_interface(const Image& image) {
     interface["shape"] = layout.tuple();
     interface["strides"] = image.mat.continuous() ? nb::object(nb::none()) : layout.tuple_of(layout.strides);
     interface["typestr"] = dtype_of(image.mat.depth()).attr("str");
-    interface["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(image.mat.data()), buffer.read_only);
-    interface["stream"] = to_protocol(named->handle());
+    interface["data"] =
+        nb::make_tuple(reinterpret_cast<std::uintptr_t>(detail::address_of(image.mat)), buffer.read_only);
+    interface["stream"] = to_protocol(named->handle);
     return interface;
 }
 
@@ -178,7 +180,7 @@ void fill_view(nb::handle self, Py_buffer& view, int flags) {
     auto* axes = new Py_ssize_t[6];
     std::ranges::copy(layout.extents, axes);
     std::ranges::copy(layout.strides, axes + 3);
-    view.buf = mat.empty() ? &no_pixels : mat.data();
+    view.buf = mat.empty() ? static_cast<void*>(&no_pixels) : detail::address_of(mat);
     view.obj = self.inc_ref().ptr();
     view.len = static_cast<Py_ssize_t>(mat.size().area() * size_of(mat.type()));
     view.itemsize = static_cast<Py_ssize_t>(size_of(mat.depth()));
@@ -195,6 +197,10 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
     try {
         fill_view(self, *view, flags);
         return 0;
+    } catch (nb::python_error& error) {
+        view->obj = nullptr;
+        error.restore();
+        return -1;
     } catch (const std::exception& error) {
         view->obj = nullptr;
         PyErr_SetString(PyExc_BufferError, error.what());

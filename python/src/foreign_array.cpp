@@ -35,8 +35,11 @@ void follow_library(ForeignArray& array, const Library& library) {
     array.library = &library;
     array.home = library.current_stream(array.device);
     array.ready_on = current_lane(array.device);
-    if (array.ready_on->captured == nullptr && !array.ready_on->is(array.device, *array.home))
-        array.ready_on->follow(*borrow_lane(*array.home, array.device));
+    if (array.ready_on->captured != nullptr || array.ready_on->is(array.device, *array.home)) return;
+    const LaneRef home = borrow_lane(*array.home, array.device);
+    detail::Ordering ordering;
+    ordering.add(home->stream);
+    without_gil([&] { ordering.precede(array.ready_on->stream); });
 }
 
 Kind kind_of_format(std::string_view format) {
@@ -128,7 +131,7 @@ ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Li
     const LaneRef lane = device.is_cuda() && !library.has_current_stream() ? current_lane(device) : nullptr;
     nb::object stream = nb::none();
     if (device.is_cuda())
-        stream = lane && lane->captured == nullptr ? nb::int_(to_protocol(lane->handle())) : nb::int_(-1);
+        stream = lane && lane->captured == nullptr ? nb::int_(to_protocol(lane->handle)) : nb::int_(-1);
 
     nb::object capsule;
     try {

@@ -76,9 +76,9 @@ GraphObject capture(const nb::callable& calls, Given<LaneRef> stream) {
     };
     const Graph graph = without_gil([&] {
         return Graph::capture(lane->stream, [&] {
-            const nb::gil_scoped_acquire gil;
+            const WithGil gil;
             const Capturing capturing(lane, call.uses);
-            calls();
+            Supporter{calls}();
         });
     });
     return {std::move(call.uses), graph, lane->device()};

@@ -19,7 +19,10 @@ struct AnyMat {
 
 nb::object to_numpy(Self self) {
     const Image* image = instance<Image>(self.h);
-    if (image != nullptr && !image->buffer()->on_gpu()) return support("view_as_numpy")(self.h);
+    if (image != nullptr && !image->buffer()->on_gpu()) {
+        image->buffer()->hand_to_host();  // The buffer protocol would turn its errors into BufferError.
+        return support("view_as_numpy")(self.h);
+    }
     Call call("numpy");
     return support("view_as_numpy")(call.download(call.operand(*self.p)));
 }

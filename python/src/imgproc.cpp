@@ -61,11 +61,18 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
     const int slices = planar ? values[0].channels() : 1;
     const Type type(values[0].depth(), values[0].channels() / slices);
 
+    int width = 0;
+    for (const Expr& value : values) width = std::max(width, value.size().width);
+    const auto leaves_gaps_in = [&](int whole_width) {
+        return std::ranges::any_of(values, [&](E value) { return value.size().width < whole_width; });
+    };
     Mat target;
     if (!out.is_none()) {
         nb::list shapes;
         for (const Expr& value : values) shapes.append(Shape(value).tuple());
-        target = call.output(support("stacked_rows")(out, shapes, planar));
+        target = call.output(support("stacked_rows")(out, shapes, planar)).mat;
+        // An array that is written through a copy must keep its pixels beside narrow values.
+        if (leaves_gaps_in(target.width())) add_once(call.uses.reads, call.uses.writes);
         if (target.channels() != type.channels)
             refuse_value(call.name, "the output has " + std::to_string(target.channels()) +
                                         " channel(s), not " + std::to_string(type.channels));
@@ -75,16 +82,10 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
     Submission::run(lane, call.uses, [&] {
         if (out.is_none()) {
             std::int64_t rows = 0;
-            int width = 0;
-            for (const Expr& value : values) {
-                rows += std::int64_t{slices} * value.size().height;
-                width = std::max(width, value.size().width);
-            }
+            for (const Expr& value : values) rows += std::int64_t{slices} * value.size().height;
             const Size size{width, static_cast<int>(std::min<std::int64_t>(rows, INT_MAX))};
-            const bool ragged =
-                std::ranges::any_of(values, [&](E value) { return value.size().width < width; });
-            target = ragged ? eval(fill(size, type, 0), lane->stream)
-                            : Mat(size, type, Memory::device, lane->device());
+            target = leaves_gaps_in(width) ? eval(fill(size, type, 0), lane->stream)
+                                           : Mat(size, type, Memory::device, lane->device());
         }
         eval_batch(values, target, lane->stream);
     });

@@ -1,5 +1,7 @@
 #include "import.hpp"
 
+#include <algorithm>
+
 #include "foreign_array.hpp"
 
 namespace pixfuse::python {
@@ -71,18 +73,22 @@ struct Axes {
 
 Image view_of(ForeignArray& array, const Axes& axes, Depth depth) {
     const Size size{static_cast<int>(axes.extents[1]), static_cast<int>(axes.extents[0])};
-    const Mat mat =
-        Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
-                  axes.empty() || size.height == 1 ? 0 : axes.strides[0],
-                  array.device.is_cuda() ? Memory::device : Memory::host, array.device);
+    Mat mat = Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
+                        axes.empty() || size.height == 1 ? 0 : axes.strides[0],
+                        array.device.is_cuda() ? Memory::device : Memory::host, array.device);
+    if (array.device.is_cuda()) {
+        std::optional<void*> home;
+        if (array.home) home = reinterpret_cast<void*>(*array.home);  // NOLINT(performance-no-int-to-ptr)
+        mat = detail::with_owner(mat, for_any_thread(array.owner), home);
+    }
     auto buffer = std::make_shared<Buffer>(mat);
     buffer->owner = std::move(array.owner);
     // A bool array must hold nothing but 0 and 1.
     buffer->read_only = array.read_only || array.kind == Kind::boolean;
     buffer->library = array.library;
-    buffer->home = array.home;
-    if (array.ready_on && array.ready_on->captured == nullptr) buffer->writer = std::move(array.ready_on);
-    if (array.guest) buffer->guests.push_back(std::move(array.guest));
+    if (array.ready_on && array.ready_on->captured == nullptr)
+        detail::note_write(mat, array.ready_on->stream);
+    if (array.guest) buffer->keep_guest(array.guest);
     return {mat, std::move(buffer), axes.scalar};
 }
 
@@ -119,7 +125,29 @@ Imported import_array(std::string_view operation, nb::handle object, Role role) 
     Image image = view_of(packed, Axes(operation, packed, role), *depth);
     image.buffer()->original = pair[0];
     image.buffer()->staging = staging;
+    image.buffer()->original_layout = {reinterpret_cast<std::uintptr_t>(array->data), axes.extents,
+                                       axes.strides, size_of(*depth)};
     return {.image = std::move(image)};
+}
+
+void check_apart(std::string_view operation, std::span<const Image> outputs) {
+    const auto is_staged = [](const Image& image) { return image.buffer()->original.is_valid(); };
+    if (outputs.size() < 2 || std::ranges::none_of(outputs, is_staged)) return;
+    nb::list layouts;
+    for (const Image& image : outputs) {
+        const Mat& mat = image.mat;
+        const auto element = static_cast<std::int64_t>(size_of(mat.depth()));
+        const auto [address, extents, strides, element_bytes] =
+            is_staged(image)
+                ? image.buffer()->original_layout
+                : ArrayLayout{reinterpret_cast<std::uintptr_t>(detail::address_of(mat)),
+                              {mat.height(), mat.width(), mat.channels()},
+                              {static_cast<std::int64_t>(mat.step()), element * mat.channels(), element},
+                              size_of(mat.depth())};
+        const auto tuple_of = [](const auto& axes) { return nb::make_tuple(axes[0], axes[1], axes[2]); };
+        layouts.append(nb::make_tuple(address, tuple_of(extents), tuple_of(strides), element_bytes));
+    }
+    if (support("any_overlap")(layouts).ptr() == Py_True) refuse_value(operation, "two outputs overlap");
 }
 
 Scalar scalar_of(std::string_view operation, nb::handle numbers) {

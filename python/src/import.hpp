@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "value.hpp"
 
 namespace pixfuse::python {
@@ -21,6 +24,9 @@ struct Imported {
 };
 
 Imported import_array(std::string_view operation, nb::handle object, Role role);
+
+/// Refuses outputs that overlap where the library can't see it: it gets copies of some arrays.
+void check_apart(std::string_view operation, std::span<const Image> outputs);
 
 /// One number, or a sequence with one for each channel.
 Scalar scalar_of(std::string_view operation, nb::handle numbers);

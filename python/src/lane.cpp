@@ -21,22 +21,10 @@ Stream wrap_stream(StreamHandle handle, Device device) {
 
 }  // namespace
 
-void Lane::follow(const Lane& other) const {
-    if (this == &other || (is(other.device(), other.handle()) && other.fused_scopes == 0)) return;
-    without_gil([later = stream, earlier = other.stream] { later.wait(earlier.record()); });
-}
-
-void Lane::detach() noexcept {
-    try {
-        stream = without_gil([wrapped = stream] {
-            const Stream own(wrapped.device());
-            own.wait(wrapped.record());
-            return own;
-        });
-    } catch (const Error&) {
-        return;  // The handle went with its context, or stayed in the parent of a fork.
-    }
-}
+Lane::Lane(const Stream& queue, nb::object keeper)
+    : owner(std::move(keeper)),
+      stream(queue),
+      handle(reinterpret_cast<StreamHandle>(stream.native_handle())) {}
 
 const LaneRef& default_lane(Device device) {
     if (!device.is_cuda()) {
@@ -76,13 +64,16 @@ LaneRef wrap_lane(StreamHandle handle, Device device, nb::handle owner) {
 }
 
 LaneRef borrow_lane(StreamHandle handle, Device device) {
-    // Wrapping costs more than a launch. What is kept is never closed, as its handle may be gone by then.
+    // Making one costs more than a launch.
     constexpr std::size_t most_kept = 256;
     static auto& kept = *new std::map<std::pair<int, StreamHandle>, LaneRef>;
     const std::pair key(device.index(), handle);
     if (const auto known = kept.find(key); known != kept.end()) return known->second;
-    LaneRef lane = wrap_lane(handle, device, {});
-    if (kept.size() < most_kept) kept.emplace(key, lane);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto visit = [&] { return detail::visit_stream(reinterpret_cast<void*>(handle), device); };
+    LaneRef lane = std::make_shared<Lane>(without_gil(visit));
+    if (kept.size() == most_kept) kept.clear();
+    kept.emplace(key, lane);
     return lane;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <pixfuse/stream.hpp>
+#include <pixfuse/detail/ordering.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -25,21 +25,16 @@ struct Uses;
 
 /// A stream, with what the binding knows about it.
 struct Lane {
-    explicit Lane(const Stream& queue, nb::object keeper = {}) : owner(std::move(keeper)), stream(queue) {}
+    explicit Lane(const Stream& queue, nb::object keeper = {});
 
     Device device() const { return stream.device(); }
-    StreamHandle handle() const { return reinterpret_cast<StreamHandle>(stream.native_handle()); }
     bool is(Device other, StreamHandle native) const {
-        return other.is_cuda() && device() == other && handle() == native;
+        return other.is_cuda() && device() == other && handle == native;
     }
 
-    /// Makes later work here wait for what `other` has been given so far.
-    void follow(const Lane& other) const;
-    /// Lets go of a wrapped handle, for a stream of our own that comes after its work.
-    void detach() noexcept;
-
     nb::object owner;  ///< Keeps a wrapped handle valid.
-    Stream stream;
+    const Stream stream;
+    const StreamHandle handle;
     bool blocking = false;     ///< A call returns when its work is done.
     int fused_scopes = 0;      ///< How many are open.
     Uses* captured = nullptr;  ///< While a graph is captured, collects the memory that it uses.
@@ -50,8 +45,6 @@ using LaneRef = std::shared_ptr<Lane>;
 /// Python's Stream.
 struct StreamObject {
     LaneRef lane;
-    /// Detaches a bare handle when the last wrapper is gone, as Mats remember their streams for longer.
-    std::shared_ptr<void> lease;
 };
 
 /// On a GPU, CUDA's legacy default stream. On the CPU, a blocking stream of this thread.
@@ -68,7 +61,7 @@ LaneRef current_lane(Device device);
 /// Another library's stream, which `owner` keeps valid.
 LaneRef wrap_lane(StreamHandle handle, Device device, nb::handle owner);
 
-/// Another library's stream that is known to be valid only while it is used.
+/// Another library's stream that is known to be valid only while it is used. It is only for ordering.
 LaneRef borrow_lane(StreamHandle handle, Device device);
 
 /// Drops the streams that a forked child can't use.

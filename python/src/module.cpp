@@ -32,7 +32,7 @@ void bind_errors(nb::module_& module) {
 }
 
 void bind_system(nb::module_& module) {
-    const nb::call_guard<nb::gil_scoped_release> released;
+    const nb::call_guard<WithoutGil> released;
     module.def(
         "default_device", [] { return to_string(default_device()); }, released,
         "The device that PIXFUSE_DEVICE names; without that, the first usable GPU, or else 'cpu'.");
@@ -51,7 +51,6 @@ void bind_system(nb::module_& module) {
         [](Given<std::optional<Device>> given) {
             Call call("trim_memory");
             const std::optional<Device> device = given.read(call);
-            release_finished();
             without_gil([&] { trim_memory(device ? *device : default_device()); });
         },
         "device"_a = nb::none(), "Gives a device's idle pooled memory back to the system.");
@@ -78,6 +77,7 @@ NB_MODULE(_core, module) {
     using namespace pixfuse::python;
     // Arrays that queued work still uses are left alone at exit, and with them the Mats that they view.
     nb::set_leak_warnings(false);
+    adopt_interpreter();
     bind_errors(module);
     bind_streams(module);
     bind_images(module);

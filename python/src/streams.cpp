@@ -22,32 +22,23 @@ StreamObject wrap_foreign(nb::handle stream, MaybeDevice given) {
     Call call("Stream.wrap");
     const auto handle = nb::cast<StreamHandle>(support("stream_handle")(stream));
     const std::optional<Device> device = given.read(call);
-    const LaneRef lane =
-        wrap_lane(from_protocol(handle),
-                  device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))), stream);
-    const bool is_bare = PyLong_Check(stream.ptr()) && lane->handle() != 0;
-    if (!is_bare) return {lane};
-    return {lane, std::shared_ptr<void>(nullptr, [lane](void* /*none*/) { lane->detach(); })};
+    return {wrap_lane(from_protocol(handle),
+                      device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))),
+                      stream)};
 }
 
 void bind_event(nb::module_& module) {
     nb::class_<Event>(module, "Event", "A point in a stream's work, made by Stream.record().")
         .def("done", &Event::done, "Whether the work before the event is done.")
-        .def(
-            "synchronize",
-            [](const Event& self) {
-                without_gil([&] { self.synchronize(); });
-                release_finished();
-            },
-            "Blocks until the work before the event is done.")
-        .def("milliseconds_since", &Event::milliseconds_since, "start"_a,
-             nb::call_guard<nb::gil_scoped_release>(),
+        .def("synchronize", &Event::synchronize, nb::call_guard<WithoutGil>(),
+             "Blocks until the work before the event is done.")
+        .def("milliseconds_since", &Event::milliseconds_since, "start"_a, nb::call_guard<WithoutGil>(),
              "The time from an earlier event on the same device. Blocks until both are done.");
 }
 
 void bind_stream(nb::module_& module) {
     using Self = const StreamObject&;
-    const nb::call_guard<nb::gil_scoped_release> released;
+    const nb::call_guard<WithoutGil> released;
     nb::class_<StreamObject>(
         module, "Stream",
         "A queue of work on one device. Inside `with stream:`, this thread's calls go to it.")
@@ -62,11 +53,7 @@ void bind_stream(nb::module_& module) {
             "done", [](Self self) { return self.lane->stream.done(); }, released,
             "Whether the work so far is done.")
         .def(
-            "synchronize",
-            [](Self self) {
-                without_gil([&] { self.lane->stream.synchronize(); });
-                release_finished();
-            },
+            "synchronize", [](Self self) { self.lane->stream.synchronize(); }, released,
             "Blocks until the work so far is done, and raises the first error that it met.")
         .def(
             "record", [](Self self) { return self.lane->stream.record(); }, released,
@@ -113,7 +100,10 @@ void bind_streams(nb::module_& module) {
     module.def(
         "current_stream", [] { return StreamObject{lane_for({})}; },
         "The stream of this thread's innermost `with`, or else the default device's default stream.");
-    module.def("_forget_streams", forget_lanes);
+    module.def("_after_fork", [] {
+        adopt_interpreter();
+        forget_lanes();
+    });
 }
 
 }  // namespace pixfuse::python

@@ -8,35 +8,44 @@ namespace pixfuse::python {
 /// default device.
 LaneRef lane_for(const Uses& uses);
 
-/// Orders one piece of work with every other use of its memory, by any stream or library.
+/// One piece of work: it finds out which streams of other libraries use its memory, has the library order it
+/// with every use, and copies the arrays that are no Mat as they lie.
 class Submission {
 public:
     /// Runs `work`, which queues on the lane's stream, without the GIL.
     template <class Work>
     static void run(const LaneRef& lane, const Uses& uses, const Work& work) {
         Submission submission(lane, uses);
-        without_gil(work);
-        submission.finish();
+        without_gil([&] { submission.queue(work); });
+        submission.copy_back();
     }
 
     /// Takes note of an image that work on `lane` has just made.
     static BufferRef adopt(const LaneRef& lane, const Mat& fresh);
 
-private:
+    // The steps of run().
     Submission(const LaneRef& lane, const Uses& uses);
+    /// It needs no GIL.
+    template <class Work>
+    void queue(const Work& work) {
+        if (!is_captured_) order();
+        work();
+        if (!is_captured_) finish();
+    }
+    void copy_back() const;
 
-    void find_guests(const Buffer& buffer);
-    void add_guest(const LaneRef& guest);
-    void order_read(Buffer& buffer) const;
-    void order_write(Buffer& buffer) const;
+private:
+    void look_at(const Buffer& buffer);
+    void order();
     void finish() const;
 
     const LaneRef& lane_;
     const Uses& uses_;
-    std::vector<LaneRef> guests_;  ///< Other than the lane itself.
-    bool shared_ = false;          ///< Others use the memory without telling us.
-    bool must_hold_ = false;       ///< An owner could free its memory ahead of the work.
-    bool must_block_ = false;
+    const bool is_captured_;  ///< Then its replays are ordered instead, each as a whole.
+    bool must_block_;
+    bool must_flush_ = false;  ///< Others use the memory without telling us, so a scope may not put it off.
+    detail::Ordering ordering_;
+    std::vector<LaneRef> guests_;  ///< Keeps them open.
 };
 
 }  // namespace pixfuse::python

@@ -2,11 +2,11 @@
 
 namespace pixfuse::python {
 
-nb::object support(const char* name) {
+Supporter support(const char* name) {
     // Not an initialiser: an import may release the GIL, which would deadlock with the guard of a static.
     static nb::handle module;
     if (!module.is_valid()) module = nb::module_::import_("pixfuse._support").release();
-    return module.attr(name);
+    return {module.attr(name)};
 }
 
 Depth depth_of(std::string_view operation, nb::handle dtype) {
@@ -21,7 +21,7 @@ Depth depth_of(std::string_view operation, nb::handle dtype) {
 }
 
 nb::object dtype_of(Depth depth) {
-    return support("DTYPES")[static_cast<int>(depth)];
+    return support("DTYPES").object[static_cast<int>(depth)];
 }
 
 std::string text_of(nb::handle object) {

@@ -7,13 +7,25 @@
 #include <string>
 #include <string_view>
 
+#include "gil.hpp"
+
 // Everything in this namespace needs the GIL, destructors included.
 namespace pixfuse::python {
 
 namespace nb = nanobind;
 
-/// A name from pixfuse._support, the part of the binding that is written in Python.
-nb::object support(const char* name);
+/// Something from pixfuse._support, the part of the binding that is written in Python.
+struct Supporter {
+    template <class... Arguments>
+    nb::object operator()(Arguments&&... arguments) const {
+        const ParkAtExit park;
+        return object(std::forward<Arguments>(arguments)...);
+    }
+
+    nb::object object;
+};
+
+Supporter support(const char* name);
 
 /// Accepts NumPy's and PyTorch's dtypes, and their names.
 Depth depth_of(std::string_view operation, nb::handle dtype);
@@ -38,12 +50,6 @@ inline bool is_sequence(nb::handle object) {
 /// Also true of an array, whose items lie along its first axis.
 inline bool has_items(nb::handle object) {
     return is_sequence(object) || nb::hasattr(object, "__len__");
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-    const nb::gil_scoped_release released;
-    return work();
 }
 
 }  // namespace pixfuse::python

@@ -3,6 +3,7 @@
 #include <pixfuse/expr.hpp>
 
 #include <array>
+#include <optional>
 
 #include "buffer.hpp"
 

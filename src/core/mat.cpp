@@ -4,13 +4,13 @@
 #include "core/storage.hpp"
 #include "core/view.hpp"
 
-// The allocating constructor and Mat::wrap need a device, so they are in runtime/devices.cpp.
+// The members that need a device or a stream are in runtime/mats.cpp.
 namespace pixfuse {
 
 Mat detail::Access::make_mat(std::shared_ptr<Storage> storage, Size size, Type type, Memory memory,
                              Device device) {
     Mat mat;
-    mat.data_ = storage ? storage->data() : nullptr;
+    mat.data_ = storage ? storage->block().data : nullptr;
     mat.storage_ = std::move(storage);
     mat.step_ = row_bytes(size, type);
     mat.size_ = size;
@@ -35,7 +35,7 @@ Mat Mat::view(Rect rect) const {
     detail::check_inside("view", rect, size_);
     Mat part = *this;
     part.size_ = {rect.width, rect.height};
-    part.data_ = part.empty() ? nullptr : row<std::byte>(rect.y) + rect.x * size_of(type_);
+    part.data_ = part.empty() ? nullptr : detail::View::of(*this).part(rect).data;
     part.borrowed_ = true;
     return part;
 }

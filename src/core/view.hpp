@@ -13,9 +13,7 @@ struct View {
     Size size;
     Type type;
 
-    static View of(const Mat& mat) noexcept {
-        return {static_cast<std::byte*>(mat.data()), mat.step(), mat.size(), mat.type()};
-    }
+    static View of(const Mat& mat) noexcept { return {address_of(mat), mat.step(), mat.size(), mat.type()}; }
     static View continuous_at(std::byte* data, Size size, Type type) noexcept {
         return {data, detail::row_bytes(size, type), size, type};
     }

@@ -14,7 +14,7 @@ class WeakMat {
 public:
     explicit WeakMat(Mat mat) : mat_(std::move(mat)) {
         std::shared_ptr<Storage>& storage = Access::shared_storage(mat_);
-        weak_ = storage && !storage->foreign();
+        weak_ = storage && !storage->block().foreign;
         if (weak_) storage_ = std::exchange(storage, nullptr);
     }
 

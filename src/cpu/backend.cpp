@@ -6,6 +6,8 @@
 #include "core/fail.hpp"
 #include "core/os.hpp"
 #include "core/parallel.hpp"
+#include "core/per_process.hpp"
+#include "core/waiting.hpp"
 #include "cpu/primitives/primitives.hpp"
 #include "cpu/tile_program.hpp"
 #include "cpu/worker.hpp"
@@ -26,7 +28,11 @@ public:
     void reach() { reached_.set_value(Clock::now()); }
 
     bool done() override { return time_.wait_for(Clock::duration::zero()) == std::future_status::ready; }
-    void synchronize() override { time_.wait(); }
+    void synchronize() override {
+        const detail::InterruptionCheck check = detail::interruption_check();
+        if (check == nullptr) return time_.wait();
+        while (time_.wait_for(detail::interruption_period) != std::future_status::ready) check();
+    }
     double milliseconds_since(Marker& start) override {
         return std::chrono::duration<double, std::milli>(time_.get() -
                                                          static_cast<CpuMarker&>(start).time_.get())
@@ -38,21 +44,44 @@ private:
     std::shared_future<Clock::time_point> time_;
 };
 
+detail::Reclaimer& cpu_reclaimer() {
+    return detail::per_process<detail::Reclaimer>();
+}
+
+std::shared_ptr<Block> allocate_with_room(std::size_t bytes) {
+    try {
+        return detail::allocate_host(bytes);
+    } catch (const OutOfMemoryError&) {
+        if (detail::CallbackScope::active()) throw;
+        cpu_reclaimer().drain();
+        return detail::allocate_host(bytes);
+    }
+}
+
 class CpuQueue final : public detail::Queue {
 public:
-    CpuQueue() : Queue(Device::cpu()) {}
+    CpuQueue() : Queue(Device::cpu(), cpu_reclaimer()) {}
 
-    void keep_until_done(std::shared_ptr<void> resource) noexcept override {
-        if (!forked() && !worker_->idle()) worker_->push([resource = std::move(resource)] {});
+    void keep_until_done(detail::Held held) noexcept override {
+        if (forked() || worker_->idle()) return;
+        reclaimer.hold(*this, std::move(held));
+        // The worker knows first, so the memory does not wait for the program's next call.
+        worker_->push([this, self = shared_from_this(), ticket = reclaimer.ticket(*this)] {
+            reclaimer.release(*this, ticket);
+        });
     }
-    bool ended() noexcept override { return forked() || (closed_ && worker_->idle()); }
+    bool ended() noexcept override { return forked() ? was_idle_at_fork() : closed_ && worker_->idle(); }
+    bool was_idle_at_fork() const noexcept override { return worker_->was_idle_at_fork(); }
+
+    std::shared_ptr<Marker> mark() noexcept override { return record(); }
+    bool idle() noexcept override { return worker_->idle(); }
 
     void* native_handle() noexcept override { return nullptr; }
     bool done() override { return worker_->idle(); }
 
     void synchronize() override {
         worker_->drain();
-        worker_->rethrow();
+        worker_->error.throw_once();
     }
 
     std::shared_ptr<Marker> record() override {
@@ -65,10 +94,12 @@ public:
         if (!marker->done()) worker_->push([marker] { marker->synchronize(); });
     }
 
-    void call(std::function<void()> callback) override {
-        worker_->push([callback = std::move(callback)] {
+    void call(std::function<void(int)> callback) override {
+        worker_->wait_for_room();
+        worker_->push([callback = std::move(callback), &error = worker_->error] {
+            constexpr int unknown_error = 999;
             const detail::CallbackScope scope;
-            callback();
+            callback(error.is_waiting() ? unknown_error : 0);
         });
     }
 
@@ -77,21 +108,17 @@ public:
         if (!forked()) worker_->close();
     }
 
-    std::shared_ptr<Block> allocate(std::size_t bytes) override { return detail::allocate_host(bytes); }
+    std::shared_ptr<Block> allocate(std::size_t bytes) override { return allocate_with_room(bytes); }
     bool reaches(const Mat& mat) const noexcept override {
         return mat.memory() != Memory::device || !mat.device().is_cuda();
     }
 
-    std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override {
-        return std::make_shared<TileProgram>(program);
-    }
-
-    void launch(const std::shared_ptr<detail::Kernel>& kernel, const Arguments& arguments,
-                bool on_host) override {
+    void launch(const detail::KernelRef& kernel, const Arguments& arguments, bool on_host) override {
         ++detail::tally().launches;
         if (runs_here(arguments.views, on_host,
                       [&] { static_cast<const TileProgram&>(*kernel).run(arguments); }))
             return;
+        worker_->wait_for_room();
         worker_->push([kernel, arguments, views = std::vector(arguments.views.begin(), arguments.views.end()),
                        payloads = std::vector(arguments.payloads.begin(), arguments.payloads.end())] {
             const ExitGuard guard;
@@ -104,6 +131,7 @@ public:
         ++detail::tally().launches;
         if (runs_here(std::array{call.in[0], call.in[1], call.out}, on_host, [&] { run_primitive(call); }))
             return;
+        worker_->wait_for_room();
         worker_->push([call] {
             const ExitGuard guard;
             run_primitive(call);
@@ -119,9 +147,8 @@ private:
     }
 
     // A forked child has the worker's lock in whatever state it was, and not its thread.
-    bool forked() const noexcept { return fork_generation_ != os::fork_generation(); }
+    bool forked() const noexcept { return fork_generation != os::fork_generation(); }
 
-    const unsigned fork_generation_ = os::fork_generation();
     const std::shared_ptr<Worker> worker_ = std::make_shared<Worker>();
     std::atomic<bool> closed_ = false;
 };
@@ -135,8 +162,12 @@ public:
     std::shared_ptr<detail::Queue> wrap_queue(void* /*native_handle*/) override {
         detail::fail("wrap", "the CPU has no native streams");
     }
+    detail::KernelRef prepare(const ir::Program& program) override {
+        return std::make_shared<TileProgram>(program);
+    }
+    detail::Reclaimer& reclaimer() noexcept override { return cpu_reclaimer(); }
     std::shared_ptr<Block> allocate(Memory /*memory*/, std::size_t bytes) override {
-        return detail::allocate_host(bytes);
+        return allocate_with_room(bytes);
     }
     void trim() override {}
 };

@@ -5,12 +5,20 @@
 #include <utility>
 
 #include "core/os.hpp"
+#include "core/waiting.hpp"
 
 namespace pixfuse::cpu {
 
 void Worker::push(Job job) {
     const std::lock_guard lock(mutex_);
     enqueue({issued_, std::move(job)});
+}
+
+void Worker::wait_for_room() {
+    constexpr std::size_t max_jobs = 4096;
+    std::unique_lock lock(mutex_);
+    if (jobs_.size() < max_jobs) return;
+    detail::wait_interruptibly(changed_, lock, [this] { return jobs_.size() < max_jobs / 2; });
 }
 
 void Worker::enqueue(Ticket&& ticket) {
@@ -29,6 +37,8 @@ void Worker::mark(Job reached) {
 bool Worker::take_turn(bool after_waiting) {
     std::unique_lock lock(mutex_);
     if (!after_waiting && finished_ != issued_) return false;
+    // Once a turn is taken, the wait for it can't be given up.
+    detail::wait_interruptibly(changed_, lock, [this, last = issued_] { return finished_ >= last; });
     changed_.wait(lock, [this, turn = issued_++] { return finished_ == turn; });
     return true;
 }
@@ -47,15 +57,13 @@ void Worker::serve() {
         auto [number, job, is_mark] = std::move(jobs_.front());
         jobs_.pop_front();
         if (!is_mark) lock.unlock();
-        std::exception_ptr error;
         try {
             job();
         } catch (...) {
-            error = std::current_exception();
+            error.keep_current();
         }
         job = nullptr;  // What it holds may queue more work as it dies.
         if (!is_mark) lock.lock();
-        if (!error_) error_ = std::move(error);
         ++finished_;
         changed_.notify_all();
     }
@@ -70,12 +78,7 @@ bool Worker::idle() {
 
 void Worker::drain() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this, last = issued_] { return finished_ >= last; });
-}
-
-void Worker::rethrow() {
-    const std::lock_guard lock(mutex_);
-    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+    detail::wait_interruptibly(changed_, lock, [this, last = issued_] { return finished_ >= last; });
 }
 
 void Worker::close() {

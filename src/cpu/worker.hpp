@@ -2,10 +2,11 @@
 
 #include <condition_variable>
 #include <deque>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
+
+#include "core/pending_error.hpp"
 
 namespace pixfuse::cpu {
 
@@ -14,8 +15,10 @@ class Worker : public std::enable_shared_from_this<Worker> {
 public:
     using Job = std::function<void()>;
 
-    /// Queues the job. What it throws comes out of rethrow().
+    /// Queues the job. What it throws is kept in `error`.
     void push(Job job);
+    /// Blocks while the queue is full, as a GPU's launch does.
+    void wait_for_room();
 
     /// Calls `reached` when the jobs so far are done, and finishes its turn in the same instant: whoever
     /// hears from it finds the worker idle. It must not throw or use the worker.
@@ -35,11 +38,13 @@ public:
     }
 
     bool idle();
+    /// For a child process, which may not take the lock, and has no other thread to fear.
+    bool was_idle_at_fork() const noexcept { return finished_ == issued_; }
     /// Blocks until the jobs queued so far are done.
     void drain();
-    /// Throws the first error of a queued job, once.
-    void rethrow();
     void close();
+
+    detail::PendingError error;
 
 private:
     bool take_turn(bool after_waiting);
@@ -60,7 +65,6 @@ private:
     std::deque<Ticket> jobs_;
     std::uint64_t issued_ = 0;    ///< Turns handed out, to queued jobs and to callers alike.
     std::uint64_t finished_ = 0;  ///< Also the number of the turn that may run.
-    std::exception_ptr error_;
     bool serving_ = false;
     bool closed_ = false;
 };

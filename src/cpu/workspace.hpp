@@ -10,17 +10,17 @@ class Workspace {
 public:
     /// Makes room for the kernel's scalars, or for its tile buffers.
     void lay_out(const TileProgram& kernel, bool scalars) {
-        const std::size_t lines = (scalars ? kernel.scalar_bytes : kernel.tile_bytes) / sizeof(Line);
-        if (lines_.size() < lines) lines_.resize(lines);
+        // Aligned by hand: before 2.38, glibc's aligned allocations leave gaps that it can't use again.
+        const std::size_t bytes = (scalars ? kernel.scalar_bytes : kernel.tile_bytes) + cache_line_bytes;
+        if (bytes_.size() < bytes) bytes_.resize(bytes);
+        aligned_ = bytes_.data() + -reinterpret_cast<std::uintptr_t>(bytes_.data()) % cache_line_bytes;
         values_.resize(kernel.operations.size() + 1);
         if (scalars) return;
         tiles.clear();
         for (const Step& step : kernel.steps) tiles.push_back(kernel.operations[step.last].shape);
         ahead_.assign(kernel.operations.size() + 1, 0);
     }
-    std::byte* buffer(const TileProgram::Operation& operation) {
-        return reinterpret_cast<std::byte*>(lines_.data()) + operation.offset;
-    }
+    std::byte* buffer(const TileProgram::Operation& operation) { return aligned_ + operation.offset; }
 
     /// Where each instruction's result is. An absent operand, -1, finds null.
     std::byte** values() { return values_.data() + 1; }
@@ -31,10 +31,8 @@ public:
     std::vector<Tile> tiles;  ///< By step. Only their pointers and pixels change from tile to tile.
 
 private:
-    struct alignas(cache_line_bytes) Line {
-        std::array<std::byte, cache_line_bytes> bytes;
-    };
-    std::vector<Line> lines_;
+    std::vector<std::byte> bytes_;
+    std::byte* aligned_ = nullptr;
     std::vector<std::byte*> values_;
     std::vector<std::size_t> ahead_;
 };

@@ -14,11 +14,11 @@ public:
 
     ~CudaGraph() override {
         if (executable != nullptr)
-            gpu_.janitor.dispose([executable = executable] { driver().cuGraphExecDestroy(executable); });
+            gpu_.context.dispose([executable = executable] { driver().cuGraphExecDestroy(executable); });
     }
 
     void replay(detail::Queue& queue) override {
-        const ContextScope scope(gpu_.context);
+        const ContextScope scope(gpu_.context.handle);
         const std::lock_guard lock(mutex_);  // The driver does not guard a graph against threads.
         check(driver().cuGraphLaunch(executable, static_cast<CudaQueue&>(queue).stream()), "replay");
         ++detail::tally().launches;
@@ -34,7 +34,7 @@ private:
 }  // namespace
 
 std::shared_ptr<Capture> Capture::of(Gpu& gpu, api::Handle stream, const std::shared_ptr<Capture>& known) {
-    const ContextScope scope(gpu.context);
+    const ContextScope scope(gpu.context.handle);
     int status = api::capture_none;
     std::uint64_t sequence = 0;
     api::Handle graph = nullptr;
@@ -50,7 +50,7 @@ std::shared_ptr<Capture> Capture::of(Gpu& gpu, api::Handle stream, const std::sh
         static void drop(void* erased) {
             const detail::CallbackScope callback;  // The driver's thread may not call CUDA.
             const std::unique_ptr<Claim> claim(static_cast<Claim*>(erased));
-            claim->gpu.janitor.dispose([capture = claim->capture] { capture->release(); });
+            claim->gpu.context.dispose([capture = claim->capture] { capture->release(); });
         }
     };
     auto capture = std::make_shared<Capture>(sequence);
@@ -65,10 +65,10 @@ std::shared_ptr<Capture> Capture::of(Gpu& gpu, api::Handle stream, const std::sh
     return capture;
 }
 
-void Capture::keep_until_done(std::shared_ptr<void> resource) noexcept {
+void Capture::keep_until_done(detail::Held held) noexcept {
     if (driver().forked()) return;
     const std::lock_guard lock(mutex_);
-    if (!ended_) held_.push_back(std::move(resource));
+    if (!ended_) held_.push_back(std::move(held.resource));
 }
 
 bool Capture::ended() noexcept {

@@ -14,7 +14,7 @@ public:
 
     explicit Capture(std::uint64_t sequence) noexcept : sequence_(sequence) {}
 
-    void keep_until_done(std::shared_ptr<void> resource) noexcept override;
+    void keep_until_done(detail::Held held) noexcept override;
     bool ended() noexcept override;
 
 private:

@@ -4,36 +4,43 @@
 
 #include "cuda/primitives/primitives.hpp"
 #include "cuda/staging.hpp"
+#include "cuda/thread_relay.hpp"
 
 namespace pixfuse::cuda {
 
 /// A CUDA stream, with everything that calls on it need: none of it is shared with another stream.
-class CudaQueue final : public detail::Queue, public std::enable_shared_from_this<CudaQueue> {
+class CudaQueue final : public detail::Queue {
 public:
     enum class Kind : std::uint8_t {
         independent,
         blocking,  ///< Ordered with CUDA's null stream.
-        borrowed,
+        borrowed,  ///< Its handle is valid until the queue is closed.
+        visited,   ///< Only for events, and its handle may be gone between uses.
     };
 
     CudaQueue(Gpu& gpu, Kind kind, api::Handle borrowed = nullptr);
 
-    void keep_until_done(std::shared_ptr<void> resource) noexcept override;
+    void keep_until_done(detail::Held held) noexcept override;
     bool ended() noexcept override;
-    /// Frees pooled memory behind the work queued so far. False if the stream can't be used just now.
-    bool free_in_order(void* data) noexcept;
+    std::shared_ptr<detail::Marker> mark() noexcept override;
+    bool idle() noexcept override;
 
+    Gpu& gpu() const noexcept { return gpu_; }
     api::Handle stream() const noexcept { return launcher_.stream; }
+    /// CUDA's null stream and its per-thread one, whose meaning depends on the context and the thread.
+    bool is_default_stream() const noexcept { return api::pointer(stream()) <= api::stream_per_thread; }
     void* native_handle() noexcept override;
     bool done() override;
     void synchronize() override;
     std::shared_ptr<detail::Marker> record() override;
     void record(api::Handle event);
     void wait(const std::shared_ptr<detail::Marker>& marker) override;
-    void call(std::function<void()> callback) override;
-
+    void call(std::function<void(int)> callback) override;
     bool capturing() noexcept override;
-    void await_end() override;
+    bool precedes(const Queue& later) const noexcept override;
+
+    void begin_call() override;
+    void end_call() noexcept override;
     void close() noexcept override;
     std::shared_ptr<detail::Block> allocate(std::size_t bytes) override;
     bool reaches(const Mat& mat) const noexcept override {
@@ -41,31 +48,30 @@ public:
     }
     detail::Transfers* transfers() noexcept override { return staging_.get(); }
 
-    std::shared_ptr<detail::Kernel> prepare(const ir::Program& program) override;
     void expect(const detail::Forecast& forecast) override;
-    void launch(const std::shared_ptr<detail::Kernel>& kernel, const detail::Arguments& arguments,
-                bool on_host) override;
+    void launch(const detail::KernelRef& kernel, const detail::Arguments& arguments, bool on_host) override;
     void run(const detail::PrimitiveCall& call, bool on_host) override;
 
     bool launches_batches() const noexcept override { return true; }
-    void launch_batch(const std::shared_ptr<detail::Kernel>& kernel,
-                      std::span<const detail::Arguments> items) override;
+    void launch_batch(const detail::KernelRef& kernel, std::span<const detail::Arguments> items) override;
 
     std::shared_ptr<detail::Timeline> follow_capture() override;
     void begin_capture() override;
     std::shared_ptr<detail::Replayer> end_capture() override;
 
 private:
-    /// The first exception of a callback, which may outlive the queue.
-    struct CallbackError {
-        std::mutex mutex;
-        std::exception_ptr first;
-    };
-    using Leftovers = std::vector<std::shared_ptr<void>>;
-
-    void hold(std::shared_ptr<void> resource) noexcept;
-    void resume_stalled() noexcept;
+    bool is_null_stream() const noexcept { return api::pointer(stream()) < api::stream_per_thread; }
+    /// Hold it while using the handle outside a call.
+    std::unique_lock<ThreadRelay> take_over() {
+        return relay_ ? std::unique_lock(*relay_) : std::unique_lock<ThreadRelay>();
+    }
+    /// Calls `use` if the stream may be asked or marked just now. It needs state_mutex_.
+    template <class Use>
+    void unless_captured(const Use& use) noexcept;
+    std::shared_ptr<detail::Marker> mark_open_stream() noexcept;
     std::shared_ptr<Capture> last_capture() noexcept;
+    /// For a closed queue that has no marker of its own.
+    void pass_on_held() noexcept;
 
     Gpu& gpu_;
     const Kind kind_;
@@ -74,16 +80,18 @@ private:
     std::atomic<bool> shared_;
     std::atomic<bool> captured_by_us_ = false;
     Launcher launcher_;
+    std::optional<ThreadRelay> relay_;
     std::shared_ptr<Staging> staging_;
     std::shared_ptr<Primitives> primitives_;
-    const std::shared_ptr<CallbackError> callback_error_ = std::make_shared<CallbackError>();
+    /// Of a callback, which may outlive the queue.
+    const std::shared_ptr<detail::PendingError> callback_error_ = std::make_shared<detail::PendingError>();
 
-    std::mutex closing_mutex_;  ///< Memory may die on any thread, also while the stream is being closed.
-    bool closed_ = false;
-    Leftovers stalled_;  ///< Let go of during a capture, when no event can be put behind the earlier work.
-    std::atomic<bool> has_stalled_ = false;
-    std::atomic<bool> held_by_graph_ = false;
-    std::weak_ptr<Leftovers> leftovers_;  ///< After closing: held by the janitor until the last work is done.
+    std::mutex
+        state_mutex_;  ///< Any thread may want a marker, also while a capture begins or the queue closes.
+    std::atomic<bool> closed_ = false;
+    // Set before closed_. One of them tells when the last work is done, unless it is done already.
+    std::shared_ptr<detail::Marker> end_;
+    std::shared_ptr<detail::Timeline> successor_;
 };
 
 }  // namespace pixfuse::cuda

@@ -16,6 +16,8 @@ using detail::View;
 /// Many short blocks balance better than a few that loop, so only very large images loop.
 constexpr unsigned max_waves = 64;
 
+std::atomic<std::uint64_t> kernels_made = 0;
+
 /// A grid-stride loop's step of `threads` places, in rows of `row_length`.
 void set_stride(Geometry& geometry, std::uint64_t threads, unsigned row_length) {
     geometry.stride_rows = static_cast<unsigned>(threads / row_length);
@@ -40,10 +42,10 @@ FusedKernel::FusedKernel(ir::Program program)
       most_joined_pixels_(most_joined_pixels(program_, shape_)),
       argument_words_((sizeof(Geometry) + program_.views * sizeof(Plane)) / 8 +
                       shape_.payload_words.back() / 2 + 1),
-      arguments_(argument_words_ + sizeof(ir::Payload) / 8) {}
+      number_(++kernels_made) {}
 
 // Continuous images are one long row: then only its end has an edge, whatever the width.
-FusedKernel::Rows FusedKernel::shape_rows(const Arguments& arguments) const {
+Rows FusedKernel::shape_rows(const Arguments& arguments) const {
     const Size domain = arguments.domain;
     const int width = domain.width * program_.flattened;
     bool joins = std::int64_t{width} * domain.height <= most_joined_pixels_;
@@ -115,11 +117,25 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
     return static_cast<unsigned>(blocks);
 }
 
-const Function& FusedKernel::function(Launcher& launcher, bool shifted, bool batched) {
-    Function& function = functions_[batched ? 1 : 0][shifted ? 1 : 0];
-    if (function.handle == nullptr)
-        function = launcher.gpu.kernels.get(generate(program_, shape_, shifted, batched), shape_.threads);
-    return function;
+std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, bool batched) const {
+    return [this, self = shared_from_this(), &gpu, shifted, batched] {
+        const FunctionRef loaded =
+            gpu.kernels.get(generate(program_, shape_, shifted, batched), shape_.threads);
+        Slot& place = slot(shifted, batched);
+        std::call_once(place.once, [&] { place.function = loaded; });
+        place.is_loaded.store(true, std::memory_order_release);
+    };
+}
+
+const FunctionRef& FusedKernel::function(Gpu& gpu, bool shifted, bool batched) const {
+    const Slot& place = slot(shifted, batched);
+    if (!place.is_loaded.load(std::memory_order_acquire)) gpu.ask_to_load({load_of(gpu, shifted, batched)});
+    return place.function;
+}
+
+void FusedKernel::list_missing(Gpu& gpu, const Arguments& arguments, Gpu::Loads& loads) const {
+    const bool shifted = shape_rows(arguments).shifted;
+    if (!slot(shifted, false).is_loaded) loads.push_back(load_of(gpu, shifted, false));
 }
 
 Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks) const {
@@ -133,42 +149,42 @@ Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks) const {
     return geometry;
 }
 
-void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry) {
+void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry) const {
     if (shape_.reduces)
         geometry.mailboxes =
             static_cast<unsigned long long*>(launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks));
 
-    auto* next = reinterpret_cast<std::byte*>(arguments_.data());
+    const std::size_t words = argument_words_ + sizeof(ir::Payload) / 8;  // The last payload is copied whole.
+    if (launcher.arguments.size() < words) launcher.arguments.resize(words);
+    auto* next = reinterpret_cast<std::byte*>(launcher.arguments.data());
     const auto append = [&next](const auto& value) {
         std::memcpy(next, &value, sizeof(value));
         next += sizeof(value);
     };
     append(geometry);
     for (const View& view : arguments.views) append(plane_of(view));
-    for (std::size_t slot = 0; slot < arguments.payloads.size(); ++slot) {
-        std::memcpy(next + sizeof(std::uint32_t) * shape_.payload_words[slot], &arguments.payloads[slot],
+    for (std::size_t i = 0; i < arguments.payloads.size(); ++i) {
+        std::memcpy(next + sizeof(std::uint32_t) * shape_.payload_words[i], &arguments.payloads[i],
                     sizeof(ir::Payload));  // The next one overwrites what the kernel does not read.
     }
 }
 
-KernelSource FusedKernel::source(const Arguments& arguments) const {
-    return generate(program_, shape_, shape_rows(arguments).shifted);
-}
-
-void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) {
-    const ProfilerRange range(title_.c_str());
+void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     const Rows rows = shape_rows(arguments);
-    const Function& kernel = function(launcher, rows.shifted, false);
-    if (rows != last_rows_) last_geometry_ = spread(last_rows_ = rows, launcher.resident_blocks(kernel));
-    pack(launcher, arguments, last_geometry_);
-    launcher.launch(kernel, {last_geometry_.blocks, 1}, arguments_.data());
+    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, false);
+    const ProfilerRange range(title_.c_str());
+    Launcher::Spread& last = launcher.spreads[number_ % launcher.spreads.size()];
+    if (last.kernel != number_ || last.rows != rows)
+        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel))};
+    pack(launcher, arguments, last.geometry);
+    launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
 
-void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> items) {
+void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> items) const {
     const ProfilerRange range(title_.c_str());
     const bool shifted = std::any_of(items.begin(), items.end(),
                                      [&](const Arguments& item) { return shape_rows(item).shifted; });
-    const Function& kernel = function(launcher, shifted, true);
+    const FunctionRef& kernel = function(launcher.gpu, shifted, true);
     // Every item gets the blocks of the largest, so they share a bounded number and loop for the rest.
     const auto count = static_cast<unsigned>(items.size());
     const unsigned share = divide_up(launcher.resident_blocks(kernel), count);
@@ -181,7 +197,7 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
         const Geometry geometry = spread(rows, share);
         blocks = std::max(blocks, geometry.blocks);
         pack(launcher, item, geometry);
-        all.insert(all.end(), arguments_.data(), arguments_.data() + argument_words_);
+        all.insert(all.end(), launcher.arguments.data(), launcher.arguments.data() + argument_words_);
     }
     const auto on_device = launcher.upload(std::as_bytes(std::span(all)));
     const std::byte* address = on_device.get();

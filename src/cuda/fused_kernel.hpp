@@ -5,33 +5,33 @@
 
 namespace pixfuse::cuda {
 
-/// A Program on a GPU. It is compiled when first launched, once for aligned views and once for the rest.
-class FusedKernel final : public detail::Kernel {
+/// A Program on a GPU. It has a function for aligned views and one for the rest, each with a twin for
+/// batches. Those are loaded when first asked for; until then a launch throws Unloaded.
+class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
     explicit FusedKernel(ir::Program program);
 
-    /// Of the kernel that launch() would take.
-    KernelSource source(const detail::Arguments& arguments) const;
+    /// Adds what launch() would ask to have loaded.
+    void list_missing(Gpu& gpu, const detail::Arguments& arguments, Gpu::Loads& loads) const;
 
-    void launch(Launcher& launcher, const detail::Arguments& arguments);
+    void launch(Launcher& launcher, const detail::Arguments& arguments) const;
 
-    void launch_batch(Launcher& launcher, std::span<const detail::Arguments> items);
+    void launch_batch(Launcher& launcher, std::span<const detail::Arguments> items) const;
 
 private:
-    /// The domain as the kernel walks it.
-    struct Rows {
-        int width;
-        int height;
-        int joined_width;
-        bool shifted;
-
-        friend bool operator==(const Rows&, const Rows&) = default;
+    /// Set once, by whichever thread has loaded it first.
+    struct Slot {
+        std::once_flag once;
+        FunctionRef function;
+        std::atomic<bool> is_loaded = false;
     };
 
     Rows shape_rows(const detail::Arguments& arguments) const;
-    const Function& function(Launcher& launcher, bool shifted, bool batched);
-    /// Fills arguments_.
-    void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry);
+    Slot& slot(bool shifted, bool batched) const noexcept { return slots_[batched ? 1 : 0][shifted ? 1 : 0]; }
+    std::function<void()> load_of(Gpu& gpu, bool shifted, bool batched) const;
+    const FunctionRef& function(Gpu& gpu, bool shifted, bool batched) const;
+    /// Fills the launcher's arguments with the generated Arguments struct.
+    void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry) const;
     Geometry spread(Rows rows, unsigned resident_blocks) const;
     unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
     unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks) const;
@@ -44,12 +44,9 @@ private:
     KernelShape shape_;
     int most_joined_pixels_;
     std::string title_ = program_.title();
-    std::array<std::array<Function, 2>, 2> functions_;  ///< By whether batched, and whether shifted.
     std::size_t argument_words_;
-    std::vector<std::uint64_t>
-        arguments_;  ///< The generated Arguments struct, and room for one more payload.
-    Rows last_rows_{};
-    Geometry last_geometry_{};
+    std::uint64_t number_;  ///< Never reused, unlike the address.
+    mutable std::array<std::array<Slot, 2>, 2> slots_;
 };
 
 }  // namespace pixfuse::cuda

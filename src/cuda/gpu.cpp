@@ -1,9 +1,12 @@
 #include "cuda/gpu.hpp"
 
-#include <array>
+#include <future>
 
+#include "core/counters.hpp"
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "cuda/cuda_queue.hpp"
+#include "cuda/fused_kernel.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/jit/disk_cache.hpp"
 
@@ -18,43 +21,13 @@ std::string version_text(int version) {
 
 }  // namespace
 
-std::string hardware_obstacle(int index) {
-    if (!driver().problem.empty()) return driver().problem;
-    if (driver().forked()) return "CUDA was started before this process forked";
-    if (index < 0 || index >= driver().devices)
-        return text("the driver reports ", driver().devices, " GPU(s)");
-    const GpuProperties properties(index);
-    if (properties.architecture < oldest_architecture) {
-        return text(properties.name, " is sm_", properties.architecture, ", and pixfuse needs sm_",
-                    oldest_architecture, " or later");
-    }
-    return properties.has_pools ? "" : properties.name + " has no stream-ordered memory pools";
-}
-
-GpuProperties::GpuProperties(int index) {
-    constexpr std::string_view doing = "query a GPU";
-    check(driver().cuDeviceGet(&ordinal, index), doing);
-    const auto attribute = [&](int which) {
-        int value = 0;
-        check(driver().cuDeviceGetAttribute(&value, which, ordinal), doing);
-        return value;
-    };
-    std::array<char, 256> characters{};
-    check(driver().cuDeviceGetName(characters.data(), characters.size() - 1, ordinal), doing);
-    check(driver().cuDeviceTotalMem(&memory_bytes, ordinal), doing);
-    name = characters.data();
-    architecture = 10 * attribute(api::attribute_major) + attribute(api::attribute_minor);
-    multiprocessors = attribute(api::attribute_multiprocessors);
-    has_pools = attribute(api::attribute_pools_supported) != 0;
-}
-
 Gpu::Gpu(int index, api::Handle primary_context)
     : device(Device::cuda(index)),
       properties(index),
       context(primary_context),
-      janitor(context),
-      memory(device, properties.ordinal, properties.memory_bytes, context, janitor),
-      kernels(properties.architecture) {}
+      whole(std::make_shared<WholeDevice>(device, context)),
+      memory(properties, context, *whole),
+      kernels(properties.architecture, *whole) {}
 
 std::string Gpu::description() const {
     return text(properties.name, ", sm_", properties.architecture, ", ", properties.multiprocessors,
@@ -68,14 +41,36 @@ std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) {
     return std::make_shared<CudaQueue>(*this, CudaQueue::Kind::borrowed, native_handle);
 }
 
-std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {
-    const ContextScope scope(context);
-    return kind == Memory::pinned ? memory.allocate_pinned(bytes) : memory.allocate_device(bytes);
+detail::KernelRef Gpu::prepare(const ir::Program& program) {
+    return std::make_shared<FusedKernel>(program);
 }
 
-void Gpu::trim() {
-    const ContextScope scope(context);
-    memory.trim();
+std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {
+    return kind == Memory::pinned ? memory.allocate_pinned(bytes) : memory.allocate_device(bytes, nullptr);
+}
+
+void Gpu::ask_to_load(Loads loads) {
+    throw detail::Unloaded{[this, loads = std::move(loads)] { load(loads); }};
+}
+
+void Gpu::load(const Loads& loads) {
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+        const ContextScope scope(context.handle);
+        const BesideCapture beside_capture;
+        for (std::size_t i = next++; i < loads.size(); i = next++) memory.with_room(loads[i]);
+    };
+    // Threads of their own, as a compile would hold up the work of a shared pool.
+    std::vector<std::future<std::uint64_t>> helpers;
+    while (helpers.size() + 1 < loads.size() && std::ssize(helpers) + 1 < detail::thread_count()) {
+        helpers.push_back(std::async([&] {
+            const std::uint64_t before = detail::tally().compiles;
+            work();
+            return detail::tally().compiles - before;
+        }));
+    }
+    work();
+    for (auto& helper : helpers) detail::tally().compiles += helper.get();
 }
 
 detail::Backend& backend(int index) {
@@ -102,9 +97,19 @@ int device_count() {
 
 std::string obstacle(int index) {
     if (std::string why = hardware_obstacle(index); !why.empty()) return why;
-    if (compiler().problem.empty() || disk_cache().has_kernels_for(GpuProperties(index).architecture))
-        return "";
-    return "NVRTC is missing, and the cache has no kernels for this GPU: " + compiler().problem;
+    if (compiler().problem.empty()) return "";
+    // CUDA 12's serves every driver that we run on, and CUDA 13's only those from 580 on.
+    return text("NVRTC is missing for this driver of CUDA ", version_text(driver().version), " (",
+                compiler().problem,
+                "). Install a CUDA toolkit of that version, or in Python pixfuse's cu12 extra");
+}
+
+bool is_present() {
+    return driver().may_have_gpu;
+}
+
+Gpu& gpu_at(int index) {
+    return static_cast<Gpu&>(backend(index));
 }
 
 std::string describe_installation() {

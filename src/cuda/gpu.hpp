@@ -5,23 +5,6 @@
 
 namespace pixfuse::cuda {
 
-inline constexpr int oldest_architecture = 75;
-
-/// Why no stream can be made on the GPU; empty if one can.
-std::string hardware_obstacle(int index);
-
-/// What the driver tells of a GPU without making a context on it.
-struct GpuProperties {
-    explicit GpuProperties(int index);
-
-    int ordinal = 0;
-    std::string name;
-    int architecture = 0;  ///< 90 for sm_90.
-    int multiprocessors = 0;
-    std::size_t memory_bytes = 0;
-    bool has_pools = false;
-};
-
 /// What all queues of one GPU share. It uses the primary context, as the CUDA runtime and PyTorch do.
 class Gpu final : public detail::Backend {
 public:
@@ -31,15 +14,28 @@ public:
     std::string description() const override;
     std::shared_ptr<detail::Queue> make_queue() override;
     std::shared_ptr<detail::Queue> wrap_queue(void* native_handle) override;
+    detail::KernelRef prepare(const ir::Program& program) override;
+    detail::Reclaimer& reclaimer() noexcept override { return context.reclaimer; }
     std::shared_ptr<detail::Block> allocate(Memory kind, std::size_t bytes) override;
-    void trim() override;
+    void trim() override { memory.trim(); }
+
+    /// Each compiles or loads one thing. They run side by side, in the context.
+    using Loads = std::vector<std::function<void()>>;
+    /// Throws the Unloaded that runs them.
+    [[noreturn]] void ask_to_load(Loads loads);
 
     const Device device;
     const GpuProperties properties;
-    const api::Handle context;
-    Janitor janitor;
+    Context context;
+    const std::shared_ptr<WholeDevice> whole;
     MemoryPools memory;
     KernelCache kernels;
+
+private:
+    void load(const Loads& loads);
 };
+
+/// Throws DeviceError if it is missing.
+Gpu& gpu_at(int index);
 
 }  // namespace pixfuse::cuda

@@ -1,24 +1,40 @@
 #include "cuda/cuda_queue.hpp"
-#include "cuda/marker.hpp"
 #include "runtime/cuda_interop.hpp"
 
 namespace pixfuse::cuda {
-namespace {
-
-Gpu& gpu_at(int index) {
-    return static_cast<Gpu&>(backend(index));
-}
-
-}  // namespace
 
 std::shared_ptr<detail::Queue> make_blocking_queue(int index) {
     return std::make_shared<CudaQueue>(gpu_at(index), CudaQueue::Kind::blocking);
 }
 
+std::shared_ptr<detail::Queue> visit_queue(int index, void* handle) {
+    return std::make_shared<CudaQueue>(gpu_at(index), CudaQueue::Kind::visited, handle);
+}
+
+CaptureTurn::CaptureTurn(int index) : whole_(*gpu_at(index).whole) {
+    whole_.begin_capture();
+}
+
+CaptureTurn::~CaptureTurn() {
+    whole_.end_capture();
+}
+
+DeviceTurn::DeviceTurn(detail::Queue& queue) : whole_(*static_cast<CudaQueue&>(queue).gpu().whole) {
+    whole_.begin_turn();
+}
+
+DeviceTurn::~DeviceTurn() {
+    whole_.end_turn();
+}
+
+bool DeviceTurn::await_all_streams() const {
+    return whole_.synchronize();
+}
+
 std::shared_ptr<detail::Marker> make_marker(int index, unsigned flags, void* borrowed) {
     Gpu& gpu = gpu_at(index);
-    const ContextScope scope(gpu.context);
-    return std::make_shared<CudaMarker>(gpu, flags, borrowed);
+    const ContextScope scope(gpu.context.handle);
+    return std::make_shared<CudaMarker>(gpu.device, gpu.context, flags, borrowed);
 }
 
 void record_again(detail::Marker& marker, detail::Queue& queue) {
@@ -36,7 +52,7 @@ int current_gpu() {
 
 void make_current(int index) {
     const Gpu& gpu = gpu_at(index);
-    check(driver().cuCtxSetCurrent(gpu.context), "setDevice");
+    check(driver().cuCtxSetCurrent(gpu.context.handle), "setDevice");
 }
 
 int attribute(int index, int which) {
@@ -52,7 +68,7 @@ GpuSummary summary(int index) {
 
 std::size_t free_bytes(int index) {
     Gpu& gpu = gpu_at(index);
-    const ContextScope scope(gpu.context);
+    const ContextScope scope(gpu.context.handle);
     gpu.memory.trim();  // Or what the pool keeps would count as used.
     std::size_t available = 0;
     std::size_t total = 0;
@@ -65,18 +81,18 @@ bool driver_is_too_old() {
 }
 
 void pin(int index, void* data, std::size_t bytes) {
-    const ContextScope scope(gpu_at(index).context);
+    const ContextScope scope(gpu_at(index).context.handle);
     check(driver().cuMemHostRegister(data, bytes, api::host_alloc_portable), "registerPageLocked");
 }
 
 void unpin(int index, void* data) {
-    const ContextScope scope(gpu_at(index).context);
+    const ContextScope scope(gpu_at(index).context.handle);
     check(driver().cuMemHostUnregister(data), "unregisterPageLocked");
 }
 
 bool is_pinned(int index, const void* data) {
-    const ContextScope scope(gpu_at(index).context);
-    return is_page_locked(data);
+    const ContextScope scope(gpu_at(index).context.handle);
+    return kind_of_address(data) == AddressKind::page_locked;
 }
 
 }  // namespace pixfuse::cuda

@@ -6,7 +6,7 @@
 
 namespace pixfuse::cuda {
 
-void Launcher::launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments) {
+void Launcher::launch(const FunctionRef& function, std::array<unsigned, 2> blocks, const void* packed) {
     // From sm_90 on, a kernel is set up while its predecessor ends, which hides most of a launch. That is
     // safe beside anyone's kernels: ours wait before they touch memory, and never release a successor early.
     constexpr int first_driver_to_capture_that = 12030;
@@ -14,10 +14,11 @@ void Launcher::launch(const Function& function, std::array<unsigned, 2> blocks, 
         gpu.properties.architecture >= 90 && (!capture_ || driver().version >= first_driver_to_capture_that);
     api::LaunchAttribute overlap{api::launch_programmatic_serialization, 1, {}};
     const api::LaunchConfig config{
-        {blocks[0], blocks[1], 1}, {static_cast<unsigned>(function.threads), 1, 1}, 0, stream, &overlap,
+        {blocks[0], blocks[1], 1}, {static_cast<unsigned>(function->threads), 1, 1}, 0, stream, &overlap,
         overlaps ? 1U : 0U};
-    void* parameter = const_cast<void*>(arguments);
-    check(driver().cuLaunchKernelEx(&config, function.handle, &parameter, nullptr), "launch");
+    void* parameter = const_cast<void*>(packed);
+    check(driver().cuLaunchKernelEx(&config, function->handle, &parameter, nullptr), "launch");
+    if (capture_) keep_until_done({std::const_pointer_cast<Function>(function)});
     ++detail::tally().launches;
 }
 
@@ -56,7 +57,7 @@ std::shared_ptr<std::byte> Launcher::upload(std::span<const std::byte> bytes) {
     std::copy(bytes.begin(), bytes.end(), pinned->data);
     check(driver().cuMemcpyAsync(api::pointer(copy.get()), api::pointer(pinned->data), bytes.size(), stream),
           "copy");
-    capture_ ? capture_->keep_until_done(pinned) : keep_until_done(pinned);
+    keep_until_done(detail::Held::block(pinned));
     return copy;
 }
 
@@ -65,11 +66,11 @@ std::shared_ptr<std::byte> Launcher::temporary(std::size_t bytes) {
     ++detail::tally().allocations;
     std::byte* data = block->data;
     if (capture_) {
-        capture_->keep_until_done(block);
+        keep_until_done({block});
         return {std::shared_ptr<void>(), data};
     }
     return {data, [&timeline = queue_, block = std::move(block)](std::byte* /*data*/) {
-                if (!block->free_in_order(timeline)) timeline.keep_until_done(block);
+                if (!block->keep_for(timeline)) timeline.keep_until_done(detail::Held::block(block));
             }};
 }
 

@@ -11,6 +11,16 @@ inline Plane plane_of(const detail::View& view) noexcept {
     return {reinterpret_cast<unsigned char*>(view.data), view.step, view.size.width, view.size.height};
 }
 
+/// A domain as a kernel walks it.
+struct Rows {
+    int width;
+    int height;
+    int joined_width;
+    bool shifted;
+
+    friend bool operator==(const Rows&, const Rows&) = default;
+};
+
 /// What kernels need of their stream: launches, and memory that lives in its order. The context must be
 /// current, and one thread uses it at a time.
 class Launcher {
@@ -19,11 +29,11 @@ public:
         : gpu(owner), stream(handle), queue_(queue) {}
 
     /// The kernel has one parameter, and calls await_previous_kernel before it touches memory.
-    void launch(const Function& function, std::array<unsigned, 2> blocks, const void* arguments);
+    void launch(const FunctionRef& function, std::array<unsigned, 2> blocks, const void* packed);
 
     /// How many of the function's blocks the GPU runs at once.
-    unsigned resident_blocks(const Function& function) const noexcept {
-        return static_cast<unsigned>(function.blocks_per_multiprocessor * gpu.properties.multiprocessors);
+    unsigned resident_blocks(const FunctionRef& function) const noexcept {
+        return static_cast<unsigned>(function->blocks_per_multiprocessor * gpu.properties.multiprocessors);
     }
 
     /// Reductions ask for no more than this.
@@ -40,8 +50,9 @@ public:
     /// A copy of the bytes in device memory, made in stream order without a wait.
     std::shared_ptr<std::byte> upload(std::span<const std::byte> bytes);
 
-    void keep_until_done(std::shared_ptr<void> resource) noexcept {
-        queue_.keep_until_done(std::move(resource));
+    /// Until the work so far is done; in a capture, for as long as the graph lives.
+    void keep_until_done(detail::Held held) noexcept {
+        (capture_ ? static_cast<detail::Timeline&>(*capture_) : queue_).keep_until_done(std::move(held));
     }
 
     /// The graph that launches go into, if any. It gets scratch memory of its own, and holds all that it
@@ -59,6 +70,15 @@ public:
 
     Gpu& gpu;
     const api::Handle stream;
+
+    /// How a kernel last spread its threads over a domain, which takes several divisions to work out.
+    struct Spread {
+        std::uint64_t kernel = 0;
+        Rows rows{};
+        Geometry geometry{};
+    };
+    std::array<Spread, 16> spreads;
+    std::vector<std::uint64_t> arguments;  ///< Of the launch that is being made.
 
 private:
     detail::Queue& queue_;

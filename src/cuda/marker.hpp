@@ -1,34 +1,41 @@
 #pragma once
 
-#include <optional>
-
-#include "cuda/gpu.hpp"
+#include "core/waiting.hpp"
+#include "cuda/context.hpp"
 
 namespace pixfuse::cuda {
+
+inline void await_event(api::Handle event, std::string_view doing) {
+    detail::wait_interruptibly([&] { return is_done(driver().cuEventQuery(event), doing); },
+                               [&] { check(driver().cuEventSynchronize(event), doing); });
+}
 
 /// A CUDA event.
 class CudaMarker final : public detail::Marker {
 public:
     /// Makes an event with these flags, unless it is given one. The context must be current.
-    CudaMarker(Gpu& gpu, unsigned flags, api::Handle borrowed = nullptr)
-        : Marker(gpu.device), event(borrowed), gpu_(gpu), owns_event_(borrowed == nullptr) {
+    CudaMarker(Device where, Context& context, unsigned flags, api::Handle borrowed = nullptr)
+        : Marker(where), event(borrowed), context_(context), owns_event_(borrowed == nullptr) {
         if (owns_event_) check(driver().cuEventCreate(&event, flags), "record");
     }
 
     ~CudaMarker() override {
-        if (owns_event_) gpu_.janitor.dispose([event = event] { driver().cuEventDestroy(event); });
+        if (owns_event_) context_.dispose([event = event] { driver().cuEventDestroy(event); });
     }
 
-    bool done() override { return is_done(driver().cuEventQuery(event)); }
+    bool done() override {
+        const BesideCapture beside_capture;
+        return is_done(driver().cuEventQuery(event));
+    }
 
     void synchronize() override {
-        check(driver().cuEventSynchronize(event), "synchronize");
-        gpu_.janitor.collect();
+        const BesideCapture beside_capture;
+        await_event(event, "synchronize");
     }
 
     double milliseconds_since(Marker& start) override {
         float milliseconds = 0;
-        const ContextScope scope(gpu_.context);
+        const ContextScope scope(context_.handle);
         check(driver().cuEventElapsedTime(&milliseconds, static_cast<CudaMarker&>(start).event, event),
               "milliseconds_since");
         return milliseconds;
@@ -37,7 +44,7 @@ public:
     api::Handle event;
 
 private:
-    Gpu& gpu_;
+    Context& context_;
     const bool owns_event_;
 };
 

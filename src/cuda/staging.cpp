@@ -6,6 +6,7 @@
 #include "core/counters.hpp"
 #include "core/parallel.hpp"
 #include "cuda/driver/profiler.hpp"
+#include "cuda/marker.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -13,9 +14,14 @@ namespace {
 using detail::View;
 
 constexpr std::string_view doing = "copy";
+constexpr std::size_t max_pitch = INT32_MAX;
 
 bool is_pageable(const Mat& mat) {
     return !mat.device().is_cuda();
+}
+
+bool is_on_a_gpu(const Mat& mat) {
+    return mat.device().is_cuda() && mat.memory() == Memory::device;
 }
 
 void copy_on_host(const View& source, const View& target) {
@@ -66,7 +72,7 @@ private:
 Staging::~Staging() {
     const auto destroy_event = [this](const Chunk& chunk) {
         if (chunk.transferred != nullptr)
-            gpu_.janitor.dispose([event = chunk.transferred] { driver().cuEventDestroy(event); });
+            gpu_.context.dispose([event = chunk.transferred] { driver().cuEventDestroy(event); });
     };
     for (const Lane& lane : lanes_) std::for_each(lane.chunks.begin(), lane.chunks.end(), destroy_event);
     destroy_event(inbox_);
@@ -74,7 +80,7 @@ Staging::~Staging() {
 
 Staging::Chunk& Staging::prepared(Chunk& chunk, std::size_t bytes) {
     if (chunk.transferred != nullptr) return chunk;
-    const ContextScope scope(gpu_.context);
+    const ContextScope scope(gpu_.context.handle);
     chunk.memory = gpu_.memory.allocate_pinned(bytes);
     check(driver().cuEventCreate(&chunk.transferred, api::event_without_timing), doing);
     return chunk;
@@ -85,17 +91,53 @@ std::byte* Staging::inbox() {
 }
 
 void Staging::mark_inbox() {
-    const ContextScope scope(gpu_.context);
+    const ContextScope scope(gpu_.context.handle);
     check(driver().cuEventRecord(inbox_.transferred, stream_), doing);
 }
 
 void Staging::await_inbox() {
-    check(driver().cuEventSynchronize(inbox_.transferred), doing);
-    gpu_.janitor.collect();
+    await_event(inbox_.transferred, doing);
+    gpu_.context.reclaimer.collect();
+}
+
+void Staging::await_stream() {
+    prepared(inbox_, inbox_bytes);
+    mark_inbox();
+    await_inbox();
+}
+
+bool Staging::host_may_touch(const View& host) {
+    const ContextScope scope(gpu_.context.handle);
+    return kind_of_address(host.data) != AddressKind::drivers;
+}
+
+// A pool's memory is closed to other GPUs, and only these calls then copy through the host.
+void Staging::transfer_between(Gpu& from, const View& source, Gpu& to, const View& target) const {
+    from.memory.open_to(to.properties);
+    to.memory.open_to(from.properties);
+    const bool continuous = source.continuous() && target.continuous();
+    if (continuous || std::max(source.step, target.step) > max_pitch) {
+        for (int y = 0; y < (continuous ? 1 : source.size.height); ++y) {
+            check(driver().cuMemcpyPeerAsync(api::pointer(target.row(y)), to.context.handle,
+                                             api::pointer(source.row(y)), from.context.handle,
+                                             continuous ? source.bytes() : source.row_bytes(), stream_),
+                  doing);
+        }
+        return;
+    }
+    const auto rows = static_cast<std::size_t>(source.size.height);
+    const auto side = [rows](const Gpu& gpu, const View& view) {
+        return api::PeerCopy::Side{.memory_type = api::memory_device,
+                                   .address = api::pointer(view.data),
+                                   .context = gpu.context.handle,
+                                   .pitch = view.step,
+                                   .rows = rows};
+    };
+    const api::PeerCopy copy{side(from, source), side(to, target), source.row_bytes(), rows, 1};
+    check(driver().cuMemcpy3DPeerAsync(&copy, stream_), doing);
 }
 
 void Staging::transfer(const View& source, const View& target) const {
-    constexpr std::size_t max_pitch = INT32_MAX;
     const auto copy_flat = [&](const std::byte* from, std::byte* to, std::size_t bytes) {
         check(driver().cuMemcpyAsync(api::pointer(to), api::pointer(from), bytes, stream_), doing);
     };
@@ -117,16 +159,19 @@ void Staging::transfer(const View& source, const View& target) const {
 
 template <class Work>
 void Staging::on_lanes(const Pieces& pieces, Work work) {
-    detail::parallel_for(std::min<std::int64_t>(pieces.count(), lanes), pieces.bytes(),
-                         [&](std::int64_t first, std::int64_t /*last*/) {
-                             const ContextScope scope(gpu_.context);
-                             work(lanes_[first]);
-                         });
+    // On another thread, the handle of a per-thread stream would name another stream.
+    const std::int64_t count = is_per_thread() ? 1 : std::min<std::int64_t>(pieces.count(), lanes);
+    detail::parallel_for(count, pieces.bytes(), [&](std::int64_t first, std::int64_t /*last*/) {
+        const ContextScope scope(gpu_.context.handle);
+        work(lanes_[first]);
+    });
 }
 
 // Each lane starts the GPU on a piece, and then finishes its previous one.
 template <class Start, class Finish>
 void Staging::relay(Pieces& pieces, Start start, Finish finish) {
+    // The other lanes could not be interrupted while they wait for earlier work.
+    if (pieces.count() > 1 && detail::interruption_check() != nullptr) await_stream();
     on_lanes(pieces, [&](Lane& lane) {
         const Chunk* arriving = nullptr;
         Rect arriving_piece;
@@ -138,32 +183,38 @@ void Staging::relay(Pieces& pieces, Start start, Finish finish) {
                 check(driver().cuEventRecord(chunk->transferred, stream_), doing);
             }
             if (arriving != nullptr) {
-                check(driver().cuEventSynchronize(arriving->transferred), doing);
+                await_event(arriving->transferred, doing);
                 finish(arriving_piece, *arriving);
             }
             arriving = chunk;
             arriving_piece = piece.value_or(Rect{});
         } while (arriving != nullptr);
     });
-    gpu_.janitor.collect();
+    gpu_.context.reclaimer.collect();
 }
 
 void Staging::copy_in(const Mat& source, const View& target) {
     const ProfilerRange range("upload");
-    const ContextScope scope(gpu_.context);
+    const ContextScope scope(gpu_.context.handle);
     const View image = View::of(source);
     detail::tally().bytes_uploaded += image.bytes();
+    if (is_on_a_gpu(source)) return transfer_between(gpu_at(source.device().index()), image, gpu_, target);
     if (!is_pageable(source)) return transfer(image, target);
-    if (const auto& capture = launcher_.capture()) {  // Only constants get here, and a graph keeps its copy.
+    if (launcher_.capture()) {  // Only constants get here, and a graph keeps its copy.
         const auto kept = gpu_.memory.allocate_pinned(image.bytes());
-        capture->keep_until_done(kept);
+        launcher_.keep_until_done({kept});
         copy_on_host(image, packed_in(*kept, image));
         return transfer(packed_in(*kept, image), target);
+    }
+    const AddressKind kind = kind_of_address(image.data);
+    if (kind == AddressKind::drivers) {
+        transfer(image, target);
+        return await_stream();
     }
     // The driver puts so little into the stream's own commands, which is quicker than a chunk and its event.
     constexpr std::size_t inlined_bytes = 64 << 10;
     if (image.bytes() <= inlined_bytes && source.memory() == Memory::host && image.continuous() &&
-        target.continuous() && !is_page_locked(image.data)) {
+        target.continuous() && kind == AddressKind::pageable && !gpu_.properties.shares_page_tables) {
         return transfer(image, target);
     }
 
@@ -172,7 +223,7 @@ void Staging::copy_in(const Mat& source, const View& target) {
         while (const auto piece = pieces.next()) {
             const Chunk& chunk = next_chunk(lane);
             const View packed = packed_in(*chunk.memory, image.part(*piece));
-            check(driver().cuEventSynchronize(chunk.transferred), doing);
+            await_event(chunk.transferred, doing);
             copy_on_host(image.part(*piece), packed);
             transfer(packed, target.part(*piece));
             check(driver().cuEventRecord(chunk.transferred, stream_), doing);
@@ -182,10 +233,15 @@ void Staging::copy_in(const Mat& source, const View& target) {
 
 void Staging::copy_out(const View& source, const Mat& target) {
     const ProfilerRange range("download");
-    const ContextScope scope(gpu_.context);
+    const ContextScope scope(gpu_.context.handle);
     const View image = View::of(target);
     detail::tally().bytes_downloaded += image.bytes();
+    if (is_on_a_gpu(target)) return transfer_between(gpu_, source, gpu_at(target.device().index()), image);
     if (!is_pageable(target)) return transfer(source, image);
+    if (!host_may_touch(image)) {
+        transfer(source, image);
+        return await_stream();
+    }
     Pieces pieces(image.size, size_of(image.type));
     relay(
         pieces,
@@ -198,14 +254,20 @@ void Staging::copy_out(const View& source, const Mat& target) {
 }
 
 // The kernel reads and writes the pinned chunk itself, so the bus carries both directions at once.
-bool Staging::run_in_bands(std::span<const Operand> operands,
+bool Staging::run_in_bands(std::span<const Operand> operands, const std::function<void()>& prepare,
                            const std::function<void(std::span<const View>)>& launch) {
     constexpr std::size_t alignment = 256;
     std::array<std::size_t, 3> pixel_bytes{};  // By role.
     for (const Operand& operand : operands) pixel_bytes[operand.role] += size_of(operand.view.type);
     const Size size = operands[0].view.size;
     const std::size_t staged = pixel_bytes[Operand::host_input] + pixel_bytes[Operand::host_output];
-    if (staged * size.area() < lanes * chunk_bytes) return false;
+    const auto can_be_staged = [this](const Operand& operand) {
+        return operand.role == Operand::resident || host_may_touch(operand.view);
+    };
+    if (staged * size.area() < lanes * chunk_bytes ||
+        !std::all_of(operands.begin(), operands.end(), can_be_staged))
+        return false;
+    prepare();
 
     const auto place = [&](Rect piece, const Chunk& chunk) {
         std::vector<View> views;
@@ -223,7 +285,7 @@ bool Staging::run_in_bands(std::span<const Operand> operands,
     std::mutex mutex;
     const auto start = [&](Rect piece, const Chunk& chunk) {
         const std::vector<View> views = place(piece, chunk);
-        check(driver().cuEventSynchronize(chunk.transferred), doing);
+        await_event(chunk.transferred, doing);
         for (std::size_t i = 0; i < views.size(); ++i) {
             if (operands[i].role == Operand::host_input) copy_on_host(operands[i].view.part(piece), views[i]);
         }

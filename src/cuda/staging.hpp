@@ -15,7 +15,7 @@ public:
     static constexpr std::size_t chunk_bytes = 1 << 20;
     static constexpr int lanes = 8;
 
-    explicit Staging(const Launcher& launcher)
+    explicit Staging(Launcher& launcher)
         : launcher_(launcher), gpu_(launcher.gpu), stream_(launcher.stream) {}
     Staging(const Staging&) = delete;
     Staging& operator=(const Staging&) = delete;
@@ -24,9 +24,10 @@ public:
 
     void copy_in(const Mat& source, const detail::View& target) override;
     void copy_out(const detail::View& source, const Mat& target) override;
-    bool run_in_bands(std::span<const Operand> operands,
+    bool run_in_bands(std::span<const Operand> operands, const std::function<void()>& prepare,
                       const std::function<void(std::span<const detail::View>)>& launch) override;
 
+    bool host_may_touch(const detail::View& host) override;
     std::byte* inbox() override;
     void mark_inbox() override;
     void await_inbox() override;
@@ -46,12 +47,15 @@ private:
     Chunk& prepared(Chunk& chunk, std::size_t bytes);
     Chunk& next_chunk(Lane& lane) { return prepared(lane.chunks[lane.turn ^= 1], chunk_bytes); }
     void transfer(const detail::View& source, const detail::View& target) const;
+    void transfer_between(Gpu& from, const detail::View& source, Gpu& to, const detail::View& target) const;
+    void await_stream();
+    bool is_per_thread() const noexcept { return api::pointer(stream_) == api::stream_per_thread; }
     template <class Work>
     void on_lanes(const Pieces& pieces, Work work);
     template <class Start, class Finish>
     void relay(Pieces& pieces, Start start, Finish finish);
 
-    const Launcher& launcher_;
+    Launcher& launcher_;
     Gpu& gpu_;
     api::Handle stream_;
     std::array<Lane, lanes> lanes_;

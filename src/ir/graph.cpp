@@ -22,14 +22,15 @@ std::uint64_t hash_of(Size size) {
 
 std::uint64_t hash_of(const Node& node) {
     if (node.op != Op::load) return reinterpret_cast<std::uintptr_t>(&node);
-    return reinterpret_cast<std::uintptr_t>(node.mat.data()) + hash_of(node.size);
+    return reinterpret_cast<std::uintptr_t>(detail::address_of(node.mat)) + hash_of(node.size);
 }
 
 [[gnu::always_inline]] inline bool same(const Node& a, const Node& b) {
-    return &a == &b || (a.op == Op::load && b.op == Op::load && a.mat.data() == b.mat.data() &&
-                        a.mat.memory() == b.mat.memory() &&
-                        detail::Access::storage(a.mat) == detail::Access::storage(b.mat) &&
-                        detail::View::of(a.mat) == detail::View::of(b.mat));
+    return &a == &b ||
+           (a.op == Op::load && b.op == Op::load && detail::address_of(a.mat) == detail::address_of(b.mat) &&
+            a.mat.memory() == b.mat.memory() &&
+            detail::Access::storage(a.mat) == detail::Access::storage(b.mat) &&
+            detail::View::of(a.mat) == detail::View::of(b.mat));
 }
 
 }  // namespace

@@ -117,7 +117,7 @@ Expr make_constant(Type type, bool plain_number, Value value_of_channel) {
         auto storage = std::make_shared<detail::Storage>(detail::allocate_host(size_of(type)));
         node->op = Op::load;
         node->mat = Access::make_mat(std::move(storage), {1, 1}, type, Memory::pinned, Device::cpu());
-        elements = node->mat.data();
+        elements = detail::address_of(node->mat);
     }
     for (int c = 0; c < type.channels; ++c)
         detail::write_element(elements, c, type.depth, value_of_channel(c));

@@ -71,8 +71,9 @@ inline bool is_literal(const Node& node) noexcept {
     return node.scalar && family(node.op) == Family::source;
 }
 inline double literal_at(const Node& node, int channel) noexcept {
-    return detail::read_element(node.op == Op::load ? node.mat.data() : node.payload.words.data(), channel,
-                                node.type.depth);
+    const void* elements = node.payload.words.data();
+    if (node.op == Op::load) elements = detail::address_of(node.mat);
+    return detail::read_element(elements, channel, node.type.depth);
 }
 std::optional<Scalar> literal(const Expr& x);
 

@@ -133,8 +133,9 @@ Result convert_fp16(const Mat& x) {
         return {pixfuse::convert(x, Depth::f16), x.size(), {Depth::s16, x.channels()}};
     if (x.depth() != Depth::s16 && x.depth() != Depth::f16)
         fail("convertFp16", "the depth must be 32F, or 16S with the bits of 16F, not ", x.depth());
-    return pixfuse::convert(alias(x, x.data(), x.size(), {Depth::f16, x.channels()}, x.step(), x.memory()),
-                            Depth::f32);
+    return pixfuse::convert(
+        alias(x, pixfuse::detail::address_of(x), x.size(), {Depth::f16, x.channels()}, x.step(), x.memory()),
+        Depth::f32);
 }
 
 }  // namespace pixfuse::opencv::rules

@@ -1,5 +1,7 @@
+#include <pixfuse/error.hpp>
 #include <pixfuse/opencv/detail/platform.hpp>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "core/per_process.hpp"
@@ -17,18 +19,18 @@ public:
         if (give_back) give_back();
     }
 
-    bool wait_for(core::Timeline& timeline) noexcept override {
-        auto* queue = dynamic_cast<core::Queue*>(&timeline);
-        if (queue == nullptr || core::CallbackScope::active()) return false;
-        try {
-            if (queue->ended()) return true;
-            const auto state = queue->owner.lock();
-            if (state && state->capturing()) return false;
-            // By an event, as synchronize() would take the stream's pending error.
-            state ? queue->record()->synchronize() : queue->await_end();
+    // The allocator may die with its last image, so that image waits for the work on it.
+    bool needs_holding(core::Timeline& user) noexcept override {
+        auto* queue = dynamic_cast<core::Queue*>(&user);
+        if (queue == nullptr || core::CallbackScope::active() ||
+            queue->fork_generation != os::fork_generation())
             return true;
-        } catch (const std::exception&) {
-            return false;
+        try {
+            const auto end = queue->mark();
+            if (end) end->synchronize();
+            return end == nullptr;
+        } catch (const Error&) {
+            return true;
         }
     }
 
@@ -46,28 +48,21 @@ struct Leases {
     std::vector<std::weak_ptr<Storage>> ending;  ///< Without a GpuMat, but maybe read by a scope's calls.
 };
 
-void flush_scope_of(core::Timeline& timeline) {
-    const auto* queue = dynamic_cast<core::Queue*>(&timeline);
-    const auto state = queue != nullptr ? queue->owner.lock() : nullptr;
-    if (!state || !state->deferring()) return;
-    try {
-        state->flushed_queue_for("release");
-    } catch (...) {
-        state->keep_error(std::current_exception());
-    }
-}
-
 /// Also for leases that ended earlier: an image that a call replaces is still that call's input.
 void flush_readers(Leases& leases) {
     std::unique_lock lock(leases.mutex);
     std::erase_if(leases.ending, [](const auto& storage) { return storage.expired(); });
     const auto ending = leases.ending;
     lock.unlock();
-    std::vector<std::shared_ptr<core::Timeline>> users;
+    std::vector<Storage::Rival> users;
     for (const auto& weak : ending) {
-        if (const auto storage = weak.lock()) storage->append_rivals(core::Role::writer, users);
+        if (const auto storage = weak.lock())
+            std::ranges::copy(storage->rivals(core::Role::writer), std::back_inserter(users));
     }
-    for (const auto& user : users) flush_scope_of(*user);
+    for (const Storage::Rival& user : users) {
+        const auto* queue = dynamic_cast<core::Queue*>(user.timeline.get());
+        if (const auto state = queue != nullptr ? queue->owner.lock() : nullptr) state->flush_quietly();
+    }
 }
 
 }  // namespace

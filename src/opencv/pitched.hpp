@@ -15,7 +15,7 @@ Mat allocate_pitched(Size size, Type type, bool continuous, Allocate allocate) {
     const std::size_t step = pitch(size, type);
     if (continuous || step == core::row_bytes(size, type)) return allocate(size, type);
     const Mat padded = allocate({static_cast<int>(step / size_of(type.depth)), size.height}, type.depth);
-    return core::Access::alias(padded, {padded.row<std::byte>(0), step, size, type}, padded.memory());
+    return core::Access::alias(padded, {core::address_of(padded), step, size, type}, padded.memory());
 }
 
 }  // namespace pixfuse::opencv::rules

@@ -2,15 +2,17 @@
 #include <pixfuse/logic.hpp>
 #include <pixfuse/opencv/detail/queue.hpp>
 
+#include <algorithm>
+
 #include "core/fail.hpp"
-#include "opencv/null_stream.hpp"
 #include "opencv/pitched.hpp"
-#include "runtime/cuda_interop.hpp"
+#include "runtime/null_stream.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
 
 namespace core = pixfuse::detail;
+namespace null_stream = core::null_stream;
 using core::Access;
 using core::fail;
 
@@ -18,7 +20,7 @@ constexpr unsigned event_without_timing = 2;
 
 Mat reinterpreted(const Mat& target, Size size, Type type) {
     const std::size_t step = size.height == 1 ? core::row_bytes(size, type) : target.step();
-    return Access::alias(target, {target.row<std::byte>(0), step, size, type}, target.memory());
+    return Access::alias(target, {core::address_of(target), step, size, type}, target.memory());
 }
 
 void add_assignments(const Output& output, std::vector<Assignment>& assignments) {
@@ -50,7 +52,7 @@ bool is_plain(const Output& output) {
 
 static_assert(Call::max_words <= core::CallName::max_words && Call::max_images <= core::CallName::max_images);
 
-bool settle_for(std::span<const Assignment> assignments) {
+bool await_users(const null_stream::Call& call, std::span<const Assignment> assignments) {
     std::vector<const Mat*> targets;
     std::vector<const ir::Node*> roots;
     for (const Assignment& assignment : assignments) {
@@ -58,7 +60,27 @@ bool settle_for(std::span<const Assignment> assignments) {
         roots.push_back(Access::node(Access::value(assignment)));
         if (const ir::Node* mask = Access::node(Access::mask(assignment))) roots.push_back(mask);
     }
-    return null_stream::settle(targets, roots);
+    return call.await_users(targets, roots);
+}
+
+/// For an upload, a download or a plain copy, cv::cuda runs no kernel.
+bool is_transfer(std::span<const Output> outputs) {
+    return std::all_of(outputs.begin(), outputs.end(), [](const Output& output) {
+        return ir::node_of(output.result->value).op == ir::Op::load && !output.result->mask.defined();
+    });
+}
+
+const Stream& own_null_stream() {
+    return null_stream::of_this_thread(current_device());
+}
+
+/// Lets a temporary that a scope never writes be used again at once.
+void note_unwritten(std::span<const Output> outputs, const Stream& stream) {
+    if (!Access::state(stream).deferring()) return;
+    for (const Output& output : outputs) {
+        if (core::Storage* storage = output.fresh ? Access::storage(output.target) : nullptr)
+            storage->awaits_first_write = true;
+    }
 }
 
 }  // namespace
@@ -82,65 +104,66 @@ std::uint64_t new_rule_number() noexcept {
     return ++made;
 }
 
+Queue Queue::enlisted(const Stream& stream) {
+    if (!Access::state(stream).blocks) null_stream::enlist(stream);
+    return Queue(stream);
+}
+
 Queue Queue::create(std::size_t cuda_flags) {
     if (cuda_flags > 1) fail("Stream", "unknown flags ", cuda_flags);
     const Device device = current_device();
-    return Queue(cuda_flags == 0 ? null_stream::make_blocking(device) : Stream(device));
+    core::backend_of(device);  // It refuses a GPU inside a callback.
+    const bool is_blocking = cuda_flags == 0 && device.is_cuda();
+    return enlisted(is_blocking ? core::StreamState::open(cuda::make_blocking_queue(device.index()))
+                                : Stream(device));
 }
 
 Queue Queue::wrap(void* cuda_stream, std::shared_ptr<void> owner) {
     if (cuda_stream == nullptr) return {};
-    const Stream stream =
-        core::StreamState::open(core::backend_of(current_device()).wrap_queue(cuda_stream), std::move(owner));
-    null_stream::expose(stream);
-    return Queue(stream);
+    return enlisted(core::StreamState::open(core::backend_of(current_device()).wrap_queue(cuda_stream),
+                                            std::move(owner)));
 }
 
-Stream Queue::native() const {
-    if (!stream_) return null_stream::own();
-    null_stream::before_work_on(*stream_);
+const Stream& Queue::named_stream() const {
+    null_stream::finish_scope();
     return *stream_;
 }
 
+Stream Queue::native() const {
+    return stream_ ? named_stream() : own_null_stream();
+}
+
 void* Queue::handle() const {
-    if (!stream_) {
-        null_stream::finish_scope();
-        return nullptr;
-    }
-    null_stream::before_work_on(*stream_);
-    void* handle = Access::state(*stream_).flushed_queue_for("cudaPtr").native_handle();
-    if (handle != nullptr) null_stream::expose(*stream_);
-    return handle;
+    null_stream::finish_scope();
+    return stream_ ? Access::state(*stream_).flushed_queue_for("cudaPtr").native_handle() : nullptr;
 }
 
 Mat Queue::allocate(Size size, Type type, bool continuous) const {
-    core::StreamState& state = Access::state(stream_ ? *stream_ : null_stream::own());
+    core::StreamState& state = Access::state(stream_ ? *stream_ : own_null_stream());
     const Device device = state.queue_for("create").device;
     return allocate_pitched(size, type, continuous, [&](Size padded, Type element) {
         if (padded.empty()) return Mat(padded, element, Memory::device, device);
         core::check_shape("create", padded, element);
-        const std::lock_guard lock(state.mutex);
-        state.begin_call();
-        return state.evaluator.allocate(padded, element);
+        return state.call("create", [&] {
+            if (stream_) state.evaluator.follow_capture();
+            return state.evaluator.allocate(padded, element);
+        });
     });
 }
 
 void Queue::write(std::span<const Output> outputs) const {
-    if (stream_ && outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined()) {
-        null_stream::before_work_on(*stream_);  // The usual call, without a list.
-        return Access::state(*stream_).write(outputs[0].target, outputs[0].result->value);
-    }
+    const Stream& stream = stream_ ? named_stream() : own_null_stream();
+    note_unwritten(outputs, stream);
+    if (stream_ && outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined())
+        return Access::state(stream).write(outputs[0].target, outputs[0].result->value);  // Without a list.
     std::vector<Assignment> assignments;
     for (const Output& output : outputs) add_assignments(output, assignments);
-    if (stream_) {
-        null_stream::before_work_on(*stream_);
-        return eval(assignments, *stream_);
-    }
-    const Stream& own = null_stream::own();
-    const bool uses_host = settle_for(assignments);
-    eval(assignments, own);
+    if (stream_) return eval(assignments, stream);
+    const null_stream::Call call(stream);
+    const bool uses_host = await_users(call, assignments);
+    eval(assignments, stream);
     // In a scope, only a call whose memory the host may touch next has to block.
-    if (!Access::state(own).deferring() || uses_host) own.synchronize();
+    if (!Access::state(stream).deferring() || uses_host) call.finish(!is_transfer(outputs));
 }
 
 void Queue::write(const Output& output, const Call& call) const {
@@ -149,62 +172,54 @@ void Queue::write(const Output& output, const Call& call) const {
     const Expr value =
         result.mask.defined() ? select(result.mask, result.value, output.target) : result.value;
     const core::CallName name{call.words, call.images};
-    null_stream::before_work_on(*stream_);
-    Access::state(*stream_).write(output.target, value, &name);
+    Access::state(named_stream()).write(output.target, value, &name);
 }
 
 bool Queue::repeat(const Call& call) const {
-    if (!stream_) return false;
-    null_stream::before_work_on(*stream_);
-    return Access::state(*stream_).repeat({call.words, call.images});
+    return stream_ && Access::state(named_stream()).repeat({call.words, call.images});
 }
 
 Scalar Queue::fetch(const Expr& value) const {
-    if (stream_) {
-        null_stream::before_work_on(*stream_);
-    } else {
-        null_stream::settle({}, std::array{Access::node(value)});
-    }
-    return pixfuse::fetch(value, stream_ ? *stream_ : null_stream::own());
+    if (stream_) return pixfuse::fetch(value, named_stream());
+    const Stream& own = own_null_stream();
+    const null_stream::Call call(own);
+    call.await_users({}, std::array{Access::node(value)});
+    Scalar numbers = pixfuse::fetch(value, own);
+    call.finish(true);
+    return numbers;
 }
 
 bool Queue::done() const {
-    return stream_ ? stream_->done() : null_stream::settled() && null_stream::own().done();
+    if (stream_) return stream_->done();
+    const Stream& own = own_null_stream();
+    return null_stream::earlier_streams(own.device()).done() && own.done();
 }
 
 void Queue::synchronize() const {
     if (stream_) return stream_->synchronize();
-    null_stream::settle();
-    // Only new work on a stream is put behind the program's own on CUDA's null stream.
-    null_stream::own().record();
-    null_stream::own().synchronize();
+    null_stream::Call(own_null_stream()).finish(false);
 }
 
-void Queue::call(std::function<void()> callback) const {
-    if (stream_) {
-        null_stream::before_work_on(*stream_);
-        return stream_->call(std::move(callback));
-    }
-    null_stream::settle();
-    null_stream::own().call(std::move(callback));
-    null_stream::own().synchronize();
+void Queue::call(std::function<void(int)> callback) const {
+    if (stream_) return named_stream().call(std::move(callback));
+    const Stream& own = own_null_stream();
+    const null_stream::Call call(own);
+    own.call(std::move(callback));
+    call.finish(false);
 }
 
 void Queue::wait(const Marker& marker) const {
     const auto latest = marker.state_->latest();
     if (!latest) return;
     if (!stream_) return latest->synchronize();
-    null_stream::before_work_on(*stream_);
-    Access::state(*stream_).event_queue_for("waitEvent").wait(latest);
+    Access::state(named_stream()).event_queue_for("waitEvent").wait(latest);
 }
 
 void Queue::record(Marker& marker) const {
-    if (stream_) {
-        null_stream::before_work_on(*stream_);
-    } else {
-        null_stream::settle();
-    }
-    core::Queue& queue = Access::state(stream_ ? *stream_ : null_stream::own()).event_queue_for("record");
+    const Stream& stream = stream_ ? named_stream() : own_null_stream();
+    std::optional<null_stream::Call> call;
+    if (!stream_) call.emplace(stream);
+    core::Queue& queue = Access::state(stream).event_queue_for("record");
     const auto latest = marker.state_->latest();
     if (latest && latest->device != queue.device)
         fail("record", "the event is for ", latest->device, ", and the stream for ", queue.device);
@@ -216,17 +231,23 @@ void Queue::record(Marker& marker) const {
 
 Graph Queue::capture(const std::function<void()>& calls) const {
     if (!stream_) fail("capture", "the null stream can't be captured");
-    return null_stream::capture(*stream_, calls);
+    return Graph::capture(named_stream(), calls);
 }
 
 void Queue::replay(const Graph& graph) const {
-    if (stream_) {
-        null_stream::before_work_on(*stream_);
-        return graph.replay(*stream_);
-    }
-    null_stream::settle(graph);
-    graph.replay(null_stream::own());
-    null_stream::own().synchronize();
+    if (stream_) return graph.replay(named_stream());
+    const Stream& own = own_null_stream();
+    const null_stream::Call call(own);
+    call.await_users(graph);
+    graph.replay(own);
+    call.finish(true);
+}
+
+void as_null_call(const Stream& stream, const std::vector<Output>& outputs,
+                  const std::function<void()>& work) {
+    const null_stream::Call call(stream);
+    work();
+    call.finish(outputs.empty() || !is_transfer(outputs));
 }
 
 Marker::Marker(unsigned cuda_flags, void* borrowed) : state_(std::make_shared<State>()) {
@@ -272,27 +293,32 @@ Scope::~Scope() {
     core::StreamState& state = Access::state(stream_);
     if (!blocks_ || state.deferring()) return;
     try {
-        stream_.synchronize();
+        flush();
     } catch (...) {
-        state.keep_error(std::current_exception());
+        state.keep_current_error();
     }
 }
 
 void Scope::flush() const {
-    blocks_ ? stream_.synchronize() : scope_->flush();  // NOLINT(bugprone-unchecked-optional-access)
+    blocks_ ? null_stream::Call(stream_).finish(true) : scope_->flush();
 }
 
 void finish_null_scope() {
     null_stream::finish_scope();
 }
 
+bool is_any_scope_open() noexcept {
+    return core::is_any_scope_open();
+}
+
+void show(const Mat& pixels) {
+    core::flush_scopes_for(pixels);
+    if (core::Storage* storage = Access::storage(pixels)) storage->throw_failure();
+}
+
 void retire(const Mat& memory) noexcept {
     core::Storage* storage = Access::storage(memory);
-    if (storage == nullptr || !memory.device().is_cuda() || core::CallbackScope::active()) return;
-    try {
-        null_stream::guard(*storage);
-    } catch (const std::exception&) {  // With no stream to be had, the device runs nothing either.
-    }
+    if (storage != nullptr && !storage->awaits_first_write) storage->lend();
 }
 
 }  // namespace pixfuse::opencv::rules

@@ -8,19 +8,25 @@
 #include <utility>
 #include <vector>
 
-#include "core/os.hpp"
-#include "core/storage.hpp"
 #include "core/view.hpp"
 #include "ir/payload.hpp"
 #include "ir/program.hpp"
+#include "runtime/reclaimer.hpp"
 
-// What the runtime asks of a back end. This is the only runtime header that back ends include.
+// What the runtime asks of a back end. Back ends use no more of the runtime than this header brings.
 namespace pixfuse::detail {
 
-/// A Program as one queue has prepared it.
+/// A Program as a device has prepared it. It never changes, so all streams and threads share it.
 class Kernel {
 public:
     virtual ~Kernel() = default;
+};
+using KernelRef = std::shared_ptr<const Kernel>;
+
+/// Thrown, with nothing done, by a queue that would have to compile or load something. The runtime lets go of
+/// the stream, calls `load`, and starts again: so nobody waits for a kernel that they do not need.
+struct Unloaded {
+    std::function<void()> load;
 };
 
 /// What fills a Program's slots for one launch. The domain is not empty.
@@ -44,28 +50,13 @@ struct PrimitiveCall {
 /// What an eval is about to run. Temporaries don't exist yet, so their views only show a layout.
 struct Forecast {
     struct Launch {
-        const Kernel* kernel;
+        KernelRef kernel;
         Size domain;
         std::vector<View> views;
     };
 
     std::vector<Launch> launches;
     std::vector<PrimitiveCall> primitives;
-};
-
-/// A recorded event.
-class Marker {
-public:
-    explicit Marker(Device where) noexcept : device(where) {}
-    virtual ~Marker() = default;
-
-    virtual bool done() = 0;
-    virtual void synchronize() = 0;
-    /// Both are done, and on one device.
-    virtual double milliseconds_since(Marker& start) = 0;
-
-    const Device device;
-    const unsigned fork_generation = os::fork_generation();
 };
 
 /// Copies in a queue's order, under the rules of the Mat's Memory.
@@ -83,8 +74,12 @@ public:
     };
     /// Calls `launch`, on one thread at a time, with each band of rows where kernels can reach it: so upload,
     /// compute and download overlap. Blocks. False, with nothing done, if the images are too small to gain.
-    virtual bool run_in_bands(std::span<const Operand> operands,
+    /// Otherwise `prepare` comes first, and may throw.
+    virtual bool run_in_bands(std::span<const Operand> operands, const std::function<void()>& prepare,
                               const std::function<void(std::span<const View>)>& launch) = 0;
+
+    /// False for managed memory that was given as the host's: only the driver may copy that.
+    virtual bool host_may_touch(const View& host) = 0;
 
     /// Host memory that kernels can write. A few numbers reach the host sooner through it than by a copy.
     static constexpr std::size_t inbox_bytes = 4096;
@@ -108,10 +103,12 @@ public:
     virtual void replay(Queue& queue) = 0;
 };
 
-/// The back end's half of a Stream. Storage may keep it alive after the Stream has closed it.
-class Queue : public Timeline {
+/// The back end's half of a Stream. Storage may keep it alive after the Stream has closed it, so closing lets
+/// go of all that is large.
+class Queue : public MarkedTimeline {
 public:
-    explicit Queue(Device where) noexcept : device(where) {}
+    Queue(Device where, Reclaimer& devices_reclaimer) noexcept
+        : device(where), reclaimer(devices_reclaimer) {}
 
     // Safe on any thread.
     virtual void* native_handle() noexcept = 0;
@@ -119,13 +116,20 @@ public:
     virtual void synchronize() = 0;
     virtual std::shared_ptr<Marker> record() = 0;
     virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
-    virtual void call(std::function<void()> callback) = 0;
+    /// The callback gets 0, or CUDA's code for what has failed before it.
+    virtual void call(std::function<void(int status)> callback) = 0;
     /// Whether work is being captured into a graph, by us or by anyone, and not run.
     virtual bool capturing() noexcept { return false; }
-    /// Blocks until the work of a queue that is closed, or is being closed, is done.
-    virtual void await_end() { synchronize(); }
+    /// Whether the device runs this queue's work so far before the other's later work, without being told.
+    virtual bool precedes(const Queue& later) const noexcept { return this == &later; }
+    /// In a child process: whether the work had been done when the parent forked.
+    virtual bool was_idle_at_fork() const noexcept { return false; }
 
     // The runtime calls the rest from one thread at a time.
+
+    /// These enclose each use of the calls below.
+    virtual void begin_call() {}
+    virtual void end_call() noexcept {}
 
     /// No more work will come. It does not block.
     virtual void close() noexcept = 0;
@@ -136,17 +140,16 @@ public:
     /// What copies from and to the images that kernels can't reach. Null if that takes another device.
     virtual Transfers* transfers() noexcept { return nullptr; }
 
-    virtual std::shared_ptr<Kernel> prepare(const ir::Program& program) = 0;
-    /// Comes before the first run of a plan, so that its kernels can be compiled side by side.
+    /// Throws Unloaded unless all of this can run at once.
     virtual void expect(const Forecast& /*forecast*/) {}
     /// With `on_host`, views of images that the queue reaches may be host memory: then the work is done
-    /// when these return.
-    virtual void launch(const std::shared_ptr<Kernel>& kernel, const Arguments& arguments, bool on_host) = 0;
+    /// when these return. A launch may throw Unloaded.
+    virtual void launch(const KernelRef& kernel, const Arguments& arguments, bool on_host) = 0;
     virtual void run(const PrimitiveCall& call, bool on_host) = 0;
     /// Whether launch_batch() gains anything.
     virtual bool launches_batches() const noexcept { return false; }
     /// Runs a kernel without reductions on each item. No item reads what one writes.
-    virtual void launch_batch(const std::shared_ptr<Kernel>& kernel, std::span<const Arguments> items) {
+    virtual void launch_batch(const KernelRef& kernel, std::span<const Arguments> items) {
         for (const Arguments& item : items) launch(kernel, item, false);
     }
 
@@ -157,6 +160,8 @@ public:
     virtual std::shared_ptr<Replayer> end_capture() { return nullptr; }
 
     const Device device;
+    Reclaimer& reclaimer;
+    const unsigned fork_generation = os::fork_generation();
     std::weak_ptr<StreamState> owner;  ///< Set by the runtime, before any use.
 };
 
@@ -166,6 +171,8 @@ public:
     virtual std::string description() const = 0;
     virtual std::shared_ptr<Queue> make_queue() = 0;
     virtual std::shared_ptr<Queue> wrap_queue(void* native_handle) = 0;
+    virtual KernelRef prepare(const ir::Program& program) = 0;
+    virtual Reclaimer& reclaimer() noexcept = 0;
     /// Pinned or device memory that is valid at once on every queue.
     virtual std::shared_ptr<Block> allocate(Memory memory, std::size_t bytes) = 0;
     virtual void trim() = 0;
@@ -174,22 +181,7 @@ protected:
     ~Backend() = default;
 };
 
-/// Lives on a thread while it runs a Stream::call callback, where streams and CUDA are off limits.
-class CallbackScope {
-public:
-    CallbackScope() noexcept { flag() = true; }
-    CallbackScope(const CallbackScope&) = delete;
-    CallbackScope& operator=(const CallbackScope&) = delete;
-    ~CallbackScope() { flag() = false; }
-
-    static bool active() noexcept { return flag(); }
-
-private:
-    static bool& flag() noexcept {
-        static thread_local bool inside = false;
-        return inside;
-    }
-};
+Backend& backend_of(Device device);
 
 }  // namespace pixfuse::detail
 
@@ -207,6 +199,8 @@ detail::Backend& backend(int index);
 int device_count();
 /// Why the GPU can't be the default device; empty if it can.
 std::string obstacle(int index);
+/// Whether the machine seems to have an NVIDIA GPU, usable or not.
+bool is_present();
 /// The libraries found and the kernel cache, a line each.
 std::string describe_installation();
 /// Compiles the programs, and the options' recording, into the disk cache. Returns how many it lacked.

@@ -38,42 +38,26 @@ int check_batch(std::span<const Expr> values, const Mat& target) {
     return slices;
 }
 
-/// The items that share a program.
-struct Group {
-    ir::Program program;
-    std::shared_ptr<detail::Kernel> kernel;
-    std::vector<Size> domains;
-    std::vector<View> views;
-    std::vector<ir::Payload> payloads;
-
-    std::vector<detail::Arguments> items() const {
-        std::vector<detail::Arguments> all;
-        all.reserve(domains.size());
-        for (const Size domain : domains) {
-            all.push_back({domain, std::span(views).subspan(all.size() * program.views, program.views),
-                           std::span(payloads).subspan(all.size() * program.payloads, program.payloads)});
-        }
-        return all;
-    }
-};
-
 }  // namespace
 
-bool detail::Evaluator::run_batch(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets,
-                                  std::size_t per_item, const Mat& whole) {
-    std::vector<Group> groups;
-    std::vector<std::size_t> alone;
+std::optional<detail::Evaluator::Batch> detail::Evaluator::sort_batch(std::span<const ir::Node* const> roots,
+                                                                      std::span<const Mat* const> targets,
+                                                                      std::size_t per_item,
+                                                                      const Mat& whole) {
+    Batch batch;
+    auto& [groups, alone] = batch;
     for (std::size_t first = 0; first < roots.size(); first += per_item) {
         graph_.read(roots.subspan(first, per_item), queue_->device.is_cuda());
         bool joins = queue_->launches_batches() && queue_->reaches(whole);
         for (const ir::Node* node : graph_.nodes()) {
             if (node->op != ir::Op::load) continue;
-            if (overlap(View::of(node->mat), View::of(whole))) return false;
+            if (overlap(View::of(node->mat), View::of(whole))) return {};
             joins &= queue_->reaches(node->mat);
             note_use(node->mat, Role::reader);
         }
-        Plan& plan = plan_for(graph_.structure());
-        Step& step = plan.steps.front();
+        const PlanCache::EntryRef& planned = plan_for(graph_.structure()).planned;
+        const Plan& plan = planned->plan;
+        const Step& step = plan.steps.front();
         const auto view_of = [&](int index) {
             const Buffer& buffer = plan.buffers[index];
             return View::of(buffer.is_input ? graph_.node(buffer.vertex).mat
@@ -87,22 +71,29 @@ bool detail::Evaluator::run_batch(std::span<const ir::Node* const> roots, std::s
         }
 
         auto group = std::find_if(groups.begin(), groups.end(), [&](const Group& known) {
-            return known.kernel == step.kernel || known.program == step.program;
+            return known.planned == planned || known.planned->plan.steps.front().program == step.program;
         });
-        if (group == groups.end())
-            group = groups.insert(group,
-                                  {step.program, step.kernel ? step.kernel : queue_->prepare(step.program)});
-        step.kernel = group->kernel;
+        if (group == groups.end()) group = groups.insert(group, {planned});
         group->domains.push_back(targets[first]->size());
         for (const int buffer : step.buffers) group->views.push_back(view_of(buffer));
         for (const int vertex : step.payload_vertices) group->payloads.push_back(graph_.node(vertex).payload);
     }
 
     note_use(whole, Role::writer);
-    for (const Group& group : groups) queue_->launch_batch(group.kernel, group.items());
-    for (const std::size_t first : alone)
-        run(roots.subspan(first, per_item), targets.subspan(first, per_item));
-    return true;
+    return batch;
+}
+
+void detail::Evaluator::run_group(const Group& group) {
+    const Step& step = group.planned->plan.steps.front();
+    const std::size_t views = step.program.views;
+    const std::size_t payloads = step.program.payloads;
+    std::vector<Arguments> items;
+    items.reserve(group.domains.size());
+    for (const Size domain : group.domains) {
+        items.push_back({domain, std::span(group.views).subspan(items.size() * views, views),
+                         std::span(group.payloads).subspan(items.size() * payloads, payloads)});
+    }
+    queue_->launch_batch(step.kernel, items);
 }
 
 void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& stream) {
@@ -126,13 +117,25 @@ void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& s
     std::transform(slices.begin(), slices.end(), targets.begin(), [](const Mat& slice) { return &slice; });
 
     detail::StreamState& state = detail::Access::state(stream);
-    state.queue_for(batch_operation);
-    const std::lock_guard lock(state.mutex);
-    state.flush();
-    if (roots.empty()) return;
-    // As one call, every input is read before any slice is written.
-    if (state.records_calls() || !state.evaluator.run_batch(roots, targets, per_item, target))
-        state.submit(roots, targets);
+    const auto batch = state.call(batch_operation, [&] {
+        state.flush();
+        state.evaluator.follow_capture();
+        auto sorted = state.records_calls() ? std::nullopt
+                                            : state.evaluator.sort_batch(roots, targets, per_item, target);
+        // As one call, every input is read before any slice is written.
+        if (!sorted && !roots.empty()) state.submit(roots, targets);
+        return sorted;
+    });
+    if (!batch) return;
+    // The parts are independent, so each may start over by itself.
+    for (const auto& group : batch->groups)
+        state.call(batch_operation, [&] { state.evaluator.run_group(group); });
+    for (const std::size_t first : batch->alone) {
+        state.call(batch_operation, [&] {
+            state.evaluator.run(std::span(roots).subspan(first, per_item),
+                                std::span(targets).subspan(first, per_item));
+        });
+    }
 }
 
 }  // namespace pixfuse

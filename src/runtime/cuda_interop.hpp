@@ -9,6 +9,39 @@ namespace pixfuse::cuda {
 /// A queue on a stream that is ordered with CUDA's null stream.
 std::shared_ptr<detail::Queue> make_blocking_queue(int index);
 
+/// A queue that is only for events. The handle need be valid only while it is used.
+std::shared_ptr<detail::Queue> visit_queue(int index, void* handle);
+
+// CUDA spoils a capture when anyone uses the null stream or waits for the whole device. So our captures take
+// turns with those. Each of these blocks while one of the other kind lives on the same GPU.
+class WholeDevice;
+
+class CaptureTurn {
+public:
+    explicit CaptureTurn(int index);
+    CaptureTurn(const CaptureTurn&) = delete;
+    CaptureTurn& operator=(const CaptureTurn&) = delete;
+    ~CaptureTurn();
+
+private:
+    WholeDevice& whole_;
+};
+
+class DeviceTurn {
+public:
+    /// On the queue's GPU.
+    explicit DeviceTurn(detail::Queue& queue);
+    DeviceTurn(const DeviceTurn&) = delete;
+    DeviceTurn& operator=(const DeviceTurn&) = delete;
+    ~DeviceTurn();
+
+    /// Blocks until the work of anyone's streams is done. False, at once, if the program is capturing one.
+    bool await_all_streams() const;
+
+private:
+    WholeDevice& whole_;
+};
+
 /// A marker that is recorded again and again. It is `borrowed`, or else a new event with these CUDA flags.
 std::shared_ptr<detail::Marker> make_marker(int index, unsigned flags, void* borrowed);
 void record_again(detail::Marker& marker, detail::Queue& queue);

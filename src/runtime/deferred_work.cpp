@@ -13,6 +13,10 @@ using ir::Op;
 constexpr std::size_t max_outputs = 64;
 constexpr std::size_t max_deferred_nodes = 2048;
 
+// A scope keeps its inputs alive. Past both of these it runs what it has, and so lets go of them.
+constexpr std::size_t max_held_images = 8;
+constexpr std::size_t max_held_bytes = std::size_t{64} << 20;
+
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 double constant_bound(const ir::Node& node) {
@@ -68,9 +72,26 @@ DeferredWork::Output* DeferredWork::output_at(const Mat& mat) noexcept {
     return found == outputs_.end() ? nullptr : &*found;
 }
 
-bool DeferredWork::overlaps_output(const Mat& mat) const noexcept {
+bool DeferredWork::overlaps_output(const View& pixels) const noexcept {
     return std::any_of(outputs_.begin(), outputs_.end(),
-                       [&](const Output& output) { return overlap(output.target.view(), View::of(mat)); });
+                       [&](const Output& output) { return overlap(output.target.view(), pixels); });
+}
+
+bool DeferredWork::overlaps_input(const View& pixels) const noexcept {
+    return std::any_of(inputs_.begin(), inputs_.end(),
+                       [&](const View& input) { return overlap(input, pixels); });
+}
+
+bool DeferredWork::touches(const View& pixels) const noexcept {
+    return overlaps_output(pixels) || overlaps_input(pixels);
+}
+
+void DeferredWork::note_input(const Mat& input) {
+    inputs_.push_back(View::of(input));
+    const Storage* storage = Access::storage(input);
+    if (storage == nullptr || std::find(held_.begin(), held_.end(), storage) != held_.end()) return;
+    held_.push_back(storage);
+    held_bytes_ += std::max(storage->block().bytes, inputs_.back().bytes());
 }
 
 void DeferredWork::rewrite(int vertex) {
@@ -97,10 +118,7 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
                                           std::span<const Mat* const> targets, const Queue& queue) {
     // The memory of a dead output may already belong to another image.
     std::erase_if(outputs_, [](const Output& output) { return output.target.expired(); });
-    if (outputs_.empty()) {
-        inputs_.clear();
-        nodes_ = 0;
-    }
+    if (outputs_.empty()) clear();
     graph_.read(roots, queue.device.is_cuda());
     struct Cleanup {
         std::vector<Rewritten>& rewritten;
@@ -112,7 +130,7 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
     bool partly_overlaps = false;
     const auto look_at = [&](const Mat& mat) {
         fusible &= mat.memory() != Memory::host && queue.reaches(mat);
-        if (!overlaps_output(mat)) return;
+        if (!overlaps_output(View::of(mat))) return;
         related = true;
         partly_overlaps |= output_at(mat) == nullptr;
     };
@@ -127,21 +145,20 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
 
     if (!fusible) {
         for (const Mat* target : targets) {
-            const auto is_spoiled = [&](const View& input) { return overlap(input, View::of(*target)); };
             // A call that blocks for its output tells the caller that earlier work is done.
-            related |=
-                target->memory() == Memory::host || std::any_of(inputs_.begin(), inputs_.end(), is_spoiled);
+            related |= target->memory() == Memory::host || overlaps_input(View::of(*target));
         }
         return related && !empty() ? Verdict::conflicts : Verdict::independent;
     }
     if (partly_overlaps || outputs_.size() + targets.size() > max_outputs ||
-        nodes_ + graph_.nodes().size() > max_deferred_nodes) {
+        nodes_ + graph_.nodes().size() > max_deferred_nodes ||
+        (held_.size() >= max_held_images && held_bytes_ > max_held_bytes)) {
         return Verdict::conflicts;
     }
 
     nodes_ += graph_.nodes().size();
     for (const ir::Node* node : graph_.nodes()) {
-        if (node->op == Op::load && output_at(node->mat) == nullptr) inputs_.push_back(View::of(node->mat));
+        if (node->op == Op::load && output_at(node->mat) == nullptr) note_input(node->mat);
     }
     for (std::size_t i = 0; i < targets.size(); ++i) {
         const Rewritten& root = rewritten_[graph_.structure().roots[i]];
@@ -156,16 +173,22 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
     return Verdict::deferred;
 }
 
-void DeferredWork::take(std::vector<Expr>& values, std::vector<Mat>& targets) {
+void DeferredWork::list(std::vector<Expr>& values, std::vector<Mat>& targets) const {
     values.reserve(outputs_.size());
     targets.reserve(outputs_.size());
-    for (Output& output : outputs_) {
+    for (const Output& output : outputs_) {
         if (std::optional<Mat> target = output.target.lock()) {
             targets.push_back(std::move(*target));
-            values.push_back(std::move(output.value));
+            values.push_back(output.value);
         }
     }
+}
+
+void DeferredWork::clear() noexcept {
     outputs_.clear();
+    inputs_.clear();
+    held_.clear();
+    held_bytes_ = nodes_ = 0;
 }
 
 }  // namespace pixfuse::detail

@@ -20,8 +20,11 @@ public:
                   const Queue& queue);
 
     bool empty() const noexcept { return outputs_.empty(); }
-    /// Moves out the outputs that someone can still read.
-    void take(std::vector<Expr>& values, std::vector<Mat>& targets);
+    /// Whether the deferred work reads or writes any of these pixels.
+    bool touches(const View& pixels) const noexcept;
+    /// Appends the outputs that someone can still read.
+    void list(std::vector<Expr>& values, std::vector<Mat>& targets) const;
+    void clear() noexcept;
 
     /// The nodes of the call that was offered last.
     std::span<const ir::Node* const> offered() const noexcept { return graph_.nodes(); }
@@ -40,11 +43,15 @@ private:
     };
 
     Output* output_at(const Mat& mat) noexcept;
-    bool overlaps_output(const Mat& mat) const noexcept;
+    bool overlaps_output(const View& pixels) const noexcept;
+    bool overlaps_input(const View& pixels) const noexcept;
+    void note_input(const Mat& input);
     void rewrite(int vertex);
 
     std::vector<Output> outputs_;
     std::vector<View> inputs_;
+    std::vector<const Storage*> held_;  ///< The memory of the inputs, which the outputs' values keep alive.
+    std::size_t held_bytes_ = 0;
     std::size_t nodes_ = 0;
     ir::Graph graph_;
     std::vector<Rewritten> rewritten_;

@@ -1,7 +1,8 @@
-#include "core/counters.hpp"
+#include <pixfuse/diagnostics.hpp>
+
 #include "core/fail.hpp"
 #include "core/os.hpp"
-#include "runtime/stream_state.hpp"
+#include "runtime/backend.hpp"
 
 namespace pixfuse {
 namespace {
@@ -22,29 +23,13 @@ Device choose_default_device() {
         }
     }
     const std::vector<Device> usable = devices();
-    return usable.size() > 1 ? usable[1] : usable[0];
-}
-
-/// The device that memory of this kind belongs to, which is known to exist.
-Device owner_of(std::string_view operation, Memory memory, std::optional<Device> device) {
-    detail::check_enum(operation, "kind of memory", memory, Memory::device);
-    if (memory == Memory::host) return Device::cpu();
-    if (!device) return default_device();
-    detail::backend_of(*device);
-    return *device;
-}
-
-class ForeignBlock final : public detail::Block {
-public:
-    ForeignBlock(void* pixels, std::shared_ptr<void> owner) : owner_(std::move(owner)) {
-        data = static_cast<std::byte*>(pixels);
+    if (usable.size() > 1) return usable[1];
+    if (cuda::is_present()) {
+        detail::warn(text("running on the CPU, because ", cuda::obstacle(0), ". Set ", device_variable,
+                          "=cpu to choose that without this warning."));
     }
-
-    bool foreign() const noexcept override { return true; }
-
-private:
-    std::shared_ptr<void> owner_;
-};
+    return Device::cpu();
+}
 
 }  // namespace
 
@@ -90,35 +75,6 @@ std::string describe_system() {
         report += text("default device: none (", error.what(), ")\n");
     }
     return report + cuda::describe_installation();
-}
-
-Mat::Mat(Size size, Type type, Memory memory, std::optional<Device> device) {
-    detail::check_shape("Mat", size, type);
-    const Device owner = owner_of("Mat", memory, device);
-    std::shared_ptr<detail::Storage> storage;
-    if (const std::size_t bytes = detail::image_bytes(size, type); bytes > 0) {
-        storage = std::make_shared<detail::Storage>(memory == Memory::host
-                                                        ? detail::allocate_host(bytes)
-                                                        : detail::backend_of(owner).allocate(memory, bytes));
-        ++detail::tally().allocations;
-    }
-    *this = detail::Access::make_mat(std::move(storage), size, type, memory, owner);
-}
-
-Mat Mat::wrap(const void* pixels, Size size, Type type, std::size_t step, Memory memory,
-              std::optional<Device> device, std::shared_ptr<void> owner) {
-    constexpr std::string_view operation = "wrap";
-    void* data = const_cast<void*>(pixels);
-    step = detail::checked_view(data, size, type, step).step;
-    std::shared_ptr<detail::Storage> storage;
-    if (owner)
-        storage = std::make_shared<detail::Storage>(std::make_shared<ForeignBlock>(data, std::move(owner)));
-    Mat mat =
-        detail::Access::make_mat(std::move(storage), size, type, memory, owner_of(operation, memory, device));
-    mat.data_ = static_cast<std::byte*>(data);
-    mat.step_ = step;
-    mat.borrowed_ = true;
-    return mat;
 }
 
 }  // namespace pixfuse

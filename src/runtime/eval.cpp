@@ -91,35 +91,39 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
     check_apart(assignments);
 
     detail::StreamState& state = Access::state(stream);
-    state.queue_for(operation);
-    const std::lock_guard lock(state.mutex);
-    struct Cleanup {
-        detail::StreamState& state;
-        ~Cleanup() {
-            state.values.clear();
-            state.fresh_targets.clear();
-            state.roots.clear();
-            state.targets.clear();
-        }
-    } const cleanup{state};
-    state.begin_call();
+    std::vector<Mat> fresh_targets;  // They serve again if the call has to start over.
+    state.call(operation, [&] {
+        struct Cleanup {
+            detail::StreamState& state;
+            ~Cleanup() {
+                state.values.clear();
+                state.roots.clear();
+                state.targets.clear();
+            }
+        } const cleanup{state};
+        state.evaluator.follow_capture();
 
-    state.fresh_targets.reserve(assignments.size());  // `targets` points into it.
-    for (const Assignment& assignment : assignments) {
-        const ir::Node* value = Access::node(Access::value(assignment));
-        const Mat* target = &Access::target(assignment);
-        if (!is_reused(assignment))
-            target = &state.fresh_targets.emplace_back(replacement(*target, *value, state));
-        if (target->empty()) continue;
-        if (Access::mask(assignment).defined())
-            value = Access::node(state.values.emplace_back(masked(assignment)));
-        state.roots.push_back(value);
-        state.targets.push_back(target);
-    }
-    if (!state.roots.empty()) state.submit(state.roots, state.targets);
+        std::size_t fresh = 0;
+        for (const Assignment& assignment : assignments) {
+            const ir::Node* value = Access::node(Access::value(assignment));
+            const Mat* target = &Access::target(assignment);
+            if (!is_reused(assignment)) {
+                fresh_targets.reserve(assignments.size());  // `targets` points into it.
+                if (fresh == fresh_targets.size())
+                    fresh_targets.push_back(replacement(*target, *value, state));
+                target = &fresh_targets[fresh++];
+            }
+            if (target->empty()) continue;
+            if (Access::mask(assignment).defined())
+                value = Access::node(state.values.emplace_back(masked(assignment)));
+            state.roots.push_back(value);
+            state.targets.push_back(target);
+        }
+        if (!state.roots.empty()) state.submit(state.roots, state.targets);
+    });
 
     // Only now, so that a failed call leaves the caller's Mats as they were.
-    auto fresh = state.fresh_targets.begin();
+    auto fresh = fresh_targets.begin();
     for (const Assignment& assignment : assignments) {
         if (!is_reused(assignment)) *Access::replaceable(assignment) = std::move(*fresh++);
     }

@@ -8,8 +8,7 @@
 namespace pixfuse::detail {
 namespace {
 
-constexpr std::size_t max_cached_plans = 1024;
-constexpr std::size_t max_cached_vertices = 1 << 20;
+constexpr std::size_t recent_plan_slots = 128;
 constexpr int arena_bytes = 32 << 10;
 constexpr std::size_t arena_alignment = 256;
 
@@ -20,6 +19,12 @@ Mat host_image(const View& view) {
 /// Whether the last step that reads an input may write an output that overlaps it.
 bool may_overwrite(const Buffer& input, const View& read, const View& written) {
     return input.read_in_place && coincide(read, written);
+}
+
+/// Stands for a temporary that does not exist yet.
+View like_a_temporary(Size size, Type type) {
+    alignas(arena_alignment) static std::byte stand_in{};
+    return View::continuous_at(&stand_in, size, type);
 }
 
 PrimitiveCall primitive_call(const ir::Node& node, std::span<const View> views) {
@@ -51,7 +56,8 @@ void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat*
     }
 
     graph_.read(roots, queue_->device.is_cuda());
-    Plan& plan = plan_for(graph_.structure());
+    RecentPlan& recent = plan_for(graph_.structure());
+    const Plan& plan = recent.planned->plan;
     in_place_ = touches_host_ = false;
     if (run_as_one_kernel(plan, targets)) return;
 
@@ -64,24 +70,20 @@ void Evaluator::run(std::span<const ir::Node* const> roots, std::span<const Mat*
     in_place_ = false;
     place_inputs(plan);
     place_outputs(plan, targets);
-    if (!plan.announced) announce(plan);
+    expect(recent, targets);
+    stage_inputs(plan);
     for (int index = 0; index < std::ssize(plan.steps); ++index) run_step(plan, plan.steps[index], index);
     deliver_outputs(targets);
 }
 
-Plan& Evaluator::plan_for(const ir::Structure& structure) {
+Evaluator::RecentPlan& Evaluator::plan_for(const ir::Structure& structure) {
     const std::uint64_t fingerprint = structure.fingerprint();
-    if (const auto cached = plans_.find(fingerprint);
-        cached != plans_.end() && cached->second.structure == structure) {
-        return cached->second.plan;
-    }
-    if (plans_.size() >= max_cached_plans || planned_vertices_ > max_cached_vertices) {
-        plans_.clear();
-        planned_vertices_ = 0;
-    }
-    planned_vertices_ += structure.vertices.size();
-    return plans_.insert_or_assign(fingerprint, CachedPlan{structure, make_plan(structure)})
-        .first->second.plan;
+    if (recent_plans_.empty()) recent_plans_.resize(recent_plan_slots);
+    RecentPlan& recent = recent_plans_[(fingerprint ^ fingerprint >> 32) % recent_plan_slots];
+    if (!recent.planned || recent.planned->structure != structure)
+        recent = {plans_.get(structure, fingerprint)};
+    plans_.note_use(*recent.planned);
+    return recent;
 }
 
 void Evaluator::log_use(Mat owner, Role role) {
@@ -116,8 +118,8 @@ void Evaluator::check_recordable(std::span<const ir::Node* const> roots,
 }
 
 // The usual call, which needs no temporary. False, with nothing done, for any other.
-bool Evaluator::run_as_one_kernel(Plan& plan, std::span<const Mat* const> targets) {
-    Step& step = plan.steps.front();
+bool Evaluator::run_as_one_kernel(const Plan& plan, std::span<const Mat* const> targets) {
+    const Step& step = plan.steps.front();
     if (plan.steps.size() > 1 || step.is_primitive()) return false;
     bool resident = true;
     views_.clear();
@@ -137,7 +139,7 @@ bool Evaluator::run_as_one_kernel(Plan& plan, std::span<const Mat* const> target
         }
     }
     if (!resident) return run_in_bands(plan, targets);
-    launch(step, graph_.node(step.vertex).size, views_);
+    queue_->launch(step.kernel, arguments_of(step, graph_.node(step.vertex).size, views_), touches_host_);
     only_step_ = &step;
     return true;
 }
@@ -163,9 +165,9 @@ bool Evaluator::repeat(const CallName& name) {
 }
 
 // From host memory to host memory, if the one kernel works pixel by pixel.
-bool Evaluator::run_in_bands(Plan& plan, std::span<const Mat* const> targets) {
+bool Evaluator::run_in_bands(const Plan& plan, std::span<const Mat* const> targets) {
     using Operand = Transfers::Operand;
-    Step& step = plan.steps.front();
+    const Step& step = plan.steps.front();
     const auto on_host = [](const Mat* mat) { return mat->memory() == Memory::host; };
     if (std::none_of(targets.begin(), targets.end(), on_host) || queue_->transfers() == nullptr ||
         step.program.reduces() || step.program.needs_coordinates()) {
@@ -181,20 +183,38 @@ bool Evaluator::run_in_bands(Plan& plan, std::span<const Mat* const> targets) {
                                                              : Operand::host_output});
     }
     const auto is_uploaded = [](const Operand& operand) { return operand.role == Operand::host_input; };
-    return std::any_of(operands.begin(), operands.end(), is_uploaded) &&
-           queue_->transfers()->run_in_bands(
-               operands, [&](std::span<const View> band) { launch(step, band[0].size, band); });
+    if (std::none_of(operands.begin(), operands.end(), is_uploaded)) return false;
+    Forecast::Launch band{step.kernel, operands[0].view.size};
+    for (const auto& [view, role] : operands)
+        band.views.push_back(role == Operand::resident ? view : like_a_temporary(view.size, view.type));
+    return queue_->transfers()->run_in_bands(
+        operands, [&] { queue_->expect({{band}}); },
+        [&](std::span<const View> views) {
+            launch_midway(step.kernel, arguments_of(step, views[0].size, views));
+        });
 }
 
-void Evaluator::launch(Step& step, Size domain, std::span<const View> views) {
+Arguments Evaluator::arguments_of(const Step& step, Size domain, std::span<const View> views) {
     payloads_.clear();
     for (const int vertex : step.payload_vertices) payloads_.push_back(graph_.node(vertex).payload);
-    queue_->launch(kernel_of(step), {domain, views, payloads_, in_place_}, touches_host_);
+    return {domain, views, payloads_, in_place_};
+}
+
+// The call can't start over once it has done something. It has made sure of its kernels, but one that it did
+// not foresee is loaded here.
+void Evaluator::launch_midway(const KernelRef& kernel, const Arguments& arguments) {
+    try {
+        queue_->launch(kernel, arguments, touches_host_);
+    } catch (const Unloaded& unloaded) {
+        unloaded.load();
+        queue_->launch(kernel, arguments, touches_host_);
+    }
 }
 
 void Evaluator::place_temporary(Place& place, Size size, Type type) {
     const std::size_t bytes = round_up(image_bytes(size, type), arena_alignment);
     if (bytes > arena_bytes - arena_used_) {
+        queue_->reclaimer.admit(*queue_);  // A long plan drops temporaries as it goes.
         place.temporary = allocate(size, type);
         place.view = View::of(place.temporary);
         return;
@@ -210,8 +230,16 @@ void Evaluator::place_inputs(const Plan& plan) {
         const Mat& input = graph_.node(plan.buffers[index].vertex).mat;
         note_use(input, Role::reader);
         touches_host_ |= input.memory() == Memory::host;
-        places_[index].view = View::of(input);
-        if (queue_->reaches(input) && suits(places_[index].view, plan.buffers[index].packing)) continue;
+        // Any other is copied to a temporary.
+        if (queue_->reaches(input) && suits(View::of(input), plan.buffers[index].packing))
+            places_[index].view = View::of(input);
+    }
+}
+
+void Evaluator::stage_inputs(const Plan& plan) {
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        if (!plan.buffers[index].is_input || places_[index].view.data != nullptr) continue;
+        const Mat& input = graph_.node(plan.buffers[index].vertex).mat;
         place_temporary(places_[index], input.size(), input.type());
         copy_in(input, places_[index].view);
     }
@@ -228,7 +256,7 @@ void Evaluator::place_outputs(const Plan& plan, std::span<const Mat* const> targ
         touches_host_ |= target.memory() == Memory::host;
         for (std::size_t index = targets.size(); index < places_.size() && !place.detoured; ++index) {
             const Buffer& input = plan.buffers[index];
-            if (!input.is_input || input.last_read_at < written_at ||
+            if (!input.is_input || input.last_read_at < written_at || places_[index].view.data == nullptr ||
                 !overlap(places_[index].view, place.view))
                 continue;
             in_place_ = true;
@@ -244,10 +272,11 @@ void Evaluator::place_outputs(const Plan& plan, std::span<const Mat* const> targ
 void Evaluator::place_in_inbox(Place& place, const Buffer& buffer, const Mat& target) {
     Transfers* transfers = queue_->transfers();
     const std::size_t bytes = round_up<std::size_t>(image_bytes(target.size(), target.type()), 16);
-    if (transfers == nullptr || bytes > Transfers::inbox_bytes - inbox_used_) return;
+    if (transfers == nullptr || bytes > Transfers::inbox_bytes - inbox_used_ ||
+        !transfers->host_may_touch(View::of(target)))
+        return;
     place.in_inbox = View::continuous_at(transfers->inbox() + inbox_used_, target.size(), target.type());
     inbox_used_ += bytes;
-    tally().bytes_downloaded += place.in_inbox.bytes();
     // Reading it there would be slow, for a later kernel or for a library.
     if (buffer.last_read_at < 0 && buffer.packing == Packing::any) place.view = place.in_inbox;
 }
@@ -260,33 +289,67 @@ void Evaluator::deliver_outputs(std::span<const Mat* const> targets) {
     if (inbox_used_ > 0) queue_->transfers()->await_inbox();
     for (std::size_t output = 0; output < targets.size(); ++output) {
         const View& arrived = places_[output].in_inbox;
-        if (arrived.data != nullptr) copy_bytes(arrived, View::of(*targets[output]), 0, arrived.bytes());
+        if (arrived.data == nullptr) continue;
+        copy_bytes(arrived, View::of(*targets[output]), 0, arrived.bytes());
+        tally().bytes_downloaded += arrived.bytes();
     }
 }
 
-void Evaluator::announce(Plan& plan) {
-    alignas(arena_alignment) static std::byte stand_in{};
+// Which kernels a plan takes depends on its images' sizes and alignments, so each such layout is checked
+// once.
+void Evaluator::expect(RecentPlan& recent, std::span<const Mat* const> targets) {
+    const Plan& plan = recent.planned->plan;
+    std::uint64_t layout = 1;
+    const auto mix = [&layout](std::uint64_t word) {
+        layout = (layout ^ layout >> 32 ^ word) * 0x9E3779B97F4A7C15;
+    };
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        const Buffer& buffer = plan.buffers[index];
+        const Size size = graph_.node(buffer.vertex).size;
+        mix(static_cast<std::uint64_t>(size.width) << 32 | static_cast<std::uint64_t>(size.height));
+        if (!buffer.is_input && buffer.output < 0) continue;
+        const Mat& mat = mat_of(buffer, targets);
+        mix(mat.step() << 8 | View::of(mat).begin() % 16 << 4 | (queue_->reaches(mat) ? 2 : 0) |
+            (places_[index].view.data != nullptr ? 1 : 0));
+    }
+    auto& ready = recent.ready_layouts;
+    if (std::find(ready.begin(), ready.end(), layout) != ready.end()) return;
+    queue_->expect(forecast(plan, targets));
+    ready[recent.layouts_seen++ % ready.size()] = layout;
+}
+
+Forecast Evaluator::forecast(const Plan& plan, std::span<const Mat* const> targets) const {
     Forecast forecast;
-    for (Step& step : plan.steps) {
-        std::vector<View> views;
-        for (const int buffer : step.buffers) {
-            const ir::Node& value = graph_.node(plan.buffers[buffer].vertex);
-            const View& placed = places_[buffer].view;
-            views.push_back(placed.data != nullptr ? placed
-                                                   : View::continuous_at(&stand_in, value.size, value.type));
-        }
+    const auto view_of = [&](std::size_t index) {
+        const ir::Node& value = graph_.node(plan.buffers[index].vertex);
+        return places_[index].view.data != nullptr ? places_[index].view
+                                                   : like_a_temporary(value.size, value.type);
+    };
+    for (const Step& step : plan.steps) {
+        std::vector<View> views(step.buffers.size());
+        std::transform(step.buffers.begin(), step.buffers.end(), views.begin(), view_of);
         const ir::Node& node = graph_.node(step.vertex);
         if (step.is_primitive()) {
             forecast.primitives.push_back(primitive_call(node, views));
         } else {
-            forecast.launches.push_back({kernel_of(step).get(), node.size, std::move(views)});
+            forecast.launches.push_back({step.kernel, node.size, std::move(views)});
         }
     }
-    queue_->expect(forecast);
-    plan.announced = true;
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        const Buffer& buffer = plan.buffers[index];
+        const Place& place = places_[index];
+        if (place.view.data != nullptr || (!buffer.is_input && buffer.output < 0)) continue;
+        if (const Mat& mat = mat_of(buffer, targets); queue_->reaches(mat)) {
+            forecast.launches.push_back(buffer.is_input ? copying(View::of(mat), view_of(index))
+                                                        : copying(view_of(index), View::of(mat)));
+        } else if (place.in_inbox.data != nullptr) {
+            forecast.launches.push_back(copying(view_of(index), place.in_inbox));
+        }
+    }
+    return forecast;
 }
 
-void Evaluator::run_step(const Plan& plan, Step& step, int index) {
+void Evaluator::run_step(const Plan& plan, const Step& step, int index) {
     views_.clear();
     for (const int buffer : step.buffers) {
         Place& place = places_[buffer];
@@ -301,7 +364,7 @@ void Evaluator::run_step(const Plan& plan, Step& step, int index) {
     if (step.is_primitive()) {
         queue_->run(primitive_call(node, views_), touches_host_);
     } else {
-        launch(step, node.size, views_);
+        launch_midway(step.kernel, arguments_of(step, node.size, views_));
     }
 
     bool fills_inbox = false;
@@ -337,20 +400,15 @@ void Evaluator::deliver(const View& source, const Mat& target) {
     bridge.synchronize();
 }
 
-void Evaluator::copy_by_kernel(View source, View target) {
-    const Type element(source.type.depth);
-    auto& kernel = copy_kernels_[static_cast<int>(element.depth)];
-    if (!kernel) {
-        ir::Program program;
-        program.code = {{.type = element, .view = 0}};
-        program.stores = {{.value = 0, .view = 1}};
-        program.views = 2;
-        kernel = queue_->prepare(program);
-    }
+Forecast::Launch Evaluator::copying(View source, View target) const {
     source.size.width = target.size.width = source.row_elements();
-    source.type = target.type = element;
-    const std::array views{source, target};
-    queue_->launch(kernel, {source.size, views, {}}, touches_host_);
+    source.type = target.type = source.type.depth;
+    return {plans_.copy_kernel(source.type.depth), source.size, {source, target}};
+}
+
+void Evaluator::copy_by_kernel(const View& source, const View& target) {
+    const Forecast::Launch copy = copying(source, target);
+    launch_midway(copy.kernel, {copy.domain, copy.views, {}});
 }
 
 }  // namespace pixfuse::detail

@@ -1,18 +1,19 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 
-#include "runtime/plan.hpp"
+#include "runtime/plan_cache.hpp"
 #include "runtime/shortcuts.hpp"
 
 namespace pixfuse::detail {
 
 /// Runs expressions on one queue: finds their plan, stages what the queue can't reach, and keeps outputs
-/// from spoiling inputs. It serves one thread at a time, and reuses its memory from call to call.
+/// from spoiling inputs. It serves one thread at a time, and reuses its memory from call to call. Its calls
+/// throw Unloaded, with nothing done, if they need a kernel that is not ready.
 class Evaluator {
 public:
-    explicit Evaluator(std::shared_ptr<Queue> queue) : queue_(std::move(queue)), timeline_(queue_) {}
+    explicit Evaluator(std::shared_ptr<Queue> queue)
+        : queue_(std::move(queue)), timeline_(queue_), plans_(PlanCache::of(queue_->device)) {}
 
     /// Writes each root to its target, which has its size and type. None is empty.
     void run(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
@@ -22,10 +23,23 @@ public:
     /// Runs a kept call of that name on the name's images. False, with nothing done, if there is none.
     bool repeat(const CallName& name);
 
-    /// Like run(), for slices of `whole`, `per_item` at a time, with items that are alike in one launch.
-    /// False, with nothing done, if an input overlaps `whole`.
-    bool run_batch(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets,
-                   std::size_t per_item, const Mat& whole);
+    /// The items of a batch that share a kernel.
+    struct Group {
+        PlanCache::EntryRef planned;
+        std::vector<Size> domains;
+        std::vector<View> views;
+        std::vector<ir::Payload> payloads;
+    };
+    struct Batch {
+        std::vector<Group> groups;
+        std::vector<std::size_t> alone;  ///< The first root of each item that needs a run() of its own.
+    };
+    /// Sorts roots and their targets, which are slices of `whole`, `per_item` at a time. Nothing if an input
+    /// overlaps `whole`.
+    std::optional<Batch> sort_batch(std::span<const ir::Node* const> roots,
+                                    std::span<const Mat* const> targets, std::size_t per_item,
+                                    const Mat& whole);
+    void run_group(const Group& group);
 
     /// An image for work queued from now on.
     Mat allocate(Size size, Type type);
@@ -61,34 +75,37 @@ private:
         View in_inbox;          ///< Where a small output for host memory waits for the host.
     };
 
-    struct CachedPlan {
-        ir::Structure structure;
-        Plan plan;
+    /// A plan that this stream has run of late, which it finds again without the device's lock.
+    struct RecentPlan {
+        PlanCache::EntryRef planned;
+        std::array<std::uint64_t, 4>
+            ready_layouts{};  ///< Hashes of those whose kernels are known to be loaded.
+        unsigned layouts_seen = 0;
     };
 
-    Plan& plan_for(const ir::Structure& structure);
+    RecentPlan& plan_for(const ir::Structure& structure);
     void log_use(Mat owner, Role role);
     const Mat& mat_of(const Buffer& input_or_output, std::span<const Mat* const> targets) const noexcept {
         return input_or_output.is_input ? graph_.node(input_or_output.vertex).mat
                                         : *targets[input_or_output.output];
     }
-    bool run_as_one_kernel(Plan& plan, std::span<const Mat* const> targets);
-    bool run_in_bands(Plan& plan, std::span<const Mat* const> targets);
-    const std::shared_ptr<Kernel>& kernel_of(Step& step) {
-        if (!step.kernel) step.kernel = queue_->prepare(step.program);
-        return step.kernel;
-    }
-    void launch(Step& step, Size domain, std::span<const View> views);
+    bool run_as_one_kernel(const Plan& plan, std::span<const Mat* const> targets);
+    bool run_in_bands(const Plan& plan, std::span<const Mat* const> targets);
+    Arguments arguments_of(const Step& step, Size domain, std::span<const View> views);
+    void launch_midway(const KernelRef& kernel, const Arguments& arguments);
     void place_inputs(const Plan& plan);
     void place_outputs(const Plan& plan, std::span<const Mat* const> targets);
     void place_in_inbox(Place& place, const Buffer& buffer, const Mat& target);
     void place_temporary(Place& place, Size size, Type type);
-    void announce(Plan& plan);
-    void run_step(const Plan& plan, Step& step, int index);
+    void stage_inputs(const Plan& plan);
+    void expect(RecentPlan& recent, std::span<const Mat* const> targets);
+    Forecast forecast(const Plan& plan, std::span<const Mat* const> targets) const;
+    Forecast::Launch copying(View source, View target) const;
+    void run_step(const Plan& plan, const Step& step, int index);
     void deliver_outputs(std::span<const Mat* const> targets);
     void deliver(const View& source, const Mat& target);
     void copy_in(const Mat& source, const View& target);
-    void copy_by_kernel(View source, View target);
+    void copy_by_kernel(const View& source, const View& target);
     const Stream& bridge_to(const Mat& mat);
 
     std::shared_ptr<Queue> queue_;
@@ -96,9 +113,8 @@ private:
     std::vector<Use>* use_log_ = nullptr;
 
     ir::Graph graph_;
-    std::unordered_map<std::uint64_t, CachedPlan> plans_;
-    std::size_t planned_vertices_ = 0;
-    std::array<std::shared_ptr<Kernel>, 8> copy_kernels_;  ///< By depth.
+    PlanCache& plans_;
+    std::vector<RecentPlan> recent_plans_;  ///< By fingerprint. Empty until one is needed.
 
     Shortcuts shortcuts_;
     const Step* only_step_ = nullptr;  ///< Of the last run, if that was one kernel without copies.

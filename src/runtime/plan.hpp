@@ -34,7 +34,7 @@ struct Step {
     /// The program's views, or the primitive's operands and then its result.
     std::vector<int> buffers;
     std::vector<int> payload_vertices;
-    std::shared_ptr<Kernel> kernel;  ///< Prepared by the first eval that runs the step.
+    KernelRef kernel;  ///< The program, as the PlanCache has had its device prepare it.
 
     bool is_primitive() const noexcept { return program.code.empty(); }
 };
@@ -43,7 +43,6 @@ struct Step {
 struct Plan {
     std::vector<Buffer> buffers;
     std::vector<Step> steps;
-    bool announced = false;  ///< The queue has had its Forecast.
 };
 
 /// Splits a graph into as few steps as its reductions, its primitives and the size of a kernel allow.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "runtime/cuda_interop.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace pixfuse {
@@ -11,6 +12,16 @@ using detail::Access;
 using detail::fail;
 using detail::Recording;
 using detail::StreamState;
+
+namespace {
+
+thread_local int threads_captures = 0;
+
+}  // namespace
+
+bool detail::is_capturing_thread() noexcept {
+    return threads_captures > 0;
+}
 
 Graph::Graph(std::shared_ptr<Recording> recording) noexcept : recording_(std::move(recording)) {}
 
@@ -21,13 +32,15 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
     detail::Queue& queue = state.queue_for(operation);
     auto recording = std::make_shared<Recording>(Recording{queue.device});
 
-    std::unique_lock lock(state.mutex);
-    if (state.capturing()) fail(operation, "the stream is already being captured");
-    state.flush();
-    queue.begin_capture();
-    state.set_recording(recording.get());
-    state.evaluator.log_uses(&recording->uses);
-    lock.unlock();
+    std::optional<cuda::CaptureTurn> turn;
+    if (queue.device.is_cuda()) turn.emplace(queue.device.index());
+    state.call(operation, [&] {
+        if (state.capturing()) fail(operation, "the stream is already being captured");
+        state.flush();
+        queue.begin_capture();
+        state.set_recording(recording.get());
+        state.evaluator.log_uses(&recording->uses);
+    });
 
     std::exception_ptr error;
     const auto attempt = [&error](const auto& step) {
@@ -37,13 +50,16 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
             if (!error) error = std::current_exception();
         }
     };
+    ++threads_captures;
     attempt(calls);
-    lock.lock();
-    attempt([&] { state.flush(); });
-    state.set_recording(nullptr);
-    state.evaluator.log_uses(nullptr);
-    attempt([&] { recording->replayer = queue.end_capture(); });
-    attempt([&] { state.evaluator.follow_capture(); });
+    --threads_captures;
+    attempt([&] { state.flushed_queue_for(operation); });
+    state.exclusively(operation, [&] {
+        state.set_recording(nullptr);
+        state.evaluator.log_uses(nullptr);
+        attempt([&] { recording->replayer = queue.end_capture(); });
+        attempt([&] { state.evaluator.follow_capture(); });
+    });
     if (error) std::rethrow_exception(error);
     return Graph(std::move(recording));
 }
@@ -54,22 +70,24 @@ void Graph::replay(const Stream& stream) const {
     detail::Queue& queue = state.queue_for(operation);
     if (queue.device != recording_->device)
         fail(operation, "the graph is for ", recording_->device, ", and the stream for ", queue.device);
-    const std::lock_guard lock(state.mutex);
-    if (state.capturing()) fail(operation, "the stream is being captured");
-    state.flush();
-    if (recording_->replayer) {
-        for (const auto& use : recording_->uses) state.evaluator.note_use(use);
-        return recording_->replayer->replay(queue);
-    }
-    std::vector<const ir::Node*> roots;
-    std::vector<const Mat*> targets;
-    for (const Recording::Call& call : recording_->calls) {
-        roots.clear();
-        targets.clear();
-        for (const Expr& value : call.values) roots.push_back(Access::node(value));
-        for (const Mat& target : call.targets) targets.push_back(&target);
-        state.evaluator.run(roots, targets);
-    }
+    state.call(operation, [&] {
+        if (state.capturing()) fail(operation, "the stream is being captured");
+        state.flush();
+        state.evaluator.follow_capture();
+        if (recording_->replayer) {
+            for (const auto& use : recording_->uses) state.evaluator.note_use(use);
+            return recording_->replayer->replay(queue);
+        }
+        std::vector<const ir::Node*> roots;
+        std::vector<const Mat*> targets;
+        for (const Recording::Call& call : recording_->calls) {
+            roots.clear();
+            targets.clear();
+            for (const Expr& value : call.values) roots.push_back(Access::node(value));
+            for (const Mat& target : call.targets) targets.push_back(&target);
+            state.evaluator.run(roots, targets);
+        }
+    });
 }
 
 }  // namespace pixfuse

@@ -23,7 +23,7 @@ std::optional<std::uint32_t> sharing_of(std::span<const Mat* const> images) noex
         if (images[i]->memory() != Memory::device || images[i]->device() != output.device()) return {};
         const View view = View::of(*images[i]);
         for (std::size_t j = 0; j < i; ++j) {
-            const bool same = view.data == images[j]->data() && view == View::of(*images[j]);
+            const bool same = view.data == address_of(*images[j]) && view == View::of(*images[j]);
             if (j == 0 && !same && overlap(view, View::of(output))) return {};
             sharing = 2 * sharing + (same ? 1 : 0);
         }
@@ -42,8 +42,7 @@ const Shortcuts::Shortcut* Shortcuts::find(const CallName& call) const noexcept 
     return found ? &slot.shortcut : nullptr;
 }
 
-void Shortcuts::keep(const CallName& call, const std::shared_ptr<Kernel>& kernel,
-                     const Arguments& arguments) {
+void Shortcuts::keep(const CallName& call, const KernelRef& kernel, const Arguments& arguments) {
     const std::optional<std::uint32_t> sharing = sharing_of(call.images);
     Shortcut shortcut{kernel, arguments.domain, arguments.in_place};
     if (!sharing || arguments.views.size() > shortcut.image_of_view.size() ||

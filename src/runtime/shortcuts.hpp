@@ -21,7 +21,7 @@ public:
     static constexpr std::size_t max_payloads = 6;
 
     struct Shortcut {
-        std::shared_ptr<Kernel> kernel;
+        KernelRef kernel;
         Size domain;
         bool in_place = false;
         std::uint8_t views = 0;
@@ -34,7 +34,7 @@ public:
     const Shortcut* find(const CallName& call) const noexcept;
 
     /// Keeps the launch that the call came to, if it can stand for the call. It may displace another.
-    void keep(const CallName& call, const std::shared_ptr<Kernel>& kernel, const Arguments& arguments);
+    void keep(const CallName& call, const KernelRef& kernel, const Arguments& arguments);
 
 private:
     struct Slot {

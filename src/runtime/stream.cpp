@@ -21,6 +21,7 @@ Device Stream::device() const noexcept {
     return state_->queue->device;
 }
 void* Stream::native_handle() const noexcept {
+    if (!detail::CallbackScope::active()) state_->flush_quietly();
     return state_->queue->native_handle();
 }
 bool Stream::done() const {
@@ -43,6 +44,11 @@ void Stream::wait(const Event& event) const {
 
 void Stream::call(std::function<void()> callback) const {
     if (!callback) fail("call", "the callback is empty");
+    call([callback = std::move(callback)](int /*status*/) { callback(); });
+}
+
+void Stream::call(std::function<void(int status)> callback) const {
+    if (!callback) fail("call", "the callback is empty");
     state_->live_queue_for("call").call(std::move(callback));
 }
 
@@ -63,7 +69,9 @@ bool Event::done() const {
 }
 
 void Event::synchronize() const {
-    if (marker_) usable(*marker_, "synchronize").synchronize();
+    if (!marker_) return;
+    usable(*marker_, "synchronize").synchronize();
+    detail::backend_of(marker_->device).reclaimer().collect();
 }
 
 double Event::milliseconds_since(const Event& start) const {

@@ -5,7 +5,7 @@
 
 namespace {
 
-constexpr std::string_view code = "machine code";
+constexpr std::string_view code = FAKE_MAJOR == 12 ? "machine code 12" : "machine code 13";
 constexpr std::string_view complaint = "kernel.cu(1): injected";
 
 int give(std::string_view text, char* out) {
@@ -17,7 +17,7 @@ int give(std::string_view text, char* out) {
 
 // clang-format off
 extern "C" {
-int nvrtcVersion(int* major, int* minor) { return *major = 12, *minor = 4, 0; }
+int nvrtcVersion(int* major, int* minor) { return *major = FAKE_MAJOR, *minor = 4, 0; }
 const char* nvrtcGetErrorString(int) { return "NVRTC_ERROR_COMPILATION"; }
 int nvrtcGetNumSupportedArchs(int* count) { return *count = 2, 0; }
 int nvrtcGetSupportedArchs(int* architectures) { return architectures[0] = 75, architectures[1] = 90, 0; }

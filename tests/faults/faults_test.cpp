@@ -1,82 +1,15 @@
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <fstream>
 #include <thread>
 
-#include "faults/fake.hpp"
-#include "support/backend_test.hpp"
+#include "faults/faults.hpp"
 #include "support/every_operation.hpp"
 
-// The CUDA back end over a fake driver. A process starts CUDA once, so each scenario runs in a child.
+// Failures of the driver, the compiler and the kernel cache.
 namespace pixfuse::test {
 namespace {
-
-namespace fs = std::filesystem;
-using testing::HasSubstr;
-
-constexpr int out_of_memory = 2;
-constexpr int launch_refused = 701;
-
-class Faults : public testing::Test {
-protected:
-    void SetUp() override {
-        std::string name = fs::temp_directory_path() / "pixfuse-XXXXXX";
-        folder = mkdtemp(name.data());
-        cache = folder / "cache";
-        setenv("PIXFUSE_CACHE_DIR", cache.c_str(), 1);
-        unsetenv("PIXFUSE_DEVICE");
-        use_nvrtc(true);
-    }
-    void TearDown() override { fs::remove_all(folder); }
-
-    /// Without the fake NVRTC, a file that is no NVRTC hides any real one.
-    void use_nvrtc(bool present) const {
-        if (!present)
-            fs::create_symlink(fs::path(PIXFUSE_FAKE_FOLDER) / "libcuda.so.1", folder / "libnvrtc.so.12");
-        setenv("PIXFUSE_CUDA_LIBRARY_PATH", (folder.string() + ":" + PIXFUSE_FAKE_FOLDER).c_str(), 1);
-    }
-
-    static pid_t start(const std::function<void()>& scenario) {
-        std::fflush(nullptr);
-        const pid_t child = fork();
-        if (child != 0) return child;
-        EXPECT_NO_THROW(scenario());
-        std::exit(HasFailure() ? 1 : 0);
-    }
-
-    static void finish(pid_t child) {
-        int status = -1;
-        waitpid(child, &status, 0);
-        EXPECT_EQ(status, 0);
-    }
-
-    static void in_child(const std::function<void()>& scenario) { finish(start(scenario)); }
-
-    /// Several kernels, temporaries and transfers.
-    static void pipeline(const Stream& stream) {
-        const Mat image = eval(fill({300, 200}, Depth::u8, 1), stream);
-        const Mat pinned(image.size(), Depth::u8, Memory::pinned);
-        Mat host({}, Depth::u8);
-        Mat total({}, Depth::u8);
-        const Expr value = transpose(
-            normalize(image + pinned + make_image(image.size(), Depth::u8, [](int x, int, int) { return x; }),
-                      Norm::l2));
-        eval({{host, value}, {total, sum(value)}}, stream);
-    }
-
-    static std::uint64_t compiles_of_pipeline() {
-        return cost_of([] { pipeline(Stream(Device::cuda())); }).compiles;
-    }
-
-    std::vector<fs::path> entries() const { return {fs::directory_iterator(cache), {}}; }
-
-    fs::path folder;
-    fs::path cache;
-};
 
 TEST_F(Faults, ReductionsTakeAMebibyteAtMost) {
     in_child([] {
@@ -157,7 +90,8 @@ TEST_F(Faults, EachFailingCallGivesAnErrorLeaksNothingAndIsSurvived) {
         for (const auto& [function, status, message] : faults) {
             // Fail the first call of the function, then the second, until the pipeline makes no more.
             for (int skipped = 0;; ++skipped) {
-                fake::fail(function, status, skipped);
+                // An allocation is tried twice.
+                fake::fail(function, status, skipped, std::string_view(message).starts_with("bytes") ? 2 : 1);
                 std::optional<Stream> stream;
                 const std::string error = refusal<Error>([&] { pipeline(stream.emplace()); });
                 const bool happened = fake::failed();
@@ -178,7 +112,7 @@ TEST_F(Faults, RunningOutOfMemoryHasItsOwnExceptionAndKeepsTheOutput) {
     in_child([] {
         const Stream stream;
         Mat output = eval(make_image(Depth::u8, {7}), stream);
-        fake::fail("cuMemAllocFromPoolAsync", out_of_memory);
+        fake::fail("cuMemAllocFromPoolAsync", out_of_memory, 0, 2);
         EXPECT_EQ(refusal<OutOfMemoryError>([&] {
                       eval({{output, fill({10, 10}, Depth::f32, 0)}}, stream);
                   }),
@@ -210,25 +144,27 @@ TEST_F(Faults, AnEvalCompilesJustItsOwnKernelsBeforeItLaunchesAny) {
     };
     in_child([&] {
         const Stream stream;
-        fake::fail("cuModuleLoadData", out_of_memory);
-        EXPECT_THROW(evaluate(stream), OutOfMemoryError);
-        const int compiled = fake::calls("nvrtcCompileProgram");
-        EXPECT_GE(compiled, 10);
-        EXPECT_EQ(fake::calls("cuLaunchKernelEx"), 0);
+        int compiled = 0;
+        fake::during("cuLaunchKernelEx", [&] {
+            if (compiled == 0) compiled = fake::calls("nvrtcCompileProgram");
+        });
         evaluate(stream);
-        EXPECT_EQ(fake::calls("nvrtcCompileProgram"), compiled + 1);  // The one that was lost.
+        EXPECT_GE(compiled, 10);
+        EXPECT_EQ(fake::calls("nvrtcCompileProgram"), compiled);
+        EXPECT_LE(compiled, fake::calls("cuLaunchKernelEx"));
         EXPECT_EQ(std::ssize(entries()), compiled);
     });
 }
 
 TEST_F(Faults, AnOldOrBrokenDriverLeavesTheCpu) {
     const auto expect_cpu = [](const char* why) {
-        EXPECT_EQ(default_device(), Device::cpu());
+        setenv("PIXFUSE_DEVICE", "cpu", 1);
+        EXPECT_THAT(devices(), testing::ElementsAre(Device::cpu()));
         EXPECT_THAT(describe_system(), HasSubstr(why));
         EXPECT_THAT(refusal<DeviceError>([] { return Stream(Device::cuda()); }), HasSubstr(why));
     };
     in_child([&] {
-        fake::set_driver_version(11080);
+        fake::machine().driver_version = 11080;
         expect_cpu("the NVIDIA driver is too old: it supports CUDA 11.8");
     });
     in_child([&] {
@@ -338,9 +274,10 @@ TEST_F(Faults, AWarmedCacheWorksWithoutNvrtc) {
         EXPECT_REFUSED(warm_cache({.recording = folder}), "has no kernels of this release");
         EXPECT_REFUSED(warm_cache({.architecture = 9}), "needs sm_75 or later");
     });
-    use_nvrtc(false);
+    hide_nvrtc("12");
     const auto written = fs::last_write_time(cache);
     in_child([] {
+        setenv("PIXFUSE_DEVICE", "cuda", 1);
         const Stream stream;
         const Mat image({64, 64}, {Depth::u8, 3}, Memory::device);
         EXPECT_EQ(stream.device(), Device::cuda());
@@ -350,11 +287,9 @@ TEST_F(Faults, AWarmedCacheWorksWithoutNvrtc) {
                     HasSubstr("not in the cache, and NVRTC is missing"));
     });
     EXPECT_EQ(fs::last_write_time(cache), written);
-    fs::remove_all(cache);
-    in_child([] {
-        EXPECT_EQ(default_device(), Device::cpu());
-        EXPECT_THAT(describe_system(),
-                    HasSubstr("NVRTC is missing, and the cache has no kernels for this GPU"));
+    in_child([] {  // The default device must run every expression.
+        EXPECT_THAT(warnings_of([] { EXPECT_EQ(default_device(), Device::cpu()); }),
+                    HasSubstr("NVRTC is missing"));
     });
 }
 
@@ -390,6 +325,7 @@ TEST_F(Faults, ManyThreadsCompileOnceAndLeakNothing) {
             });
         }
         threads.clear();
+        shared.synchronize();
         trim_memory();
         trim_memory();  // What callbacks let go of takes a second pass.
         EXPECT_EQ(fake::calls("nvrtcCompileProgram"), compiles + 1);

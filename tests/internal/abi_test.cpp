@@ -43,8 +43,8 @@ std::string shape_of(Result (* /*function*/)(Parameters...)) {
         << #name;
 
 TEST(Abi, FunctionsHaveTheHeadersSymbolsAndParameters){
-    PIXFUSE_DRIVER_API(CHECK_ROW) PIXFUSE_NVRTC_API(CHECK_ROW) PIXFUSE_CUBLAS_API(CHECK_ROW)
-        PIXFUSE_CUFFT_API(CHECK_ROW)}
+    PIXFUSE_DRIVER_API(CHECK_ROW) PIXFUSE_OPTIONAL_DRIVER_API(CHECK_ROW) PIXFUSE_NVRTC_API(CHECK_ROW)
+        PIXFUSE_CUBLAS_API(CHECK_ROW) PIXFUSE_CUFFT_API(CHECK_ROW)}
 
 TEST(Abi, StructuresHaveTheHeadersLayout) {
     EXPECT_EQ(sizeof(Copy2D), sizeof(CUDA_MEMCPY2D));
@@ -52,6 +52,14 @@ TEST(Abi, StructuresHaveTheHeadersLayout) {
     EXPECT_EQ(offsetof(Copy2D, target.address), offsetof(CUDA_MEMCPY2D, dstDevice));
     EXPECT_EQ(offsetof(Copy2D, target.pitch), offsetof(CUDA_MEMCPY2D, dstPitch));
     EXPECT_EQ(offsetof(Copy2D, rows), offsetof(CUDA_MEMCPY2D, Height));
+    EXPECT_EQ(sizeof(PeerCopy), sizeof(CUDA_MEMCPY3D_PEER));
+    EXPECT_EQ(offsetof(PeerCopy, source.memory_type), offsetof(CUDA_MEMCPY3D_PEER, srcMemoryType));
+    EXPECT_EQ(offsetof(PeerCopy, source.address), offsetof(CUDA_MEMCPY3D_PEER, srcDevice));
+    EXPECT_EQ(offsetof(PeerCopy, target.context), offsetof(CUDA_MEMCPY3D_PEER, dstContext));
+    EXPECT_EQ(offsetof(PeerCopy, target.rows), offsetof(CUDA_MEMCPY3D_PEER, dstHeight));
+    EXPECT_EQ(offsetof(PeerCopy, layers), offsetof(CUDA_MEMCPY3D_PEER, Depth));
+    EXPECT_EQ(sizeof(AccessRule), sizeof(CUmemAccessDesc));
+    EXPECT_EQ(offsetof(AccessRule, flags), offsetof(CUmemAccessDesc, flags));
     EXPECT_EQ(sizeof(PoolProperties), sizeof(CUmemPoolProps));
     EXPECT_EQ(offsetof(PoolProperties, location_id), offsetof(CUmemPoolProps, location.id));
     EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
@@ -66,6 +74,17 @@ TEST(Abi, ConstantsHaveTheHeadersValues) {
         {out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
         {not_ready, CUDA_ERROR_NOT_READY},
         {capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED},
+        {stub_library, CUDA_ERROR_STUB_LIBRARY},
+        {no_device, CUDA_ERROR_NO_DEVICE},
+        {capture_unsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED},
+        {capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT},
+        {attribute_integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED},
+        {attribute_uses_host_page_tables, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES},
+        {stream_per_thread, static_cast<int>(pointer(CU_STREAM_PER_THREAD))},
+        {pool_reserved_bytes, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT},
+        {access_read_write, CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+        {memory_device, CU_MEMORYTYPE_DEVICE},
+        {pointer_is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED},
         {memory_host, CU_MEMORYTYPE_HOST},
         {pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE},
         {capture_none, CU_STREAM_CAPTURE_STATUS_NONE},

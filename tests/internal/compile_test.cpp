@@ -103,7 +103,7 @@ class Nvrtc : public testing::TestWithParam<std::tuple<int, Depth>> {
 
 protected:
     static const cuda::Compiler& compiler() {
-        static const cuda::Compiler instance(0);
+        static const cuda::Compiler instance({13, 12});
         return instance;
     }
 

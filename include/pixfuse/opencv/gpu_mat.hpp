@@ -18,7 +18,7 @@ using cv::cuda::PtrStepSzi;
 using cv::cuda::PtrSz;
 
 /// An image in device memory. Copies and views share pixels; the last of them frees those behind the queued
-/// work, without a wait unless they are from an Allocator of your own.
+/// work, your own kernels included, without a wait unless they are from an Allocator of your own.
 ///
 /// It is a cv::cuda::GpuMat inside, which is what an InputArray or OutputArray sees of it.
 class GpuMat {
@@ -174,23 +174,23 @@ public:
         return *this;
     }
 
-    // Inside a FusedScope, flush() before using a pointer.
+    // Unlike the field `data`, these first queue what a FusedScope has recorded for the pixels.
     template <class T = uchar>
     T* ptr(int y = 0) {
-        return header_.ptr<T>(y);
+        return detail::shown(header_).ptr<T>(y);
     }
     template <class T = uchar>
     const T* ptr(int y = 0) const {
-        return header_.ptr<T>(y);
+        return detail::shown(header_).ptr<T>(y);
     }
-    void* cudaPtr() const noexcept { return data; }
+    void* cudaPtr() const { return detail::shown(header_).data; }
     template <class T>
     operator PtrStepSz<T>() const {
-        return header_.operator PtrStepSz<T>();
+        return detail::shown(header_).operator PtrStepSz<T>();
     }
     template <class T>
     operator PtrStep<T>() const {
-        return header_.operator PtrStep<T>();
+        return detail::shown(header_).operator PtrStep<T>();
     }
 
     cv::Size size() const { return header_.size(); }
@@ -214,8 +214,8 @@ public:
         return host;
     }
     /// For the few functions of a CUDA build that take no InputArray.
-    cv::cuda::GpuMat& header() noexcept { return header_; }
-    const cv::cuda::GpuMat& header() const noexcept { return header_; }
+    cv::cuda::GpuMat& header() { return detail::shown(header_); }
+    const cv::cuda::GpuMat& header() const { return detail::shown(header_); }
     /// The same pixels for the native API, once what a FusedScope on the null stream has recorded is done.
     pixfuse::Mat native() const {
         return detail::guarded([&] {
@@ -303,7 +303,7 @@ public:
             return rules::allocate({cols, rows}, type, Memory::device, false);
         });
         mat->refcount = detail::new_allocation(memory);
-        mat->data = memory.row<uchar>(0);
+        mat->data = reinterpret_cast<uchar*>(pixfuse::detail::address_of(memory));
         mat->step = memory.step();
         return true;
     }

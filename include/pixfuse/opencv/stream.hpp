@@ -21,8 +21,8 @@ struct Access;
 
 /// A queue of work on the calling thread's device. Copies share it, and destroying one does not block.
 ///
-/// A call on Null() comes after the work of every stream that this thread has used, that has touched the
-/// call's arguments, or whose handle the program has taken. It waits for no other.
+/// A call on Null() blocks. It comes after the work of every Stream, and of every stream that is ordered with
+/// CUDA's null stream.
 class Stream {
 public:
     using StreamCallback = void (*)(int status, void* userData);
@@ -38,7 +38,7 @@ public:
         extras_->allocator = allocator;
     }
     /// Shares the native API's stream.
-    explicit Stream(const pixfuse::Stream& native) : Stream(rules::Queue(native)) {}
+    explicit Stream(const pixfuse::Stream& native) : Stream(rules::Queue::enlisted(native)) {}
     /// Shares a CUDA build's stream. This takes as long as many calls do, so keep the result.
     Stream(const cv::cuda::Stream& other)
         : Stream(detail::guarded([&] {
@@ -63,10 +63,10 @@ public:
         detail::guarded([&] { queue_.synchronize(); });
     }
     void waitEvent(const Event& event) const;
-    /// The callback may not use CUDA or a stream. Its status is 0; after a device error it is not called.
+    /// The callback may not use CUDA or a stream. Its status is 0, or CUDA's code for a device error.
     void enqueueHostCallback(StreamCallback callback, void* userData) const {
         if (callback == nullptr) detail::refuse("enqueueHostCallback: the callback is null");
-        detail::guarded([&] { queue_.call([=] { callback(0, userData); }); });
+        detail::guarded([&] { queue_.call([=](int status) { callback(status, userData); }); });
     }
 
     /// The cudaStream_t, once what a FusedScope has recorded is on it. Null on the CPU.

@@ -17,16 +17,14 @@ Image image_of(const Mat& mat) {
 }
 
 std::uintptr_t address_of(const Image& image) {
-    return reinterpret_cast<std::uintptr_t>(image.mat.data());
+    return reinterpret_cast<std::uintptr_t>(detail::address_of(image.mat));
 }
 
 /// For the program's own kernels, which we can't see.
 std::uintptr_t expose(const Image& image) {
     Buffer& buffer = *image.buffer();
-    if (const LaneRef writer = buffer.writer;
-        writer && writer->fused_scopes > 0 && writer->captured == nullptr)
-        without_gil([&] { return writer->stream.record(); });
-    if (buffer.on_gpu()) buffer.add_guest(default_lane(image.mat.device()));
+    buffer.hand_to(nullptr);
+    if (buffer.on_gpu()) buffer.keep_guest(default_lane(image.mat.device()));
     return address_of(image);
 }
 
@@ -49,12 +47,14 @@ void bind_slot(nb::module_& m) {
                                    pinned ? Memory::pinned : Memory::device, continuous);
         }));
     });
-    m.def("borrow", [](std::uintptr_t address, int rows, int columns, int depth, int channels,
-                       std::size_t step) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        return image_of(Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels),
-                                  step, Memory::device, without_gil(rules::current_device)));
-    });
+    m.def("borrow",
+          [](std::uintptr_t address, int rows, int columns, int depth, int channels, std::size_t step) {
+              // NOLINTNEXTLINE(performance-no-int-to-ptr)
+              const Mat wrapped =
+                  Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels), step,
+                            Memory::device, without_gil(rules::current_device));
+              return image_of(detail::with_owner(wrapped, nullptr, {}));  // So that its users are known.
+          });
     m.def("reshape", [](const Image& image, int rows, int columns, int channels) {
         return Image(image.mat.reshape({columns, rows}, channels), image.buffer());
     });
@@ -73,14 +73,15 @@ void bind_slot(nb::module_& m) {
 }
 
 void bind_platform(nb::module_& m) {
-    const nb::call_guard<nb::gil_scoped_release> released;
+    const nb::call_guard<WithoutGil> released;
     m.def("make_stream", [](std::size_t flags) {
         return StreamObject{
             std::make_shared<Lane>(without_gil([&] { return rules::Queue::create(flags).native(); }))};
     });
     m.def("null_stream", [] { return StreamObject{null_lane()}; });
     m.def("block", [](const StreamObject& null) {
-        if (null_calls_block(*null.lane)) without_gil([&] { null.lane->stream.synchronize(); });
+        if (null_calls_block(*null.lane))
+            without_gil([&] { rules::as_null_call(null.lane->stream, {}, [] {}); });
     });
     m.def("gpu_count", rules::gpu_count, released);
     m.def(

@@ -21,6 +21,16 @@ Mat pixels_of(Call& call, const std::optional<Image>& image, nb::handle object) 
     return image->mat;
 }
 
+/// As Submission::run, but if it `blocks`, as one of cv::cuda's calls without a stream.
+template <class Work>
+void submit(const LaneRef& lane, const Uses& uses, bool blocks, const std::vector<rules::Output>& outputs,
+            const Work& work) {
+    if (!blocks) return Submission::run(lane, uses, work);
+    Submission submission(lane, uses);
+    without_gil([&] { rules::as_null_call(lane->stream, outputs, [&] { submission.queue(work); }); });
+    submission.copy_back();
+}
+
 /// One output of a call.
 struct Destination {
     Destination(const char* name, const rules::Result& result, nb::handle given, bool on_device)
@@ -87,18 +97,22 @@ nb::list Plan::write(nb::handle given, nb::handle stream) const {
 
     Uses uses{.reads = reads};
     std::vector<Destination> destinations;
+    std::vector<Image> reused;
     destinations.reserve(results.size());
     for (const rules::Result& result : results) {
         const std::size_t index = destinations.size();
         const nb::object item = index < nb::len(given) ? nb::object(given[index]) : nb::none();
         const Destination& destination = destinations.emplace_back(name, result, item, on_device);
         if (!destination.reused) continue;
+        if (results.size() > 1) reused.push_back(*destination.reused);
         add_once(uses.writes, destination.reused->buffer());
         if (result.mask.defined()) add_once(uses.reads, destination.reused->buffer());
     }
 
+    check_apart(name, reused);
+
     std::vector<rules::Output> outputs;
-    Submission::run(lane, uses, [&] {
+    submit(lane, uses, blocks, outputs, [&] {
         const rules::Queue queue(lane->stream);
         outputs.reserve(results.size());
         for (const rules::Result& result : results) {
@@ -111,7 +125,6 @@ nb::list Plan::write(nb::handle given, nb::handle stream) const {
                                !to.reused});
         }
         queue.write(outputs);
-        if (blocks) lane->stream.synchronize();
     });
     nb::list written;
     for (std::size_t index = 0; index < outputs.size(); ++index)
@@ -123,7 +136,8 @@ nb::tuple Plan::fetch(nb::handle stream) const {
     const LaneRef named = named_lane(name, stream);
     const LaneRef lane = named ? named : null_lane();
     Scalar numbers;
-    Submission::run(lane, {.reads = reads}, [&] { numbers = pixfuse::fetch(value, lane->stream); });
+    submit(lane, {.reads = reads}, !named && null_calls_block(*lane), {},
+           [&] { numbers = pixfuse::fetch(value, lane->stream); });
     nb::list items;
     for (const double number : numbers.values()) items.append(number);
     return nb::tuple(items);

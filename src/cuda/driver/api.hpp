@@ -15,22 +15,33 @@ enum : int {
     success = 0,
     out_of_memory = 2,
     not_ready = 600,
+    stub_library = 34,
+    no_device = 100,
+    capture_unsupported = 900,
     capture_invalidated = 901,
+    capture_implicit = 906,
 
     attribute_multiprocessors = 16,
+    attribute_integrated = 18,
     attribute_major = 75,
     attribute_minor = 76,
+    attribute_uses_host_page_tables = 100,
     attribute_pools_supported = 115,
     stream_non_blocking = 1,
+    stream_per_thread = 2,  ///< A handle.
     event_without_timing = 2,
     host_alloc_portable = 1,
     allocation_pinned = 1,
     location_device = 1,
     pool_reuse_by_internal_dependencies = 3,
     pool_release_threshold = 4,
+    pool_reserved_bytes = 5,
+    access_read_write = 3,
     memory_host = 1,
+    memory_device = 2,
     memory_unified = 4,
     pointer_memory_type = 2,
+    pointer_is_managed = 8,
     capture_none = 0,
     capture_active = 1,
     capture_mode_relaxed = 2,
@@ -64,6 +75,31 @@ struct Copy2D {
     } source, target;
     std::size_t row_bytes;
     std::size_t rows;
+};
+
+struct PeerCopy {
+    struct Side {
+        std::size_t x;
+        std::size_t y;
+        std::size_t z;
+        std::size_t level;
+        int memory_type;
+        void* host;
+        Pointer address;
+        Handle array;
+        Handle context;
+        std::size_t pitch;
+        std::size_t rows;
+    } source, target;
+    std::size_t row_bytes;
+    std::size_t rows;
+    std::size_t layers;
+};
+
+struct AccessRule {
+    int location_type;
+    int location_id;
+    int flags;
 };
 
 struct PoolProperties {
@@ -100,10 +136,12 @@ struct LaunchConfig {
     X(cuDeviceGetName, , Status(char*, int, int))                                               \
     X(cuDeviceGetAttribute, , Status(int*, int, int))                                           \
     X(cuDeviceTotalMem, _v2, Status(std::size_t*, int))                                         \
+    X(cuDeviceCanAccessPeer, , Status(int*, int, int))                                          \
     X(cuDevicePrimaryCtxRetain, , Status(Handle*, int))                                         \
     X(cuCtxGetCurrent, , Status(Handle*))                                                       \
     X(cuCtxSetCurrent, , Status(Handle))                                                        \
     X(cuCtxGetDevice, , Status(int*))                                                           \
+    X(cuCtxSynchronize, , Status())                                                             \
     X(cuCtxPushCurrent, _v2, Status(Handle))                                                    \
     X(cuCtxPopCurrent, _v2, Status(Handle*))                                                    \
     X(cuStreamCreate, , Status(Handle*, unsigned))                                              \
@@ -111,7 +149,7 @@ struct LaunchConfig {
     X(cuStreamQuery, , Status(Handle))                                                          \
     X(cuStreamSynchronize, , Status(Handle))                                                    \
     X(cuStreamWaitEvent, , Status(Handle, Handle, unsigned))                                    \
-    X(cuLaunchHostFunc, , Status(Handle, void (*)(void*), void*))                               \
+    X(cuStreamAddCallback, , Status(Handle, void (*)(Handle, Status, void*), void*, unsigned))  \
     X(cuStreamBeginCapture, _v2, Status(Handle, int))                                           \
     X(cuStreamEndCapture, , Status(Handle, Handle*))                                            \
     X(cuStreamIsCapturing, , Status(Handle, int*))                                              \
@@ -132,9 +170,13 @@ struct LaunchConfig {
     X(cuEventElapsedTime, , Status(float*, Handle, Handle))                                     \
     X(cuMemPoolCreate, , Status(Handle*, const PoolProperties*))                                \
     X(cuMemPoolSetAttribute, , Status(Handle, int, void*))                                      \
+    X(cuMemPoolGetAttribute, , Status(Handle, int, void*))                                      \
+    X(cuMemPoolSetAccess, , Status(Handle, const AccessRule*, std::size_t))                     \
     X(cuMemPoolTrimTo, , Status(Handle, std::size_t))                                           \
     X(cuMemAllocFromPoolAsync, , Status(Pointer*, std::size_t, Handle, Handle))                 \
     X(cuMemFreeAsync, , Status(Pointer, Handle))                                                \
+    X(cuMemAlloc, _v2, Status(Pointer*, std::size_t))                                           \
+    X(cuMemFree, _v2, Status(Pointer))                                                          \
     X(cuMemHostAlloc, , Status(void**, std::size_t, unsigned))                                  \
     X(cuMemFreeHost, , Status(void*))                                                           \
     X(cuMemHostRegister, _v2, Status(void*, std::size_t, unsigned))                             \
@@ -143,11 +185,18 @@ struct LaunchConfig {
     X(cuPointerGetAttributes, , Status(unsigned, int*, void**, Pointer))                        \
     X(cuMemcpyAsync, , Status(Pointer, Pointer, std::size_t, Handle))                           \
     X(cuMemcpy2DAsync, _v2, Status(const Copy2D*, Handle))                                      \
+    X(cuMemcpyPeerAsync, , Status(Pointer, Handle, Pointer, Handle, std::size_t, Handle))       \
+    X(cuMemcpy3DPeerAsync, , Status(const PeerCopy*, Handle))                                   \
     X(cuMemsetD8Async, , Status(Pointer, unsigned char, std::size_t, Handle))                   \
     X(cuModuleLoadData, , Status(Handle*, const void*))                                         \
+    X(cuModuleUnload, , Status(Handle))                                                         \
     X(cuModuleGetFunction, , Status(Handle*, Handle, const char*))                              \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, , Status(int*, Handle, int, std::size_t))    \
     X(cuLaunchKernelEx, , Status(const LaunchConfig*, Handle, void**, void**))
+
+// Drivers before CUDA 12.5 lack these.
+#define PIXFUSE_OPTIONAL_DRIVER_API(X)                                                          \
+    X(cuCtxRecordEvent, , Status(Handle, Handle))
 
 #define PIXFUSE_NVRTC_API(X)                                                                    \
     X(nvrtcVersion, , Status(int*, int*))                                                       \
@@ -204,6 +253,7 @@ template <class Signature>
 using Function = Signature*;
 
 PIXFUSE_API_TABLE(Driver, PIXFUSE_DRIVER_API);
+PIXFUSE_API_TABLE(OptionalDriver, PIXFUSE_OPTIONAL_DRIVER_API);
 PIXFUSE_API_TABLE(Nvrtc, PIXFUSE_NVRTC_API);
 PIXFUSE_API_TABLE(Cublas, PIXFUSE_CUBLAS_API);
 PIXFUSE_API_TABLE(Cufft, PIXFUSE_CUFFT_API);

@@ -39,11 +39,13 @@ void add_library_folder(const fs::path& folder) {
     added_folders().push_back(folder);
 }
 
-FoundLibrary find_library(std::string_view name, const std::vector<int>& abis) {
+FoundLibrary find_library(std::string_view name, const std::vector<int>& abis, Wheels wheels) {
     std::vector<fs::path> folders = os::split_path_list(os::environment(path_variable).value_or(""));
-    folders.insert(folders.end(), added_folders().begin(), added_folders().end());
+    const auto named = std::ssize(folders);
     folders.emplace_back();
     for (fs::path& folder : os::toolkit_folders()) folders.push_back(std::move(folder));
+    folders.insert(wheels == Wheels::first ? folders.begin() + named : folders.end(), added_folders().begin(),
+                   added_folders().end());
 
     std::string broken;
     for (const fs::path& folder : folders) {

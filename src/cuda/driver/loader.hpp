@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,14 +15,18 @@ struct FoundLibrary {
     std::string problem;  ///< What was looked for or is missing. Empty if the library is usable.
 };
 
-/// Tries each ABI version in the folders of PIXFUSE_CUDA_LIBRARY_PATH, then in the added ones, then by the
-/// system's search, then in a toolkit's folder.
-FoundLibrary find_library(std::string_view name, const std::vector<int>& abis);
+/// Where the folders of add_library_folder() come in the search.
+enum class Wheels : std::uint8_t { first, last };
+
+/// Tries each ABI version in the folders of PIXFUSE_CUDA_LIBRARY_PATH, then by the system's search, then in a
+/// toolkit's folder. The wheels' folders come before or after the last two.
+FoundLibrary find_library(std::string_view name, const std::vector<int>& abis, Wheels wheels);
 
 /// A library with its table of functions.
 template <class Table>
 struct Loaded : Table, FoundLibrary {
-    Loaded(std::string_view name, const std::vector<int>& abis) : FoundLibrary(find_library(name, abis)) {
+    Loaded(std::string_view name, const std::vector<int>& abis, Wheels wheels = Wheels::first)
+        : FoundLibrary(find_library(name, abis, wheels)) {
         if (!library) return;
         this->for_each([this]<class Function>(Function& function, const char* symbol) {
             function = reinterpret_cast<Function>(library->symbol(symbol));

@@ -10,7 +10,20 @@ namespace pixfuse::cuda {
 using detail::fail;
 using detail::text;
 
-Compiler::Compiler(int driver_version) : Loaded("nvrtc", abis_for(driver_version, 13)) {
+Target choose_target(std::span<const int> known, int gpu) {
+    // A cubin also runs on later revisions of its generation, but never passes to or from a Jetson's.
+    const auto is_jetson = [](int architecture) {
+        return architecture == 87 || architecture == 101 || architecture == 110;
+    };
+    const auto best = std::find_if(known.rbegin(), known.rend(), [&](int candidate) {
+        return candidate == gpu || (candidate < gpu && !is_jetson(candidate));
+    });
+    if (best == known.rend()) return {};
+    return {*best, *best == gpu || (*best / 10 == gpu / 10 && !is_jetson(gpu))};
+}
+
+Compiler::Compiler(const std::vector<int>& toolkits)
+    : Loaded(load_from_toolkit<api::Nvrtc>("nvrtc", 13, toolkits)) {
     if (!problem.empty()) return;
     int major = 0;
     int minor = 0;
@@ -27,15 +40,12 @@ std::string Compiler::compile(const KernelSource& source, int architecture) cons
     const std::string operation = "compile " + source.name;
     if (!problem.empty())
         fail<DeviceError>(operation, "the kernel is not in the cache, and NVRTC is missing: ", problem);
-    const auto newer = std::upper_bound(architectures.begin(), architectures.end(), architecture);
-    if (newer == architectures.begin())
-        fail<DeviceError>(operation, location, " does not support sm_", architecture);
-    const int target = *(newer - 1);
-    const bool native = target / 10 == architecture / 10;  // A cubin runs on later minor revisions too.
+    const auto [target, native] = choose_target(architectures, architecture);
+    if (target == 0) fail<DeviceError>(operation, location, " does not support sm_", architecture);
 
     const std::string target_option = text(native ? "-arch=sm_" : "-arch=compute_", target);
-    std::vector<const char*> options{target_option.c_str(), "-std=c++17", "-default-device", "--fmad=false",
-                                     "-w"};
+    std::vector<const char*> options{target_option.c_str(), "-w"};
+    options.insert(options.end(), code_options.begin(), code_options.end());
     if (os::has_stack_limit()) options.push_back("--modify-stack-limit=false");
     if (version >= 12040) options.push_back("--minimal");
     if (version >= 12090) options.push_back("--no-cache");  // It would double ours, and start CUDA.
@@ -71,7 +81,7 @@ std::string Compiler::compile(const KernelSource& source, int architecture) cons
 }
 
 const Compiler& compiler() {
-    static const Compiler& instance = *new Compiler(driver().version);
+    static const Compiler& instance = *new Compiler(toolkits_for(driver().version));
     return instance;
 }
 

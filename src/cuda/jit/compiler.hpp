@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,14 +19,29 @@ struct EmbeddedFile {
 /// The device headers, which the build copies into the library.
 std::span<const EmbeddedFile> embedded_files();
 
+/// The options that decide what code comes out, besides the architecture.
+inline constexpr std::array<const char*, 3> code_options{"-std=c++17", "-default-device", "--fmad=false"};
+
+struct Target {
+    int architecture = 0;    ///< 0 if none will do.
+    bool is_native = false;  ///< A cubin for it runs on the GPU. Otherwise the driver must translate its PTX.
+
+    friend bool operator==(Target, Target) = default;
+};
+
+/// Which of a compiler's architectures, in rising order, suits a GPU.
+Target choose_target(std::span<const int> known, int gpu);
+
 /// NVRTC. Call nothing unless `problem` is empty.
 class Compiler : public Loaded<api::Nvrtc> {
 public:
-    /// The newest that a driver of this version can run the code of; for 0, the newest.
-    explicit Compiler(int driver_version);
+    /// That of the first of these major versions of CUDA that is installed.
+    explicit Compiler(const std::vector<int>& toolkits);
 
-    /// A cubin for the architecture (90 for sm_90), or PTX if that is newer than NVRTC.
+    /// A cubin for the architecture (90 for sm_90), or PTX if NVRTC knows none that runs there.
     std::string compile(const KernelSource& source, int architecture) const;
+
+    int toolkit() const noexcept { return version / 1000; }
 
     int version = 0;                 ///< 12040 for 12.4.
     std::vector<int> architectures;  ///< Rising.

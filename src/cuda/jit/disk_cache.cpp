@@ -71,18 +71,15 @@ fs::path choose_folder() {
     return caches && os::make_private_folder(*caches / "pixfuse") ? *caches / "pixfuse" : fs::path();
 }
 
-/// Stands for the device headers and pixfuse's version.
+/// Stands for the device headers, the compiler's options and pixfuse's version.
 const std::string& release_tag() {
     static const std::string& tag = *new std::string([] {
         std::string all = version();
         for (const EmbeddedFile& file : embedded_files()) all += file.content;
+        for (const char* option : code_options) all += option;
         return digest(all).substr(0, digest_length / 2);
     }());
     return tag;
-}
-
-std::string key_prefix(int architecture) {
-    return text(release_tag(), "-sm", architecture, "-");
 }
 
 struct Content {
@@ -108,8 +105,8 @@ std::optional<Content> read_entry(const fs::path& path) {
 
 }  // namespace
 
-std::string cache_key(const KernelSource& source, int architecture) {
-    return key_prefix(architecture) + digest(source.code);
+std::string cache_key(const KernelSource& source, int architecture, int toolkit) {
+    return text(release_tag(), "-sm", architecture, "-cuda", toolkit, "-", digest(source.code));
 }
 
 std::optional<std::string> DiskCache::read(const std::string& key) const {
@@ -126,14 +123,6 @@ std::vector<KernelSource> DiskCache::sources() const {
         if (auto content = read_entry(entry.path)) sources.push_back(std::move(content->source));
     }
     return sources;
-}
-
-bool DiskCache::has_kernels_for(int architecture) const {
-    const std::vector<Entry> entries = list_entries(folder_);
-    return std::any_of(entries.begin(), entries.end(),
-                       [prefix = key_prefix(architecture)](const Entry& entry) {
-                           return entry.path.filename().string().starts_with(prefix);
-                       });
 }
 
 bool DiskCache::write(const std::string& key, const KernelSource& source, const std::string& code) {

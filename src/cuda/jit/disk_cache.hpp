@@ -9,9 +9,9 @@
 
 namespace pixfuse::cuda {
 
-/// Names the machine code of a source on one architecture. It covers the device headers and pixfuse's
-/// version, but not NVRTC's: a filled cache must work where there is none.
-std::string cache_key(const KernelSource& source, int architecture);
+/// Names the machine code of a source for one architecture, by one major version of CUDA: an older driver
+/// refuses a newer one's. It also covers the compiler's options, the device headers and pixfuse's version.
+std::string cache_key(const KernelSource& source, int architecture, int toolkit);
 
 /// Compiled kernels in a folder that any number of processes may share. It never throws: a damaged entry is
 /// a miss, and what can't be written is compiled again next time.
@@ -29,7 +29,6 @@ public:
 
     /// Of this release's entries, for any architecture.
     std::vector<KernelSource> sources() const;
-    bool has_kernels_for(int architecture) const;
 
     /// The folder and what it holds, for people.
     std::string describe() const;

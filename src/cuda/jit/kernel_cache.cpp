@@ -1,76 +1,103 @@
 #include "cuda/jit/kernel_cache.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <utility>
 
 #include "core/counters.hpp"
-#include "core/parallel.hpp"
 #include "cuda/driver/driver.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/jit/disk_cache.hpp"
 
 namespace pixfuse::cuda {
 
-KernelCache::Entry& KernelCache::entry_for(const std::string& key) {
+FunctionRef KernelCache::get(const KernelSource& source, int threads) {
+    const std::shared_ptr<Entry> entry = loaded_entry(source, threads);
+    return {entry, &entry->function};
+}
+
+FunctionRef KernelCache::find(const PrimitiveKernel& kernel) {
     const std::lock_guard lock(mutex_);
-    return entries_[key];
+    const auto known = primitives_.find(kernel);
+    const std::shared_ptr<Entry> entry = known != primitives_.end() ? known->second.lock() : nullptr;
+    if (!entry) return nullptr;
+    entry->last_use = ++uses_;
+    return {entry, &entry->function};
 }
 
-Function KernelCache::get(const KernelSource& source, int threads) {
-    const std::string key = cache_key(source, architecture_);
-    Entry& entry = entry_for(key);
-    const std::lock_guard lock(entry.mutex);
-    if (entry.function.handle == nullptr) {
-        Function function{.threads = threads};
-        const std::string doing = "load " + source.name;
-        const api::Handle module = load(source, key, std::exchange(entry.code, {}));
-        check(driver().cuModuleGetFunction(&function.handle, module, source.name.c_str()), doing);
-        check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&function.blocks_per_multiprocessor,
-                                                                   function.handle, threads, 0),
-              doing);
-        function.blocks_per_multiprocessor = std::max(function.blocks_per_multiprocessor, 1);
-        entry.function = function;
-    }
-    return entry.function;
+FunctionRef KernelCache::get(const PrimitiveKernel& kernel) {
+    if (FunctionRef known = find(kernel)) return known;
+    const std::shared_ptr<Entry> entry = loaded_entry(kernel.source(), kernel.threads());
+    const std::lock_guard lock(mutex_);
+    primitives_[kernel] = entry;
+    return {entry, &entry->function};
 }
 
-void KernelCache::compile_together(std::span<const KernelSource> sources) {
-    std::vector<std::pair<Entry*, const KernelSource*>> missing;
-    for (const KernelSource& source : sources) {
-        const std::string key = cache_key(source, architecture_);
-        Entry& entry = entry_for(key);
-        const std::unique_lock lock(entry.mutex, std::try_to_lock);  // Else another thread is at it.
-        if (lock && entry.is_missing() && !disk_cache().read(key)) missing.emplace_back(&entry, &source);
-    }
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
-        for (std::size_t i = next++; i < missing.size(); i = next++) {
-            const auto [entry, source] = missing[i];
-            const std::lock_guard lock(entry->mutex);
-            if (entry->is_missing()) entry->code = compiler().compile(*source, architecture_);
+std::shared_ptr<KernelCache::Entry> KernelCache::loaded_entry(const KernelSource& source, int threads) {
+    const std::string key = cache_key(source, architecture_, 0);  // Whichever toolkit compiled it.
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<Entry>& place = entries_[key];
+    if (!place) place = std::make_shared<Entry>();
+    std::shared_ptr<Entry> entry = place;
+    entry->last_use = ++uses_;
+    lock.unlock();
+
+    const std::lock_guard loading(entry->mutex);
+    if (entry->function.handle != nullptr) return entry;
+    make_way();
+    if (entry->module == nullptr) entry->module = load_module(source);
+    Function function{.threads = threads};
+    const std::string doing = "load " + source.name;
+    check(driver().cuModuleGetFunction(&function.handle, entry->module, source.name.c_str()), doing);
+    check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&function.blocks_per_multiprocessor,
+                                                               function.handle, threads, 0),
+          doing);
+    function.blocks_per_multiprocessor = std::max(function.blocks_per_multiprocessor, 1);
+    entry->function = function;
+    return entry;
+}
+
+// Unloading may wait for the device, as loading may. So only a thread that is about to load does it.
+void KernelCache::make_way() {
+    std::unique_lock lock(mutex_);
+    const std::vector<api::Handle> finished = std::exchange(finished_modules_, {});
+    std::vector<api::Handle> dropped;
+    if (entries_.size() > max_kernels) {
+        std::map<std::uint64_t, decltype(entries_)::iterator> unheld;  // The least recently used first.
+        for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+            if (entry->second.use_count() == 1) unheld.emplace(entry->second->last_use, entry);
         }
-    };
-    // Threads of their own, as a compile would hold up the work of a shared pool.
-    std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < missing.size() && std::ssize(helpers) + 1 < detail::thread_count())
-        helpers.push_back(std::async(work));
-    work();
-    for (std::future<void>& helper : helpers) helper.get();
+        for (const auto& [last_use, entry] : unheld) {
+            if (entries_.size() <= max_kernels - max_kernels / 8) break;
+            if (entry->second->module != nullptr) dropped.push_back(entry->second->module);
+            entries_.erase(entry);
+        }
+        std::erase_if(primitives_, [](const auto& primitive) { return primitive.second.expired(); });
+    }
+    lock.unlock();
+
+    for (const api::Handle module : finished) driver().cuModuleUnload(module);
+    if (dropped.empty()) return;
+    whole_device_.keep_until_done({std::shared_ptr<void>(nullptr, [this, dropped](void* /*none*/) {
+        const std::lock_guard finishing(mutex_);
+        finished_modules_.insert(finished_modules_.end(), dropped.begin(), dropped.end());
+    })});
 }
 
-api::Handle KernelCache::load(const KernelSource& source, const std::string& key, std::string code) const {
+api::Handle KernelCache::load_module(const KernelSource& source) const {
+    const std::string doing = "load " + source.name;
     api::Handle module = nullptr;
-    // A sound entry may still be refused, if a newer NVRTC than this driver made it.
-    if (const auto cached = code.empty() ? disk_cache().read(key) : std::nullopt;
-        cached && driver().cuModuleLoadData(&module, cached->c_str()) == api::success) {
-        return module;
+    for (const int toolkit : toolkits_for(driver().version)) {
+        const auto cached = disk_cache().read(cache_key(source, architecture_, toolkit));
+        if (!cached) continue;
+        // A sound entry may still be refused: PTX from a later minor version than the driver's.
+        const api::Status status = driver().cuModuleLoadData(&module, cached->c_str());
+        if (status == api::success) return module;
+        if (status == api::out_of_memory) throw_driver_error(status, doing);
     }
-    if (code.empty()) code = compiler().compile(source, architecture_);
+    const std::string code = compiler().compile(source, architecture_);
     ++detail::tally().compiles;
-    check(driver().cuModuleLoadData(&module, code.c_str()), "load " + source.name);
-    disk_cache().write(key, source, code);
+    disk_cache().write(cache_key(source, architecture_, compiler().toolkit()), source, code);
+    check(driver().cuModuleLoadData(&module, code.c_str()), doing);
     return module;
 }
 

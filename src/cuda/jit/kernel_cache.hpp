@@ -3,9 +3,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
 
-#include "cuda/codegen/generator.hpp"
+#include "core/storage.hpp"
+#include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/driver/api.hpp"
 
 namespace pixfuse::cuda {
@@ -16,34 +16,43 @@ struct Function {
     int threads = 0;                    ///< In a block.
     int blocks_per_multiprocessor = 0;  ///< That can be resident at once.
 };
+/// It stays loaded for as long as this lives, and then until its launches are done.
+using FunctionRef = std::shared_ptr<const Function>;
 
-/// The kernels of one GPU. They stay loaded: unloading would wait for the whole device.
+/// The kernels of one GPU. Safe on any thread, and threads that want other kernels do not wait for a compile.
 class KernelCache {
 public:
-    explicit KernelCache(int architecture) : architecture_(architecture) {}
+    /// Past this, the least recently used go, of those that no plan or graph holds.
+    static constexpr std::size_t max_kernels = 2048;
 
-    /// From memory, the disk or the compiler. Threads that want other kernels do not wait for this one.
-    /// The GPU's context must be current.
-    Function get(const KernelSource& source, int threads);
+    KernelCache(int architecture, detail::Timeline& whole_device)
+        : architecture_(architecture), whole_device_(whole_device) {}
 
-    /// Compiles those that are neither in memory nor on disk, on several threads, for get() to load.
-    void compile_together(std::span<const KernelSource> sources);
+    /// From memory, the disk or the compiler. The GPU's context must be current.
+    FunctionRef get(const KernelSource& source, int threads);
+    FunctionRef get(const PrimitiveKernel& kernel);
+    /// Null unless it is loaded.
+    FunctionRef find(const PrimitiveKernel& kernel);
 
 private:
     struct Entry {
-        std::mutex mutex;
+        std::mutex mutex;  ///< Held while it is loaded.
+        api::Handle module = nullptr;
         Function function;
-        std::string code;  ///< Compiled, and not yet loaded.
-
-        bool is_missing() const noexcept { return function.handle == nullptr && code.empty(); }
+        std::uint64_t last_use = 0;
     };
 
-    Entry& entry_for(const std::string& key);
-    api::Handle load(const KernelSource& source, const std::string& key, std::string code) const;
+    std::shared_ptr<Entry> loaded_entry(const KernelSource& source, int threads);
+    api::Handle load_module(const KernelSource& source) const;
+    void make_way();
 
-    int architecture_;
+    const int architecture_;
+    detail::Timeline& whole_device_;
     std::mutex mutex_;
-    std::map<std::string, Entry> entries_;
+    std::map<std::string, std::shared_ptr<Entry>> entries_;
+    std::map<PrimitiveKernel, std::weak_ptr<Entry>> primitives_;
+    std::uint64_t uses_ = 0;
+    std::vector<api::Handle> finished_modules_;  ///< Dropped from the cache, and with no launch left to run.
 };
 
 }  // namespace pixfuse::cuda

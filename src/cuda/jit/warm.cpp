@@ -24,6 +24,12 @@ int choose_architecture(int named) {
     return GpuProperties(0).architecture;
 }
 
+Compiler choose_compiler(int named) {
+    if (named == 0) return compiler();
+    if (named != 12 && named != 13) fail(operation, "CUDA's major version must be 12 or 13, not ", named);
+    return Compiler({named});
+}
+
 std::vector<KernelSource> collect_sources(std::span<const ir::Program> programs,
                                           const std::filesystem::path& recording) {
     std::vector<KernelSource> sources = DiskCache(recording).sources();
@@ -41,9 +47,11 @@ std::vector<KernelSource> collect_sources(std::span<const ir::Program> programs,
 
 std::size_t warm(std::span<const ir::Program> programs, const WarmOptions& options) {
     const int architecture = choose_architecture(options.architecture);
+    const Compiler nvrtc = choose_compiler(options.cuda_version);
+    if (!nvrtc.problem.empty()) fail<DeviceError>(operation, "NVRTC is missing: ", nvrtc.problem);
     std::map<std::string, KernelSource> by_key;
     for (KernelSource& source : collect_sources(programs, options.recording)) {
-        std::string key = cache_key(source, architecture);
+        std::string key = cache_key(source, architecture, nvrtc.toolkit());
         if (!disk_cache().read(key)) by_key.emplace(std::move(key), std::move(source));
     }
     const std::vector<std::pair<std::string, KernelSource>> missing(by_key.begin(), by_key.end());
@@ -54,7 +62,7 @@ std::size_t warm(std::span<const ir::Program> programs, const WarmOptions& optio
         std::ssize(missing), missing.size() * detail::min_parallel_bytes,
         [&](std::int64_t first, std::int64_t last) {
             for (const auto& [key, source] : std::span(missing).subspan(first, last - first)) {
-                if (!disk_cache().write(key, source, compiler().compile(source, architecture))) {
+                if (!disk_cache().write(key, source, nvrtc.compile(source, architecture))) {
                     fail<DeviceError>(operation, "can't write the kernel cache: ", disk_cache().describe());
                 }
                 const std::lock_guard lock(mutex);

@@ -34,10 +34,22 @@ void multiply(Gemm gemm, api::Handle handle, const detail::PrimitiveCall& call) 
                       call.out.row<Real>(0), leading(call.out)));
 }
 
+bool any_handle(api::Handle /*handle*/) {
+    return true;
+}
+
+api::Handle make_handle() {
+    if (!cublas().problem.empty()) fail<DeviceError>("gemm", "cuBLAS is missing: ", cublas().problem);
+    api::Handle handle = nullptr;
+    check_cublas(cublas().cublasCreate(&handle));
+    return handle;
+}
+
 }  // namespace
 
 const Loaded<api::Cublas>& cublas() {
-    static const auto& library = *new Loaded<api::Cublas>("cublas", abis_for(driver().version, 13));
+    static const auto& library =
+        *new auto(load_from_toolkit<api::Cublas>("cublas", 13, toolkits_for(driver().version)));
     return library;
 }
 
@@ -45,11 +57,15 @@ Blas::~Blas() {
     if (handle_ != nullptr && !driver().forked()) Spares<api::Handle>::of(gpu_).give(handle_);
 }
 
+void Blas::list_missing(Gpu::Loads& loads) const {
+    Spares<api::Handle>& spares = Spares<api::Handle>::of(gpu_);
+    if (handle_ == nullptr && !spares.has(any_handle))
+        loads.emplace_back([&spares] { spares.give(make_handle()); });
+}
+
 void Blas::gemm(Launcher& launcher, const detail::PrimitiveCall& call) {
-    if (!cublas().problem.empty()) fail<DeviceError>("gemm", "cuBLAS is missing: ", cublas().problem);
-    if (handle_ == nullptr)
-        handle_ = Spares<api::Handle>::of(gpu_).take([](api::Handle) { return true; }).value_or(nullptr);
-    if (handle_ == nullptr) check_cublas(cublas().cublasCreate(&handle_));
+    if (handle_ == nullptr) handle_ = Spares<api::Handle>::of(gpu_).take(any_handle).value_or(nullptr);
+    if (handle_ == nullptr) handle_ = make_handle();
     if (!bound_) check_cublas(cublas().cublasSetStream(handle_, launcher.stream));
     bound_ = true;
     const bool real = call.out.type.channels == 1;

@@ -15,6 +15,7 @@ public:
     Blas& operator=(const Blas&) = delete;
     ~Blas();
 
+    void list_missing(Gpu::Loads& loads) const;
     void gemm(Launcher& launcher, const detail::PrimitiveCall& call);
 
 private:

@@ -2,7 +2,6 @@
 
 #include "core/counters.hpp"
 #include "core/fail.hpp"
-#include "cuda/primitives/spares.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -24,11 +23,22 @@ int kind_of(Type source, Type result) {
 }  // namespace
 
 const Loaded<api::Cufft>& cufft() {
-    static const auto& library = *new Loaded<api::Cufft>("cufft", abis_for(driver().version, 12));
+    static const auto& library =
+        *new auto(load_from_toolkit<api::Cufft>("cufft", 12, toolkits_for(driver().version)));
     return library;
 }
 
-Fft::Plan Fft::make_plan(const Shape& shape) {
+Fft::Shape Fft::shape_of(const detail::PrimitiveCall& call) {
+    const detail::View& source = call.in[0];
+    return {call.out.type.channels == 1 ? call.out.size : source.size, kind_of(source.type, call.out.type),
+            call.payload.as<ir::Transform>().by_rows};
+}
+
+Fft::Plan Fft::make_plan(const Shape& shape, Spares<Plan>& spares) {
+    if (!cufft().problem.empty()) fail<DeviceError>("dft", "cuFFT is missing: ", cufft().problem);
+    // Only this slow path destroys plans, as that may wait for the device.
+    while (const auto excess = spares.take([](const Plan&) { return true; }, max_plans))
+        cufft().cufftDestroy(excess->handle);
     const auto [width, height] = shape.size;
     std::array<long long, 2> lengths{height, width};
     const bool flat = shape.by_rows || width == 1 || height == 1;
@@ -46,6 +56,21 @@ Fft::Plan Fft::make_plan(const Shape& shape) {
     return plan;
 }
 
+void Fft::list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) const {
+    const Shape shape = shape_of(call);
+    Spares<Plan>& spares = Spares<Plan>::of(gpu_);
+    const auto suits = [shape](const Plan& plan) { return plan.shape == shape; };
+    if (std::any_of(plans_.begin(), plans_.end(), [&](const auto& plan) { return suits(*plan); }) ||
+        spares.has(suits)) {
+        return;
+    }
+    loads.emplace_back([&spares, shape, suits] {
+        static std::mutex& one_at_a_time = *new std::mutex;  // An eval may list one shape several times.
+        const std::lock_guard lock(one_at_a_time);
+        if (!spares.has(suits)) spares.give(make_plan(shape, spares));
+    });
+}
+
 const std::shared_ptr<Fft::Plan>& Fft::plan_for(Launcher& launcher, const Shape& shape) {
     const auto suits = [&shape](const Plan& plan) { return plan.shape == shape; };
     const auto cached =
@@ -54,18 +79,13 @@ const std::shared_ptr<Fft::Plan>& Fft::plan_for(Launcher& launcher, const Shape&
         plans_.splice(plans_.begin(), plans_, cached);
         return plans_.front();
     }
-    // Only this slow path destroys plans, as that may wait for the device.
     Spares<Plan>& spares = Spares<Plan>::of(gpu_);
     const std::optional<Plan> spare = spares.take(suits);
-    if (!spare) {
-        while (const auto excess = spares.take([](const Plan&) { return true; }, max_plans))
-            cufft().cufftDestroy(excess->handle);
-    }
     if (plans_.size() == max_plans) {
-        launcher.keep_until_done(std::move(plans_.back()));
+        launcher.keep_until_done({std::move(plans_.back())});
         plans_.pop_back();
     }
-    std::shared_ptr<Plan> plan(new Plan(spare ? *spare : make_plan(shape)), [&spares](Plan* unused) {
+    std::shared_ptr<Plan> plan(new Plan(spare ? *spare : make_plan(shape, spares)), [&spares](Plan* unused) {
         if (!driver().forked()) spares.give(*unused);
         delete unused;
     });
@@ -74,12 +94,10 @@ const std::shared_ptr<Fft::Plan>& Fft::plan_for(Launcher& launcher, const Shape&
 }
 
 void Fft::transform(Launcher& launcher, const detail::PrimitiveCall& call) {
-    if (!cufft().problem.empty()) fail<DeviceError>("dft", "cuFFT is missing: ", cufft().problem);
     const auto how = call.payload.as<ir::Transform>();
     const detail::View& source = call.in[0];
-    const Size signal = call.out.type.channels == 1 ? call.out.size : source.size;
-    const auto& plan = plan_for(launcher, {signal, kind_of(source.type, call.out.type), how.by_rows});
-    if (launcher.capture()) launcher.capture()->keep_until_done(plan);
+    const auto& plan = plan_for(launcher, shape_of(call));
+    if (launcher.capture()) launcher.keep_until_done({plan});
     const auto work = launcher.workspace(plan->work_bytes);
     if (plan->work_area != work.get()) check_cufft(cufft().cufftSetWorkArea(plan->handle, work.get()));
     plan->work_area = work.get();

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "cuda/launcher.hpp"
+#include "cuda/primitives/spares.hpp"
 
 namespace pixfuse::cuda {
 
@@ -16,6 +17,7 @@ public:
 
     explicit Fft(Gpu& gpu) : gpu_(gpu) {}
 
+    void list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) const;
     void transform(Launcher& launcher, const detail::PrimitiveCall& call);
 
 private:
@@ -34,7 +36,8 @@ private:
     };
 
     const std::shared_ptr<Plan>& plan_for(Launcher& launcher, const Shape& shape);
-    static Plan make_plan(const Shape& shape);
+    static Shape shape_of(const detail::PrimitiveCall& call);
+    static Plan make_plan(const Shape& shape, Spares<Plan>& spares);
 
     Gpu& gpu_;
     /// The most recently used first. A plan becomes a spare when its last owner is gone.

@@ -43,13 +43,16 @@ void Primitives::run(const PrimitiveCall& call) {
     }
 }
 
-const Function& Primitives::function(const PrimitiveKernel& kernel) {
-    Function& function = functions_[kernel];
-    if (function.handle == nullptr) function = launcher_.gpu.kernels.get(kernel.source(), kernel.threads());
-    return function;
+void Primitives::list_missing(const PrimitiveCall& call, Gpu::Loads& loads) const {
+    if (call.op == ir::Op::gemm) blas_.list_missing(loads);
+    if (call.op == ir::Op::dft) fft_.list_missing(call, loads);
+    KernelCache& kernels = launcher_.gpu.kernels;
+    for (const PrimitiveKernel& kernel : kernels_of(call)) {
+        if (!kernels.find(kernel)) loads.emplace_back([&kernels, kernel] { kernels.get(kernel); });
+    }
 }
 
-void Primitives::launch(const Function& function, std::int64_t blocks, int layers, const void* arguments) {
+void Primitives::launch(const FunctionRef& function, std::int64_t blocks, int layers, const void* arguments) {
     if (blocks > INT32_MAX)
         detail::fail("launch", "the image needs ", blocks, " blocks, which is more than a grid has");
     launcher_.launch(function, {static_cast<unsigned>(blocks), static_cast<unsigned>(layers)}, arguments);
@@ -62,7 +65,7 @@ void Primitives::transpose(const PrimitiveCall& call) {
     // A small image would keep a few blocks busy for long, and the rest of the GPU idle.
     constexpr std::int64_t least_tiled_units = 1 << 15;
     const int side = source.size.area() * (pixel / unit) < least_tiled_units ? 0 : transpose_tile(pixel);
-    const Function& kernel = function(transpose_kernel(call));
+    const FunctionRef kernel = function(transpose_kernel(call));
     const std::int64_t across = side > 0 ? parts(source.size.width, side) : 0;
     const TransposeArguments arguments{plane_of(source), plane_of(call.out), static_cast<unsigned>(across)};
     const std::int64_t untiled =
@@ -74,7 +77,7 @@ void Primitives::transpose(const PrimitiveCall& call) {
 void Primitives::histogram(const PrimitiveCall& call) {
     const auto [source, mask] = counted_views(call);
     const int channels = source.type.channels;
-    const Function& kernel = function(histogram_kernel(call));
+    const FunctionRef kernel = function(histogram_kernel(call));
     auto* scratch =
         static_cast<unsigned long long*>(launcher_.zeroed_scratch(sizeof(std::uint64_t) * 257 * channels));
     const HistogramArguments arguments{plane_of(source), plane_of(mask), call.out.data, scratch, channels};
@@ -91,7 +94,7 @@ void Primitives::reduce_to_row(const PrimitiveCall& call) {
     const View& source = call.in[0];
     const int element = bytes_of(source.type.depth);
     const int group = column_group(element);
-    const Function& kernel = function(reduce_to_row_kernel(call));
+    const FunctionRef kernel = function(reduce_to_row_kernel(call));
     const std::int64_t strips = parts(source.row_elements(), 32LL * group);
     // Integers wider than a byte may need sums of 128 bits.
     const std::int64_t partial_bytes = 32LL * group * (element == 1 || is_float(source.type.depth) ? 8 : 16);
@@ -125,9 +128,9 @@ void Primitives::integral(const PrimitiveCall& call) {
     const int channels = source.type.channels;
     const bool wraps = call.out.type.depth == Depth::s32;
     const auto kernels = integral_kernels(call);
-    const Function& add_bands = function(kernels[0]);
-    const Function& scan = function(kernels[1]);
-    const Function& finish = function(kernels[2]);
+    const FunctionRef add_bands = function(kernels[0]);
+    const FunctionRef scan = function(kernels[1]);
+    const FunctionRef finish = function(kernels[2]);
     // One band for each block that the GPU holds, if that does not make them very thin or thick.
     const auto band_rows = static_cast<int>(std::clamp<std::int64_t>(
         parts(source.size.height, parts(launcher_.resident_blocks(finish), channels)), 8, max_integral_band));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/launcher.hpp"
 #include "cuda/primitives/blas.hpp"
@@ -14,11 +12,13 @@ class Primitives {
 public:
     explicit Primitives(Launcher& launcher) : launcher_(launcher), blas_(launcher.gpu), fft_(launcher.gpu) {}
 
+    /// Adds what run() would have to compile or set up.
+    void list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) const;
     void run(const detail::PrimitiveCall& call);
 
 private:
-    const Function& function(const PrimitiveKernel& kernel);
-    void launch(const Function& function, std::int64_t blocks, int layers, const void* arguments);
+    FunctionRef function(const PrimitiveKernel& kernel) const { return launcher_.gpu.kernels.get(kernel); }
+    void launch(const FunctionRef& function, std::int64_t blocks, int layers, const void* arguments);
 
     void transpose(const detail::PrimitiveCall& call);
     void histogram(const detail::PrimitiveCall& call);
@@ -28,7 +28,6 @@ private:
     void correlate(const detail::PrimitiveCall& call);
 
     Launcher& launcher_;
-    std::map<PrimitiveKernel, Function> functions_;
     Blas blas_;
     Fft fft_;
 };

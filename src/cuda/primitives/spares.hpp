@@ -27,6 +27,12 @@ public:
         spares_.push_back(std::move(spare));
     }
 
+    template <class Predicate>
+    bool has(Predicate suits) {
+        const std::lock_guard lock(mutex_);
+        return std::any_of(spares_.begin(), spares_.end(), suits);
+    }
+
     /// The oldest that `suits`, if there are more than `keep`.
     template <class Predicate>
     std::optional<T> take(Predicate suits, std::size_t keep = 0) {

@@ -62,7 +62,8 @@ inline void adopt(Header& header, const Mat& memory) {
     release(header);
     header.flags = cv::Mat::MAGIC_VAL + type;
     if (refcount == nullptr) return;
-    describe(header, memory.height(), memory.width(), type, memory.data(), memory.step());
+    describe(header, memory.height(), memory.width(), type, pixfuse::detail::address_of(memory),
+             memory.step());
     header.refcount = refcount;
     header.allocator = pool_allocator();
 }
@@ -118,7 +119,8 @@ inline bool is_ours(const Header& header) noexcept {
 /// The memory of a header that is ours, if it shows all of that just as it was made.
 inline const Mat* unchanged_memory(const Header& header) noexcept {
     const Mat& whole = *allocation_at(header.refcount).memory;
-    const bool unchanged = whole.data() == header.data && whole.size() == size_of(header.size()) &&
+    const bool unchanged = static_cast<void*>(pixfuse::detail::address_of(whole)) == header.data &&
+                           whole.size() == size_of(header.size()) &&
                            static_cast<int>(whole.depth()) == header.depth() &&
                            whole.channels() == header.channels() && whole.step() == header.step &&
                            whole.memory() == Memory::device;
@@ -147,6 +149,13 @@ inline Mat native(const Header& header) {
     }
     return Mat::wrap(header.data, size, type, header.step, Memory::device, rules::current_device(),
                      std::move(owner));
+}
+
+/// Comes before the program gets a pointer, so that what a FusedScope has recorded for the pixels is queued.
+template <class AnyHeader>
+AnyHeader& shown(AnyHeader& header) {
+    if (rules::is_any_scope_open()) guarded([&] { rules::show(native(header)); });
+    return header;
 }
 
 }  // namespace pixfuse::opencv::detail

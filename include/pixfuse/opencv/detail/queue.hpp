@@ -30,19 +30,21 @@ class Marker;
 
 /// A cv::cuda stream. Copies share it.
 ///
-/// The null one blocks. It runs on a stream of the calling thread's own, after the work of every stream that
-/// this thread has used, that has touched its arguments, or whose handle the program holds.
+/// The null one blocks. It comes after the streams that CUDA's null stream comes after, the enlisted ones,
+/// and any other that has touched a call's arguments.
 class PIXFUSE_API Queue {
 public:
     Queue() noexcept = default;
     explicit Queue(Stream stream) noexcept : stream_(stream) {}
+    /// Likewise, and calls on the null stream come after it from now on.
+    static Queue enlisted(const Stream& stream);
     /// On the thread's device. Flag 1 keeps it apart from CUDA's null stream.
     static Queue create(std::size_t cuda_flags = 0);
     /// Handle 0 is the null stream. `owner` is held for as long as the handle is used.
     static Queue wrap(void* cuda_stream, std::shared_ptr<void> owner = {});
 
     bool is_null() const noexcept { return !stream_; }
-    /// The stream that the work goes to. A null-stream call then counts it as used by this thread.
+    /// The stream that the work goes to.
     Stream native() const;
     /// The cudaStream_t, once deferred work is on it.
     void* handle() const;
@@ -59,7 +61,7 @@ public:
 
     bool done() const;
     void synchronize() const;
-    void call(std::function<void()> callback) const;
+    void call(std::function<void(int status)> callback) const;
     void wait(const Marker& marker) const;
     void record(Marker& marker) const;
 
@@ -67,8 +69,16 @@ public:
     void replay(const Graph& graph) const;
 
 private:
+    /// Its work comes after what the calling thread's Scope on the null stream has recorded.
+    const Stream& named_stream() const;
+
     std::optional<Stream> stream_;
 };
+
+/// Makes a call on the null stream of `work`, which queues on `stream` and then has written `outputs`, if it
+/// has any. On a GPU, that stream wraps CUDA's null stream.
+PIXFUSE_API void as_null_call(const Stream& stream, const std::vector<Output>& outputs,
+                              const std::function<void()>& work);
 
 /// A cv::cuda event, which may be recorded again. Copies share it.
 class PIXFUSE_API Marker {
@@ -107,8 +117,12 @@ private:
 /// Runs what the calling thread's Scope on the null stream has recorded, and waits for it.
 PIXFUSE_API void finish_null_scope();
 
-/// Call it as the last GpuMat lets go of memory. That is then not reused ahead of the program's own kernels
-/// on the null stream, or on a stream whose handle it holds.
+PIXFUSE_API bool is_any_scope_open() noexcept;
+/// Queues what any Scope has recorded for these pixels, and throws what goes wrong with that.
+PIXFUSE_API void show(const Mat& pixels);
+
+/// Call it as the last GpuMat lets go of memory. The program has had its address, so it is not used again
+/// ahead of the work on any stream of the device.
 PIXFUSE_API void retire(const Mat& memory) noexcept;
 
 }  // namespace pixfuse::opencv::rules

@@ -1,0 +1,243 @@
+#include "runtime/reclaimer.hpp"
+
+#include <pixfuse/error.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace pixfuse::detail {
+namespace {
+
+// A marker costs about as much as a launch, so it waits for this much to cover.
+constexpr std::size_t bytes_per_marker = std::size_t{16} << 20;
+constexpr int items_per_marker = 32;
+/// A block this large is worth a question to the device at once: the program may make no further call.
+constexpr std::size_t huge_bytes = std::size_t{256} << 20;
+
+bool is_over(Marker& marker) noexcept {
+    try {
+        return marker.done();
+    } catch (const Error&) {
+        return true;  // The work went with its context.
+    }
+}
+
+/// Even on an idle device, a new marker takes a moment.
+bool is_over_by(std::chrono::steady_clock::time_point deadline, Marker& marker) noexcept {
+    for (; !is_over(marker); std::this_thread::yield()) {
+        if (std::chrono::steady_clock::now() >= deadline) return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+void Reclaimer::Load::add(const Load& other, int sign) noexcept {
+    bytes += sign * other.bytes;
+    items += sign * other.items;
+    urgent_items += sign * other.urgent_items;
+}
+
+bool Reclaimer::Backlog::wants_marker() const noexcept {
+    return unmarked.urgent_items > 0 || unmarked.bytes >= bytes_per_marker ||
+           unmarked.items >= items_per_marker;
+}
+
+bool Reclaimer::Backlog::exceeds(std::size_t bytes) const noexcept {
+    return all.bytes > bytes && batches_with_bytes > batches_ahead;
+}
+
+void Reclaimer::update_attention() noexcept {
+    const auto needs_it = [](const auto& entry) {
+        const Backlog& backlog = entry.second;
+        return backlog.all.urgent_items > 0 || backlog.wants_marker() || backlog.exceeds(bytes_ahead);
+    };
+    needs_attention_.store(!postponed_.empty() || std::any_of(backlogs_.begin(), backlogs_.end(), needs_it),
+                           std::memory_order_release);
+    holds_any_.store(!postponed_.empty() || !backlogs_.empty(), std::memory_order_release);
+}
+
+void Reclaimer::hold(MarkedTimeline& timeline, Held held) noexcept {
+    const bool is_urgent = held.bytes == 0 || held.foreign_data != nullptr;
+    const bool is_huge = held.bytes >= huge_bytes;
+    if ((is_urgent || is_huge) && !CallbackScope::active() && timeline.idle()) return;
+
+    const std::lock_guard lock(mutex_);
+    Backlog& backlog = backlogs_[timeline.id];
+    if (!backlog.timeline) backlog.timeline = timeline.shared_from_this();
+    // A loop may pass the same foreign image to every call, and that takes no more memory.
+    if (held.foreign_data != nullptr && !backlog.foreign_data.insert(held.foreign_data).second)
+        held = {std::move(held.resource)};
+    if (backlog.batches.empty() || !backlog.batches.back().is_open)
+        backlog.batches.push_back({++batches_made_});
+    Batch& batch = backlog.batches.back();
+    if (batch.load.bytes == 0 && held.bytes > 0) ++backlog.batches_with_bytes;
+    for (Load* load : {&batch.load, &backlog.all, &backlog.unmarked})
+        load->add({held.bytes, 1, is_urgent ? 1 : 0});
+    batch.held.push_back(std::move(held));
+    update_attention();
+}
+
+void Reclaimer::postpone(std::function<void()> calls) noexcept {
+    const std::lock_guard lock(mutex_);
+    postponed_.push_back(std::move(calls));
+    update_attention();
+}
+
+void Reclaimer::run_postponed() noexcept {
+    std::unique_lock lock(mutex_);
+    if (postponed_.empty()) return;
+    const auto postponed = std::exchange(postponed_, {});
+    update_attention();
+    lock.unlock();
+    for (const auto& calls : postponed) calls();
+}
+
+template <class Question>
+bool Reclaimer::ask(const Timeline& timeline, Question question) noexcept {
+    if (!holds_any_.load(std::memory_order_acquire)) return false;
+    const std::lock_guard lock(mutex_);
+    const auto found = backlogs_.find(timeline.id);
+    return found != backlogs_.end() && question(found->second);
+}
+
+std::uint64_t Reclaimer::ticket(const Timeline& timeline) noexcept {
+    std::uint64_t number = 0;
+    ask(timeline, [&](Backlog& backlog) {
+        backlog.batches.back().is_open = false;
+        number = backlog.batches.back().number;
+        return true;
+    });
+    return number;
+}
+
+Reclaimer::Oldest Reclaimer::oldest(const Timeline& timeline) noexcept {
+    Oldest found;
+    ask(timeline, [&](const Backlog& backlog) {
+        found = {backlog.batches.front().number, backlog.batches.front().marker};
+        return true;
+    });
+    return found;
+}
+
+std::vector<Reclaimer::Batch> Reclaimer::take(const Timeline& timeline, std::uint64_t ticket) noexcept {
+    std::vector<Batch> taken;
+    if (ticket == 0) return taken;
+    std::shared_ptr<MarkedTimeline> dies_after_the_lock;
+    const std::lock_guard lock(mutex_);
+    const auto found = backlogs_.find(timeline.id);
+    if (found == backlogs_.end()) return taken;
+    Backlog& backlog = found->second;
+    for (; !backlog.batches.empty() && backlog.batches.front().number <= ticket;
+         backlog.batches.pop_front()) {
+        const Batch& batch = taken.emplace_back(std::move(backlog.batches.front()));
+        backlog.all.add(batch.load, -1);
+        if (!batch.marker) backlog.unmarked.add(batch.load, -1);
+        if (batch.load.bytes > 0) --backlog.batches_with_bytes;
+        for (const Held& held : batch.held) backlog.foreign_data.erase(held.foreign_data);
+    }
+    if (backlog.batches.empty()) {
+        dies_after_the_lock = std::move(backlog.timeline);
+        backlogs_.erase(found);
+    }
+    update_attention();
+    return taken;
+}
+
+void Reclaimer::release(const Timeline& timeline, std::uint64_t ticket) noexcept {
+    take(timeline, ticket);
+}
+
+void Reclaimer::hand_over(const Timeline& timeline, Timeline& successor) noexcept {
+    for (Batch& batch : take(timeline, ticket(timeline))) {
+        for (Held& held : batch.held) successor.keep_until_done(std::move(held));
+    }
+}
+
+void Reclaimer::mark(MarkedTimeline& timeline) noexcept {
+    const std::uint64_t last = ticket(timeline);
+    const std::shared_ptr<Marker> marker = last != 0 ? timeline.mark() : nullptr;
+    if (!marker) return;
+    ask(timeline, [&](Backlog& backlog) {
+        for (auto batch = backlog.batches.rbegin(); batch != backlog.batches.rend() && !batch->marker;
+             ++batch) {
+            if (batch->number > last) continue;
+            batch->marker = marker;
+            backlog.unmarked.add(batch->load, -1);
+        }
+        update_attention();
+        return true;
+    });
+}
+
+std::vector<std::shared_ptr<MarkedTimeline>> Reclaimer::timelines() noexcept {
+    std::vector<std::shared_ptr<MarkedTimeline>> all;
+    const std::lock_guard lock(mutex_);
+    all.reserve(backlogs_.size());
+    for (const auto& [id, backlog] : backlogs_) all.push_back(backlog.timeline);
+    return all;
+}
+
+void Reclaimer::release_finished(const Timeline& timeline) noexcept {
+    for (Oldest batch = oldest(timeline); batch.marker && is_over(*batch.marker); batch = oldest(timeline))
+        release(timeline, batch.number);
+}
+
+void Reclaimer::collect() noexcept {
+    if (!holds_any_.load(std::memory_order_acquire)) return;
+    run_postponed();
+    for (const auto& timeline : timelines()) {
+        release_finished(*timeline);
+        if (ask(*timeline, std::mem_fn(&Backlog::wants_marker))) mark(*timeline);
+    }
+}
+
+Reclaimer::Oldest Reclaimer::marked_oldest(MarkedTimeline& timeline) noexcept {
+    if (!oldest(timeline).marker) mark(timeline);
+    return oldest(timeline);
+}
+
+void Reclaimer::collect_all() noexcept {
+    run_postponed();
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(5);
+    for (const auto& timeline : timelines()) {
+        const std::uint64_t last = ticket(*timeline);
+        if (timeline->idle()) release(*timeline, last);
+        for (Oldest batch = marked_oldest(*timeline);
+             batch.marker && batch.number <= last && is_over_by(deadline, *batch.marker);
+             batch = marked_oldest(*timeline)) {
+            release(*timeline, batch.number);
+        }
+    }
+}
+
+/// False if there is nothing that can be waited for.
+bool Reclaimer::await_oldest(MarkedTimeline& timeline) {
+    const Oldest batch = marked_oldest(timeline);
+    if (!batch.marker) return false;
+    try {
+        batch.marker->synchronize();
+    } catch (const DeviceError&) {  // The work went with its context, which the next call will report.
+    }
+    release(timeline, batch.number);
+    return true;
+}
+
+void Reclaimer::throttle(MarkedTimeline& timeline, std::size_t bytes) {
+    const auto is_too_far_ahead = [bytes](const Backlog& backlog) { return backlog.exceeds(bytes); };
+    while (ask(timeline, is_too_far_ahead) && await_oldest(timeline)) {
+    }
+}
+
+void Reclaimer::drain() {
+    run_postponed();
+    for (const auto& timeline : timelines()) {
+        const std::uint64_t last = ticket(*timeline);
+        while (oldest(*timeline).number <= last && await_oldest(*timeline)) {
+        }
+    }
+}
+
+}  // namespace pixfuse::detail
