@@ -21,14 +21,26 @@ File open(const std::filesystem::path& path, const char* mode) {
     return file;
 }
 
+/// The end of a chain of symbolic links, which need not exist. The chain must not be a loop.
+std::filesystem::path behind_links(std::filesystem::path path) {
+    while (is_symlink(path)) path = path.parent_path() / read_symlink(path);
+    return path;
+}
+
+void write_file(const std::filesystem::path& path, const pixfuse::Mat& grey) {
+    File file = open(path, "wb");
+    encode_png(file.get(), grey);
+    if (std::fclose(file.release()) != 0) throw std::runtime_error(std::strerror(errno));
+}
+
 }  // namespace
 
-pixfuse::Mat allocate(std::int64_t width, std::int64_t height, pixfuse::Type type) {
+pixfuse::Size checked_size(std::int64_t width, std::int64_t height) {
     if (width * height > max_pixels) {
         throw std::runtime_error(std::to_string(width) + "x" + std::to_string(height) +
                                  " is past the limit of " + std::to_string(max_pixels) + " pixels");
     }
-    return {{static_cast<int>(width), static_cast<int>(height)}, type};
+    return {static_cast<int>(width), static_cast<int>(height)};
 }
 
 pixfuse::Mat read(const std::filesystem::path& path) try {
@@ -44,22 +56,24 @@ pixfuse::Mat read(const std::filesystem::path& path) try {
     throw std::runtime_error("can't read " + path.string() + ": " + error.what());
 }
 
-void write_png(const std::filesystem::path& path, const pixfuse::Mat& grey) {
+void write_png(const std::filesystem::path& path, const pixfuse::Mat& grey) try {
     namespace fs = std::filesystem;
+    const fs::file_status old = fs::status(path);  // It throws on a loop of links.
     // A device or a pipe must be written where it is, not replaced.
-    const bool replace = !fs::exists(path) || fs::is_regular_file(path);
-    const fs::path draft =
-        replace ? fs::path(path.string() + "." + std::to_string(std::random_device()()) + ".tmp") : path;
+    if (exists(old) && !is_regular_file(old)) return write_file(path, grey);
+    const fs::path target = behind_links(path);
+    const fs::path draft = target.string() + "." + std::to_string(std::random_device()()) + ".tmp";
     try {
-        File file = open(draft, "wb");
-        encode_png(file.get(), grey);
-        if (std::fclose(file.release()) != 0) throw std::runtime_error(std::strerror(errno));
-        if (replace) fs::rename(draft, path);
-    } catch (const std::runtime_error& error) {
+        write_file(draft, grey);
+        if (exists(old)) permissions(draft, old.permissions());
+        rename(draft, target);
+    } catch (...) {
         std::error_code ignored;
-        if (replace) fs::remove(draft, ignored);
-        throw std::runtime_error("can't write " + path.string() + ": " + error.what());
+        remove(draft, ignored);
+        throw;
     }
+} catch (const std::runtime_error& error) {
+    throw std::runtime_error("can't write " + path.string() + ": " + error.what());
 }
 
 }  // namespace image_files

@@ -10,11 +10,11 @@ namespace image_files {
 inline constexpr std::int64_t max_pixels = std::int64_t{1} << 30;
 
 /// A host image with 8U or 16U samples: grey, grey and alpha, RGB or RGBA. Palettes and samples of fewer
-/// than 8 bits are expanded. Gamma, colour profiles and EXIF orientation are ignored.
+/// than 8 bits are expanded, and an EXIF orientation is applied. Gamma and colour profiles are ignored.
 /// Throws std::runtime_error, which names the file and the cause.
 pixfuse::Mat read(const std::filesystem::path& path);
 
-/// Writes an 8UC1 host image. The file appears whole or not at all.
+/// Writes an 8UC1 host image. The file appears whole or not at all. A symbolic link is followed.
 void write_png(const std::filesystem::path& path, const pixfuse::Mat& grey);
 
 }  // namespace image_files

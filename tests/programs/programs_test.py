@@ -48,6 +48,22 @@ def decoded(data):
     return [tuple(samples[at : at + 3]) for at in range(0, len(samples), 3)]
 
 
+def exif(orientation, order):
+    """A TIFF header, and a directory of one entry."""
+    mark = b"II" if order == "<" else b"MM"
+    return mark + struct.pack(order + "HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, orientation, 0, 0)
+
+
+def shown(pixels, orientation):
+    """The pixels and their width, with the first row and column at the sides that EXIF names."""
+    row_side, column_side = "TL TR BR BL LT RT RB LB".split()[orientation - 1]
+    rows = range(HEIGHT)[:: 1 if row_side in "TL" else -1]
+    columns = range(WIDTH)[:: 1 if column_side in "TL" else -1]
+    if row_side in "TB":
+        return [pixels[y * WIDTH + x] for y in rows for x in columns], WIDTH
+    return [pixels[y * WIDTH + x] for x in columns for y in rows], HEIGHT
+
+
 def frame(seed, channels):
     choose = random.Random(seed).choice
     return [tuple(choose((100, 125, 126)) for _ in range(channels)) for _ in range(WIDTH * HEIGHT)]
@@ -139,6 +155,50 @@ class Programs(unittest.TestCase):
     def test_jpeg(self):
         a, b = jpeg(frame(7, 3)), jpeg(frame(8, 3), "-progressive")
         self.assertIn(report(decoded(a), decoded(b)), self.demo(a, b))
+
+    def test_frames_are_turned_upright(self):
+        plain = jpeg(frame(7, 3))
+        pixels = decoded(plain)
+        for orientation in range(1, 9):
+            data = exif(orientation, "<>"[orientation % 2])
+            segment = b"\xff\xe1" + struct.pack(">H", len(data) + 8) + b"Exif\0\0" + data
+            upright, width = shown(pixels, orientation)
+            for tagged in plain[:2] + segment + plain[2:], png(pixels, RGB, extra=chunk(b"eXIf", data)):
+                self.assertIn("psnr: inf dB", self.demo(tagged, png(upright, RGB, width=width)))
+
+    def test_damaged_arithmetic_code_is_refused(self):
+        sound = jpeg(frame(7, 3), "-arithmetic", "-quality", "95")
+        self.assertIn("psnr: inf dB", self.demo(sound, png(decoded(sound), RGB)))
+        scan = sound.index(b"\xff\xda") + 14
+        noticed = 0
+        for at in range(scan, len(sound) - 8, 13):
+            damaged = sound[:at] + b"\x55\xaa\x55\xaa" + sound[at + 4 :]
+            # The code has no checksum, so some damage makes a sound file of another picture.
+            if subprocess.run(["djpeg"], input=damaged, capture_output=True, check=False).returncode != 0:
+                noticed += 1
+                self.assertIn("the JPEG is damaged", self.demo(sound, damaged, status=1))
+        self.assertGreater(noticed, 3)
+
+    def test_a_side_may_exceed_a_million_pixels(self):
+        for width in 1_000_001, 1:
+            dark, spotted = (png([(0,)] * 1_000_000 + [(last,)], GREY, width=width) for last in (0, 255))
+            self.assertIn("changed pixels: 1\n", self.demo(dark, spotted))
+            self.assertIn("psnr: inf dB", self.demo((self.folder / "changed.png").read_bytes(), spotted))
+
+    def test_the_mask_is_written_through_links(self):
+        good, mask = png(frame(1, 1), GREY), self.folder / "masks" / "mask.png"
+        mask.parent.mkdir()
+        (mask.parent / "latest").symlink_to("mask.png")
+        (self.folder / "link").symlink_to("masks/latest")
+        self.demo(good, good, "-o", "link")
+        written = mask.read_bytes()
+        mask.write_bytes(b"old")
+        mask.chmod(0o600)
+        self.demo(good, good, "-o", "link")
+        self.assertEqual((mask.read_bytes(), mask.stat().st_mode & 0o777), (written, 0o600))
+        self.assertTrue(written.startswith(b"\x89PNG") and (self.folder / "link").is_symlink())
+        (self.folder / "loop").symlink_to("loop")
+        self.assertIn("can't write loop", self.demo(good, good, "-o", "loop", status=1))
 
     def test_bad_files_are_named_with_the_cause(self):
         good = png(frame(1, 1), GREY)
