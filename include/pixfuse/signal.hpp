@@ -39,9 +39,11 @@ enum class ConvolutionExtent : std::uint8_t {
 };
 
 enum class ConvolutionMethod : std::uint8_t {
-    automatic,  ///< The faster one for the sizes and the kind of device: fft for large kernels.
-    direct,
-    fft,  ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
+    /// The faster one for the sizes and the kind of device: fft for large kernels. A NaN or an infinity
+    /// reaches only the outputs whose window holds it, but an image with one takes the direct method's time.
+    automatic,
+    direct,  ///< Its error does not grow with the kernel.
+    fft,     ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
 };
 
 /// Filters each channel with a one-channel kernel. Operands may have any depth; the result is 64F if either

@@ -81,7 +81,7 @@ enum class Family : std::uint8_t {
     X(integral, primitive)        /* Of the squares if `detail` is 1. */                                    \
     X(gemm, primitive)            /* The payload is a Product. */                                           \
     X(dft, primitive)             /* The payload is a Transform. */                                         \
-    X(correlate, primitive)       /* in[0] with the kernel in[1]; the payload is a Correlation. */
+    X(correlate, primitive)       /* in[0] with the kernel in[1]; see Correlation, the payload. */
 
 enum class Op : std::uint8_t {
 #define PIXFUSE_ROW(name, family) name,

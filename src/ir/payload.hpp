@@ -43,6 +43,10 @@ struct Transform {
 };
 
 /// result(x, y) = the sum of kernel(i, j) * image(x + i - left, y + j - top), with 0 outside the image.
+///
+/// A third operand, if there is one, estimates those sums by Fourier transforms. It is the full correlation,
+/// so the result starts in it at (kernel width - 1 - left, kernel height - 1 - top). Where it is finite it
+/// serves as the result, and only the sums that the transforms have spoiled need working out.
 struct Correlation {
     int left;
     int top;

@@ -74,14 +74,14 @@ Expr response_of(const Expr& kernel, Size size) {
                pad(multiply(flip(opposite, Flip::both), Scalar(1, -1)), {.top = upper}));
 }
 
-/// One transform of the whole image, so there are no tiles and no seams.
-Expr by_transforms(const Expr& image, const Expr& kernel, Size size, Rect kept) {
+/// The full convolution, wrapped around at `size`. One transform of the whole image makes it, so there are no
+/// tiles and no seams. `planes` are the image's channels, padded to that size.
+Expr by_transforms(std::vector<Expr> planes, const Expr& kernel, Size size) {
     const Expr response = response_of(kernel, size);
-    std::vector<Expr> planes = split(image);
     for (Expr& plane : planes) {
-        const Expr product = multiply_spectra(real_dft(padded(plane, size)), response, Conjugate::none,
+        const Expr product = multiply_spectra(real_dft(plane), response, Conjugate::none,
                                               1 / static_cast<double>(size.area()));
-        plane = crop(inverse_real_dft(product, size.width), kept);
+        plane = inverse_real_dft(product, size.width);
     }
     return merge(planes);
 }
@@ -109,8 +109,11 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     const Expr weights = ir::convert(kernel, depth);
 
     const ir::Correlation how{kernel.size().width - 1 - kept.x, kernel.size().height - 1 - kept.y, flipped};
-    Expr direct = ir::make_image(Op::correlate, {kept.width, kept.height}, type, {pixels, weights}, 0,
-                                 ir::Payload::of(how));
+    const auto correlation = [&](const Expr& source, const Expr& estimate) {
+        return ir::make_image(Op::correlate, {kept.width, kept.height}, type, {source, weights, estimate}, 0,
+                              ir::Payload::of(how));
+    };
+    Expr direct = correlation(pixels, {});
     const auto taps = static_cast<double>(kernel.size().area());
     if (method == ConvolutionMethod::direct ||
         (method == ConvolutionMethod::automatic && taps <= taps_per_transform_on_gpu))
@@ -123,8 +126,16 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     if (method == ConvolutionMethod::automatic && taps_per_element <= taps_per_transform_on_gpu)
         return direct;
     detail::check_shape(name, width, height, depth);
-    Expr transformed = by_transforms(pixels, flipped ? weights : flip(weights, Flip::both),
-                                     {static_cast<int>(width), static_cast<int>(height)}, kept);
+    const Size size{static_cast<int>(width), static_cast<int>(height)};
+    std::vector<Expr> planes = split(pixels);
+    for (Expr& plane : planes) plane = padded(plane, size);
+    const Expr estimate = by_transforms(planes, flipped ? weights : flip(weights, Flip::both), size);
+    // Transforms spread one NaN or infinity everywhere. So the pass that crops their result also checks it,
+    // and works out directly what is not finite. A lone plane is in memory already, and its padding changes
+    // no sum.
+    Expr transformed = method == ConvolutionMethod::automatic && is_float(image.depth())
+                           ? correlation(planes.size() == 1 ? planes[0] : pixels, estimate)
+                           : crop(estimate, kept);
     if (method == ConvolutionMethod::fft || taps_per_element > taps_per_transform_on_cpu) return transformed;
     return ir::make_image(Op::by_device, direct.size(), type, {transformed, direct});
 }

@@ -37,7 +37,7 @@ struct PrimitiveCall {
     ir::Op op;
     int detail;
     ir::Payload payload;
-    std::array<View, 2> in;
+    std::array<View, 3> in;
     View out;
 };
 

@@ -199,7 +199,79 @@ TEST_P(Signals, ConvolutionOfEveryExtentByBothMethods) {
     }
 }
 
+// Equal terms round the same way again and again, so a plain sum drifts with their count.
+TEST_P(Signals, TheErrorOfADirectConvolutionDoesNotGrowWithTheTaps) {
+    const Real term = stored_as(depth(), 99.9) * stored_as(depth(), 0.7);
+    for (const Size taps : {Size{45, 45}, {301, 299}, {20'001, 1}, {1, 20'001}}) {
+        const Expr image = fill({taps.width + 39, taps.height + 17}, depth(), 99.9);
+        const Expr sums =
+            convolve(image, fill(taps, depth(), 0.7), ConvolutionExtent::valid, ConvolutionMethod::direct);
+        const Real exact = term * taps.area();
+        EXPECT_TRUE(matches(
+            get(sums), {40, 18}, depth(), [&](int, int, int) { return exact; },
+            within(5 * epsilon() * exact)))
+            << to_string(taps);
+    }
+}
+
+// On a GPU both kernels go through transforms, and on a CPU the larger one does.
+TEST_P(Signals, WhatIsNotFiniteReachesOnlyTheWindowsThatHoldIt) {
+    struct Spot {
+        int x;
+        int y;
+        Real value;
+    };
+    const std::array spots{Spot{70, 65, not_a_number}, Spot{400, 200, infinity}, Spot{410, 230, -infinity}};
+    for (const auto& [side, channels, extent] : {std::tuple{63, 1, ConvolutionExtent::valid},
+                                                 {33, 2, ConvolutionExtent::same},
+                                                 {63, 2, ConvolutionExtent::full}}) {
+        const Mat clean = random_image({640, 320}, {depth(), channels}, 1, -1, 1);
+        const Mat kernel = upload(random_image({side, side}, depth(), 2, 0.1, 1));
+        const Mat image = upload(clean);
+        for (const Spot& spot : spots) {
+            const Mat pixel = make_image({1, 1}, clean.type(), [&](int, int, int c) {
+                return c == 0 ? spot.value : at(clean, spot.x, spot.y, c);
+            });
+            copy(pixel, image.view({spot.x, spot.y, 1, 1}), stream());
+        }
+        const Mat finite = get(convolve(clean, kernel, extent, ConvolutionMethod::fft));
+        const int start = (clean.width() + side - 1 - finite.width()) / 2;
+        const auto expected = [&, side = side](int x, int y, int c) {
+            Real sum = at(finite, x, y, c);
+            for (const Spot& spot : spots) {
+                const auto holds = [&](int distance) { return distance >= 0 && distance < side; };
+                if (c == 0 && holds(x + start - spot.x) && holds(y + start - spot.y)) sum += spot.value;
+            }
+            return sum;
+        };
+        Mat result = eval(convolve(image, kernel, extent), stream());
+        EXPECT_TRUE(
+            matches(get(result), finite.size(), finite.type(), expected, within(64 * side * epsilon())))
+            << side;
+
+        // The device decides what to work out again, so one graph serves spoiled images and clean ones.
+        const Graph graph = Graph::capture(stream(), [&, extent = extent] {
+            eval({{result, convolve(image, kernel, extent)}}, stream());
+        });
+        copy(clean, image, stream());
+        graph.replay(stream());
+        EXPECT_LT(number(norm_diff(result, finite, Norm::l1)) / finite.size().area(), 16 * side * epsilon())
+            << side;
+    }
+}
+
 ON_EVERY_BACKEND(Convolution);
+
+TEST_P(Convolution, CheckingTheTransformsTakesNoLaunchOfItsOwn) {
+    const Mat image = upload(random_image({300, 200}, Depth::f32, 1, -1, 1));
+    std::vector<Mat> results;
+    const auto launches = [&](ConvolutionMethod method) {
+        const Expr value = correlate(image, image.view({0, 0, 71, 71}), ConvolutionExtent::same, method);
+        return cost_of([&] { results.push_back(eval(value, stream())); }).launches;
+    };
+    EXPECT_EQ(launches(ConvolutionMethod::automatic), launches(ConvolutionMethod::fft));
+    EXPECT_TRUE(identical(get(results[0]), get(results[1])));
+}
 
 TEST_P(Convolution, TakesAnyDepthAndWorksInPlace) {
     for (const Depth depth : all_depths) {

@@ -23,7 +23,7 @@ constexpr struct {
     {"integral", "integral_bands", "IntegralArguments", 2, 1, primitive_threads},
     {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_threads},
     {"integral", "integral", "IntegralArguments", 3, 2, integral_threads},
-    {"correlate", "correlate", "CorrelateArguments", 1, 2, correlate_threads},
+    {"correlate", "correlate", "CorrelateArguments", 1, 4, correlate_threads},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "cuda/device/primitives/arguments.hpp"
 #include "cuda/driver/api.hpp"
+#include "ir/shared/correlation.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -38,7 +39,8 @@ PrimitiveKernel transpose_kernel(const PrimitiveCall& call) {
 }
 
 std::array<View, 2> counted_views(const PrimitiveCall& call) {
-    auto [source, mask] = call.in;
+    View source = call.in[0];
+    View mask = call.in[1];
     if (source.continuous() && mask.continuous() && source.bytes() <= max_extent)
         source.size = mask.size = {static_cast<int>(source.size.area()), 1};
     return {source, mask};
@@ -86,9 +88,10 @@ std::array<PrimitiveKernel, 3> integral_kernels(const PrimitiveCall& call) {
 }
 
 PrimitiveKernel correlate_kernel(const PrimitiveCall& call) {
-    const int taps = call.in[1].size.height;
+    const Size taps = call.in[1].size;
     return {PrimitiveKernel::correlate,
-            {code(call.out.type.depth), (taps - 1) % correlate_taps + 1, taps > correlate_taps}};
+            {code(call.out.type.depth), (taps.height - 1) % correlate_taps + 1, taps.height > correlate_taps,
+             taps.area() > ir::taps_per_partial_sum, call.in[2].data != nullptr}};
 }
 
 std::vector<PrimitiveKernel> kernels_of(const PrimitiveCall& call) {

@@ -147,6 +147,7 @@ void Primitives::correlate(const PrimitiveCall& call) {
     const std::int64_t across = parts(target.row_elements(), correlate_threads);
     const CorrelateArguments arguments{plane_of_elements(call.in[0]),
                                        plane_of(call.in[1]),
+                                       plane_of(call.in[2]),
                                        plane_of_elements(target),
                                        target.type.channels,
                                        how.left,

@@ -69,6 +69,7 @@ inline constexpr int correlate_taps = 8;
 struct CorrelateArguments {
     Plane source;  ///< Widths are in elements.
     Plane kernel;
+    Plane estimate;  ///< See ir::Correlation.
     Plane target;
     int channels;
     int left;
