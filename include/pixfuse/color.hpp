@@ -14,17 +14,34 @@ enum class Color : std::uint8_t {
     rgb,
     bgra,
     rgba,
-    hsv,    ///< The hue is in degrees, or half of that in 8U. There is none for 16U.
-    ycrcb,  ///< Full-range BT.601, as in JPEG.
+    hsv,       ///< The hue is in degrees, or half of that in 8U. There is none for 16U.
+    ycrcb,     ///< Full-range BT.601, as in JPEG.
+    hsv_full,  ///< As hsv, but a turn of an 8U hue is 256 on the way in, and 255 on the way back.
 };
 
 /// Takes 8U, 16U or floats; changing the order of channels takes any depth. Alpha is kept where both have it.
-/// Integer grey is OpenCV's exactly, and other integer results are within 1 of OpenCV's.
+/// Integer results are OpenCV's exactly, except that those from HSV are within 1.
 PIXFUSE_API Expr convert_color(const Expr& x, Color from, Color to);
 
-/// From video's limited-range BT.601. `luma` is 8UC1, and `chroma` 8UC2 of half its width and height.
-PIXFUSE_API Expr from_nv12(const Expr& luma, const Expr& chroma, Color to = Color::bgr);
+// A frame's pixels don't tell how they were encoded. Its stream or its decoder does.
+
+/// The standard whose weights made luma and chroma from red, green and blue.
+enum class VideoMatrix : std::uint8_t {
+    bt601,   ///< Standard definition, and JPEG.
+    bt709,   ///< High definition.
+    bt2020,  ///< Ultra-high definition, with non-constant luminance.
+};
+
+enum class VideoRange : std::uint8_t {
+    limited,  ///< Luma runs from 16 to 235, and chroma from 16 to 240. Luma below 16 counts as 16.
+    full,     ///< Both run from 0 to 255.
+};
+
+/// `luma` is 8UC1, and `chroma` 8UC2 of half its width and height. The result is 8U of the full range, grey
+/// too. Its primaries and its gamma stay the video's.
+PIXFUSE_API Expr from_nv12(const Expr& luma, const Expr& chroma, VideoMatrix matrix, VideoRange range,
+                           Color to = Color::bgr);
 /// The frame is 8UC1: the rows of luma, and then half as many of chroma.
-PIXFUSE_API Expr from_nv12(const Mat& frame, Color to = Color::bgr);
+PIXFUSE_API Expr from_nv12(const Mat& frame, VideoMatrix matrix, VideoRange range, Color to = Color::bgr);
 
 }  // namespace pixfuse

@@ -94,6 +94,7 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
 }  // namespace
 
 Weights Parameter<Weights>::read(Call& call, nb::handle object) {
+    if (is_sequence(object) && nb::len(object) == 0) return {};
     const Scalar numbers =
         scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
     return {numbers.values().begin(), numbers.values().end()};
@@ -102,12 +103,13 @@ Weights Parameter<Weights>::read(Call& call, nb::handle object) {
 void bind_imgproc(nb::module_& module) {
     define(module, "convert_color", convert_color, "x in another colour space, by OpenCV's definitions.",
            "x"_a, "source"_a, "to"_a);
-    const auto video = [](const Mat& luma, E chroma, Color to) {
-        return chroma.defined() ? from_nv12(luma, chroma, to) : from_nv12(luma, to);
+    const auto video = [](const Mat& luma, VideoMatrix matrix, VideoRange range, Color to, E chroma) {
+        return chroma.defined() ? from_nv12(luma, chroma, matrix, range, to)
+                                : from_nv12(luma, matrix, range, to);
     };
     define(module, "from_nv12", +video,
-           "From a decoder's array or Mat: the luma, or without `chroma` the whole frame.", "luma"_a,
-           "chroma"_a = nb::none(), "to"_a = "bgr");
+           "From a decoder's luma, or without `chroma` its whole frame. It tells the matrix and the range.",
+           "luma"_a, "matrix"_a, "range"_a, "to"_a = "bgr", "chroma"_a = nb::none());
     const auto linear = "interpolation"_a = "linear";
     define(module, "resize", resize, "x at a size of (width, height), with cv2.resize's pixel positions.",
            "x"_a, "size"_a, linear);

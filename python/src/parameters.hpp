@@ -100,7 +100,7 @@ int read_choice(const Call& call, nb::handle object, std::string_view choices);
 
 PIXFUSE_CHOICES(Angle, "'radians', 'degrees'");
 PIXFUSE_CHOICES(Border, "'constant', 'replicate', 'reflect', 'wrap', 'reflect_101'");
-PIXFUSE_CHOICES(Color, "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb'");
+PIXFUSE_CHOICES(Color, "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb', 'hsv_full'");
 PIXFUSE_CHOICES(Comparison, "'equal', 'greater', 'greater_equal', 'less', 'less_equal', 'not_equal'");
 PIXFUSE_CHOICES(ConvolutionExtent, "'valid', 'same', 'full'");
 PIXFUSE_CHOICES(ConvolutionMethod, "'automatic', 'direct', 'fft'");
@@ -110,6 +110,8 @@ PIXFUSE_CHOICES(Memory, "'host', 'pinned', 'device'");
 PIXFUSE_CHOICES(Norm, "'l1', 'l2', 'l2_sqr', 'inf'");
 PIXFUSE_CHOICES(Reduction, "'sum', 'mean', 'min', 'max', 'sqr_sum'");
 PIXFUSE_CHOICES(Threshold, "'binary', 'binary_inverse', 'truncate', 'to_zero', 'to_zero_inverse'");
+PIXFUSE_CHOICES(VideoMatrix, "'bt601', 'bt709', 'bt2020'");
+PIXFUSE_CHOICES(VideoRange, "'limited', 'full'");
 
 }  // namespace pixfuse::python
 

@@ -45,6 +45,10 @@ Expr for_channels(const Scalar& numbers, int channels) {
     return Scalar(std::span<const double>(values.data(), uniform ? 1 : channels));
 }
 
+Expr as_compared(const Expr& operand, Depth image_depth) {
+    return operand.is_scalar() && is_float(image_depth) ? ir::convert(operand, image_depth) : operand;
+}
+
 Expr mask_for(std::string_view operation, const Mat& mask, const Mat& image, bool per_channel) {
     if (mask.empty()) return {};
     if (size_of(mask.depth()) != 1 ||

@@ -12,6 +12,10 @@ using pixfuse::detail::fail;
 /// The numbers as a scalar for an image of so many channels.
 Expr for_channels(const Scalar& numbers, int channels);
 
+/// A scalar is rounded to the depth of the float image that it is compared with, so 0.1f equals 0.1. Anything
+/// else stays as it is.
+Expr as_compared(const Expr& operand, Depth image_depth);
+
 /// Undefined for an empty mask. Any other is checked against the image.
 Expr mask_for(std::string_view operation, const Mat& mask, const Mat& image, bool per_channel = false);
 

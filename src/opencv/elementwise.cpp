@@ -6,12 +6,19 @@
 
 #include "ir/node.hpp"
 #include "opencv/arguments.hpp"
+#include "ops/operands.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
 
 constexpr std::array binary_names{"add", "subtract", "multiply",    "divide",     "absdiff",
                                   "min", "max",      "bitwise_and", "bitwise_or", "bitwise_xor"};
+
+Scalar whole_numbers(const Scalar& numbers) {
+    std::array<double, max_channels> whole;  // NOLINT(*-member-init): only the first few are used
+    for (int c = 0; c < numbers.channels(); ++c) whole[c] = std::nearbyint(numbers[c]);
+    return Scalar(std::span<const double>(whole.data(), numbers.channels()));
+}
 
 /// A quotient is 0 where the divisor is, for floats too.
 Expr quotient(const Expr& a, const Expr& b, double scale, std::optional<Depth> depth) {
@@ -22,6 +29,16 @@ Expr quotient(const Expr& a, const Expr& b, double scale, std::optional<Depth> d
         if (std::find(divisors.begin(), divisors.end(), 0) == divisors.end()) return value;
     }
     return select(b == 0, 0, value);
+}
+
+/// Two images, multiplied or divided with a scale. OpenCV applies the scale to the first one, and works in
+/// 32F even for a result of 32S.
+Expr scaled(Binary operation, const Expr& a, const Expr& b, double scale, std::optional<Depth> depth) {
+    const Depth result = ops::result_depth(binary_names[static_cast<int>(operation)], {a, b}, depth);
+    const Depth work = ops::working_depth({a, b}, result == Depth::s32 ? Depth::f32 : result);
+    const Expr first = multiply(a, scale, work);
+    return pixfuse::convert(
+        operation == Binary::multiply ? multiply(first, b, work) : quotient(first, b, 1, work), result);
 }
 
 /// multiply and divide apply a plane of floats to each of four channels.
@@ -36,6 +53,9 @@ Expr combine(Binary operation, const Expr& a, const Expr& b, double scale, std::
     const auto bits = [](const Expr& x, const Expr& other) {
         return x.is_scalar() ? pixfuse::convert(x, other.depth()) : x;
     };
+    const bool takes_scale = operation == Binary::multiply || operation == Binary::divide;
+    if (takes_scale && scale != 1 && !a.is_scalar() && !b.is_scalar())
+        return scaled(operation, a, b, scale, depth);
     switch (operation) {
         case Binary::add: return add(a, b, depth);
         case Binary::subtract: return subtract(a, b, depth);
@@ -57,6 +77,14 @@ Depth higher(Depth a, Depth b) {
     return std::max(std::min(a, b), Depth::f32);
 }
 
+/// A scalar bound becomes the nearest value of the image's kind. One outside an integer range stays outside.
+Expr rounded_bound(const Expr& bound, Depth depth) {
+    if (!bound.is_scalar() || is_float(depth)) return as_compared(bound, depth);
+    const auto known = ir::literal(bound);
+    return known ? for_channels(whole_numbers(*known), known->channels())
+                 : pixfuse::convert(bound, Depth::s32);
+}
+
 }  // namespace
 
 Result binary(Binary operation, Operand a, Operand b, const BinaryOptions& options) {
@@ -74,7 +102,8 @@ Result compare(Operand a, Operand b, int comparison) {
     if (comparison < 0 || comparison > static_cast<int>(Comparison::not_equal))
         fail("compare", "unknown comparison ", comparison);
     const auto [left, right] = operand_pair("compare", std::move(a), std::move(b));
-    return pixfuse::compare(left, right, static_cast<Comparison>(comparison));
+    return pixfuse::compare(as_compared(left, right.depth()), as_compared(right, left.depth()),
+                            static_cast<Comparison>(comparison));
 }
 
 Result add_weighted(const Mat& a, double alpha, const Mat& b, double beta, double gamma,
@@ -88,19 +117,34 @@ Result bitwise_not(const Mat& x, const Mat& mask) {
 }
 
 Result shift(const Mat& x, const Scalar& counts, bool left) {
-    std::vector<double> whole(counts.values().begin(), counts.values().end());
-    for (double& count : whole) count = std::nearbyint(count);
-    const Expr count = for_channels(Scalar(whole), x.channels());
+    const Expr count = for_channels(whole_numbers(counts), x.channels());
     return left ? shift_left(x, count) : shift_right(x, count);
 }
 
 Result in_range(const Mat& x, const Operand& lower, const Operand& upper) {
-    return pixfuse::in_range(x, beside("inRange", lower, x), beside("inRange", upper, x));
+    return pixfuse::in_range(x, rounded_bound(beside("inRange", lower, x), x.depth()),
+                             rounded_bound(beside("inRange", upper, x), x.depth()));
 }
 
 Cartesian planes(const char* operation, const Mat& x, const Mat& y) {
     check_alike(operation, x, y);
     return {x, y};
+}
+
+Cartesian planes(const char* operation, const Mat& xy) {
+    if (xy.channels() != 2) fail(operation, "one image must have 2 channels, not ", xy.channels());
+    const Expr both = xy;
+    return {channel(both, 0), channel(both, 1)};
+}
+
+Expr magnitude(const Cartesian& vector) {
+    if (vector.x.depth() != Depth::f32 || vector.y.depth() != Depth::f32)
+        return pixfuse::magnitude(vector.x, vector.y);
+    return sqrt(magnitude_sqr(vector.x, vector.y));
+}
+
+Polar cart_to_polar(const Cartesian& vector, bool in_degrees) {
+    return {magnitude(vector), phase(vector.x, vector.y, angle_unit(in_degrees))};
 }
 
 Cartesian polar_to_cart(const Mat& magnitude, const Mat& angle, bool in_degrees) {
@@ -125,7 +169,12 @@ Result fill(const Mat& target, const Scalar& value, const Mat& mask) {
 
 Result convert(const Mat& x, std::optional<Depth> depth, double alpha, double beta) {
     const Depth result = depth.value_or(x.depth());
-    return alpha == 1 && beta == 0 ? pixfuse::convert(x, result) : pixfuse::convert(x, result, alpha, beta);
+    if (alpha == 1 && beta == 0) return pixfuse::convert(x, result);
+    // With 32S on one side only, OpenCV works in 32F.
+    if (x.depth() == result || x.depth() == Depth::f64 || result == Depth::f64)
+        return pixfuse::convert(x, result, alpha, beta);
+    return pixfuse::convert(pixfuse::convert(pixfuse::convert(x, Depth::f32), Depth::f32, alpha, beta),
+                            result);
 }
 
 Result convert_fp16(const Mat& x) {

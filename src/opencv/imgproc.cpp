@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "opencv/arguments.hpp"
+#include "ops/color.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
@@ -20,6 +21,7 @@ constexpr Conversion conversions[] = {
     {6, bgr, grey}, {7, rgb, grey}, {8, grey, bgr}, {9, grey, bgra}, {10, bgra, grey}, {11, rgba, grey},
     {36, bgr, ycrcb}, {37, rgb, ycrcb}, {38, ycrcb, bgr}, {39, ycrcb, rgb},
     {40, bgr, hsv}, {41, rgb, hsv}, {54, hsv, bgr}, {55, hsv, rgb},
+    {66, bgr, hsv_full}, {67, rgb, hsv_full}, {70, hsv_full, bgr}, {71, hsv_full, rgb},
 };
 /// From NV12.
 constexpr Conversion video_conversions[] = {
@@ -40,13 +42,27 @@ Color with_channels(Color color, int channels) {
     return color;
 }
 
+bool is_colour_space(Color color) {
+    return color == hsv || color == hsv_full || color == ycrcb;
+}
+
+/// A colour space has three channels, but may be stored in four. The fourth is not read, and is made opaque.
+Expr converted(const Mat& x, const Conversion& conversion, int channels) {
+    const Expr source = is_colour_space(conversion.from) && x.channels() == 4 ? channel(x, 0, 3) : Expr(x);
+    Expr result = pixfuse::convert_color(source, with_channels(conversion.from, x.channels()),
+                                         with_channels(conversion.to, channels));
+    // The step from BGR to BGRA adds such a channel, whatever the other three mean.
+    return is_colour_space(conversion.to) && channels == 4 ? pixfuse::convert_color(result, bgr, bgra)
+                                                           : result;
+}
+
 /// `build(x, options)` is the native filter. Its arguments are checked now, as OpenCV does.
 template <class Build>
 Filter make_filter(const Filtering& how, Build build) {
     constexpr std::string_view name = "Filter";
     const FilterOptions options{how.depth, border_of(name, how.row_border),
                                 border_of(name, how.column_border < 0 ? how.row_border : how.column_border),
-                                how.anchor_x, how.anchor_y};
+                                std::max(how.anchor_x, -1), std::max(how.anchor_y, -1)};
     static_cast<void>(build(pixfuse::fill({1, 1}, how.source, 0), options));
     return [name, source = how.source, options, build](const Mat& x) -> Result {
         if (x.empty()) return Expr(x);
@@ -61,11 +77,11 @@ Result convert_color(const Mat& x, int code, int channels) {
     constexpr std::string_view name = "cvtColor";
     Expr result;
     if (const Conversion* video = find(video_conversions, code)) {
-        result = from_nv12(x, with_channels(video->to, channels));
+        result = ops::from_nv12_as_opencv(x, with_channels(video->to, channels));
     } else if (const Conversion* known = find(conversions, code)) {
         if (x.empty()) return Expr(x);
-        result = pixfuse::convert_color(x, with_channels(known->from, x.channels()),
-                                        with_channels(known->to, channels));
+        result = converted(x, *known, channels);
+        if (known->to == grey) return result;  // Whatever count was asked for.
     } else {
         fail(name, "code ", code, " is none of those between grey, BGR, RGB, HSV and YCrCb, or from NV12");
     }
@@ -83,15 +99,20 @@ Result resize(const Mat& x, Size size, double factor_x, double factor_y, int int
 }
 
 Filter separable_filter(const Filtering& how, std::vector<double> across, std::vector<double> down) {
-    return make_filter(how, [across = std::move(across), down = std::move(down)](
-                                const Expr& x, const FilterOptions& options) {
+    // An empty kernel leaves its axis as it is.
+    Filtering placed = how;
+    if (across.empty()) std::tie(across, placed.anchor_x) = std::pair(std::vector{1.0}, 0);
+    if (down.empty()) std::tie(down, placed.anchor_y) = std::pair(std::vector{1.0}, 0);
+    return make_filter(placed, [across = std::move(across), down = std::move(down)](
+                                   const Expr& x, const FilterOptions& options) {
         return pixfuse::separable_filter(x, across, down, options);
     });
 }
 
 Filter gaussian_filter(const Filtering& how, Size taps, double sigma_x, double sigma_y) {
     return make_filter(how, [=](const Expr& x, const FilterOptions& options) {
-        return gaussian_blur(x, taps, sigma_x, sigma_y, options);
+        return gaussian_blur(x, {std::max(taps.width, 0), std::max(taps.height, 0)}, sigma_x, sigma_y,
+                             options);
     });
 }
 

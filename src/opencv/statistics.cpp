@@ -126,7 +126,13 @@ Result reduce(const Mat& x, int dimension, int operation, std::optional<Depth> d
     if (dimension != 0 && dimension != 1) fail("reduce", "the dimension must be 0 or 1, not ", dimension);
     if (operation < 0 || operation >= std::ssize(reductions)) fail("reduce", "unknown operation ", operation);
     const auto along = dimension == 0 ? reduce_to_row : reduce_to_column;
-    return along(x, reductions[operation], depth.value_or(x.depth()));
+    const std::int64_t length = dimension == 0 ? x.height() : x.width();
+    const bool may_wrap = reductions[operation] == Reduction::sum && x.depth() == Depth::u8 &&
+                          depth == Depth::s32 && 255 * length > std::numeric_limits<int>::max();
+    if (!may_wrap) return along(x, reductions[operation], depth.value_or(x.depth()));
+    const Expr exact = along(x, Reduction::sum, Depth::f64);
+    const Expr wraps = pixfuse::convert(exact, Depth::s32, 0x1p-32, 0x1p-33);
+    return scale_add(wraps, -0x1p32, exact, Depth::s32);
 }
 
 Result normalize(const Mat& x, double alpha, double beta, int type, std::optional<Depth> depth,

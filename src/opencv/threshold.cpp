@@ -101,7 +101,10 @@ Thresholded threshold(const Mat& x, double level, double value, int type, const 
         level = triangle_level(on_host(histogram(x), queue));
     }
     level = used_level(level, x.depth());
-    return {pixfuse::threshold(x, level, value, kind), {}, level};
+    const Expr compared = as_compared(level, x.depth());
+    // Truncating turns NaN into the level.
+    if (kind == Threshold::truncate && is_float(x.depth())) return {min(x, compared), {}, level};
+    return {pixfuse::threshold(x, compared, value, kind), {}, level};
 }
 
 }  // namespace pixfuse::opencv::rules

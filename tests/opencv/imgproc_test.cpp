@@ -21,8 +21,10 @@ class Colours : public testing::TestWithParam<std::tuple<pixfuse::Device, int>> 
 TEST_P(Colours, MatchCpuOpenCv) {
     using namespace cv;
     const int code = std::get<1>(GetParam());
-    const bool from_hsv = code == COLOR_HSV2BGR || code == COLOR_HSV2RGB;
-    const bool to_hsv = code == COLOR_BGR2HSV || code == COLOR_RGB2HSV;
+    const bool full_from_hsv = code == COLOR_HSV2BGR_FULL || code == COLOR_HSV2RGB_FULL;
+    const bool from_hsv = code == COLOR_HSV2BGR || code == COLOR_HSV2RGB || full_from_hsv;
+    const bool to_hsv = code == COLOR_BGR2HSV || code == COLOR_RGB2HSV || code == COLOR_BGR2HSV_FULL ||
+                        code == COLOR_RGB2HSV_FULL;
     const bool to_grey = code == COLOR_BGR2GRAY || code == COLOR_RGB2GRAY || code == COLOR_BGRA2GRAY ||
                          code == COLOR_RGBA2GRAY;
     const bool from_four = code == COLOR_BGRA2BGR || code == COLOR_RGBA2BGR || code == COLOR_BGRA2RGBA ||
@@ -32,31 +34,33 @@ TEST_P(Colours, MatchCpuOpenCv) {
         if (depth == CV_16U && (from_hsv || to_hsv)) continue;
         Mat host = random_mat({611, 300}, CV_MAKETYPE(depth, channels), code, 0, white(depth));
         if (from_hsv && depth == CV_32F) multiply(host, Scalar(360, 1, 1), host);
-        if (from_hsv && depth == CV_8U) multiply(host, Scalar(179 / 255.0, 1, 1), host);
+        if (from_hsv && !full_from_hsv && depth == CV_8U) multiply(host, Scalar(179 / 255.0, 1, 1), host);
         host.row(0).setTo(Scalar::all(0));
         Mat expected;
         cvtColor(host, expected, code);
         GpuMat actual;
         adapter_test::cuda::cvtColor(upload_view(host), actual, code);
-        const bool exact = code <= COLOR_RGBA2GRAY && (depth != CV_32F || !to_grey);
+        const bool exact = depth == CV_32F ? code <= COLOR_RGBA2GRAY && !to_grey : !from_hsv;
         EXPECT_TRUE(near(actual, expected, exact ? 0 : tolerance(depth, to_hsv ? 360 : 1)))
             << "depth " << depth;
     }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Colours,
-                         testing::Combine(backends(), testing::Values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11,
-                                                                      36, 37, 38, 39, 40, 41, 54, 55)),
+                         testing::Combine(backends(),
+                                          testing::Values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 36, 37, 38,
+                                                          39, 40, 41, 54, 55, 66, 67, 70, 71)),
                          [](const auto& test) {
                              return backend_name(std::get<0>(test.param)) + "_" +
                                     std::to_string(std::get<1>(test.param));
                          });
 
-TEST_P(Imgproc, EveryByteColourHasOpenCvsGreyAndHsv) {
+TEST_P(Imgproc, EveryByteColourHasOpenCvsBits) {
     cv::Mat_<cv::Vec3b> all(4096, 4096);
     for (int i = 0; i < 1 << 24; ++i) all.ptr<cv::Vec3b>()[i] = cv::Vec3b(i & 255, i >> 8 & 255, i >> 16);
     const GpuMat colours(all);
-    for (const int code : {cv::COLOR_BGR2GRAY, cv::COLOR_BGR2HSV}) {
+    for (const int code : {cv::COLOR_BGR2GRAY, cv::COLOR_BGR2HSV, cv::COLOR_BGR2HSV_FULL, cv::COLOR_BGR2YCrCb,
+                           cv::COLOR_YCrCb2BGR}) {
         cv::Mat expected;
         cv::Mat actual;
         cv::cvtColor(all, expected, code);
@@ -66,23 +70,46 @@ TEST_P(Imgproc, EveryByteColourHasOpenCvsGreyAndHsv) {
 }
 
 TEST_P(Imgproc, VideoFramesAndChannelCounts) {
-    const cv::Mat frame = random_mat({114, 96}, CV_8U, 1);
+    const cv::Mat frame = random_mat({1114, 960}, CV_8U, 1);
     cv::Mat expected;
     GpuMat actual;
     for (const int code : {cv::COLOR_YUV2BGR_NV12, cv::COLOR_YUV2RGB_NV12, cv::COLOR_YUV2BGRA_NV12,
                            cv::COLOR_YUV2RGBA_NV12, cv::COLOR_YUV2GRAY_NV12}) {
         cv::cvtColor(frame, expected, code);
         cuda::cvtColor(GpuMat(frame), actual, code);
-        EXPECT_TRUE(near(actual, expected, 1)) << code;
+        EXPECT_TRUE(near(actual, expected)) << code;
     }
     const cv::Mat four = random_mat({9, 5}, CV_8UC4, 2);
     cv::cvtColor(four, expected, cv::COLOR_BGR2YCrCb);
     cv::cvtColor(expected, expected, cv::COLOR_YCrCb2RGB, 4);
     cuda::cvtColor(four, actual, cv::COLOR_BGR2YCrCb);
     cuda::cvtColor(actual, actual, cv::COLOR_YCrCb2RGB, 4);
-    EXPECT_TRUE(near(actual, expected, 1));
+    EXPECT_TRUE(near(actual, expected));
     EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2Lab), "code 44 is none of those");
-    EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2GRAY, 3), "can't give 3 channels");
+    EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2HSV, 2), "can't give 2 channels");
+    cv::cvtColor(four, expected, cv::COLOR_BGR2GRAY, 3);
+    cuda::cvtColor(four, actual, cv::COLOR_BGR2GRAY, 3);
+    EXPECT_TRUE(near(actual, expected));
+}
+
+TEST_P(Imgproc, AColourSpaceMayHaveAFourthChannel) {
+    for (const int depth : {CV_8U, CV_32F}) {
+        const cv::Mat four = random_mat({37, 5}, CV_MAKETYPE(depth, 4), 1, 0, depth == CV_8U ? 179 : 1);
+        const cv::Mat three = merged({plane(four, 0), plane(four, 1), plane(four, 2)});
+        const cv::Mat opaque(four.size(), depth, cv::Scalar(white(depth)));
+        for (const int code : {cv::COLOR_BGR2HSV, cv::COLOR_HSV2RGB, cv::COLOR_RGB2HSV_FULL,
+                               cv::COLOR_HSV2BGR_FULL, cv::COLOR_RGB2YCrCb, cv::COLOR_YCrCb2BGR}) {
+            cv::Mat expected;
+            GpuMat actual;
+            cv::cvtColor(three, expected, code);
+            cuda::cvtColor(upload_view(four), actual, code);
+            EXPECT_TRUE(near(actual, expected, tolerance(depth, 360))) << code;
+            for (const cv::Mat& source : {three, four}) {
+                cuda::cvtColor(source, actual, code, 4);
+                EXPECT_TRUE(near(actual, merged({expected, opaque}), tolerance(depth, 360))) << code;
+            }
+        }
+    }
 }
 
 TEST_P(Imgproc, Resizes) {
@@ -171,6 +198,30 @@ TEST_P(Imgproc, BoxAndSeparableFilters) {
                     cv::copyMakeBorder(x, wrapped, 0, 0, 0, 3, cv::BORDER_WRAP);
                     cv::sepFilter2D(wrapped, y, CV_32F, across, down, {0, 1}, 0, cv::BORDER_REPLICATE);
                     y = y.colRange(0, x.cols);
+                });
+}
+
+TEST_P(Imgproc, AnEmptyKernelLeavesItsAxisAlone) {
+    const cv::Mat taps = row_of<float>({0.5, -1, 2, 0.25});
+    expect_like(cuda::createSeparableLinearFilter(CV_8UC3, CV_32F, taps, cv::noArray(), {3, 2}), CV_8UC3, 0,
+                [&](const cv::Mat& x, cv::Mat& y) {
+                    cv::filter2D(x, y, CV_32F, taps, {3, 0});
+                });
+    expect_like(cuda::createSeparableLinearFilter(CV_8UC3, CV_32F, GpuMat(), taps), CV_8UC3, 0,
+                [&](const cv::Mat& x, cv::Mat& y) { cv::filter2D(x, y, CV_32F, taps.t()); });
+    expect_like(cuda::createSeparableLinearFilter(CV_8UC3, CV_32F, cv::Mat(), cv::Mat()), CV_8UC3, 0,
+                [](const cv::Mat& x, cv::Mat& y) { x.convertTo(y, CV_32F); });
+}
+
+TEST_P(Imgproc, ANegativeSizeOrAnchorIsTheDefault) {
+    expect_like(cuda::createGaussianFilter(CV_32F, -1, {-1, -3}, 1.5), CV_32F, 1,
+                [](const cv::Mat& x, cv::Mat& y) {
+                    cv::GaussianBlur(x, y, {-1, -3}, 1.5);
+                });
+    const cv::Mat taps = row_of<float>({0.5, -1, 2, 0.25});
+    expect_like(cuda::createSeparableLinearFilter(CV_32F, -1, taps, taps, {-2, -5}), CV_32F, 1,
+                [&](const cv::Mat& x, cv::Mat& y) {
+                    cv::sepFilter2D(x, y, -1, taps, taps, {-2, -5});
                 });
 }
 

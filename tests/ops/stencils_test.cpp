@@ -132,7 +132,7 @@ TEST_P(StencilRules, WorkBeforeAndAfterSharesTheKernel) {
     check(a, {mirror, grey, blur, [](const Expr& x) { return count_non_zero(x > 128); }});
     check(a, {grey, blur, [](const Expr& x) { return min_max(x / 16).max_location; }});
     check(a, {[&](const Expr& x) { return add_weighted(x, 1.5, blur(x), -0.5) - sobel(x, 0, 1); }});
-    check(from_nv12(frame), {mirror, shrink, mirror, grey});
+    check(from_nv12(frame, VideoMatrix::bt709, VideoRange::limited), {mirror, shrink, mirror, grey});
     check(a, {[](const Expr& x) { return resize_by(x, 0.3, 0.3, Interpolation::area); }, grey});
 }
 
@@ -169,8 +169,55 @@ TEST_P(StencilRules, KnownColours) {
     EXPECT_TRUE(
         identical(as(Color::hsv), make_image({Depth::u8, 3}, {0, 255, 255, 60, 255, 255, 110, 191, 40})));
     EXPECT_TRUE(identical(get(convert_color(as(Color::hsv), Color::hsv, Color::bgr)), bgr));
-    EXPECT_TRUE(identical(get(from_nv12(make_image(Depth::u8, {16, 235, 0, 255, 128, 128}, 3))),
+    EXPECT_TRUE(identical(as(Color::hsv_full),
+                          make_image({Depth::u8, 3}, {0, 255, 255, 85, 255, 255, 156, 191, 40})));
+    EXPECT_TRUE(
+        identical(get(convert_color(make_image({Depth::u8, 3}, {128, 98, 183}), Color::ycrcb, Color::bgr)),
+                  make_image({Depth::u8, 3}, {226, 131, 86})));
+}
+
+TEST_P(StencilRules, KnownVideoColours) {
+    const auto decoded = [&](const std::vector<Real>& frame, Color to) {
+        return get(from_nv12(make_image(Depth::u8, frame, 3), VideoMatrix::bt709, VideoRange::limited, to));
+    };
+    EXPECT_TRUE(identical(decoded({16, 235, 0, 255, 128, 128}, Color::bgr),
                           make_image({Depth::u8, 3}, {0, 0, 0, 255, 255, 255, 0, 0, 0, 255, 255, 255}, 2)));
+    EXPECT_TRUE(identical(decoded({16, 235, 0, 89, 128, 128}, Color::grey),
+                          make_image(Depth::u8, {0, 255, 0, 85}, 2)));
+    // Red, as nearly as high-definition video holds it.
+    EXPECT_TRUE(identical(decoded({63, 63, 63, 63, 102, 240}, Color::rgb).view({0, 0, 1, 1}),
+                          make_image({Depth::u8, 3}, {255, 1, 0})));
+}
+
+// The standards define the encoding. Decoding must undo it, but for the rounding to bytes.
+TEST_P(StencilRules, VideoOfEveryMatrixAndRangeDecodesToItsColours) {
+    const Mat colours = random_image({40, 30}, {Depth::u8, 3}, 1, 0, 255);
+    const Size size{2 * colours.width(), 2 * colours.height()};
+    for (const auto& [matrix, shares] : {std::pair{VideoMatrix::bt601, std::array{0.114L, 0.587L, 0.299L}},
+                                         {VideoMatrix::bt709, {0.0722L, 0.7152L, 0.2126L}},
+                                         {VideoMatrix::bt2020, {0.0593L, 0.6780L, 0.2627L}}}) {
+        const auto brightness = [&, &of = shares](int x, int y) {
+            return (of[0] * at(colours, x, y, 0) + of[1] * at(colours, x, y, 1) +
+                    of[2] * at(colours, x, y, 2)) /
+                   255;
+        };
+        for (const VideoRange range : {VideoRange::limited, VideoRange::full}) {
+            const bool full = range == VideoRange::full;
+            const Mat luma = make_image(size, Depth::u8, [&](int x, int y, int) {
+                return (full ? 0 : 16) + (full ? 255 : 219) * brightness(x / 2, y / 2);
+            });
+            const Mat chroma =
+                make_image(colours.size(), {Depth::u8, 2}, [&, &of = shares](int x, int y, int c) {
+                    const Real difference = at(colours, x, y, 2 * c) / 255 - brightness(x, y);
+                    return 128 + (full ? 255 : 224) * difference / (2 - 2 * of[2 * c]);
+                });
+            EXPECT_TRUE(matches(
+                get(from_nv12(luma, chroma, matrix, range)), size, colours.type(),
+                [&](int x, int y, int c) { return at(colours, x / 2, y / 2, c); },
+                [&](int, int, int) { return full ? 1 : 2; }))
+                << static_cast<int>(matrix) << (full ? " full" : " limited");
+        }
+    }
 }
 
 TEST_P(StencilRules, BadArgumentsAndEmptyImages) {
@@ -189,7 +236,7 @@ TEST_P(StencilRules, BadArgumentsAndEmptyImages) {
     EXPECT_REFUSED(convert_color(x, Color::bgr, Color::grey), "3 channel(s), not 1");
     EXPECT_REFUSED(convert_color(Mat({1, 1}, {Depth::s16, 3}), Color::bgr, Color::grey),
                    "8U, 16U or a float");
-    EXPECT_REFUSED(from_nv12(x), "a multiple of 3 rows");
+    EXPECT_REFUSED(from_nv12(x, VideoMatrix::bt601, VideoRange::full), "a multiple of 3 rows");
     EXPECT_TRUE(get(box_blur(empty, {3, 3})).empty() && get(resize_by(empty, 2, 2)).empty() &&
                 get(resize(x, {})).empty());
 }

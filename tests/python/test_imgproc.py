@@ -26,8 +26,10 @@ def assert_within(result, expected, tolerance):
         ("bgr", "grey", "BGR2GRAY", 0),
         ("bgr", "rgba", "BGR2RGBA", 0),
         ("rgb", "hsv", "RGB2HSV", 0),
-        ("bgr", "ycrcb", "BGR2YCrCb", 1),
-        ("ycrcb", "rgb", "YCrCb2RGB", 1),
+        ("bgr", "ycrcb", "BGR2YCrCb", 0),
+        ("ycrcb", "rgb", "YCrCb2RGB", 0),
+        ("bgr", "hsv_full", "BGR2HSV_FULL", 0),
+        ("hsv_full", "rgb", "HSV2RGB_FULL", 1),
     ],
 )
 @given(case=images(1, BYTES, (3,)))
@@ -40,9 +42,38 @@ def test_colour(device, source, to, code, tolerance, case):
 
 def test_video_frames(device):
     expected = cv2.cvtColor(GREY, cv2.COLOR_YUV2RGB_NV12)
-    assert_within(pf.from_nv12(GREY, to="rgb"), expected, 1)
-    assert_within(pf.from_nv12(GREY[:32], GREY[32:].reshape(16, 32, 2), "rgb"), expected, 1)
-    assert_within(cuda.cvtColor(GREY, cuda.COLOR_YUV2RGB_NV12), expected, 1)
+    assert_within(pf.from_nv12(GREY, "bt601", "limited", to="rgb"), expected, 1)
+    chroma = GREY[32:].reshape(16, 32, 2)
+    assert_within(pf.from_nv12(GREY[:32], "bt601", "limited", "rgb", chroma), expected, 1)
+    assert_within(cuda.cvtColor(GREY, cuda.COLOR_YUV2RGB_NV12), expected, 0)
+
+    # Red in each encoding, as luma and the blue and red differences.
+    for matrix, extent, (y, u, v) in (
+        ("bt709", "limited", (63, 102, 240)),
+        ("bt2020", "limited", (74, 97, 240)),
+        ("bt601", "full", (76, 85, 255)),
+    ):
+        red = pf.from_nv12(np.uint8([[y, y], [y, y], [u, v]]), matrix=matrix, range=extent)
+        assert_within(red, np.full((2, 2, 3), (0, 0, 255), np.uint8), 1)
+    with pytest.raises(TypeError, match="matrix"):
+        pf.from_nv12(GREY)
+
+
+def test_a_colour_space_with_four_channels(device):
+    four, opaque = np.dstack([FRAME, GREY]), np.full_like(GREY, 255)
+    for code in cuda.COLOR_BGR2HSV, cuda.COLOR_YCrCb2BGR:
+        expected = cv2.cvtColor(FRAME, code)
+        assert_within(cuda.cvtColor(four, code), expected, 0)
+        assert_within(cuda.cvtColor(four, code, dcn=4), np.dstack([expected, opaque]), 0)
+
+
+@pytest.mark.parametrize("nothing", [None, [], np.empty((0, 0)), cuda.GpuMat()])
+def test_an_empty_kernel_is_skipped(device, nothing):
+    real, taps = GREY.astype(np.float32), np.array([[1, -2, 0.5]])
+    across = cuda.createSeparableLinearFilter(cuda.CV_32F, -1, taps, nothing)
+    assert_within(across.apply(real), cv2.filter2D(real, -1, taps), 0)
+    down = cuda.createSeparableLinearFilter(cuda.CV_32F, -1, nothing, taps)
+    assert_within(down.apply(real), cv2.filter2D(real, -1, taps.T), 0)
 
 
 @pytest.mark.parametrize("how", ["nearest", "linear", "area"])

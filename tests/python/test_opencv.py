@@ -98,6 +98,14 @@ def test_threshold(case, kind, method):
     assert_same(result.download(), expected)
 
 
+def test_bounds_and_levels_are_rounded_as_cv2_rounds_them():
+    whole, real = np.uint8([[9, 10, 21, 22, 23]]), np.float32([[0, 0.1, 0.7, 1, 2]])
+    assert_same(cuda.inRange(whole, 10.4, 20.6), cv2.inRange(whole, 10.4, 20.6))
+    assert_same(cuda.inRange(real, 0.7, 0.7), cv2.inRange(real, 0.7, 0.7))
+    assert_same(cuda.compare(real, 0.1, cv2.CMP_GT), cv2.compare(real, 0.1, cv2.CMP_GT))
+    assert_same(cuda.threshold(real, 0.1, 9, cv2.THRESH_BINARY)[1], cv2.threshold(real, 0.1, 9, 0)[1])
+
+
 def test_polar_forms():
     length, angle = np.hypot(X, Y), np.degrees(np.arctan2(Y, X)) % 360
     for planes in (X, Y), (XY,):

@@ -6,8 +6,9 @@
 // opencv2/imgproc.hpp.
 namespace pixfuse::opencv {
 
-/// Between grey, BGR, RGB, BGRA and RGBA; to and from HSV and YCrCb; and from NV12. `dcn` is the result's
-/// channels, where the code leaves that open.
+/// Between grey, BGR, RGB, BGRA and RGBA; to and from HSV and YCrCb; and from NV12, as limited-range BT.601.
+/// `dcn` is the result's channels, where the code leaves that open. HSV and YCrCb may have a fourth channel,
+/// which is not read, and is made opaque.
 inline void cvtColor(cv::InputArray src, cv::OutputArray dst, int code, int dcn = 0,
                      const Stream& stream = Stream::Null()) {
     const auto rule = [](cv::InputArray x, int conversion, int channels) {
@@ -53,6 +54,7 @@ cv::Ptr<Filter> make_filter(int srcType, int dstType, cv::Point anchor, int rowB
 }
 
 inline std::vector<double> taps_of(cv::InputArray kernel) {
+    if (kernel.empty()) return {};
     const cv::Mat given = kernel.isGpuMat() ? cv::Mat(GpuMat(*header_in(kernel))) : kernel.getMat();
     if (given.channels() != 1 || std::min(given.rows, given.cols) != 1)
         refuse("a kernel must be one row or one column");
@@ -65,6 +67,7 @@ inline std::vector<double> taps_of(cv::InputArray kernel) {
 
 // Up to 31 taps along each axis. A columnBorderMode of -1 is the rowBorderMode.
 
+/// An empty kernel leaves its axis as it is.
 inline cv::Ptr<Filter> createSeparableLinearFilter(int srcType, int dstType, cv::InputArray rowKernel,
                                                    cv::InputArray columnKernel, cv::Point anchor = {-1, -1},
                                                    int rowBorderMode = cv::BORDER_DEFAULT,

@@ -2,9 +2,10 @@
 
 #include <pixfuse/opencv/gpu_mat.hpp>
 
-// Comparisons and bits. Operands and masks are as in arithmetic.hpp. A comparison uses a scalar's true value.
+// Comparisons and bits. Operands and masks are as in arithmetic.hpp.
 namespace pixfuse::opencv {
 
+/// Floats are compared with the scalar rounded to their depth, and integers with its true value.
 inline void compare(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst, int cmpop,
                     const Stream& stream = Stream::Null()) {
     const auto rule = [](cv::InputArray x, cv::InputArray y, int comparison) {
@@ -17,7 +18,7 @@ inline void compareWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::O
     opencv::compare(src1, src2, dst, cmpop, stream);
 }
 
-/// A bound is a scalar, or an image like `src`.
+/// A bound is a scalar, which is rounded to a whole number or to the float depth, or an image like `src`.
 template <class Lower, class Upper>
     requires(!std::is_arithmetic_v<Lower> && !std::is_arithmetic_v<Upper>)
 void inRange(cv::InputArray src, const Lower& lowerb, const Upper& upperb, cv::OutputArray dst,
@@ -35,7 +36,8 @@ inline void inRange(cv::InputArray src, const cv::Scalar& lowerb, const cv::Scal
     detail::run_pure(stream, dst, rule, src, lowerb, upperb);
 }
 
-/// Returns the threshold that it used. With THRESH_OTSU or THRESH_TRIANGLE it blocks for that.
+/// Floats are compared with the threshold rounded to their depth. Returns the threshold, which for integers
+/// is rounded down. With THRESH_OTSU or THRESH_TRIANGLE it blocks for that.
 inline double threshold(cv::InputArray src, cv::OutputArray dst, double thresh, double maxval, int type,
                         const Stream& stream = Stream::Null()) {
     if (!rules::finds_level(type)) {

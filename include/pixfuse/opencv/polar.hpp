@@ -7,14 +7,15 @@
 namespace pixfuse::opencv {
 
 inline void magnitude(cv::InputArray xy, cv::OutputArray magnitude, const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray both) { return pixfuse::magnitude(detail::image(both)); };
+    const auto rule = [](cv::InputArray both) {
+        return rules::magnitude(rules::planes("magnitude", detail::image(both)));
+    };
     detail::run_pure(stream, magnitude, rule, xy);
 }
 inline void magnitude(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude,
                       const Stream& stream = Stream::Null()) {
     const auto rule = [](cv::InputArray across, cv::InputArray up) {
-        const Cartesian planes = rules::planes("magnitude", detail::image(across), detail::image(up));
-        return pixfuse::magnitude(planes.x, planes.y);
+        return rules::magnitude(rules::planes("magnitude", detail::image(across), detail::image(up)));
     };
     detail::run_pure(stream, magnitude, rule, x, y);
 }
@@ -52,21 +53,23 @@ inline void phase(cv::InputArray x, cv::InputArray y, cv::OutputArray angle, boo
 inline void cartToPolar(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude, cv::OutputArray angle,
                         bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
     detail::run(stream, magnitude, angle, [&] {
-        const Cartesian planes = rules::planes("cartToPolar", detail::image(x), detail::image(y));
-        return cart_to_polar(planes.x, planes.y, rules::angle_unit(angleInDegrees));
+        return rules::cart_to_polar(rules::planes("cartToPolar", detail::image(x), detail::image(y)),
+                                    angleInDegrees);
     });
 }
 inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitude, cv::OutputArray angle,
                         bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
     detail::run(stream, magnitude, angle, [&] {
-        const Expr both = detail::image(xy);
-        return Polar{pixfuse::magnitude(both), pixfuse::phase(both, rules::angle_unit(angleInDegrees))};
+        return rules::cart_to_polar(rules::planes("cartToPolar", detail::image(xy)), angleInDegrees);
     });
 }
 inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitudeAngle, bool angleInDegrees = false,
                         const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitudeAngle,
-                [&] { return cart_to_polar(detail::image(xy), rules::angle_unit(angleInDegrees)); });
+    detail::run(stream, magnitudeAngle, [&] {
+        const Polar polar =
+            rules::cart_to_polar(rules::planes("cartToPolar", detail::image(xy)), angleInDegrees);
+        return pixfuse::merge({polar.magnitude, polar.angle});
+    });
 }
 
 /// An empty magnitude is 1.

@@ -24,7 +24,7 @@ _MIDDLE = (-1, -1)
 
 
 def cvtColor(src: Image, code: int, dst: Image = None, dcn: int = 0, stream: AnyStream = None) -> Image:
-    """Between grey, BGR, RGB, BGRA and RGBA; to and from HSV and YCrCb; and from NV12."""
+    """Between grey, BGR, RGB, BGRA and RGBA; to and from HSV and YCrCb; and from NV12, as BT.601."""
     return write(rules.cvtColor(src, code, dcn), dst, stream)
 
 
@@ -55,6 +55,8 @@ class Filter:
 
 
 def _taps(kernel: Image) -> list[float]:
+    if kernel is None or (isinstance(kernel, GpuMat) and kernel.empty()):
+        return []
     taps = np.asarray(kernel.download() if isinstance(kernel, GpuMat) else kernel, np.float64)
     if taps.size not in taps.shape:
         raise ValueError(f"createSeparableLinearFilter: a kernel is one row or one column, not {taps.shape}")
@@ -70,7 +72,7 @@ def createSeparableLinearFilter(
     rowBorderMode: int = BORDER_DEFAULT,
     columnBorderMode: int = -1,
 ) -> Filter:
-    """Correlates the rows with one kernel and the columns with the other."""
+    """Correlates the rows with one kernel and the columns with the other. An empty one is skipped."""
     placing = (*anchor, rowBorderMode, columnBorderMode)
     return Filter(rules.separableFilter, srcType, dstType, placing, _taps(rowKernel), _taps(columnKernel))
 

@@ -89,18 +89,13 @@ void bind_elementwise(nb::module_& m) {
 
 /// Two planes, or with an empty `y` the channels of `x`.
 Cartesian vectors(const char* name, M x, M y) {
-    if (!y.empty() || x.empty()) return rules::planes(name, x, y);
-    if (x.channels() != 2)
-        refuse_value(name, "one image must have 2 channels, not " + std::to_string(x.channels()));
-    return {channel(x, 0), channel(x, 1)};
+    return !y.empty() || x.empty() ? rules::planes(name, x, y) : rules::planes(name, x);
 }
 
 void bind_polar(nb::module_& m) {
     define(
-        m, "magnitude", +[](M a, M b) {
-            const auto [x, y] = vectors("magnitude", a, b);
-            return rules::Result(magnitude(x, y));
-        });
+        m, "magnitude",
+        +[](M a, M b) { return rules::Result(rules::magnitude(vectors("magnitude", a, b))); });
     define(
         m, "magnitudeSqr", +[](M a, M b) {
             const auto [x, y] = vectors("magnitudeSqr", a, b);
@@ -113,8 +108,7 @@ void bind_polar(nb::module_& m) {
         });
     define(
         m, "cartToPolar", +[](M a, M b, bool degrees) {
-            const auto [x, y] = vectors("cartToPolar", a, b);
-            const Polar polar = cart_to_polar(x, y, rules::angle_unit(degrees));
+            const Polar polar = rules::cart_to_polar(vectors("cartToPolar", a, b), degrees);
             return both(polar.magnitude, polar.angle);
         });
     define(

@@ -81,6 +81,11 @@ constexpr Angle angle_unit(bool in_degrees) noexcept {
 }
 /// The planes of a planar form, once checked against each other.
 PIXFUSE_API Cartesian planes(const char* operation, const Mat& x, const Mat& y);
+/// The two channels of an interleaved form.
+PIXFUSE_API Cartesian planes(const char* operation, const Mat& xy);
+/// In 32F, the root of the plain sum of squares, which may overflow.
+PIXFUSE_API Expr magnitude(const Cartesian& vector);
+PIXFUSE_API Polar cart_to_polar(const Cartesian& vector, bool in_degrees);
 /// An empty magnitude is 1.
 PIXFUSE_API Cartesian polar_to_cart(const Mat& magnitude, const Mat& angle, bool in_degrees);
 PIXFUSE_API Result multiply_spectra(const Mat& a, const Mat& b, double scale, bool conjugate);
@@ -143,6 +148,6 @@ PIXFUSE_API Filter box_filter(const Filtering& how, Size taps, const Scalar& bor
 PIXFUSE_API Filter sobel_filter(const Filtering& how, int order_x, int order_y, int taps, double scale);
 
 // The remaining functions are the native ones of the same meaning, as they are: abs, sqr, sqrt, exp, log,
-// pow, the polar forms, merge, split, transpose, sqr_integral and rect_stddev.
+// pow, the other polar forms, merge, split, transpose, sqr_integral and rect_stddev.
 
 }  // namespace pixfuse::opencv::rules
