@@ -75,8 +75,7 @@ Expr filter(std::string_view name, const Expr& x, const Kernel& across, const Ke
     const int top = anchor(options.anchor_y, down);
     const auto [width, height] = x.size();
 
-    const bool is_wide = result == Depth::s32 || result == Depth::f64;
-    const Expr pixels = ir::convert(x, working_depth({x}, is_wide ? result : Depth::f32));
+    const Expr pixels = ir::convert(x, working_depth({x}, result));
     if (x.channels() <= ir::max_narrow_channels)
         return ir::convert(
             filter_node(pixels, across.taps(), down.taps(), {left, top, width, height}, options), result);

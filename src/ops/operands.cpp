@@ -82,9 +82,7 @@ Depth working_depth(Operands operands, Depth result) noexcept {
     for (const auto& [node, unused] : operands) {
         if (node->scalar) continue;
         any_image = true;
-        const Depth depth = node->type.depth;
-        if (depth == Depth::s32 || depth == Depth::f64 || (depth == Depth::f32 && !is_float(result)))
-            return Depth::f64;
+        if (node->type.depth == Depth::s32 || node->type.depth == Depth::f64) return Depth::f64;
     }
     return any_image ? Depth::f32 : Depth::f64;
 }

@@ -27,7 +27,8 @@ void check_mask(std::string_view operation, const Expr& x, const Expr& mask);
 /// Checks the operands, and gives `requested`, or else the depth that they share.
 Depth result_depth(std::string_view operation, Operands operands, std::optional<Depth> requested = {});
 
-/// 32F or 64F: where a real number enters.
+/// The depth of arithmetic with real numbers. It is 64F only where 32F can't hold an image or the result, as
+/// most GPUs are 32 times slower at 64F or more.
 Depth working_depth(Operands operands, Depth result) noexcept;
 
 /// Whether `depth` holds every value that x can have.

@@ -14,9 +14,31 @@ using namespace ops;
 
 constexpr int levels = 256;
 
-/// 32F data goes through 64F, where neither its range nor the scale can overflow.
-Depth scaling_depth(const Expr& x, Depth result) {
-    return x.depth() == Depth::f32 ? Depth::f64 : working_depth({x}, result);
+/// x times a 64F scalar, in x's depth of 32F. The scalar may lie outside that depth's range although the
+/// product does not, so an extreme one is applied in two steps, of which the first is an exact power of two.
+Expr times_any_scale(const Expr& x, const Expr& scale) {
+    constexpr double extreme = 0x1p126;
+    const Expr is_huge = abs(scale) > extreme;
+    const Expr is_tiny = abs(scale) < 1 / extreme;
+    const auto choose = [&](double huge, double tiny, Depth depth) {
+        return select(is_huge, huge, select(is_tiny, tiny, number(1, depth)));
+    };
+    const Expr rest = scale * choose(1 / extreme, extreme, Depth::f64);
+    return x * choose(extreme, 1 / extreme, Depth::f32) * ir::convert(rest, Depth::f32);
+}
+
+/// (x - least) / (greatest - least), or 0 if the two are equal. All three have one float depth.
+Expr fraction_of_range(const Expr& x, const Expr& least, const Expr& greatest) {
+    const Depth depth = x.depth();
+    const Expr zero = number(0, depth);
+    // A difference can overflow only if `least` is huge. Both are then halved, which keeps their ratio.
+    const Expr is_huge = apply(Op::less, {number(0x1p100, depth), apply(Op::absdiff, {least, zero})});
+    const Expr factor = apply(Op::select, {is_huge, number(0.5, depth), number(1, depth)});
+    const Expr offset = apply(Op::subtract, {zero, apply(Op::multiply, {least, factor})});
+    const Expr span = apply(Op::select, {apply(Op::equal, {least, greatest}),
+                                         number(std::numeric_limits<double>::infinity(), depth),
+                                         apply(Op::fma, {greatest, factor, offset})});
+    return apply(Op::divide, {apply(Op::fma, {x, factor, offset}), span});
 }
 
 }  // namespace
@@ -57,23 +79,22 @@ Expr normalize(const Expr& x, Norm kind, double value, std::optional<Depth> dept
     constexpr std::string_view name = "normalize";
     check_mask(name, x, mask);
     const Depth result = result_depth(name, {x}, depth);
-    const Depth work = scaling_depth(x, result);
+    const Depth work = working_depth({x}, result);
     if (kind == Norm::l2_sqr && value < 0) fail(name, "a squared norm can't be ", value);
     const Expr found = norm(x, kind, mask);
     const Expr ratio = select(found == 0, 0, value / found);
     const Expr scale = kind == Norm::l2_sqr ? sqrt(ratio) : ratio;
+    if (x.depth() == Depth::f32 && work == Depth::f32) return ir::convert(times_any_scale(x, scale), result);
     return ir::convert(apply(Op::multiply, {ir::convert(x, work), ir::convert(scale, work)}), result);
 }
 
 Expr normalize_range(const Expr& x, double low, double high, std::optional<Depth> depth, const Expr& mask) {
     check_mask("normalize_range", x, mask);
     const Depth result = result_depth("normalize_range", {x}, depth);
-    const Depth work = scaling_depth(x, result);
+    const Depth work = working_depth({x}, result);
     const Extrema range = min_max(x, mask);
-    const Expr span =
-        select(range.max == range.min, std::numeric_limits<double>::infinity(), range.max - range.min);
-    const Expr above = apply(Op::subtract, {ir::convert(x, work), ir::convert(range.min, work)});
-    const Expr fraction = apply(Op::divide, {above, ir::convert(span, work)});
+    const Expr fraction =
+        fraction_of_range(ir::convert(x, work), ir::convert(range.min, work), ir::convert(range.max, work));
     // The fraction is exactly 0 and 1 at the ends, which must give exactly `low` and `high`.
     const double start = detail::round_to(work, low);
     const double end = detail::round_to(work, high);

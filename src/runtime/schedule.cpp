@@ -81,7 +81,10 @@ void Schedule::place(int vertex) {
              .settled = apart || family == Family::reduction,
              .cut = apart};
     for (int i = 0; i < ir::max_operands && v.in[i] >= 0; ++i) {
-        const Entry& operand = entries_[v.in[i]];
+        Entry& operand = entries_[v.in[i]];
+        // What follows from a reduction, such as a scale, is finished and stored by the reduction's kernel.
+        // Otherwise each of a GPU's threads would work it out again in 64F, for its few pixels.
+        if (v.scalar == 0 && operand.reduced >= 0) operand.settled = true;
         if (family == Family::primitive || (v.op == Op::lookup && i == 1)) {
             entry.wave = std::max(entry.wave, first_wave_in_memory(v.in[i]));
             continue;

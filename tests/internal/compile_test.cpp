@@ -1,8 +1,12 @@
+#include <set>
+
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/jit/compiler.hpp"
+#include "internal/ptx.hpp"
 #include "runtime/plan.hpp"
 #include "support/backend_test.hpp"
 #include "support/catalogue.hpp"
+#include "support/every_operation.hpp"
 
 // NVRTC compiles a sample of kernels that covers every node and type. No GPU is needed.
 namespace pixfuse::test {
@@ -81,7 +85,54 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
             {Kernel::integral_bands, {element, sum, code / 2 % 2}},
             {Kernel::integral_scan, {sum}},
             {Kernel::integral, {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd}},
-            {Kernel::correlate, {real, 1 + code, code / 2 % 2}}};
+            {Kernel::correlate, {real, 1 + code, code / 2 % 2, code > 2, code % 3 == 0}}};
+}
+
+bool is_narrow(Depth depth) {
+    return depth != Depth::s32 && depth != Depth::f64;
+}
+
+/// Adds what `build` gives to the sample, unless the operation refuses its operands or has a wide result.
+void add_if_narrow(Sample& sample, const std::function<Expr()>& build) {
+    try {
+        if (const Expr value = build(); is_narrow(value.depth())) sample.push_back(value);
+    } catch (const ArgumentError&) {
+    }
+}
+
+/// The operations on a narrow depth that have no reason to use 64F for each pixel.
+std::vector<Sample> narrow_samples(Depth depth) {
+    // CUDA's sine and cosine hold a few 64F instructions for angles of more than 100000 radians. The others
+    // resize, or take sums.
+    const std::set<std::string> exempt{"polar_x",   "polar_y",   "polar_to_cart", "resize",
+                                       "resize_by", "from_nv12", "fill",          "rect_stddev"};
+    const Mat a = image(depth);
+    const Mat b = image(depth);
+    const Mat mask = image(Depth::u8);
+    Sample all;
+    for (const Operation& operation : catalogue()) {
+        if (exempt.contains(operation.name)) continue;
+        add_if_narrow(all,
+                      [&] { return operation.build(a, b, depth == Depth::u8 ? Depth::f32 : Depth::u8); });
+        if (operation.arity == 2 && operation.kind != Operation::approximate)
+            add_if_narrow(all, [&] { return operation.build(a, 0.1, {}); });
+    }
+    const std::map<int, Mat> by_channels{{1, a}, {2, image(depth, 2)}, {3, image(depth, 3)}};
+    for (const Call& call : every_operation()) {
+        const auto same_name = [&](const Operation& operation) { return operation.name == call.name; };
+        if (exempt.contains(call.name) || std::ranges::any_of(catalogue(), same_name)) continue;
+        const Mat& x = by_channels.at(call.type.channels);
+        add_if_narrow(all, [&] { return call.build(x, x, mask); });
+    }
+    for (const Color color : {Color::grey, Color::ycrcb, Color::hsv_full}) {
+        add_if_narrow(all, [&] {
+            return convert_color(convert_color(by_channels.at(3), Color::bgr, color), color, Color::rgb);
+        });
+    }
+    const Mat many_channels = image(depth, 20);
+    return {
+        all,
+        {normalize_range(a, 0, 255, Depth::u8), normalize(many_channels, Norm::inf), a > min_max(b).max / 3}};
 }
 
 detail::Plan plan_for(const Sample& sample) {
@@ -115,6 +166,29 @@ protected:
         EXPECT_THAT(compiler().compile(source, architecture()), testing::StartsWith("\177ELF"))
             << source.code;
     }
+
+    static std::string ptx_of(const cuda::KernelSource& source) {
+        constexpr int newer_than_nvrtc = 9990;
+        return compiler().compile(source, newer_than_nvrtc);
+    }
+
+    /// The 64F instructions that the kernel runs for each pixel, which is to say in a loop.
+    static std::vector<std::string> slow_instructions(const cuda::KernelSource& source) {
+        return looped_instructions(ptx_of(source), ".f64");
+    }
+
+    static std::vector<std::string> slow_instructions(const Sample& sample) {
+        std::vector<std::string> found;
+        for (const detail::Step& step : plan_for(sample).steps) {
+            if (step.is_primitive()) continue;
+            cuda::KernelShape shape(step.program);
+            shape.unroll = 1;  // More copies of the same code would only take time.
+            const auto source = cuda::generate(step.program, shape, false, false);
+            for (const std::string& instruction : slow_instructions(source))
+                found.push_back(source.name + ": " + instruction);
+        }
+        return found;
+    }
 };
 
 TEST_P(Nvrtc, CompilesEveryNode) {
@@ -138,6 +212,31 @@ TEST_P(Nvrtc, CompilesAComparisonWithAFractionForEachChannel) {
 TEST_P(Nvrtc, CompilesEveryPrimitive) {
     for (const cuda::PrimitiveKernel& kernel : primitives_for(std::get<1>(GetParam())))
         expect_cubin(kernel.source());
+}
+
+// Most GPUs have a 32nd of their 32F rate for 64F, or less.
+TEST_P(Nvrtc, OnlyWideDepthsWorkIn64FForEachPixel) {
+    if (std::get<0>(GetParam()) != 0) GTEST_SKIP() << "one architecture's PTX serves for all";
+    const Depth depth = std::get<1>(GetParam());
+    if (depth == Depth::s8 || depth == Depth::s16) GTEST_SKIP() << "the unsigned depths serve for these";
+    if (!is_narrow(depth)) {
+        // This shows that the check can fail.
+        EXPECT_THAT(slow_instructions(Sample{convert(image(depth), Depth::u8, 0.3)}),
+                    testing::Contains(testing::HasSubstr("fma.rn.f64")));
+        return;
+    }
+    for (const Sample& sample : narrow_samples(depth))
+        EXPECT_THAT(slow_instructions(sample), testing::IsEmpty());
+    // A thread has few pixels, so it must not work out the scale for itself either.
+    for (const Expr& value : {normalize(image(depth), Norm::l2), normalize_range(image(depth), 0, 1)}) {
+        const ir::Program last = plan_for({value}).steps.back().program;
+        EXPECT_THAT(ptx_of(cuda::generate(last, cuda::KernelShape(last), false, false)),
+                    testing::Not(testing::ContainsRegex("\\w\\.f64")));
+    }
+    if (depth != Depth::f32) return;
+    const cuda::PrimitiveKernel largest{cuda::PrimitiveKernel::correlate,
+                                        {static_cast<int>(depth), 7, true, true, true}};
+    EXPECT_THAT(slow_instructions(largest.source()), testing::IsEmpty());
 }
 
 INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Combine(testing::Values(75, 90, 0), testing::ValuesIn(all_depths)),

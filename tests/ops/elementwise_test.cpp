@@ -40,9 +40,7 @@ protected:
         bool integers = !is_float(result);
         for (const Expr& x : {a.expr, b.expr}) {
             integers &= !is_float(x.depth());
-            if (!x.is_scalar())
-                wide |= x.depth() == Depth::s32 || x.depth() == Depth::f64 ||
-                        (x.depth() == Depth::f32 && !is_float(result));
+            if (!x.is_scalar()) wide |= x.depth() == Depth::s32 || x.depth() == Depth::f64;
         }
         if (operation().kind > Operation::approximate || (operation().kind == Operation::exact && integers))
             return {};

@@ -159,6 +159,22 @@ TEST_P(Totals, ANormalizedRangeEndsExactly) {
     EXPECT_TRUE(identical(get(normalize_range(widest, 0, 1, Depth::f32)), make_image(Depth::f32, {0, 1})));
 }
 
+TEST_P(Totals, NormalizingReachesBothEndsOfTheDepth) {
+    const Real most = highest(depth());
+    const Mat widest = upload(make_image(depth(), {lowest(depth()), most}));
+    EXPECT_TRUE(identical(get(normalize_range(widest, 3, 200, Depth::u8)), make_image(Depth::u8, {3, 200})));
+    if (depth() != Depth::f32) return;
+    EXPECT_TRUE(identical(get(normalize_range(upload(make_image(depth(), {-most, 0, most / 2, most})), 0, 4)),
+                          make_image(depth(), {0, 2, 3, 4})));
+    // Neither these norms nor their scales are normal numbers of 32F.
+    for (const auto& [unit, value] : {std::pair{0x1p125L, 0x1p-20}, {0x1p-149L, 0x1p20}}) {
+        const Mat image = upload(make_image(depth(), {7 * unit, -5 * unit, 0, 4 * unit}));
+        const Real part = value / 16;
+        EXPECT_TRUE(identical(get(normalize(image, Norm::l1, value)),
+                              make_image(depth(), {7 * part, -5 * part, 0, 4 * part})));
+    }
+}
+
 TEST_P(Totals, EmptyImages) {
     const Mat empty({5, 0}, depth());
     for (const Expr& value : {reduce_to_row(empty, Reduction::max), reduce_to_column(empty, Reduction::sum),

@@ -47,10 +47,15 @@ protected:
     }
 
     /// The call of an element-wise node's device function.
-    static std::string elementwise(const ir::Instruction& instruction, const std::string& operands) {
-        const bool names_type = instruction.op == ir::Op::convert || instruction.op == ir::Op::mask;
-        return text("op::", ir::name(instruction.op),
-                    names_type ? text('<', type_name(instruction.type.depth), '>') : "", '(', operands, ')');
+    std::string elementwise(const ir::Instruction& i, const std::string& operands) const {
+        const bool names_type = i.op == ir::Op::convert || i.op == ir::Op::mask;
+        const std::string call =
+            text("op::", ir::name(i.op), names_type ? text('<', type_name(i.type.depth), '>') : "", '(',
+                 operands, ')');
+        // The compiler takes a comparison of scalars for cheap, and would repeat it for each pixel, in 64F.
+        const bool compares_in_64f = i.stage == ir::Stage::before && i.op == ir::Op::mask &&
+                                     program_.code[i.in[0]].type.depth == Depth::f64;
+        return compares_in_64f ? text("computed_here(", call, ')') : call;
     }
 
     std::string result(int reduction) const {

@@ -19,7 +19,7 @@ public:
     std::string write() && {
         line("static constexpr int channels = ", shape_.channels, ";");
         write_totals();
-        line("__forceinline__ void begin() { totals.reset(); }");
+        write_begin();
         write_apply();
         write_results("finish_channel(int c)", true);
         write_results("finish()", false);
@@ -27,6 +27,26 @@ public:
     }
 
 private:
+    /// Arithmetic on single numbers, which is mostly in 64F, is done once and not for each element.
+    void write_begin() {
+        std::vector<int> numbers;
+        for (int index = 0; index < std::ssize(program_.code); ++index) {
+            const Instruction& i = program_.code[index];
+            if (i.stage != Stage::before || i.type.channels != 1 || ir::family(i.op) != Family::elementwise)
+                continue;
+            numbers.push_back(index);
+            line("Vec<", type_name(i.type.depth), ", 1> number", index, ";");
+        }
+        line("__forceinline__ void begin() {\ntotals.reset();");
+        for (const int index : numbers) {
+            const std::string computed = value(index, "0");
+            line("number", index, " = ", computed, ";");
+        }
+        line("}");
+        known_.clear();
+        for (const int index : numbers) known_[{index, "0"}] = text("number", index);
+    }
+
     void write_apply() {
         line("__forceinline__ void apply(int x, int y, int c) {");
         for (const ir::Store& store : program_.stores) {

@@ -145,7 +145,7 @@ struct Peak {
             for (int i = 0; i < N; ++i) first = mask.word[i] != 0 ? 0 : first;
         } else if (best == 0 && first == ~0ULL) {
             const int index = find_first(v, mask, best);
-            first = ir::Extremum<T>::at(x + index, y, best).place << 1 | (__double2hiint(best) < 0);
+            first = ir::Extremum<T>::at(x + index, y, best).place << 1 | (copysign(T{1}, best) < 0);
         }
     }
 };

@@ -65,6 +65,15 @@ struct Vec {
     }
 };
 
+/// The same value. The compiler can't see that, so it keeps it, and never works it out again where it is
+/// used.
+template <class T, int N>
+__forceinline__ Vec<T, N> computed_here(Vec<T, N> v) {
+#pragma unroll
+    for (int w = 0; w < v.words; ++w) asm volatile("" : "+r"(v.word[w]));
+    return v;
+}
+
 /// Element i is `element(i)`, cut to the type's bits.
 template <class T, int N, class Element>
 __forceinline__ Vec<T, N> from_elements(Element element) {
