@@ -36,7 +36,8 @@ enum class Memory : std::uint8_t {
 };
 
 /// The device named by PIXFUSE_DEVICE; without that, the first usable GPU, or else the CPU.
-/// It is chosen once per process. Throws DeviceError if the named device is missing.
+/// It is chosen once per process, with a warning if a GPU is passed over.
+/// Throws DeviceError if the named device is missing.
 PIXFUSE_API Device default_device();
 
 /// The CPU, then every usable GPU.

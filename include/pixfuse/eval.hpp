@@ -41,7 +41,8 @@ private:
 /// Computes all the values together, in as few passes over memory as it can, and queues that on `stream`.
 ///
 /// Any Mat may live in any memory; one that the device can't reach is staged in stream order. The call
-/// blocks only to compile a kernel the first time, or for host memory (see Memory). Targets may overlap
+/// blocks only to compile a kernel the first time, for host memory (see Memory), or where it is far ahead
+/// of the device. Targets may overlap
 /// inputs: the result is as if every input were read first. Targets may not overlap each other.
 PIXFUSE_API void eval(std::span<const Assignment> assignments, const Stream& stream);
 

@@ -12,14 +12,16 @@ namespace pixfuse {
 /// event, or a call that can't be fused and shares memory with it. Those are transfers, the operations that
 /// are kernels of their own, float sums whose order could matter, and views that overlap an output in part.
 ///
-/// Raw pointers and Stream::native_handle() are not tracked: call flush() before using them. Wrapped memory
-/// without an owner must outlive the scope. Scopes may nest, and take in every thread's calls on the stream.
+/// So do Mat::data() and Stream::native_handle(). A pointer or handle from earlier needs a flush(), and
+/// wrapped memory without an owner must outlive the scope. Scopes may nest, and take in every thread's calls
+/// on the stream.
 class PIXFUSE_API FusedScope {
 public:
     explicit FusedScope(const Stream& stream);
     FusedScope(const FusedScope&) = delete;
     FusedScope& operator=(const FusedScope&) = delete;
-    /// Flushes, unless an outer scope is open. An error is kept, and thrown by the next use of the stream.
+    /// Flushes, unless an outer scope is open. An error is kept, and thrown by the next use of the stream
+    /// or of an output that was not written.
     ~FusedScope();
 
     /// Queues the recorded work, and throws what goes wrong with that. It does not block.

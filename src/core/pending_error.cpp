@@ -10,14 +10,16 @@ void warn(std::string_view message) noexcept {
     std::fprintf(stderr, "pixfuse: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 
-PendingError::~PendingError() {
-    const std::string preface = error_ ? "queued work failed, and no later call could throw this: " : "";
+void PendingError::print_once() noexcept {
+    const auto preface = [] {
+        return std::string("queued work failed, and no later call could throw this: ");
+    };
     try {
-        if (error_) std::rethrow_exception(error_);
+        throw_once();
     } catch (const std::exception& error) {
-        warn(preface + error.what());
+        warn(preface() + error.what());
     } catch (...) {
-        warn(preface + "an exception that is no std::exception");
+        warn(preface() + "an exception that is no std::exception");
     }
 }
 

@@ -16,13 +16,14 @@ public:
     PendingError() = default;
     PendingError(const PendingError&) = delete;
     PendingError& operator=(const PendingError&) = delete;
-    ~PendingError();
+    ~PendingError() { print_once(); }
 
     /// Keeps the exception that is being handled, unless an earlier one is waiting.
     void keep_current() noexcept;
     bool is_waiting() noexcept;
     /// Throws the waiting error, if there is one, and forgets it.
     void throw_once();
+    void print_once() noexcept;
 
 private:
     std::mutex mutex_;

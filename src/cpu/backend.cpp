@@ -105,7 +105,9 @@ public:
 
     void close() noexcept override {
         closed_ = true;
-        if (!forked()) worker_->close();
+        if (forked()) return;
+        worker_->close();
+        worker_->error.print_once();
     }
 
     std::shared_ptr<Block> allocate(std::size_t bytes) override { return allocate_with_room(bytes); }

@@ -50,6 +50,7 @@ void CudaQueue::close() noexcept {
         closed_ = true;
         if (kind_ != Kind::borrowed) driver().cuStreamDestroy(stream());
         lock.unlock();
+        callback_error_->print_once();
         pass_on_held();
         keep_until_done({std::move(staging_)});
         keep_until_done({std::move(primitives_)});

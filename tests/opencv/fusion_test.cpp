@@ -116,6 +116,30 @@ TEST_P(AdapterFusion, TheNativeApiComesAfterAScopeOnTheNullStream) {
     EXPECT_EQ(pixfuse::fetch(pixfuse::sum(x.native()), unrelated)[0], 32);
 }
 
+TEST_P(AdapterFusion, TakingAPointerQueuesWhatIsRecordedForIt) {
+    const GpuMat memory(4, 4, CV_8U, cv::Scalar(0));
+    const GpuMat bystander(4, 4, CV_8U);
+    const std::vector<std::function<const void*(GpuMat&)>> ways{
+        [](GpuMat& x) { return x.ptr(1); },
+        [](const GpuMat& x) { return x.ptr<char>(); },
+        [](GpuMat& x) { return x.cudaPtr(); },
+        [](GpuMat& x) { return cuda::PtrStepSzb(x).data; },
+        [](GpuMat& x) { return cuda::PtrStepb(x).data; },
+        [](GpuMat& x) { return x.header().data; }};
+    int value = 0;
+    for (const cuda::Stream& stream : {cuda::Stream(), cuda::Stream::Null()}) {
+        for (GpuMat x : {memory, GpuMat(4, 4, CV_8U, memory.data, memory.step)}) {
+            const cuda::FusedScope scope(stream);
+            for (const auto& take_pointer : ways) {
+                x.setTo(++value, stream);
+                EXPECT_EQ(cost_of([&] { bystander.ptr(); }).launches, 0);
+                EXPECT_EQ(cost_of([&] { take_pointer(x); }).launches, 1);
+                EXPECT_TRUE(GetParam().is_cuda() || stream || *memory.data == value);
+            }
+        }
+    }
+}
+
 /// Draws calls on a few images, some of which are views of one another.
 class RandomCalls {
 public:

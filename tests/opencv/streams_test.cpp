@@ -51,26 +51,33 @@ TEST_P(AdapterStreams, ABlockingCallComesAfterAnyThreadsWorkOnItsArguments) {
     EXPECT_EQ(value_of(copy), 2);
 }
 
-TEST_P(AdapterStreams, ABlockingCallWaitsForNoOtherThreadsWork) {
+TEST_P(AdapterStreams, ABlockingCallComesAfterAnyThreadsStreams) {
+    const GpuMat unrelated = filled(5);
+    for (const cuda::Stream& stream : {cuda::Stream(), cuda::Stream(1), cuda::Stream(pixfuse::Stream())}) {
+        std::thread([&] { dawdle(stream.native()); }).join();
+        EXPECT_EQ(value_of(unrelated), 5);
+        EXPECT_TRUE(stream.queryIfComplete());
+    }
+}
+
+TEST_P(AdapterStreams, AHeldStreamHoldsUpNoCallOnAnother) {
     const GpuMat shared = filled(3);
-    GpuMat theirs;
-    GpuMat ours;
-    const cuda::Stream stream;
-    const auto their_work = [&] { cuda::add(shared, 1, theirs, cv::noArray(), -1, stream); };
-    const auto our_work = [&] {
-        cuda::add(shared, 2, ours);
-        EXPECT_EQ(cuda::sum(ours)[0], 5 * 64);
+    const cuda::Stream theirs;
+    const cuda::Stream ours;
+    cv::Mat result;
+    const auto work_on = [&](const cuda::Stream& stream, int turns) {
+        for (int turn = 0; turn < turns; ++turn) {
+            GpuMat local;
+            cuda::add(shared, 2, local, cv::noArray(), -1, stream);
+            if (turns > 1) local.download(result, stream);
+        }
     };
-    std::thread(their_work).join();
-    our_work();
-    std::optional<Gate> gate;
-    std::thread([&] {
-        gate.emplace(stream);
-        their_work();
-    }).join();
-    our_work();
-    cuda::Stream::Null().waitForCompletion();
-    EXPECT_FALSE(stream.queryIfComplete());
+    work_on(ours, 100);
+    const Gate gate(theirs);
+    work_on(theirs, 1);
+    work_on(ours, 100);
+    EXPECT_EQ(cv::sum(result)[0], 5 * 64);
+    EXPECT_FALSE(theirs.queryIfComplete());
 }
 
 TEST_P(AdapterStreams, EventsAndCallbacks) {
@@ -144,73 +151,6 @@ TEST_P(AdapterStreams, Devices) {
     testing::internal::CaptureStdout();
     cuda::printCudaDeviceInfo(0);
     EXPECT_THAT(testing::internal::GetCapturedStdout(), testing::HasSubstr(gpu ? info.name() : "threads"));
-}
-
-/// A native stream around a raw handle stands for the program's own CUDA code: the adapter can't see it.
-class OwnKernels : public testing::TestWithParam<pixfuse::Device> {
-protected:
-    static void slowly_fill(void* handle, const GpuMat& x, int value) {
-        const auto raw =
-            pixfuse::Mat::wrap(x.data, {x.cols, x.rows}, pixfuse::Depth::u8, x.step, pixfuse::Memory::device);
-        const auto stream = pixfuse::Stream::wrap(handle);
-        pixfuse::copy(pixfuse::fill(raw.size(), raw.type(), 0), raw, stream);  // Compiles.
-        dawdle(stream);
-        pixfuse::copy(pixfuse::fill(raw.size(), raw.type(), value), raw, stream);
-    }
-
-private:
-    void SetUp() override { require_as_default(GetParam()); }
-};
-INSTANTIATE_TEST_SUITE_P(, OwnKernels, testing::Values(pixfuse::Device::cuda()),
-                         [](const auto&) { return "cuda"; });
-
-TEST_P(OwnKernels, OnTheNullStreamComeFirst) {
-    const GpuMat x = filled(1);
-    GpuMat y = filled(0);
-    const cuda::Stream stream;
-    slowly_fill(cuda::StreamAccessor::getStream(cuda::Stream::Null()), x, 2);
-    EXPECT_EQ(value_of(x), 2);
-    slowly_fill(nullptr, x, 3);
-    x.copyTo(y, stream);
-    EXPECT_EQ(value_of(y), 3);
-
-    cuda::HostMem shared(8, 8, CV_8U, cuda::HostMem::SHARED);
-    slowly_fill(nullptr, shared.createGpuMatHeader(), 4);
-    cuda::Stream::Null().waitForCompletion();
-    EXPECT_EQ(shared.at<uchar>(7, 7), 4);
-}
-
-TEST_P(OwnKernels, OnAHandleComeFirstFromAnyThread) {
-    const GpuMat x = filled(1);
-    const cuda::Stream stream;
-    std::thread([&] { slowly_fill(stream.cudaPtr(), x, 2); }).join();
-    EXPECT_EQ(value_of(x), 2);
-}
-
-TEST_P(OwnKernels, KeepTheirMemoryFromBeingReused) {
-    const cuda::Stream stream(1);
-    const cuda::Stream other(1);
-    void* handle = stream.cudaPtr();
-    GpuMat x = cuda::BufferPool(other).getBuffer(8, 8, CV_8U);
-    other.waitForCompletion();
-    slowly_fill(handle, x, 9);
-    x.release();
-    x = cuda::BufferPool(other).getBuffer(8, 8, CV_8U).setTo(1, other);
-    EXPECT_EQ(value_of(x), 1);
-}
-
-TEST_P(OwnKernels, ShareStreamsAndEvents) {
-    const pixfuse::Stream owner;
-    const cuda::Stream wrapped = cuda::wrapStream(reinterpret_cast<std::size_t>(owner.native_handle()));
-    EXPECT_EQ(cuda::StreamAccessor::getStream(wrapped), owner.native_handle());
-    const cuda::Event event;
-    cuda::Event borrowed = cuda::EventAccessor::wrapEvent(cuda::EventAccessor::getEvent(event));
-    Gate gate(wrapped);
-    borrowed.record(wrapped);
-    EXPECT_FALSE(event.queryIfComplete());
-    gate.open();
-    event.waitForCompletion();
-    EXPECT_TRUE(owner.done());
 }
 
 }  // namespace

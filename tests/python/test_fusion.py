@@ -112,3 +112,11 @@ def test_cv2s_spelling_is_captured(named):
     graph.replay(stream)
     graph.replay()
     assert_same(total.download(), B + 2 * A)
+
+
+@pytest.mark.parametrize("memory", ["device", "pinned"])
+def test_pixels_cannot_be_read_inside_a_capture(device, memory):
+    source, target = pf.eval(A), pf.empty(A.shape, A.dtype, memory=memory)
+    for read in (lambda mat: mat.numpy()), np.asarray:
+        with pytest.raises(ValueError, match="being captured"):
+            pf.Graph.capture(lambda read=read: read(pf.add(source, 1, out=target)))

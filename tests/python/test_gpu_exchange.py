@@ -321,3 +321,46 @@ def test_pytorch_tensors_as_people_have_them(torch, device):
 
 def test_their_operators_leave_expressions_to_us(library):
     assert_same(library.upload(X) + pf.Expr(X), 2 * X)
+
+
+def test_a_mat_is_not_reused_under_a_stream_that_we_were_never_told_of(library, hold, ours):
+    theirs, source = library.stream(), pf.eval(X)
+
+    def scenario(hold):
+        with ours:
+            view = library.from_dlpack(source + 1)
+            library.download(view)
+            with library.on(theirs):
+                hold(theirs)
+                doubled = view * 2
+            del view
+            litter = [pf.eval(source * 0) for _ in range(8)]
+        with library.on(theirs):
+            assert_same(library.download(doubled), 2 * X + 2)
+        assert not litter[0].numpy().any()
+
+    warm_then_held(hold, scenario)
+
+
+def test_dropped_mats_do_not_spoil_pytorchs_capture(torch, gpu):
+    source, out, side = (
+        torch.from_numpy(X).cuda(),
+        torch.zeros_like(torch.from_numpy(X)).cuda(),
+        torch.cuda.Stream(),
+    )
+    pf.add(source, 1, out=out)
+    lent = [torch.from_dlpack(pf.eval(source)) for _ in range(100)]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side):
+        with pf.Stream.wrap(side):
+            lent.clear()
+            pf.add(source, 2, out=out)
+        pf.empty((333, 333), np.uint8)
+    graph.replay()
+    assert_same(out.cpu().numpy(), X + 2)
+
+
+def test_overlapping_tensors_are_refused_as_outputs(torch, device):
+    out = torch.zeros(6, 6, dtype=torch.uint8, device="cuda")
+    with pytest.raises(ValueError, match="overlap"):
+        pf.eval([pf.fill((6, 6), np.uint8, 1)] * 2, [out, out.T])

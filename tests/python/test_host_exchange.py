@@ -150,3 +150,21 @@ pending = pf.eval(mat @ mat)
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_outputs_that_overlap_are_refused_in_any_layout(device):
+    out = np.zeros((6, 6), np.uint8)
+    one, two = pf.fill((6, 6), np.uint8, 1), pf.fill((6, 6), np.uint8, 2)
+    for outputs in [out, out[::-1]], [out.T, out[:, ::-1]], [pf.asmat(out), out.T]:
+        with pytest.raises(ValueError, match="overlap"):
+            pf.eval([one, two], outputs)
+    assert not out.any()
+    pf.eval([one[:, :3], two[:, :3]], [out[:, ::2], out[:, 1::2]])
+    assert_same(out, np.tile(np.uint8([1, 2]), (6, 3)))
+
+
+@pytest.mark.parametrize("turn", [np.transpose, np.flipud, np.fliplr])
+def test_a_ragged_batch_keeps_the_pixels_beside_narrow_items(device, turn):
+    out = turn(np.full((8, 8), 7, np.uint8))
+    pf.eval_batch([pf.fill((4, 3), np.uint8, 1), pf.fill((4, 5), np.uint8, 2)], out)
+    assert_same(out, np.uint8([[1] * 3 + [7] * 5] * 4 + [[2] * 5 + [7] * 3] * 4))

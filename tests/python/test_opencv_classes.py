@@ -107,6 +107,16 @@ def test_page_locked_memory():
     cuda.unregisterPageLocked(array)
 
 
+def test_a_freed_array_is_no_longer_page_locked():
+    memory = bytearray(1 << 16)
+    for _ in range(2):  # The second array has the first one's address.
+        array = np.frombuffer(memory, np.uint8)
+        cuda.registerPageLocked(array)
+        with pytest.raises(ValueError, match="already"):
+            cuda.registerPageLocked(array)
+        del array
+
+
 def test_streams_and_events():
     stream, other, start, end = cuda.Stream(), cuda.Stream(1), cuda.Event(), cuda.Event()
     with pytest.raises(ValueError, match="never recorded"):

@@ -75,5 +75,43 @@ TEST_P(Scopes, AnErrorAtTheEndComesFromTheNextUse) {
     EXPECT_EQ(number(mean(x)), 1);
 }
 
+/// Ends a scope where its work can't be queued.
+void spoil(const Mat& x, const Stream& stream) {
+    std::optional<FusedScope> scope(stream);
+    eval({{x, x + 1}}, stream);
+    const Stream other(stream.device());
+    other.call([&] { scope.reset(); });
+    other.synchronize();
+}
+
+TEST_P(Scopes, AnErrorAtTheEndOutlivesItsStream) {
+    Mat x = eval(fill(small_size, Depth::u8, 1), stream());
+    stream().synchronize();
+    spoil(x, Stream(device()));
+    EXPECT_REFUSED(get(x), "inside a stream's callback");
+
+    testing::internal::CaptureStderr();
+    stream().synchronize();
+    spoil(std::exchange(x, {}), Stream(device()));
+    EXPECT_THAT(
+        testing::internal::GetCapturedStderr(),
+        testing::AllOf(testing::StartsWith("pixfuse: queued work failed"), testing::HasSubstr("callback")));
+}
+
+TEST_P(Scopes, TakingAPointerOrTheHandleQueuesTheWork) {
+    const Mat input = eval(fill(small_size, Depth::u8, 1), stream());
+    const Mat output = eval(input, stream());
+    const Mat bystander = eval(input, stream());
+    const FusedScope scope(stream());
+    const auto launches_of = [&](const std::function<void()>& look) {
+        copy(input + 1, output, stream());
+        return cost_of(look).launches;
+    };
+    EXPECT_EQ(launches_of([&] { bystander.data(); }), 0);
+    EXPECT_EQ(launches_of([&] { output.row<char>(1); }), 1);
+    EXPECT_EQ(launches_of([&] { input.data(); }), 1);
+    EXPECT_EQ(launches_of([&] { stream().native_handle(); }), 1);
+}
+
 }  // namespace
 }  // namespace pixfuse::test

@@ -63,6 +63,21 @@ TEST_P(Streams, ACallbacksErrorComesOutOfSynchronizeOnce) {
     stream().synchronize();
 }
 
+TEST_P(Streams, ACallbackGetsAStatusAndItsErrorIsNeverLost) {
+    int heard = -1;
+    stream().call([&](int status) { heard = status; });
+    stream().synchronize();
+    EXPECT_EQ(heard, 0);
+
+    testing::internal::CaptureStderr();
+    {
+        const Stream brief(device());
+        brief.call([] { throw std::logic_error("from the callback"); });
+        brief.record().synchronize();
+    }
+    EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("from the callback"));
+}
+
 TEST_P(Streams, AnythingMayBeDestroyedWhileItsWorkIsQueued) {
     const Size size{1000, 1000};
     const auto expression = [](const Mat& a, const Mat& b) { return sum(a + b); };

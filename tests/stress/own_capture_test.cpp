@@ -1,16 +1,11 @@
-#include <dlfcn.h>
-
 #include "support/backend_test.hpp"
+#include "support/own_cuda.hpp"
 
 // A program's own stream capture, in the strictest mode, around our calls.
 namespace pixfuse::test {
 namespace {
 
-template <class... Arguments>
-int driver(const char* function, Arguments... arguments) {
-    static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-    return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, function))(arguments...);
-}
+using own_cuda::driver;
 
 using OwnCapture = BackendTest;
 INSTANTIATE_TEST_SUITE_P(, OwnCapture, testing::Values(Device::cuda()), [](const auto&) { return "cuda"; });
@@ -32,6 +27,9 @@ TEST_P(OwnCapture, TakesInOurCallsWithTheirAllocationsAndFrees) {
     Mat total;
     {
         earlier = {};
+        // Lent memory waits for the whole device, and asking about that would spoil the capture.
+        for (int turn = 0; turn < 40; ++turn)
+            EXPECT_NE(Mat(size, Depth::u8, Memory::device, device()).data(), nullptr);
         const Mat allocated(size, Depth::u16, Memory::device, device());
         eval({{allocated, min(x + 2, 999)}}, Stream::wrap(handle, device()));
         side.wait(stream().record());

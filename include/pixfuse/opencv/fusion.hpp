@@ -9,9 +9,9 @@ namespace pixfuse::opencv {
 /// then is never written, so declare temporaries after the scope. One from an Allocator of your own runs the
 /// recorded calls as it goes, if they read its earlier pixels.
 ///
-/// Whatever could observe a recorded result runs the recorded calls first. Raw pointers are not tracked: call
-/// flush() before using one. Taking the stream's handle does that too. Borrowed memory must outlive the
-/// scope.
+/// Whatever could observe a recorded result runs the recorded calls first, such as taking a pointer or the
+/// stream's handle. Reading the field `data` can't be seen, and needs a flush(). Borrowed memory must outlive
+/// the scope.
 ///
 /// On the null stream it takes in the calling thread's calls without a stream, and its end blocks.
 class FusedScope {
@@ -20,7 +20,7 @@ public:
         : scope_(detail::guarded([&] { return rules::Scope(detail::Access::queue(stream)); })) {}
     FusedScope(const FusedScope&) = delete;
     FusedScope& operator=(const FusedScope&) = delete;
-    /// An error here is thrown by the next use of the stream.
+    /// An error here is thrown by the next use of the stream, or of an output that was not written.
     ~FusedScope() = default;
 
     /// Queues the recorded calls, and throws what goes wrong with that.

@@ -1,5 +1,7 @@
 """Other ways to get memory."""
 
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -69,17 +71,35 @@ def setBufferPoolConfig(deviceId: int, stackSize: int, stackCount: int) -> None:
     """All device memory is pooled, so this changes nothing."""
 
 
-def _set_pinned(name: str, array: NDArray[Any], pinned: bool) -> None:
+# By address. Each unpins an array, when it is called or when the array's memory is about to be freed.
+_unpinners: dict[int, Callable[[], object]] = {}
+
+
+def _address_of(name: str, array: NDArray[Any]) -> int:
     if not isinstance(array, np.ndarray) or not array.flags.c_contiguous or array.size == 0:
         raise _core.ArgumentError(f"{name}: expected a contiguous NumPy array with pixels")
-    rules.set_pinned(_core.asmat(array.reshape(len(array), -1).view(np.uint8)), pinned)
+    return array.ctypes.data
+
+
+def _unpin(address: int) -> None:
+    del _unpinners[address]
+    rules.unpin(address)
 
 
 def registerPageLocked(m: NDArray[Any]) -> None:
-    """Page-locks an array. Calls still wait for its transfers; use a HostMem to avoid that."""
-    _set_pinned("registerPageLocked", m, True)
+    """Page-locks an array until it is freed. Calls still wait for its transfers; a HostMem avoids that."""
+    address = _address_of("registerPageLocked", m)
+    if address in _unpinners:
+        raise _core.ArgumentError("registerPageLocked: the array is page-locked already")
+    rules.pin(address, m.nbytes)
+    owner = m.base if isinstance(m.base, np.ndarray) else m
+    _unpinners[address] = unpinner = weakref.finalize(owner, _unpin, address)
+    unpinner.atexit = False
 
 
 def unregisterPageLocked(m: NDArray[Any]) -> None:
-    """Undoes registerPageLocked(), which must happen before the array is freed."""
-    _set_pinned("unregisterPageLocked", m, False)
+    """Undoes registerPageLocked()."""
+    unpinner = _unpinners.get(_address_of("unregisterPageLocked", m))
+    if unpinner is None:
+        raise _core.ArgumentError("unregisterPageLocked: the array is not page-locked")
+    unpinner()

@@ -95,14 +95,16 @@ void bind_platform(nb::module_& m) {
         "total_bytes", [](int number) { return rules::device_facts(number).total_bytes; }, released);
     m.def("free_bytes", rules::free_bytes, released);
     m.def("attribute", rules::attribute, released);
+    // NOLINTBEGIN(performance-no-int-to-ptr)
     m.def(
-        "set_pinned",
-        [](const Image& image, bool pinned) {
-            const Mat& mat = image.mat;
-            const auto bytes = static_cast<std::size_t>(mat.size().area()) * size_of(mat.type());
-            pinned ? rules::pin(mat.data(), bytes) : rules::unpin(mat.data());
+        "pin",
+        [](std::uintptr_t address, std::size_t bytes) {
+            rules::pin(reinterpret_cast<void*>(address), bytes);
         },
         released);
+    m.def(
+        "unpin", [](std::uintptr_t address) { rules::unpin(reinterpret_cast<void*>(address)); }, released);
+    // NOLINTEND(performance-no-int-to-ptr)
 }
 
 }  // namespace
