@@ -108,7 +108,7 @@ std::vector<Storage::Rival> Storage::rivals(Role role) {
 
 std::vector<Storage::Rival> Storage::claim(const std::shared_ptr<Timeline>& timeline, Role role) {
     std::vector<Rival> found;
-    if (only_user_.load(std::memory_order_acquire) == timeline->id) return found;
+    if (is_used_only_by(*timeline)) return found;
     const std::lock_guard lock(mutex_);
     if (failure_) std::exchange(failure_, nullptr)->throw_once();
     User& own = user_of(timeline);

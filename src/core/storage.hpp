@@ -87,6 +87,9 @@ public:
         if (latest.load(std::memory_order_acquire) != timeline->id) add_user(timeline, role);
     }
     void add_guest(const std::shared_ptr<Timeline>& timeline);
+    bool is_used_only_by(const Timeline& timeline) const noexcept {
+        return only_user_.load(std::memory_order_acquire) == timeline.id;
+    }
     void note_done(const Timeline& timeline);
     bool has_user(const Timeline& timeline);
 

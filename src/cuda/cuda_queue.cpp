@@ -27,6 +27,7 @@ CudaQueue::CudaQueue(Gpu& gpu, Kind kind, api::Handle borrowed)
       primitives_(std::make_shared<Primitives>(launcher_)) {
     if (kind == Kind::visited) return;
     if (api::pointer(stream()) == api::stream_per_thread) relay_.emplace(device, gpu.context);
+    encloses_calls = relay_.has_value();
     take_over();  // The work of the thread that wraps the handle comes first.
     if (!is_null_stream()) gpu.whole->watch(*this);
 }
@@ -168,14 +169,6 @@ std::shared_ptr<detail::Replayer> CudaQueue::end_capture() {
 void* CudaQueue::native_handle() noexcept {
     shared_ = true;
     return stream();
-}
-
-void CudaQueue::begin_call() {
-    if (relay_) relay_->lock();
-}
-
-void CudaQueue::end_call() noexcept {
-    if (relay_) relay_->unlock();
 }
 
 bool CudaQueue::done() {

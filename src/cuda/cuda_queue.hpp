@@ -39,8 +39,8 @@ public:
     bool capturing() noexcept override;
     bool precedes(const Queue& later) const noexcept override;
 
-    void begin_call() override;
-    void end_call() noexcept override;
+    void begin_call() override { relay_->lock(); }
+    void end_call() noexcept override { relay_->unlock(); }
     void close() noexcept override;
     std::shared_ptr<detail::Block> allocate(std::size_t bytes) override;
     bool reaches(const Mat& mat) const noexcept override {

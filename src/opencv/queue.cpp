@@ -154,14 +154,22 @@ Mat Queue::allocate(Size size, Type type, bool continuous) const {
 void Queue::write(std::span<const Output> outputs) const {
     const Stream& stream = stream_ ? named_stream() : own_null_stream();
     note_unwritten(outputs, stream);
-    if (stream_ && outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined())
-        return Access::state(stream).write(outputs[0].target, outputs[0].result->value);  // Without a list.
+    // The usual call needs no list.
+    const bool is_usual = outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined();
     std::vector<Assignment> assignments;
-    for (const Output& output : outputs) add_assignments(output, assignments);
-    if (stream_) return eval(assignments, stream);
+    if (!is_usual) {
+        for (const Output& output : outputs) add_assignments(output, assignments);
+    }
+    const auto queue_work = [&] {
+        is_usual ? Access::state(stream).write(outputs[0].target, outputs[0].result->value)
+                 : eval(assignments, stream);
+    };
+    if (stream_) return queue_work();
     const null_stream::Call call(stream);
-    const bool uses_host = await_users(call, assignments);
-    eval(assignments, stream);
+    const bool uses_host = is_usual ? call.await_users(std::array{&outputs[0].target},
+                                                       std::array{Access::node(outputs[0].result->value)})
+                                    : await_users(call, assignments);
+    queue_work();
     // In a scope, only a call whose memory the host may touch next has to block.
     if (!Access::state(stream).deferring() || uses_host) call.finish(!is_transfer(outputs));
 }

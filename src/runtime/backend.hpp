@@ -127,7 +127,7 @@ public:
 
     // The runtime calls the rest from one thread at a time.
 
-    /// These enclose each use of the calls below.
+    /// These enclose each use of the calls below, if `encloses_calls`.
     virtual void begin_call() {}
     virtual void end_call() noexcept {}
 
@@ -162,6 +162,7 @@ public:
     const Device device;
     Reclaimer& reclaimer;
     const unsigned fork_generation = os::fork_generation();
+    bool encloses_calls = false;
     std::weak_ptr<StreamState> owner;  ///< Set by the runtime, before any use.
 };
 

@@ -56,16 +56,17 @@ ThreadState& mine() {
     return *slot.state;
 }
 
-bool add_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots, Device device,
+bool add_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots, const Queue& own,
                Ordering& ordering) {
     bool uses_host = false;
     const auto add = [&](const Mat& mat, Role role) {
         uses_host |= mat.memory() != Memory::device;
-        ordering.add_users(mat, role);
+        const Storage* storage = Access::storage(mat);
+        if (storage != nullptr && !storage->is_used_only_by(own)) ordering.add_users(mat, role);
     };
     for (const Mat* target : targets) add(*target, Role::writer);
     ir::Graph& graph = mine().graph;
-    graph.read(roots, device.is_cuda());
+    graph.read(roots, own.device.is_cuda());
     for (const ir::Node* node : graph.nodes()) {
         if (node->op == ir::Op::load) add(node->mat, Role::reader);
     }
@@ -125,7 +126,7 @@ Call::Call(const Stream& stream) : stream_(stream) {
 
 bool Call::await_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots) const {
     Ordering ordering;
-    const bool uses_host = add_users(targets, roots, stream_.device(), ordering);
+    const bool uses_host = add_users(targets, roots, *Access::state(stream_).queue, ordering);
     ordering.await_beside(stream_);
     return uses_host;
 }
@@ -141,7 +142,7 @@ void Call::await_users(const Graph& graph) const {
     for (const auto& call : recording.calls) {
         for (std::size_t i = 0; i < call.targets.size(); ++i)
             add_users(std::array{&call.targets[i]}, std::array{Access::node(call.values[i])},
-                      recording.device, ordering);
+                      *Access::state(stream_).queue, ordering);
     }
     ordering.await_beside(stream_);
 }

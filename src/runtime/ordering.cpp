@@ -41,7 +41,7 @@ void add_rivals(const std::vector<Storage::Rival>& rivals, Queues& earlier, Queu
 /// The queue's stream, with its deferred work queued; null if it is closed.
 std::shared_ptr<StreamState> flushed_stream_of(const Queue& queue) {
     auto state = queue.owner.lock();
-    if (state) state->flush_quietly();
+    if (state && state->has_deferred_work()) state->flush_quietly();
     return state;
 }
 
@@ -135,7 +135,6 @@ void Ordering::await() const {
 }
 
 void Ordering::await_beside(const Stream& null_stream) const {
-    check_may_wait();
     const Queue& later = *queue_of(null_stream);
     for (const auto& earlier : earlier_) {
         if (earlier.get() == &later) continue;

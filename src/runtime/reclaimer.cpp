@@ -11,7 +11,7 @@ namespace pixfuse::detail {
 namespace {
 
 // A marker costs about as much as a launch, so it waits for this much to cover.
-constexpr std::size_t bytes_per_marker = std::size_t{16} << 20;
+constexpr std::size_t bytes_per_marker = std::size_t{32} << 20;
 constexpr int items_per_marker = 32;
 /// A block this large is worth a question to the device at once: the program may make no further call.
 constexpr std::size_t huge_bytes = std::size_t{256} << 20;
@@ -34,7 +34,7 @@ bool is_over_by(std::chrono::steady_clock::time_point deadline, Marker& marker) 
 
 }  // namespace
 
-void Reclaimer::Load::add(const Load& other, int sign) noexcept {
+void HeldLoad::add(const HeldLoad& other, int sign) noexcept {
     bytes += sign * other.bytes;
     items += sign * other.items;
     urgent_items += sign * other.urgent_items;
@@ -49,11 +49,22 @@ bool Reclaimer::Backlog::exceeds(std::size_t bytes) const noexcept {
     return all.bytes > bytes && batches_with_bytes > batches_ahead;
 }
 
+bool Reclaimer::Backlog::needs_attention() const noexcept {
+    return all.urgent_items > 0 || wants_marker() || exceeds(bytes_ahead);
+}
+
+Reclaimer::Backlog& Reclaimer::backlog_of(MarkedTimeline& timeline) {
+    auto found = backlogs_.find(timeline.id);
+    if (found != backlogs_.end()) return found->second;
+    if (emptied_) emptied_.key() = timeline.id;
+    found =
+        emptied_ ? backlogs_.insert(std::move(emptied_)).position : backlogs_.try_emplace(timeline.id).first;
+    found->second.timeline = timeline.shared_from_this();
+    return found->second;
+}
+
 void Reclaimer::update_attention() noexcept {
-    const auto needs_it = [](const auto& entry) {
-        const Backlog& backlog = entry.second;
-        return backlog.all.urgent_items > 0 || backlog.wants_marker() || backlog.exceeds(bytes_ahead);
-    };
+    const auto needs_it = [](const auto& entry) { return entry.second.needs_attention(); };
     needs_attention_.store(!postponed_.empty() || std::any_of(backlogs_.begin(), backlogs_.end(), needs_it),
                            std::memory_order_release);
     holds_any_.store(!postponed_.empty() || !backlogs_.empty(), std::memory_order_release);
@@ -65,8 +76,7 @@ void Reclaimer::hold(MarkedTimeline& timeline, Held held) noexcept {
     if ((is_urgent || is_huge) && !CallbackScope::active() && timeline.idle()) return;
 
     const std::lock_guard lock(mutex_);
-    Backlog& backlog = backlogs_[timeline.id];
-    if (!backlog.timeline) backlog.timeline = timeline.shared_from_this();
+    Backlog& backlog = backlog_of(timeline);
     // A loop may pass the same foreign image to every call, and that takes no more memory.
     if (held.foreign_data != nullptr && !backlog.foreign_data.insert(held.foreign_data).second)
         held = {std::move(held.resource)};
@@ -74,10 +84,11 @@ void Reclaimer::hold(MarkedTimeline& timeline, Held held) noexcept {
         backlog.batches.push_back({++batches_made_});
     Batch& batch = backlog.batches.back();
     if (batch.load.bytes == 0 && held.bytes > 0) ++backlog.batches_with_bytes;
-    for (Load* load : {&batch.load, &backlog.all, &backlog.unmarked})
+    for (HeldLoad* load : {&batch.load, &backlog.all, &backlog.unmarked})
         load->add({held.bytes, 1, is_urgent ? 1 : 0});
     batch.held.push_back(std::move(held));
-    update_attention();
+    holds_any_.store(true, std::memory_order_release);
+    if (backlog.needs_attention()) needs_attention_.store(true, std::memory_order_release);
 }
 
 void Reclaimer::postpone(std::function<void()> calls) noexcept {
@@ -124,7 +135,6 @@ Reclaimer::Oldest Reclaimer::oldest(const Timeline& timeline) noexcept {
 
 std::vector<Reclaimer::Batch> Reclaimer::take(const Timeline& timeline, std::uint64_t ticket) noexcept {
     std::vector<Batch> taken;
-    if (ticket == 0) return taken;
     std::shared_ptr<MarkedTimeline> dies_after_the_lock;
     const std::lock_guard lock(mutex_);
     const auto found = backlogs_.find(timeline.id);
@@ -136,18 +146,19 @@ std::vector<Reclaimer::Batch> Reclaimer::take(const Timeline& timeline, std::uin
         backlog.all.add(batch.load, -1);
         if (!batch.marker) backlog.unmarked.add(batch.load, -1);
         if (batch.load.bytes > 0) --backlog.batches_with_bytes;
+        if (batch.load.urgent_items == 0) continue;
         for (const Held& held : batch.held) backlog.foreign_data.erase(held.foreign_data);
     }
     if (backlog.batches.empty()) {
         dies_after_the_lock = std::move(backlog.timeline);
-        backlogs_.erase(found);
+        emptied_ = backlogs_.extract(found);
     }
     update_attention();
     return taken;
 }
 
 void Reclaimer::release(const Timeline& timeline, std::uint64_t ticket) noexcept {
-    take(timeline, ticket);
+    if (ticket != 0) take(timeline, ticket);
 }
 
 void Reclaimer::hand_over(const Timeline& timeline, Timeline& successor) noexcept {

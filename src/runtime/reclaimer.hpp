@@ -9,11 +9,20 @@
 
 namespace pixfuse::detail {
 
+/// What decides when batches get a marker, and when a timeline must wait.
+struct HeldLoad {
+    std::size_t bytes = 0;
+    int items = 0;
+    int urgent_items = 0;  ///< Not our own pixels, so someone may be waiting for their release.
+
+    void add(const HeldLoad& other, int sign = 1) noexcept;
+};
+
 /// Holds what a device's queued work still uses after the program has let go of it, and bounds how much that
 /// is. Every delayed free goes through here.
 ///
-/// What is dropped between two calls forms a batch, and one marker tells when the whole batch is free. There
-/// is no thread: the program's own calls make the markers and look at them. Safe on any thread.
+/// What is dropped gathers in a batch, until a call finds that worth one marker, which tells when it is free.
+/// There is no thread: the program's own calls make the markers and look at them. Safe on any thread.
 class Reclaimer {
 public:
     /// A stream may run ahead of its device until it holds this much, in more than `batches_ahead` batches.
@@ -48,31 +57,24 @@ public:
     void drain();
 
 private:
-    /// What decides when batches get a marker, and when a timeline must wait.
-    struct Load {
-        std::size_t bytes = 0;
-        int items = 0;
-        int urgent_items = 0;  ///< Not our own pixels, so someone may be waiting for their release.
-
-        void add(const Load& other, int sign = 1) noexcept;
-    };
     struct Batch {
         std::uint64_t number;
         std::vector<Held> held;
-        Load load;
+        HeldLoad load;
         bool is_open = true;  ///< No ticket covers it yet, so it may grow.
         std::shared_ptr<Marker> marker;
     };
     struct Backlog {
         std::shared_ptr<MarkedTimeline> timeline;
         std::deque<Batch> batches;  ///< The oldest first. Those without a marker are last.
-        Load all;
-        Load unmarked;
+        HeldLoad all;
+        HeldLoad unmarked;
         int batches_with_bytes = 0;
         std::set<const void*> foreign_data;
 
         bool wants_marker() const noexcept;
         bool exceeds(std::size_t bytes) const noexcept;
+        bool needs_attention() const noexcept;
     };
     struct Oldest {
         std::uint64_t number = 0;  ///< 0 if nothing is held.
@@ -89,6 +91,8 @@ private:
     bool await_oldest(MarkedTimeline& timeline);
     void run_postponed() noexcept;
     std::vector<Batch> take(const Timeline& timeline, std::uint64_t ticket) noexcept;
+    // These need the mutex.
+    Backlog& backlog_of(MarkedTimeline& timeline);
     void update_attention() noexcept;
 
     std::atomic<bool> needs_attention_ = false;
@@ -96,6 +100,7 @@ private:
     /// Callbacks take it, so it is never held across a call to a device, nor while a resource dies.
     std::mutex mutex_;
     std::map<std::uint64_t, Backlog> backlogs_;  ///< By timeline. None is empty.
+    decltype(backlogs_)::node_type emptied_;     ///< Spares a loop of blocking calls some allocations.
     std::uint64_t batches_made_ = 0;
     std::vector<std::function<void()>> postponed_;
 };

@@ -21,13 +21,13 @@ StreamState::Lock::Lock(StreamState& state, std::string_view operation) : state_
     // A signal handler or an owner's destructor may run in the middle of a call.
     if (state.is_mine()) fail(operation, "the stream can't be used while this thread is in a call on it");
     std::unique_lock lock(state.mutex_);
-    if (!CallbackScope::active()) state.queue->begin_call();
+    if (state.queue->encloses_calls && !CallbackScope::active()) state.queue->begin_call();
     lock.release();
     state.holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
 }
 
 StreamState::Lock::~Lock() {
-    if (!CallbackScope::active()) state_.queue->end_call();
+    if (state_.queue->encloses_calls && !CallbackScope::active()) state_.queue->end_call();
     state_.holder_.store({}, std::memory_order_relaxed);
     state_.mutex_.unlock();
 }

@@ -54,6 +54,7 @@ def test_daemon_threads_in_calls_do_not_spoil_the_exit(device, side):
 @pytest.mark.skipif(os.name == "nt", reason="it sends a signal")
 def test_ctrl_c_ends_a_wait(device):
     program = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
         shape = (2048, 2048) if pf.default_device() == "cpu" else (8192, 8192)
         with pf.Stream() as stream:
             matrix, product = pf.eval(pf.fill(shape, np.float32, 1)), pf.empty(shape, np.float32)
