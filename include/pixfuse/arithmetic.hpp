@@ -28,9 +28,17 @@ inline Expr divide(const Expr& a, const Expr& b, Depth depth) {
     return divide(a, b, 1, depth);
 }
 
+/// a / b, rounded down, as Python's `//`. Where b is 0, it is as divide().
+PIXFUSE_API Expr floor_divide(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+/// What floor_divide() leaves, with b's sign, as Python's `%`. Where b is 0, it is 0 for integers and else
+/// NaN.
+PIXFUSE_API Expr modulo(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+
 /// A NaN loses to a number, and -0 is below +0.
 PIXFUSE_API Expr min(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
 PIXFUSE_API Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth = {});
+/// min(max(x, low), high), except that a NaN in x stays.
+PIXFUSE_API Expr clip(const Expr& x, const Expr& low, const Expr& high, std::optional<Depth> depth = {});
 
 /// fma(a, alpha, fma(b, beta, gamma)). The weights may be images of any depth, such as an alpha plane.
 PIXFUSE_API Expr add_weighted(const Expr& a, const Expr& alpha, const Expr& b, const Expr& beta,
@@ -44,6 +52,9 @@ PIXFUSE_API Expr negate(const Expr& x, std::optional<Depth> depth = {});
 PIXFUSE_API Expr abs(const Expr& x, std::optional<Depth> depth = {});
 PIXFUSE_API Expr sqr(const Expr& x, std::optional<Depth> depth = {});
 PIXFUSE_API Expr sqrt(const Expr& x, std::optional<Depth> depth = {});
+PIXFUSE_API Expr floor(const Expr& x, std::optional<Depth> depth = {});
+/// To a whole number, half to even.
+PIXFUSE_API Expr round(const Expr& x, std::optional<Depth> depth = {});
 PIXFUSE_API Expr exp(const Expr& x, std::optional<Depth> depth = {});
 PIXFUSE_API Expr log(const Expr& x, std::optional<Depth> depth = {});
 /// As C's pow: a negative base needs a whole power, and gives NaN otherwise.

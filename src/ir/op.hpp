@@ -56,7 +56,11 @@ enum class Family : std::uint8_t {
     X(divide, elementwise)                                                                                  \
     X(fma, elementwise)                                                                                     \
     X(sqrt, elementwise)                                                                                    \
-    X(exp, elementwise)                                                                                     \
+    X(floor, elementwise)                                                                                   \
+    X(round, elementwise)         /* Half to even. */                                                       \
+    X(exp, elementwise)           /* From here on, many instructions each. */                               \
+    X(floor_divide, elementwise)  /* See shared/division.hpp. */                                            \
+    X(modulo, elementwise)                                                                                  \
     X(log, elementwise)                                                                                     \
     X(pow, elementwise)                                                                                     \
     X(hypot, elementwise)                                                                                   \

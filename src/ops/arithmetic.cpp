@@ -38,6 +38,38 @@ Expr fused_multiply_add(const Expr& a, const Expr& b, const Expr& c, Depth work)
     return apply(Op::fma, {ir::convert(a, work), ir::convert(b, work), ir::convert(c, work)});
 }
 
+Expr to_whole(std::string_view name, Op op, const Expr& x, std::optional<Depth> depth) {
+    const Depth result = result_depth(name, {x}, depth);
+    if (!is_float(x.depth())) return ir::convert(x, result);
+    return ir::convert(apply(op, {ir::convert(x, arithmetic_depth(x.depth()))}), result);
+}
+
+/// 0 where b is, if the value is an integer.
+Expr zero_where_zero(const Expr& b, const Expr& value) {
+    if (is_float(value.depth())) return value;
+    if (!is_float(b.depth())) return keep_where(b, value);
+    // The divisor's own value decides: one that only rounds to 0 in the working depth saturates instead.
+    const Depth exact = arithmetic_depth(b.depth());
+    return keep_where(apply(Op::absdiff, {ir::convert(b, exact), number(0, exact)}), value);
+}
+
+Expr floored_division(std::string_view name, Op op, const Expr& a, const Expr& b,
+                      std::optional<Depth> depth) {
+    const Depth result = result_depth(name, {a, b}, depth);
+    const Depth work = working_depth({a, b}, result);
+    const Expr dividend = ir::convert(a, work);
+    const Expr divisor = ir::convert(b, work);
+    // A quotient of these is never rounded up to a whole number, so a plain division does.
+    const auto is_small_integer = [work](const Expr& x) {
+        return fits(x, Depth::u16) || fits(x, work == Depth::f64 ? Depth::s32 : Depth::s16);
+    };
+    if (is_float(result) || !is_small_integer(a) || !is_small_integer(b))
+        return zero_where_zero(b, ir::convert(apply(op, {dividend, divisor}), result));
+    const Expr quotient = apply(Op::floor, {apply(Op::divide, {dividend, divisor})});
+    if (op == Op::floor_divide) return zero_where_zero(b, ir::convert(quotient, result));
+    return ir::convert(apply(Op::subtract, {dividend, apply(Op::multiply, {quotient, divisor})}), result);
+}
+
 }  // namespace
 
 Expr add(const Expr& a, const Expr& b, std::optional<Depth> depth) {
@@ -57,6 +89,15 @@ Expr min(const Expr& a, const Expr& b, std::optional<Depth> depth) {
 }
 Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth) {
     return saturating("max", Op::max, a, b, depth);
+}
+Expr clip(const Expr& x, const Expr& low, const Expr& high, std::optional<Depth> depth) {
+    const Depth result = result_depth("clip", {x, low, high}, depth);
+    // Converting keeps the order of values, so it may come first.
+    const Expr clipped = min(max(x, low, result), high, result);
+    if (!is_float(x.depth())) return clipped;
+    const Expr own = ir::convert(x, arithmetic_depth(x.depth()));
+    return apply(Op::select,
+                 {ir::mask(apply(Op::equal, {own, own}), result), clipped, ir::convert(x, result)});
 }
 Expr abs(const Expr& x, std::optional<Depth> depth) {
     return saturating("abs", Op::absdiff, x, 0, depth);
@@ -80,12 +121,15 @@ Expr divide(const Expr& a, const Expr& b, double scale, std::optional<Depth> dep
     const Depth work = working_depth({a, b}, result);
     Expr dividend = ir::convert(a, work);
     if (scale != 1) dividend = apply(Op::multiply, {dividend, number(scale, work)});
-    Expr quotient = ir::convert(apply(Op::divide, {dividend, ir::convert(b, work)}), result);
-    if (is_float(result)) return quotient;
-    if (!is_float(b.depth())) return keep_where(b, quotient);
-    // The divisor's own value decides: one that only rounds to 0 in the working depth saturates instead.
-    const Depth exact = arithmetic_depth(b.depth());
-    return keep_where(apply(Op::absdiff, {ir::convert(b, exact), number(0, exact)}), quotient);
+    return zero_where_zero(b, ir::convert(apply(Op::divide, {dividend, ir::convert(b, work)}), result));
+}
+
+Expr floor_divide(const Expr& a, const Expr& b, std::optional<Depth> depth) {
+    return floored_division("floor_divide", Op::floor_divide, a, b, depth);
+}
+
+Expr modulo(const Expr& a, const Expr& b, std::optional<Depth> depth) {
+    return floored_division("modulo", Op::modulo, a, b, depth);
 }
 
 Expr add_weighted(const Expr& a, const Expr& alpha, const Expr& b, const Expr& beta, const Expr& gamma,
@@ -104,6 +148,12 @@ Expr scale_add(const Expr& a, const Expr& alpha, const Expr& b, std::optional<De
 
 Expr sqrt(const Expr& x, std::optional<Depth> depth) {
     return function("sqrt", Op::sqrt, x, depth);
+}
+Expr floor(const Expr& x, std::optional<Depth> depth) {
+    return to_whole("floor", Op::floor, x, depth);
+}
+Expr round(const Expr& x, std::optional<Depth> depth) {
+    return to_whole("round", Op::round, x, depth);
 }
 Expr exp(const Expr& x, std::optional<Depth> depth) {
     return function("exp", Op::exp, x, depth);

@@ -1,5 +1,6 @@
 #include "support/catalogue.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -57,6 +58,17 @@ Real quotient(const Element& e, Real value) {
     return e.b == 0 && !is_float(e.result) ? 0 : value;
 }
 
+/// Python's, in W's arithmetic.
+template <class W>
+std::pair<W, W> divmod(W a, W b) {
+    const W rest = std::fmod(a, b);
+    const W cut = (a - rest) / b;
+    const bool signs_differ = rest * std::copysign(W(1), b) < 0;
+    const W rough = signs_differ ? cut - 1 : cut;
+    const W whole = std::floor(rough) + (rough - std::floor(rough) > W(0.5) ? 1 : 0);
+    return {b == 0 ? a / b : std::copysign(whole, a / b), std::copysign(signs_differ ? rest + b : rest, b)};
+}
+
 }  // namespace
 
 // One row per operation: its name, arity and kind, the call, and the definition.
@@ -84,6 +96,11 @@ const std::vector<Operation>& catalogue() {
         ROW("abs", 1, exact, true, abs(a, d), std::fabs(e.a)),
         ROW("sqr", 1, exact, true, sqr(a, d), IN_WORK(a * a)),
         ROW("sqrt", 1, exact, true, sqrt(a, d), IN_WORK(std::sqrt(a))),
+        ROW("floor", 1, selection, true, floor(a, d), std::floor(e.a)),
+        ROW("round", 1, selection, true, round(a, d), std::nearbyint(e.a)),
+        ROW("clip", 1, selection, true, clip(a, -3, 100, d), std::clamp<Real>(e.a, -3, 100)),
+        ROW("floor_divide", 2, rounded, true, floor_divide(a, b, d), quotient(e, IN_WORK(divmod(a, b).first))),
+        ROW("modulo", 2, rounded, true, modulo(a, b, d), IN_WORK(divmod(a, b).second)),
         ROW("convert", 1, selection, true, convert(a, d.value_or(a.depth())), e.a),
         ROW("convert_scaled", 1, rounded, true, convert(a, d.value_or(a.depth()), 0.3, -2.5), IN_WORK(std::fma(a, W(0.3), W(-2.5)))),
         ROW("multiply_scaled", 2, rounded, true, multiply(a, b, 1 / 255.0, d), IN_WORK(a * b * W(1 / 255.0))),

@@ -52,6 +52,9 @@ struct Arithmetic {
     static HWY_INLINE V multiply(V a, V b) { return hn::Mul(a, b); }
     static HWY_INLINE V divide(V a, V b) { return hn::Div(a, b); }
     static HWY_INLINE V sqrt(V a) { return hn::Sqrt(a); }
+    // The portable forms of these lose the sign of a zero.
+    static HWY_INLINE V floor(V a) { return hn::CopySign(hn::Floor(a), a); }
+    static HWY_INLINE V round(V a) { return hn::CopySign(hn::Round(a), a); }
     static HWY_INLINE V multiply_add(V a, V b, V c) { return hn::MulAdd(a, b, c); }
 
     static void fma(const Tile& tile) {
@@ -75,6 +78,8 @@ struct Arithmetic {
             if (op == Op::multiply) return map<T, multiply>;
             if (op == Op::divide) return map<T, divide>;
             if (op == Op::sqrt) return map<T, sqrt>;
+            if (op == Op::floor) return map<T, floor>;
+            if (op == Op::round) return map<T, round>;
             if (op == Op::fma) return fma;
         }
         return nullptr;

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "cpu/loops/lanes-inl.hpp"
+#include "ir/shared/division.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -75,7 +76,7 @@ void with_fallback(const Tile& tile) {
     }
 }
 
-/// For where Highway is not within 4 ulp.
+/// For where Highway has no such function, or is not within 4 ulp.
 template <class T, class Function>
 void one_by_one(const Tile& tile) {
     const auto* second = operand<T>(tile, tile.in[1] != nullptr ? 1 : 0);
@@ -159,6 +160,11 @@ struct SinusoidOfDegrees {
     }
 };
 
+template <class T, T (*function)(T, T)>
+struct Exactly {
+    static T exact(T x, T y) { return function(x, y); }
+};
+
 template <class T>
 HWY_INLINE Vector<T> hypot(Vector<T> x, Vector<T> y) {
     const Tag<T> d;
@@ -223,6 +229,8 @@ Loop choose_in(Op op) {
     switch (op) {
         case Op::exp: return with_fallback<T, Exp<T>>;
         case Op::log: return with_fallback<T, Log<T>>;
+        case Op::floor_divide: return one_by_one<T, Exactly<T, ir::floored_quotient<T>>>;
+        case Op::modulo: return one_by_one<T, Exactly<T, ir::floored_remainder<T>>>;
         case Op::hypot: return map<T, hypot<T>>;
         case Op::angle: return map<T, angle<T, false>, 1>;
         case Op::angle_degrees: return map<T, angle<T, true>, 1>;

@@ -2,6 +2,7 @@
 
 #include "cuda/device/convert.cuh"
 #include "cuda/device/functions.cuh"
+#include "ir/shared/division.hpp"
 
 // One function for each element-wise and channel node, under the node's name.
 namespace pixfuse::cuda::op {
@@ -94,6 +95,10 @@ PIXFUSE_BINARY(multiply) { PIXFUSE_EACH(elements, a[i] * b[i]) }
 PIXFUSE_BINARY(divide) { PIXFUSE_EACH(elements, a[i] / b[i]) }
 PIXFUSE_TERNARY(fma) { PIXFUSE_EACH(elements, ::fma(a[i], b[i], c[i])) }
 PIXFUSE_UNARY(sqrt) { PIXFUSE_EACH(elements, ::sqrt(a[i])) }
+PIXFUSE_UNARY(floor) { PIXFUSE_EACH(elements, ::floor(a[i])) }
+PIXFUSE_UNARY(round) { PIXFUSE_EACH(elements, ::rint(a[i])) }
+PIXFUSE_BINARY(floor_divide) { PIXFUSE_EACH(elements, ir::floored_quotient(a[i], b[i])) }
+PIXFUSE_BINARY(modulo) { PIXFUSE_EACH(elements, ir::floored_remainder(a[i], b[i])) }
 PIXFUSE_UNARY(exp) { PIXFUSE_EACH(elements, ::exp(a[i])) }
 PIXFUSE_UNARY(log) { PIXFUSE_EACH(elements, ::log(a[i])) }
 PIXFUSE_BINARY(pow) { PIXFUSE_EACH(elements, ::pow(a[i], b[i])) }

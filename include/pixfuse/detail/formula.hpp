@@ -1,0 +1,46 @@
+#pragma once
+
+#include <pixfuse/expr.hpp>
+
+#include <array>
+#include <span>
+#include <vector>
+
+// Not for users: it may change in any release.
+namespace pixfuse::detail {
+
+/// Expressions in which some images are parameters. Building them again around other images takes none of the
+/// checks and choices that built them first.
+class PIXFUSE_API Formula {
+public:
+    /// A read of any part of one of `parameters` becomes a read of that part of its argument.
+    Formula(std::span<const Expr> values, std::span<const Mat> parameters);
+
+    /// Each argument has its parameter's size and type, and is continuous if that is.
+    std::vector<Expr> of(std::span<const Mat> arguments) const;
+
+    /// Images to build a formula on. They have no pixels, so nothing that reads them may be computed.
+    class PIXFUSE_API StandIns {
+    public:
+        Mat make(Size size, Type type);
+
+    private:
+        std::uintptr_t next_ = std::uintptr_t{1} << 62;  ///< No memory has such an address.
+    };
+
+private:
+    /// A node that depends on a parameter, or a value that does not.
+    struct Step {
+        Expr model;
+        int parameter = -1;  ///< For a read of one, which starts at this row and byte in it.
+        std::size_t row = 0;
+        std::size_t byte = 0;
+        bool is_reshaped = false;                     ///< Its rows are not the parameter's.
+        std::array<int, 4> operands{-1, -1, -1, -1};  ///< Earlier steps; -1 keeps the model's.
+    };
+
+    std::vector<Step> steps_;
+    std::vector<int> results_;
+};
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,101 @@
+#include <pixfuse/detail/formula.hpp>
+
+#include <unordered_map>
+
+#include "core/view.hpp"
+#include "ir/node.hpp"
+
+namespace pixfuse::detail {
+namespace {
+
+struct Place {
+    std::size_t row;
+    std::size_t byte;
+    bool is_reshaped;
+};
+
+/// Where `part` starts in `whole`, if it is a view of that.
+std::optional<Place> place_in(const View& whole, const View& part) {
+    if (whole.size.empty() || part.size.empty() || part.begin() < whole.begin() || part.end() > whole.end() ||
+        part.type.depth != whole.type.depth)
+        return {};
+    const std::size_t row = (part.begin() - whole.begin()) / whole.step;
+    const std::size_t byte = (part.begin() - whole.begin()) % whole.step;
+    if ((part.size.height == 1 || part.step == whole.step) && byte + part.row_bytes() <= whole.row_bytes())
+        return Place{row, byte, false};
+    if (whole.continuous() || byte + (part.end() - part.begin()) <= whole.row_bytes())
+        return Place{row, byte, true};
+    return {};
+}
+
+}  // namespace
+
+Mat Formula::StandIns::make(Size size, Type type) {
+    // Rows have a gap, as an argument's may. The next one starts after another.
+    const std::size_t step = row_bytes(size, type) + sizeof(double);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const View view{size.empty() ? nullptr : reinterpret_cast<std::byte*>(next_), step, size, type};
+    next_ += round_up<std::size_t>(step * (size.height + std::size_t{1}), sizeof(double));
+    return Access::alias({}, view, Memory::host);
+}
+
+// Not through a Graph, which holds only one device's side of a choice.
+Formula::Formula(std::span<const Expr> values, std::span<const Mat> parameters) {
+    std::unordered_map<const Node*, int> step_of;  // -1 for what depends on no parameter.
+    const auto settle = [&](const Node& node) {
+        Step step{ir::shared(node)};
+        bool depends = false;
+        for (int i = 0; i < ir::max_operands && node.in[i] != nullptr; ++i)
+            depends |= (step.operands[i] = step_of.at(node.in[i])) >= 0;
+        const bool reads_image = node.op == ir::Op::load && !node.scalar;
+        for (int i = 0; reads_image && !depends && i < std::ssize(parameters); ++i) {
+            const auto place = place_in(View::of(parameters[i]), View::of(node.mat));
+            depends = place.has_value();
+            if (place) step = {step.model, i, place->row, place->byte, place->is_reshaped};
+        }
+        step_of[&node] = depends ? static_cast<int>(steps_.size()) : -1;
+        if (depends) steps_.push_back(std::move(step));
+    };
+
+    for (const Expr& value : values) {
+        std::vector pending{Access::node(value)};
+        while (!pending.empty()) {
+            const Node* node = pending.back();
+            const std::size_t waiting = pending.size();
+            for (const Node* operand : node->in) {
+                if (operand != nullptr && !step_of.contains(operand)) pending.push_back(operand);
+            }
+            if (pending.size() > waiting) continue;
+            if (!step_of.contains(node)) settle(*node);
+            pending.pop_back();
+        }
+        const int step = step_of.at(Access::node(value));
+        results_.push_back(step >= 0 ? step : static_cast<int>(steps_.size()));
+        if (step < 0) steps_.push_back({value});
+    }
+}
+
+std::vector<Expr> Formula::of(std::span<const Mat> arguments) const {
+    std::vector<Expr> built;
+    built.reserve(steps_.size() + results_.size());
+    for (const Step& step : steps_) {
+        const Node& model = ir::node_of(step.model);
+        if (step.parameter >= 0) {
+            const Mat& whole = arguments[step.parameter];
+            const View part{address_of(whole) + step.row * whole.step() + step.byte,
+                            step.is_reshaped ? model.mat.step() : whole.step(), model.size, model.type};
+            built.push_back(ir::load(Access::alias(whole, part, whole.memory())));
+            continue;
+        }
+        std::array<const Node*, ir::max_operands> operands = model.in;
+        for (int i = 0; i < ir::max_operands; ++i) {
+            if (step.operands[i] >= 0) operands[i] = Access::node(built[step.operands[i]]);
+        }
+        built.push_back(operands == model.in ? step.model : ir::with_operands(model, operands));
+    }
+    for (const int step : results_) built.push_back(built[step]);
+    built.erase(built.begin(), built.begin() + std::ssize(steps_));
+    return built;
+}
+
+}  // namespace pixfuse::detail
