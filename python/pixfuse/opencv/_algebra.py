@@ -1,5 +1,6 @@
 """Matrix products, spectra and convolution."""
 
+from ._arguments import size_of
 from ._streams import AnyStream
 from ._types import Image, Size, rules, write
 
@@ -51,14 +52,14 @@ def mulAndScaleSpectrums(
 
 def dft(src: Image, dft_size: Size, dst: Image = None, flags: int = 0, stream: AnyStream = None) -> Image:
     """dft_size is the signal's (cols, rows). A real source gives the half spectrum by default."""
-    return write(rules.dft(src, dft_size, flags, False), dst, stream)
+    return write(rules.dft(src, size_of("dft", dft_size), flags, False), dst, stream)
 
 
 class DFT:
     """As dft(), which is as fast. The flags must have DFT_COMPLEX_INPUT for a complex source."""
 
     def __init__(self, dft_size: Size, flags: int) -> None:
-        self._size, self._flags = dft_size, flags
+        self._size, self._flags = size_of("createDFT", dft_size), flags
 
     def compute(self, image: Image, result: Image = None, stream: AnyStream = None) -> Image:
         """The transform of the image."""

@@ -1,14 +1,15 @@
 """Colour, resizing and separable filters, with the results of cv2's CPU functions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ._arguments import integers, size_of
 from ._constants import BORDER_DEFAULT, INTER_LINEAR
 from ._mats import GpuMat
 from ._streams import AnyStream
-from ._types import Image, Scalar, Size, channels_of, depth_of, rules, write
+from ._types import Image, Integers, Scalar, Size, channels_of, depth_of, rules, write
 
 __all__ = [
     "Filter",
@@ -38,13 +39,15 @@ def resize(
     stream: AnyStream = None,
 ) -> Image:
     """The factors count if dsize is None or (0, 0). Nearest, linear or area."""
-    return write(rules.resize(src, (0, 0) if dsize is None else dsize, fx, fy, interpolation), dst, stream)
+    size = (0, 0) if dsize is None else size_of("resize", dsize)
+    return write(rules.resize(src, size, fx, fy, interpolation), dst, stream)
 
 
 class Filter:
     """What the create functions give. It has up to 31 taps along each axis."""
 
     def __init__(self, rule: Callable[..., Any], source: int, result: int, *arguments: Any) -> None:
+        source, result = integers("Filter", (source, result), 2, "(srcType, dstType)")
         types = (depth_of(source), channels_of(source), depth_of(source if result < 0 else result))
         self._plan: Callable[[Image], Any] = lambda src: rule(src, types, *arguments)
         self._plan(None)  # Checks the arguments.
@@ -68,12 +71,16 @@ def createSeparableLinearFilter(
     dstType: int,
     rowKernel: Image,
     columnKernel: Image,
-    anchor: Sequence[int] = _MIDDLE,
+    anchor: Integers = _MIDDLE,
     rowBorderMode: int = BORDER_DEFAULT,
     columnBorderMode: int = -1,
 ) -> Filter:
     """Correlates the rows with one kernel and the columns with the other. An empty one is skipped."""
-    placing = (*anchor, rowBorderMode, columnBorderMode)
+    placing = (
+        *integers("createSeparableLinearFilter", anchor, 2, "the anchor's (x, y)"),
+        rowBorderMode,
+        columnBorderMode,
+    )
     return Filter(rules.separableFilter, srcType, dstType, placing, _taps(rowKernel), _taps(columnKernel))
 
 
@@ -88,19 +95,21 @@ def createGaussianFilter(
 ) -> Filter:
     """As cv2.GaussianBlur."""
     placing = (*_MIDDLE, rowBorderMode, columnBorderMode)
-    return Filter(rules.gaussianFilter, srcType, dstType, placing, ksize, sigma1, sigma2)
+    size = size_of("createGaussianFilter", ksize)
+    return Filter(rules.gaussianFilter, srcType, dstType, placing, size, sigma1, sigma2)
 
 
 def createBoxFilter(
     srcType: int,
     dstType: int,
     ksize: Size,
-    anchor: Sequence[int] = _MIDDLE,
+    anchor: Integers = _MIDDLE,
     borderMode: int = BORDER_DEFAULT,
     borderVal: Scalar = 0,
 ) -> Filter:
     """As cv2.blur."""
-    return Filter(rules.boxFilter, srcType, dstType, (*anchor, borderMode, -1), ksize, borderVal)
+    placing = (*integers("createBoxFilter", anchor, 2, "the anchor's (x, y)"), borderMode, -1)
+    return Filter(rules.boxFilter, srcType, dstType, placing, size_of("createBoxFilter", ksize), borderVal)
 
 
 def createSobelFilter(

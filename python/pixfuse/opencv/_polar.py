@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from ._arguments import overload_of
 from ._streams import AnyStream
 from ._types import Image, rules, write
 
@@ -24,26 +27,31 @@ def _overloaded(
     return call
 
 
+@overload_of("magnitude")
 def _magnitude(x: Image, y: Image, magnitude: Image = None, stream: AnyStream = None) -> Image:
     """(x, y[, magnitude[, stream]]) gives sqrt(x*x + y*y)."""
     return write(rules.magnitude(x, y), magnitude, stream)
 
 
+@overload_of("magnitude")
 def _magnitude_of_one(xy: Image, magnitude: Image = None, stream: AnyStream = None) -> Image:
     """(xy[, magnitude[, stream]])."""
     return write(rules.magnitude(xy, None), magnitude, stream)
 
 
+@overload_of("magnitudeSqr")
 def _magnitudeSqr(x: Image, y: Image, magnitude: Image = None, stream: AnyStream = None) -> Image:
     """(x, y[, magnitude[, stream]]) gives x*x + y*y."""
     return write(rules.magnitudeSqr(x, y), magnitude, stream)
 
 
+@overload_of("magnitudeSqr")
 def _magnitudeSqr_of_one(xy: Image, magnitude: Image = None, stream: AnyStream = None) -> Image:
     """(xy[, magnitude[, stream]])."""
     return write(rules.magnitudeSqr(xy, None), magnitude, stream)
 
 
+@overload_of("phase")
 def _phase(
     x: Image, y: Image, angle: Image = None, angleInDegrees: bool = False, stream: AnyStream = None
 ) -> Image:
@@ -51,6 +59,7 @@ def _phase(
     return write(rules.phase(x, y, angleInDegrees), angle, stream)
 
 
+@overload_of("phase")
 def _phase_of_one(
     xy: Image, angle: Image = None, angleInDegrees: bool = False, stream: AnyStream = None
 ) -> Image:
@@ -58,6 +67,7 @@ def _phase_of_one(
     return write(rules.phase(xy, None, angleInDegrees), angle, stream)
 
 
+@overload_of("cartToPolar")
 def _cartToPolar(
     x: Image,
     y: Image,
@@ -70,48 +80,73 @@ def _cartToPolar(
     return tuple(rules.cartToPolar(x, y, angleInDegrees).write((magnitude, angle), stream))
 
 
-def _cartToPolar_of_one(
+def _cartToPolar_of_one(*arguments: Any, **keywords: Any) -> Any:
+    """(xy[, ...]) likewise, or (xy, magnitudeAngle[, angleInDegrees[, stream]]) into one image."""
+    into_one = "magnitudeAngle" in keywords or _has_one_output_at(1, arguments)
+    return (_cartToPolar_into_one if into_one else _cartToPolar_into_two)(*arguments, **keywords)
+
+
+@overload_of("cartToPolar")
+def _cartToPolar_into_two(
     xy: Image,
     magnitude: Image = None,
     angle: Image = None,
     angleInDegrees: bool = False,
     stream: AnyStream = None,
-    *,
-    magnitudeAngle: Image = None,
-) -> Any:
-    """(xy[, ...]) likewise, or into one image `magnitudeAngle=`."""
-    plan = rules.cartToPolar(xy, None, angleInDegrees)
-    return _two_or_one(plan, (magnitude, angle), magnitudeAngle, stream)
+) -> tuple[Image, ...]:
+    return tuple(rules.cartToPolar(xy, None, angleInDegrees).write((magnitude, angle), stream))
 
 
-def _polarToCart(
+@overload_of("cartToPolar")
+def _cartToPolar_into_one(
+    xy: Image, magnitudeAngle: Image = None, angleInDegrees: bool = False, stream: AnyStream = None
+) -> Image:
+    return _write_interleaved(rules.cartToPolar(xy, None, angleInDegrees), magnitudeAngle, stream)
+
+
+def _polarToCart(*arguments: Any, **keywords: Any) -> Any:
+    """(magnitude, angle[, x[, y[, angleInDegrees[, stream]]]]) gives (x, y); `xy` may stand for both."""
+    into_one = "xy" in keywords or _has_one_output_at(2, arguments)
+    return (_polarToCart_into_one if into_one else _polarToCart_into_two)(*arguments, **keywords)
+
+
+@overload_of("polarToCart")
+def _polarToCart_into_two(
     magnitude: Image,
     angle: Image,
     x: Image = None,
     y: Image = None,
     angleInDegrees: bool = False,
     stream: AnyStream = None,
-    *,
-    xy: Image = None,
-) -> Any:
-    """(magnitude, angle[, x[, y[, angleInDegrees[, stream]]]]) gives (x, y), or one image `xy=`."""
-    return _two_or_one(rules.polarToCart(magnitude, angle, angleInDegrees), (x, y), xy, stream)
+) -> tuple[Image, ...]:
+    return tuple(rules.polarToCart(magnitude, angle, angleInDegrees).write((x, y), stream))
 
 
+@overload_of("polarToCart")
+def _polarToCart_into_one(
+    magnitude: Image, angle: Image, xy: Image = None, angleInDegrees: bool = False, stream: AnyStream = None
+) -> Image:
+    return _write_interleaved(rules.polarToCart(magnitude, angle, angleInDegrees), xy, stream)
+
+
+@overload_of("polarToCart")
 def _polarToCart_of_one(
     magnitudeAngle: Image, xy: Image = None, angleInDegrees: bool = False, stream: AnyStream = None
 ) -> Image:
     """(magnitudeAngle[, xy[, angleInDegrees[, stream]]]) gives xy."""
-    plan = rules.polarToCart(magnitudeAngle, None, angleInDegrees)
-    plan.interleave()
-    return write(plan, xy, stream)
+    return _write_interleaved(rules.polarToCart(magnitudeAngle, None, angleInDegrees), xy, stream)
 
 
-def _two_or_one(plan: Any, planes: tuple[Image, Image], interleaved: Image, stream: AnyStream) -> Any:
-    if interleaved is None:
-        return tuple(plan.write(planes, stream))
+def _has_one_output_at(place: int, arguments: tuple[Any, ...]) -> bool:
+    """An output stands for both planes if angleInDegrees follows, or if it is last and has two channels."""
+    if len(arguments) > place + 1:
+        return isinstance(arguments[place + 1], int | np.bool_ | np.integer)
+    return len(arguments) > place and rules.channels(arguments[place]) == 2
+
+
+def _write_interleaved(plan: Any, dst: Image, stream: AnyStream) -> Image:
     plan.interleave()
-    return write(plan, interleaved, stream)
+    return write(plan, dst, stream)
 
 
 magnitude = _overloaded(_magnitude, _magnitude_of_one, "xy")

@@ -4,6 +4,9 @@ import importlib
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import _core
 
 rules: Any = vars(_core)["_rules"]
@@ -11,18 +14,21 @@ rules: Any = vars(_core)["_rules"]
 # A GpuMat, a HostMem or an array. Which comes back depends on which went in.
 Image: TypeAlias = Any
 Scalar: TypeAlias = float | Sequence[float]
-Size: TypeAlias = Sequence[int]  # (cols, rows)
+Integers: TypeAlias = Sequence[int | np.integer[Any]] | NDArray[np.integer[Any]]
+Size: TypeAlias = Integers  # (cols, rows)
 
 
-def _depth_bits() -> int:
-    """OpenCV 5 gives the depth more bits than 4 does. Programs pass their cv2's codes, so we follow that."""
+def _import_cv2() -> Any:
     try:
-        return int(importlib.import_module("cv2").CV_8UC2).bit_length() - 1
+        return importlib.import_module("cv2")
     except (ImportError, AttributeError):
-        return 3
+        return None
 
 
-_DEPTH_BITS = _depth_bits()
+installed_cv2 = _import_cv2()
+
+# OpenCV 5 gives the depth more bits than 4 does. Programs pass their cv2's codes, so we follow that.
+_DEPTH_BITS = int(getattr(installed_cv2, "CV_8UC2", 8)).bit_length() - 1
 
 
 def make_type(depth: int, channels: int) -> int:
