@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, Self, TypeAlias
 
 from .. import _core
+from ._arguments import expect, refuse_allocator
+from ._errors import call_back
 from ._types import rules
 
 __all__ = ["Event", "Event_elapsedTime", "FusedScope", "Graph", "Stream", "Stream_Null", "wrapStream"]
@@ -16,7 +20,8 @@ class Stream:
 
     _native: _core.Stream | None
 
-    def __init__(self, cudaFlags: int = 0) -> None:
+    def __init__(self, cudaFlags: int = 0, *, allocator: None = None) -> None:
+        refuse_allocator("Stream", allocator)
         self._native = rules.make_stream(cudaFlags)
 
     @staticmethod
@@ -34,6 +39,7 @@ class Stream:
 
     def waitEvent(self, event: Event) -> None:
         """Makes later work wait for the event's last record."""
+        expect("waitEvent", event, Event)
         if event._recorded is not None:
             native_of(self).wait(event._recorded)
 
@@ -47,6 +53,7 @@ class Stream:
 
 
 AnyStream: TypeAlias = Stream | _core.Stream | None
+_STREAMS = (Stream, _core.Stream)
 
 
 def _around(native: _core.Stream | None) -> Stream:
@@ -55,8 +62,16 @@ def _around(native: _core.Stream | None) -> Stream:
     return stream
 
 
+def is_stream(value: object) -> bool:
+    return isinstance(value, _STREAMS)
+
+
 def _named(stream: AnyStream) -> _core.Stream | None:
-    return stream._native if isinstance(stream, Stream) else stream
+    if isinstance(stream, Stream):
+        return stream._native
+    if stream is not None and not isinstance(stream, _core.Stream):
+        raise TypeError(f"expected a Stream, not {type(stream).__name__}")
+    return stream
 
 
 def native_of(stream: AnyStream) -> _core.Stream:
@@ -65,6 +80,8 @@ def native_of(stream: AnyStream) -> _core.Stream:
 
 def wrapStream(cudaStreamMemoryAddress: Any) -> Stream:
     """A cudaStream_t, which must outlive the result; or PyTorch's or CuPy's stream, which is kept alive."""
+    if isinstance(cudaStreamMemoryAddress, Integral):
+        cudaStreamMemoryAddress = int(cudaStreamMemoryAddress)
     if cudaStreamMemoryAddress == 0:
         return Stream.Null()
     device = rules.device_at(rules.current_device()) if isinstance(cudaStreamMemoryAddress, int) else None
@@ -93,6 +110,8 @@ class Event:
     @staticmethod
     def elapsedTime(start: Event, end: Event) -> float:
         """In milliseconds. Blocks until both are done."""
+        expect("elapsedTime", start, Event)
+        expect("elapsedTime", end, Event)
         if start._recorded is None or end._recorded is None:
             raise _core.ArgumentError("elapsedTime: an event was never recorded")
         return end._recorded.milliseconds_since(start._recorded)
@@ -132,7 +151,9 @@ class Graph:
     @staticmethod
     def capture(calls: Callable[[], object], stream: AnyStream = None) -> Graph:
         """Records what `calls()` puts on the stream, and runs none of it."""
-        return Graph(_core.Graph.capture(calls, native_of(stream)))
+        if not callable(calls):
+            raise TypeError(f"capture: expected a function, not {type(calls).__name__}")
+        return Graph(_core.Graph.capture(functools.partial(call_back, calls), native_of(stream)))
 
     def replay(self, stream: AnyStream = None) -> None:
         """Queues the calls. Addresses and numbers are as they were recorded; pixels are read anew."""
