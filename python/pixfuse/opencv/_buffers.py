@@ -1,5 +1,6 @@
 """Other ways to get memory."""
 
+import math
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ._mats import GpuMat, shape_and_rest
+from .._support import DTYPES
+from ._arguments import call_with_shape, expect, integers, overload_of
+from ._mats import GpuMat
 from ._streams import AnyStream
-from ._types import channels_of, depth_of, rules
+from ._types import Image, channels_of, depth_of, rules
 
 __all__ = [
     "BufferPool",
@@ -24,9 +27,25 @@ __all__ = [
 ]
 
 
-def createContinuous(rows: int, cols: int, type: int, arr: GpuMat | None = None) -> GpuMat:
-    """A GpuMat whose rows have no gaps. A continuous `arr` of that type and area is reused."""
+def _layout(rows: int, cols: int, type: int) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """The shape and dtype of such an image as a NumPy array."""
+    channels = channels_of(type)
+    return (rows, cols) if channels == 1 else (rows, cols, channels), DTYPES[depth_of(type)]
+
+
+def createContinuous(rows: int, cols: int, type: int, arr: Image = None) -> Image:
+    """An image whose rows have no gaps. A continuous `arr` of that type and area is reused."""
+    rows, cols, type = integers("createContinuous", (rows, cols, type), 3, "(rows, cols, type)")
+    if isinstance(arr, np.ndarray):
+        shape, dtype = _layout(rows, cols, type)
+        suits = arr.flags.c_contiguous and (arr.dtype, arr.shape[2:], arr.size) == (
+            dtype,
+            shape[2:],
+            math.prod(shape),
+        )
+        return arr.reshape(shape) if suits else np.empty(shape, dtype)
     arr = GpuMat() if arr is None else arr
+    expect("createContinuous", arr, GpuMat)
     width, height = arr.size()
     if not arr.empty() and arr.isContinuous() and (arr.type(), width * height) == (type, rows * cols):
         arr._mat = arr.reshape(0, rows)._mat
@@ -35,9 +54,15 @@ def createContinuous(rows: int, cols: int, type: int, arr: GpuMat | None = None)
     return arr
 
 
-def ensureSizeIsEnough(rows: int, cols: int, type: int, arr: GpuMat | None = None) -> GpuMat:
+def ensureSizeIsEnough(rows: int, cols: int, type: int, arr: Image = None) -> Image:
     """Gives `arr` that size, in the memory that it has if it starts that, and that is large enough."""
+    rows, cols, type = integers("ensureSizeIsEnough", (rows, cols, type), 3, "(rows, cols, type)")
+    if isinstance(arr, np.ndarray):
+        shape, dtype = _layout(rows, cols, type)
+        suits = arr.ndim > 1 and arr.dtype == dtype and arr[:rows, :cols].shape == shape
+        return arr[:rows, :cols] if suits else np.empty(shape, dtype)
     arr = GpuMat() if arr is None else arr
+    expect("ensureSizeIsEnough", arr, GpuMat)
     (width, height), corner = arr.locateROI()
     if arr.type() == type and corner == (0, 0) and 0 < rows <= height and 0 < cols <= width:
         arr._mat = arr._whole()._view((0, rows), (0, cols))._mat
@@ -46,10 +71,21 @@ def ensureSizeIsEnough(rows: int, cols: int, type: int, arr: GpuMat | None = Non
     return arr
 
 
-def createGpuMatFromCudaMemory(*arguments: Any, step: int = 0) -> GpuMat:
+def createGpuMatFromCudaMemory(*arguments: Any, **keywords: Any) -> GpuMat:
     """(rows, cols, type, cudaMemoryAddress[, step]), or with a size. The memory must outlive its uses."""
-    rows, cols, code, address, step = (*shape_and_rest(arguments), step)[:5]
-    return GpuMat._around(rules.borrow(address, rows, cols, depth_of(code), channels_of(code), step))
+    return call_with_shape(_borrow, arguments, keywords)
+
+
+@overload_of("createGpuMatFromCudaMemory")
+def _borrow(rows: int, cols: int, type: int, cudaMemoryAddress: int, step: int = 0) -> GpuMat:
+    return GpuMat._around(
+        rules.borrow(cudaMemoryAddress, rows, cols, depth_of(type), channels_of(type), step)
+    )
+
+
+@overload_of("getBuffer")
+def _buffer(rows: int, cols: int, type: int) -> GpuMat:
+    return GpuMat(rows, cols, type)
 
 
 class BufferPool:
@@ -58,9 +94,9 @@ class BufferPool:
     def __init__(self, stream: AnyStream) -> None:
         pass
 
-    def getBuffer(self, *arguments: Any) -> GpuMat:
+    def getBuffer(self, *arguments: Any, **keywords: Any) -> GpuMat:
         """getBuffer(rows, cols, type) or getBuffer(size, type)."""
-        return GpuMat(*arguments)
+        return call_with_shape(_buffer, arguments, keywords)
 
 
 def setBufferPoolUsage(on: bool) -> None:

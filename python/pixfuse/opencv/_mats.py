@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,8 +11,23 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._support import DTYPES
-from ._streams import AnyStream, Stream
-from ._types import Image, Scalar, Size, channels_of, depth_of, make_type, rules, write
+from ._arguments import (
+    OMITTED,
+    call_with_shape,
+    expect,
+    integers,
+    is_size,
+    overload_of,
+    pair_of,
+    range_of,
+    rect_of,
+    refuse_allocator,
+    with_keywords,
+)
+from ._dlpack import shared_mat
+from ._slices import rows_and_columns
+from ._streams import AnyStream, is_stream
+from ._types import Image, Integers, Scalar, channels_of, depth_of, make_type, rules, write
 
 __all__ = ["GpuMat", "HostMem"]
 
@@ -25,17 +42,18 @@ else:
     _Slot = rules.Slot
 
 
-def shape_and_rest(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    """OpenCV takes `rows, cols` or `(cols, rows)`. This gives the first."""
-    if arguments and isinstance(arguments[0], tuple | list):
-        return (*arguments[0][::-1], *arguments[1:])
-    return arguments
-
-
-def _take_stream(arguments: tuple[Any, ...], stream: AnyStream) -> tuple[list[Any], AnyStream]:
+def _stream_or(name: str, arguments: tuple[Any, ...]) -> list[tuple[str, Any]]:
     """cv2 puts the stream in a different place in each overload."""
-    streams = [item for item in arguments if isinstance(item, Stream | _core.Stream)]
-    return [item for item in arguments if not isinstance(item, Stream | _core.Stream)], (*streams, stream)[0]
+    return [("stream" if is_stream(item) else name, item) for item in arguments]
+
+
+def _named_conversion(arguments: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    """The first number is alpha and the second beta. Only in the first place is None the dst."""
+    named, weights = [], ["alpha", "beta"]
+    for place, item in enumerate(arguments):
+        is_weight = weights and (isinstance(item, float | int | np.number) or (item is None and place > 0))
+        named.append((weights.pop(0) if is_weight else "stream" if is_stream(item) else "dst", item))
+    return named
 
 
 class _Matrix(_Slot):
@@ -51,21 +69,25 @@ class _Matrix(_Slot):
         mat = self._mat
         return _core.asmat(np.empty((0, 0), np.uint8)) if mat is None else mat
 
-    def create(self, *arguments: Any) -> None:
+    def create(self, *arguments: Any, **keywords: Any) -> None:
         """create(rows, cols, type) or create(size, type). It keeps pixels of that size and type."""
-        rows, cols, code = shape_and_rest(arguments)
-        if self.empty() or (self.size(), self.type()) != ((cols, rows), code):
+        call_with_shape(self._create, arguments, keywords)
+
+    @overload_of("create")
+    def _create(self, rows: int, cols: int, type: int) -> None:
+        rows, cols, type = integers("create", (rows, cols, type), 3, "(rows, cols, type)")
+        if self._mat is None or self.empty() or (self.size(), self.type()) != ((cols, rows), type):
             self._mat = rules.allocate(
-                rows, cols, depth_of(code), channels_of(code), self._pinned, self._pinned
+                rows, cols, depth_of(type), channels_of(type), self._pinned, self._pinned
             )
 
     def release(self) -> None:
         """Lets go of the pixels."""
         self._mat = None
 
-    def swap(self, mat: Self) -> None:
-        """Exchanges the pixels with another's."""
-        self._mat, mat._mat = mat._mat, self._mat
+    def _swap(self, other: Self) -> None:
+        expect("swap", other, HostMem if self._pinned else GpuMat)
+        self._mat, other._mat = other._mat, self._mat
 
     def clone(self) -> Self:
         """A deep copy."""
@@ -74,6 +96,7 @@ class _Matrix(_Slot):
 
     def reshape(self, cn: int, rows: int = 0) -> Self:
         """The same pixels with other channels or rows; 0 keeps them."""
+        cn, rows = integers("reshape", (cn, rows), 2, "(cn, rows)")
         cols, old_rows = self.size()
         rows, cn = rows or old_rows, cn or self.channels()
         new_cols = cols * old_rows * self.channels() // max(rows * cn, 1)
@@ -86,7 +109,8 @@ class _Matrix(_Slot):
 
     def type(self) -> int:
         """The code of the depth and channels, such as CV_8UC3."""
-        return make_type(self.depth(), self.channels())
+        pixels = self._pixels()
+        return make_type(DTYPES.index(pixels.dtype), pixels.channels)
 
     def depth(self) -> int:
         """The code of the depth, such as CV_8U."""
@@ -141,28 +165,60 @@ class GpuMat(_Matrix):
     """An image in device memory. The native API, PyTorch and CuPy take it without a copy.
 
     GpuMat(rows, cols, type[, s]) and GpuMat(size, type[, s]) allocate. GpuMat(m[, roi]) and
-    GpuMat(m, rowRange, colRange) share pixels. GpuMat(array) uploads, or shares a native device Mat.
+    GpuMat(m, rowRange, colRange) share pixels. GpuMat(arr) uploads, or shares a native device Mat.
     """
 
-    def __init__(self, *arguments: Any) -> None:
+    # Python would otherwise iterate by __getitem__, and find every image empty.
+    __iter__ = None
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(False)
-        if not arguments:
+        if not arguments and not keywords:
             return
-        first, *rest = arguments
-        if isinstance(first, GpuMat):
-            if len(rest) == 1:
-                x, y, width, height = rest[0]
-                rest = [(y, y + height), (x, x + width)]
-            self._mat = first._view(*rest)._mat if rest else first._mat
-        elif rest:
-            rows, cols, code, *value = shape_and_rest(arguments)
-            self.create(rows, cols, code)
-            if value:
-                self.setTo(*value)
-        elif isinstance(first, _core.Mat) and first.memory == "device" and first.ndim > 1:
-            self._mat = first
+        refuse_allocator("GpuMat", keywords.pop("allocator", None))
+        count = len(arguments) + len(keywords)
+        if "m" in keywords or (arguments and isinstance(arguments[0], GpuMat)):
+            (self._share_ranges if count > 2 else self._share_rect)(*arguments, **keywords)
+        elif "arr" in keywords or (count == 1 and arguments):
+            self._take(*arguments, **keywords)
+        elif count > 0:
+            call_with_shape(self._allocate, arguments, keywords)
+
+    @overload_of("GpuMat")
+    def _allocate(self, rows: int, cols: int, type: int, s: Scalar | None = None) -> None:
+        self._create(rows, cols, type)
+        if s is not None:
+            self.setTo(s)
+
+    @overload_of("GpuMat")
+    def _share_rect(self, m: GpuMat, roi: Integers | None = None) -> None:
+        expect("GpuMat", m, GpuMat)
+        if roi is not None:
+            x, y, width, height = rect_of("GpuMat", roi)
+            m = m._view((y, y + height), (x, x + width))
+        self._mat = m._mat
+
+    @overload_of("GpuMat")
+    def _share_ranges(self, m: GpuMat, rowRange: Integers, colRange: Integers) -> None:
+        expect("GpuMat", m, GpuMat)
+        cols, rows = m.size()
+        self._mat = m._view(range_of("GpuMat", rowRange, rows), range_of("GpuMat", colRange, cols))._mat
+
+    @overload_of("GpuMat")
+    def _take(self, arr: Image) -> None:
+        if isinstance(arr, _core.Mat) and arr.memory == "device" and arr.ndim > 1:
+            self._mat = arr
         else:
-            self.upload(first)
+            self.upload(arr)
+
+    @classmethod
+    def from_dlpack(cls, array: Any) -> Self:
+        """Shares the memory of an array on the current device, and keeps it alive. It never copies."""
+        return cls._around(shared_mat(array))
+
+    def swap(self, mat: Self) -> None:
+        """Exchanges the pixels with another's."""
+        self._swap(mat)
 
     def upload(self, arr: Image, stream: AnyStream = None) -> None:
         """Copies an array here."""
@@ -170,25 +226,30 @@ class GpuMat(_Matrix):
 
     def download(self, *arguments: Any, dst: Image = None, stream: AnyStream = None) -> Image:
         """download([dst]) or download(stream[, dst]). Only a HostMem is written without blocking."""
-        given, stream = _take_stream(arguments, stream)
-        (dst,) = given or [dst]
+        if arguments:
+            dst, stream = with_keywords("download", _stream_or("dst", arguments), dst=dst, stream=stream)
         return write(rules.copyTo(self, None), np.empty((0, 0), np.uint8) if dst is None else dst, stream)
 
     def copyTo(
-        self, *arguments: Any, dst: Image = None, mask: Image = None, stream: AnyStream = None
+        self, *arguments: Any, dst: Image = OMITTED, mask: Image = None, stream: AnyStream = OMITTED
     ) -> Image:
-        """copyTo([dst]), copyTo(stream[, dst]), copyTo(mask, dst) or copyTo(mask, stream[, dst])."""
-        given, stream = _take_stream(arguments, stream)
-        starts_with_mask = len(arguments) > 1 and len(given) > 0 and arguments[0] is given[0]
-        if starts_with_mask or (given and dst is not None):
-            mask = given.pop(0)
-        (dst,) = given or [dst]
+        """copyTo([dst]), copyTo(stream[, dst]), copyTo(mask, dst) or copyTo(mask, stream[, dst]).
+
+        As in cv2, a first image is the mask if anything follows it, by position or as `dst=` or `stream=`.
+        """
+        is_followed = len(arguments) > 1 or dst is not OMITTED or stream is not OMITTED
+        dst, stream = None if dst is OMITTED else dst, None if stream is OMITTED else stream
+        if arguments:
+            named = _stream_or("dst", arguments)
+            if is_followed and mask is None and named[0][0] == "dst":
+                named[0] = "mask", arguments[0]
+            dst, mask, stream = with_keywords("copyTo", named, dst=dst, mask=mask, stream=stream)
         return write(rules.copyTo(self, mask), dst, stream)
 
     def setTo(self, s: Scalar, *arguments: Any, mask: Image = None, stream: AnyStream = None) -> Self:
         """setTo(s[, mask][, stream]). As in cv2, a single number is for the first channel only."""
-        given, stream = _take_stream(arguments, stream)
-        (mask,) = given or [mask]
+        if arguments:
+            mask, stream = with_keywords("setTo", _stream_or("mask", arguments), mask=mask, stream=stream)
         write(rules.setTo(self, s, mask), self, stream)
         return self
 
@@ -197,61 +258,100 @@ class GpuMat(_Matrix):
         rtype: int,
         *arguments: Any,
         dst: Image = None,
-        alpha: float = 1,
-        beta: float = 0,
+        alpha: float | None = None,
+        beta: float | None = None,
         stream: AnyStream = None,
     ) -> Image:
-        """alpha * self + beta in another depth. The arguments may come in any of cv2's orders."""
-        given, stream = _take_stream(arguments, stream)
-        numbers = [item for item in given if np.isscalar(item)]
-        (dst,) = [item for item in given if not np.isscalar(item)] or [dst]
-        weights = (*numbers, *(alpha, beta)[len(numbers) :])
-        return write(rules.convertTo(self, rtype, *weights), dst, stream)
+        """alpha * self + beta in another depth, by default with 1 and 0. It takes any of cv2's orders."""
+        if arguments:
+            dst, alpha, beta, stream = with_keywords(
+                "convertTo", _named_conversion(arguments), dst=dst, alpha=alpha, beta=beta, stream=stream
+            )
+        plan = rules.convertTo(self, rtype, 1 if alpha is None else alpha, 0 if beta is None else beta)
+        return write(plan, dst, stream)
 
     def assignTo(self, m: GpuMat, type: int = -1) -> None:
         """Makes m share these pixels, or have them converted."""
-        if type < 0:
+        expect("assignTo", m, GpuMat)
+        if operator.index(type) < 0:
             m._mat = self._mat
         else:
             self.convertTo(type, m)
 
-    def _view(self, row_range: Size, col_range: Size) -> GpuMat:
-        (top, bottom), (left, right), (cols, rows) = row_range, col_range, self.size()
+    def _view(self, row_range: tuple[int, ...], col_range: tuple[int, ...]) -> GpuMat:
+        (top, bottom), (left, right), (rows, cols) = row_range, col_range, self._pixels().shape[:2]
         if not (0 <= top <= bottom <= rows and 0 <= left <= right <= cols):
             raise _core.ArgumentError(
                 f"GpuMat: rows {top} to {bottom} and columns {left} to {right} are not inside {cols}x{rows}"
             )
         return GpuMat._around(_core.asmat(self._pixels()[top:bottom, left:right]))
 
-    def rowRange(self, *bounds: Any) -> GpuMat:
-        """A view: rowRange(startrow, endrow), or a pair of those."""
-        return self._view(bounds if len(bounds) > 1 else bounds[0], (0, self.size()[0]))
+    def __getitem__(self, key: Any) -> GpuMat:
+        """A view of the rectangle that NumPy's slices would select."""
+        return self._view(*rows_and_columns(key, self._pixels().shape))
 
-    def colRange(self, *bounds: Any) -> GpuMat:
-        """A view: colRange(startcol, endcol), or a pair of those."""
-        return self._view((0, self.size()[1]), bounds if len(bounds) > 1 else bounds[0])
+    def __setitem__(self, key: Any, value: Image | Scalar) -> None:
+        """Writes an image of the slice's shape, a number for each channel, or one number for all."""
+        view = self[key]
+        if isinstance(value, np.ndarray | np.generic) and value.ndim < 2:
+            value = value.tolist()
+        if isinstance(value, Real):
+            value = (value,) * view.channels()
+        if isinstance(value, tuple | list):
+            if len(value) != view.channels():
+                raise _core.ArgumentError(
+                    f"GpuMat: {len(value)} numbers don't suit {view.channels()} channels"
+                )
+            view.setTo(value)
+            return
+        # A value of another shape goes to new memory, so the slice stays as it was.
+        shape = view._pixels().shape
+        write(rules.convertTo(value, view.depth(), 1, 0), view, None)
+        if view._pixels().shape != shape:
+            raise _core.ArgumentError(
+                f"GpuMat: the slice is {shape}, but the value is {view._pixels().shape}"
+            )
+
+    def rowRange(
+        self, startrow: int | Integers | None = None, endrow: int | None = None, *, r: Integers | None = None
+    ) -> GpuMat:
+        """A view: rowRange(startrow, endrow), or rowRange(r) with a pair of those."""
+        cols, rows = self.size()
+        return self._view(range_of("rowRange", pair_of("rowRange", startrow, endrow, r), rows), (0, cols))
+
+    def colRange(
+        self, startcol: int | Integers | None = None, endcol: int | None = None, *, r: Integers | None = None
+    ) -> GpuMat:
+        """A view: colRange(startcol, endcol), or colRange(r) with a pair of those."""
+        cols, rows = self.size()
+        return self._view((0, rows), range_of("colRange", pair_of("colRange", startcol, endcol, r), cols))
 
     def row(self, y: int) -> GpuMat:
         """A view of one row."""
-        return self.rowRange(y, y + 1)
+        y = operator.index(y)
+        return self._view((y, y + 1), (0, self._pixels().shape[1]))
 
     def col(self, x: int) -> GpuMat:
         """A view of one column."""
-        return self.colRange(x, x + 1)
+        x = operator.index(x)
+        return self._view((0, self._pixels().shape[0]), (x, x + 1))
 
     def _whole(self) -> GpuMat:
         """The image that this is a view of. One that was reshaped is its own."""
         whole = GpuMat._around(rules.whole(self._pixels()))
         return whole if (whole.type(), whole.step) == (self.type(), self.step) and not self.empty() else self
 
-    def locateROI(self) -> tuple[tuple[int, int], tuple[int, int]]:
-        """The size of the image that this is a view of, and the view's (x, y) in it."""
+    def locateROI(
+        self, wholeSize: object = None, ofs: object = None
+    ) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The size of the image that this is a view of, and the view's (x, y) in it. It reads no argument."""
         whole = self._whole()
         y, rest = divmod(rules.address(self._pixels()) - rules.address(whole._pixels()), max(self.step, 1))
         return whole.size(), (rest // self.elemSize(), y)
 
     def adjustROI(self, dtop: int, dbottom: int, dleft: int, dright: int) -> Self:
         """Moves a view's edges outwards, but not past its image's."""
+        dtop, dbottom, dleft, dright = integers("adjustROI", (dtop, dbottom, dleft, dright), 4, "the edges")
         ((cols, rows), (x, y)), (width, height) = self.locateROI(), self.size()
         row_range = max(y - dtop, 0), min(y + height + dbottom, rows)
         col_range = max(x - dleft, 0), min(x + width + dright, cols)
@@ -262,6 +362,14 @@ class GpuMat(_Matrix):
         """The address of the first pixel. Work on a stream may still be using it."""
         return int(rules.expose(self._pixels()))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # from_dlpack() shares host memory where the CPU is the device, which it may not be for the reader.
+        return (
+            self.clone().__reduce__()
+            if self._mat is not None and self._mat.memory != "device"
+            else super().__reduce__()
+        )
+
     @property
     def __cuda_array_interface__(self) -> Any:
         return self._pixels().__cuda_array_interface__
@@ -270,17 +378,36 @@ class GpuMat(_Matrix):
 class HostMem(_Matrix):
     """An image in page-locked memory, which a stream reads and writes without blocking.
 
-    HostMem(rows, cols, type) and HostMem(size, type) allocate, and HostMem(array) copies.
+    HostMem(rows, cols, type) and HostMem(size, type) allocate, and HostMem(arr) copies. A last
+    `alloc_type` has no effect.
     """
 
     _pinned = True
 
-    def __init__(self, *arguments: Any, alloc_type: int = 1) -> None:
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(True)
-        if arguments and hasattr(arguments[0], "__dlpack__"):
-            write(rules.copyTo(arguments[0], None), self, None)
-        elif len(arguments) > 1:
-            self.create(*shape_and_rest(arguments)[:3])
+        count = len(arguments) + len(keywords) - ("alloc_type" in keywords)
+        starts_with_number = bool(arguments) and isinstance(arguments[0], int | np.integer)
+        if count == 0 or (starts_with_number and len(arguments) == 1 and not keywords):
+            return
+        if "arr" in keywords or (
+            arguments and not starts_with_number and (count == 1 or not is_size(arguments[0]))
+        ):
+            self._copy(*arguments, **keywords)
+        else:
+            call_with_shape(self._allocate, arguments, keywords)
+
+    @overload_of("HostMem")
+    def _allocate(self, rows: int, cols: int, type: int, alloc_type: int = 1) -> None:
+        self._create(rows, cols, type)
+
+    @overload_of("HostMem")
+    def _copy(self, arr: Image, alloc_type: int = 1) -> None:
+        write(rules.copyTo(arr, None), self, None)
+
+    def swap(self, b: Self) -> None:
+        """Exchanges the pixels with another's."""
+        self._swap(b)
 
     def createMatHeader(self) -> NDArray[Any]:
         """A NumPy view of the pixels, once the work so far on them is done."""

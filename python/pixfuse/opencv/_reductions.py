@@ -4,9 +4,12 @@ from numbers import Integral
 from typing import Any
 
 from .._core import ArgumentError
-from ._constants import NORM_L2
-from ._streams import AnyStream
-from ._types import Image, Size, rules, write
+from .._support import depth_of as depth_of_dtype
+from ._arguments import overload_of, rect_of
+from ._constants import CV_64F, NORM_L2
+from ._mats import GpuMat, HostMem
+from ._streams import AnyStream, is_stream
+from ._types import Image, Integers, rules, write
 
 __all__ = [
     "absSum",
@@ -75,10 +78,12 @@ def norm(src1: Image, *arguments: Any, **keywords: Any) -> float:
     return float(plan.fetch()[0])
 
 
+@overload_of("norm")
 def _norm_of_one(src1: Image, normType: int, mask: Image = None) -> Any:
     return rules.norm(src1, normType, mask)
 
 
+@overload_of("norm")
 def _norm_of_difference(src1: Image, src2: Image, normType: int = NORM_L2) -> Any:
     return rules.normDiff(src1, src2, normType)
 
@@ -128,9 +133,32 @@ def countNonZero(src: Image, dst: Image = None, stream: AnyStream = None) -> Any
     return int(plan.fetch()[0]) if dst is None and stream is None else write(plan, dst, stream)
 
 
-def meanStdDev(src: Image, mask: Image = None, dst: Image = None, stream: AnyStream = None) -> Image:
-    """One row of 64F: the mean and the deviation."""
+def meanStdDev(*arguments: Any, **keywords: Any) -> Image:
+    """meanStdDev(src, mask[, dst[, stream]]) or meanStdDev(mtx[, dst[, stream]]).
+
+    One row of 64F: the mean and the deviation. A second image that is empty or 64F is the dst.
+    """
+    if len(arguments) == 2:
+        has_no_mask = "dst" not in keywords and _holds_statistics(arguments[1])
+    else:
+        has_no_mask = is_stream(arguments[2]) if len(arguments) > 2 else "mtx" in keywords
+    return (_mean_stddev_of_all if has_no_mask else _mean_stddev)(*arguments, **keywords)
+
+
+def _holds_statistics(image: Image) -> bool:
+    if isinstance(image, GpuMat | HostMem):
+        return image.empty() or image.depth() == CV_64F
+    return depth_of_dtype(getattr(image, "dtype", None)) == CV_64F
+
+
+@overload_of("meanStdDev")
+def _mean_stddev(src: Image, mask: Image = None, dst: Image = None, stream: AnyStream = None) -> Image:
     return write(rules.meanStdDev(src, mask), dst, stream)
+
+
+@overload_of("meanStdDev")
+def _mean_stddev_of_all(mtx: Image, dst: Image = None, stream: AnyStream = None) -> Image:
+    return _mean_stddev(mtx, None, dst, stream)
 
 
 def reduce(
@@ -164,6 +192,6 @@ def sqrIntegral(src: Image, sqsum: Image = None, stream: AnyStream = None) -> Im
     return write(rules.sqrIntegral(src), sqsum, stream)
 
 
-def rectStdDev(src: Image, sqr: Image, rect: Size, dst: Image = None, stream: AnyStream = None) -> Image:
+def rectStdDev(src: Image, sqr: Image, rect: Integers, dst: Image = None, stream: AnyStream = None) -> Image:
     """The deviation of the box (x, y, width, height) at each pixel, from two integrals."""
-    return write(rules.rectStdDev(src, sqr, rect), dst, stream)
+    return write(rules.rectStdDev(src, sqr, rect_of("rectStdDev", rect)), dst, stream)

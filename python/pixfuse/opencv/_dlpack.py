@@ -1,0 +1,45 @@
+"""Sharing another library's array."""
+
+from typing import Any
+
+from .. import _core
+from ._types import rules
+
+# DLPack's device types.
+_ON_HOST, _ON_GPU = (1, 3), (2, 13)
+
+
+def _device_of(array: Any) -> str:
+    kind, index = array.__dlpack_device__()
+    return "cpu" if kind in _ON_HOST else f"cuda:{index}" if kind in _ON_GPU else f"DLPack device type {kind}"
+
+
+def _import(array: Any) -> _core.Mat:
+    try:
+        return _core.asmat(array)
+    except BufferError as refusal:
+        raise _core.ArgumentError(f"from_dlpack: the array's library won't share it: {refusal}") from refusal
+    except (_core.ArgumentError, TypeError) as refusal:
+        refusal.args = (f"from_dlpack: {str(refusal).removeprefix('asmat: ')}",)
+        raise
+
+
+def shared_mat(array: Any) -> _core.Mat:
+    """A Mat in the array's own memory, which it keeps alive."""
+    if not (hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__")):
+        raise TypeError(f"from_dlpack: expected an array with __dlpack__, not {type(array).__name__}")
+    place, device = _device_of(array), rules.device_at(rules.current_device())
+    if place != device:
+        raise _core.ArgumentError(
+            f"from_dlpack: the array is on {place}, but the current device is {device}; GpuMat(array) copies"
+        )
+    mat = _import(array)
+    if mat.ndim < 2:
+        raise _core.ArgumentError(f"from_dlpack: an image has 2 or 3 axes, not {len(mat.shape)}")
+    # Two copies that are both alive can't have one address.
+    if rules.address(_import(array)) != rules.address(mat):
+        raise _core.ArgumentError(
+            "from_dlpack: the array's rows are not packed and in order, or it exports only copies; "
+            "GpuMat(array) copies"
+        )
+    return mat
