@@ -1,0 +1,495 @@
+"""Each of cv2's overloads, with every split of its arguments into positional ones and keywords."""
+
+import inspect
+import re
+
+import cv2
+import numpy as np
+import pytest
+from images import assert_same, noise
+
+import pixfuse as pf
+from pixfuse import opencv as cuda
+
+A, B = (noise((6, 8), np.uint8, seed, limit=100) + 1 for seed in range(2))
+X, Y = (noise((6, 8), np.float32, seed, limit=10) for seed in range(2))
+BGR, TABLE, TAPS = noise((6, 8, 3), np.uint8), noise((1, 256), np.uint8), np.float32([1, 2, 4])
+MASK = (B > 50).astype(np.uint8)
+WIDE, XY, YX = A.astype(float), np.dstack([X, Y]), np.dstack([Y, X])
+LENGTH, ANGLE = np.hypot(X, Y), np.degrees(np.arctan2(Y, X)) % 360
+POLAR, SEVENS = np.dstack([LENGTH, ANGLE]), np.full_like(A, 7)
+PACKED = cuda.GpuMat(A).copyTo(cuda.createContinuous(6, 8, cv2.CV_8U))
+LOW, HIGH, LOW_AT, HIGH_AT = cv2.minMaxLoc(A, MASK)
+SUMS, SQUARES = cv2.integral2(A)
+SPECTRUM, PRODUCT = cv2.dft(XY, flags=cv2.DFT_SCALE), cv2.mulSpectrums(XY, YX, 0, conjB=True)
+REPLICATE = cv2.BORDER_REPLICATE
+
+
+def recorded():
+    event = cuda.Event()
+    event.record()
+    event.waitForCompletion()
+    return event
+
+
+# The value of a parameter where its row gives none. A function makes a new one for each call.
+USUAL = {
+    **dict.fromkeys("src src1 mtx arr".split(), A),
+    **dict.fromkeys("dst vec sum sqsum result minMaxVals loc".split(), cuda.GpuMat),
+    **dict(
+        src2=B, mask=MASK, stream=cuda.Stream, dtype=cv2.CV_32F, rtype=cv2.CV_32F, alpha=2, beta=3, scale=2
+    ),
+    **dict(x=X, y=Y, xy=XY, magnitude=cuda.GpuMat, angle=cuda.GpuMat, angleInDegrees=True),
+    **dict(rows=6, cols=8, size=(8, 6), type=cv2.CV_8U, s=7, alloc_type=cv2.cuda.HostMem_SHARED),
+    **dict(srcType=cv2.CV_32F, dstType=cv2.CV_32F, rowBorderMode=REPLICATE, columnBorderMode=REPLICATE),
+    **dict(m=lambda: cuda.GpuMat(A), cudaMemoryAddress=PACKED.cudaPtr(), step=8, normType=cv2.NORM_L1),
+    **dict(event=recorded, start=recorded, end=recorded, device=0),
+}
+OUTPUTS = {"dst", "vec", "sum", "sqsum", "result", "minMaxVals", "loc"}
+OWNERS = {
+    "GpuMat": lambda: cuda.GpuMat(A),
+    "HostMem": lambda: cuda.HostMem(A),
+    "Stream": cuda.Stream,
+    "Event": cuda.Event,
+    "BufferPool": lambda: cuda.BufferPool(cuda.Stream()),
+    "LookUpTable": lambda: cuda.createLookUpTable(TABLE),
+    "DFT": lambda: cuda.createDFT((8, 6), cv2.DFT_SCALE | cv2.DFT_COMPLEX_INPUT),
+    "Convolution": cuda.createConvolution,
+    "Filter": lambda: cuda.createSobelFilter(cv2.CV_32F, -1, 1, 0),
+}
+
+
+class Overload:
+    """`seen` turns the call's result, its object and its arguments into what is compared with `expected`."""
+
+    def __init__(self, signature, expected, seen=lambda result, **_: result, **values):
+        self.signature, self.expected, self.seen = signature, expected, seen
+        self.name, *self.parameters = re.findall(r"[\w.]+", signature)
+        self.values = USUAL | values
+
+    def arguments(self):
+        values = {name: self.values[name] for name in self.parameters}
+        return {name: value() if callable(value) else value for name, value in values.items()}
+
+    def call(self, arguments, positional):
+        kind, _, name = self.name.rpartition(".")
+        owner, items = OWNERS[kind]() if kind else cuda, list(arguments.items())
+        result = getattr(owner, name)(*(value for _, value in items[:positional]), **dict(items[positional:]))
+        return result, owner
+
+    def check(self, arguments, positional):
+        result, owner = self.call(arguments, positional)
+        assert_equal(self.seen(**arguments | {"result": result, "owner": owner}), self.expected)
+        for name in OUTPUTS & arguments.keys():
+            if isinstance(arguments[name], cuda.GpuMat):
+                assert any(
+                    item is arguments[name] for item in (result if type(result) is tuple else [result])
+                )
+
+
+def assert_equal(result, expected):
+    if isinstance(expected, tuple):
+        for pair in zip(result, expected, strict=True):
+            assert_equal(*pair)
+    elif isinstance(expected, np.ndarray):
+        pixels = pf.asmat(result).numpy()
+        assert (pixels.shape, pixels.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(pixels, expected, rtol=1e-4, atol=1e-3)
+    else:
+        assert result == pytest.approx(expected)
+
+
+def itself(owner, **_):
+    return owner
+
+
+def layout(result, owner, **_):
+    image = owner if result is None else result
+    return *image.size(), image.type()
+
+
+def filtered(result, **_):
+    return result.apply(X)
+
+
+def finished(result, owner, **_):
+    waited = owner if result is None else result
+    waited.waitForCompletion()
+    return waited.queryIfComplete()
+
+
+def two_channels():
+    return cuda.GpuMat(6, 8, cv2.CV_32FC2)
+
+
+def binary(name, rest, answer, **values):
+    """The function of two images, and its twin for a scalar."""
+    twin = name + ("_with_scalar" if "_" in name else "WithScalar")
+    yield Overload(f"{name}(src1, src2, {rest}, stream)", answer(B), **values)
+    yield Overload(f"{twin}(src1, src2, {rest}, stream)", answer(SEVENS), src2=7, **values)
+
+
+def total(name, stored_name, terms):
+    answer = (terms * MASK).sum()
+    yield Overload(f"{name}(src, mask)", (answer, 0, 0, 0))
+    yield Overload(f"{stored_name}(src, dst, mask, stream)", np.float64([[answer]]))
+
+
+def by_shape(signature, expected, seen=layout, **values):
+    for shape in "rows, cols", "size":
+        yield Overload(signature.replace("SHAPE", shape), expected, seen, **values)
+
+
+REAL, SHAPE = A.astype(np.float32), (8, 6, cv2.CV_8U)
+PLANES = dict(magnitude=LENGTH, angle=ANGLE)
+OVERLOADS = [
+    *binary("add", "dst, mask, dtype", lambda b: (REAL + b) * MASK),
+    *binary("subtract", "dst, mask, dtype", lambda b: (REAL - b) * MASK),
+    *binary("multiply", "dst, scale, dtype", lambda b: 2 * REAL * b),
+    *binary("divide", "dst, scale, dtype", lambda b: 2 * REAL / b),
+    *binary("absdiff", "dst", lambda b: cv2.absdiff(A, b)),
+    *binary("min", "dst", lambda b: np.minimum(A, b)),
+    *binary("max", "dst", lambda b: np.maximum(A, b)),
+    *binary("compare", "cmpop, dst", lambda b: cv2.compare(A, b, cv2.CMP_GT), cmpop=cv2.CMP_GT),
+    *binary("bitwise_and", "dst, mask", lambda b: (A & b) * MASK),
+    *binary("bitwise_or", "dst, mask", lambda b: (A | b) * MASK),
+    *binary("bitwise_xor", "dst, mask", lambda b: (A ^ b) * MASK),
+    Overload(
+        "addWeighted(src1, alpha, src2, beta, gamma, dst, dtype, stream)",
+        2 * REAL + 3.0 * np.float32(B) + 4,
+        gamma=4,
+    ),
+    Overload("abs(src, dst, stream)", abs(X), src=X),
+    Overload("sqr(src, dst, stream)", X * X, src=X),
+    Overload("sqrt(src, dst, stream)", np.sqrt(REAL), src=REAL),
+    Overload("exp(src, dst, stream)", np.exp(X), src=X),
+    Overload("log(src, dst, stream)", np.log(REAL), src=REAL),
+    Overload("pow(src, power, dst, stream)", X**3, src=X, power=3),
+    Overload("convertFp16(src, dst, stream)", X.astype(np.float16).view(np.int16), src=X),
+    Overload("bitwise_not(src, dst, mask, stream)", ~A * MASK),
+    Overload("lshift(src, val, dst, stream)", A << 1, val=1),
+    Overload("rshift(src, val, dst, stream)", A >> 1, val=1),
+    Overload("inRange(src, lowerb, upperb, dst, stream)", cv2.inRange(A, 20, 60), lowerb=20, upperb=60),
+    Overload(
+        "threshold(src, thresh, maxval, type, dst, stream)",
+        cv2.threshold(A, 50, 9, 1),
+        thresh=50,
+        maxval=9,
+        type=1,
+    ),
+    Overload("magnitude(x, y, magnitude, stream)", LENGTH),
+    Overload("magnitude(xy, magnitude, stream)", LENGTH),
+    Overload("magnitudeSqr(x, y, magnitude, stream)", LENGTH**2),
+    Overload("magnitudeSqr(xy, magnitude, stream)", LENGTH**2),
+    Overload("phase(x, y, angle, angleInDegrees, stream)", ANGLE),
+    Overload("phase(xy, angle, angleInDegrees, stream)", ANGLE),
+    Overload("cartToPolar(x, y, magnitude, angle, angleInDegrees, stream)", (LENGTH, ANGLE)),
+    Overload("cartToPolar(xy, magnitude, angle, angleInDegrees, stream)", (LENGTH, ANGLE)),
+    Overload("cartToPolar(xy, magnitudeAngle, angleInDegrees, stream)", POLAR, magnitudeAngle=two_channels),
+    Overload("polarToCart(magnitude, angle, x, y, angleInDegrees, stream)", (X, Y), x=None, y=None, **PLANES),
+    Overload("polarToCart(magnitude, angle, xy, angleInDegrees, stream)", XY, xy=two_channels, **PLANES),
+    Overload("polarToCart(magnitudeAngle, xy, angleInDegrees, stream)", XY, magnitudeAngle=POLAR, xy=None),
+    Overload("merge(src, dst, stream)", XY, src=[X, Y]),
+    Overload("split(src, dst, stream)", (X, Y), src=XY, dst=lambda: [cuda.GpuMat(), cuda.GpuMat()]),
+    Overload("transpose(src1, dst, stream)", A.T),
+    Overload("flip(src, flipCode, dst, stream)", A[:, ::-1], flipCode=1),
+    Overload(
+        "copyMakeBorder(src, top, bottom, left, right, borderType, dst, value, stream)",
+        np.pad(A, [(1, 2), (3, 4)], constant_values=9),
+        **dict(top=1, bottom=2, left=3, right=4, borderType=cv2.BORDER_CONSTANT, value=9),
+    ),
+    Overload("createLookUpTable(lut)", TABLE[0][A], lambda result, **_: result.transform(A), lut=TABLE),
+    Overload("LookUpTable.transform(src, dst, stream)", TABLE[0][A]),
+    *total("sum", "calcSum", WIDE),
+    *total("absSum", "calcAbsSum", WIDE),
+    *total("sqrSum", "calcSqrSum", WIDE**2),
+    Overload("norm(src1, normType, mask)", cv2.norm(A, cv2.NORM_L1, MASK)),
+    Overload("norm(src1, src2, normType)", cv2.norm(A, B, cv2.NORM_L1)),
+    Overload("calcNorm(src, normType, dst, mask, stream)", np.float64([[cv2.norm(A, cv2.NORM_L1, MASK)]])),
+    Overload("calcNormDiff(src1, src2, dst, normType, stream)", np.int32([[cv2.norm(A, B, cv2.NORM_L1)]])),
+    Overload("minMax(src, mask)", (LOW, HIGH)),
+    Overload("findMinMax(src, dst, mask, stream)", np.int32([[LOW, HIGH]])),
+    Overload("minMaxLoc(src, mask)", (LOW, HIGH, LOW_AT, HIGH_AT)),
+    Overload(
+        "findMinMaxLoc(src, minMaxVals, loc, mask, stream)",
+        (np.int32([[LOW], [HIGH]]), np.int32([[8 * y + x] for x, y in (LOW_AT, HIGH_AT)])),
+    ),
+    Overload("countNonZero(src)", MASK.sum(), src=MASK),
+    Overload("countNonZero(src, dst, stream)", np.int32([[MASK.sum()]]), src=MASK),
+    Overload("meanStdDev(mtx)", np.hstack(cv2.meanStdDev(A))),
+    Overload("meanStdDev(mtx, dst)", np.hstack(cv2.meanStdDev(A)), dst=lambda: np.zeros((1, 2))),
+    Overload("meanStdDev(mtx, dst, stream)", np.hstack(cv2.meanStdDev(A))),
+    Overload("meanStdDev(src, mask)", np.hstack(cv2.meanStdDev(A, mask=MASK))),
+    Overload("meanStdDev(src, mask, dst, stream)", np.hstack(cv2.meanStdDev(A, mask=MASK))),
+    Overload("reduce(mtx, dim, reduceOp, vec, dtype, stream)", REAL.sum(1, keepdims=True), dim=1, reduceOp=0),
+    Overload(
+        "normalize(src, alpha, beta, norm_type, dtype, dst, mask, stream)",
+        (2 + (REAL - LOW) / (HIGH - LOW)) * MASK,
+        norm_type=cv2.NORM_MINMAX,
+    ),
+    Overload("integral(src, sum, stream)", SUMS),
+    Overload("sqrIntegral(src, sqsum, stream)", SQUARES),
+    Overload(
+        "rectStdDev(src, sqr, rect, dst, stream)",
+        A[2:5, 1:5].std(),
+        lambda result, **_: result.download()[2, 1],
+        **dict(src=SUMS, sqr=SQUARES, rect=(0, 0, 4, 3)),
+    ),
+    Overload(
+        "gemm(src1, src2, alpha, src3, beta, dst, flags, stream)",
+        2 * X @ Y.T + 3 * X[:, :6],
+        **dict(src1=X, src2=Y, src3=X[:, :6], flags=cv2.GEMM_2_T),
+    ),
+    Overload(
+        "mulSpectrums(src1, src2, flags, dst, conjB, stream)", PRODUCT, src1=XY, src2=YX, flags=0, conjB=True
+    ),
+    Overload(
+        "mulAndScaleSpectrums(src1, src2, flags, scale, dst, conjB, stream)",
+        2 * PRODUCT,
+        **dict(src1=XY, src2=YX, flags=0, conjB=True),
+    ),
+    Overload(
+        "dft(src, dft_size, dst, flags, stream)", SPECTRUM, src=XY, dft_size=(8, 6), flags=cv2.DFT_SCALE
+    ),
+    Overload(
+        "createDFT(dft_size, flags)",
+        SPECTRUM,
+        lambda result, **_: result.compute(XY),
+        **dict(dft_size=(8, 6), flags=cv2.DFT_SCALE | cv2.DFT_COMPLEX_INPUT),
+    ),
+    Overload("DFT.compute(image, result, stream)", SPECTRUM, image=XY),
+    Overload(
+        "createConvolution(user_block_size)",
+        X * Y[0, 0],
+        lambda result, **_: result.convolve(X, Y[:1, :1]),
+        user_block_size=(4, 4),
+    ),
+    Overload(
+        "Convolution.convolve(image, templ, result, ccorr, stream)",
+        cv2.matchTemplate(X, Y[:2, :3], cv2.TM_CCORR),
+        **dict(image=X, templ=Y[:2, :3], ccorr=True),
+    ),
+    Overload("cvtColor(src, code, dst, dcn, stream)", BGR[..., ::-1], src=BGR, code=cv2.COLOR_BGR2RGB, dcn=3),
+    Overload(
+        "resize(src, dsize, dst, fx, fy, interpolation, stream)",
+        A.repeat(3, 0).repeat(2, 1),
+        **dict(dsize=(0, 0), fx=2, fy=3, interpolation=cv2.INTER_NEAREST),
+    ),
+    Overload(
+        "createBoxFilter(srcType, dstType, ksize, anchor, borderMode, borderVal)",
+        cv2.blur(X - 5, (3, 2), anchor=(0, 1), borderType=cv2.BORDER_CONSTANT) + 5,
+        filtered,
+        **dict(ksize=(3, 2), anchor=(0, 1), borderMode=cv2.BORDER_CONSTANT, borderVal=5),
+    ),
+    Overload(
+        "createGaussianFilter(srcType, dstType, ksize, sigma1, sigma2, rowBorderMode, columnBorderMode)",
+        cv2.GaussianBlur(X, (5, 3), 1.5, sigmaY=0.7, borderType=REPLICATE),
+        filtered,
+        **dict(ksize=(5, 3), sigma1=1.5, sigma2=0.7),
+    ),
+    Overload(
+        "createSobelFilter(srcType, dstType, dx, dy, ksize, scale, rowBorderMode, columnBorderMode)",
+        cv2.Sobel(X, -1, 0, 1, ksize=5, scale=2, borderType=REPLICATE),
+        filtered,
+        **dict(dx=0, dy=1, ksize=5),
+    ),
+    Overload(
+        "createSeparableLinearFilter(srcType, dstType, rowKernel, columnKernel, anchor, rowBorderMode, "
+        "columnBorderMode)",
+        cv2.sepFilter2D(X, -1, TAPS, TAPS[:2], anchor=(0, 1), borderType=REPLICATE),
+        filtered,
+        **dict(rowKernel=TAPS, columnKernel=TAPS[:2], anchor=(0, 1)),
+    ),
+    Overload("Filter.apply(src, dst, stream)", cv2.Sobel(X, -1, 1, 0), src=X),
+    Overload("GpuMat(allocator)", (0, 0, 0), layout, allocator=None),
+    *by_shape("GpuMat(SHAPE, type, allocator)", SHAPE, allocator=None),
+    *by_shape("GpuMat(SHAPE, type, s, allocator)", SEVENS, lambda result, **_: result, allocator=None),
+    Overload("GpuMat(m)", A),
+    Overload("GpuMat(m, rowRange, colRange)", A[1:3, 2:5], rowRange=(1, 3), colRange=(2, 5)),
+    Overload("GpuMat(m, roi)", A[1:3, 2:5], roi=(2, 1, 3, 2)),
+    Overload("GpuMat(arr, allocator)", A, allocator=None),
+    *by_shape("GpuMat.create(SHAPE, type)", (8, 6, cv2.CV_16SC2), type=cv2.CV_16SC2),
+    Overload("GpuMat.upload(arr)", B, itself, arr=B),
+    Overload("GpuMat.upload(arr, stream)", B, itself, arr=B),
+    Overload("GpuMat.download(dst)", A, lambda dst, **_: dst, dst=lambda: 0 * A),
+    Overload("GpuMat.download(stream, dst)", A, lambda dst, **_: dst, dst=lambda: 0 * A),
+    Overload("GpuMat.copyTo(dst)", A),
+    Overload("GpuMat.copyTo(stream, dst)", A),
+    Overload("GpuMat.copyTo(mask, dst)", A * MASK),
+    Overload("GpuMat.copyTo(mask, stream)", A * MASK),
+    Overload("GpuMat.copyTo(mask, stream, dst)", A * MASK),
+    Overload("GpuMat.setTo(s)", SEVENS),
+    Overload("GpuMat.setTo(s, stream)", SEVENS),
+    Overload("GpuMat.setTo(s, mask)", np.where(MASK, SEVENS, A)),
+    Overload("GpuMat.setTo(s, mask, stream)", np.where(MASK, SEVENS, A)),
+    Overload("GpuMat.convertTo(rtype, dst)", REAL),
+    Overload("GpuMat.convertTo(rtype, stream, dst)", REAL),
+    Overload("GpuMat.convertTo(rtype, dst, alpha, beta)", 2 * REAL + 3),
+    Overload("GpuMat.convertTo(rtype, alpha, beta, stream, dst)", 2 * REAL + 3),
+    Overload("GpuMat.assignTo(m, type)", REAL, lambda m, **_: m, type=cv2.CV_32F),
+    Overload("GpuMat.swap(mat)", (B, A), lambda owner, mat, **_: (owner, mat), mat=lambda: cuda.GpuMat(B)),
+    Overload("GpuMat.reshape(cn, rows)", A.reshape(6, 4, 2), cn=2),
+    Overload("GpuMat.row(y)", A[2:3], y=2),
+    Overload("GpuMat.col(x)", A[:, 2:3], x=2),
+    Overload("GpuMat.rowRange(startrow, endrow)", A[:3], startrow=0, endrow=3),
+    Overload("GpuMat.rowRange(r)", A[1:3], r=(1, 3)),
+    Overload("GpuMat.colRange(startcol, endcol)", A[:, :3], startcol=0, endcol=3),
+    Overload("GpuMat.colRange(r)", A[:, 1:3], r=(1, 3)),
+    Overload("GpuMat.locateROI(wholeSize, ofs)", ((8, 6), (0, 0)), wholeSize=(0, 0), ofs=(0, 0)),
+    Overload(
+        "GpuMat.adjustROI(dtop, dbottom, dleft, dright)",
+        A[1:4, 3:4],
+        dtop=-1,
+        dbottom=-2,
+        dleft=-3,
+        dright=-4,
+    ),
+    Overload("HostMem(alloc_type)", (0, 0, 0), layout),
+    *by_shape("HostMem(SHAPE, type)", SHAPE),
+    *by_shape("HostMem(SHAPE, type, alloc_type)", SHAPE),
+    Overload("HostMem(arr, alloc_type)", A),
+    Overload("HostMem.create(rows, cols, type)", (8, 6, cv2.CV_16SC2), layout, type=cv2.CV_16SC2),
+    Overload("HostMem.swap(b)", (B, A), lambda owner, b, **_: (owner, b), b=lambda: cuda.HostMem(B)),
+    Overload("HostMem.reshape(cn, rows)", A.reshape(6, 4, 2), cn=2),
+    Overload("createContinuous(rows, cols, type, arr)", SHAPE, layout, arr=cuda.GpuMat),
+    Overload(
+        "ensureSizeIsEnough(rows, cols, type, arr)", A[:2, :3], rows=2, cols=3, arr=lambda: cuda.GpuMat(A)
+    ),
+    *by_shape(
+        "createGpuMatFromCudaMemory(SHAPE, type, cudaMemoryAddress, step)", A, lambda result, **_: result
+    ),
+    Overload("BufferPool(stream)", (2, 1), lambda result, **_: result.getBuffer(1, 2, 0).size()),
+    *by_shape("BufferPool.getBuffer(SHAPE, type)", SHAPE),
+    Overload("setBufferPoolUsage(on)", None, on=True),
+    Overload(
+        "setBufferPoolConfig(deviceId, stackSize, stackCount)", None, deviceId=0, stackSize=64, stackCount=2
+    ),
+    Overload("registerPageLocked(m)", None, lambda m, **_: cuda.unregisterPageLocked(m), m=A.copy),
+    Overload("unregisterPageLocked(m)", None, m=lambda: page_locked(A.copy())),
+    Overload("Stream(cudaFlags)", True, finished, cudaFlags=1),
+    Overload("Stream.waitEvent(event)", True, finished),
+    Overload("wrapStream(cudaStreamMemoryAddress)", True, finished, cudaStreamMemoryAddress=0),
+    Overload("Event(flags)", True, finished, flags=cv2.cuda.Event_BLOCKING_SYNC),
+    Overload("Event.record(stream)", True, finished),
+    Overload("Event.elapsedTime(start, end)", True, lambda result, **_: result > 0),
+    Overload("Event_elapsedTime(start, end)", True, lambda result, **_: result > 0),
+    Overload("DeviceInfo(device_id)", 0, lambda result, **_: result.deviceID(), device_id=0),
+    Overload("setDevice(device)", 0, lambda **_: cuda.getDevice()),
+    Overload("printCudaDeviceInfo(device)", None),
+    Overload("printShortCudaDeviceInfo(device)", None),
+]
+each_overload = pytest.mark.parametrize("overload", OVERLOADS, ids=lambda overload: overload.signature)
+
+
+def page_locked(array):
+    cuda.registerPageLocked(array)
+    return array
+
+
+def positional_counts(overload):
+    """There are no allocators, so that parameter is a keyword for None."""
+    return range(len(overload.parameters) + ("allocator" not in overload.parameters))
+
+
+@each_overload
+def test_by_position_and_by_keyword(overload):
+    for positional in positional_counts(overload):
+        overload.check(overload.arguments(), positional)
+
+
+@each_overload
+@pytest.mark.parametrize("kind", [np.array, lambda numbers: [np.int16(number) for number in numbers]])
+def test_with_numpys_integers(overload, kind):
+    def convert(value):
+        return kind(value) if type(value) is tuple else np.int64(value) if type(value) is int else value
+
+    for positional in positional_counts(overload):
+        overload.check({name: convert(value) for name, value in overload.arguments().items()}, positional)
+
+
+# These take anything, as they have no effect or are read later.
+UNREAD = re.compile(
+    r"(mul\w*Spectrums|Event)\.flags|setBufferPool.*|BufferPool\.stream|createDFT\.flags"
+    r"|.*\.(alloc_type|user_block_size|wholeSize|ofs)"
+)
+
+
+@each_overload
+def test_a_bad_argument_is_a_cv2_error(overload):
+    with pytest.raises(cv2.error, match="unknown"):
+        overload.call(overload.arguments() | {"unknown": 1}, positional_counts(overload)[-1])
+    for name in overload.parameters:
+        if UNREAD.fullmatch(f"{overload.name}.{name}"):
+            continue
+        for positional in positional_counts(overload):
+            with pytest.raises(cv2.error):
+                overload.call(overload.arguments() | {name: "text"}, positional)
+
+
+def test_the_table_has_every_function():
+    names = {name for name, item in vars(cuda).items() if inspect.isfunction(item) and name[0] != "_"}
+    with_parameters = {name for name in names if inspect.signature(getattr(cuda, name)).parameters}
+    assert with_parameters - {overload.name for overload in OVERLOADS} == {"CV_MAKETYPE"}
+
+
+def test_the_table_has_what_the_installed_cv2_documents():
+    documented = set()
+    for kind in "", "GpuMat", "HostMem", "Stream", "Event", "BufferPool", "DeviceInfo":
+        theirs, ours = (getattr(module, kind) if kind else module for module in (cv2.cuda, cuda))
+        for name in set(dir(theirs)) & set(dir(ours)):
+            for parameters in re.findall(rf"^{name}\((.+)\) ->", getattr(theirs, name).__doc__ or "", re.M):
+                documented.add((f"{kind}.{name}".lstrip("."), *re.findall(r"\w+", parameters)))
+    assert len(documented) > 40
+    assert documented <= {(overload.name, *overload.parameters) for overload in OVERLOADS}
+
+
+def test_none_holds_an_arguments_place():
+    mat, mask, array = cuda.GpuMat(A), cuda.GpuMat(MASK), 0 * A
+    assert mat.download(None, array) is array
+    assert_equal(mat.convertTo(cv2.CV_32F, None, 2, 3), 2 * REAL + 3)
+    assert_equal(mat.convertTo(cv2.CV_32F, None, None, 3), REAL + 3)
+    assert_equal(mat.convertTo(cv2.CV_32F, 2, 3, None, cuda.GpuMat()), 2 * REAL + 3)
+    for copy in mat.copyTo(mask, None), mat.copyTo(mask, stream=None), mat.copyTo(mask, dst=None):
+        assert_equal((copy, mask), (A * MASK, MASK))
+    assert_equal(cuda.cartToPolar(XY, None, True), POLAR)
+    assert_equal(cuda.polarToCart(LENGTH, ANGLE, xy=None, angleInDegrees=True), XY)
+
+
+def test_an_argument_given_twice_is_refused():
+    mat = cuda.GpuMat(A)
+    for call in (
+        lambda: mat.download(0 * A, dst=0 * A),
+        lambda: mat.convertTo(cv2.CV_32F, 2, alpha=2),
+        lambda: mat.rowRange(1, 2, r=(1, 2)),
+        lambda: cuda.GpuMat((8, 6), cv2.CV_8U, rows=6),
+    ):
+        with pytest.raises(TypeError, match="more than once|not both|multiple values"):
+            call()
+
+
+def test_an_empty_range_is_the_whole_axis():
+    assert_equal(cuda.GpuMat(cuda.GpuMat(A), (), (1, 3)), cv2.UMat(cv2.UMat(A), (), (1, 3)).get())
+
+
+def test_small_integers_do_not_overflow():
+    wide = noise((2, 300), np.uint8)
+    assert_equal(cuda.GpuMat(cuda.GpuMat(wide), np.uint8([200, 0, 100, 2])), wide[:, 200:])
+    assert_equal(cuda.GpuMat(wide).col(np.uint8(255)), wide[:, 255:256])
+
+
+def test_only_m_is_shared():
+    mat = cuda.GpuMat(A)
+    assert cuda.GpuMat(m=mat).cudaPtr() == mat.cudaPtr() != cuda.GpuMat(arr=mat).cudaPtr()
+
+
+def test_arrays_as_buffers():
+    array = A.copy()
+    for result, expected in (
+        (cuda.createContinuous(8, 6, cv2.CV_8U, array), A.reshape(8, 6)),
+        (cuda.ensureSizeIsEnough(2, 3, cv2.CV_8U, array), A[:2, :3]),
+    ):
+        assert np.shares_memory(result, array)
+        assert_same(result, expected)
+    for function in cuda.createContinuous, cuda.ensureSizeIsEnough:
+        result = function(7, 8, cv2.CV_16SC3, array)
+        assert (result.shape, result.dtype) == ((7, 8, 3), np.int16)
