@@ -81,6 +81,7 @@ test_wheel() {
   mkdir "$clean/tests" "$clean/examples"
   cp -r tests/python "$clean/tests"
   cp -r examples/python "$clean/examples"
+  cp --parents README.md docs/python.md "$clean"
   cd "$clean"
   unset PYTHONPATH
   venv/bin/pip install -q --no-compile "$wheel"

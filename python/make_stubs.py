@@ -13,7 +13,7 @@ from typing import TypeVar, overload
 
 from numpy.typing import NDArray
 
-from ._support import Cartesian, Counters, DType, Extrema, MeanStddev, Operand, Output, Polar
+from ._support import Cartesian, Counters, DType, Extrema, Integers, MeanStddev, Operand, Output, Polar
 
 _Out = TypeVar("_Out", bound=Output)
 """
@@ -21,6 +21,23 @@ _Out = TypeVar("_Out", bound=Output)
 LAZY_OR_EAGER = re.compile(
     r"^def (?P<head>.*), \*, out: Output \| None = None\) -> (?P<result>.*):\n(?P<doc>(?:    .*\n)+)", re.M
 )
+EVAL = re.compile(r"^def eval\(.*\n(?P<doc>(?:    .*\n|\n(?=    ))+)", re.M)
+# Numbers in a sequence are one scalar, so that form comes first.
+EVAL_FORMS = [
+    ("Operand", "None = None", "Mat"),
+    ("Operand", "_Out", "_Out"),
+    ("Sequence[Operand]", "Sequence[Mat | None] | None = None", "tuple[Mat, ...]"),
+    ("Sequence[Operand]", "Sequence[_Out]", "tuple[_Out, ...]"),
+    ("Sequence[Operand]", "Output", "tuple[Any, ...]"),
+]
+
+
+def eval_overloads(function: re.Match[str]) -> str:
+    options = "mask: Operand | None = None, stream: Stream | None = None"
+    return "\n".join(
+        f"@overload\ndef eval(values: {values}, out: {out}, *, {options}) -> {result}:\n{function['doc']}"
+        for values, out, result in EVAL_FORMS
+    )
 
 
 def as_overloads(operation: re.Match[str]) -> str:
@@ -41,7 +58,8 @@ def main(module_file: str, stubs_file: str) -> None:
     del module._rules  # Only pixfuse.opencv uses it.
     generator = StubGen(module, include_private=True, quiet=True)
     generator.put(module)
-    Path(stubs_file).write_text(HEADER + LAZY_OR_EAGER.sub(as_overloads, generator.get()))
+    stubs = EVAL.sub(eval_overloads, generator.get())
+    Path(stubs_file).write_text(HEADER + LAZY_OR_EAGER.sub(as_overloads, stubs))
 
 
 if __name__ == "__main__":

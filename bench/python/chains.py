@@ -18,7 +18,7 @@ MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Case(NamedTuple):
-    """`ours` takes the inputs and then reused outputs. The peers take their outputs from their own pools."""
+    """`ours` returns a sequence of expressions. The peers take their outputs from their own pools."""
 
     inputs: Sequence[str]  # "grey", "colour", "real" or "mask"
     ours: Callable[..., Any]
@@ -26,9 +26,9 @@ class Case(NamedTuple):
     with_torch: Callable[..., Any]
 
 
-def motion(a: Any, b: Any, zone: Any, out: Any) -> Any:
+def motion(a: Any, b: Any, zone: Any) -> Any:
     moving = pf.threshold(pf.absdiff(a, b), 25, 255) & zone
-    return pf.eval((moving, pf.count_non_zero(moving)), out)
+    return moving, pf.count_non_zero(moving)
 
 
 def motion_in(xp: Any) -> Callable[..., Any]:
@@ -39,17 +39,17 @@ def motion_in(xp: Any) -> Callable[..., Any]:
     return run
 
 
-def preprocess(a: Any, out: Any) -> Any:
-    return pf.eval(pf.split((pf.convert(a, np.float32, 1 / 255) - MEAN) / DEVIATION), out)
+def preprocess(a: Any) -> Any:
+    return pf.split((pf.convert(a, np.float32, 1 / 255) - MEAN) / DEVIATION)
 
 
-def psnr(a: Any, b: Any, out: Any) -> Any:
+def psnr(a: Any, b: Any) -> Any:
     difference = pf.absdiff(pf.convert(a, np.float32), pf.convert(b, np.float32))
-    return pf.eval([pf.sum(difference * difference)], out)
+    return (pf.sum(difference * difference),)
 
 
-def edges(a: Any, b: Any, out: Any) -> Any:
-    return pf.eval([pf.convert(pf.log(pf.magnitude(a, b) + 1), np.uint8, 40)], out)
+def edges(a: Any, b: Any) -> Any:
+    return (pf.convert(pf.log(pf.magnitude(a, b) + 1), np.uint8, 40),)
 
 
 def make_cases() -> dict[str, Case]:
@@ -58,7 +58,7 @@ def make_cases() -> dict[str, Case]:
     return {
         "add": Case(
             ["grey", "grey"],
-            lambda a, b, out: [pf.add(a, b, out=out[0]) if out else pf.eval(pf.add(a, b))],
+            lambda a, b: (pf.add(a, b),),
             lambda a, b: [a + b],
             lambda a, b: [a + b],
         ),
@@ -111,13 +111,14 @@ def microseconds(call: Callable[..., Any], sets: Sequence[Sequence[Any]], calls:
     return statistics.median(times[1:])
 
 
-def measure(name: str, case: Case, size: tuple[int, int], runs: int) -> list[float]:
+def measure(name: str, case: Case, size: tuple[int, int], runs: int, with_peers: bool) -> list[float]:
     def inputs() -> list[Any]:
         # The peers' add wraps where ours saturates.
         return [random_input(kind, size, 127 if name == "add" else 250) for kind in case.inputs]
 
     first = inputs()
-    expected = case.ours(*first, None)
+    fused = pf.fuse(case.ours)
+    expected = fused(*first)
     moved = sum(tensor.nbytes for tensor in [*first, *map(torch.from_dlpack, expected)])
     is_small = size == SIZES["128"]
     tensors = [first, *(inputs() for _ in range(1 if is_small else int(ROTATED_BYTES // moved)))]
@@ -125,14 +126,26 @@ def measure(name: str, case: Case, size: tuple[int, int], runs: int) -> list[flo
     def outputs(convert: Callable[[Any], Any]) -> list[Any]:
         return [convert(pf.empty(value.shape, value.dtype)) for value in expected]
 
+    def through_fuse(images: Any, out: Any) -> Any:
+        return fused(*images, out=out)
+
+    def built_anew(images: Any, out: Any) -> Any:
+        return [pf.add(*images, out=out[0])] if name == "add" else pf.eval(case.ours(*images), out)
+
+    # Mats of their own, as one that another library has a view of is copied into each new expression.
+    on_mats = [[list(map(pf.eval, each)), outputs(lambda mat: mat)] for each in tensors]
+    on_tensors = [[each, outputs(lambda mat: torch.from_dlpack(mat).clone())] for each in tensors]
+    on_cupy = [[list(map(cupy.from_dlpack, each)), outputs(lambda mat: cupy.array(mat))] for each in tensors]
     torch.compiler.reset()
     contenders = [
-        (case.ours, [[*map(pf.eval, each), outputs(lambda mat: mat)] for each in tensors]),
-        (case.ours, [[*each, outputs(torch.from_dlpack)] for each in tensors]),
+        (through_fuse, on_tensors),
+        (through_fuse, on_cupy),
+        (built_anew, on_mats),
+        (built_anew, on_tensors),
         (case.with_cupy, [list(map(cupy.from_dlpack, each)) for each in tensors]),
         (case.with_torch, tensors),
         (torch.compile(case.with_torch, dynamic=False), tensors),
-    ]
+    ][: None if with_peers else 4]
     for call, sets in contenders:
         check(call(*sets[0]), expected)
     return [microseconds(call, sets, 500 if is_small else 40, runs) for call, sets in contenders]
@@ -143,16 +156,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
 
     print(
         f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}; times in us\n"
     )
-    print("| Case | Size | pixfuse on Mats | pixfuse on tensors | CuPy | PyTorch | torch.compile |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    ours = "Fused, tensors | Fused, CuPy arrays | Built anew, Mats | Built anew, tensors"
+    print(f"| Case | Size | {ours} | CuPy | PyTorch | torch.compile |")
+    print("|---|---|" + "--:|" * 7)
     for name in options.cases:
-        for size in ["128"] if name == "add" else ["1080p", "4k"]:
-            times = measure(name, cases[name], SIZES[size], options.runs)
+        for size in ["128"] if name == "add" else SIZES:
+            times = measure(name, cases[name], SIZES[size], options.runs, not options.no_peers)
             print(f"| {name} | {size} | " + " | ".join(f"{each:.1f}" for each in times) + " |", flush=True)
 
 

@@ -2,12 +2,15 @@
 
 An operation takes NumPy, PyTorch or CuPy arrays, numbers and tuples of numbers, and builds a lazy `Expr`.
 `eval`, or an operation's `out=`, computes a whole expression in as few passes over memory as it can.
+`fuse` does that for a function of images, each time it is called.
 """
 
 import os as _os
 
-from . import _core, _nvidia
+from . import _core, _dispatch, _display, _nvidia, _pickle
 from ._core import *  # noqa: F403
+from ._fuse import Fused as Fused
+from ._fuse import fuse as fuse
 from ._support import Cartesian as Cartesian
 from ._support import Counters as Counters
 from ._support import Extrema as Extrema
@@ -15,6 +18,10 @@ from ._support import MeanStddev as MeanStddev
 from ._support import Polar as Polar
 
 __version__: str = _core._version()
+
+_dispatch.install()
+_display.install()
+_pickle.install()
 
 for _folder in _nvidia.wheel_folders():
     _core._add_library_folder(_folder)

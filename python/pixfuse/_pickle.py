@@ -1,5 +1,6 @@
-"""Mats in pickles. Stored pickles name `load_mat`, so it must stay here and read every released format."""
+"""Stored pickles name the `load_` functions, so they must stay here and read every released format."""
 
+import copyreg
 from typing import Any
 
 from . import _core
@@ -7,8 +8,15 @@ from . import _core
 FORMAT = 1
 
 
-def save_mat(mat: _core.Mat) -> tuple[Any, ...]:
-    return load_mat, (FORMAT, mat.numpy(), mat.memory)
+def _save_value(value: _core.Expr) -> tuple[Any, ...]:
+    """An expression comes back as a Mat of its pixels."""
+    memory = value.memory if isinstance(value, _core.Mat) else "device"
+    state = {"guessed_channels": True} if value._guessed_channels else None
+    return load_mat, (FORMAT, value.numpy(), memory), state
+
+
+def _restore(value: _core.Expr, state: dict[str, bool]) -> None:
+    value._guessed_channels = state["guessed_channels"]
 
 
 def load_mat(version: int, *fields: Any) -> _core.Mat:
@@ -20,3 +28,17 @@ def load_mat(version: int, *fields: Any) -> _core.Mat:
     mat = _core.empty(pixels.shape, pixels.dtype, memory=memory)
     _core.eval(_core.asmat(pixels), mat)
     return mat
+
+
+def _save_operation(operation: Any) -> tuple[Any, ...]:
+    return load_operation, (operation.__qualname__,)
+
+
+def load_operation(name: str) -> Any:
+    return getattr(_core, name)
+
+
+def install() -> None:
+    for name, method in ("__reduce__", _save_value), ("__setstate__", _restore):
+        setattr(_core.Expr, name, method)
+    copyreg.pickle(type(_core.add), _save_operation)

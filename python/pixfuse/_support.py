@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import copy as copying
 import ctypes
 import functools
 import importlib.util
 import itertools
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -47,6 +48,7 @@ class _TorchDType(Protocol):
 _Array: TypeAlias = _HasDlpack | _HasCudaInterface | _HasInterface | memoryview
 Operand: TypeAlias = _Array | _Delegate | float | Sequence[float]
 Output: TypeAlias = _Array | Sequence[_Array | None]
+Integers: TypeAlias = Sequence[SupportsIndex] | _Array
 DType: TypeAlias = DTypeLike | _TorchDType
 
 
@@ -83,9 +85,11 @@ class Counters(NamedTuple):
         return Counters(*(now - then for now, then in zip(self, before)))
 
 
+_MAX_CHANNELS = 512
 # In the order of pixfuse::Depth.
 _NAMES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64", "float16")
 DTYPES = tuple(np.dtype(name) for name in _NAMES)
+BOOL = np.dtype(np.bool_)
 
 
 def _name_of(dtype: Any) -> str:
@@ -101,6 +105,22 @@ def depth_of(dtype: Any) -> int:
     """-1 if there is none."""
     name = _name_of(dtype)
     return _NAMES.index(name) if name in _NAMES else -1
+
+
+def is_bool(dtype: Any) -> bool:
+    return _name_of(dtype) == "bool"
+
+
+def is_integer(number: Any) -> bool:
+    if isinstance(number, _core.Expr):
+        return number.dtype.kind != "f"
+    return isinstance(numbers_in(number), int)
+
+
+def can_hold(array: Any) -> bool:
+    """Whether pixfuse can write an array of this dtype and rank."""
+    is_image = array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS)
+    return bool(is_image and (depth_of(array.dtype) >= 0 or is_bool(array.dtype)))
 
 
 def explain_dtype(dtype: Any) -> str:
@@ -140,14 +160,60 @@ def as_table(numbers: Sequence[Any]) -> NDArray[np.float32]:
     return np.array(numbers, np.float32)
 
 
-def _library_of(kind: type) -> str | None:
-    names = {base.__module__.partition(".")[0] for base in kind.__mro__}
-    return next((name for name in ("torch", "cupy") if name in names), None)
+def copy_of(array: Any) -> Any:
+    return array.detach().clone() if library_of(type(array)) == "torch" else copying.copy(array)
+
+
+def with_items(model: Any, items: Iterable[Any]) -> Any:
+    """A tuple, list or dict of the model's type."""
+    if isinstance(model, dict):
+        made = copying.copy(model)
+        made.update(items)
+        return made
+    return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
+
+
+def reduced_axes(rank: int, axis: Any, options: dict[str, Any]) -> tuple[bool, bool] | None:
+    """Whether a reduction covers the pixels, and the channels. None if it is another."""
+    if any(value is not None and value is not False for value in options.values()):
+        return None
+    if axis is None:
+        return rank > 1, True
+    axes = sorted(each + rank if each < 0 else each for each in np.atleast_1d(axis).tolist())
+    if axes == list(range(rank)):
+        return rank > 1, True
+    return {(0, 1): (True, False), (2,): (False, True)}.get(tuple(axes)) if rank == 3 else None
+
+
+def reduce_on_host(name: str, value: Expr, axis: Any, options: dict[str, Any]) -> Any:
+    return getattr(value.numpy(), name)(axis=axis, **options)
+
+
+def library_of(kind: type) -> str | None:
+    """For a type of array."""
+    names = {(base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__}
+    return "torch" if ("torch", "Tensor") in names else "cupy" if ("cupy", "ndarray") in names else None
+
+
+def records_gradients() -> bool:
+    return bool(sys.modules["torch"].is_grad_enabled())
+
+
+def write_counter() -> Any:
+    return sys.modules["torch"].autograd.graph.increment_version
+
+
+def order_with(array: Any, stream: int) -> None:
+    """Has the array's library make the stream wait for its work so far."""
+    try:
+        array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        array.__dlpack__(stream=stream)
 
 
 def stage(array: Any, on_gpu: bool) -> tuple[Any, Any] | None:
     """The array in a library that can copy it, and a packed array for the copy; None if there is none."""
-    if _library_of(type(array)) == "torch":
+    if library_of(type(array)) == "torch":
         torch = sys.modules["torch"]
         dtype = torch.uint8 if array.dtype == torch.bool else array.dtype
         return array.detach(), torch.empty(array.shape, dtype=dtype, device=array.device)
@@ -167,7 +233,7 @@ def _stored_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def copy(target: Any, source: Any) -> None:
-    if _library_of(type(target)) == "cupy":
+    if library_of(type(target)) == "cupy":
         with target.device:
             target[...] = source
     else:
@@ -192,24 +258,17 @@ def any_overlap(layouts: list[tuple[int, tuple[int, ...], tuple[int, ...], int]]
     return any(np.shares_memory(a, b) for a, b in itertools.combinations(arrays, 2))
 
 
-def _current_stream(library: str, index: int) -> Any:
+def stream_getter(library: str) -> Callable[[int], Any]:
+    """It gives the library's current stream on the GPU of that index."""
     cuda = sys.modules[library].cuda
-    return cuda.current_stream(index) if library == "torch" else cuda.get_current_stream(index)
-
-
-def stream_getter(kind: type) -> Callable[[int], int] | None:
-    """For a type of array, gives the handle of its library's current stream on a GPU."""
-    library = _library_of(kind)
-    if library == "cupy":
-        current = sys.modules["cupy"].cuda.get_current_stream
-        return lambda index: current(index).ptr
-    return None if library is None else lambda index: _current_stream("torch", index).cuda_stream
+    getter: Callable[[int], Any] = cuda.current_stream if library == "torch" else cuda.get_current_stream
+    return getter
 
 
 def current_streams(index: int) -> list[Any]:
-    streams = [_current_stream("cupy", index)] if sys.modules.get("cupy") else []
+    streams = [stream_getter("cupy")(index)] if sys.modules.get("cupy") else []
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        streams.append(_current_stream("torch", index))
+        streams.append(stream_getter("torch")(index))
     return streams
 
 

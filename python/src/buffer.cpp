@@ -2,11 +2,58 @@
 
 #include <algorithm>
 
+#include "laziness.hpp"
 #include "library.hpp"
 
 namespace pixfuse::python {
 
+bool Buffer::may_overlap(const Buffer& other) const {
+    const auto reaches_past = [](const Mat& first, const Mat& second) {
+        return reinterpret_cast<std::uintptr_t>(detail::address_of(first)) + first.step() * first.height() >
+               reinterpret_cast<std::uintptr_t>(detail::address_of(second));
+    };
+    return reaches_past(pixels, other.pixels) && reaches_past(other.pixels, pixels);
+}
+
+void Buffer::poll() {
+    if (!tensor) return;
+    if (tensor.was_written() || tensor.has_moved()) ++writes;
+}
+
+void Buffer::check_not_freed() const {
+    if (tensor.has_moved())
+        refuse_value("eval", "a tensor was resized, which freed the memory that is in use here");
+}
+
+void Buffer::check_real() const {
+    if (is_stand_in)
+        refuse_value("fuse", "an image from the body of a fused function has no pixels outside it");
+    if (has_mat) check_not_freed();
+}
+
+void Buffer::add_reader(const std::shared_ptr<PyObject*>& reader) {
+    if (readers_.size() == readers_.capacity()) {
+        std::erase_if(readers_, [](const auto& known) { return known.expired(); });
+        readers_.reserve(2 * readers_.size() + 4);
+    }
+    readers_.emplace_back(reader);
+}
+
+bool Buffer::has_readers() const {
+    return std::ranges::any_of(readers_, [](const auto& reader) { return !reader.expired(); });
+}
+
+std::vector<nb::object> Buffer::live_readers() const {
+    std::vector<nb::object> live;
+    for (const auto& reader : readers_) {
+        if (const auto object = reader.lock()) live.push_back(nb::borrow(*object));
+    }
+    return live;
+}
+
 detail::Ordering Buffer::users() const {
+    Recording::check_not_tracing();
+    check_real();
     detail::Ordering ordering;
     ordering.add_users(pixels, detail::Role::writer);
     if (library != nullptr)
@@ -49,17 +96,16 @@ void Buffer::keep_guest(const LaneRef& lane) {
 }
 
 void add_once(Buffers& buffers, const BufferRef& buffer) {
-    if (std::ranges::find(buffers, buffer) != buffers.end()) return;
+    constexpr std::ptrdiff_t most_searched = 64;
+    if (std::find(buffers.end() - std::min(most_searched, std::ssize(buffers)), buffers.end(), buffer) !=
+        buffers.end())
+        return;
     if (buffers.empty()) buffers.reserve(4);
     buffers.push_back(buffer);
 }
 
 void add_once(Buffers& buffers, const Buffers& more) {
-    if (more.size() > buffers.size() + 1) {
-        for (const BufferRef& buffer : std::exchange(buffers, more)) add_once(buffers, buffer);
-    } else {
-        for (const BufferRef& buffer : more) add_once(buffers, buffer);
-    }
+    for (const BufferRef& buffer : more) add_once(buffers, buffer);
 }
 
 }  // namespace pixfuse::python

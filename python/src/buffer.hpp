@@ -5,6 +5,7 @@
 #include <array>
 
 #include "lane.hpp"
+#include "tensor.hpp"
 
 namespace pixfuse::python {
 
@@ -27,6 +28,25 @@ struct Buffer {
 
     bool on_gpu() const { return pixels.memory() == Memory::device && pixels.device().is_cuda(); }
 
+    bool is_staged() const { return original.is_valid(); }
+    /// By their ranges of addresses.
+    bool may_overlap(const Buffer& other) const;
+
+    /// Whether every write changes `writes`, at once or at the next poll().
+    bool shows_writes() const {
+        return is_private || (loans == 0 && !is_exposed && (!owner || tensor.counts_writes()));
+    }
+    void poll();
+    void check_not_freed() const;
+    /// Refuses memory that holds no pixels.
+    void check_real() const;
+
+    // The expressions that read the memory.
+    void add_reader(const std::shared_ptr<PyObject*>& reader);
+    bool has_readers() const;
+    std::vector<nb::object> live_readers() const;
+    void forget_readers() { readers_.clear(); }
+
     // Each of these lends the memory: it is not used again ahead of anyone's work on the device.
 
     /// Makes later work on `lane`, if there is one, wait for every use so far.
@@ -48,24 +68,40 @@ struct Buffer {
     ArrayLayout original_layout;
 
     const Library* library = nullptr;  ///< Its current stream counts as a guest.
-    bool visible_to_host = false;      ///< Others may touch the memory as soon as a call returns.
+    /// If that stream is the one that the call runs on, the library's pool orders the memory, and we need
+    /// not.
+    std::optional<StreamHandle> only_stream;
+    nb::object producer;  ///< An array that only its `__dlpack__` can order with a stream.
+    Tensor tensor;
     bool has_guests = false;
+
+    std::uint64_t writes = 0;  ///< How many calls have written it, or lent it to be written.
+    std::uint64_t reads = 0;
+    int loans = 0;                   ///< How many arrays of other libraries view it.
+    bool is_exposed = false;         ///< Others have had its address, and won't say when they are done.
+    bool is_stream_ordered = false;  ///< Its host views are a HostMem's, whose user waits for the stream.
+    bool has_mat = true;             ///< A Python Mat may refer to it, so it may be written through us.
+    bool is_private = false;         ///< Only expressions refer to it, so it never changes.
+    bool is_stand_in = false;        ///< A fused function's parameter.
 
 private:
     detail::Ordering users() const;
 
     std::vector<LaneRef> kept_guests_;
+    std::vector<std::weak_ptr<PyObject*>> readers_;
 };
 
 using BufferRef = std::shared_ptr<Buffer>;
 using Buffers = std::vector<BufferRef>;
 
+/// In a long list it may repeat one, which does no harm and keeps the time linear.
 void add_once(Buffers& buffers, const BufferRef& buffer);
 void add_once(Buffers& buffers, const Buffers& more);
 
 struct Uses {
     Buffers reads;
     Buffers writes;
+    std::vector<nb::object> spared;  ///< Expressions that need not outlive the writes.
 };
 
 }  // namespace pixfuse::python

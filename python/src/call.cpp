@@ -1,108 +1,222 @@
 #include "call.hpp"
 
+#include <pixfuse/arithmetic.hpp>
+
+#include <algorithm>
+
+#include "kinds.hpp"
+#include "laziness.hpp"
 #include "submission.hpp"
 
 namespace pixfuse::python {
+namespace {
 
-void Call::refuse_operand(nb::handle object) const {
+bool is_zero_or_one(nb::handle object) {
+    int overflow = 0;
+    const long number = PyLong_Check(object.ptr()) ? PyLong_AsLongAndOverflow(object.ptr(), &overflow) : -1;
+    return number == 0 || number == 1;
+}
+
+bool is_missing(const nb::object& output) {
+    return !output.is_valid() || output.is_none();
+}
+
+std::vector<Expr> expressions_of(std::span<const Term> terms) {
+    std::vector<Expr> expressions;
+    expressions.reserve(terms.size());
+    for (const Term& term : terms) expressions.push_back(term.expr);
+    return expressions;
+}
+
+/// An expression that a call computes as a whole, into a Mat that can then stand for it.
+struct Keeper {
+    nb::handle value;
+    Image output;
+};
+
+/// Null for anything but an expression that has operands to let go of.
+Value* lazy_value_in(nb::handle object) {
+    Value* value = instance<Value>(object);
+    return value != nullptr && !value->buffer && value->history.length > 0 ? value : nullptr;
+}
+
+/// An output that the program gave is likely to be written again, so the expression falls back on it only
+/// when its operands are gone.
+void note_copy(const Keeper& keeper) {
+    Value& value = *instance<Value>(keeper.value);
+    const Image& output = keeper.output;
+    if (!std::ranges::all_of(value.sources, &Source::is_current))
+        return keep_result(keeper.value, output.mat, output.buffer);
+    value.copy = std::make_shared<Value::Copy>(Value::Copy{output.mat, Source(output.buffer)});
+}
+
+}  // namespace
+
+Expr as_stored_in(const Image& output, const Term& value) {
+    if (output.is_bool()) return as_bool(value).expr;
+    const Depth depth = output.mat.depth();
+    return value.expr.depth() == depth ? value.expr : convert(value.expr, depth);
+}
+
+void Call::read(const BufferRef& buffer) {
+    if (tenure_ != Tenure::lasting) return add_once(uses.reads, buffer);
+    if (buffer->has_mat && buffer->tensor) {
+        buffer->tensor.look_for_sharing();
+        buffer->poll();
+    }
+    if (sources_.empty()) sources_.reserve(4);
+    if (sources_.empty() || sources_.back().buffer != buffer || !sources_.back().is_current())
+        sources_.emplace_back(buffer);
+}
+
+Term Call::lazy_term(nb::handle object, const Value& value) {
+    if (tenure_ == Tenure::lasting) {
+        inherit(name, object, sources_, history_);
+        return static_cast<const Term&>(value);
+    }
+    Recording::check_not_tracing();
+    check_current(name, value);
+    for (const Source& source : value.sources) add_once(uses.reads, source.buffer);
+    if (value.alive && is_temporary(object)) uses.spared.push_back(nb::borrow(object));
+    return static_cast<const Term&>(value);
+}
+
+Term Call::term_of(nb::handle object, Role role) {
+    if (const Value* value = instance<Value>(object)) {
+        if (!value->buffer) return lazy_term(object, *value);
+        read(value->buffer);
+        return static_cast<const Term&>(*value);
+    }
+    if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr())) return numbers_of(name, object);
+    if (is_sequence(object))
+        return role == Role::table ? term_of(support("as_table")(object), role) : numbers_of(name, object);
+    Imported imported = import(object, role);
+    if (imported.image) {
+        read(imported.image->buffer);
+        return {std::move(imported.image->expr), imported.image->traits};
+    }
+    if (const Traits traits = imported.traits_of_numbers; imported.numbers)
+        return {traits.kind == Kind::boolean ? convert(*imported.numbers, Depth::u8) : *imported.numbers,
+                traits};
     throw NotAnOperand{nb::borrow(object),
                        std::string(name) + ": " + text_of(support("explain_operand")(object))};
 }
 
-Expr Call::operand(const Value& value) {
-    add_once(uses.reads, value.sources);
-    return value.expr;
-}
-
-Expr Call::operand(nb::handle object, Role role) {
-    if (const Value* value = instance<Value>(object)) return operand(*value);
-    if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr())) return scalar_of(name, object);
-    if (is_sequence(object))
-        return role == Role::table ? operand(support("as_table")(object), role) : scalar_of(name, object);
-    Imported imported = import_array(name, object, role);
-    if (imported.image) return operand(*imported.image);
-    if (!imported.numbers) refuse_operand(object);
-    return *imported.numbers;
+Term Call::term(nb::handle object, Role role) {
+    Term found = term_of(object, role);
+    if (role != Role::table) channels.add(found);
+    bools_ += found.is_bool() ? 1 : 0;
+    others_ += found.is_bool() || is_zero_or_one(object) ? 0 : 1;
+    return found;
 }
 
 Image Call::output(nb::handle object) {
-    std::optional<Image> image = import_array(name, object, Role::output).image;
+    std::optional<Image> image = import(object, Role::output).image;
     if (!image) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
-    if (image->buffer()->read_only && !image->mat.empty()) refuse_value(name, "the output is read-only");
-    add_once(uses.writes, image->buffer());
+    if (image->buffer->read_only && !image->mat.empty()) refuse_value(name, "the output is read-only");
+    add_once(uses.writes, image->buffer);
     return std::move(*image);
 }
 
-nb::object Call::lazy(Expr expr) const& {
-    return nb::cast(Value{std::move(expr), uses.reads});
+Term Call::result(Expr expr, Kind kind) const {
+    const bool guessed = channels.applies_to(expr);
+    if (kind == Kind::boolean && expr.depth() != Depth::u8) kind = Kind::plain;
+    return {std::move(expr), {kind, guessed}};
 }
 
-nb::object Call::lazy(Expr expr) && {
-    return nb::cast(Value{std::move(expr), std::move(uses.reads)});
+nb::object Call::lazy(Term term) {
+    ++history_.length;
+    nb::object value = nb::cast(Value{std::move(term), nullptr, std::move(sources_), history_});
+    settle(name, {&value, 1});
+    return value;
 }
 
-void Call::evaluate(std::span<const Expr> values, std::span<nb::object> outputs, const Expr& mask,
-                    LaneRef lane) {
-    const auto is_new = [&](std::size_t index) {
-        return !outputs[index].is_valid() || outputs[index].is_none();
-    };
-    std::vector<Mat> targets(values.size());
+nb::tuple Call::lazy_all(std::span<const Term> terms) {
+    ++history_.length;
+    std::vector<nb::object> values;
+    values.reserve(terms.size());
+    for (const Term& term : terms) values.push_back(nb::cast(Value{term, nullptr, sources_, history_}));
+    settle(name, values);
+    return tuple_of(values);
+}
+
+void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs, const Expr& mask,
+                    LaneRef lane, std::span<const nb::object> objects) {
+    if (mask.defined() || Recording::current() != nullptr) objects = {};
     std::vector<Assignment> assignments;
-    std::vector<Image> given;
+    std::vector<Mat> fresh;
+    std::vector<Keeper> keepers;
     assignments.reserve(values.size());
     for (std::size_t index = 0; index < values.size(); ++index) {
-        if (is_new(index)) {
-            assignments.emplace_back(targets[index], values[index], mask);
-        } else {
-            const Image image = output(outputs[index]);
-            assignments.emplace_back(image.mat, values[index], mask);
-            if (values.size() > 1) given.push_back(image);
+        const Term& value = values[index];
+        const bool may_keep = !objects.empty() && lazy_value_in(objects[index]) != nullptr;
+        if (is_missing(outputs[index])) {
+            fresh.reserve(values.size());  // The assignments point into it.
+            assignments.emplace_back(fresh.emplace_back(), value.expr, mask);
+            if (values.size() > 1 && may_keep) uses.spared.push_back(objects[index]);
+            continue;
+        }
+        const Image image = output(outputs[index]);
+        assignments.emplace_back(image.mat, as_stored_in(image, value), mask);
+        if (may_keep && !image.buffer->owner && image.buffer->shows_writes() &&
+            image.mat.depth() == value.expr.depth() && (value.is_bool() || !image.is_bool())) {
+            keepers.push_back({objects[index], image});
+            uses.spared.push_back(objects[index]);
         }
     }
-    check_apart(name, given);
+    if (values.size() > 1 && std::ranges::any_of(uses.writes, &Buffer::is_staged)) {
+        std::vector<Image> given;
+        for (const nb::object& object : outputs) {
+            if (!is_missing(object)) given.push_back(import(object, Role::output).image.value());
+        }
+        check_apart(name, given);
+    }
     if (mask.defined()) add_once(uses.reads, uses.writes);
-    if (!lane) lane = lane_for(uses);
 
+    const bool on_host = !lane && stays_on_host(uses);
+    if (fresh_memory.value_or(on_host ? Memory::host : Memory::device) == Memory::host) {
+        for (Mat& mat : fresh) mat = Mat({}, {}, Memory::host);
+    }
+    const bool ends_on_host = on_host && (fresh.empty() || fresh.front().memory() == Memory::host);
+    if (!lane) lane = ends_on_host ? lane_for_host_work(expressions_of(values)) : lane_for(uses);
     Submission::run(lane, uses, [&] { eval(assignments, lane->stream); });
+
+    if (lane->captured != nullptr) objects = {};
+    if (!objects.empty()) std::ranges::for_each(keepers, note_copy);
+    auto pixels = fresh.begin();
     for (std::size_t index = 0; index < values.size(); ++index) {
-        if (!is_new(index)) continue;
-        const Mat& fresh = targets[index];
-        outputs[index] = nb::cast(Image(fresh, Submission::adopt(lane, fresh), values[index].is_scalar()));
+        if (!is_missing(outputs[index])) continue;
+        const Image image(*pixels, Submission::adopt(lane, *pixels), values[index].expr.is_scalar(),
+                          stored_traits(values[index].traits));
+        ++pixels;
+        outputs[index] = nb::cast(image);
+        if (!objects.empty() && lazy_value_in(objects[index]) != nullptr)
+            keep_result(objects[index], image.mat, image.buffer);
     }
 }
 
-nb::object Call::evaluate(const Expr& value, nb::handle output, const Expr& mask, LaneRef lane) {
+nb::object Call::evaluate(const Term& value, nb::handle output, const Expr& mask, LaneRef lane,
+                          nb::handle object) {
     nb::object result = nb::borrow(output);
-    evaluate({&value, 1}, {&result, 1}, mask, std::move(lane));
+    const nb::object held = nb::borrow(object);
+    evaluate({&value, 1}, {&result, 1}, mask, std::move(lane), {&held, object.is_valid() ? 1U : 0U});
     return result;
 }
 
-nb::tuple Call::evaluate_all(std::span<const Expr> values, nb::handle outputs, const Expr& mask,
-                             LaneRef lane) {
-    std::vector<nb::object> results;
-    results.reserve(values.size());
-    if (outputs.is_none()) {
-        results.resize(values.size());
-    } else {
+nb::tuple Call::evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask, LaneRef lane,
+                             std::span<const nb::object> objects) {
+    std::vector<nb::object> results(outputs.is_none() ? values.size() : 0);
+    if (!outputs.is_none()) {
         if (!has_items(outputs))
             refuse_type(name, "several values need a sequence of outputs, not " + type_name_of(outputs));
-        for (const nb::handle item : outputs) results.push_back(nb::borrow(item));
+        results = items_of(outputs);
         if (results.size() != values.size()) {
             refuse_value(name, "there are " + std::to_string(values.size()) + " values and " +
                                    std::to_string(results.size()) + " outputs");
         }
     }
-    evaluate(values, results, mask, std::move(lane));
-    nb::list list;
-    for (const nb::object& result : results) list.append(result);
-    return nb::tuple(list);
-}
-
-Image Call::download(const Expr& value) {
-    const LaneRef lane = lane_for(uses);
-    Mat pixels;
-    Submission::run(lane, uses, [&] { pixels = pixfuse::download(value, lane->stream); });
-    return {pixels, std::make_shared<Buffer>(pixels), value.is_scalar()};
+    evaluate(values, results, mask, std::move(lane), objects);
+    return tuple_of(results);
 }
 
 }  // namespace pixfuse::python

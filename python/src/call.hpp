@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "channel_guess.hpp"
 #include "import.hpp"
 
 namespace pixfuse::python {
@@ -16,36 +17,62 @@ struct NotAnOperand {
 };
 
 /// One call from Python: its name for errors, and the memory that its arguments stand for.
+///
+/// With Tenure::lasting it makes expressions, by lazy(). With any other it computes.
 class Call {
 public:
-    explicit Call(const char* operation) : name(operation) {}
+    explicit Call(const char* operation, Tenure tenure = Tenure::queued) : name(operation), tenure_(tenure) {}
+    /// For an operation, which is lazy unless it has an output.
+    static Tenure tenure_for(nb::handle out) { return out.is_none() ? Tenure::lasting : Tenure::brief; }
 
-    Expr operand(nb::handle object, Role role = Role::operand);
-    Expr operand(const Value& value);
+    Term term(nb::handle object, Role role = Role::operand);
+    Expr operand(nb::handle object, Role role = Role::operand) { return term(object, role).expr; }
+    /// A Mat or an array, which the caller then passes to read() if it does.
+    Imported import(nb::handle object, Role role) const { return import_array(name, object, role, tenure_); }
+    void read(const BufferRef& buffer);
     /// A Mat or an array, to be written.
     Image output(nb::handle object);
 
-    /// An Expr of what has been read so far.
-    nb::object lazy(Expr expr) const&;
-    nb::object lazy(Expr expr) &&;
+    const Sources& sources() const { return sources_; }
 
-    /// Computes each value into its output, and returns those. Null and None stand for a new Mat.
-    /// `outputs` is overwritten with the results.
-    void evaluate(std::span<const Expr> values, std::span<nb::object> outputs, const Expr& mask = {},
-                  LaneRef lane = {});
-    nb::object evaluate(const Expr& value, nb::handle output = {}, const Expr& mask = {}, LaneRef lane = {});
+    /// What an operation made of the operands so far, with the traits that follow from theirs.
+    Term result(Expr expr, Kind kind = Kind::plain) const;
+    /// Whether there was a bool operand, and all the others were too, or were 0 or 1.
+    bool has_only_bools() const { return bools_ > 0 && others_ == 0; }
+
+    /// Exprs of what has been read. They end the call.
+    nb::object lazy(Term term);
+    nb::tuple lazy_all(std::span<const Term> terms);
+
+    /// Computes each value into its output, in that one's depth. Null and None stand for a new Mat, which is
+    /// put in their place. `objects`, if given, are where the values came from, and keep their results.
+    void evaluate(std::span<const Term> values, std::span<nb::object> outputs, const Expr& mask = {},
+                  LaneRef lane = {}, std::span<const nb::object> objects = {});
+    nb::object evaluate(const Term& value, nb::handle output = {}, const Expr& mask = {}, LaneRef lane = {},
+                        nb::handle object = {});
     /// Likewise, with a sequence of outputs or None.
-    nb::tuple evaluate_all(std::span<const Expr> values, nb::handle outputs, const Expr& mask = {},
-                           LaneRef lane = {});
-
-    /// A new Mat in host memory. Blocks.
-    Image download(const Expr& value);
+    nb::tuple evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask = {},
+                           LaneRef lane = {}, std::span<const nb::object> objects = {});
 
     const char* const name;
     Uses uses;
+    ChannelGuess channels;
+    bool reads_gpu_mat = false;  ///< On the CPU, one may be in host memory that it shares.
+    /// Of new Mats. Without a value: host memory if all else that the call touches is, and else the device's.
+    std::optional<Memory> fresh_memory = Memory::device;
 
 private:
-    [[noreturn]] void refuse_operand(nb::handle object) const;
+    Term lazy_term(nb::handle object, const Value& value);
+    Term term_of(nb::handle object, Role role);
+
+    const Tenure tenure_;
+    Sources sources_;
+    History history_;
+    int bools_ = 0;
+    int others_ = 0;
 };
+
+/// The value as `output` holds it.
+Expr as_stored_in(const Image& output, const Term& value);
 
 }  // namespace pixfuse::python

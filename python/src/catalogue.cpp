@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "kinds.hpp"
 #include "operation.hpp"
 
 namespace pixfuse::python {
@@ -16,7 +17,8 @@ auto mask() {
     return "mask"_a = nb::none();
 }
 
-void bind_arithmetic(nb::module_& m) {
+void bind_arithmetic(nb::module_& module) {
+    const Family m = Family(module).in_any_layout();
     using Scaled = Expr (*)(E, E, double, MaybeDepth);
     define(m, "add", add, "a + b. Integers saturate.", "a"_a, "b"_a, dtype());
     define(m, "subtract", subtract, "a - b. Integers saturate.", "a"_a, "b"_a, dtype());
@@ -25,8 +27,14 @@ void bind_arithmetic(nb::module_& m) {
     define(m, "divide", Scaled{divide},
            "(a * scale) / b. Integers round half to even, and give 0 where b is 0.", "a"_a, "b"_a,
            "scale"_a = 1.0, dtype());
-    define(m, "min", min, "The lesser at each pixel. A NaN loses to a number.", "a"_a, "b"_a, dtype());
-    define(m, "max", max, "The greater at each pixel. A NaN loses to a number.", "a"_a, "b"_a, dtype());
+    define(m, "floor_divide", floor_divide, "a // b. Integers give 0 where b is 0.", "a"_a, "b"_a, dtype());
+    define(m, "modulo", modulo, "a % b, with b's sign. Integers give 0 where b is 0.", "a"_a, "b"_a, dtype());
+    define(m, "clip", clip, "min(max(x, low), high), but a NaN in x stays.", "x"_a, "low"_a, "high"_a,
+           dtype());
+    define(m.keeping_bools(), "min", min, "The lesser at each pixel. A NaN loses to a number.", "a"_a, "b"_a,
+           dtype());
+    define(m.keeping_bools(), "max", max, "The greater at each pixel. A NaN loses to a number.", "a"_a, "b"_a,
+           dtype());
     define(m, "add_weighted", add_weighted, "a * alpha + b * beta + gamma. The weights may be images.", "a"_a,
            "alpha"_a, "b"_a, "beta"_a, "gamma"_a = 0, dtype());
     define(m, "scale_add", scale_add, "a * alpha + b, rounded once.", "a"_a, "alpha"_a, "b"_a, dtype());
@@ -34,6 +42,9 @@ void bind_arithmetic(nb::module_& m) {
     define(m, "abs", pixfuse::abs, "|x|. The lowest signed value becomes the highest.", "x"_a, dtype());
     define(m, "sqr", sqr, "x * x", "x"_a, dtype());
     define(m, "sqrt", pixfuse::sqrt, "The square root.", "x"_a, dtype());
+    define(m, "floor", pixfuse::floor, "The greatest whole number that is not above x.", "x"_a, dtype());
+    define(m, "round", pixfuse::round, "The nearest whole number; a half goes to the even one.", "x"_a,
+           dtype());
     define(m, "exp", pixfuse::exp, "e to the power x.", "x"_a, dtype());
     define(m, "log", pixfuse::log, "The natural logarithm.", "x"_a, dtype());
     define(m, "pow", pixfuse::pow, "As C's pow: a negative base needs a whole power.", "base"_a, "power"_a,
@@ -52,25 +63,34 @@ void bind_arithmetic(nb::module_& m) {
            "value"_a);
 }
 
-void bind_logic(nb::module_& m) {
+void bind_logic(nb::module_& module) {
+    const Family m = Family(module).in_any_layout();
     define(m, "compare", compare, "uint8: 255 where the comparison holds exactly, else 0.", "a"_a, "b"_a,
            "comparison"_a);
-    define(m, "in_range", in_range, "One uint8 channel: 255 where lower <= x <= upper in every channel.",
+    define(module, "in_range", in_range, "One uint8 channel: 255 where lower <= x <= upper in every channel.",
            "x"_a, "lower"_a, "upper"_a);
-    define(m, "select", pixfuse::select, "a where the uint8 or bool condition is not 0, else b.",
-           "condition"_a, "a"_a, "b"_a);
+    const auto chosen = [](E condition, const Term& a, const Term& b) {
+        return Term{pixfuse::select(condition, a.expr, b.expr),
+                    {a.is_bool() && b.is_bool() ? Kind::boolean : Kind::plain}};
+    };
+    define(m, "select", +chosen, "a where the uint8 or bool condition is not 0, else b.", "condition"_a,
+           "a"_a, "b"_a);
     define(m, "threshold", threshold, "By default, `value` where x > level and 0 elsewhere, in x's dtype.",
            "x"_a, "level"_a, "value"_a, "kind"_a = "binary");
-    define(m, "bitwise_and", bitwise_and, "a & b, on the raw bits of any dtype.", "a"_a, "b"_a);
-    define(m, "bitwise_or", bitwise_or, "a | b, on the raw bits of any dtype.", "a"_a, "b"_a);
-    define(m, "bitwise_xor", bitwise_xor, "a ^ b, on the raw bits of any dtype.", "a"_a, "b"_a);
-    define(m, "bitwise_not", bitwise_not, "~x, on the raw bits of any dtype.", "x"_a);
+    define(m, "bitwise_and", logical_and, "a & b, on the raw bits of any dtype. A bool is a mask.", "a"_a,
+           "b"_a);
+    define(m, "bitwise_or", logical_or, "a | b, on the raw bits of any dtype. A bool is a mask.", "a"_a,
+           "b"_a);
+    define(m, "bitwise_xor", logical_xor, "a ^ b, on the raw bits of any dtype. A bool is a mask.", "a"_a,
+           "b"_a);
+    define(m, "bitwise_not", logical_not, "~x, on the raw bits of any dtype. A bool is a mask.", "x"_a);
     define(m, "shift_left", shift_left, "x << count, for integers. Bits that leave are dropped.", "x"_a,
            "count"_a);
     define(m, "shift_right", shift_right, "x >> count, for integers. The sign is kept.", "x"_a, "count"_a);
 }
 
-void bind_channels(nb::module_& m) {
+void bind_channels(nb::module_& module) {
+    const Family m = Family(module).keeping_bools();
     define(m, "channel", channel, "`count` channels of x, from `first` on.", "x"_a, "first"_a, "count"_a = 1);
     define(m, "split", split, "Every channel of x. `out` may be one array with the channels first.", "x"_a);
     const auto merged = [](const std::vector<Expr>& parts) { return merge(parts); };
@@ -116,17 +136,19 @@ void bind_reductions(nb::module_& m) {
     define(m, "mean", mean, "The mean of each channel; 0 where no pixel counts.", "x"_a, mask());
     define(m, "mean_stddev", mean_stddev, "The mean and deviation (divisor N) of each channel.", "x"_a,
            mask());
-    define(m, "count_non_zero", count_non_zero, "How many elements are not 0, over all channels.", "x"_a,
-           mask());
-    define(m, "norm", pixfuse::norm, "A norm over all channels.", "x"_a, "kind"_a = "l2", mask());
-    define(m, "norm_diff", norm_diff, "The norm of a - b, which does not saturate.", "a"_a, "b"_a,
+    define(Family(m).in_any_layout(), "count_non_zero", count_non_zero,
+           "How many elements are not 0, over all channels.", "x"_a, mask());
+    define(Family(m).in_any_layout(), "norm", pixfuse::norm, "A norm over all channels.", "x"_a,
            "kind"_a = "l2", mask());
+    define(Family(m).in_any_layout(), "norm_diff", norm_diff, "The norm of a - b, which does not saturate.",
+           "a"_a, "b"_a, "kind"_a = "l2", mask());
     define(m, "min_max", min_max,
            "The extrema and their (x, y). NaN is skipped, and the first of a tie wins.", "x"_a, mask());
     define(m, "as_scalar", as_scalar, "A 1x1 image as a scalar.", "pixel"_a);
 }
 
-void bind_layout(nb::module_& m) {
+void bind_layout(nb::module_& module) {
+    const Family m = Family(module).keeping_bools();
     define(m, "flip", flip, "Reverses the columns ('horizontal'), the rows or both.", "x"_a, "direction"_a);
     define(m, "crop", crop, "The rectangle (x, y, width, height), which must lie inside x.", "x"_a, "rect"_a);
     define(m, "pad", pad, "x with margins: one width, or (top, bottom, left, right).", "x"_a, "margins"_a,
@@ -141,10 +163,12 @@ void bind_tables(nb::module_& m) {
            "x"_a, mask());
     define(m, "otsu_level", otsu_level, "Otsu's level of one uint8 channel: a scalar for threshold().", "x"_a,
            mask());
-    define(m, "normalize", normalize, "x scaled so that its norm under the mask is `value`.", "x"_a, "kind"_a,
-           "value"_a = 1.0, dtype(), mask());
-    define(m, "normalize_range", normalize_range, "x stretched so that under the mask it spans low to high.",
-           "x"_a, "low"_a, "high"_a, dtype(), mask());
+    define(Family(m).in_any_layout(), "normalize", normalize,
+           "x scaled so that its norm under the mask is `value`.", "x"_a, "kind"_a, "value"_a = 1.0, dtype(),
+           mask());
+    define(Family(m).in_any_layout(), "normalize_range", normalize_range,
+           "x stretched so that under the mask it spans low to high.", "x"_a, "low"_a, "high"_a, dtype(),
+           mask());
 }
 
 void bind_integrals(nb::module_& m) {

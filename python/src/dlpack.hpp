@@ -50,7 +50,7 @@ struct ExchangeApi {
     const void* allocate;
     int (*from_object)(void* object, Versioned** tensor);
     const void* to_object;
-    const void* view_object;
+    int (*view_object)(void* object, Tensor* tensor);
     int (*current_stream)(std::int32_t device_type, std::int32_t device_index, void** stream);
 };
 

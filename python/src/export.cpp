@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "dlpack.hpp"
+#include "laziness.hpp"
 #include "parameters.hpp"
 #include "submission.hpp"
 
@@ -24,11 +25,22 @@ struct Layout : Shape {
     std::array<std::int64_t, 3> strides{};  ///< In bytes.
 };
 
-void lend_to_host(const Image& image) {
-    Buffer& buffer = *image.buffer();
-    buffer.hand_to_host();
-    // Pinned memory is there to be used in stream order.
-    if (image.mat.memory() == Memory::device) buffer.visible_to_host = true;
+/// While it lives, another library has an array in the memory, and may write that.
+class Loan {
+public:
+    explicit Loan(BufferRef buffer) : buffer_(std::move(buffer)) { ++buffer_->loans; }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { --buffer_->loans; }
+
+private:
+    BufferRef buffer_;
+};
+
+/// Comes before any export, and before the waits for it.
+void prepare_loan(const BufferRef& buffer) {
+    Recording::check_not_tracing();
+    Recording::current() != nullptr ? protect_recorded_readers(buffer, {}) : protect_readers(buffer);
 }
 
 /// The streams that PyTorch and CuPy are on, which their objects keep valid.
@@ -58,18 +70,21 @@ void lend_to_stream(Buffer& buffer, nb::handle stream) {
 
 template <class Managed>
 nb::object capsule_of(const Image& image, bool copied) {
-    struct Loan {
+    struct Export {
+        explicit Export(const Image& lent) : layout(lent), loan(lent.buffer) {}
+
         Managed managed;
         Layout layout;
-        BufferRef buffer;
+        Loan loan;
     };
-    auto loan = std::make_unique<Loan>(Loan{{}, Layout(image), image.buffer()});
+    auto loan = std::make_unique<Export>(image);
     const Depth depth = image.mat.depth();
     for (std::int64_t& stride : loan->layout.strides) stride /= static_cast<std::int64_t>(size_of(depth));
-    const auto code = is_float(depth)                             ? dlpack::Code::Float
+    const auto code = image.is_bool()                             ? dlpack::Code::Bool
+                      : is_float(depth)                           ? dlpack::Code::Float
                       : depth == Depth::u8 || depth == Depth::u16 ? dlpack::Code::UInt
                                                                   : dlpack::Code::Int;
-    const bool on_gpu = image.buffer()->on_gpu();
+    const bool on_gpu = image.buffer->on_gpu();
     Managed& managed = loan->managed;
     managed.tensor = {detail::address_of(image.mat),
                       {on_gpu ? dlpack::cuda : dlpack::cpu, on_gpu ? image.mat.device().index() : 0},
@@ -78,9 +93,8 @@ nb::object capsule_of(const Image& image, bool copied) {
                       loan->layout.extents.data(),
                       loan->layout.strides.data()};
     if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
-        managed.flags =
-            (image.buffer()->read_only ? dlpack::read_only : 0) | (copied ? dlpack::is_copied : 0);
-    } else if (image.buffer()->read_only) {
+        managed.flags = (image.buffer->read_only ? dlpack::read_only : 0) | (copied ? dlpack::is_copied : 0);
+    } else if (image.buffer->read_only) {
         throw nb::buffer_error("__dlpack__: DLPack before 1.0 can't say that an array is read-only");
     }
     managed.context = loan.get();
@@ -89,7 +103,7 @@ nb::object capsule_of(const Image& image, bool copied) {
         const nb::gil_scoped_acquire gil;
         if (!gil.is_valid()) return;
         const nb::error_scope keeps_pending_error;
-        delete static_cast<Loan*>(self->context);
+        delete static_cast<Export*>(self->context);
     };
     nb::object capsule = checked(PyCapsule_New(&managed, Managed::capsule_name, [](PyObject* self) {
         if (PyCapsule_IsValid(self, Managed::capsule_name) == 0) return;  // A consumer has renamed it.
@@ -103,8 +117,10 @@ nb::object capsule_of(const Image& image, bool copied) {
 nb::tuple dlpack_device(nb::pointer_and_handle<Value> self) {
     Device device = Device::cpu();
     if (const Image* image = instance<Image>(self.h); image == nullptr) {
-        device = lane_for({.reads = self.p->sources})->device();
-    } else if (image->buffer()->on_gpu()) {
+        Uses uses;
+        for (const Source& source : self.p->sources) add_once(uses.reads, source.buffer);
+        device = lane_for(uses)->device();
+    } else if (image->buffer->on_gpu()) {
         device = image->mat.device();
     }
     return nb::make_tuple(device.is_cuda() ? dlpack::cuda : dlpack::cpu, device.index());
@@ -122,16 +138,20 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
 
     nb::object fresh;
     if (copies) {
-        const Expr value = call.operand(*self.p);
-        const bool to_host = moves || (image != nullptr && !image->buffer()->on_gpu());
+        if (image == nullptr && self.p->history.length > 0 && Recording::current() == nullptr)
+            compute(call.name, std::array{nb::borrow(self.h)});
+        const Term value = call.term(self.h);
+        const bool to_host = moves || (image != nullptr && !image->buffer->on_gpu());
         const LaneRef lane = image != nullptr && !to_host ? current_lane(image->mat.device()) : nullptr;
-        fresh = to_host ? nb::cast(call.download(value)) : call.evaluate(value, {}, {}, lane);
+        if (to_host) call.fresh_memory = Memory::host;
+        fresh = call.evaluate(value, {}, {}, lane);
         image = instance<Image>(fresh);
     }
-    if (image->buffer()->on_gpu()) {
-        lend_to_stream(*image->buffer(), stream);
+    prepare_loan(image->buffer);
+    if (image->buffer->on_gpu()) {
+        lend_to_stream(*image->buffer, stream);
     } else {
-        lend_to_host(*image);
+        image->buffer->hand_to_host();
     }
     const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
     return versioned ? capsule_of<dlpack::Versioned>(*image, copies)
@@ -139,8 +159,10 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
 }
 
 nb::object cuda_array_interface(const Image& image) {
-    Buffer& buffer = *image.buffer();
+    Buffer& buffer = *image.buffer;
     if (!buffer.on_gpu()) throw nb::attribute_error("only a Mat on a GPU has __cuda_array_interface__");
+    prepare_loan(image.buffer);
+    buffer.is_exposed = true;
     // Consumers don't say who they are, and some ignore the stream that we name.
     const LaneRef named = current_lane(image.mat.device());
     const std::vector<LaneRef> lanes = library_lanes(image.mat.device());
@@ -153,44 +175,60 @@ nb::object cuda_array_interface(const Image& image) {
     nb::dict interface;
     interface["version"] = 3;
     interface["shape"] = layout.tuple();
-    interface["strides"] = image.mat.continuous() ? nb::object(nb::none()) : layout.tuple_of(layout.strides);
-    interface["typestr"] = dtype_of(image.mat.depth()).attr("str");
+    interface["strides"] =
+        image.mat.continuous() ? nb::object(nb::none()) : layout.for_each_axis(layout.strides);
+    interface["typestr"] = numpy_dtype(image).attr("str");
     interface["data"] =
         nb::make_tuple(reinterpret_cast<std::uintptr_t>(detail::address_of(image.mat)), buffer.read_only);
     interface["stream"] = to_protocol(named->handle);
     return interface;
 }
 
+/// What a Py_buffer points to.
+struct HostLoan {
+    explicit HostLoan(const Image& image) : loan(image.buffer) {
+        const Layout layout(image);
+        std::ranges::copy(layout.extents, extents.begin());
+        std::ranges::copy(layout.strides, strides.begin());
+    }
+
+    Loan loan;
+    std::array<Py_ssize_t, 3> extents{};
+    std::array<Py_ssize_t, 3> strides{};
+};
+
 void fill_view(nb::handle self, Py_buffer& view, int flags) {
     static constexpr std::array formats{"B", "b", "H", "h", "i", "f", "d", "e"};
     static double no_pixels = 0;
     const auto wants = [flags](int flag) { return (flags & flag) == flag; };
     const Image* image = instance<Image>(self);
-    if (image == nullptr || image->buffer()->on_gpu())
-        throw nb::buffer_error("the Mat is not in host memory");
+    if (image == nullptr || (image->mat.memory() == Memory::device && !image->shares_with_host))
+        throw nb::buffer_error("the Mat is in device memory; numpy() copies it");
+    // torch.asarray would take the bytes for floats.
+    if (!wants(PyBUF_FORMAT))
+        throw nb::buffer_error("a Mat is not lent without its dtype; pass memoryview(mat)");
     const Mat& mat = image->mat;
-    if (wants(PyBUF_WRITABLE) && image->buffer()->read_only) throw nb::buffer_error("the Mat is read-only");
+    if (wants(PyBUF_WRITABLE) && image->buffer->read_only) throw nb::buffer_error("the Mat is read-only");
     if (wants(PyBUF_F_CONTIGUOUS)) throw nb::buffer_error("a Mat is not in Fortran order");
     if (!mat.continuous() &&
         (!wants(PyBUF_STRIDES) || wants(PyBUF_C_CONTIGUOUS) || wants(PyBUF_ANY_CONTIGUOUS)))
         throw nb::buffer_error("the Mat's rows have gaps");
-    lend_to_host(*image);
+    prepare_loan(image->buffer);
+    image->buffer->hand_to_host();
 
-    const Layout layout(*image);
-    auto* axes = new Py_ssize_t[6];
-    std::ranges::copy(layout.extents, axes);
-    std::ranges::copy(layout.strides, axes + 3);
+    const Shape layout(image->expr);
+    auto* lent = new HostLoan(*image);
     view.buf = mat.empty() ? static_cast<void*>(&no_pixels) : detail::address_of(mat);
     view.obj = self.inc_ref().ptr();
     view.len = static_cast<Py_ssize_t>(mat.size().area() * size_of(mat.type()));
     view.itemsize = static_cast<Py_ssize_t>(size_of(mat.depth()));
-    view.readonly = image->buffer()->read_only ? 1 : 0;
+    view.readonly = image->buffer->read_only ? 1 : 0;
     view.ndim = wants(PyBUF_ND) ? layout.rank : 1;
-    view.format = wants(PyBUF_FORMAT) ? const_cast<char*>(formats[static_cast<int>(mat.depth())]) : nullptr;
-    view.shape = wants(PyBUF_ND) && layout.rank > 0 ? axes : nullptr;
-    view.strides = wants(PyBUF_STRIDES) && layout.rank > 0 ? axes + 3 : nullptr;
+    view.format = const_cast<char*>(image->is_bool() ? "?" : formats[static_cast<int>(mat.depth())]);
+    view.shape = wants(PyBUF_ND) && layout.rank > 0 ? lent->extents.data() : nullptr;
+    view.strides = wants(PyBUF_STRIDES) && layout.rank > 0 ? lent->strides.data() : nullptr;
     view.suboffsets = nullptr;
-    view.internal = axes;
+    view.internal = lent;
 }
 
 int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
@@ -209,10 +247,17 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
 }
 
 void release_buffer(PyObject* /*self*/, Py_buffer* view) noexcept {
-    delete[] static_cast<Py_ssize_t*>(view->internal);
+    delete static_cast<HostLoan*>(view->internal);
 }
 
 }  // namespace
+
+nb::object share_with_numpy(Image image) {
+    // First by itself, as the buffer protocol would turn its errors into BufferError.
+    image.buffer->hand_to_host();
+    image.shares_with_host = true;
+    return support("view_as_numpy")(std::move(image));
+}
 
 const PyType_Slot* buffer_slots() {
     static const std::array<PyType_Slot, 3> slots{

@@ -8,7 +8,6 @@
 namespace pixfuse::python {
 namespace {
 
-using Kind = ForeignArray::Kind;
 using namespace nb::literals;
 
 std::shared_ptr<void> share(nb::object object) {
@@ -42,16 +41,21 @@ void follow_library(ForeignArray& array, const Library& library) {
     without_gil([&] { ordering.precede(array.ready_on->stream); });
 }
 
-Kind kind_of_format(std::string_view format) {
-    if (format == "Zf" || format == "Zd") return Kind::complex;
-    if (format.size() != 1) return Kind::other;
+Element element_of_format(std::string_view format) {
+    if (format == "Zf" || format == "Zd") return Element::complex;
+    if (format.size() != 1) return Element::other;
     const auto is_in = [&](std::string_view codes) {
         return codes.find(format[0]) != std::string_view::npos;
     };
-    if (is_in("bhilqn")) return Kind::signed_integer;
-    if (is_in("BHILQN")) return Kind::unsigned_integer;
-    if (is_in("efd")) return Kind::real;
-    return format[0] == '?' ? Kind::boolean : Kind::other;
+    if (is_in("bhilqn")) return Element::signed_integer;
+    if (is_in("BHILQN")) return Element::unsigned_integer;
+    if (is_in("efd")) return Element::real;
+    return format[0] == '?' ? Element::boolean : Element::other;
+}
+
+/// By the letter that NumPy has for it.
+Element element_of_letter(char kind) {
+    return static_cast<Element>(std::string_view("iufcb").find(kind) + 1);  // In Element's order.
 }
 
 bool is_swapped(char order) {
@@ -76,7 +80,7 @@ std::optional<ForeignArray> from_buffer(nb::handle object) {
         array.swapped = is_swapped(format[0]) && view.itemsize > 1;
         format.remove_prefix(1);
     }
-    array.kind = kind_of_format(format);
+    array.element = element_of_format(format);
     set_axes(array, view.ndim, view.shape, view.strides, 1);
     array.owner = std::move(lease);
     return array;
@@ -99,29 +103,59 @@ ForeignArray from_tensor(std::string_view operation, const dlpack::Tensor& tenso
                        .device = device_of(operation, tensor.device.device_type, tensor.device.device_id),
                        .owner = std::move(owner)};
     switch (static_cast<dlpack::Code>(tensor.dtype.code)) {
-        case dlpack::Code::Int: array.kind = Kind::signed_integer; break;
-        case dlpack::Code::UInt: array.kind = Kind::unsigned_integer; break;
-        case dlpack::Code::Float: array.kind = Kind::real; break;
-        case dlpack::Code::Complex: array.kind = Kind::complex; break;
-        case dlpack::Code::Bool: array.kind = Kind::boolean; break;
+        case dlpack::Code::Int: array.element = Element::signed_integer; break;
+        case dlpack::Code::UInt: array.element = Element::unsigned_integer; break;
+        case dlpack::Code::Float: array.element = Element::real; break;
+        case dlpack::Code::Complex: array.element = Element::complex; break;
+        case dlpack::Code::Bool: array.element = Element::boolean; break;
         default: break;
     }
-    if (tensor.dtype.lanes != 1) array.kind = Kind::other;
+    if (tensor.dtype.lanes != 1) array.element = Element::other;
     set_axes(array, tensor.ndim, tensor.shape, tensor.strides, array.item_bytes);
     return array;
 }
 
 std::optional<ForeignArray> from_exchange_api(std::string_view operation, nb::handle object,
                                               const Library& library) {
-    dlpack::Versioned* managed = nullptr;
-    if (library.exchange->from_object(object.ptr(), &managed) != 0) throw nb::python_error();
-    const auto release = [](dlpack::Versioned* tensor) {
-        if (tensor->deleter != nullptr) tensor->deleter(tensor);
-    };
-    ForeignArray array = from_tensor(operation, managed->tensor, managed->flags,
-                                     std::shared_ptr<dlpack::Versioned>(managed, release));
-    if (array.kind == Kind::complex) return {};  // Only __dlpack__ refuses a lazily conjugated tensor.
+    ForeignArray array;
+    if (library.name == Library::Name::torch) {
+        // The tensor itself keeps its memory as well as an export would, which costs allocations.
+        dlpack::Tensor view;
+        if (library.exchange->view_object(object.ptr(), &view) != 0) throw nb::python_error();
+        array = from_tensor(operation, view, 0, share(nb::borrow(object)));
+    } else {
+        dlpack::Versioned* managed = nullptr;
+        if (library.exchange->from_object(object.ptr(), &managed) != 0) throw nb::python_error();
+        const auto release = [](dlpack::Versioned* tensor) {
+            if (tensor->deleter != nullptr) tensor->deleter(tensor);
+        };
+        array = from_tensor(operation, managed->tensor, managed->flags,
+                            std::shared_ptr<dlpack::Versioned>(managed, release));
+    }
+    if (array.element == Element::complex) return {};  // Only __dlpack__ refuses a lazily conjugated tensor.
     if (array.device.is_cuda()) follow_library(array, library);
+    return array;
+}
+
+/// By its attributes, which is several times quicker than either protocol.
+ForeignArray from_cupy(nb::handle object, const Library& library) {
+    const nb::object memory = attribute<"data">(object);
+    const nb::object dtype = attribute<"dtype">(object);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    ForeignArray array{.data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(attribute<"ptr">(memory))),
+                       .element = element_of_letter(*nb::borrow<nb::str>(attribute<"kind">(dtype)).c_str()),
+                       .item_bytes = nb::cast<std::int64_t>(attribute<"itemsize">(dtype)),
+                       .swapped = attribute<"isnative">(dtype).ptr() != Py_True,
+                       .device = Device::cuda(nb::cast<int>(attribute<"device_id">(memory))),
+                       .owner = share(nb::borrow(object))};
+    const nb::object extents = attribute<"shape">(object);
+    const nb::object strides = attribute<"strides">(object);
+    array.rank = static_cast<int>(nb::len(extents));
+    for (int axis = 0; axis < std::min(array.rank, 3); ++axis) {
+        array.extents[axis] = nb::cast<std::int64_t>(peek(extents, axis));
+        array.strides[axis] = nb::cast<std::int64_t>(peek(strides, axis));
+    }
+    follow_library(array, library);
     return array;
 }
 
@@ -156,6 +190,7 @@ ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Li
         array = from_tensor(operation, managed->tensor, 0, share(capsule));
     }
     array.ready_on = lane;
+    if (lane) array.producer = nb::borrow(object);
     if (device.is_cuda() && !lane) follow_library(array, library);
     return array;
 }
@@ -171,7 +206,7 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
                        .device = Device::cuda(nb::cast<int>(support("gpu_of_pointer")(address))),
                        .owner = share(nb::borrow(object))};
     array.swapped = is_swapped(type[0]) && array.item_bytes > 1;
-    array.kind = static_cast<Kind>(std::string_view("iufcb").find(type[1]) + 1);  // In Kind's order.
+    array.element = element_of_letter(type[1]);
 
     const auto numbers = [](nb::handle sequence) {
         std::vector<std::int64_t> values;
@@ -193,11 +228,9 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
     return array;
 }
 
-}  // namespace
-
-std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {
-    if (auto array = from_buffer(object)) return array;
-    const Library& library = Library::of(object);
+std::optional<ForeignArray> from_library(std::string_view operation, nb::handle object,
+                                         const Library& library) {
+    if (library.name == Library::Name::cupy) return from_cupy(object, library);
     if (library.exchange != nullptr) {
         if (auto array = from_exchange_api(operation, object, library)) return array;
     }
@@ -215,6 +248,18 @@ std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::han
     }
     if (nb::hasattr(object, "__dlpack__")) return from_dlpack(operation, object, library);
     return {};
+}
+
+}  // namespace
+
+std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {
+    const Library& library = Library::of(object);
+    if (library.name == Library::Name::other) {
+        if (auto array = from_buffer(object)) return array;
+    }
+    auto array = from_library(operation, object, library);
+    if (array) array->is_tensor = library.name == Library::Name::torch;
+    return array;
 }
 
 }  // namespace pixfuse::python

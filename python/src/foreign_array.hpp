@@ -7,10 +7,10 @@
 
 namespace pixfuse::python {
 
+enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean };
+
 /// Another library's array, as one of the exchange protocols describes it.
 struct ForeignArray {
-    enum class Kind : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean };
-
     /// Nothing if the object speaks no protocol.
     static std::optional<ForeignArray> of(std::string_view operation, nb::handle object);
 
@@ -18,10 +18,11 @@ struct ForeignArray {
     int rank = 0;
     std::array<std::int64_t, 3> extents{};  ///< Of the first three axes.
     std::array<std::int64_t, 3> strides{};  ///< In bytes.
-    Kind kind = Kind::other;
+    Element element = Element::other;
     std::int64_t item_bytes = 1;
     bool swapped = false;  ///< Not in this machine's byte order.
     bool read_only = false;
+    bool is_tensor = false;  ///< PyTorch's.
     Device device = Device::cpu();
     std::shared_ptr<void> owner;
 
@@ -30,6 +31,7 @@ struct ForeignArray {
     std::optional<StreamHandle> home;
     LaneRef ready_on;
     LaneRef guest;
+    nb::object producer;
 };
 
 }  // namespace pixfuse::python

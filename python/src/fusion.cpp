@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "laziness.hpp"
 #include "parameters.hpp"
 #include "submission.hpp"
 
@@ -57,6 +58,7 @@ struct GraphObject {
 
 GraphObject capture(const nb::callable& calls, Given<LaneRef> stream) {
     Call call("capture");
+    Recording::check_not_tracing();
     LaneRef lane = stream.read(call);
     if (!lane) lane = lane_for({});
     // CUDA can't capture its default stream.
@@ -73,6 +75,7 @@ GraphObject capture(const nb::callable& calls, Given<LaneRef> stream) {
             if (entered_lane() == lane) leave_lane(lane);
         }
         const LaneRef& lane;
+        const Recording recording{Recording::Of::graph};
     };
     const Graph graph = without_gil([&] {
         return Graph::capture(lane->stream, [&] {
@@ -88,6 +91,9 @@ void replay(const GraphObject& self, Given<LaneRef> stream) {
     Call call("replay");
     LaneRef lane = stream.read(call);
     if (!lane) lane = current_lane(self.device);
+    for (const Buffers* buffers : {&self.uses.reads, &self.uses.writes}) {
+        for (const BufferRef& buffer : *buffers) buffer->check_not_freed();
+    }
     Submission::run(lane, self.uses, [&] { self.graph.replay(lane->stream); });
 }
 

@@ -1,6 +1,9 @@
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 #include "bindings.hpp"
+#include "laziness.hpp"
 #include "operation.hpp"
 #include "submission.hpp"
 
@@ -9,141 +12,112 @@ namespace pixfuse::python {
 namespace {
 
 using namespace nb::literals;
-using Self = nb::pointer_and_handle<Value>;
+using MaybeLayout = Given<std::optional<AxisOrder>>;
 
 constexpr std::array memory_names{"host", "pinned", "device"};
 
-struct AnyMat {
-    static constexpr auto name = nb::detail::const_name("Mat");
-};
-
-nb::object to_numpy(Self self) {
-    const Image* image = instance<Image>(self.h);
-    if (image != nullptr && !image->buffer()->on_gpu()) {
-        image->buffer()->hand_to_host();  // The buffer protocol would turn its errors into BufferError.
-        return support("view_as_numpy")(self.h);
+/// A sequence of plain numbers is one scalar.
+bool holds_several(nb::handle values) {
+    if (!is_sequence(values)) return false;
+    for (const nb::handle item : values) {
+        if (instance<Value>(item) != nullptr || has_items(item) || instance<Slot>(item) != nullptr)
+            return true;
     }
-    Call call("numpy");
-    return support("view_as_numpy")(call.download(call.operand(*self.p)));
-}
-
-nb::object to_array(Self self, nb::handle dtype, nb::handle copy) {
-    const Image* image = instance<Image>(self.h);
-    const bool shares = image != nullptr && !image->buffer()->on_gpu();
-    if (!shares && copy.ptr() == Py_False) refuse_value("__array__", "only a Mat on the host needs no copy");
-    const nb::object array = to_numpy(self);
-    return array.attr("astype")(dtype.is_none() ? array.attr("dtype") : dtype,
-                                "copy"_a = shares && copy.ptr() == Py_True);
-}
-
-Scalar numbers_of(const char* operation, const Value& value) {
-    if (value.expr.size().area() != 1)
-        refuse_value(operation, "the value must be a scalar or 1x1, not " + to_string(value.expr.size()));
-    const Uses uses{.reads = value.sources};
-    const LaneRef lane = lane_for(uses);
-    Scalar numbers;
-    Submission::run(lane, uses, [&] { numbers = fetch(value.expr, lane->stream); });
-    return numbers;
-}
-
-double number_of(const char* operation, const Value& value) {
-    if (value.expr.channels() != 1)
-        refuse_value(operation,
-                     "the value has " + std::to_string(value.expr.channels()) + " channels; use item()");
-    return numbers_of(operation, value)[0];
-}
-
-nb::object to_item(const Value& value) {
-    const Scalar numbers = numbers_of("item", value);
-    nb::list items;
-    for (const double number : numbers.values()) {
-        items.append(is_float(value.expr.depth()) ? nb::cast(number) : nb::cast(static_cast<int>(number)));
-    }
-    return items.size() == 1 ? nb::object(items[0]) : nb::tuple(items);
-}
-
-std::string describe_layout(const Expr& expr) {
-    return "shape=" + text_of(Shape(expr).tuple()) + ", dtype=" + text_of(dtype_of(expr.depth()));
-}
-
-std::string describe_mat(const Image& image) {
-    const Memory memory = image.mat.memory();
-    return "Mat(" + describe_layout(image.expr) + ", device='" + to_string(image.mat.device()) + "'" +
-           (memory == Memory::device
-                ? ""
-                : std::string(", memory='") + memory_names[static_cast<int>(memory)] + "'") +
-           ")";
+    return nb::len(values) == 0;
 }
 
 nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, Given<LaneRef> stream) {
-    Call call("eval");
+    Call call("eval", stream.object.is_none() ? Tenure::brief : Tenure::queued);
     const Expr mask = given_mask.read(call);
-    // A sequence of plain numbers is one scalar.
-    bool several = is_sequence(values) && nb::len(values) == 0;
-    if (is_sequence(values)) {
-        for (const nb::handle item : values) {
-            several = several || instance<Value>(item) != nullptr || has_items(item) ||
-                      instance<Slot>(item) != nullptr;
-        }
+    const auto check_mask = [&] {
+        if (mask.defined()) call.channels.check(call.name, true);
+    };
+    if (!holds_several(values)) {
+        const Term value = call.term(values);
+        check_mask();
+        return call.evaluate(value, out, mask, stream.read(call), values);
     }
-    if (!several) return call.evaluate(call.operand(values), out, mask, stream.read(call));
-    return call.evaluate_all(Parameter<std::vector<Expr>>::read(call, values), out, mask, stream.read(call));
+    std::vector<Term> terms;
+    terms.reserve(nb::len(values));
+    for (std::size_t index = 0; index < terms.capacity(); ++index)
+        terms.push_back(call.term(peek(values, index)));
+    check_mask();
+    return call.evaluate_all(terms, out, mask, stream.read(call), items_of(values));
 }
 
-Returned<AnyMat> as_mat(nb::handle array) {
-    if (instance<Image>(array) != nullptr) return nb::borrow(array);
+Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
     Call call("asmat");
-    if (const Value* value = instance<Value>(array)) return call.evaluate(call.operand(*value));
-    const std::optional<Image> image = import_array(call.name, array, Role::stored).image;
+    const bool names_layout = layout.read(call).has_value();
+    const auto named = [&](Image image) {
+        image.traits.guessed_channels &= !names_layout;
+        return nb::cast(std::move(image));
+    };
+    const bool must_share = !copy.is_none() && !nb::bool_(copy);
+    if (const Value* value = instance<Value>(array); value != nullptr && !value->buffer)
+        return named(*instance<Image>(call.evaluate(call.term(array), {}, {}, {}, array)));
+
+    const std::optional<Image> image = import_array(call.name, array, Role::stored, Tenure::lasting).image;
     if (!image) refuse_type(call.name, "expected an array, not " + type_name_of(array));
-    if (Buffer& buffer = *image->buffer(); buffer.original.is_valid()) {
-        support("copy")(buffer.staging, buffer.original);
-        return as_mat(buffer.staging);
+    if (!image->buffer->original.is_valid() && (must_share || copy.is_none())) {
+        image->buffer->has_mat = true;
+        return instance<Image>(array) != nullptr && !names_layout ? nb::borrow(array) : named(*image);
     }
-    return nb::cast(*image);
+    if (must_share) {
+        refuse_value(
+            call.name,
+            "the array's rows are not packed, aligned and in order, so a Mat can't share its memory. "
+            "With copy=None or copy=True it gets a copy, whose writes the array does not see.");
+    }
+    const Mat& pixels = image->mat;
+    const Mat own =
+        without_gil([&] { return Mat(pixels.size(), pixels.type(), pixels.memory(), pixels.device()); });
+    call.read(image->buffer);
+    return call.evaluate(*image,
+                         named({own, std::make_shared<Buffer>(own), image->expr.is_scalar(), image->traits}));
+}
+
+Returned<AnyMat> as_unchanging(nb::handle array) {
+    Image image = import_array("Expr", array, Role::stored, Tenure::lasting).image.value();
+    image.buffer->is_private = true;
+    image.traits.guessed_channels = false;
+    return nb::cast(std::move(image));
 }
 
 Image make_empty(Given<ImageShape> given_shape, Given<Depth> dtype, Given<std::optional<Device>> given_device,
                  Given<Memory> given_memory) {
     Call call("empty");
     const ImageShape shape = given_shape.read(call);
-    const Type type(dtype.read(call), shape.channels);
+    const bool is_bool = is_bool_dtype(dtype.object);
+    const Type type(is_bool ? Depth::u8 : dtype.read(call), shape.channels);
     const Memory memory = given_memory.read(call);
     std::optional<Device> device = given_device.read(call);
     if (const LaneRef lane = entered_lane(); lane && !device) device = lane->device();
     const Mat mat = without_gil([&] { return Mat(shape.size, type, memory, device); });
-    return {mat, std::make_shared<Buffer>(mat), shape.scalar};
+    return {mat, std::make_shared<Buffer>(mat), shape.scalar, {is_bool ? Kind::boolean : Kind::plain}};
 }
 
 void bind_expr(nb::class_<Value>& expr) {
-    expr.def(
-        "__init__",
-        [](Value* self, Given<Expr> value) {
-            Call call("Expr");
-            Expr built = value.read(call);
-            new (self) Value{std::move(built), std::move(call.uses.reads)};
-        },
-        "value"_a, "An array, a number or a tuple of numbers as an expression, which has operators.");
+    const auto make = [](nb::pointer_and_handle<Value> self, Given<Expr> given, MaybeLayout layout) {
+        Call call("Expr", Tenure::lasting);
+        Term term = call.term(given.object);
+        term.traits.guessed_channels &= !layout.read(call);
+        const nb::object made = call.lazy(std::move(term));
+        new (self.p) Value(std::move(*instance<Value>(made)));
+        if (self.p->alive) *self.p->alive = self.h.ptr();
+    };
+    expr.def("__init__", make, "value"_a, nb::kw_only(), "layout"_a = nb::none(),
+             "An array, a number or a tuple of numbers as an expression, which has operators.\n\n"
+             "layout='HWC' says that the last axis holds channels, however many they are.");
     expr.def_prop_ro(
         "shape", [](const Value& self) { return Shape(self.expr).tuple(); },
         nb::sig("def shape(self, /) -> tuple[int, ...]"),
         "(height, width, channels), without the last if it is 1. A scalar has only that one.");
-    expr.def_prop_ro(
-        "dtype", [](const Value& self) { return dtype_of(self.expr.depth()); },
-        nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
+    expr.def_prop_ro("dtype", numpy_dtype, nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
     expr.def_prop_ro("ndim", [](const Value& self) { return Shape(self.expr).rank; });
     expr.def_prop_ro("channels", [](const Value& self) { return self.expr.channels(); });
-    expr.def("numpy", to_numpy, nb::sig("def numpy(self) -> NDArray[typing.Any]"),
-             "The pixels on the host: a view of a Mat that is there, and otherwise a new array. Blocks.");
-    expr.def("__array__", to_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
-             nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
-                     "NDArray[typing.Any]"));
-    expr.def("item", to_item, nb::sig("def item(self) -> typing.Any"),
-             "The number in a scalar or 1x1 image; with several channels, a tuple. Blocks.");
-    expr.def("__float__", [](const Value& self) { return number_of("float", self); });
-    expr.def("__int__", [](const Value& self) { return nb::int_(nb::float_(number_of("int", self))); });
-    expr.def("__bool__", [](const Value& self) { return number_of("bool", self) != 0; });
-    expr.def("__repr__", [](const Value& self) { return "Expr(" + describe_layout(self.expr) + ")"; });
+    expr.def_prop_rw(
+        "_guessed_channels", [](const Value& self) { return self.traits.guessed_channels; },
+        [](Value& self, bool guessed) { self.traits.guessed_channels = guessed; });
 }
 
 void bind_mat(nb::class_<Image, Value>& mat) {
@@ -152,41 +126,47 @@ void bind_mat(nb::class_<Image, Value>& mat) {
     mat.def_prop_ro(
         "memory", [](const Image& self) { return memory_names[static_cast<int>(self.mat.memory())]; },
         "'host', 'pinned' or 'device'.");
-    mat.def("__repr__", describe_mat);
-    mat.def(
-        "__reduce__",
-        [](nb::handle self) { return nb::module_::import_("pixfuse._pickle").attr("save_mat")(self); },
-        nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
 }
 
 }  // namespace
 
+nb::object numpy_dtype(const Value& value) {
+    return value.is_bool() ? support("BOOL").object : dtype_of(value.expr.depth());
+}
+
 void bind_images(nb::module_& module) {
     nb::class_<Value> expr(
         module, "Expr", nb::pooled(),
-        "The recipe for an image or a scalar. Its arrays are read each time it is computed.");
+        "An image or a scalar that is computed when it is needed, from the pixels that its\n"
+        "operands had when it was written.");
     nb::class_<Image, Value> mat(module, "Mat", nb::type_slots(buffer_slots()),
                                  "An image or a scalar in memory. eval(), empty() and asmat() make one.");
     bind_expr(expr);
     bind_mat(mat);
-    bind_operators(expr, mat);
+    bind_reading(expr);
+    bind_methods(expr);
+    bind_operators(module, expr, mat);
     bind_indexing(expr, mat);
     bind_export(expr, mat);
 
     module.def(
         "eval", evaluate, "values"_a, "out"_a = nb::none(), nb::kw_only(), "mask"_a = nb::none(),
         "stream"_a = nb::none(),
-        nb::sig("def eval(values: Operand | collections.abc.Sequence[Operand], out: Output | None = None, "
-                "*, mask: Operand | None = None, stream: Stream | None = None) -> typing.Any"),
         "Computes a value, or a sequence of them together, in as few passes over memory as it can.\n\n"
-        "Returns `out`, with a new Mat on the stream's device in place of each None. Where the uint8\n"
-        "or bool mask is 0, an output keeps its pixels and a new one gets 0.");
+        "Returns `out`, with a new Mat on the stream's device in place of each None. An output of another\n"
+        "dtype gets the value converted. Where the uint8 or bool mask is 0, an output keeps its pixels and\n"
+        "a new one gets 0.");
     module.def(
-        "asmat", as_mat, "array"_a,
-        "A Mat that shares the array's memory, or has a copy if its rows are not packed and in order.");
+        "asmat", as_mat, "array"_a, nb::kw_only(), "copy"_a.none() = false, "layout"_a = nb::none(),
+        nb::sig("def asmat(array: Operand, *, copy: bool | None = False, layout: typing.Literal['HWC'] | "
+                "None = None) -> Mat"),
+        "A Mat that shares the array's memory, which needs packed rows. An Expr is computed.\n\n"
+        "With copy=True it has a copy, and with copy=None it has one if it can't share.");
     module.def("empty", make_empty, "shape"_a, "dtype"_a, nb::kw_only(), "device"_a = nb::none(),
                "memory"_a = "device",
                "A Mat with uninitialised pixels, by default on the current stream's device.");
+    module.def("_unchanging", as_unchanging,
+               "An array that nobody will write, so expressions need not copy it.");
 }
 
 }  // namespace pixfuse::python

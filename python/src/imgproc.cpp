@@ -54,10 +54,11 @@ void bind_filters(nb::module_& m) {
 
 nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<bool> given_planar,
                           Given<LaneRef> stream) {
-    Call call("eval_batch");
-    const std::vector<Expr> values = given.read(call);
+    Call call("eval_batch", stream.object.is_none() ? Tenure::brief : Tenure::queued);
+    std::vector<Expr> values = given.read(call);
     const bool planar = given_planar.read(call);
     if (values.empty()) refuse_value(call.name, "there are no values");
+    if (planar) call.channels.check(call.name, false);
     const int slices = planar ? values[0].channels() : 1;
     const Type type(values[0].depth(), values[0].channels() / slices);
 
@@ -70,7 +71,9 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
     if (!out.is_none()) {
         nb::list shapes;
         for (const Expr& value : values) shapes.append(Shape(value).tuple());
-        target = call.output(support("stacked_rows")(out, shapes, planar)).mat;
+        const Image output = call.output(support("stacked_rows")(out, shapes, planar));
+        target = output.mat;
+        for (Expr& value : values) value = as_stored_in(output, {value});
         // An array that is written through a copy must keep its pixels beside narrow values.
         if (leaves_gaps_in(target.width())) add_once(call.uses.reads, call.uses.writes);
         if (target.channels() != type.channels)
@@ -78,6 +81,7 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
                                         " channel(s), not " + std::to_string(type.channels));
     }
     LaneRef lane = stream.read(call);
+    if (!lane && !out.is_none() && stays_on_host(call.uses)) lane = lane_for_host_work(values);
     if (!lane) lane = lane_for(call.uses);
     Submission::run(lane, call.uses, [&] {
         if (out.is_none()) {
@@ -89,7 +93,9 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
         }
         eval_batch(values, target, lane->stream);
     });
-    return out.is_none() ? nb::cast(Image(target, Submission::adopt(lane, target))) : nb::borrow(out);
+    if (!out.is_none()) return nb::borrow(out);
+    const Kind kind = call.has_only_bools() ? Kind::boolean : Kind::plain;
+    return nb::cast(Image(target, Submission::adopt(lane, target), false, {kind}));
 }
 
 }  // namespace
@@ -112,10 +118,10 @@ void bind_imgproc(nb::module_& module) {
            "From a decoder's luma, or without `chroma` its whole frame. It tells the matrix and the range.",
            "luma"_a, "matrix"_a, "range"_a, "to"_a = "bgr", "chroma"_a = nb::none());
     const auto linear = "interpolation"_a = "linear";
-    define(module, "resize", resize, "x at a size of (width, height), with cv2.resize's pixel positions.",
-           "x"_a, "size"_a, linear);
-    define(module, "resize_by", resize_by, "x, so many times as wide and as high.", "x"_a, "factor_x"_a,
-           "factor_y"_a, linear);
+    define(Family(module).keeping_bools(), "resize", resize,
+           "x at a size of (width, height), with cv2.resize's pixel positions.", "x"_a, "size"_a, linear);
+    define(Family(module).keeping_bools(), "resize_by", resize_by, "x, so many times as wide and as high.",
+           "x"_a, "factor_x"_a, "factor_y"_a, linear);
     bind_filters(module);
     module.def(
         "eval_batch", evaluate_batch, "values"_a, "out"_a = nb::none(), nb::kw_only(), "planar"_a = false,

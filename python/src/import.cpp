@@ -1,28 +1,30 @@
 #include "import.hpp"
 
+#include <pixfuse/arithmetic.hpp>
+
 #include <algorithm>
 
+#include "channel_guess.hpp"
 #include "foreign_array.hpp"
+#include "laziness.hpp"
 
 namespace pixfuse::python {
 namespace {
 
-using Kind = ForeignArray::Kind;
-
 std::optional<Depth> depth_of(const ForeignArray& array) {
-    const std::int64_t bytes = array.kind == Kind::complex ? array.item_bytes / 2 : array.item_bytes;
+    const std::int64_t bytes = array.element == Element::complex ? array.item_bytes / 2 : array.item_bytes;
     const auto among = [bytes](std::initializer_list<Depth> depths) -> std::optional<Depth> {
         for (const Depth depth : depths) {
             if (static_cast<std::int64_t>(size_of(depth)) == bytes) return depth;
         }
         return {};
     };
-    switch (array.kind) {
-        case Kind::signed_integer: return among({Depth::s8, Depth::s16, Depth::s32});
-        case Kind::unsigned_integer: return among({Depth::u8, Depth::u16});
-        case Kind::real:
-        case Kind::complex: return among({Depth::f16, Depth::f32, Depth::f64});
-        case Kind::boolean: return among({Depth::u8});
+    switch (array.element) {
+        case Element::signed_integer: return among({Depth::s8, Depth::s16, Depth::s32});
+        case Element::unsigned_integer: return among({Depth::u8, Depth::u16});
+        case Element::real:
+        case Element::complex: return among({Depth::f16, Depth::f32, Depth::f64});
+        case Element::boolean: return among({Depth::u8});
         default: return {};
     }
 }
@@ -30,7 +32,7 @@ std::optional<Depth> depth_of(const ForeignArray& array) {
 /// An array's axes as rows, columns and channels.
 struct Axes {
     Axes(std::string_view operation, const ForeignArray& array, Role role) {
-        const bool is_complex = array.kind == Kind::complex;
+        const bool is_complex = array.element == Element::complex;
         const int most = is_complex ? 2 : 3;
         if (array.rank > most) {
             refuse_value(operation, "an array of rank " + std::to_string(array.rank) +
@@ -50,7 +52,8 @@ struct Axes {
         }
         if (extents[2] < 1 || extents[2] > max_channels) {
             refuse_value(operation, "the last axis holds the channels, of which there may be 1 to " +
-                                        std::to_string(max_channels) + ", not " + std::to_string(extents[2]));
+                                        std::to_string(max_channels) + ", not " + std::to_string(extents[2]) +
+                                        ". If the layout has them first, move them last: permute(1, 2, 0).");
         }
         if (extents[0] > max_extent || extents[1] > max_extent)
             refuse_value(operation, "an axis may have at most " + std::to_string(max_extent) + " elements");
@@ -71,67 +74,99 @@ struct Axes {
     bool scalar = false;
 };
 
-Image view_of(ForeignArray& array, const Axes& axes, Depth depth) {
+Image view_of(ForeignArray& array, const Axes& axes, Depth depth, Tenure tenure) {
     const Size size{static_cast<int>(axes.extents[1]), static_cast<int>(axes.extents[0])};
     Mat mat = Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
                         axes.empty() || size.height == 1 ? 0 : axes.strides[0],
                         array.device.is_cuda() ? Memory::device : Memory::host, array.device);
-    if (array.device.is_cuda()) {
+    const bool stays_home = tenure == Tenure::brief && array.home &&
+                            array.ready_on->is(array.device, *array.home) &&
+                            array.ready_on->captured == nullptr;
+    if (array.device.is_cuda() && !stays_home) {
         std::optional<void*> home;
         if (array.home) home = reinterpret_cast<void*>(*array.home);  // NOLINT(performance-no-int-to-ptr)
         mat = detail::with_owner(mat, for_any_thread(array.owner), home);
+        if (array.ready_on && array.ready_on->captured == nullptr)
+            detail::note_write(mat, array.ready_on->stream);
     }
     auto buffer = std::make_shared<Buffer>(mat);
+    buffer->has_mat = false;
     buffer->owner = std::move(array.owner);
-    // A bool array must hold nothing but 0 and 1.
-    buffer->read_only = array.read_only || array.kind == Kind::boolean;
+    buffer->read_only = array.read_only;
     buffer->library = array.library;
-    if (array.ready_on && array.ready_on->captured == nullptr)
-        detail::note_write(mat, array.ready_on->stream);
+    buffer->producer = std::move(array.producer);
+    if (stays_home) buffer->only_stream = array.home;
     if (array.guest) buffer->keep_guest(array.guest);
-    return {mat, std::move(buffer), axes.scalar};
+    const bool is_guess =
+        axes.extents[2] > (axes.scalar ? 1 : max_evident_channels) && array.element != Element::complex;
+    return {std::move(mat),
+            std::move(buffer),
+            axes.scalar,
+            {array.element == Element::boolean ? Kind::boolean : Kind::plain, is_guess}};
 }
 
-}  // namespace
-
-Imported import_array(std::string_view operation, nb::handle object, Role role) {
-    if (const Image* image = instance<Image>(object)) return {.image = *image};
-    if (const Slot* slot = instance<Slot>(object))
-        return {.image = slot->image ? *slot->image : Image({}, std::make_shared<Buffer>(Mat()))};
-    if (instance<Value>(object) != nullptr) return {};
-    std::optional<ForeignArray> array = ForeignArray::of(operation, object);
-    if (!array) return {};
-    const bool is_real = array->kind != Kind::other && array->kind != Kind::complex;
-    const bool may_be_numbers =
-        role == Role::operand || (role == Role::column_or_numbers && array->extents[0] <= 4);
-    if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda())
-        return {.numbers = scalar_of(operation, support("numbers_in")(object))};
-
-    const std::optional<Depth> depth = depth_of(*array);
-    if (!depth) refuse_type(operation, text_of(support("explain_array_dtype")(object)));
-    if (role == Role::output && array->read_only) refuse_value(operation, "the output is read-only");
-    const Axes axes(operation, *array, role);
-    const bool usable = axes.is_pitched(array->data, static_cast<std::int64_t>(size_of(*depth))) &&
-                        !array->swapped && !(role == Role::output && array->kind == Kind::boolean);
-    if (usable || axes.empty()) return {.image = view_of(*array, axes, *depth)};
-
-    const nb::object pair = support("stage")(object, array->device.is_cuda());
+/// Through a packed copy, which the array's own library makes at each use.
+Image staged_view_of(std::string_view operation, nb::handle object, const ForeignArray& array, Role role,
+                     Depth depth) {
+    const nb::object pair = support("stage")(object, array.device.is_cuda());
     if (pair.is_none()) {
         refuse_value(operation, "the rows of this " + type_name_of(object) +
                                     " are not packed, and copying it needs CuPy; make it contiguous");
     }
     const nb::object staging = pair[1];
     ForeignArray packed = ForeignArray::of(operation, staging).value();
-    Image image = view_of(packed, Axes(operation, packed, role), *depth);
-    image.buffer()->original = pair[0];
-    image.buffer()->staging = staging;
-    image.buffer()->original_layout = {reinterpret_cast<std::uintptr_t>(array->data), axes.extents,
-                                       axes.strides, size_of(*depth)};
+    packed.element = array.element;
+    Image image = view_of(packed, Axes(operation, packed, role), depth, Tenure::queued);
+    const Axes axes(operation, array, role);
+    image.buffer->original = pair[0];
+    image.buffer->staging = staging;
+    image.buffer->original_layout = {reinterpret_cast<std::uintptr_t>(array.data), axes.extents, axes.strides,
+                                     size_of(depth)};
+    return image;
+}
+
+}  // namespace
+
+Imported import_array(std::string_view operation, nb::handle object, Role role, Tenure tenure) {
+    if (const Value* value = instance<Value>(object))
+        return value->buffer ? Imported{.image = *static_cast<const Image*>(value)} : Imported{};
+    if (const Slot* slot = instance<Slot>(object))
+        return {.image = slot->image ? *slot->image : Image({}, std::make_shared<Buffer>(Mat()))};
+    std::optional<ForeignArray> array = ForeignArray::of(operation, object);
+    if (!array) return {};
+    const bool is_real = array->element != Element::other && array->element != Element::complex;
+    const bool may_be_numbers = role == Role::operand || role == Role::argument ||
+                                (role == Role::column_or_numbers && array->extents[0] <= 4);
+    if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda()) {
+        if (role == Role::argument) return {.numbers = Scalar()};
+        const Scalar numbers = scalar_of(operation, support("numbers_in")(object));
+        return {.numbers = numbers,
+                .traits_of_numbers = {array->element == Element::real      ? Kind::plain
+                                      : array->element == Element::boolean ? Kind::boolean
+                                                                           : Kind::python_int,
+                                      numbers.channels() > 1}};
+    }
+
+    const std::optional<Depth> depth = depth_of(*array);
+    if (!depth) refuse_type(operation, text_of(support("explain_array_dtype")(object)));
+    if (role == Role::output && array->read_only) refuse_value(operation, "the output is read-only");
+    Tensor tensor;
+    if (array->is_tensor) {
+        tensor = Tensor(operation, object, is_float(*depth), role == Role::output);
+        if (tenure == Tenure::lasting || Recording::current() != nullptr) tensor.watch();
+    }
+    const Axes axes(operation, *array, role);
+    // cv2's functions write 255 for true, which the copy back makes 1.
+    const bool usable = axes.is_pitched(array->data, static_cast<std::int64_t>(size_of(*depth))) &&
+                        !array->swapped && !(role == Role::output && array->element == Element::boolean);
+    Image image = usable || axes.empty() ? view_of(*array, axes, *depth, tenure)
+                                         : staged_view_of(operation, object, *array, role, *depth);
+    image.buffer->tensor = std::move(tensor);
     return {.image = std::move(image)};
 }
 
 void check_apart(std::string_view operation, std::span<const Image> outputs) {
-    const auto is_staged = [](const Image& image) { return image.buffer()->original.is_valid(); };
+    const auto is_staged = [](const Image& image) { return image.buffer->is_staged(); };
     if (outputs.size() < 2 || std::ranges::none_of(outputs, is_staged)) return;
     nb::list layouts;
     for (const Image& image : outputs) {
@@ -139,13 +174,13 @@ void check_apart(std::string_view operation, std::span<const Image> outputs) {
         const auto element = static_cast<std::int64_t>(size_of(mat.depth()));
         const auto [address, extents, strides, element_bytes] =
             is_staged(image)
-                ? image.buffer()->original_layout
+                ? image.buffer->original_layout
                 : ArrayLayout{reinterpret_cast<std::uintptr_t>(detail::address_of(mat)),
                               {mat.height(), mat.width(), mat.channels()},
                               {static_cast<std::int64_t>(mat.step()), element * mat.channels(), element},
                               size_of(mat.depth())};
-        const auto tuple_of = [](const auto& axes) { return nb::make_tuple(axes[0], axes[1], axes[2]); };
-        layouts.append(nb::make_tuple(address, tuple_of(extents), tuple_of(strides), element_bytes));
+        const auto triple = [](const auto& axes) { return nb::make_tuple(axes[0], axes[1], axes[2]); };
+        layouts.append(nb::make_tuple(address, triple(extents), triple(strides), element_bytes));
     }
     if (support("any_overlap")(layouts).ptr() == Py_True) refuse_value(operation, "two outputs overlap");
 }
@@ -169,6 +204,27 @@ Scalar scalar_of(std::string_view operation, nb::handle numbers) {
                                     std::to_string(values.size()));
     }
     return Scalar(values);
+}
+
+Term numbers_of(std::string_view operation, nb::handle numbers) {
+    const Scalar values = scalar_of(operation, numbers);
+    if (PyBool_Check(numbers.ptr())) return {convert(values, Depth::u8), {Kind::boolean}};
+    if (!is_sequence(numbers)) {
+        // NumPy's float64 is a Python float too, but it keeps its precision.
+        return {values,
+                {PyLong_Check(numbers.ptr())         ? Kind::python_int
+                 : PyFloat_CheckExact(numbers.ptr()) ? Kind::python_float
+                                                     : Kind::plain}};
+    }
+    bool are_whole = true;
+    for (int c = 0; c < values.channels(); ++c) {
+        const nb::handle item = peek(numbers, c);
+        are_whole = are_whole && !PyFloat_Check(item.ptr()) &&
+                    (PyLong_Check(item.ptr()) || support("is_integer")(item).ptr() == Py_True);
+    }
+    // A short tuple is a colour.
+    const bool is_row = values.channels() > (PyList_Check(numbers.ptr()) ? 1 : max_evident_channels);
+    return {values, {are_whole ? Kind::python_int : Kind::python_float, is_row}};
 }
 
 }  // namespace pixfuse::python

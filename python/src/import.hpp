@@ -10,6 +10,7 @@ namespace pixfuse::python {
 /// What an array is taken for. That decides the meaning of one axis, and of none.
 enum class Role : std::uint8_t {
     operand,            ///< They are a scalar's channels. On the host, its numbers are read at once.
+    argument,           ///< Likewise, but the caller reads the numbers.
     stored,             ///< They are a scalar's channels.
     output,             ///< Likewise, and the array must be writable.
     table,              ///< One axis is a row.
@@ -17,18 +18,29 @@ enum class Role : std::uint8_t {
     column_or_numbers,  ///< Likewise, but up to 4 on the host are numbers.
 };
 
+/// How long an array is needed.
+enum class Tenure : std::uint8_t {
+    brief,   ///< For one call, on the stream that the thread and the operands choose.
+    queued,  ///< For one call on any stream.
+    lasting  ///< For an expression or a Mat.
+};
+
 /// A Mat, a view of another library's array, or its numbers; nothing if the object is none of these.
 struct Imported {
     std::optional<Image> image;
     std::optional<Scalar> numbers;
+    Traits traits_of_numbers;
 };
 
-Imported import_array(std::string_view operation, nb::handle object, Role role);
+Imported import_array(std::string_view operation, nb::handle object, Role role,
+                      Tenure tenure = Tenure::queued);
 
 /// Refuses outputs that overlap where the library can't see it: it gets copies of some arrays.
 void check_apart(std::string_view operation, std::span<const Image> outputs);
 
 /// One number, or a sequence with one for each channel.
 Scalar scalar_of(std::string_view operation, nb::handle numbers);
+/// Likewise, as an operand.
+Term numbers_of(std::string_view operation, nb::handle numbers);
 
 }  // namespace pixfuse::python

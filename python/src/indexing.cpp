@@ -70,38 +70,44 @@ Expr pick_channels(const Expr& x, const Span& channels) {
 }
 
 Returned<Result<Expr>> get_item(nb::pointer_and_handle<Value> self, nb::handle key) {
-    const Expr& whole = self.p->expr;
+    const Expr layout = self.p->expr;
     const nb::tuple items = PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-    const auto indices = indices_of(whole, items);
-    const Span rows(indices[0], whole.size().height);
-    const Span columns(indices[1], whole.size().width);
-    const Span channels(indices[2], whole.channels());
+    const auto indices = indices_of(layout, items);
+    const Span rows(indices[0], layout.size().height);
+    const Span columns(indices[1], layout.size().width);
+    const Span channels(indices[2], layout.channels());
     if (rows.single != columns.single)
         refuse_index("an image keeps both its axes, so write one row or column as a slice: i:i + 1");
     if (std::abs(rows.step) != 1 || std::abs(columns.step) != 1)
         refuse_index("rows and columns are sliced with a step of 1 or -1");
 
     const Rect rect{columns.lowest(), rows.lowest(), columns.count, rows.count};
-    const bool scalar = rows.single || whole.is_scalar();
+    const bool scalar = rows.single || layout.is_scalar();
     const Image* image = instance<Image>(self.h);
     if (image != nullptr && rows.step == 1 && columns.step == 1 && channels.step == 1 &&
-        channels.count == whole.channels())
-        return nb::cast(Image(image->mat.view(rect), image->buffer(), scalar));
+        channels.count == layout.channels())
+        return nb::cast(Image(image->mat.view(rect), image->buffer, scalar, image->traits));
 
+    Call call("index", Tenure::lasting);
+    const Expr whole = call.operand(self.h);
     Expr part = whole.is_scalar() ? whole : crop(whole, rect);
     if (rows.step < 0 || columns.step < 0)
         part = flip(part, rows.step > 0 ? Flip::horizontal : columns.step > 0 ? Flip::vertical : Flip::both);
     if (rows.single) part = as_scalar(part);
-    return nb::cast(Value{pick_channels(part, channels), self.p->sources});
+    return call.lazy(call.result(pick_channels(part, channels), self.p->traits.kind));
 }
 
 void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> given) {
     const nb::object part = get_item({self.p, self.h}, key).object;
     const Image* view = instance<Image>(part);
     if (view == nullptr) refuse_index("only a rectangle with all its channels, in order, can be assigned to");
-    Call call("assign");
-    const Expr value = given.read(call);
-    call.evaluate(value.is_scalar() ? fill(view->mat.size(), view->mat.type(), value) : value, part);
+    Call call("assign", Tenure::brief);
+    const Term value = call.term(given.object);
+    if (!value.expr.is_scalar()) {
+        call.evaluate(value, part, {}, {}, given.object);
+    } else {
+        call.evaluate({fill(view->mat.size(), view->mat.type(), as_stored_in(*view, value))}, part);
+    }
 }
 
 // Without it, Python would iterate by __getitem__, and find an image empty.

@@ -13,8 +13,10 @@ Library inspect(nb::handle type) {
             PyCapsule_GetPointer(capsule.ptr(), dlpack::ExchangeApi::capsule_name));
         if (api->version.major == 1) library.exchange = api;
     }
-    if (nb::object getter = support("stream_getter")(type); !getter.is_none())
-        library.stream_getter = getter.release();
+    const nb::object name = support("library_of")(type);
+    if (name.is_none()) return library;
+    library.name = text_of(name) == "torch" ? Library::Name::torch : Library::Name::cupy;
+    library.stream_getter = support("stream_getter")(name).release();
     return library;
 }
 
@@ -28,7 +30,11 @@ const Library& Library::of(nb::handle array) {
 }
 
 StreamHandle Library::current_stream(Device device) const {
-    if (exchange == nullptr) return from_protocol(nb::cast<StreamHandle>(stream_getter(device.index())));
+    if (exchange == nullptr) {
+        const nb::object stream = stream_getter(device.index());
+        return from_protocol(nb::cast<StreamHandle>(name == Name::cupy ? attribute<"ptr">(stream)
+                                                                       : attribute<"cuda_stream">(stream)));
+    }
     void* stream = nullptr;
     if (exchange->current_stream(dlpack::cuda, device.index(), &stream) != 0) throw nb::python_error();
     return from_protocol(reinterpret_cast<StreamHandle>(stream));

@@ -7,14 +7,17 @@ namespace pixfuse::python {
 
 /// What is known about one type of array.
 struct Library {
+    enum class Name : std::uint8_t { other, torch, cupy };
+
     static const Library& of(nb::handle array);
 
-    bool has_current_stream() const { return exchange != nullptr || stream_getter.is_valid(); }
+    bool has_current_stream() const { return exchange != nullptr || name != Name::other; }
     /// The stream on which this thread's calls of the library run.
     StreamHandle current_stream(Device device) const;
 
+    Name name = Name::other;
     const dlpack::ExchangeApi* exchange = nullptr;
-    nb::handle stream_getter;
+    nb::handle stream_getter;  ///< Gives its current stream on the GPU of that index.
 };
 
 }  // namespace pixfuse::python

@@ -84,6 +84,7 @@ NB_MODULE(_core, module) {
     bind_catalogue(module);
     bind_imgproc(module);
     bind_fusion(module);
+    bind_pipeline(module);
     bind_system(module);
     bind_opencv(module);
 }

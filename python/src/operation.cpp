@@ -2,11 +2,12 @@
 
 namespace pixfuse::python {
 
-nb::object Result<std::vector<Expr>>::give(Call& call, const std::vector<Expr>& values, nb::handle out) {
-    if (!out.is_none()) return call.evaluate_all(values, out);
-    nb::list parts;
-    for (const Expr& value : values) parts.append(call.lazy(value));
-    return nb::tuple(parts);
+nb::object Result<std::vector<Expr>>::give(Call& call, const std::vector<Expr>& values, nb::handle out,
+                                           Kind kind) {
+    std::vector<Term> terms;
+    terms.reserve(values.size());
+    for (const Expr& value : values) terms.push_back(call.result(value, kind));
+    return out.is_none() ? call.lazy_all(terms) : call.evaluate_all(terms, out);
 }
 
 nb::object delegate(const NotAnOperand& refusal, const char* name,

@@ -14,26 +14,38 @@ struct Result;
 template <>
 struct Result<Expr> {
     static constexpr auto name = nb::detail::const_name("Expr");
-    static nb::object give(Call& call, Expr value, nb::handle out) {
-        return out.is_none() ? std::move(call).lazy(std::move(value)) : call.evaluate(value, out);
+    static nb::object give(Call& call, Expr value, nb::handle out, Kind kind = Kind::plain) {
+        Term term = call.result(std::move(value), kind);
+        return out.is_none() ? call.lazy(std::move(term)) : call.evaluate(term, out);
     }
+};
+
+template <>
+struct Result<Term> : Result<Expr> {
+    static nb::object give(Call& call, Term value, nb::handle out, Kind /*kind*/) {
+        return Result<Expr>::give(call, std::move(value.expr), out, value.traits.kind);
+    }
+};
+
+struct AnyMat {
+    static constexpr auto name = nb::detail::const_name("Mat");
 };
 
 template <>
 struct Result<std::vector<Expr>> {
     static constexpr auto name = nb::detail::const_name("tuple[Expr, ...]");
-    static nb::object give(Call& call, const std::vector<Expr>& values, nb::handle out);
+    static nb::object give(Call& call, const std::vector<Expr>& values, nb::handle out, Kind kind);
 };
 
 /// A struct of expressions as the named tuple of that name in pixfuse._support.
-#define PIXFUSE_NAMED_RESULT(Struct, ...)                                                        \
-    template <>                                                                                  \
-    struct Result<Struct> {                                                                      \
-        static constexpr auto name = nb::detail::const_name(#Struct);                            \
-        static nb::object give(Call& call, const Struct& parts, nb::handle out) {                \
-            const auto& [__VA_ARGS__] = parts;                                                   \
-            return support(#Struct)(*Result<std::vector<Expr>>::give(call, {__VA_ARGS__}, out)); \
-        }                                                                                        \
+#define PIXFUSE_NAMED_RESULT(Struct, ...)                                                              \
+    template <>                                                                                        \
+    struct Result<Struct> {                                                                            \
+        static constexpr auto name = nb::detail::const_name(#Struct);                                  \
+        static nb::object give(Call& call, const Struct& parts, nb::handle out, Kind kind) {           \
+            const auto& [__VA_ARGS__] = parts;                                                         \
+            return support(#Struct)(*Result<std::vector<Expr>>::give(call, {__VA_ARGS__}, out, kind)); \
+        }                                                                                              \
     }
 
 PIXFUSE_NAMED_RESULT(Cartesian, x, y);
@@ -51,9 +63,9 @@ struct OneOr {
 template <class Pair>
 struct Result<OneOr<Pair>> {
     static constexpr auto name = nb::detail::const_name("typing.Any");
-    static nb::object give(Call& call, const OneOr<Pair>& value, nb::handle out) {
-        return value.one.defined() ? Result<Expr>::give(call, value.one, out)
-                                   : Result<Pair>::give(call, value.pair, out);
+    static nb::object give(Call& call, const OneOr<Pair>& value, nb::handle out, Kind kind) {
+        return value.one.defined() ? Result<Expr>::give(call, value.one, out, kind)
+                                   : Result<Pair>::give(call, value.pair, out, kind);
     }
 };
 
@@ -61,21 +73,46 @@ struct Result<OneOr<Pair>> {
 nb::object delegate(const NotAnOperand& refusal, const char* name,
                     std::initializer_list<nb::handle> arguments, nb::handle out);
 
+/// Where an operation is defined, and what Python must know of it besides its signature.
+struct Family {
+    Family(nb::module_& where) : module(where) {}
+
+    /// Of operations on each element by itself, or on all together. They need not know what the axes mean.
+    Family in_any_layout() const {
+        Family family = *this;
+        family.treats_axes_alike = true;
+        return family;
+    }
+    /// Of operations whose result holds only values of their operands, so that bools give bools.
+    Family keeping_bools() const {
+        Family family = *this;
+        family.keeps_bools = true;
+        return family;
+    }
+
+    nb::module_& module;
+    bool treats_axes_alike = false;
+    bool keeps_bools = false;
+};
+
 template <class R, class... Parameters, class... Names>
-void define(nb::module_& module, const char* name, R (*function)(Parameters...), const char* doc,
+void define(Family family, const char* name, R (*function)(Parameters...), const char* doc,
             const Names&... names) {
-    const auto run = [name, function](Given<std::decay_t<Parameters>>... given,
-                                      Given<Output> out) -> Returned<Result<R>> {
-        Call call(name);
+    const auto run = [name, function, treats_axes_alike = family.treats_axes_alike,
+                      keeps_bools = family.keeps_bools](Given<std::decay_t<Parameters>>... given,
+                                                        Given<Output> out) -> Returned<Result<R>> {
+        Call call(name, Call::tenure_for(out.object));
         try {
             // Braces, so that arguments are read and refused from left to right.
             const std::tuple<std::decay_t<Parameters>...> arguments{given.read(call)...};
-            return Result<R>::give(call, std::apply(function, arguments), out.object);
+            call.channels.check(name, treats_axes_alike);
+            return Result<R>::give(call, std::apply(function, arguments), out.object,
+                                   keeps_bools && call.has_only_bools() ? Kind::boolean : Kind::plain);
         } catch (const NotAnOperand& refusal) {
             return delegate(refusal, name, {given.object...}, out.object);
         }
     };
-    module.def(name, run, names..., nb::kw_only(), nb::arg("out") = nb::none(), doc);
+    family.module.def(name, run, names..., nb::kw_only(), nb::arg("out") = nb::none(), doc);
 }
 
 }  // namespace pixfuse::python

@@ -1,27 +1,46 @@
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+
 #include "bindings.hpp"
+#include "kinds.hpp"
 #include "operation.hpp"
 
 namespace pixfuse::python {
 namespace {
 
-using E = const Expr&;
-using Binary = Expr (*)(E, E);
 using Lazy = Returned<Result<Expr>>;
 
-struct SameMat {
-    static constexpr auto name = nb::detail::const_name("Mat");
-};
+Term applied(Call& call, const Operator& op, nb::handle left, nb::handle right, bool in_place) {
+    const Term a = call.term(left);
+    const Term b = call.term(right);
+    call.channels.check(call.name, op.treats_axes_alike);
+    Term result = op.apply(a, b, in_place ? std::optional(a.expr.depth()) : std::nullopt);
+    return call.result(std::move(result.expr), result.traits.kind);
+}
 
-void define_binary(nb::class_<Value>& expr, const std::string& method, const char* name, Binary function,
-                   bool reflected = false) {
+nb::object operate(const Operator& op, nb::handle left, nb::handle right) {
+    Call call(op.operation, Tenure::lasting);
+    return call.lazy(applied(call, op, left, right, false));
+}
+
+nb::object update(const Operator& op, nb::handle target, nb::handle operand) {
+    Call call(op.operation, Tenure::brief);
+    return call.evaluate(applied(call, op, target, operand, true), target);
+}
+
+const Operator& operator_named(std::string_view symbol) {
+    const auto found = std::ranges::find(operators(), symbol, &Operator::symbol);
+    if (found == operators().end()) refuse_value("operate", "there is no operator " + std::string(symbol));
+    return *found;
+}
+
+void define_binary(nb::class_<Value>& expr, const std::string& method, const Operator& op, bool reflected) {
     expr.def(
         method.c_str(),
-        [=](const Value& self, Given<Expr> other) -> Lazy {
-            Call call(name);
+        [&op, reflected](nb::pointer_and_handle<Value> self, Given<Expr> other) -> Lazy {
             try {
-                const Expr mine = call.operand(self);
-                const Expr theirs = other.read(call);
-                return std::move(call).lazy(reflected ? function(theirs, mine) : function(mine, theirs));
+                return reflected ? operate(op, other.object, self.h) : operate(op, self.h, other.object);
             } catch (const NotAnOperand&) {
                 return nb::borrow(nb::not_implemented());
             }
@@ -29,52 +48,50 @@ void define_binary(nb::class_<Value>& expr, const std::string& method, const cha
         nb::is_operator());
 }
 
-void define_in_place(nb::class_<Image, Value>& mat, const std::string& method, const char* name,
-                     Binary function) {
-    mat.def(method.c_str(), [=](nb::pointer_and_handle<Image> self, Given<Expr> other) -> Returned<SameMat> {
-        Call call(name);
-        const Expr mine = call.operand(*self.p);
-        return call.evaluate(function(mine, other.read(call)), self.h);
+void define_unary(nb::class_<Value>& expr, const char* method, const char* name,
+                  Term (*function)(const Term&)) {
+    expr.def(method, [=](nb::pointer_and_handle<Value> self) -> Lazy {
+        Call call(name, Tenure::lasting);
+        Term result = function(call.term(self.h));
+        return call.lazy(call.result(std::move(result.expr), result.traits.kind));
     });
 }
 
-void define_unary(nb::class_<Value>& expr, const char* method, Expr (*function)(E)) {
-    expr.def(method, [=](const Value& self) { return Value{function(self.expr), self.sources}; });
+/// The sign of a Python number leaves it one.
+Traits after_sign_change(const Term& x) {
+    return {x.is_bool() ? Kind::plain : x.traits.kind};
 }
 
 }  // namespace
 
-void bind_operators(nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
-    const auto arithmetic = [&](const std::string& symbol, const char* name, Binary function) {
-        define_binary(expr, "__" + symbol + "__", name, function);
-        define_binary(expr, "__r" + symbol + "__", name, function, true);
-        define_in_place(mat, "__i" + symbol + "__", name, function);
-    };
-    arithmetic("add", "add", operator+);
-    arithmetic("sub", "subtract", operator-);
-    arithmetic("mul", "multiply", operator*);
-    arithmetic("truediv", "divide", operator/);
-    arithmetic("and", "bitwise_and", operator&);
-    arithmetic("or", "bitwise_or", operator|);
-    arithmetic("xor", "bitwise_xor", operator^);
-    arithmetic("lshift", "shift_left", operator<<);
-    arithmetic("rshift", "shift_right", operator>>);
-    arithmetic("pow", "pow", [](E a, E b) { return pow(a, b); });
-    arithmetic("matmul", "gemm", [](E a, E b) { return gemm(a, b); });
-
-    define_binary(expr, "__eq__", "compare", operator==);
-    define_binary(expr, "__ne__", "compare", operator!=);
-    define_binary(expr, "__lt__", "compare", operator<);
-    define_binary(expr, "__le__", "compare", operator<=);
-    define_binary(expr, "__gt__", "compare", operator>);
-    define_binary(expr, "__ge__", "compare", operator>=);
-
-    define_unary(expr, "__neg__", operator-);
-    define_unary(expr, "__invert__", operator~);
-    define_unary(expr, "__abs__", [](E x) { return abs(x); });
-
+void bind_operators(nb::module_& module, nb::class_<Value>& expr, nb::class_<Image, Value>& mat) {
+    for (const Operator& op : operators()) {
+        const std::string symbol = op.symbol;
+        define_binary(expr, "__" + symbol + "__", op, false);
+        if (op.is_comparison) continue;
+        define_binary(expr, "__r" + symbol + "__", op, true);
+        mat.def(("__i" + symbol + "__").c_str(),
+                [&op](nb::pointer_and_handle<Image> self, Given<Expr> other) -> Returned<AnyMat> {
+                    return update(op, self.h, other.object);
+                });
+    }
+    define_unary(expr, "__neg__", "negate", [](const Term& x) {
+        return Term{-x.expr, after_sign_change(x)};
+    });
+    define_unary(expr, "__pos__", "Expr", [](const Term& x) { return x; });
+    define_unary(expr, "__abs__", "abs", [](const Term& x) {
+        return Term{abs(x.expr), after_sign_change(x)};
+    });
+    define_unary(expr, "__invert__", "bitwise_not", logical_not);
     expr.attr("__hash__") = nb::none();
-    expr.attr("__array_priority__") = 1000.0;  // NumPy and CuPy then leave `array + expr` to us.
+
+    // For the operators of other libraries' arrays, and for Dask.
+    module.def("_operate", [](std::string_view symbol, nb::handle left, nb::handle right) -> Lazy {
+        return operate(operator_named(symbol), left, right);
+    });
+    module.def("_update", [](std::string_view symbol, nb::handle target, nb::handle operand) {
+        return update(operator_named(symbol), target, operand);
+    });
 }
 
 }  // namespace pixfuse::python

@@ -10,10 +10,15 @@ std::string repr_of(nb::handle object) {
     return nb::repr(object).c_str();
 }
 
-std::vector<int> read_integers(Call& call, nb::handle object, std::size_t least, std::size_t most,
+bool is_array(nb::handle object) {
+    return !is_sequence(object) && nb::hasattr(object, "tolist");
+}
+
+std::vector<int> read_integers(Call& call, nb::handle given, std::size_t least, std::size_t most,
                                const char* expected) {
+    const nb::object object = is_array(given) ? support("numbers_in")(given) : nb::borrow(given);
     if (!is_sequence(object) || nb::len(object) < least || nb::len(object) > most)
-        refuse_type(call.name, std::string("expected ") + expected + ", not " + repr_of(object));
+        refuse_type(call.name, std::string("expected ") + expected + ", not " + repr_of(given));
     std::vector<int> numbers;
     for (const nb::handle item : object) numbers.push_back(Parameter<int>::read(call, item));
     return numbers;
@@ -23,6 +28,10 @@ std::vector<int> read_integers(Call& call, nb::handle object, std::size_t least,
 
 Expr Parameter<Expr>::read(Call& call, nb::handle object) {
     return call.operand(object);
+}
+
+Term Parameter<Term>::read(Call& call, nb::handle object) {
+    return call.term(object);
 }
 
 Table Parameter<Table>::read(Call& call, nb::handle object) {
@@ -91,7 +100,9 @@ Rect Parameter<Rect>::read(Call& call, nb::handle object) {
 }
 
 Margins Parameter<Margins>::read(Call& call, nb::handle object) {
-    const auto numbers = PyIndex_Check(object.ptr()) != 0
+    const bool is_one =
+        PyIndex_Check(object.ptr()) != 0 && (!is_array(object) || nb::cast<int>(object.attr("ndim")) == 0);
+    const auto numbers = is_one
                              ? std::vector(4, Parameter<int>::read(call, object))
                              : read_integers(call, object, 4, 4, "an integer or (top, bottom, left, right)");
     return {numbers[0], numbers[1], numbers[2], numbers[3]};

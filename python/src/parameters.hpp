@@ -49,6 +49,9 @@ struct ImageShape {
     bool scalar = false;
 };
 
+/// What an array's axes are.
+enum class AxisOrder : std::uint8_t { height_width_channels };
+
 /// Any object, which the function looks at itself.
 struct Output {};
 
@@ -66,19 +69,20 @@ struct Parameter<std::optional<T>> {
     }
 
 PIXFUSE_PARAMETER(Expr, "Operand");
+PIXFUSE_PARAMETER(Term, "Operand");
 PIXFUSE_PARAMETER(std::vector<Expr>, "collections.abc.Sequence[Operand]");
 PIXFUSE_PARAMETER(Table, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
 PIXFUSE_PARAMETER(Weights, "collections.abc.Sequence[float] | Operand");
 PIXFUSE_PARAMETER(bool, "bool");
-PIXFUSE_PARAMETER(int, "int");
+PIXFUSE_PARAMETER(int, "typing.SupportsIndex");
 PIXFUSE_PARAMETER(double, "float");
 PIXFUSE_PARAMETER(Depth, "DType");
 PIXFUSE_PARAMETER(Device, "str");
 PIXFUSE_PARAMETER(LaneRef, "Stream");
-PIXFUSE_PARAMETER(ImageShape, "collections.abc.Sequence[int]");
-PIXFUSE_PARAMETER(Size, "tuple[int, int]");
-PIXFUSE_PARAMETER(Rect, "tuple[int, int, int, int]");
-PIXFUSE_PARAMETER(Margins, "int | tuple[int, int, int, int]");
+PIXFUSE_PARAMETER(ImageShape, "Integers");
+PIXFUSE_PARAMETER(Size, "Integers");
+PIXFUSE_PARAMETER(Rect, "Integers");
+PIXFUSE_PARAMETER(Margins, "int | Integers");
 
 template <>
 struct Parameter<Output> {
@@ -99,8 +103,8 @@ int read_choice(const Call& call, nb::handle object, std::string_view choices);
     }
 
 PIXFUSE_CHOICES(Angle, "'radians', 'degrees'");
+PIXFUSE_CHOICES(AxisOrder, "'HWC'");
 PIXFUSE_CHOICES(Border, "'constant', 'replicate', 'reflect', 'wrap', 'reflect_101'");
-PIXFUSE_CHOICES(Color, "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb', 'hsv_full'");
 PIXFUSE_CHOICES(Comparison, "'equal', 'greater', 'greater_equal', 'less', 'less_equal', 'not_equal'");
 PIXFUSE_CHOICES(ConvolutionExtent, "'valid', 'same', 'full'");
 PIXFUSE_CHOICES(ConvolutionMethod, "'automatic', 'direct', 'fft'");
@@ -112,6 +116,16 @@ PIXFUSE_CHOICES(Reduction, "'sum', 'mean', 'min', 'max', 'sqr_sum'");
 PIXFUSE_CHOICES(Threshold, "'binary', 'binary_inverse', 'truncate', 'to_zero', 'to_zero_inverse'");
 PIXFUSE_CHOICES(VideoMatrix, "'bt601', 'bt709', 'bt2020'");
 PIXFUSE_CHOICES(VideoRange, "'limited', 'full'");
+
+#define PIXFUSE_COLORS "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb', 'hsv_full', 'gray'"
+template <>
+struct Parameter<Color> {
+    static constexpr auto name = nb::detail::const_name("typing.Literal[" PIXFUSE_COLORS "]");
+    static Color read(Call& call, nb::handle object) {
+        const int index = read_choice(call, object, PIXFUSE_COLORS);
+        return index > static_cast<int>(Color::hsv_full) ? Color::grey : static_cast<Color>(index);
+    }
+};
 
 }  // namespace pixfuse::python
 

@@ -1,5 +1,11 @@
 #include "submission.hpp"
 
+#include <pixfuse/detail/placement.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "laziness.hpp"
 #include "library.hpp"
 
 namespace pixfuse::python {
@@ -7,6 +13,19 @@ namespace {
 
 bool blocks(const Lane& lane) {
     return lane.blocking && lane.fused_scopes == 0;
+}
+
+Device known_default_device() {
+    // The first call starts CUDA.
+    static std::optional<Device> device;
+    if (!device) device = without_gil(default_device);
+    return *device;
+}
+
+bool is_device_named() {
+    static const char* const name = std::getenv("PIXFUSE_DEVICE");  // NOLINT(concurrency-mt-unsafe)
+    static const bool is_named = name != nullptr && *name != '\0';
+    return is_named;
 }
 
 }  // namespace
@@ -18,35 +37,67 @@ LaneRef lane_for(const Uses& uses) {
             if (buffer->on_gpu()) return default_lane(buffer->pixels.device());
         }
     }
-    // The first call starts CUDA.
-    static std::optional<Device> device;
-    if (!device) device = without_gil(default_device);
-    return default_lane(*device);
+    return default_lane(known_default_device());
+}
+
+bool stays_on_host(const Uses& uses) {
+    const auto is_on_host = [](const BufferRef& buffer) { return buffer->pixels.memory() == Memory::host; };
+    return std::ranges::all_of(uses.reads, is_on_host) && std::ranges::all_of(uses.writes, is_on_host) &&
+           !entered_lane();
+}
+
+bool is_gpu_named() {
+    return is_device_named() && known_default_device().is_cuda();
+}
+
+LaneRef lane_for_host_work(std::span<const Expr> values) {
+    static bool has_no_gpu = false;
+    if (is_device_named() || has_no_gpu) return default_lane(known_default_device());
+    if (!detail::is_worth_transfers(values)) return default_lane(Device::cpu());
+    has_no_gpu = !known_default_device().is_cuda();
+    return default_lane(known_default_device());
 }
 
 Submission::Submission(const LaneRef& lane, const Uses& uses)
     : lane_(lane), uses_(uses), is_captured_(lane->captured != nullptr), must_block_(blocks(*lane)) {
+    Recording::check_not_tracing();
+    for (const Buffers* buffers : {&uses.reads, &uses.writes}) {
+        for (const BufferRef& buffer : *buffers) buffer->check_real();
+    }
+    for (const BufferRef& buffer : uses.writes)
+        is_captured_ ? protect_recorded_readers(buffer, uses.spared) : protect_readers(buffer, uses.spared);
     if (is_captured_) return;
     for (const BufferRef& buffer : uses.reads) {
-        if (buffer->original.is_valid()) support("copy")(buffer->staging, buffer->original);
+        if (buffer->is_staged()) support("copy")(buffer->staging, buffer->original);
+        ++buffer->reads;
         look_at(*buffer);
     }
-    for (const BufferRef& buffer : uses.writes) {
-        look_at(*buffer);
-        // Its owner has named no stream that could wait for the result.
-        must_block_ |= buffer->owner && buffer->on_gpu() && buffer->library == nullptr && !buffer->has_guests;
-    }
+    for (const BufferRef& buffer : uses.writes) look_at(*buffer);
 }
 
-void Submission::look_at(const Buffer& buffer) {
-    must_block_ |= buffer.visible_to_host;
-    if (!buffer.on_gpu()) return;
-    must_flush_ |= lane_->fused_scopes > 0 && (buffer.owner || buffer.has_guests);
-    if (buffer.library == nullptr) return;
+void Submission::look_at(Buffer& buffer) {
+    // The host may touch it as soon as the call returns.
+    if (!buffer.on_gpu()) {
+        must_block_ |= buffer.loans > 0 && !buffer.is_stream_ordered;
+        return;
+    }
+    must_flush_ |= lane_->fused_scopes > 0 && (buffer.owner || buffer.has_guests || buffer.loans > 0);
     const Device device = buffer.pixels.device();
-    const StreamHandle current = buffer.library->current_stream(device);
-    if (!lane_->is(device, current))
-        ordering_.add_guest(guests_.emplace_back(borrow_lane(current, device))->stream);
+    if (buffer.library == nullptr) {
+        // Its owner has named no stream that could wait for this work.
+        must_block_ |= buffer.owner && !buffer.has_guests;
+        if (buffer.has_mat && buffer.producer.is_valid()) {
+            const LaneRef ready = lane_->device() == device ? lane_ : current_lane(device);
+            support("order_with")(buffer.producer, to_protocol(ready->handle));
+            detail::note_write(buffer.pixels, ready->stream);
+        }
+        return;
+    }
+    const StreamHandle current =
+        buffer.only_stream ? *buffer.only_stream : buffer.library->current_stream(device);
+    if (lane_->is(device, current)) return;
+    ordering_.add_guest(guests_.emplace_back(borrow_lane(current, device))->stream);
+    must_block_ |= buffer.only_stream.has_value();  // Nothing holds it beyond the call.
 }
 
 void Submission::order() {
@@ -69,13 +120,16 @@ void Submission::finish() const {
 }
 
 void Submission::copy_back() const {
+    for (const BufferRef& buffer : uses_.writes) {
+        if (buffer->tensor) buffer->tensor.count_write();
+    }
     if (is_captured_) {
         add_once(lane_->captured->reads, uses_.reads);
         add_once(lane_->captured->writes, uses_.writes);
         return;
     }
     for (const BufferRef& buffer : uses_.writes) {
-        if (buffer->original.is_valid()) support("copy")(buffer->original, buffer->staging);
+        if (buffer->is_staged()) support("copy")(buffer->original, buffer->staging);
     }
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <pixfuse/expr.hpp>
+
+#include <span>
+
 #include "buffer.hpp"
 
 namespace pixfuse::python {
@@ -7,6 +11,13 @@ namespace pixfuse::python {
 /// The entered stream; or else the default stream of the first GPU that holds any of the memory, or of the
 /// default device.
 LaneRef lane_for(const Uses& uses);
+
+/// Whether all the memory is the host's, and no stream has been entered.
+bool stays_on_host(const Uses& uses);
+/// Whether PIXFUSE_DEVICE names a GPU.
+bool is_gpu_named();
+/// For work from host memory to host memory: the device that PIXFUSE_DEVICE names, or else the quicker.
+LaneRef lane_for_host_work(std::span<const Expr> values);
 
 /// One piece of work: it finds out which streams of other libraries use its memory, has the library order it
 /// with every use, and copies the arrays that are no Mat as they lie.
@@ -35,7 +46,7 @@ public:
     void copy_back() const;
 
 private:
-    void look_at(const Buffer& buffer);
+    void look_at(Buffer& buffer);
     void order();
     void finish() const;
 

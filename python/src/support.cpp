@@ -24,6 +24,41 @@ nb::object dtype_of(Depth depth) {
     return support("DTYPES").object[static_cast<int>(depth)];
 }
 
+bool is_bool_dtype(nb::handle dtype) {
+    static const nb::handle known = nb::dict().release();
+    if (const PyObject* answer = PyDict_GetItem(known.ptr(), dtype.ptr())) return answer == Py_True;
+    const nb::object answer = support("is_bool")(dtype);
+    if (PyDict_SetItem(known.ptr(), dtype.ptr(), answer.ptr()) != 0) PyErr_Clear();  // Unhashable.
+    return answer.ptr() == Py_True;
+}
+
+nb::handle peek(nb::handle sequence, std::size_t index) {
+    const auto position = static_cast<Py_ssize_t>(index);
+    PyObject* item = PyTuple_Check(sequence.ptr()) ? PyTuple_GetItem(sequence.ptr(), position)
+                                                   : PyList_GetItem(sequence.ptr(), position);
+    if (item == nullptr) throw nb::python_error();
+    return item;
+}
+
+std::vector<nb::object> items_of(nb::handle iterable) {
+    std::vector<nb::object> items;
+    if (is_sequence(iterable)) {
+        items.resize(nb::len(iterable));
+        for (std::size_t index = 0; index < items.size(); ++index)
+            items[index] = nb::borrow(peek(iterable, index));
+    } else {
+        for (const nb::handle item : iterable) items.push_back(nb::borrow(item));
+    }
+    return items;
+}
+
+nb::tuple tuple_of(std::span<const nb::object> items) {
+    const nb::object tuple = checked(PyTuple_New(std::ssize(items)));
+    for (Py_ssize_t index = 0; index < std::ssize(items); ++index)
+        PyTuple_SetItem(tuple.ptr(), index, items[index].inc_ref().ptr());
+    return nb::borrow<nb::tuple>(tuple);
+}
+
 std::string text_of(nb::handle object) {
     return nb::str(object).c_str();
 }

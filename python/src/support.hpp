@@ -4,8 +4,11 @@
 #include <pixfuse/error.hpp>
 #include <pixfuse/types.hpp>
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gil.hpp"
 
@@ -30,6 +33,7 @@ Supporter support(const char* name);
 /// Accepts NumPy's and PyTorch's dtypes, and their names.
 Depth depth_of(std::string_view operation, nb::handle dtype);
 nb::object dtype_of(Depth depth);
+bool is_bool_dtype(nb::handle dtype);
 
 std::string text_of(nb::handle object);
 std::string type_name_of(nb::handle object);
@@ -50,6 +54,36 @@ inline bool is_sequence(nb::handle object) {
 /// Also true of an array, whose items lie along its first axis.
 inline bool has_items(nb::handle object) {
     return is_sequence(object) || nb::hasattr(object, "__len__");
+}
+
+/// An item of a tuple or a list, without a reference of its own.
+nb::handle peek(nb::handle sequence, std::size_t index);
+std::vector<nb::object> items_of(nb::handle iterable);
+nb::tuple tuple_of(std::span<const nb::object> items);
+
+/// A name as a template's argument, so that its Python string is made once.
+template <std::size_t length>
+struct Name {
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+    constexpr Name(const char (&literal)[length]) { std::copy_n(literal, length, text); }
+
+    char text[length]{};  // NOLINT(modernize-avoid-c-arrays)
+};
+
+template <Name name>
+PyObject* interned() {
+    static PyObject* const string = PyUnicode_InternFromString(name.text);
+    return string;
+}
+
+// Quicker forms of `object.attr(name)` and `object.attr(name)()`, for what every call asks of its arrays.
+template <Name name>
+nb::object attribute(nb::handle object) {
+    return checked(PyObject_GetAttr(object.ptr(), interned<name>()));
+}
+template <Name name>
+nb::object call_method(nb::handle object) {
+    return checked(PyObject_CallMethodObjArgs(object.ptr(), interned<name>(), nullptr));
 }
 
 }  // namespace pixfuse::python

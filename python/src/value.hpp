@@ -1,28 +1,69 @@
 #pragma once
 
-#include <pixfuse/expr.hpp>
-
 #include <array>
 #include <optional>
 
 #include "buffer.hpp"
+#include "term.hpp"
 
 namespace pixfuse::python {
 
-/// Python's Expr.
-struct Value {
-    Expr expr;
-    Buffers sources;
+/// Memory that an expression reads, and that memory's counts when the expression was written.
+struct Source {
+    explicit Source(BufferRef memory)
+        : buffer(std::move(memory)), writes(buffer->writes), reads(buffer->reads) {}
+
+    bool is_current() const { return buffer->writes == writes; }
+
+    BufferRef buffer;
+    std::uint64_t writes;
+    std::uint64_t reads;
 };
+
+using Sources = std::vector<Source>;
+
+/// How an expression has come about, which decides when it is computed unasked.
+struct History {
+    int length = 0;             ///< Of its longest chain of operations.
+    bool is_extension = false;  ///< It builds on an expression that had been computed as part of another.
+    bool is_recorded = false;   ///< It was written in a capture, or in the body of a fused function.
+    bool is_traced = false;     ///< The second of those.
+};
+
+/// Python's Expr. Its meaning never changes, but laziness.hpp changes how it is had.
+struct Value : Term {
+    struct Copy {
+        Mat pixels;
+        Source source;
+    };
+
+    /// Whether it is nothing but a read of a whole image that only expressions know of.
+    bool has_own_result() const {
+        if (history.length > 0 || sources.empty()) return false;
+        const Buffer& memory = *sources.front().buffer;
+        return memory.is_private && memory.pixels.size() == expr.size() &&
+               memory.pixels.type() == expr.type();
+    }
+
+    BufferRef buffer;  ///< A Mat's. The rest are for any other expression.
+    Sources sources;
+    History history;
+    std::shared_ptr<Copy> copy;             ///< An output that it was computed into.
+    std::shared_ptr<const Scalar> numbers;  ///< Once the host has read a scalar.
+    std::shared_ptr<PyObject*> alive;       ///< Its own object, which buffers refer to weakly.
+};
+
+inline Expr read_of(const Mat& pixels, bool is_scalar) {
+    return is_scalar ? as_scalar(pixels) : Expr(pixels);
+}
 
 /// Python's Mat. A scalar is a 1x1 image.
 struct Image : Value {
-    Image(Mat view, BufferRef memory, bool is_scalar = false)
-        : Value{is_scalar ? as_scalar(view) : Expr(view), {std::move(memory)}}, mat(std::move(view)) {}
-
-    const BufferRef& buffer() const { return sources.front(); }
+    Image(Mat view, BufferRef memory, bool is_scalar = false, Traits known = {})
+        : Value{{read_of(view, is_scalar), known}, std::move(memory)}, mat(std::move(view)) {}
 
     Mat mat;
+    bool shares_with_host = false;  ///< It lends the CPU's device memory by the buffer protocol.
 };
 
 /// The base of GpuMat and HostMem: an image that a call may replace.
@@ -41,10 +82,10 @@ struct Shape {
         if (expr.channels() > 1) extents[rank++] = expr.channels();
     }
 
-    nb::tuple tuple() const { return tuple_of(extents); }
+    nb::tuple tuple() const { return for_each_axis(extents); }
 
     /// The first `rank` of the numbers.
-    nb::tuple tuple_of(const std::array<std::int64_t, 3>& numbers) const {
+    nb::tuple for_each_axis(const std::array<std::int64_t, 3>& numbers) const {
         nb::list items;
         for (int axis = 0; axis < rank; ++axis) items.append(numbers[axis]);
         return nb::tuple(items);

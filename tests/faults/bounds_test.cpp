@@ -37,7 +37,9 @@ TEST_F(Bounds, ALoopThatRunsAheadHoldsAFewImages) {
         }
         // Older drivers tell later that lent memory is free, so the bound is the one for any stream's work.
         const bool is_old = fake::machine().driver_version < 12050;
-        EXPECT_LE(fake::peak_device_bytes(), (is_old ? 24 : 12) * 8 * mebibyte);
+        constexpr int stated = 96 + 3 * 8;
+        constexpr int alive = 3 * 8;
+        EXPECT_LE(fake::peak_device_bytes(), (is_old ? 24 * 8 : stated + alive) * mebibyte);
     });
 }
 

@@ -40,7 +40,7 @@ def device(request):
     stream.synchronize()
 
 
-def gpu_library(name):
+def optional_library(name):
     try:
         return importlib.import_module(name)
     except ImportError:
@@ -49,12 +49,24 @@ def gpu_library(name):
 
 @pytest.fixture
 def torch(gpu):
-    return gpu_library("torch")
+    return optional_library("torch")
 
 
 @pytest.fixture
 def cupy(gpu):
-    return gpu_library("cupy")
+    return optional_library("cupy")
+
+
+@pytest.fixture
+def any_torch():
+    """PyTorch, with or without a GPU."""
+    return optional_library("torch")
+
+
+@pytest.fixture
+def tensor_of(any_torch, device):
+    """Makes a tensor in memory of its own, on the test's device."""
+    return lambda values: any_torch.tensor(values, device=device)
 
 
 def pytest_terminal_summary(terminalreporter):

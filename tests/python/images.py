@@ -50,6 +50,13 @@ def laid_out(values, layout, xp=np):
 
 
 def as_operand(values, layout):
+    operand = _in_layout(values, layout)
+    if values.ndim < 3 or values.shape[2] <= 4:
+        return operand
+    return pf.asmat(operand, layout="HWC") if isinstance(operand, pf.Mat) else pf.Expr(operand, layout="HWC")
+
+
+def _in_layout(values, layout):
     if layout == "mat":
         return pf.eval(values)
     if layout == "mat_window":

@@ -112,6 +112,15 @@ def test_reductions_feed_later_expressions():
     assert_same(pf.histogram(x).compute(), counts[None].astype(float))
 
 
+def test_operators_follow_numpys_kinds():
+    x, zone = pfd.stack(chunked(STACK, 2, 5, 7)), STACK[0, ..., 0] > 100
+    assert_same(np.asarray(x / 255), STACK / np.float32(255))
+    assert_same(np.asarray(x // np.int64(7) % 5), STACK // 7 % 5)
+    assert_same(np.asarray(x & ~pfd.image(zone)), STACK * ~zone[..., None])
+    assert_same(np.asarray(~pfd.image(zone)), ~zone)
+    assert pf.count_non_zero(pfd.image(zone)).compute() == pf.sum(pfd.image(zone)).compute() == zone.sum()
+
+
 def test_map_images():
     tiles = chunked(STACK, 2, 10, 10)
     turned = pfd.map_images(lambda x, dark: pf.transpose(pf.max(x, dark)), tiles, pfd.image(STACK[0]))
@@ -170,6 +179,14 @@ def test_a_cluster_gives_the_single_machine_answer(client):
     whole = noise((200, 300, 3), np.uint8)
     assert_cluster_agrees(client, chunked(whole, 64, 100), whole)
     assert_same(client.submit(lambda mat: pf.eval(~mat), pf.eval(whole)).result(), ~whole)
+
+
+def test_operations_and_fused_functions_reach_worker_processes(client):
+    floats = STACK[..., 0].astype(np.float32)
+    spectra = client.compute(pfd.map_images(pf.dft, floats)).result()
+    assert_same(spectra[1], pf.dft(floats[1]).numpy())
+    halves = client.compute(pfd.map_images(pf.fuse(lambda x: x / 2), STACK)).result()
+    assert_same(halves, STACK / np.float32(2))
 
 
 def test_each_worker_has_a_rank_of_its_own(client):

@@ -225,14 +225,13 @@ def test_arithmetic_operators(name):
         noise((5, 9), np.uint8, 1, 15).astype(np.int16) + 1,
         noise((5, 9), np.uint8, 2, 2).astype(np.int16) + 1,
     )
-    apply = getattr(operator, name)
-    expected = saturated(apply(a, b), a.dtype)
-    assert_same(apply(pf.Expr(a), b), expected)
-    assert_same(apply(a, pf.Expr(b)), expected)
-    assert_same(apply(7, pf.eval(b)), saturated(apply(7, b), a.dtype))
+    apply, dtype = getattr(operator, name), np.float32 if name == "truediv" else a.dtype
+    assert_same(apply(pf.Expr(a), b), saturated(apply(a, b), dtype))
+    assert_same(apply(a, pf.Expr(b)), saturated(apply(a, b), dtype))
+    assert_same(apply(7, pf.eval(b)), saturated(apply(7, b), dtype))
     mat = pf.eval(a)
     assert getattr(operator, "i" + name.rstrip("_"))(mat, b) is mat
-    assert_same(mat, expected)
+    assert_same(mat, saturated(apply(a, b), a.dtype))
 
 
 @pytest.mark.parametrize(

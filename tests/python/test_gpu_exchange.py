@@ -140,18 +140,32 @@ def test_we_read_after_their_write(library, hold, ours, protocol):
     warm_then_held(hold, scenario)
 
 
-@pytest.mark.parametrize("built", ["before_the_write", "inside_their_scope"])
-def test_a_lazy_expression_reads_after_their_write(library, hold, ours, built):
+@pytest.mark.parametrize("protocol", [None, OnlyDlpack])
+def test_a_mat_of_their_array_reads_after_their_later_write(library, hold, ours, protocol):
+    theirs = library.stream()
+
+    def scenario(hold):
+        array = library.upload(X)
+        with library.on(theirs), ours:
+            mat = pf.asmat(protocol(array) if protocol else array)
+            hold(theirs)
+            array += 1
+            assert_same(mat, X + 1)
+            hold(theirs)
+            array += 1
+            assert_same(mat * 2, 2 * X + 4)
+
+    warm_then_held(hold, scenario)
+
+
+def test_a_lazy_expression_reads_after_their_write_on_any_stream(library, hold, ours):
     theirs, other = library.stream(), pf.Stream(ours.device)
 
     def scenario(hold):
         array = library.upload(X)
         with library.on(theirs), ours:
-            early = pf.multiply(array, 2)
             hold(theirs)
             array += 1
-            if built == "before_the_write":
-                return assert_same(early, 2 * X + 2)
             late = pf.multiply(array, 2)
         with other:
             assert_same(late, 2 * X + 2)
@@ -177,14 +191,15 @@ def test_they_read_after_our_write(library, hold, ours, packed):
     warm_then_held(hold, scenario)
 
 
-def test_they_write_after_our_read(library, hold, ours):
+@pytest.mark.parametrize("protocol", [None, OnlyDlpack])
+def test_they_write_after_our_read(library, hold, ours, protocol):
     theirs, result = library.stream(), pf.eval(X)
 
     def scenario(hold):
         array = library.upload(X)
         with library.on(theirs), ours:
             hold(ours)
-            pf.add(array, 1, out=result)
+            pf.add(protocol(array) if protocol else array, 1, out=result)
             array *= 0
         assert_same(result, X + 1)
 

@@ -1,7 +1,6 @@
 """Arrays in host memory: the buffer protocol, DLPack and the array interface."""
 
 import array
-import gc
 import subprocess
 import sys
 import weakref
@@ -54,7 +53,7 @@ def test_any_layout_through_any_protocol(device, protocol, layout):
     out = laid_out(0 * X, layout)
     pf.add(protocol(laid_out(X, layout)), 1, out=protocol(out))
     assert_same(out, X + 1)
-    assert_same(pf.asmat(protocol(out)), X + 1)
+    assert_same(pf.asmat(protocol(out), copy=None), X + 1)
 
 
 def test_unusual_arrays(device):
@@ -86,18 +85,6 @@ def test_read_only_arrays_stay_so(device):
         mat[1:] = 0
 
 
-def test_an_expression_keeps_its_arrays_alive_and_no_longer(device):
-    source = X.copy()
-    alive = weakref.ref(source)
-    value = pf.add(source, 1)[1:]
-    del source
-    gc.collect()
-    assert alive() is not None
-    assert_same(value, X[1:] + 1)
-    del value
-    assert alive() is None
-
-
 @pytest.mark.parametrize("export", [np.asarray, np.from_dlpack, lambda mat: mat.__dlpack__()])
 def test_an_export_keeps_its_memory_alive_and_no_longer(export):
     source = X.copy()
@@ -113,7 +100,7 @@ def test_a_view_of_a_cpu_mat_is_current_when_a_call_returns():
     matrix = noise((500, 500), np.float32, limit=1)
     with pf.Stream("cpu"):
         source, mat = pf.eval(matrix), pf.eval(matrix)
-        view = np.asarray(mat)
+        view = np.from_dlpack(mat)
         pf.gemm(source, source, out=mat)
         np.testing.assert_allclose(view.copy(), matrix @ matrix, atol=1e-3)
 

@@ -27,15 +27,6 @@ def test_an_expression_and_its_reduction_are_one_launch(device):
     assert (count.shape, count.device, count.item()) == ((), device, np.count_nonzero(expected))
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_arrays_are_read_each_time(device, layout):
-    array = laid_out(X, layout)
-    doubled = pf.multiply(array, 2)
-    assert_same(doubled, 2 * X)
-    array += 1
-    assert_same(doubled, 2 * X + 2)
-
-
 @given(case=images(), layout=st.sampled_from(list(LAYOUTS)), masked=st.booleans())
 def test_outputs_in_any_layout(device, case, layout, masked):
     (x,), (operand,) = case
@@ -130,8 +121,18 @@ def test_pickles(device, memory, protocol):
     assert_same(copy.deepcopy(pf.eval(pf.sum(X))), X.sum(axis=(0, 1), dtype=np.float64))
 
 
+def test_a_pickle_of_the_first_release_opens(device):
+    class Released:
+        def __reduce__(self):
+            return pf._pickle.load_mat, (1, noise((2, 3, 7), np.int16), "pinned")
+
+    mat = pickle.loads(pickle.dumps(Released()))
+    assert mat.memory == "pinned"
+    assert_same(pf.transpose(mat), noise((2, 3, 7), np.int16).transpose(1, 0, 2))
+
+
 def test_a_pickle_of_another_format_is_refused():
-    load, (version, *fields) = pf.asmat(X).__reduce__()
+    load, (version, *fields), _ = pf.asmat(X).__reduce__()
     assert (load.__module__, load.__name__, version) == ("pixfuse._pickle", "load_mat", 1)
     with pytest.raises(ValueError, match="has format 2"):
         load(2, *fields)
@@ -140,7 +141,7 @@ def test_a_pickle_of_another_format_is_refused():
 def test_repr(device):
     assert repr(pf.eval(X)) == f"Mat(shape=(6, 8, 3), dtype=uint8, device='{device}')"
     assert repr(pf.asmat(X)) == "Mat(shape=(6, 8, 3), dtype=uint8, device='cpu', memory='host')"
-    assert repr(pf.sum(X)) == "Expr(shape=(3,), dtype=float64)"
+    assert repr(pf.Expr((1, 2.5))) == "Expr((1.0, 2.5), dtype=float64)"
     assert repr(pf.current_stream()) == f"Stream('{device}')"
 
 
@@ -163,7 +164,7 @@ def test_repr(device):
         (lambda: pf.flip(X, "up"), ValueError, "'horizontal', 'vertical', 'both', not 'up'"),
         (lambda: pf.crop(X, (1, 2)), TypeError, "(x, y, width, height)"),
         (lambda: pf.channel(X, 2**40), ValueError, "out of range"),
-        (lambda: pf.add(X, 1, out=X.astype(np.int16)), ValueError, "the output is 8x6 of 16SC3"),
+        (lambda: pf.add(X, 1, out=X[1:].copy()), ValueError, "the output is 8x5 of 8UC3"),
         (lambda: pf.add(X, 1, out=np.broadcast_to(X, X.shape)), ValueError, "add: the output is read-only"),
         (lambda: pf.add(X, 1, out=pf.Expr(X)), TypeError, "an output is a Mat or an array"),
         (lambda: pf.split(X, out=[None]), ValueError, "3 values and 1 outputs"),

@@ -162,9 +162,6 @@ def test_a_shared_array_is_pickled_as_device_memory(xp):
     assert_same(copy, BGR)
 
 
-@pytest.mark.xfail(
-    pf.default_device() == "cpu", strict=True, reason="Plan::write looks at the memory, not at the GpuMat"
-)
 def test_a_shared_array_is_a_device_input(xp):
     assert type(cuda.bitwise_not(cuda.GpuMat.from_dlpack(xp.asarray(BGR)))) is cuda.GpuMat
 

@@ -58,7 +58,7 @@ def test_ctrl_c_ends_a_wait(device):
         shape = (2048, 2048) if pf.default_device() == "cpu" else (8192, 8192)
         with pf.Stream() as stream:
             matrix, product = pf.eval(pf.fill(shape, np.float32, 1)), pf.empty(shape, np.float32)
-            total = pf.sum(pf.eval(np.ones((4, 4), np.uint8)))
+            total = pf.eval(pf.sum(np.ones((4, 4), np.uint8)))
             waits = [stream.synchronize, lambda: stream.record().synchronize(), product.numpy, total.item]
             pf.gemm(matrix, matrix, out=product)
             for wait in waits:

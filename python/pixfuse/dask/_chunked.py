@@ -21,7 +21,8 @@ from ._reductions import combine_blocks, measure_block
 from ._workers import task_stream
 
 _PER_PIXEL = frozenset(
-    """add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
+    """_operate floor_divide modulo clip floor round
+    add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
     convert compare in_range select threshold bitwise_and bitwise_or bitwise_xor bitwise_not shift_left
     shift_right channel merge channel_min channel_max magnitude magnitude_sqr phase multiply_spectra
     cart_to_polar polar_to_cart split lookup convert_color""".split()
@@ -32,9 +33,18 @@ _REDUCTIONS = frozenset(
 )
 
 
-def _operator(name: str, *settings: str, reflected: bool = False) -> Callable[..., Chunked]:
-    def method(self: Chunked, *other: Any) -> Chunked:
-        result: Chunked = getattr(_core, name)(*((*other, self) if reflected else (self, *other)), *settings)
+def _operator(symbol: str, reflected: bool = False) -> Callable[..., Chunked]:
+    def method(self: Chunked, other: Any) -> Chunked:
+        operands = (other, self) if reflected else (self, other)
+        result: Chunked = Chunked._apply_operation("_operate", symbol, *operands)
+        return result
+
+    return method
+
+
+def _unary(name: str) -> Callable[..., Chunked]:
+    def method(self: Chunked) -> Chunked:
+        result: Chunked = getattr(_core, name)(self)
         return result
 
     return method
@@ -49,7 +59,7 @@ class Chunked:
 
     _recipe: Recipe
     _ref: Ref
-    _meta: Expr  # The same expression over zeros, for one image. It is never computed.
+    _meta: Expr  # Zeros of one image's shape and dtype. They are never computed.
     _count: int | None  # Of a stack's images.
 
     @property
@@ -71,6 +81,11 @@ class Chunked:
         """`to_dask().compute(**options)`"""
         result: NDArray[Any] = self.to_dask().compute(**options)
         return result
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("__array__: a Chunked has no pixels to share")
+        return np.asarray(self.compute(), dtype)
 
     def _with_all_axes(self) -> da.Array:
         recipe, channels = self._recipe, self._meta.channels
@@ -113,19 +128,20 @@ class Chunked:
 
     __array_ufunc__ = None  # NumPy then leaves `array + chunked` to us.
     __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
-    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", reflected=True)
-    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", reflected=True)
-    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", reflected=True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
+    __truediv__, __rtruediv__ = _operator("truediv"), _operator("truediv", reflected=True)
+    __floordiv__, __rfloordiv__ = _operator("floordiv"), _operator("floordiv", reflected=True)
+    __mod__, __rmod__ = _operator("mod"), _operator("mod", reflected=True)
     __pow__, __rpow__ = _operator("pow"), _operator("pow", reflected=True)
-    __and__, __rand__ = _operator("bitwise_and"), _operator("bitwise_and", reflected=True)
-    __or__, __ror__ = _operator("bitwise_or"), _operator("bitwise_or", reflected=True)
-    __xor__, __rxor__ = _operator("bitwise_xor"), _operator("bitwise_xor", reflected=True)
-    __lshift__, __rlshift__ = _operator("shift_left"), _operator("shift_left", reflected=True)
-    __rshift__, __rrshift__ = _operator("shift_right"), _operator("shift_right", reflected=True)
-    __neg__, __abs__, __invert__ = _operator("negate"), _operator("abs"), _operator("bitwise_not")
-    __lt__, __le__ = _operator("compare", "less"), _operator("compare", "less_equal")
-    __gt__, __ge__ = _operator("compare", "greater"), _operator("compare", "greater_equal")
-    __eq__, __ne__ = _operator("compare", "equal"), _operator("compare", "not_equal")  # type: ignore[assignment]
+    __and__, __rand__ = _operator("and"), _operator("and", reflected=True)
+    __or__, __ror__ = _operator("or"), _operator("or", reflected=True)
+    __xor__, __rxor__ = _operator("xor"), _operator("xor", reflected=True)
+    __lshift__, __rlshift__ = _operator("lshift"), _operator("lshift", reflected=True)
+    __rshift__, __rrshift__ = _operator("rshift"), _operator("rshift", reflected=True)
+    __neg__, __abs__, __invert__ = _unary("negate"), _unary("abs"), _unary("bitwise_not")
+    __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
+    __eq__, __ne__ = _operator("eq"), _operator("ne")  # type: ignore[assignment]
 
 
 def image(array: Any) -> Chunked:
@@ -150,14 +166,16 @@ def _with_axes(name: str, array: Any, grey_rank: int) -> da.Array:
         raise ArgumentError(f"{name}: the sizes of the chunks are unknown; call compute_chunk_sizes()")
     if array.shape[0] == 0 and name == "stack":
         raise ArgumentError("stack: there are no images")
-    if array.dtype == np.bool_:
-        array = array.astype(np.uint8)
     return array[..., None] if array.ndim == grey_rank else array
+
+
+def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Expr:
+    return _core.fill(shape, np.uint8 if dtype == np.bool_ else dtype, 0).astype(dtype)
 
 
 def _leaf(array: da.Array, count: int | None) -> Chunked:
     ref = Ref(array.name)
-    return Chunked(Recipe({ref: array}, {}), ref, _core.fill(array.shape[-3:], array.dtype, 0), count)
+    return Chunked(Recipe({ref: array}, {}), ref, _zeros(array.shape[-3:], array.dtype), count)
 
 
 def _as_operand(argument: Any) -> Any:
@@ -170,14 +188,18 @@ def _as_operand(argument: Any) -> Any:
         or isinstance(argument, np.dtype)
     ):
         return argument
-    value = Expr(argument).numpy()
-    return image(value) if value.ndim > 1 else value
+    if len(argument.shape) < 2 and isinstance(argument, np.ndarray | np.generic):
+        return argument.copy()
+    value = _core.asmat(argument, copy=None).numpy(copy=True)
+    return image(value) if value.ndim > 1 else tuple(value.tolist()) if value.ndim else value
 
 
 def _as_table(name: str, table: Any) -> NDArray[Any]:
     if isinstance(table, Chunked):
         raise ArgumentError(f"{name}: the kernel or table can't be chunked; compute it first")
-    return np.atleast_2d(as_table(table) if isinstance(table, list | tuple) else _core.asmat(table).numpy())
+    return np.atleast_2d(
+        as_table(table) if isinstance(table, list | tuple) else _core.asmat(table, copy=None).numpy(copy=True)
+    )
 
 
 def _step(name: str, arguments: tuple[Any, ...], meta: Expr) -> Chunked:
@@ -188,7 +210,7 @@ def _step(name: str, arguments: tuple[Any, ...], meta: Expr) -> Chunked:
     ref = Ref(tokenize(step))
     recipe = Recipe.joining([part._recipe for part in parts])
     recipe.steps[ref] = step
-    return Chunked(recipe, ref, meta, _common_count(name, parts))
+    return Chunked(recipe, ref, _zeros(meta.shape, meta.dtype), _common_count(name, parts))
 
 
 def _common_count(name: str, parts: list[Chunked]) -> int | None:
@@ -257,5 +279,5 @@ def _compute_pieces(pieces: Iterator[Piece]) -> NDArray[Any]:
 
 def _compute_scalar(steps: dict[Ref, Step], inputs: tuple[Ref, ...], ref: Ref, *scalars: Any) -> NDArray[Any]:
     with task_stream():
-        values = run_steps(steps, {key: _core.asmat(scalar) for key, scalar in zip(inputs, scalars)})
+        values = run_steps(steps, {key: _core._unchanging(scalar) for key, scalar in zip(inputs, scalars)})
         return np.atleast_1d(values[ref].numpy())

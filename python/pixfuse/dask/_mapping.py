@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import ArgumentError, Expr
+from .._fuse import Fused
 from ._chunked import Chunked, _common_count, stack
 from ._workers import task_stream
 
@@ -20,6 +21,7 @@ def map_images(function: Callable[..., Expr], *operands: Any) -> da.Array:
     An operand is a Chunked, or an array that stack() accepts. The function takes and returns expressions,
     and is also called once on zeros, to learn its result's shape and dtype.
     """
+    function = function.__wrapped__ if isinstance(function, Fused) else function
     parts = [operand if isinstance(operand, Chunked) else stack(operand) for operand in operands]
     count = _common_count("map_images", parts)
     if count is None:
@@ -51,6 +53,6 @@ def _map_block(
     result = np.empty((count, *shape), dtype)
     with task_stream():
         for index in range(count):
-            images = (_core.asmat(b) if b.ndim == 1 else Expr(b[index % len(b)]) for b in blocks)
+            images = (_core._unchanging(b if b.ndim == 1 else b[index % len(b)]) for b in blocks)
             _core.eval(function(*images), result[index, ...])
     return result.reshape(count, *(*shape, 1, 1, 1)[:3])

@@ -82,7 +82,7 @@ class _BlockTask:
         core = (min(left, self.halo[1]), min(top, self.halo[0]), right - left, bottom - top)
         for index in range(end - first):
             leaves = [
-                _core.asmat(block) if block.ndim == 1 else Expr(block[index if len(block) > 1 else 0])
+                _core._unchanging(block if block.ndim == 1 else block[index if len(block) > 1 else 0])
                 for block in blocks
             ]
             values = run_steps(self.steps, dict(zip(self.inputs, leaves)))

@@ -16,11 +16,12 @@ def _device_of(array: Any) -> str:
 
 def _import(array: Any) -> _core.Mat:
     try:
-        return _core.asmat(array)
+        return _core.asmat(array, layout="HWC")
     except BufferError as refusal:
         raise _core.ArgumentError(f"from_dlpack: the array's library won't share it: {refusal}") from refusal
     except (_core.ArgumentError, TypeError) as refusal:
-        refusal.args = (f"from_dlpack: {str(refusal).removeprefix('asmat: ')}",)
+        cause = str(refusal).removeprefix("asmat: ").partition(". With copy=")[0]
+        refusal.args = (f"from_dlpack: {cause}",)
         raise
 
 
@@ -38,8 +39,5 @@ def shared_mat(array: Any) -> _core.Mat:
         raise _core.ArgumentError(f"from_dlpack: an image has 2 or 3 axes, not {len(mat.shape)}")
     # Two copies that are both alive can't have one address.
     if rules.address(_import(array)) != rules.address(mat):
-        raise _core.ArgumentError(
-            "from_dlpack: the array's rows are not packed and in order, or it exports only copies; "
-            "GpuMat(array) copies"
-        )
+        raise _core.ArgumentError("from_dlpack: the array's library exports only copies; use GpuMat(array)")
     return mat

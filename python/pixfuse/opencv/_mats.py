@@ -411,4 +411,5 @@ class HostMem(_Matrix):
 
     def createMatHeader(self) -> NDArray[Any]:
         """A NumPy view of the pixels, once the work so far on them is done."""
-        return self._pixels().numpy()
+        header: NDArray[Any] = rules.header(self._pixels())
+        return header

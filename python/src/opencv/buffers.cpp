@@ -2,6 +2,8 @@
 #include <pixfuse/opencv/detail/platform.hpp>
 #include <pixfuse/opencv/detail/queue.hpp>
 
+#include "bindings.hpp"
+#include "laziness.hpp"
 #include "opencv/plan.hpp"
 
 // What GpuMat, HostMem, Stream and DeviceInfo are made of.
@@ -22,7 +24,9 @@ std::uintptr_t address_of(const Image& image) {
 
 /// For the program's own kernels, which we can't see.
 std::uintptr_t expose(const Image& image) {
-    Buffer& buffer = *image.buffer();
+    Buffer& buffer = *image.buffer;
+    protect_readers(image.buffer);
+    buffer.is_exposed = true;
     buffer.hand_to(nullptr);
     if (buffer.on_gpu()) buffer.keep_guest(default_lane(image.mat.device()));
     return address_of(image);
@@ -47,16 +51,18 @@ void bind_slot(nb::module_& m) {
                                    pinned ? Memory::pinned : Memory::device, continuous);
         }));
     });
-    m.def("borrow",
-          [](std::uintptr_t address, int rows, int columns, int depth, int channels, std::size_t step) {
-              // NOLINTNEXTLINE(performance-no-int-to-ptr)
-              const Mat wrapped =
-                  Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels), step,
-                            Memory::device, without_gil(rules::current_device));
-              return image_of(detail::with_owner(wrapped, nullptr, {}));  // So that its users are known.
-          });
+    m.def("borrow", [](std::uintptr_t address, int rows, int columns, int depth, int channels,
+                       std::size_t step) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const Mat wrapped =
+            Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels), step,
+                      Memory::device, without_gil(rules::current_device));
+        Image image = image_of(detail::with_owner(wrapped, nullptr, {}));  // So that its users are known.
+        image.buffer->is_exposed = true;
+        return image;
+    });
     m.def("reshape", [](const Image& image, int rows, int columns, int channels) {
-        return Image(image.mat.reshape({columns, rows}, channels), image.buffer());
+        return Image(image.mat.reshape({columns, rows}, channels), image.buffer);
     });
     m.def(
         "channels",
@@ -65,9 +71,13 @@ void bind_slot(nb::module_& m) {
             return image.read(call).channels();
         },
         nb::arg().none());
-    m.def("whole", [](const Image& image) { return Image(image.buffer()->pixels, image.buffer()); });
+    m.def("whole", [](const Image& image) { return Image(image.buffer->pixels, image.buffer); });
     m.def("address", address_of);
     m.def("expose", expose);
+    m.def("header", [](const Image& image) {
+        image.buffer->is_stream_ordered = true;
+        return share_with_numpy(image);
+    });
     m.def("step", [](const Image& image) { return image.mat.step(); });
     m.def("continuous", [](const Image& image) { return image.mat.continuous(); });
 }

@@ -36,7 +36,7 @@ void define(nb::module_& module, const char* name, R (*rule)(Parameters...)) {
         auto next = [&given, index = 0]() mutable -> nb::handle { return given[index++]; };
         const std::tuple<std::decay_t<Parameters>...> arguments{
             Parameter<std::decay_t<Parameters>>::read(call, next())...};
-        Plan plan{name, std::move(call.uses.reads)};
+        Plan plan{name, std::move(call.uses.reads), call.reads_gpu_mat};
         put(plan, std::apply(rule, arguments));
         return plan;
     });
@@ -226,7 +226,7 @@ nb::tuple plan_threshold(Given<Mat> source, double level, double value, int type
     } else {
         apply_rule();
     }
-    Plan plan{call.name, std::move(call.uses.reads), {made->image}};
+    Plan plan{call.name, std::move(call.uses.reads), call.reads_gpu_mat, {made->image}};
     if (made->level.defined()) plan.results.emplace_back(made->level);
     return nb::make_tuple(std::move(plan), made->level.defined() ? nb::none() : nb::cast(made->known_level));
 }

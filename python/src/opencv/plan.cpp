@@ -17,7 +17,10 @@ nb::object opencv_support(const std::string& module, const char* name) {
 
 Mat pixels_of(Call& call, const std::optional<Image>& image, nb::handle object) {
     if (!image) refuse_type(call.name, "expected a GpuMat or an array, not " + type_name_of(object));
-    if (!image->mat.empty()) add_once(call.uses.reads, image->buffer());
+    if (image->mat.empty()) return image->mat;
+    call.read(image->buffer);
+    const Slot* slot = instance<Slot>(object);
+    call.reads_gpu_mat |= slot != nullptr && slot->memory == Memory::device;
     return image->mat;
 }
 
@@ -43,7 +46,9 @@ struct Destination {
         memory = slot != nullptr ? slot->memory : Memory::host;
         const bool has_gaps = slot != nullptr && result.continuous && !mat.continuous();
         if (mat.size() == result.size && mat.type() == result.type && !mat.empty() && !has_gaps) {
-            if (image->buffer()->read_only) refuse_value(name, "the output is read-only");
+            if (image->buffer->read_only) refuse_value(name, "the output is read-only");
+            if (image->is_bool() && !image->buffer->is_staged())
+                refuse_value(name, "the output is a Mat of bools");
             reused = image;
         } else if (slot == nullptr && mat.memory() != Memory::host) {
             refuse_value(name, "the result is " + to_string(result.size) + " of " + to_string(result.type) +
@@ -93,7 +98,7 @@ nb::list Plan::write(nb::handle given, nb::handle stream) const {
     const auto is_resident = [](const BufferRef& buffer) {
         return buffer->pixels.memory() == Memory::device;
     };
-    const bool on_device = reads.empty() || std::ranges::any_of(reads, is_resident);
+    const bool on_device = reads_gpu_mat || reads.empty() || std::ranges::any_of(reads, is_resident);
 
     Uses uses{.reads = reads};
     std::vector<Destination> destinations;
@@ -105,8 +110,8 @@ nb::list Plan::write(nb::handle given, nb::handle stream) const {
         const Destination& destination = destinations.emplace_back(name, result, item, on_device);
         if (!destination.reused) continue;
         if (results.size() > 1) reused.push_back(*destination.reused);
-        add_once(uses.writes, destination.reused->buffer());
-        if (result.mask.defined()) add_once(uses.reads, destination.reused->buffer());
+        add_once(uses.writes, destination.reused->buffer);
+        if (result.mask.defined()) add_once(uses.reads, destination.reused->buffer);
     }
 
     check_apart(name, reused);
@@ -145,7 +150,7 @@ nb::tuple Plan::fetch(nb::handle stream) const {
 
 Mat Parameter<Mat>::read(Call& call, nb::handle object) {
     if (object.is_none()) return {};
-    return pixels_of(call, import_array(call.name, object, Role::column).image, object);
+    return pixels_of(call, call.import(object, Role::column).image, object);
 }
 
 std::vector<Mat> Parameter<std::vector<Mat>>::read(Call& call, nb::handle object) {

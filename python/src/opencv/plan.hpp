@@ -19,6 +19,7 @@ struct Plan {
 
     const char* name;
     Buffers reads;
+    bool reads_gpu_mat = false;
     std::vector<rules::Result> results;
     Expr value;
 };

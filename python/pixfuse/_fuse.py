@@ -1,0 +1,131 @@
+"""Fused functions. The extension module makes the warm call."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+import types
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._captures import Captures
+from ._support import Output, with_items
+
+_MAX_TRACES = 64
+
+Arrange = Callable[[tuple[Any, ...]], Any]
+
+
+def _is_group(result: Any) -> bool:
+    """A sequence of plain numbers is one scalar."""
+    if isinstance(result, tuple | list):
+        return not result or not all(isinstance(item, int | float) for item in result)
+    return isinstance(result, dict)
+
+
+def _values_in(result: Any) -> Iterator[Any]:
+    if not _is_group(result):
+        yield result
+        return
+    for item in result.values() if isinstance(result, dict) else result:
+        yield from _values_in(item)
+
+
+def _filled(model: Any, values: Iterator[Any]) -> Any:
+    """Groups like the model's, of these values."""
+    if not _is_group(model):
+        return next(values)
+    if isinstance(model, dict):
+        return with_items(model, [(key, _filled(item, values)) for key, item in model.items()])
+    return with_items(model, [_filled(item, values) for item in model])
+
+
+def _arrangement(result: Any) -> Arrange | None:
+    if not _is_group(result):
+        return None
+    if type(result) is tuple and not any(map(_is_group, result)):
+        return tuple
+    model = _filled(result, (None for _ in _values_in(result)))
+    return lambda values: _filled(model, iter(values))
+
+
+class Fused(_core._Pipeline):
+    """A function of images that runs as few kernels as it can. fuse() makes one."""
+
+    __wrapped__: Callable[..., Any]
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        functools.update_wrapper(self, function, updated=())
+        self._traces: dict[bytes, tuple[Any, ...]] = {}
+
+    if TYPE_CHECKING:
+
+        def __call__(  # type: ignore[override]
+            self,
+            *arguments: Any,
+            out: Output | None = None,
+            stream: _core.Stream | None = None,
+            **keywords: Any,
+        ) -> Any: ...
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        name = getattr(self, "__qualname__", "")
+        found = functools.reduce(
+            lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(self.__module__)
+        )
+        return name if found is self else (Fused, (self.__wrapped__,))
+
+    def __repr__(self) -> str:
+        return f"fuse({self.__wrapped__!r})"
+
+    def _record(
+        self,
+        key: bytes,
+        arguments: tuple[Any, ...],
+        keywords: dict[str, Any],
+        objects: tuple[Any, ...],
+        make_trace: Callable[[list[Any]], Any],
+    ) -> tuple[Any, ...]:
+        """Runs the body. `objects` are the arguments that `key` has only the address of."""
+        before = Captures(self.__wrapped__, objects)
+        result = self.__wrapped__(*arguments, **keywords)
+        if result is None:
+            raise TypeError("fuse: the function returned None; it must return what it computes")
+        guards = Captures(self.__wrapped__, objects).unchanged_since(before)
+        traces = self._traces
+        anchors = [_anchor(each, lambda _: traces.pop(key, None)) for each in objects]
+        entry = (make_trace(list(_values_in(result))), guards, _arrangement(result), anchors)
+        traces.pop(key, None)
+        for oldest in list(traces)[: 1 - _MAX_TRACES]:
+            traces.pop(oldest, None)
+        traces[key] = entry
+        return entry
+
+
+def _anchor(argument: Any, forget: Callable[[Any], Any]) -> Any:
+    """Keeps another object from being taken for this one, at the same address."""
+    with contextlib.suppress(TypeError):
+        return weakref.ref(argument, forget)
+    return argument
+
+
+def fuse(function: Callable[..., Any]) -> Fused:
+    """Makes a function of images into a pipeline.
+
+    Called with arrays or Mats, it returns Mats that hold what the function returns, or fills `out=`. It copies
+    no argument. The body runs on images without pixels, and only when something other than pixels is new: a
+    shape, a dtype, any other argument, or a variable or attribute that it captures.
+    """
+    names = inspect.signature(function).parameters if inspect.isfunction(function) else ()
+    reserved = {"out", "stream"}.intersection(names)
+    if reserved:
+        raise TypeError(f"fuse: the pipeline takes {min(reserved)}= itself, so the function can't")
+    return Fused(function)

@@ -1,0 +1,93 @@
+#include <nanobind/stl/string.h>
+
+#include "bindings.hpp"
+#include "laziness.hpp"
+#include "parameters.hpp"
+#include "submission.hpp"
+
+// Bringing a value to the host: as an array, a number or text.
+namespace pixfuse::python {
+namespace {
+
+using namespace nb::literals;
+using Self = nb::pointer_and_handle<Value>;
+
+/// `copy` is NumPy's. Left to us, it goes by the kind of memory, and so is the same on every device.
+nb::object to_numpy(Self self, nb::handle copy) {
+    const Image* image = instance<Image>(self.h);
+    const bool must_share = !copy.is_none() && !nb::bool_(copy);
+    const bool can_share = image != nullptr && !image->buffer->on_gpu();
+    if (must_share && !can_share) refuse_value("numpy", "only a Mat that the host can address needs no copy");
+    if (must_share || (can_share && copy.is_none() && image->mat.memory() != Memory::device))
+        return share_with_numpy(*image);
+
+    if (image == nullptr && self.p->history.length > 0 && !is_temporary(self.h) &&
+        Recording::current() == nullptr)
+        compute("numpy", std::array{nb::borrow(self.h)});
+    Call call("numpy");
+    call.fresh_memory = Memory::host;
+    const Term value = call.term(self.h);
+    // Pixels that the host can address need no GPU to copy them.
+    const bool is_on_host = can_share && !entered_lane();
+    const nb::object result =
+        call.evaluate(value, {}, {}, is_on_host ? default_lane(Device::cpu()) : nullptr);
+    return share_with_numpy(*instance<Image>(result));
+}
+
+nb::object to_array(Self self, nb::handle dtype, nb::handle copy) {
+    const nb::object array = to_numpy(self, copy);
+    if (dtype.is_none()) return array;
+    nb::object converted = array.attr("astype")(dtype, "copy"_a = false);
+    if (copy.ptr() == Py_False && !converted.is(array)) refuse_value("numpy", "another dtype needs a copy");
+    return converted;
+}
+
+Scalar fetch_numbers(const char* operation, Self self) {
+    if (const Size size = self.p->expr.size(); size.area() != 1)
+        refuse_value(operation, "the value must be a scalar or 1x1, not " + to_string(size));
+    if (self.p->numbers) return *self.p->numbers;
+    Call call(operation);
+    const Term value = call.term(self.h);
+    const LaneRef lane =
+        stays_on_host(call.uses) ? lane_for_host_work({&value.expr, 1}) : lane_for(call.uses);
+    Scalar numbers;
+    Submission::run(lane, call.uses, [&] { numbers = fetch(value.expr, lane->stream); });
+    if (!self.p->buffer) keep_result(*self.p, numbers);
+    return numbers;
+}
+
+double fetch_number(const char* operation, Self self) {
+    if (const int channels = self.p->expr.channels(); channels != 1)
+        refuse_value(operation, "the value has " + std::to_string(channels) + " channels; use item()");
+    return fetch_numbers(operation, self)[0];
+}
+
+nb::object to_item(Self self) {
+    const Scalar numbers = fetch_numbers("item", self);
+    nb::list items;
+    for (const double number : numbers.values()) {
+        items.append(self.p->is_bool()                ? nb::cast(number != 0)
+                     : is_float(self.p->expr.depth()) ? nb::cast(number)
+                                                      : nb::cast(static_cast<int>(number)));
+    }
+    return items.size() == 1 ? nb::object(items[0]) : nb::tuple(items);
+}
+
+}  // namespace
+
+void bind_reading(nb::class_<Value>& expr) {
+    expr.def("numpy", to_numpy, nb::kw_only(), "copy"_a = nb::none(),
+             nb::sig("def numpy(self, *, copy: bool | None = None) -> NDArray[typing.Any]"),
+             "A view of a Mat in 'host' or 'pinned' memory, and otherwise a new array. Blocks.\n\n"
+             "With copy=True it is always new. With copy=False it is a view, or an error.");
+    expr.def("__array__", to_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
+             nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
+                     "NDArray[typing.Any]"));
+    expr.def("item", to_item, nb::sig("def item(self) -> typing.Any"),
+             "The number in a scalar or 1x1 image; with several channels, a tuple. Blocks.");
+    expr.def("__float__", [](Self self) { return fetch_number("float", self); });
+    expr.def("__int__", [](Self self) { return nb::int_(nb::float_(fetch_number("int", self))); });
+    expr.def("__bool__", [](Self self) { return fetch_number("bool", self) != 0; });
+}
+
+}  // namespace pixfuse::python

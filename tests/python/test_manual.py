@@ -1,0 +1,44 @@
+"""Runs the Python blocks of the README and of the manual. `./dev check-install` runs the README's others."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import optional_library
+
+ROOT = Path(__file__).parents[2]
+BLOCKS = [
+    pytest.param(code, id=f"{page}-{index}")
+    for page in ("README.md", "docs/python.md")
+    for index, code in enumerate(re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S))
+]
+
+
+def test_the_manual_has_only_python_blocks():
+    fences = re.findall(r"^```(\w+)", (ROOT / "docs/python.md").read_text(), re.M)
+    assert set(fences) == {"python"} and len(BLOCKS) > len(fences)
+
+
+@pytest.mark.parametrize("code", BLOCKS)
+def test_a_block_runs(request, code, capsys):
+    if "import torch" in code:
+        optional_library("torch")
+    if "torch.cuda" in code:
+        request.getfixturevalue("gpu")
+    if "pixfuse.dask" in code:
+        pytest.importorskip("dask")
+    frames = np.random.default_rng(0).integers(0, 256, (6, 48, 64), np.uint8)
+    exec(
+        code,
+        {
+            "__name__": "manual",
+            "frames": frames,
+            "previous": frames[0],
+            "frame": frames[1],
+            "zone": frames[2] > 99,
+        },
+    )
+    # A comment after `print` is what it prints.
+    promised = re.findall(r"^print\(.*\) +# (.*)$", code, re.M)
+    assert not promised or capsys.readouterr().out.splitlines() == promised
