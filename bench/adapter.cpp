@@ -112,7 +112,8 @@ void time_small_calls(const cuda::Stream& stream) {
         microseconds_per_call(calls / in_graph, native, [&](int) { graph.replay(stream); }) / in_graph);
 }
 
-/// Two additions, through an image that is kept, that each turn's first call allocates, or that it is made with.
+/// Two additions, through an image that is kept, that each turn's first call allocates, or that it is made
+/// with.
 void time_temporaries(Size size, const cuda::Stream& stream) {
     const int calls = size.area() < 1 << 20 ? 500 : 100;
     const Stream native = stream.native();

@@ -120,9 +120,9 @@ def _anchor(argument: Any, forget: Callable[[Any], Any]) -> Any:
 def fuse(function: Callable[..., Any]) -> Fused:
     """Makes a function of images into a pipeline.
 
-    Called with arrays or Mats, it returns Mats that hold what the function returns, or fills `out=`. It copies
-    no argument. The body runs on images without pixels, and only when something other than pixels is new: a
-    shape, a dtype, any other argument, or a variable or attribute that it captures.
+    Called with arrays or Mats, it returns Mats that hold what the function returns, or fills `out=`. It
+    copies no argument. The body runs on images without pixels, and only when something other than pixels is
+    new: a shape, a dtype, any other argument, or a variable or attribute that it captures.
     """
     names = inspect.signature(function).parameters if inspect.isfunction(function) else ()
     reserved = {"out", "stream"}.intersection(names)

@@ -168,7 +168,7 @@ TEST_F(Order, OnlyThreadsThatNeedAKernelWaitForItsCompile) {
             [&] {
                 eval_batch(std::array{~square, ~square}, out.view({0, 0, 100, 200}), stream);
             },
-};
+        };
         for (const auto& call : cold_calls) EXPECT_GT(cost_of(call).compiles, 0);
     });
 }

@@ -202,6 +202,7 @@ def test_they_write_after_our_read(library, hold, ours, protocol):
             pf.add(protocol(array) if protocol else array, 1, out=result)
             array *= 0
         assert_same(result, X + 1)
+        theirs.synchronize()  # The next array may get this one's memory.
 
     warm_then_held(hold, scenario)
 

@@ -180,7 +180,7 @@ def test_what_from_dlpack_refuses(xp):
         (xp.zeros((2, 2), np.int64), "int64 is not supported"),
         (Producer(GREY, (2, 99)), "is on cuda:99, but the current device is"),
         (Producer(GREY, (4, 0)), "is on DLPack device type 4"),
-        (Producer(xp.zeros((2, 2)), copy=True), "only copies"),
+        (Producer(xp.zeros((2, 2)), copy=True), "only copies" if xp is np else "won't share it"),
         (Producer(xp.zeros((2, 2)), dl_device=(4, 0)), "won't share it"),
     ):
         with pytest.raises(cv2.error, match=f"^from_dlpack: .*{cause}"):
