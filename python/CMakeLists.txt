@@ -14,7 +14,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN pixfuse ${sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE LTO NB_SUPPRESS_WARNINGS NB_DOMAIN pixfuse ${sources})
 target_compile_options(_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                        $<$<BOOL:${PIXFUSE_WERROR}>:-Werror>)
 target_include_directories(_core PRIVATE src ${root}/include)

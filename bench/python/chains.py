@@ -4,6 +4,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import cupy
@@ -98,14 +99,15 @@ def check(results: Any, expected: Any) -> None:
         assert wrong.double().mean() < 1e-4 and ((values - wanted).abs()[wrong] <= 1).all()
 
 
-def microseconds(call: Callable[..., Any], sets: Sequence[Sequence[Any]], calls: int, runs: int) -> float:
-    schedule = [sets[index % len(sets)] for index in range(max(calls, len(sets)))]
+def microseconds(calls: Sequence[Callable[[], Any]], count: int, runs: int) -> float:
+    """The calls take turns, each on its own buffers."""
+    schedule = [calls[index % len(calls)] for index in range(max(count, len(calls)))]
     times = []
     for _ in range(runs + 1):
         torch.cuda.synchronize()
         start = time.perf_counter()
-        for arguments in schedule:
-            call(*arguments)
+        for call in schedule:
+            call()
         torch.cuda.synchronize()
         times.append((time.perf_counter() - start) / len(schedule) * 1e6)
     return statistics.median(times[1:])
@@ -123,32 +125,29 @@ def measure(name: str, case: Case, size: tuple[int, int], runs: int, with_peers:
     is_small = size == SIZES["128"]
     tensors = [first, *(inputs() for _ in range(1 if is_small else int(ROTATED_BYTES // moved)))]
 
-    def outputs(convert: Callable[[Any], Any]) -> list[Any]:
-        return [convert(pf.empty(value.shape, value.dtype)) for value in expected]
+    def ours(call: Callable[..., Any], convert: Callable[[Any], Any]) -> list[Callable[[], Any]]:
+        def outputs() -> tuple[Any, ...]:
+            return tuple(convert(torch.from_dlpack(value).clone()) for value in expected)
 
-    def through_fuse(images: Any, out: Any) -> Any:
-        return fused(*images, out=out)
+        return [partial(call, *map(convert, each), out=outputs()) for each in tensors]
 
-    def built_anew(images: Any, out: Any) -> Any:
+    def built_anew(*images: Any, out: Any) -> Any:
         return [pf.add(*images, out=out[0])] if name == "add" else pf.eval(case.ours(*images), out)
 
-    # Mats of their own, as one that another library has a view of is copied into each new expression.
-    on_mats = [[list(map(pf.eval, each)), outputs(lambda mat: mat)] for each in tensors]
-    on_tensors = [[each, outputs(lambda mat: torch.from_dlpack(mat).clone())] for each in tensors]
-    on_cupy = [[list(map(cupy.from_dlpack, each)), outputs(lambda mat: cupy.array(mat))] for each in tensors]
-    torch.compiler.reset()
     contenders = [
-        (through_fuse, on_tensors),
-        (through_fuse, on_cupy),
-        (built_anew, on_mats),
-        (built_anew, on_tensors),
-        (case.with_cupy, [list(map(cupy.from_dlpack, each)) for each in tensors]),
-        (case.with_torch, tensors),
-        (torch.compile(case.with_torch, dynamic=False), tensors),
-    ][: None if with_peers else 4]
-    for call, sets in contenders:
-        check(call(*sets[0]), expected)
-    return [microseconds(call, sets, 500 if is_small else 40, runs) for call, sets in contenders]
+        ours(fused, torch.as_tensor),
+        ours(fused, cupy.from_dlpack),
+        ours(built_anew, pf.eval),
+        ours(built_anew, torch.as_tensor),
+    ]
+    if with_peers:
+        torch.compiler.reset()
+        contenders.append([partial(case.with_cupy, *map(cupy.from_dlpack, each)) for each in tensors])
+        for call in case.with_torch, torch.compile(case.with_torch, dynamic=False):
+            contenders.append([partial(call, *each) for each in tensors])
+    for calls in contenders:
+        check(calls[0](), expected)
+    return [microseconds(calls, 500 if is_small else 40, runs) for calls in contenders]
 
 
 def main() -> None:

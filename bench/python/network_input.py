@@ -14,16 +14,23 @@ import pixfuse as pf
 MEAN, DEVIATION, GREY = (124.0, 116.0, 104.0), (58.0, 57.0, 59.0), 114
 
 
+def prepared(crop: Any, inner: tuple[int, int], side: int) -> pf.Expr:
+    margins = (0, side - inner[1], 0, side - inner[0])
+    square = pf.pad(pf.resize(pf.convert_color(crop, "bgr", "rgb"), inner), margins, value=GREY)
+    return (pf.convert(square, np.float32) - MEAN) / DEVIATION
+
+
+@pf.fuse
+def planes_of(frame: Any, inner: tuple[int, int], side: int) -> Any:
+    return pf.split(prepared(frame, inner, side))
+
+
 def ours(inner: tuple[int, int], crops: Sequence[Any], out: Any) -> None:
-    margins = (0, out.shape[2] - inner[1], 0, out.shape[3] - inner[0])
-    squares = (
-        pf.pad(pf.resize(pf.convert_color(crop, "bgr", "rgb"), inner), margins, value=GREY) for crop in crops
-    )
-    values = [(pf.convert(square, np.float32) - MEAN) / DEVIATION for square in squares]
-    if len(values) == 1:
-        pf.eval(pf.split(values[0]), out[0])
+    side = out.shape[2]
+    if len(crops) == 1:
+        planes_of(crops[0], inner, side, out=out[0])
     else:
-        pf.eval_batch(values, out, planar=True)
+        pf.eval_batch([prepared(crop, inner, side) for crop in crops], out, planar=True)
 
 
 def with_torch(statistics: Any, inner: tuple[int, int], crops: Sequence[Any], out: Any) -> None:
@@ -53,7 +60,7 @@ def main() -> None:
     ):
         outs = torch.empty((2, len(inputs[0]), 3, side, side), device="cuda")
         times = [
-            microseconds(call, [(inner, crops, out) for crops in inputs], 16, 7)
+            microseconds([partial(call, inner, crops, out) for crops in inputs], 16, 7)
             for call, out in zip(calls, outs)
         ]
         assert (outs[0] - outs[1]).abs().max() < 0.6 / min(DEVIATION)  # We round the resized bytes.

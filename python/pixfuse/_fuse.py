@@ -65,7 +65,7 @@ class Fused(_core._Pipeline):
 
     if TYPE_CHECKING:
 
-        def __call__(  # type: ignore[override]
+        def __call__(
             self,
             *arguments: Any,
             out: Output | None = None,

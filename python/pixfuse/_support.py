@@ -203,6 +203,11 @@ def write_counter() -> Any:
     return sys.modules["torch"].autograd.graph.increment_version
 
 
+def bulk_write_counter() -> Any:
+    """What write_counter() calls with a tuple. Its own checks would add a twentieth to a small call."""
+    return getattr(sys.modules["torch"]._C, "_increment_version", write_counter())
+
+
 def order_with(array: Any, stream: int) -> None:
     """Has the array's library make the stream wait for its work so far."""
     try:
@@ -307,16 +312,16 @@ def gpu_of_pointer(address: int) -> int:
     return index.value
 
 
-def stacked_rows(out: Any, shapes: list[tuple[int, ...]], planar: bool) -> Any:
+def stacked_rows(out: Any, count: int, item: tuple[int, ...], is_ragged: bool, planar: bool) -> Any:
     """An array with an axis for the items, as one tall image. Any other output is that already."""
-    shape, item = tuple(getattr(out, "shape", ())), shapes[0]
+    shape = tuple(getattr(out, "shape", ()))
     if len(shape) <= len(item):
         return out
     height, width, channels = (*item, 1, 1, 1)[:3]
-    whole = (len(shapes), *((channels, height, width) if planar else (height, width, channels)))
-    if shape not in (whole, (len(shapes), height, width)) or any(other != item for other in shapes):
+    whole = (count, *((channels, height, width) if planar else (height, width, channels)))
+    if shape not in (whole, (count, height, width)) or is_ragged:
         raise ValueError(
-            f"eval_batch: an output of {shape} does not suit {len(shapes)} values, the first of {item}"
+            f"eval_batch: an output of {shape} does not suit {count} values, the first of {item}"
         )
     if not (out.is_contiguous() if hasattr(out, "is_contiguous") else out.flags.c_contiguous):
         raise ValueError("eval_batch: an output with an axis for the items must be contiguous")

@@ -31,24 +31,15 @@ void Buffer::check_real() const {
     if (has_mat) check_not_freed();
 }
 
-void Buffer::add_reader(const std::shared_ptr<PyObject*>& reader) {
-    if (readers_.size() == readers_.capacity()) {
-        std::erase_if(readers_, [](const auto& known) { return known.expired(); });
-        readers_.reserve(2 * readers_.size() + 4);
-    }
-    readers_.emplace_back(reader);
+std::vector<nb::object> Buffer::readers() const {
+    std::vector<nb::object> found;
+    for (const Source* source = first_reader_; source != nullptr; source = source->next_)
+        found.push_back(nb::borrow(source->reader_));
+    return found;
 }
 
-bool Buffer::has_readers() const {
-    return std::ranges::any_of(readers_, [](const auto& reader) { return !reader.expired(); });
-}
-
-std::vector<nb::object> Buffer::live_readers() const {
-    std::vector<nb::object> live;
-    for (const auto& reader : readers_) {
-        if (const auto object = reader.lock()) live.push_back(nb::borrow(*object));
-    }
-    return live;
+void Buffer::forget_readers() {
+    while (first_reader_ != nullptr) first_reader_->leave();
 }
 
 detail::Ordering Buffer::users() const {
@@ -93,6 +84,28 @@ void Buffer::keep_guest(const LaneRef& lane) {
         kept_guests_.erase(kept_guests_.begin());  // The newcomer has waited for it.
     kept_guests_.push_back(lane);
     add_guest(lane);
+}
+
+Source& Source::operator=(Source other) noexcept {
+    leave();
+    buffer = std::move(other.buffer);
+    writes = other.writes;
+    reads = other.reads;
+    return *this;
+}
+
+void Source::enrol(nb::handle expression) {
+    reader_ = expression;
+    if (link_ != nullptr) return;
+    link_ = &buffer->first_reader_;
+    next_ = std::exchange(*link_, this);
+    if (next_ != nullptr) next_->link_ = &next_;
+}
+
+void Source::leave() noexcept {
+    if (link_ == nullptr) return;
+    if (next_ != nullptr) next_->link_ = link_;
+    *std::exchange(link_, nullptr) = next_;
 }
 
 void add_once(Buffers& buffers, const BufferRef& buffer) {

@@ -10,6 +10,7 @@
 namespace pixfuse::python {
 
 struct Library;
+class Source;
 
 /// Where the elements of an array lie.
 struct ArrayLayout {
@@ -41,11 +42,10 @@ struct Buffer {
     /// Refuses memory that holds no pixels.
     void check_real() const;
 
-    // The expressions that read the memory.
-    void add_reader(const std::shared_ptr<PyObject*>& reader);
-    bool has_readers() const;
-    std::vector<nb::object> live_readers() const;
-    void forget_readers() { readers_.clear(); }
+    /// The expressions that are to be told of a write. One may be there more than once.
+    std::vector<nb::object> readers() const;
+    bool has_readers() const { return first_reader_ != nullptr; }
+    void forget_readers();
 
     // Each of these lends the memory: it is not used again ahead of anyone's work on the device.
 
@@ -68,10 +68,7 @@ struct Buffer {
     ArrayLayout original_layout;
 
     const Library* library = nullptr;  ///< Its current stream counts as a guest.
-    /// If that stream is the one that the call runs on, the library's pool orders the memory, and we need
-    /// not.
-    std::optional<StreamHandle> only_stream;
-    nb::object producer;  ///< An array that only its `__dlpack__` can order with a stream.
+    nb::object producer;               ///< An array that only its `__dlpack__` can order with a stream.
     Tensor tensor;
     bool has_guests = false;
 
@@ -85,10 +82,12 @@ struct Buffer {
     bool is_stand_in = false;        ///< A fused function's parameter.
 
 private:
+    friend class Source;
+
     detail::Ordering users() const;
 
     std::vector<LaneRef> kept_guests_;
-    std::vector<std::weak_ptr<PyObject*>> readers_;
+    Source* first_reader_ = nullptr;
 };
 
 using BufferRef = std::shared_ptr<Buffer>;
@@ -98,10 +97,44 @@ using Buffers = std::vector<BufferRef>;
 void add_once(Buffers& buffers, const BufferRef& buffer);
 void add_once(Buffers& buffers, const Buffers& more);
 
+/// Memory that an expression reads, and that memory's counts when the expression was written.
+class Source {
+public:
+    explicit Source(BufferRef memory)
+        : buffer(std::move(memory)), writes(buffer->writes), reads(buffer->reads) {}
+    // Only the original stays among the buffer's readers.
+    Source(const Source& other) : buffer(other.buffer), writes(other.writes), reads(other.reads) {}
+    Source& operator=(Source other) noexcept;
+    ~Source() { leave(); }
+
+    bool is_current() const { return buffer->writes == writes; }
+    /// Makes the expression that has this source one of the buffer's readers.
+    void enrol(nb::handle expression);
+
+    BufferRef buffer;
+    std::uint64_t writes;
+    std::uint64_t reads;
+
+private:
+    friend struct Buffer;
+
+    void leave() noexcept;
+
+    nb::handle reader_;
+    Source* next_ = nullptr;
+    Source** link_ = nullptr;  ///< What points to this one.
+};
+
+using Sources = std::vector<Source>;
+
 struct Uses {
     Buffers reads;
     Buffers writes;
     std::vector<nb::object> spared;  ///< Expressions that need not outlive the writes.
+    /// Set if the call has arrays that need no Buffer, as it runs on their libraries' current stream: this
+    /// one.
+    LaneRef home;
+    std::vector<nb::object> written_at_home;  ///< The tensors among them that it writes.
 };
 
 }  // namespace pixfuse::python

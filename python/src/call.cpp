@@ -31,7 +31,7 @@ std::vector<Expr> expressions_of(std::span<const Term> terms) {
 /// An expression that a call computes as a whole, into a Mat that can then stand for it.
 struct Keeper {
     nb::handle value;
-    Image output;
+    Target output;
 };
 
 /// Null for anything but an expression that has operands to let go of.
@@ -44,7 +44,7 @@ Value* lazy_value_in(nb::handle object) {
 /// when its operands are gone.
 void note_copy(const Keeper& keeper) {
     Value& value = *instance<Value>(keeper.value);
-    const Image& output = keeper.output;
+    const Target& output = keeper.output;
     if (!std::ranges::all_of(value.sources, &Source::is_current))
         return keep_result(keeper.value, output.mat, output.buffer);
     value.copy = std::make_shared<Value::Copy>(Value::Copy{output.mat, Source(output.buffer)});
@@ -52,7 +52,7 @@ void note_copy(const Keeper& keeper) {
 
 }  // namespace
 
-Expr as_stored_in(const Image& output, const Term& value) {
+Expr as_stored_in(const Target& output, const Term& value) {
     if (output.is_bool()) return as_bool(value).expr;
     const Depth depth = output.mat.depth();
     return value.expr.depth() == depth ? value.expr : convert(value.expr, depth);
@@ -77,7 +77,7 @@ Term Call::lazy_term(nb::handle object, const Value& value) {
     Recording::check_not_tracing();
     check_current(name, value);
     for (const Source& source : value.sources) add_once(uses.reads, source.buffer);
-    if (value.alive && is_temporary(object)) uses.spared.push_back(nb::borrow(object));
+    if (is_temporary(object)) uses.spared.push_back(nb::borrow(object));
     return static_cast<const Term&>(value);
 }
 
@@ -90,6 +90,8 @@ Term Call::term_of(nb::handle object, Role role) {
     if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr())) return numbers_of(name, object);
     if (is_sequence(object))
         return role == Role::table ? term_of(support("as_table")(object), role) : numbers_of(name, object);
+    if (auto array = role == Role::operand ? take_at_home(object, false) : std::nullopt)
+        return {read_of(array->pixels, array->is_scalar), array->traits};
     Imported imported = import(object, role);
     if (imported.image) {
         read(imported.image->buffer);
@@ -110,12 +112,20 @@ Term Call::term(nb::handle object, Role role) {
     return found;
 }
 
-Image Call::output(nb::handle object) {
-    std::optional<Image> image = import(object, Role::output).image;
-    if (!image) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
-    if (image->buffer->read_only && !image->mat.empty()) refuse_value(name, "the output is read-only");
-    add_once(uses.writes, image->buffer);
-    return std::move(*image);
+Target Call::output(nb::handle object) {
+    Target target;
+    if (const Image* mat = instance<Image>(object)) {
+        target = {mat->mat, mat->traits, mat->buffer};
+    } else if (auto array = take_at_home(object, true)) {
+        return {std::move(array->pixels), array->traits};
+    } else {
+        std::optional<Image> image = import(object, Role::output).image;
+        if (!image) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
+        target = {std::move(image->mat), image->traits, std::move(image->buffer)};
+    }
+    if (target.buffer->read_only && !target.mat.empty()) refuse_value(name, "the output is read-only");
+    add_once(uses.writes, target.buffer);
+    return target;
 }
 
 Term Call::result(Expr expr, Kind kind) const {
@@ -142,23 +152,27 @@ nb::tuple Call::lazy_all(std::span<const Term> terms) {
 
 void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs, const Expr& mask,
                     LaneRef lane, std::span<const nb::object> objects) {
-    if (mask.defined() || Recording::current() != nullptr) objects = {};
+    if (mask.defined() || Recording::current() != nullptr || (lane && lane->captured != nullptr))
+        objects = {};
+    const auto is_kept = [&](std::size_t index) {
+        return !objects.empty() && lazy_value_in(objects[index]) != nullptr;
+    };
     std::vector<Assignment> assignments;
     std::vector<Mat> fresh;
     std::vector<Keeper> keepers;
     assignments.reserve(values.size());
     for (std::size_t index = 0; index < values.size(); ++index) {
         const Term& value = values[index];
-        const bool may_keep = !objects.empty() && lazy_value_in(objects[index]) != nullptr;
+        const bool may_keep = is_kept(index);
         if (is_missing(outputs[index])) {
             fresh.reserve(values.size());  // The assignments point into it.
             assignments.emplace_back(fresh.emplace_back(), value.expr, mask);
             if (values.size() > 1 && may_keep) uses.spared.push_back(objects[index]);
             continue;
         }
-        const Image image = output(outputs[index]);
+        const Target image = output(outputs[index]);
         assignments.emplace_back(image.mat, as_stored_in(image, value), mask);
-        if (may_keep && !image.buffer->owner && image.buffer->shows_writes() &&
+        if (may_keep && image.buffer && !image.buffer->owner && image.buffer->shows_writes() &&
             image.mat.depth() == value.expr.depth() && (value.is_bool() || !image.is_bool())) {
             keepers.push_back({objects[index], image});
             uses.spared.push_back(objects[index]);
@@ -181,8 +195,7 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
     if (!lane) lane = ends_on_host ? lane_for_host_work(expressions_of(values)) : lane_for(uses);
     Submission::run(lane, uses, [&] { eval(assignments, lane->stream); });
 
-    if (lane->captured != nullptr) objects = {};
-    if (!objects.empty()) std::ranges::for_each(keepers, note_copy);
+    std::ranges::for_each(keepers, note_copy);
     auto pixels = fresh.begin();
     for (std::size_t index = 0; index < values.size(); ++index) {
         if (!is_missing(outputs[index])) continue;
@@ -190,8 +203,7 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
                           stored_traits(values[index].traits));
         ++pixels;
         outputs[index] = nb::cast(image);
-        if (!objects.empty() && lazy_value_in(objects[index]) != nullptr)
-            keep_result(objects[index], image.mat, image.buffer);
+        if (is_kept(index)) keep_result(objects[index], image.mat, image.buffer);
     }
 }
 

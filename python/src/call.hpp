@@ -16,12 +16,22 @@ struct NotAnOperand {
     std::string message;
 };
 
+/// An output.
+struct Target {
+    bool is_bool() const { return traits.kind == Kind::boolean; }
+
+    Mat mat;
+    Traits traits;
+    BufferRef buffer;  ///< Null for one of the HomeArrays.
+};
+
 /// One call from Python: its name for errors, and the memory that its arguments stand for.
 ///
 /// With Tenure::lasting it makes expressions, by lazy(). With any other it computes.
 class Call {
 public:
-    explicit Call(const char* operation, Tenure tenure = Tenure::queued) : name(operation), tenure_(tenure) {}
+    explicit Call(std::string_view operation, Tenure tenure = Tenure::queued)
+        : name(operation), tenure_(tenure) {}
     /// For an operation, which is lazy unless it has an output.
     static Tenure tenure_for(nb::handle out) { return out.is_none() ? Tenure::lasting : Tenure::brief; }
 
@@ -30,8 +40,14 @@ public:
     /// A Mat or an array, which the caller then passes to read() if it does.
     Imported import(nb::handle object, Role role) const { return import_array(name, object, role, tenure_); }
     void read(const BufferRef& buffer);
+    /// The quick way to a PyTorch or CuPy array, if it and the call allow that.
+    std::optional<HomeArrays::Array> take_at_home(nb::handle object, bool is_output) {
+        return tenure_ == Tenure::brief ? home_arrays_.take(name, object, is_output, uses) : std::nullopt;
+    }
     /// A Mat or an array, to be written.
-    Image output(nb::handle object);
+    Target output(nb::handle object);
+    /// Keeps an operand alive that only a sequence's iterator has.
+    void hold(std::vector<nb::object> operands) { held_ = std::move(operands); }
 
     const Sources& sources() const { return sources_; }
 
@@ -54,7 +70,7 @@ public:
     nb::tuple evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask = {},
                            LaneRef lane = {}, std::span<const nb::object> objects = {});
 
-    const char* const name;
+    const std::string_view name;
     Uses uses;
     ChannelGuess channels;
     bool reads_gpu_mat = false;  ///< On the CPU, one may be in host memory that it shares.
@@ -66,6 +82,8 @@ private:
     Term term_of(nb::handle object, Role role);
 
     const Tenure tenure_;
+    HomeArrays home_arrays_;
+    std::vector<nb::object> held_;
     Sources sources_;
     History history_;
     int bools_ = 0;
@@ -73,6 +91,6 @@ private:
 };
 
 /// The value as `output` holds it.
-Expr as_stored_in(const Image& output, const Term& value);
+Expr as_stored_in(const Target& output, const Term& value);
 
 }  // namespace pixfuse::python

@@ -117,37 +117,41 @@ ForeignArray from_tensor(std::string_view operation, const dlpack::Tensor& tenso
 
 std::optional<ForeignArray> from_exchange_api(std::string_view operation, nb::handle object,
                                               const Library& library) {
-    ForeignArray array;
-    if (library.name == Library::Name::torch) {
-        // The tensor itself keeps its memory as well as an export would, which costs allocations.
-        dlpack::Tensor view;
-        if (library.exchange->view_object(object.ptr(), &view) != 0) throw nb::python_error();
-        array = from_tensor(operation, view, 0, share(nb::borrow(object)));
-    } else {
-        dlpack::Versioned* managed = nullptr;
-        if (library.exchange->from_object(object.ptr(), &managed) != 0) throw nb::python_error();
-        const auto release = [](dlpack::Versioned* tensor) {
-            if (tensor->deleter != nullptr) tensor->deleter(tensor);
-        };
-        array = from_tensor(operation, managed->tensor, managed->flags,
-                            std::shared_ptr<dlpack::Versioned>(managed, release));
-    }
+    dlpack::Versioned* managed = nullptr;
+    if (library.exchange->from_object(object.ptr(), &managed) != 0) throw nb::python_error();
+    const auto release = [](dlpack::Versioned* tensor) {
+        if (tensor->deleter != nullptr) tensor->deleter(tensor);
+    };
+    ForeignArray array = from_tensor(operation, managed->tensor, managed->flags,
+                                     std::shared_ptr<dlpack::Versioned>(managed, release));
     if (array.element == Element::complex) return {};  // Only __dlpack__ refuses a lazily conjugated tensor.
     if (array.device.is_cuda()) follow_library(array, library);
     return array;
 }
 
 /// By its attributes, which is several times quicker than either protocol.
-ForeignArray from_cupy(nb::handle object, const Library& library) {
-    const nb::object memory = attribute<"data">(object);
+ForeignArray from_cupy(nb::handle object) {
+    struct Known {
+        nb::object dtype;
+        Element element;
+        std::int64_t item_bytes;
+        bool swapped;
+    };
+    constexpr std::size_t most_known = 16;
+    static auto& known = *new std::vector<Known>;
     const nb::object dtype = attribute<"dtype">(object);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    ForeignArray array{.data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(attribute<"ptr">(memory))),
-                       .element = element_of_letter(*nb::borrow<nb::str>(attribute<"kind">(dtype)).c_str()),
-                       .item_bytes = nb::cast<std::int64_t>(attribute<"itemsize">(dtype)),
-                       .swapped = attribute<"isnative">(dtype).ptr() != Py_True,
-                       .device = Device::cuda(nb::cast<int>(attribute<"device_id">(memory))),
-                       .owner = share(nb::borrow(object))};
+    auto type = std::ranges::find_if(known, [&](const Known& each) { return each.dtype.is(dtype); });
+    if (type == known.end()) {
+        Known fresh{dtype, element_of_letter(text_of(dtype.attr("kind"))[0]),
+                    nb::cast<std::int64_t>(dtype.attr("itemsize")), !nb::cast<bool>(dtype.attr("isnative"))};
+        if (known.size() == most_known) known.pop_back();
+        type = known.insert(known.end(), std::move(fresh));
+    }
+    ForeignArray array{.element = type->element, .item_bytes = type->item_bytes, .swapped = type->swapped};
+
+    const nb::object memory = attribute<"data">(object);
+    array.data = PyLong_AsVoidPtr(attribute<"ptr">(memory).ptr());
+    array.device = Device::cuda(nb::cast<int>(attribute<"device_id">(memory)));
     const nb::object extents = attribute<"shape">(object);
     const nb::object strides = attribute<"strides">(object);
     array.rank = static_cast<int>(nb::len(extents));
@@ -155,7 +159,6 @@ ForeignArray from_cupy(nb::handle object, const Library& library) {
         array.extents[axis] = nb::cast<std::int64_t>(peek(extents, axis));
         array.strides[axis] = nb::cast<std::int64_t>(peek(strides, axis));
     }
-    follow_library(array, library);
     return array;
 }
 
@@ -230,7 +233,11 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
 
 std::optional<ForeignArray> from_library(std::string_view operation, nb::handle object,
                                          const Library& library) {
-    if (library.name == Library::Name::cupy) return from_cupy(object, library);
+    if (auto array = ForeignArray::glimpse(operation, object, library)) {
+        array->owner = share(nb::borrow(object));
+        if (array->device.is_cuda()) follow_library(*array, library);
+        return array;
+    }
     if (library.exchange != nullptr) {
         if (auto array = from_exchange_api(operation, object, library)) return array;
     }
@@ -251,6 +258,16 @@ std::optional<ForeignArray> from_library(std::string_view operation, nb::handle 
 }
 
 }  // namespace
+
+std::optional<ForeignArray> ForeignArray::glimpse(std::string_view operation, nb::handle object,
+                                                  const Library& library) {
+    if (library.name == Library::Name::cupy) return from_cupy(object);
+    if (library.name != Library::Name::torch || library.exchange == nullptr) return {};
+    dlpack::Tensor view;
+    if (library.exchange->view_object(object.ptr(), &view) != 0) throw nb::python_error();
+    if (static_cast<dlpack::Code>(view.dtype.code) == dlpack::Code::Complex) return {};
+    return from_tensor(operation, view, 0, nullptr);
+}
 
 std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {
     const Library& library = Library::of(object);

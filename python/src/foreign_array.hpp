@@ -13,6 +13,9 @@ enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, rea
 struct ForeignArray {
     /// Nothing if the object speaks no protocol.
     static std::optional<ForeignArray> of(std::string_view operation, nb::handle object);
+    /// Only where the pixels of a PyTorch or CuPy array lie, if there is a quick way to that.
+    static std::optional<ForeignArray> glimpse(std::string_view operation, nb::handle object,
+                                               const Library& library);
 
     void* data = nullptr;
     int rank = 0;

@@ -19,7 +19,8 @@ constexpr std::array memory_names{"host", "pinned", "device"};
 /// A sequence of plain numbers is one scalar.
 bool holds_several(nb::handle values) {
     if (!is_sequence(values)) return false;
-    for (const nb::handle item : values) {
+    for (std::size_t index = 0; index < nb::len(values); ++index) {
+        const nb::handle item = peek(values, index);
         if (instance<Value>(item) != nullptr || has_items(item) || instance<Slot>(item) != nullptr)
             return true;
     }
@@ -33,16 +34,21 @@ nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, G
         if (mask.defined()) call.channels.check(call.name, true);
     };
     if (!holds_several(values)) {
+        const bool is_kept = !is_temporary(values);
         const Term value = call.term(values);
         check_mask();
-        return call.evaluate(value, out, mask, stream.read(call), values);
+        return call.evaluate(value, out, mask, stream.read(call), is_kept ? values : nb::handle());
     }
+    bool are_kept = !is_temporary(values);
+    for (std::size_t index = 0; index < nb::len(values); ++index)
+        are_kept |= !is_temporary(peek(values, index));
     std::vector<Term> terms;
     terms.reserve(nb::len(values));
     for (std::size_t index = 0; index < terms.capacity(); ++index)
         terms.push_back(call.term(peek(values, index)));
     check_mask();
-    return call.evaluate_all(terms, out, mask, stream.read(call), items_of(values));
+    return call.evaluate_all(terms, out, mask, stream.read(call),
+                             are_kept ? items_of(values) : std::vector<nb::object>());
 }
 
 Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
@@ -103,7 +109,7 @@ void bind_expr(nb::class_<Value>& expr) {
         term.traits.guessed_channels &= !layout.read(call);
         const nb::object made = call.lazy(std::move(term));
         new (self.p) Value(std::move(*instance<Value>(made)));
-        if (self.p->alive) *self.p->alive = self.h.ptr();
+        enrol(self.h);
     };
     expr.def("__init__", make, "value"_a, nb::kw_only(), "layout"_a = nb::none(),
              "An array, a number or a tuple of numbers as an expression, which has operators.\n\n"

@@ -69,9 +69,11 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
     };
     Mat target;
     if (!out.is_none()) {
-        nb::list shapes;
-        for (const Expr& value : values) shapes.append(Shape(value).tuple());
-        const Image output = call.output(support("stacked_rows")(out, shapes, planar));
+        const auto differs = [&](E value) {
+            return value.size() != values[0].size() || value.channels() != values[0].channels();
+        };
+        const Target output = call.output(support("stacked_rows")(
+            out, values.size(), Shape(values[0]).tuple(), std::ranges::any_of(values, differs), planar));
         target = output.mat;
         for (Expr& value : values) value = as_stored_in(output, {value});
         // An array that is written through a copy must keep its pixels beside narrow values.

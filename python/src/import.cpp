@@ -7,6 +7,7 @@
 #include "channel_guess.hpp"
 #include "foreign_array.hpp"
 #include "laziness.hpp"
+#include "library.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -74,15 +75,27 @@ struct Axes {
     bool scalar = false;
 };
 
-Image view_of(ForeignArray& array, const Axes& axes, Depth depth, Tenure tenure) {
+Mat pixels_of(const ForeignArray& array, const Axes& axes, Depth depth) {
     const Size size{static_cast<int>(axes.extents[1]), static_cast<int>(axes.extents[0])};
-    Mat mat = Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
-                        axes.empty() || size.height == 1 ? 0 : axes.strides[0],
-                        array.device.is_cuda() ? Memory::device : Memory::host, array.device);
-    const bool stays_home = tenure == Tenure::brief && array.home &&
-                            array.ready_on->is(array.device, *array.home) &&
-                            array.ready_on->captured == nullptr;
-    if (array.device.is_cuda() && !stays_home) {
+    return Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
+                     axes.empty() || size.height == 1 ? 0 : axes.strides[0],
+                     array.device.is_cuda() ? Memory::device : Memory::host, array.device);
+}
+
+Traits traits_of(const ForeignArray& array, const Axes& axes) {
+    return {array.element == Element::boolean ? Kind::boolean : Kind::plain,
+            axes.extents[2] > (axes.scalar ? 1 : max_evident_channels) && array.element != Element::complex};
+}
+
+/// cv2's functions write 255 for true, which a copy back makes 1.
+bool is_usable(const ForeignArray& array, const Axes& axes, Depth depth, bool is_output) {
+    return axes.is_pitched(array.data, static_cast<std::int64_t>(size_of(depth))) && !array.swapped &&
+           !(is_output && array.element == Element::boolean);
+}
+
+Image view_of(ForeignArray& array, const Axes& axes, Depth depth) {
+    Mat mat = pixels_of(array, axes, depth);
+    if (array.device.is_cuda()) {
         std::optional<void*> home;
         if (array.home) home = reinterpret_cast<void*>(*array.home);  // NOLINT(performance-no-int-to-ptr)
         mat = detail::with_owner(mat, for_any_thread(array.owner), home);
@@ -95,14 +108,8 @@ Image view_of(ForeignArray& array, const Axes& axes, Depth depth, Tenure tenure)
     buffer->read_only = array.read_only;
     buffer->library = array.library;
     buffer->producer = std::move(array.producer);
-    if (stays_home) buffer->only_stream = array.home;
     if (array.guest) buffer->keep_guest(array.guest);
-    const bool is_guess =
-        axes.extents[2] > (axes.scalar ? 1 : max_evident_channels) && array.element != Element::complex;
-    return {std::move(mat),
-            std::move(buffer),
-            axes.scalar,
-            {array.element == Element::boolean ? Kind::boolean : Kind::plain, is_guess}};
+    return {std::move(mat), std::move(buffer), axes.scalar, traits_of(array, axes)};
 }
 
 /// Through a packed copy, which the array's own library makes at each use.
@@ -116,7 +123,7 @@ Image staged_view_of(std::string_view operation, nb::handle object, const Foreig
     const nb::object staging = pair[1];
     ForeignArray packed = ForeignArray::of(operation, staging).value();
     packed.element = array.element;
-    Image image = view_of(packed, Axes(operation, packed, role), depth, Tenure::queued);
+    Image image = view_of(packed, Axes(operation, packed, role), depth);
     const Axes axes(operation, array, role);
     image.buffer->original = pair[0];
     image.buffer->staging = staging;
@@ -152,17 +159,42 @@ Imported import_array(std::string_view operation, nb::handle object, Role role, 
     if (role == Role::output && array->read_only) refuse_value(operation, "the output is read-only");
     Tensor tensor;
     if (array->is_tensor) {
-        tensor = Tensor(operation, object, is_float(*depth), role == Role::output);
-        if (tenure == Tenure::lasting || Recording::current() != nullptr) tensor.watch();
+        if (is_float(*depth)) Tensor::check_floats(operation, object, role == Role::output);
+        tensor = Tensor(object);
+        if (tenure == Tenure::lasting || Recording::current() != nullptr) tensor.watch(array->data);
     }
     const Axes axes(operation, *array, role);
-    // cv2's functions write 255 for true, which the copy back makes 1.
-    const bool usable = axes.is_pitched(array->data, static_cast<std::int64_t>(size_of(*depth))) &&
-                        !array->swapped && !(role == Role::output && array->element == Element::boolean);
-    Image image = usable || axes.empty() ? view_of(*array, axes, *depth, tenure)
+    const bool usable = is_usable(*array, axes, *depth, role == Role::output);
+    Image image = usable || axes.empty() ? view_of(*array, axes, *depth)
                                          : staged_view_of(operation, object, *array, role, *depth);
     image.buffer->tensor = std::move(tensor);
     return {.image = std::move(image)};
+}
+
+std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb::handle object,
+                                                  bool is_output, Uses& uses) {
+    const Library& library = Library::of(object);
+    const std::optional<ForeignArray> array = ForeignArray::glimpse(operation, object, library);
+    if (!array || !array->device.is_cuda()) return {};
+    const std::optional<Depth> depth = depth_of(*array);
+    if (!depth) return {};
+    const Axes axes(operation, *array, Role::stored);
+    if (!is_usable(*array, axes, *depth, is_output)) return {};
+
+    if (&library != known_to_be_home_ || uses.home->device() != array->device) {
+        const StreamHandle current = library.current_stream(array->device);
+        const LaneRef& lane = uses.home        ? uses.home
+                              : entered_lane() ? entered_lane()
+                                               : default_lane(array->device);
+        if (!lane->is(array->device, current) || lane->captured != nullptr) return {};
+        uses.home = lane;
+        known_to_be_home_ = &library;
+    }
+    if (library.name == Library::Name::torch) {
+        if (is_float(*depth)) Tensor::check_floats(operation, object, is_output);
+        if (is_output) uses.written_at_home.push_back(nb::borrow(object));
+    }
+    return Array{pixels_of(*array, axes, *depth), traits_of(*array, axes), axes.scalar};
 }
 
 void check_apart(std::string_view operation, std::span<const Image> outputs) {
@@ -196,14 +228,14 @@ Scalar scalar_of(std::string_view operation, nb::handle numbers) {
         return value;
     };
     if (!is_sequence(numbers)) return number_of(numbers);
-    std::vector<double> values;
-    values.reserve(4);
-    for (const nb::handle item : numbers) values.push_back(number_of(item));
-    if (values.empty() || values.size() > max_channels) {
+    const std::size_t count = nb::len(numbers);
+    if (count == 0 || count > max_channels) {
         refuse_value(operation, "a scalar has 1 to " + std::to_string(max_channels) + " numbers, not " +
-                                    std::to_string(values.size()));
+                                    std::to_string(count));
     }
-    return Scalar(values);
+    std::array<double, max_channels> values;  // NOLINT(*-member-init): only the first few are used
+    for (std::size_t c = 0; c < count; ++c) values[c] = number_of(nb::borrow(peek(numbers, c)));
+    return Scalar(std::span<const double>(values.data(), count));
 }
 
 Term numbers_of(std::string_view operation, nb::handle numbers) {
@@ -217,9 +249,9 @@ Term numbers_of(std::string_view operation, nb::handle numbers) {
                                                      : Kind::plain}};
     }
     bool are_whole = true;
-    for (int c = 0; c < values.channels(); ++c) {
+    for (int c = 0; c < values.channels() && are_whole; ++c) {
         const nb::handle item = peek(numbers, c);
-        are_whole = are_whole && !PyFloat_Check(item.ptr()) &&
+        are_whole = !PyFloat_Check(item.ptr()) &&
                     (PyLong_Check(item.ptr()) || support("is_integer")(item).ptr() == Py_True);
     }
     // A short tuple is a colour.

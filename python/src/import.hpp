@@ -35,6 +35,23 @@ struct Imported {
 Imported import_array(std::string_view operation, nb::handle object, Role role,
                       Tenure tenure = Tenure::queued);
 
+/// Takes the arrays of a call that runs on their own library's current stream, which is the usual one. That
+/// stream orders them, and the library's pool keeps them, so nothing need be held or waited for.
+class HomeArrays {
+public:
+    struct Array {
+        Mat pixels;
+        Traits traits;
+        bool is_scalar;
+    };
+
+    /// Nothing, and no change, for any other object or array: import_array() takes those.
+    std::optional<Array> take(std::string_view operation, nb::handle object, bool is_output, Uses& uses);
+
+private:
+    const Library* known_to_be_home_ = nullptr;
+};
+
 /// Refuses outputs that overlap where the library can't see it: it gets copies of some arrays.
 void check_apart(std::string_view operation, std::span<const Image> outputs);
 

@@ -106,7 +106,8 @@ void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> gi
     if (!value.expr.is_scalar()) {
         call.evaluate(value, part, {}, {}, given.object);
     } else {
-        call.evaluate({fill(view->mat.size(), view->mat.type(), as_stored_in(*view, value))}, part);
+        call.evaluate(
+            {fill(view->mat.size(), view->mat.type(), as_stored_in({view->mat, view->traits}, value))}, part);
     }
 }
 

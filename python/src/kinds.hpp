@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "term.hpp"
 
@@ -27,8 +28,8 @@ Term logical_not(const Term& x);
 
 /// One of Python's binary operators.
 struct Operator {
-    const char* symbol;     ///< As in `__add__`.
-    const char* operation;  ///< For errors.
+    const char* symbol;          ///< As in `__add__`.
+    std::string_view operation;  ///< For errors.
     /// `into` is the depth of the left operand, if the result is written there.
     Term (*apply)(const Term& a, const Term& b, std::optional<Depth> into);
     bool is_comparison = false;

@@ -39,8 +39,9 @@ const LaneRef& default_lane(Device device) {
     return lanes.try_emplace(device.index(), std::make_shared<Lane>(wrap_stream(0, device))).first->second;
 }
 
-LaneRef entered_lane() {
-    return entered != nullptr ? entered->back() : nullptr;
+const LaneRef& entered_lane() {
+    static const LaneRef none;
+    return entered != nullptr ? entered->back() : none;
 }
 
 void enter_lane(const LaneRef& lane) {
@@ -54,7 +55,7 @@ void leave_lane(const LaneRef& lane) {
     if (entered->empty()) delete std::exchange(entered, nullptr);
 }
 
-LaneRef current_lane(Device device) {
+const LaneRef& current_lane(Device device) {
     return entered != nullptr && entered->back()->device() == device ? entered->back() : default_lane(device);
 }
 

@@ -27,7 +27,7 @@ struct Uses;
 struct Lane {
     explicit Lane(const Stream& queue, nb::object keeper = {});
 
-    Device device() const { return stream.device(); }
+    Device device() const { return device_; }
     bool is(Device other, StreamHandle native) const {
         return other.is_cuda() && device() == other && handle == native;
     }
@@ -38,6 +38,9 @@ struct Lane {
     bool blocking = false;     ///< A call returns when its work is done.
     int fused_scopes = 0;      ///< How many are open.
     Uses* captured = nullptr;  ///< While a graph is captured, collects the memory that it uses.
+
+private:
+    const Device device_ = stream.device();
 };
 
 using LaneRef = std::shared_ptr<Lane>;
@@ -51,12 +54,12 @@ struct StreamObject {
 const LaneRef& default_lane(Device device);
 
 /// The stream of this thread's innermost `with`, or null.
-LaneRef entered_lane();
+const LaneRef& entered_lane();
 void enter_lane(const LaneRef& lane);
 void leave_lane(const LaneRef& lane);
 
 /// The entered stream if it is on `device`, and otherwise that device's default.
-LaneRef current_lane(Device device);
+const LaneRef& current_lane(Device device);
 
 /// Another library's stream, which `owner` keeps valid.
 LaneRef wrap_lane(StreamHandle handle, Device device, nb::handle owner);

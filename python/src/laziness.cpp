@@ -17,7 +17,7 @@ constexpr std::size_t max_sources = 24;
 // Past this many bytes it may hold only a few images. The program may well hold all but the copies itself.
 constexpr std::size_t max_held_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_large_sources = 8;
-constexpr int max_large_copies = 3;
+constexpr std::size_t max_large_copies = 3;
 
 using Values = std::span<const nb::object>;
 
@@ -35,22 +35,14 @@ std::size_t bytes_of(const Buffer& buffer) {
 
 bool has_outgrown(const Value& value) {
     if (value.history.length > max_length || value.sources.size() > max_sources) return true;
+    if (value.sources.size() <= max_large_copies) return false;
     std::size_t bytes = 0;
-    int copies = 0;
+    std::size_t copies = 0;
     for (const Source& source : value.sources) {
         bytes += bytes_of(*source.buffer);
         copies += source.buffer->is_private ? 1 : 0;
     }
     return bytes > max_held_bytes && (value.sources.size() > max_large_sources || copies > max_large_copies);
-}
-
-void enrol(nb::handle object) {
-    Value& value = value_in(object);
-    for (const Source& source : value.sources) {
-        if (!source.buffer->has_mat) continue;
-        if (!value.alive) value.alive = std::make_shared<PyObject*>(object.ptr());
-        source.buffer->add_reader(value.alive);
-    }
 }
 
 bool is_current(const Value& value) {
@@ -65,6 +57,7 @@ void add_source(Sources& sources, const Source& source) {
         return known.buffer == source.buffer && known.writes == source.writes;
     };
     if (sources.size() <= max_sources && std::ranges::any_of(sources, is_same)) return;
+    if (sources.empty()) sources.reserve(4);
     sources.push_back(source);
     sources.back().reads = source.buffer->reads;
 }
@@ -82,7 +75,7 @@ BufferRef made_private(const nb::object& fresh) {
 }
 
 /// Gives the values copies of these buffers in place of them.
-void copy_sources(const char* operation, Values values, const Buffers& buffers) {
+void copy_sources(std::string_view operation, Values values, const Buffers& buffers) {
     Uses all;
     for (const nb::object& value : values) {
         for (const Source& source : value_in(value).sources) add_once(all.reads, source.buffer);
@@ -111,7 +104,7 @@ void copy_sources(const char* operation, Values values, const Buffers& buffers) 
 }
 
 /// Makes the values independent of the buffers. A sum or a small crop is computed, as that is the less work.
-void detach(const char* operation, Values values, const Buffers& buffers) {
+void detach(std::string_view operation, Values values, const Buffers& buffers) {
     std::size_t results = 0;
     std::size_t copies = 0;
     for (const nb::object& value : values)
@@ -123,7 +116,7 @@ void detach(const char* operation, Values values, const Buffers& buffers) {
 void detach_readers(const BufferRef& buffer, Values spared, bool only_recorded) {
     const auto is_it = [&](const Source& source) { return source.buffer == buffer; };
     std::vector<nb::object> readers;
-    for (const nb::object& reader : buffer->live_readers()) {
+    for (const nb::object& reader : buffer->readers()) {
         const Value& value = value_in(reader);
         if (std::ranges::none_of(value.sources, is_it) || value.history.is_traced ||
             (only_recorded && !value.history.is_recorded) ||
@@ -147,7 +140,13 @@ struct Pause {
 
 }  // namespace
 
-void settle(const char* operation, Values fresh) {
+void enrol(nb::handle value) {
+    for (Source& source : value_in(value).sources) {
+        if (source.buffer->has_mat) source.enrol(value);
+    }
+}
+
+void settle(std::string_view operation, Values fresh) {
     if (fresh.empty()) return;
     Buffers unwatched;
     for (const Source& source : value_in(fresh.front()).sources) {
@@ -167,7 +166,7 @@ void settle(const char* operation, Values fresh) {
     for (const nb::object& value : fresh) enrol(value);
 }
 
-void inherit(const char* operation, nb::handle operand, Sources& sources, History& history) {
+void inherit(std::string_view operation, nb::handle operand, Sources& sources, History& history) {
     const Value& value = value_in(operand);
     const auto was_read = [](const Source& source) { return source.buffer->reads != source.reads; };
     bool was_computed =
@@ -187,7 +186,7 @@ void inherit(const char* operation, nb::handle operand, Sources& sources, Histor
     history.is_extension |= was_computed || value.history.is_extension;
 }
 
-void check_current(const char* operation, const Value& value) {
+void check_current(std::string_view operation, const Value& value) {
     if (is_current(value)) return;
     const Buffer& changed = *std::ranges::find_if_not(value.sources, &Source::is_current)->buffer;
     const char* cause =
@@ -202,8 +201,10 @@ void check_current(const char* operation, const Value& value) {
 }
 
 void protect_readers(const BufferRef& buffer, Values spared) {
-    if (buffer->has_readers()) detach_readers(buffer, spared, false);
-    buffer->forget_readers();
+    if (buffer->has_readers()) {
+        detach_readers(buffer, spared, false);
+        buffer->forget_readers();
+    }
     ++buffer->writes;
 }
 
@@ -215,7 +216,7 @@ void protect_recorded_readers(const BufferRef& buffer, Values spared) {
     }
 }
 
-void compute(const char* operation, Values values) {
+void compute(std::string_view operation, Values values) {
     constexpr std::size_t most_together = 512;
     for (; !values.empty(); values = values.subspan(std::min(most_together, values.size()))) {
         const Values some = values.first(std::min(most_together, values.size()));

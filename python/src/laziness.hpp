@@ -14,13 +14,16 @@
 namespace pixfuse::python {
 
 /// Finishes new expressions, which have the same sources and are now inside their Python objects.
-void settle(const char* operation, std::span<const nb::object> fresh);
+void settle(std::string_view operation, std::span<const nb::object> fresh);
+
+/// Makes the expression a reader of its Mats. It is needed again if the Value moves to another object.
+void enrol(nb::handle value);
 
 /// Adds an operand's sources to those of a new expression. It may compute the operand first.
-void inherit(const char* operation, nb::handle operand, Sources& sources, History& history);
+void inherit(std::string_view operation, nb::handle operand, Sources& sources, History& history);
 
 /// Refuses an expression whose operands have changed.
-void check_current(const char* operation, const Value& value);
+void check_current(std::string_view operation, const Value& value);
 
 /// Comes before a write that we make, or may not see. The `spared` readers are of no further use.
 void protect_readers(const BufferRef& buffer, std::span<const nb::object> spared = {});
@@ -29,7 +32,7 @@ void protect_readers(const BufferRef& buffer, std::span<const nb::object> spared
 void protect_recorded_readers(const BufferRef& buffer, std::span<const nb::object> spared);
 
 /// Computes expressions into memory of their own, and lets go of their operands.
-void compute(const char* operation, std::span<const nb::object> values);
+void compute(std::string_view operation, std::span<const nb::object> values);
 
 /// Makes the expression a read of `pixels`, which hold its result.
 void keep_result(nb::handle value, const Mat& pixels, const BufferRef& buffer);

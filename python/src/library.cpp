@@ -25,8 +25,12 @@ Library inspect(nb::handle type) {
 const Library& Library::of(nb::handle array) {
     static auto& known = *new std::unordered_map<PyObject*, Library>;
     const nb::handle type = array.type();
-    if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
-    return known.emplace(type.inc_ref().ptr(), inspect(type)).first->second;
+    static const std::pair<PyObject* const, Library>* latest = nullptr;
+    if (latest == nullptr || latest->first != type.ptr()) {
+        const auto found = known.find(type.ptr());
+        latest = found != known.end() ? &*found : &*known.emplace(type.inc_ref().ptr(), inspect(type)).first;
+    }
+    return latest->second;
 }
 
 StreamHandle Library::current_stream(Device device) const {

@@ -10,7 +10,7 @@ nb::object Result<std::vector<Expr>>::give(Call& call, const std::vector<Expr>& 
     return out.is_none() ? call.lazy_all(terms) : call.evaluate_all(terms, out);
 }
 
-nb::object delegate(const NotAnOperand& refusal, const char* name,
+nb::object delegate(const NotAnOperand& refusal, std::string_view name,
                     std::initializer_list<nb::handle> arguments, nb::handle out) {
     const nb::object apply = nb::getattr(refusal.object.type(), "_apply_operation", nb::none());
     if (apply.is_none()) throw refusal;
@@ -18,7 +18,7 @@ nb::object delegate(const NotAnOperand& refusal, const char* name,
         refuse_type(name, "a " + type_name_of(refusal.object) + " can't be computed into out=");
     nb::list list;
     for (const nb::handle argument : arguments) list.append(argument);
-    return apply(name, *list);
+    return apply(nb::str(name.data(), name.size()), *list);
 }
 
 }  // namespace pixfuse::python

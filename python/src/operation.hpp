@@ -70,7 +70,7 @@ struct Result<OneOr<Pair>> {
 };
 
 /// Lets a Dask image take over a call, and rethrows for any other object.
-nb::object delegate(const NotAnOperand& refusal, const char* name,
+nb::object delegate(const NotAnOperand& refusal, std::string_view name,
                     std::initializer_list<nb::handle> arguments, nb::handle out);
 
 /// Where an operation is defined, and what Python must know of it besides its signature.
@@ -98,7 +98,7 @@ struct Family {
 template <class R, class... Parameters, class... Names>
 void define(Family family, const char* name, R (*function)(Parameters...), const char* doc,
             const Names&... names) {
-    const auto run = [name, function, treats_axes_alike = family.treats_axes_alike,
+    const auto run = [name = std::string_view(name), function, treats_axes_alike = family.treats_axes_alike,
                       keeps_bools = family.keeps_bools](Given<std::decay_t<Parameters>>... given,
                                                         Given<Output> out) -> Returned<Result<R>> {
         Call call(name, Call::tenure_for(out.object));

@@ -1,5 +1,7 @@
 #include "parameters.hpp"
 
+#include <nanobind/stl/string_view.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -14,13 +16,18 @@ bool is_array(nb::handle object) {
     return !is_sequence(object) && nb::hasattr(object, "tolist");
 }
 
-std::vector<int> read_integers(Call& call, nb::handle given, std::size_t least, std::size_t most,
-                               const char* expected) {
+struct Integers : std::array<int, 4> {
+    std::size_t count = 0;
+};
+
+Integers read_integers(Call& call, nb::handle given, std::size_t least, std::size_t most,
+                       const char* expected) {
     const nb::object object = is_array(given) ? support("numbers_in")(given) : nb::borrow(given);
     if (!is_sequence(object) || nb::len(object) < least || nb::len(object) > most)
         refuse_type(call.name, std::string("expected ") + expected + ", not " + repr_of(given));
-    std::vector<int> numbers;
-    for (const nb::handle item : object) numbers.push_back(Parameter<int>::read(call, item));
+    Integers numbers{{}, nb::len(object)};
+    for (std::size_t index = 0; index < numbers.count; ++index)
+        numbers[index] = Parameter<int>::read(call, nb::borrow(peek(object, index)));
     return numbers;
 }
 
@@ -42,7 +49,10 @@ std::vector<Expr> Parameter<std::vector<Expr>>::read(Call& call, nb::handle obje
     if (!has_items(object))
         refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
     std::vector<Expr> parts;
-    for (const nb::handle item : object) parts.push_back(call.operand(item));
+    std::vector<nb::object> items = items_of(object);
+    parts.reserve(items.size());
+    for (const nb::object& item : items) parts.push_back(call.operand(item));
+    call.hold(std::move(items));
     return parts;
 }
 
@@ -85,8 +95,8 @@ LaneRef Parameter<LaneRef>::read(Call& call, nb::handle object) {
 
 ImageShape Parameter<ImageShape>::read(Call& call, nb::handle object) {
     const auto axes = read_integers(call, object, 0, 3, "a shape of at most 3 axes");
-    if (axes.size() < 2) return {{1, 1}, axes.empty() ? 1 : axes[0], true};
-    return {{axes[1], axes[0]}, axes.size() == 3 ? axes[2] : 1};
+    if (axes.count < 2) return {{1, 1}, axes.count == 0 ? 1 : axes[0], true};
+    return {{axes[1], axes[0]}, axes.count == 3 ? axes[2] : 1};
 }
 
 Size Parameter<Size>::read(Call& call, nb::handle object) {
@@ -102,16 +112,18 @@ Rect Parameter<Rect>::read(Call& call, nb::handle object) {
 Margins Parameter<Margins>::read(Call& call, nb::handle object) {
     const bool is_one =
         PyIndex_Check(object.ptr()) != 0 && (!is_array(object) || nb::cast<int>(object.attr("ndim")) == 0);
-    const auto numbers = is_one
-                             ? std::vector(4, Parameter<int>::read(call, object))
-                             : read_integers(call, object, 4, 4, "an integer or (top, bottom, left, right)");
+    if (is_one) {
+        const int width = Parameter<int>::read(call, object);
+        return {width, width, width, width};
+    }
+    const auto numbers = read_integers(call, object, 4, 4, "an integer or (top, bottom, left, right)");
     return {numbers[0], numbers[1], numbers[2], numbers[3]};
 }
 
 int read_choice(const Call& call, nb::handle object, std::string_view choices) {
     const auto cause = [&] { return "expected one of " + std::string(choices) + ", not " + repr_of(object); };
     if (!PyUnicode_Check(object.ptr())) refuse_type(call.name, cause());
-    const std::string word = text_of(object);
+    const auto word = nb::cast<std::string_view>(object);
     int index = 0;
     for (std::size_t start = 1; start < choices.size(); ++index) {
         const std::size_t end = choices.find('\'', start);

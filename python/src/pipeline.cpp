@@ -6,6 +6,7 @@
 #include "kinds.hpp"
 #include "laziness.hpp"
 #include "parameters.hpp"
+#include "submission.hpp"
 
 // The warm call of a fused function. pixfuse/_fuse.py has the rest.
 namespace pixfuse::python {
@@ -14,7 +15,7 @@ namespace {
 /// What a function's body made of one kind of arguments.
 struct Trace {
     detail::Formula formula;
-    std::vector<Traits> traits;
+    std::vector<Term> results;  ///< Of the stand-ins.
     Buffers captured;
 };
 
@@ -31,6 +32,11 @@ public:
         constexpr int max_nesting = 32;
         if (nesting > max_nesting) refuse_value(call_.name, "an argument is nested too deeply");
         if (const Image* image = instance<Image>(object)) return add_image(*image);
+        if (const auto array = call_.take_at_home(object, false)) {
+            add_layout(array->pixels, array->traits, array->is_scalar);
+            images.push_back(array->pixels);
+            return {};
+        }
         if (PyFloat_Check(object.ptr())) {
             add_type(object);
             add_word(std::bit_cast<std::uint64_t>(PyFloat_AsDouble(object.ptr())));
@@ -48,13 +54,11 @@ public:
         return nb::borrow(object);
     }
 
-    void read_all(const nb::args& positional, const nb::kwargs& named) {
-        add_word(positional.size());
-        for (const nb::handle argument : positional) read(argument);
-        for (const auto [name, argument] : named) {
-            read(name);
-            read(argument);
-        }
+    void read_all(nb::handle positional, const std::vector<nb::object>& names_and_values) {
+        const std::size_t count = nb::len(positional);
+        add_word(count);
+        for (std::size_t index = 0; index < count; ++index) read(peek(positional, index));
+        for (const nb::object& each : names_and_values) read(each);
     }
 
     nb::bytes key() const { return nb::bytes(key_.data(), key_.size()); }
@@ -77,13 +81,18 @@ private:
         key_ += characters;
     }
 
+    void add_layout(const Mat& mat, Traits traits, bool is_scalar) {
+        const std::array<int, 4> numbers{
+            'I' | static_cast<int>(mat.depth()) << 8 | static_cast<int>(traits.kind) << 16 |
+                (traits.guessed_channels ? 1 << 24 : 0) | (is_scalar ? 1 << 25 : 0),
+            mat.height(), mat.width(), mat.channels()};
+        key_.append(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers));
+    }
+
     nb::object add_image(const Image& image) {
         const Mat& mat = image.mat;
         const bool is_scalar = image.expr.is_scalar();
-        key_ += {'I', static_cast<char>(mat.depth()), static_cast<char>(image.traits.kind),
-                 static_cast<char>(image.traits.guessed_channels), static_cast<char>(is_scalar)};
-        add_word(static_cast<std::uint64_t>(mat.height()) << 32 | static_cast<std::uint64_t>(mat.width()));
-        add_word(mat.channels());
+        add_layout(mat, image.traits, is_scalar);
         if (stand_ins_ == nullptr) {
             call_.read(image.buffer);
             images.push_back(mat);
@@ -131,7 +140,8 @@ private:
 
 /// Whether each `getter(subject)` still gives what it gave when the body ran.
 bool still_hold(nb::handle guards) {
-    for (const nb::handle guard : nb::borrow<nb::tuple>(guards)) {
+    for (std::size_t index = 0, count = nb::len(guards); index < count; ++index) {
+        const nb::handle guard = peek(guards, index);
         const nb::object now =
             nb::steal(PyObject_CallFunctionObjArgs(peek(guard, 0).ptr(), peek(guard, 1).ptr(), nullptr));
         if (!now.is_valid()) {
@@ -149,23 +159,18 @@ bool still_hold(nb::handle guards) {
 Trace make_trace(nb::handle values, const Arguments& parameters) {
     Call call("fuse", Tenure::lasting);
     std::vector<Expr> results;
-    std::vector<Traits> traits;
-    for (const nb::handle value : values) {
-        const Term term = call.term(value);
-        results.push_back(term.expr);
-        traits.push_back(term.traits);
-    }
+    std::vector<Term> terms;
+    for (const nb::handle value : values) results.push_back(terms.emplace_back(call.term(value)).expr);
     Buffers captured;
     for (const Source& source : call.sources()) {
         if (std::ranges::find(parameters.buffers, source.buffer) == parameters.buffers.end())
             add_once(captured, source.buffer);
     }
-    return {{results, parameters.images}, std::move(traits), std::move(captured)};
+    return {{results, parameters.images}, std::move(terms), std::move(captured)};
 }
 
 /// Runs the body on stand-ins. Gives (trace, guards, what arranges the results).
-nb::object record(nb::handle self, const nb::bytes& key, const nb::args& positional,
-                  const nb::kwargs& named) {
+nb::object record(nb::handle self, const nb::bytes& key, nb::handle positional, const nb::dict& named) {
     Call call("fuse");
     detail::Formula::StandIns stand_ins;
     Arguments arguments(call, &stand_ins);
@@ -175,33 +180,111 @@ nb::object record(nb::handle self, const nb::bytes& key, const nb::args& positio
     return Supporter{self.attr("_record")}(key, given[0], given[1], tuple_of(arguments.objects), finish);
 }
 
-nb::object run(nb::handle self, const nb::args& positional, Given<Output> out, Given<LaneRef> stream,
-               const nb::kwargs& named) {
-    if (Recording::is_tracing() && out.object.is_none())
-        return self.attr("__wrapped__")(*positional, **named);
-    Call call("fuse", stream.object.is_none() ? Tenure::brief : Tenure::queued);
+/// Computes into outputs that are all there and hold the results as they are. False, with nothing done, for
+/// others.
+bool write_at_once(Call& call, const Trace& trace, std::span<const Mat> images, nb::handle out, bool is_one,
+                   LaneRef lane) {
+    const std::size_t count = trace.results.size();
+    if (!is_one && !(is_sequence(out) && nb::len(out) == count)) return false;
+    std::vector<Mat> outputs;
+    outputs.reserve(count);
+    for (const Term& result : trace.results) {
+        const nb::handle object = is_one ? out : peek(out, outputs.size());
+        if (object.is_none()) return false;
+        Target target = call.output(object);
+        if (target.mat.size() != result.expr.size() || target.mat.type() != result.expr.type() ||
+            (target.is_bool() && !result.is_bool()) || (target.buffer && target.buffer->is_staged()))
+            return false;
+        outputs.push_back(std::move(target.mat));
+    }
+    if (!lane) lane = lane_for(call.uses);
+    Submission::run(lane, call.uses, [&] { trace.formula.write(images, outputs, lane->stream); });
+    return true;
+}
+
+/// A call's keywords.
+struct Keywords {
+    explicit Keywords(PyObject* all) {
+        PyObject* name = nullptr;
+        PyObject* value = nullptr;
+        for (Py_ssize_t position = 0; all != nullptr && PyDict_Next(all, &position, &name, &value) != 0;) {
+            const auto is = [&](PyObject* known) {
+                return name == known || PyUnicode_Compare(name, known) == 0;
+            };
+            if (is(interned<"out">())) {
+                out = value;
+            } else if (is(interned<"stream">())) {
+                stream = value;
+            } else {
+                for (PyObject* each : {name, value}) others.push_back(nb::borrow(each));
+            }
+        }
+    }
+
+    nb::dict for_the_body() const {
+        nb::dict named;
+        for (std::size_t index = 0; index < others.size(); index += 2)
+            named[others[index]] = others[index + 1];
+        return named;
+    }
+
+    nb::handle out = Py_None;
+    nb::handle stream = Py_None;
+    std::vector<nb::object> others;  ///< A name, its value, and so on.
+};
+
+nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords) {
+    const nb::handle out = keywords.out;
+    if (Recording::is_tracing() && out.is_none())
+        return self.attr("__wrapped__")(*positional, **keywords.for_the_body());
+    Call call("fuse", keywords.stream.is_none() ? Tenure::brief : Tenure::queued);
+    const LaneRef lane = Given<LaneRef>{keywords.stream, true}.read(call);
     Arguments arguments(call, nullptr);
-    arguments.read_all(positional, named);
+    arguments.read_all(positional, keywords.others);
 
     const nb::bytes key = arguments.key();
     nb::object entry = nb::borrow(PyDict_GetItem(attribute<"_traces">(self).ptr(), key.ptr()));
-    if (!entry.is_valid() || !still_hold(peek(entry, 1))) entry = record(self, key, positional, named);
+    if (!entry.is_valid() || !still_hold(peek(entry, 1)))
+        entry = record(self, key, positional, keywords.for_the_body());
     const Trace& trace = *nb::inst_ptr<Trace>(peek(entry, 0));
-
     for (const BufferRef& buffer : trace.captured) {
         buffer->check_not_freed();
         call.read(buffer);
     }
-    std::vector<Term> values;
-    values.reserve(trace.traits.size());
-    for (Expr& value : trace.formula.of(arguments.images))
-        values.push_back({std::move(value), trace.traits[values.size()]});
-    call.fresh_memory.reset();
+
     const nb::handle arrange = peek(entry, 2);
-    if (arrange.is_none()) return call.evaluate(values.front(), out.object, {}, stream.read(call));
-    const nb::tuple results = call.evaluate_all(values, out.object, {}, stream.read(call));
-    return arrange.ptr() == reinterpret_cast<PyObject*>(&PyTuple_Type) ? nb::object(results)
-                                                                       : arrange(results);
+    const auto arranged = [&](const nb::tuple& results) {
+        return arrange.ptr() == reinterpret_cast<PyObject*>(&PyTuple_Type) ? nb::object(results)
+                                                                           : arrange(results);
+    };
+    // Work on the host needs its expressions, to choose a device.
+    if (!out.is_none() && !stays_on_host(call.uses)) {
+        if (write_at_once(call, trace, arguments.images, out, arrange.is_none(), lane))
+            return arrange.is_none() ? nb::borrow(out) : arranged(nb::tuple(out));
+        call.uses.writes.clear();
+        call.uses.written_at_home.clear();
+    }
+    std::vector<Term> values = trace.results;
+    std::vector<Expr> built = trace.formula.of(arguments.images);
+    for (std::size_t index = 0; index < values.size(); ++index) values[index].expr = std::move(built[index]);
+    call.fresh_memory.reset();
+    if (arrange.is_none()) return call.evaluate(values.front(), out, {}, lane);
+    return arranged(call.evaluate_all(values, out, {}, lane));
+}
+
+// The slot itself, as a `__call__` method would add a tenth to a call on small images.
+PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {
+    try {
+        try {
+            return run(self, positional, Keywords(keywords)).release().ptr();
+        } catch (...) {
+            // nanobind turns exceptions into Python's only around its own functions.
+            nb::cpp_function([error = std::current_exception()] { std::rethrow_exception(error); })();
+        }
+    } catch (nb::python_error& error) {
+        error.restore();
+    }
+    return nullptr;
 }
 
 struct Pipeline {};
@@ -209,11 +292,10 @@ struct Pipeline {};
 }  // namespace
 
 void bind_pipeline(nb::module_& module) {
-    using namespace nb::literals;
+    static const std::array<PyType_Slot, 2> slots{
+        {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {0, nullptr}}};
     const nb::class_<Trace> trace(module, "_Trace");
-    nb::class_<Pipeline>(module, "_Pipeline")
-        .def(nb::init<>())
-        .def("__call__", run, "arguments"_a, "out"_a = nb::none(), "stream"_a = nb::none(), "keywords"_a);
+    nb::class_<Pipeline>(module, "_Pipeline", nb::type_slots(slots.data())).def(nb::init<>());
 }
 
 }  // namespace pixfuse::python

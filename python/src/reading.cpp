@@ -42,7 +42,7 @@ nb::object to_array(Self self, nb::handle dtype, nb::handle copy) {
     return converted;
 }
 
-Scalar fetch_numbers(const char* operation, Self self) {
+Scalar fetch_numbers(std::string_view operation, Self self) {
     if (const Size size = self.p->expr.size(); size.area() != 1)
         refuse_value(operation, "the value must be a scalar or 1x1, not " + to_string(size));
     if (self.p->numbers) return *self.p->numbers;
@@ -56,7 +56,7 @@ Scalar fetch_numbers(const char* operation, Self self) {
     return numbers;
 }
 
-double fetch_number(const char* operation, Self self) {
+double fetch_number(std::string_view operation, Self self) {
     if (const int channels = self.p->expr.channels(); channels != 1)
         refuse_value(operation, "the value has " + std::to_string(channels) + " channels; use item()");
     return fetch_numbers(operation, self)[0];

@@ -31,7 +31,8 @@ bool is_device_named() {
 }  // namespace
 
 LaneRef lane_for(const Uses& uses) {
-    if (LaneRef entered = entered_lane()) return entered;
+    if (uses.home) return uses.home;
+    if (const LaneRef& entered = entered_lane()) return entered;
     for (const Buffers* buffers : {&uses.writes, &uses.reads}) {
         for (const BufferRef& buffer : *buffers) {
             if (buffer->on_gpu()) return default_lane(buffer->pixels.device());
@@ -42,8 +43,8 @@ LaneRef lane_for(const Uses& uses) {
 
 bool stays_on_host(const Uses& uses) {
     const auto is_on_host = [](const BufferRef& buffer) { return buffer->pixels.memory() == Memory::host; };
-    return std::ranges::all_of(uses.reads, is_on_host) && std::ranges::all_of(uses.writes, is_on_host) &&
-           !entered_lane();
+    return !uses.home && std::ranges::all_of(uses.reads, is_on_host) &&
+           std::ranges::all_of(uses.writes, is_on_host) && !entered_lane();
 }
 
 bool is_gpu_named() {
@@ -67,6 +68,7 @@ Submission::Submission(const LaneRef& lane, const Uses& uses)
     for (const BufferRef& buffer : uses.writes)
         is_captured_ ? protect_recorded_readers(buffer, uses.spared) : protect_readers(buffer, uses.spared);
     if (is_captured_) return;
+    must_flush_ = uses.home && lane->fused_scopes > 0;
     for (const BufferRef& buffer : uses.reads) {
         if (buffer->is_staged()) support("copy")(buffer->staging, buffer->original);
         ++buffer->reads;
@@ -93,11 +95,9 @@ void Submission::look_at(Buffer& buffer) {
         }
         return;
     }
-    const StreamHandle current =
-        buffer.only_stream ? *buffer.only_stream : buffer.library->current_stream(device);
-    if (lane_->is(device, current)) return;
-    ordering_.add_guest(guests_.emplace_back(borrow_lane(current, device))->stream);
-    must_block_ |= buffer.only_stream.has_value();  // Nothing holds it beyond the call.
+    const StreamHandle current = buffer.library->current_stream(device);
+    if (!lane_->is(device, current))
+        ordering_.add_guest(guests_.emplace_back(borrow_lane(current, device))->stream);
 }
 
 void Submission::order() {
@@ -120,6 +120,7 @@ void Submission::finish() const {
 }
 
 void Submission::copy_back() const {
+    if (!uses_.written_at_home.empty()) Tensor::count_writes(tuple_of(uses_.written_at_home));
     for (const BufferRef& buffer : uses_.writes) {
         if (buffer->tensor) buffer->tensor.count_write();
     }

@@ -7,8 +7,8 @@ std::int64_t version_of(nb::handle tensor) {
     return nb::cast<std::int64_t>(attribute<"_version">(tensor));
 }
 
-std::int64_t start_of(nb::handle storage) {
-    return nb::cast<std::int64_t>(call_method<"data_ptr">(storage));
+std::uintptr_t start_of(nb::handle tensor_or_storage) {
+    return nb::cast<std::uintptr_t>(call_method<"data_ptr">(tensor_or_storage));
 }
 
 bool is_true(nb::handle object) {
@@ -17,18 +17,16 @@ bool is_true(nb::handle object) {
 
 }  // namespace
 
-Tensor::Tensor(std::string_view operation, nb::handle tensor, bool is_float, bool is_output)
-    : object_(nb::borrow(tensor)) {
-    if (!is_float) return;
+void Tensor::check_floats(std::string_view operation, nb::handle tensor, bool is_output) {
     if (is_true(call_method<"is_neg">(tensor)))
         refuse_value(operation, "PyTorch has put off negating this tensor; call resolve_neg()");
     if (is_output && is_true(attribute<"requires_grad">(tensor)) && is_true(support("records_gradients")()))
         refuse_value(operation, "the output requires a gradient, and autograd can't follow pixfuse's work");
 }
 
-void Tensor::watch() {
+void Tensor::watch(const void* first_element) {
     storage_ = call_method<"untyped_storage">(object_);
-    address_ = start_of(storage_);
+    address_ = reinterpret_cast<std::uintptr_t>(first_element);
     look_for_sharing();
     if (is_shared_) return;
     try {
@@ -50,14 +48,20 @@ bool Tensor::was_written() {
 }
 
 bool Tensor::has_moved() const {
-    return storage_.is_valid() && start_of(storage_) != address_;
+    if (!storage_.is_valid() || address_ == 0 || start_of(object_) == address_) return false;
+    return address_ - start_of(storage_) >= nb::cast<std::uintptr_t>(call_method<"nbytes">(storage_));
 }
 
 void Tensor::count_write() const {
     static nb::handle increment;  // See support() for why this is no initialiser.
     if (!increment.is_valid()) increment = support("write_counter")().release();
-    const ParkAtExit park;
-    increment(object_);
+    Supporter{nb::borrow(increment)}(object_);
+}
+
+void Tensor::count_writes(const nb::tuple& tensors) {
+    static nb::handle increment;
+    if (!increment.is_valid()) increment = support("bulk_write_counter")().release();
+    increment(tensors);
 }
 
 }  // namespace pixfuse::python

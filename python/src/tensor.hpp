@@ -8,13 +8,17 @@ namespace pixfuse::python {
 class Tensor {
 public:
     Tensor() = default;
-    /// Refuses a tensor whose memory does not hold its values, or that autograd forbids to write.
-    Tensor(std::string_view operation, nb::handle tensor, bool is_float, bool is_output);
+    explicit Tensor(nb::handle tensor) : object_(nb::borrow(tensor)) {}
+
+    /// Refuses a tensor of floats whose memory does not hold its values, or that autograd forbids to write.
+    static void check_floats(std::string_view operation, nb::handle tensor, bool is_output);
+    /// As count_write() for each. It needs a PyTorch that has DLPack's exchange table.
+    static void count_writes(const nb::tuple& tensors);
 
     explicit operator bool() const { return object_.is_valid(); }
 
     /// For use beyond one call: holds the memory even if the tensor is given other memory.
-    void watch();
+    void watch(const void* first_element);
     /// Whether PyTorch sees the writes. It doesn't in inference mode, or if it shares the memory.
     bool counts_writes() const { return version_ >= 0 && !is_shared_; }
     /// Finds out whether it has begun to share since.
@@ -29,7 +33,7 @@ public:
 private:
     nb::object object_;
     nb::object storage_;
-    std::int64_t address_ = 0;
+    std::uintptr_t address_ = 0;
     std::int64_t version_ = -1;
     bool is_shared_ = false;
 };

@@ -8,20 +8,6 @@
 
 namespace pixfuse::python {
 
-/// Memory that an expression reads, and that memory's counts when the expression was written.
-struct Source {
-    explicit Source(BufferRef memory)
-        : buffer(std::move(memory)), writes(buffer->writes), reads(buffer->reads) {}
-
-    bool is_current() const { return buffer->writes == writes; }
-
-    BufferRef buffer;
-    std::uint64_t writes;
-    std::uint64_t reads;
-};
-
-using Sources = std::vector<Source>;
-
 /// How an expression has come about, which decides when it is computed unasked.
 struct History {
     int length = 0;             ///< Of its longest chain of operations.
@@ -50,7 +36,6 @@ struct Value : Term {
     History history;
     std::shared_ptr<Copy> copy;             ///< An output that it was computed into.
     std::shared_ptr<const Scalar> numbers;  ///< Once the host has read a scalar.
-    std::shared_ptr<PyObject*> alive;       ///< Its own object, which buffers refer to weakly.
 };
 
 inline Expr read_of(const Mat& pixels, bool is_scalar) {

@@ -93,7 +93,7 @@ Expr max(const Expr& a, const Expr& b, std::optional<Depth> depth) {
 Expr clip(const Expr& x, const Expr& low, const Expr& high, std::optional<Depth> depth) {
     const Depth result = result_depth("clip", {x, low, high}, depth);
     // Converting keeps the order of values, so it may come first.
-    const Expr clipped = min(max(x, low, result), high, result);
+    Expr clipped = min(max(x, low, result), high, result);
     if (!is_float(x.depth())) return clipped;
     const Expr own = ir::convert(x, arithmetic_depth(x.depth()));
     return apply(Op::select,

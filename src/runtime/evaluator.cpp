@@ -153,14 +153,12 @@ void Evaluator::keep_last_run(const CallName& name) {
 bool Evaluator::repeat(const CallName& name) {
     const Shortcuts::Shortcut* known = shortcuts_.find(name);
     if (known == nullptr || !queue_->reaches(*name.images[0])) return false;
-    note_use(*name.images[0], Role::writer);
-    for (const Mat* input : name.images.subspan(1)) note_use(*input, Role::reader);
+    for (std::size_t i = 0; i < name.images.size(); ++i)
+        note_use(*name.images[i], i < name.outputs ? Role::writer : Role::reader);
     views_.resize(known->views);
     for (std::size_t i = 0; i < views_.size(); ++i)
         views_[i] = View::of(*name.images[known->image_of_view[i]]);
-    queue_->launch(known->kernel,
-                   {known->domain, views_, std::span(known->payload).first(known->payloads), known->in_place},
-                   false);
+    queue_->launch(known->kernel, {known->domain, views_, known->payloads, known->in_place}, false);
     return true;
 }
 

@@ -8,27 +8,29 @@ namespace pixfuse::detail {
 /// The words cover each image's size and type.
 struct CallName {
     static constexpr std::size_t max_words = 24;
-    static constexpr std::size_t max_images = 4;
+    static constexpr std::size_t max_images = 8;
 
     std::span<const std::uint64_t> words;
-    std::span<const Mat* const> images;  ///< The output first.
+    std::span<const Mat* const> images;  ///< The outputs first.
+    std::size_t outputs = 1;
 };
 
 /// What recent calls came to, where that was one kernel on the call's own images. On a small image, building
 /// and reading the expression again would take a quarter of the call.
 class Shortcuts {
 public:
-    static constexpr std::size_t max_payloads = 6;
-
     struct Shortcut {
         KernelRef kernel;
         Size domain;
         bool in_place = false;
         std::uint8_t views = 0;
-        std::uint8_t payloads = 0;
-        std::array<std::uint8_t, CallName::max_images + 1> image_of_view{};
-        std::array<ir::Payload, max_payloads> payload;
+        std::array<std::uint8_t, 2 * CallName::max_images> image_of_view{};
+        std::vector<ir::Payload> payloads;
     };
+
+    /// Whether the images are all in one device's memory, and no output overlaps another image, unless it is
+    /// the very pixels of an input.
+    static bool suit(const CallName& call) noexcept;
 
     /// Null unless the call has been kept.
     const Shortcut* find(const CallName& call) const noexcept;

@@ -55,10 +55,11 @@ Queue& StreamState::event_queue_for(std::string_view operation) {
     return recording_ != nullptr ? live_queue_for(operation) : flushed_queue_for(operation);
 }
 
-void StreamState::write(const Mat& target, const Expr& value, const CallName* name) {
+void StreamState::write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
+                        const CallName* name) {
     call("eval", [&] {
         evaluator.follow_capture();
-        submit(std::array{Access::node(value)}, std::array{&target});
+        submit(call_roots, call_targets);
         if (name != nullptr && runs_at_once()) evaluator.keep_last_run(*name);
     });
 }

@@ -60,7 +60,12 @@ public:
 
     /// An eval of one value, without a mask, into a target that has its size and type and is not empty.
     /// With a name, repeat() may later do the same for other images.
-    void write(const Mat& target, const Expr& value, const CallName* name = nullptr);
+    void write(const Mat& target, const Expr& value, const CallName* name = nullptr) {
+        write(std::array{Access::node(value)}, std::array{&target}, name);
+    }
+    /// Likewise for several, which don't overlap.
+    void write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
+               const CallName* name);
     /// False, with nothing done, unless the call is known and can run at once.
     bool repeat(const CallName& name);
 

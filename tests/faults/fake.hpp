@@ -41,7 +41,7 @@ void lose_context(int status);
 
 // The program's own CUDA code, on the first GPU.
 void* make_stream(bool blocking);
-void fill(void* stream, void* data, unsigned char value, std::size_t bytes);
+void fill(void* handle, void* data, unsigned char value, std::size_t bytes);
 void begin_capture(void* stream);
 void end_capture(void* stream);
 /// Managed memory without concurrent access: the host's touch is a crash.

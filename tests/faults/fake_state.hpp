@@ -88,7 +88,7 @@ int current_gpu();
 Handle context_of(int gpu);
 
 /// Queues work on the stream, unless enter() or the stream refuses. In a capture it is dropped.
-Status submit(const char* function, Handle stream, std::function<void(Status)> work = {});
+Status submit(const char* function, Handle handle, std::function<void(Status)> work = {});
 
 template <class T, class Value>
 Status give(T* out, Value value) {

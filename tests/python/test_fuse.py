@@ -87,6 +87,31 @@ def test_views_of_an_argument_follow_its_rows(device):
         assert_same(fused(frame), decode(frame).numpy())
 
 
+def test_a_repeated_call_minds_which_images_overlap(device):
+    fused = pf.fuse(lambda a, b: (a[::-1] ^ b, a + b))
+    pixels = noise((12, 8), np.uint8, limit=100)
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        a, b, first, second = (np.s_[top : top + 3] for top in random.choice([0, 1, 3, 6, 9], 4))
+        mat, expected = pf.eval(pixels), pixels.copy()
+        if abs(first.start - second.start) < 3:
+            with pytest.raises(ValueError, match="overlap"):
+                fused(mat[a], mat[b], out=(mat[first], mat[second]))
+        else:
+            fused(mat[a], mat[b], out=(mat[first], mat[second]))
+            expected[first], expected[second] = pixels[a][::-1] ^ pixels[b], pixels[a] + pixels[b]
+        assert_same(mat, expected)
+
+
+def test_outputs_of_any_dtype_and_layout(device):
+    a, b, zone = map(pf.eval, (A, B, ZONE))
+    for mask in pf.empty(A.shape, np.float32), pf.empty(A.shape, bool), np.empty(A.shape[::-1], np.uint8).T:
+        _, count = motion(a, b, zone, out=[mask, None])
+        assert_same(mask, moving_in(A, B).astype(mask.dtype))
+        motion(a, b, zone, 30, out=[mask, count])
+        assert_same(mask, moving_in(A, B, 30).astype(mask.dtype))
+
+
 def test_the_body_runs_again_only_for_more_than_new_pixels(device):
     runs = []
 

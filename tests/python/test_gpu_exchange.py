@@ -294,6 +294,23 @@ def test_work_on_a_wrapped_stream_is_in_its_order(library, hold):
     warm_then_held(hold, scenario)
 
 
+def test_a_fused_call_is_ordered_on_either_stream(library, hold, ours):
+    theirs, doubled = library.stream(), pf.fuse(lambda x: x * 2)
+
+    def scenario(hold, stream):
+        array, out = library.upload(X), library.upload(0 * X)
+        with library.on(theirs), stream:
+            hold(theirs)
+            array += 1
+            hold(stream)
+            doubled(array, out=out)
+            array *= 0
+            assert_same(library.download(out), 2 * X + 2)
+
+    for stream in ours, pf.Stream.wrap(theirs):
+        warm_then_held(hold, lambda hold, stream=stream: scenario(hold, stream))
+
+
 def test_a_mat_outlives_the_bare_handle_that_it_was_written_on(cupy, hold):
     def scenario(hold):
         theirs, mat = Cupy(cupy).stream(), pf.eval(X)

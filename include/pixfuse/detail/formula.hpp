@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pixfuse/expr.hpp>
+#include <pixfuse/stream.hpp>
 
 #include <array>
 #include <span>
@@ -18,6 +19,9 @@ public:
 
     /// Each argument has its parameter's size and type, and is continuous if that is.
     std::vector<Expr> of(std::span<const Mat> arguments) const;
+    /// As eval() of those into `outputs`, which have their sizes and types. Where that is one kernel, the
+    /// stream knows the call again, and builds nothing.
+    void write(std::span<const Mat> arguments, std::span<const Mat> outputs, const Stream& stream) const;
 
     /// Images to build a formula on. They have no pixels, so nothing that reads them may be computed.
     class PIXFUSE_API StandIns {
@@ -41,6 +45,8 @@ private:
 
     std::vector<Step> steps_;
     std::vector<int> results_;
+    std::vector<Mat> fixed_images_;  ///< Those that it reads besides its parameters.
+    std::uint64_t id_;
 };
 
 }  // namespace pixfuse::detail

@@ -36,7 +36,7 @@ void submit(const LaneRef& lane, const Uses& uses, bool blocks, const std::vecto
 
 /// One output of a call.
 struct Destination {
-    Destination(const char* name, const rules::Result& result, nb::handle given, bool on_device)
+    Destination(std::string_view name, const rules::Result& result, nb::handle given, bool on_device)
         : slot(instance<Slot>(given)), memory(on_device ? Memory::device : Memory::host) {
         if (given.is_none()) return;
         object = nb::borrow(given);
@@ -74,7 +74,7 @@ struct Destination {
 
 }  // namespace
 
-LaneRef named_lane(const char* operation, nb::handle stream) {
+LaneRef named_lane(std::string_view operation, nb::handle stream) {
     if (stream.is_none()) return nullptr;
     if (const auto* native = instance<StreamObject>(stream)) return native->lane;
     const nb::object inner = nb::getattr(stream, "_native", nb::handle());

@@ -17,7 +17,7 @@ struct Plan {
     /// The channels of `value`. Blocks.
     nb::tuple fetch(nb::handle stream) const;
 
-    const char* name;
+    std::string_view name;
     Buffers reads;
     bool reads_gpu_mat = false;
     std::vector<rules::Result> results;
@@ -25,7 +25,7 @@ struct Plan {
 };
 
 /// The native stream behind one of cv2's; null for the null stream.
-LaneRef named_lane(const char* operation, nb::handle stream);
+LaneRef named_lane(std::string_view operation, nb::handle stream);
 /// The one that stands for the null stream: the entered stream, or the current device's default.
 LaneRef null_lane();
 /// They don't inside `with stream:`, a fused scope or a capture.

@@ -1,9 +1,9 @@
 #include <pixfuse/detail/formula.hpp>
 
+#include <algorithm>
 #include <unordered_map>
 
-#include "core/view.hpp"
-#include "ir/node.hpp"
+#include "runtime/stream_state.hpp"
 
 namespace pixfuse::detail {
 namespace {
@@ -28,6 +28,8 @@ std::optional<Place> place_in(const View& whole, const View& part) {
     return {};
 }
 
+std::atomic<std::uint64_t> formulas_made = 0;
+
 }  // namespace
 
 Mat Formula::StandIns::make(Size size, Type type) {
@@ -40,7 +42,7 @@ Mat Formula::StandIns::make(Size size, Type type) {
 }
 
 // Not through a Graph, which holds only one device's side of a choice.
-Formula::Formula(std::span<const Expr> values, std::span<const Mat> parameters) {
+Formula::Formula(std::span<const Expr> values, std::span<const Mat> parameters) : id_(++formulas_made) {
     std::unordered_map<const Node*, int> step_of;  // -1 for what depends on no parameter.
     const auto settle = [&](const Node& node) {
         Step step{ir::shared(node)};
@@ -53,6 +55,7 @@ Formula::Formula(std::span<const Expr> values, std::span<const Mat> parameters) 
             depends = place.has_value();
             if (place) step = {step.model, i, place->row, place->byte, place->is_reshaped};
         }
+        if (node.op == ir::Op::load && !depends) fixed_images_.push_back(node.mat);
         step_of[&node] = depends ? static_cast<int>(steps_.size()) : -1;
         if (depends) steps_.push_back(std::move(step));
     };
@@ -96,6 +99,35 @@ std::vector<Expr> Formula::of(std::span<const Mat> arguments) const {
     for (const int step : results_) built.push_back(built[step]);
     built.erase(built.begin(), built.begin() + std::ssize(steps_));
     return built;
+}
+
+void Formula::write(std::span<const Mat> arguments, std::span<const Mat> outputs,
+                    const Stream& stream) const {
+    std::array<const Mat*, CallName::max_images> images{};
+    std::size_t count = 0;
+    bool has_name = !outputs.empty();
+    for (const std::span<const Mat> group : {outputs, arguments, std::span(fixed_images_)}) {
+        for (const Mat& image : group) {
+            has_name = has_name && count < images.size() && !image.empty();
+            if (has_name) images[count++] = &image;
+        }
+    }
+    // The adapter's names are all longer.
+    const CallName name{{&id_, 1}, {images.data(), count}, outputs.size()};
+    StreamState& state = Access::state(stream);
+    if (has_name && state.repeat(name)) return;
+
+    const std::vector<Expr> values = of(arguments);
+    if (has_name && Shortcuts::suit(name)) {
+        std::array<const Node*, CallName::max_images> roots{};
+        std::ranges::transform(values, roots.begin(), Access::node);
+        return state.write({roots.data(), values.size()}, name.images.first(outputs.size()), &name);
+    }
+    std::vector<Assignment> assignments;
+    assignments.reserve(values.size());
+    for (std::size_t index = 0; index < values.size(); ++index)
+        assignments.emplace_back(outputs[index], values[index]);
+    eval(assignments, stream);
 }
 
 }  // namespace pixfuse::detail
