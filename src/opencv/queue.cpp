@@ -50,7 +50,48 @@ bool is_plain(const Output& output) {
     return value.type == output.target.type() && value.size == output.target.size() && !output.target.empty();
 }
 
-static_assert(Call::max_words <= core::CallName::max_words && Call::max_images <= core::CallName::max_images);
+/// The name of a call that makes its output: its own words, and the output's size and type.
+class NameWithOutput {
+public:
+    NameWithOutput(const Call& call, const Mat& output)
+        : words_(call.words.size()), images_(call.images.size()) {
+        std::copy(call.words.begin(), call.words.end(), all_words_.begin());
+        all_words_[words_++] = static_cast<std::uint64_t>(output.width()) << 32 | output.height();
+        all_words_[words_++] =
+            static_cast<std::uint64_t>(output.channels()) << 8 | static_cast<int>(output.depth());
+        std::copy(call.images.begin(), call.images.end(), all_images_.begin());
+        all_images_[0] = &output;
+    }
+
+    core::CallName name() const { return {{all_words_.data(), words_}, {all_images_.data(), images_}}; }
+
+private:
+    static_assert(Call::max_words + 2 <= core::CallName::max_words &&
+                  Call::max_images <= core::CallName::max_images);
+
+    std::array<std::uint64_t, core::CallName::max_words> all_words_{};
+    std::array<const Mat*, Call::max_images> all_images_{};
+    std::size_t words_;
+    std::size_t images_;
+};
+
+/// What such a call made last time. A wrong guess only makes a name that no stream knows.
+struct OutputGuess {
+    static std::uint64_t hash_of(const Call& call) noexcept {
+        std::uint64_t hash = 0;
+        for (const std::uint64_t word : call.words) hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15;
+        return hash;
+    }
+    static OutputGuess& slot_for(std::uint64_t hash) noexcept {
+        constexpr int slot_bits = 6;
+        static thread_local std::array<OutputGuess, 1 << slot_bits> slots;
+        return slots[hash >> (64 - slot_bits)];
+    }
+
+    std::uint64_t hash = 0;
+    Size size;
+    Type type;
+};
 
 bool await_users(const null_stream::Call& call, std::span<const Assignment> assignments) {
     std::vector<const Mat*> targets;
@@ -176,11 +217,30 @@ void Queue::write(std::span<const Output> outputs) const {
 
 void Queue::write(const Output& output, const Call& call) const {
     const Result& result = *output.result;
-    if (!stream_ || output.fresh || result.continuous || !is_plain(output)) return write({&output, 1});
+    const bool makes_output = call.images[0] == nullptr;
+    if (!stream_ || output.fresh != makes_output || result.continuous || !is_plain(output) ||
+        (makes_output && (result.mask.defined() || Access::state(*stream_).deferring())))
+        return write({&output, 1});
     const Expr value =
         result.mask.defined() ? select(result.mask, result.value, output.target) : result.value;
-    const core::CallName name{call.words, call.images};
+    std::optional<NameWithOutput> full;
+    if (makes_output) {
+        const std::uint64_t hash = OutputGuess::hash_of(call);
+        OutputGuess::slot_for(hash) = {hash, result.size, result.type};
+        full.emplace(call, output.target);
+    }
+    const core::CallName name = full ? full->name() : core::CallName{call.words, call.images};
     Access::state(named_stream()).write(output.target, value, &name);
+}
+
+Mat Queue::repeat_into_new(const Call& call) const {
+    const std::uint64_t hash = OutputGuess::hash_of(call);
+    const OutputGuess guess = OutputGuess::slot_for(hash);
+    if (!stream_ || guess.hash != hash || guess.size.empty() || Access::state(*stream_).deferring())
+        return {};
+    Mat made = allocate(guess.size, guess.type, false);
+    if (!Access::state(named_stream()).repeat(NameWithOutput(call, made).name())) return {};
+    return made;
 }
 
 bool Queue::repeat(const Call& call) const {

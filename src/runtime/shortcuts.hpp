@@ -7,7 +7,7 @@ namespace pixfuse::detail {
 /// Names a call whose expression follows from `words`, and from which of its images are the same pixels.
 /// The words cover each image's size and type.
 struct CallName {
-    static constexpr std::size_t max_words = 24;
+    static constexpr std::size_t max_words = 26;
     static constexpr std::size_t max_images = 8;
 
     std::span<const std::uint64_t> words;

@@ -42,6 +42,9 @@ TEST_P(Repeats, AskTheRuleOnlyWhenSomethingButThePixelsHasChanged) {
     EXPECT_TRUE(asks(wide.colRange(0, 21), b, 3, right));
     GpuMat empty;
     EXPECT_TRUE(asks(a, b, 3, empty));
+    GpuMat another_empty;
+    EXPECT_FALSE(asks(b, a, 3, another_empty));
+    EXPECT_NE(another_empty.data, empty.data);
     const cuda::FusedScope scope(stream);
     EXPECT_TRUE(asks(a, b, 3, dst));
 }
@@ -81,7 +84,9 @@ std::vector<cv::Mat> outcome_of_random_calls(unsigned seed, int type, const cuda
         const GpuMat mask = draw(masks);
         GpuMat dst = draw(images);
         const double number = pick(2) + 2;
-        switch (pick(12)) {
+        const int kind = pick(12);
+        if (kind != 7 && kind != 10 && pick(3) == 0) dst = GpuMat();
+        switch (kind) {
             case 0: cuda::add(a, b, dst, cv::noArray(), -1, stream); break;
             case 1: cuda::subtract(a, b, dst, mask, -1, stream); break;
             case 2: cuda::subtract(cv::Scalar(90, 80, number), a, dst, cv::noArray(), -1, stream); break;

@@ -21,9 +21,13 @@ void run_pure(const Stream& stream, cv::OutputArray dst, Rule rule, const Argume
     guarded([&] {
         const rules::Queue& queue = Access::queue(stream);
         CallDescription description(number);
-        if (queue.is_null() || !(description.add(dst) && ... && description.add(arguments)))
+        if (queue.is_null() || !(description.add_output(dst) && ... && description.add(arguments)))
             return write(queue, dst, rule(arguments...));
-        if (queue.repeat(description.call())) return;
+        if (const rules::Call call = description.call(); call.images[0] != nullptr) {
+            if (queue.repeat(call)) return;
+        } else if (const Mat made = queue.repeat_into_new(call); !made.empty()) {
+            return adopt(*header_in(dst), made);
+        }
         const rules::Result result = rule(arguments...);
         Target target(dst, result, queue);
         queue.write(target.output(), description.call());

@@ -13,7 +13,15 @@ class CallDescription {
 public:
     explicit CallDescription(std::uint64_t rule) noexcept { words_[0] = rule; }  // NOLINT(*-member-init)
 
-    /// False if the argument has no such form. The output comes first.
+    /// It comes first. False, here and below, if the argument has no such form.
+    bool add_output(cv::OutputArray output) {
+        const Header* header = header_in(output);
+        if (header == nullptr || header->data != nullptr) return add_array(output);
+        if (header->allocator != pool_allocator() || output.fixedType() || output.fixedSize()) return false;
+        images_[image_count_++] = nullptr;
+        return add(0);
+    }
+
     template <class Argument>
     bool add(const Argument& argument) {
         if constexpr (std::is_base_of_v<cv::_InputArray, Argument>) {

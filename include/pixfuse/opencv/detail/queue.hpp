@@ -20,7 +20,7 @@ struct Call {
     static constexpr std::size_t max_images = 4;
 
     std::span<const std::uint64_t> words;
-    std::span<const Mat* const> images;  ///< The output first.
+    std::span<const Mat* const> images;  ///< The output first, which is null if the call is to make it.
 };
 
 /// A first word for the Calls of one rule, which no other gets.
@@ -56,6 +56,8 @@ public:
     void write(const Output& output, const Call& call) const;
     /// Does what was noted for a call with the same words. False, with nothing done, if it can't.
     bool repeat(const Call& call) const;
+    /// Likewise for a call that makes its output, which it returns. Empty if it can't.
+    Mat repeat_into_new(const Call& call) const;
     /// Blocks.
     Scalar fetch(const Expr& value) const;
 
