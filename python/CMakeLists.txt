@@ -17,6 +17,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE LTO NB_SUPPRESS_WARNINGS NB_DOMAIN pixfuse ${sources})
 target_compile_options(_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                        $<$<BOOL:${PIXFUSE_WERROR}>:-Werror>)
+# Otherwise nanobind checks for the GIL at each change of a reference count.
+target_compile_definitions(_core PRIVATE NDEBUG)
 target_include_directories(_core PRIVATE src ${root}/include)
 # Both are most of what a source file costs to compile.
 target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> <pixfuse/pixfuse.hpp>)

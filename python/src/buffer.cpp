@@ -33,8 +33,10 @@ void Buffer::check_real() const {
 
 std::vector<nb::object> Buffer::readers() const {
     std::vector<nb::object> found;
-    for (const Source* source = first_reader_; source != nullptr; source = source->next_)
-        found.push_back(nb::borrow(source->reader_));
+    for (const Source* source = first_reader_; source != nullptr; source = source->next_) {
+        // A dying expression lets go of its sources one by one, and other threads may run in between.
+        if (Py_REFCNT(source->reader_.ptr()) > 0) found.push_back(nb::borrow(source->reader_));
+    }
     return found;
 }
 

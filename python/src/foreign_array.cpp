@@ -16,8 +16,7 @@ std::shared_ptr<void> share(nb::object object) {
 
 /// Without `strides`, the array is C-contiguous.
 template <class Number>
-void set_axes(ForeignArray& array, int rank, const Number* extents, const Number* strides,
-              std::int64_t unit) {
+void set_axes(ArrayView& array, int rank, const Number* extents, const Number* strides, std::int64_t unit) {
     array.rank = rank;
     std::uint64_t packed = array.item_bytes;
     for (int axis = std::min(rank, 3) - 1; axis >= 0; --axis) {
@@ -74,7 +73,7 @@ std::optional<ForeignArray> from_buffer(nb::handle object) {
         PyErr_Clear();  // It may be on a GPU.
         return {};
     }
-    ForeignArray array{.data = view.buf, .item_bytes = view.itemsize, .read_only = view.readonly != 0};
+    ForeignArray array{{.data = view.buf, .item_bytes = view.itemsize, .read_only = view.readonly != 0}};
     std::string_view format = view.format != nullptr ? view.format : "B";
     if (format.find_first_of("@=<>!") == 0) {
         array.swapped = is_swapped(format[0]) && view.itemsize > 1;
@@ -95,13 +94,11 @@ Device device_of(std::string_view operation, int type, int index) {
     return Device::cpu();
 }
 
-ForeignArray from_tensor(std::string_view operation, const dlpack::Tensor& tensor, std::uint64_t flags,
-                         std::shared_ptr<void> owner) {
-    ForeignArray array{.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
-                       .item_bytes = tensor.dtype.bits / 8,
-                       .read_only = (flags & (dlpack::read_only | dlpack::is_copied)) != 0,
-                       .device = device_of(operation, tensor.device.device_type, tensor.device.device_id),
-                       .owner = std::move(owner)};
+ArrayView from_tensor(std::string_view operation, const dlpack::Tensor& tensor, std::uint64_t flags) {
+    ArrayView array{.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+                    .item_bytes = tensor.dtype.bits / 8,
+                    .read_only = (flags & (dlpack::read_only | dlpack::is_copied)) != 0,
+                    .device = device_of(operation, tensor.device.device_type, tensor.device.device_id)};
     switch (static_cast<dlpack::Code>(tensor.dtype.code)) {
         case dlpack::Code::Int: array.element = Element::signed_integer; break;
         case dlpack::Code::UInt: array.element = Element::unsigned_integer; break;
@@ -122,15 +119,15 @@ std::optional<ForeignArray> from_exchange_api(std::string_view operation, nb::ha
     const auto release = [](dlpack::Versioned* tensor) {
         if (tensor->deleter != nullptr) tensor->deleter(tensor);
     };
-    ForeignArray array = from_tensor(operation, managed->tensor, managed->flags,
-                                     std::shared_ptr<dlpack::Versioned>(managed, release));
+    std::shared_ptr<dlpack::Versioned> owner(managed, release);
+    ForeignArray array{from_tensor(operation, managed->tensor, managed->flags), std::move(owner)};
     if (array.element == Element::complex) return {};  // Only __dlpack__ refuses a lazily conjugated tensor.
     if (array.device.is_cuda()) follow_library(array, library);
     return array;
 }
 
 /// By its attributes, which is several times quicker than either protocol.
-ForeignArray from_cupy(nb::handle object) {
+ArrayView from_cupy(nb::handle object) {
     struct Known {
         nb::object dtype;
         Element element;
@@ -147,18 +144,24 @@ ForeignArray from_cupy(nb::handle object) {
         if (known.size() == most_known) known.pop_back();
         type = known.insert(known.end(), std::move(fresh));
     }
-    ForeignArray array{.element = type->element, .item_bytes = type->item_bytes, .swapped = type->swapped};
+    ArrayView array{.element = type->element, .item_bytes = type->item_bytes, .swapped = type->swapped};
 
     const nb::object memory = attribute<"data">(object);
     array.data = PyLong_AsVoidPtr(attribute<"ptr">(memory).ptr());
     array.device = Device::cuda(nb::cast<int>(attribute<"device_id">(memory)));
     const nb::object extents = attribute<"shape">(object);
-    const nb::object strides = attribute<"strides">(object);
     array.rank = static_cast<int>(nb::len(extents));
-    for (int axis = 0; axis < std::min(array.rank, 3); ++axis) {
-        array.extents[axis] = nb::cast<std::int64_t>(peek(extents, axis));
-        array.strides[axis] = nb::cast<std::int64_t>(peek(strides, axis));
+    const int known_axes = std::min(array.rank, 3);
+    for (int axis = 0; axis < known_axes; ++axis)
+        array.extents[axis] = PyLong_AsLongLong(peek(extents, axis).ptr());
+    if (attribute<"_c_contiguous">(object).ptr() == Py_True) {
+        const auto packed = array.extents;
+        set_axes<std::int64_t>(array, array.rank, packed.data(), nullptr, 1);
+        return array;
     }
+    const nb::object strides = attribute<"strides">(object);
+    for (int axis = 0; axis < known_axes; ++axis)
+        array.strides[axis] = PyLong_AsLongLong(peek(strides, axis).ptr());
     return array;
 }
 
@@ -185,12 +188,12 @@ ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Li
             PyCapsule_GetPointer(capsule.ptr(), dlpack::Versioned::capsule_name));
         if (managed->version.major != 1)
             refuse_type(operation, "DLPack " + std::to_string(managed->version.major) + " is not supported");
-        array = from_tensor(operation, managed->tensor, managed->flags, share(capsule));
+        array = {from_tensor(operation, managed->tensor, managed->flags), share(capsule)};
     } else {
         const auto* managed = static_cast<const dlpack::Unversioned*>(
             PyCapsule_GetPointer(capsule.ptr(), dlpack::Unversioned::capsule_name));
         if (managed == nullptr) throw nb::python_error();
-        array = from_tensor(operation, managed->tensor, 0, share(capsule));
+        array = {from_tensor(operation, managed->tensor, 0), share(capsule)};
     }
     array.ready_on = lane;
     if (lane) array.producer = nb::borrow(object);
@@ -203,11 +206,11 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
     if (!field("mask").is_none()) refuse_type(operation, "masked arrays are not supported");
     const std::string type = text_of(interface["typestr"]);
     const auto address = nb::cast<std::uintptr_t>(interface["data"][0]);
-    ForeignArray array{.data = reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr)
-                       .item_bytes = std::stoi(type.substr(2)),
-                       .read_only = static_cast<bool>(nb::bool_(interface["data"][1])),
-                       .device = Device::cuda(nb::cast<int>(support("gpu_of_pointer")(address))),
-                       .owner = share(nb::borrow(object))};
+    ForeignArray array{{.data = reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr)
+                        .item_bytes = std::stoi(type.substr(2)),
+                        .read_only = static_cast<bool>(nb::bool_(interface["data"][1])),
+                        .device = Device::cuda(nb::cast<int>(support("gpu_of_pointer")(address)))},
+                       share(nb::borrow(object))};
     array.swapped = is_swapped(type[0]) && array.item_bytes > 1;
     array.element = element_of_letter(type[1]);
 
@@ -233,9 +236,9 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
 
 std::optional<ForeignArray> from_library(std::string_view operation, nb::handle object,
                                          const Library& library) {
-    if (auto array = ForeignArray::glimpse(operation, object, library)) {
-        array->owner = share(nb::borrow(object));
-        if (array->device.is_cuda()) follow_library(*array, library);
+    if (const auto view = ArrayView::glimpse(operation, object, library)) {
+        ForeignArray array{*view, share(nb::borrow(object))};
+        if (array.device.is_cuda()) follow_library(array, library);
         return array;
     }
     if (library.exchange != nullptr) {
@@ -250,7 +253,7 @@ std::optional<ForeignArray> from_library(std::string_view operation, nb::handle 
         if (nb::hasattr(object, "__array_interface__")) {
             const nb::object converted = support("as_numpy")(object);
             auto array = from_buffer(converted);
-            return array ? array : ForeignArray{.rank = nb::cast<int>(converted.attr("ndim"))};
+            return array ? array : ForeignArray{{.rank = nb::cast<int>(converted.attr("ndim"))}};
         }
     }
     if (nb::hasattr(object, "__dlpack__")) return from_dlpack(operation, object, library);
@@ -259,14 +262,14 @@ std::optional<ForeignArray> from_library(std::string_view operation, nb::handle 
 
 }  // namespace
 
-std::optional<ForeignArray> ForeignArray::glimpse(std::string_view operation, nb::handle object,
-                                                  const Library& library) {
+std::optional<ArrayView> ArrayView::glimpse(std::string_view operation, nb::handle object,
+                                            const Library& library) {
     if (library.name == Library::Name::cupy) return from_cupy(object);
     if (library.name != Library::Name::torch || library.exchange == nullptr) return {};
     dlpack::Tensor view;
     if (library.exchange->view_object(object.ptr(), &view) != 0) throw nb::python_error();
     if (static_cast<dlpack::Code>(view.dtype.code) == dlpack::Code::Complex) return {};
-    return from_tensor(operation, view, 0, nullptr);
+    return from_tensor(operation, view, 0);
 }
 
 std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {

@@ -9,13 +9,11 @@ namespace pixfuse::python {
 
 enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean };
 
-/// Another library's array, as one of the exchange protocols describes it.
-struct ForeignArray {
-    /// Nothing if the object speaks no protocol.
-    static std::optional<ForeignArray> of(std::string_view operation, nb::handle object);
-    /// Only where the pixels of a PyTorch or CuPy array lie, if there is a quick way to that.
-    static std::optional<ForeignArray> glimpse(std::string_view operation, nb::handle object,
-                                               const Library& library);
+/// Where the elements of another library's array lie, and what they are.
+struct ArrayView {
+    /// Of a PyTorch or CuPy array, if there is a quick way to it. It neither holds nor orders the memory.
+    static std::optional<ArrayView> glimpse(std::string_view operation, nb::handle object,
+                                            const Library& library);
 
     void* data = nullptr;
     int rank = 0;
@@ -25,9 +23,16 @@ struct ForeignArray {
     std::int64_t item_bytes = 1;
     bool swapped = false;  ///< Not in this machine's byte order.
     bool read_only = false;
-    bool is_tensor = false;  ///< PyTorch's.
     Device device = Device::cpu();
+};
+
+/// Another library's array, as one of the exchange protocols describes it.
+struct ForeignArray : ArrayView {
+    /// Nothing if the object speaks no protocol.
+    static std::optional<ForeignArray> of(std::string_view operation, nb::handle object);
+
     std::shared_ptr<void> owner;
+    bool is_tensor = false;  ///< PyTorch's.
 
     // How work on a GPU is ordered with the array's producer: see Buffer.
     const Library* library = nullptr;

@@ -12,7 +12,7 @@
 namespace pixfuse::python {
 namespace {
 
-std::optional<Depth> depth_of(const ForeignArray& array) {
+std::optional<Depth> depth_of(const ArrayView& array) {
     const std::int64_t bytes = array.element == Element::complex ? array.item_bytes / 2 : array.item_bytes;
     const auto among = [bytes](std::initializer_list<Depth> depths) -> std::optional<Depth> {
         for (const Depth depth : depths) {
@@ -32,7 +32,7 @@ std::optional<Depth> depth_of(const ForeignArray& array) {
 
 /// An array's axes as rows, columns and channels.
 struct Axes {
-    Axes(std::string_view operation, const ForeignArray& array, Role role) {
+    Axes(std::string_view operation, const ArrayView& array, Role role) {
         const bool is_complex = array.element == Element::complex;
         const int most = is_complex ? 2 : 3;
         if (array.rank > most) {
@@ -75,20 +75,20 @@ struct Axes {
     bool scalar = false;
 };
 
-Mat pixels_of(const ForeignArray& array, const Axes& axes, Depth depth) {
+Mat pixels_of(const ArrayView& array, const Axes& axes, Depth depth) {
     const Size size{static_cast<int>(axes.extents[1]), static_cast<int>(axes.extents[0])};
     return Mat::wrap(axes.empty() ? nullptr : array.data, size, {depth, static_cast<int>(axes.extents[2])},
                      axes.empty() || size.height == 1 ? 0 : axes.strides[0],
                      array.device.is_cuda() ? Memory::device : Memory::host, array.device);
 }
 
-Traits traits_of(const ForeignArray& array, const Axes& axes) {
+Traits traits_of(const ArrayView& array, const Axes& axes) {
     return {array.element == Element::boolean ? Kind::boolean : Kind::plain,
             axes.extents[2] > (axes.scalar ? 1 : max_evident_channels) && array.element != Element::complex};
 }
 
 /// cv2's functions write 255 for true, which a copy back makes 1.
-bool is_usable(const ForeignArray& array, const Axes& axes, Depth depth, bool is_output) {
+bool is_usable(const ArrayView& array, const Axes& axes, Depth depth, bool is_output) {
     return axes.is_pitched(array.data, static_cast<std::int64_t>(size_of(depth))) && !array.swapped &&
            !(is_output && array.element == Element::boolean);
 }
@@ -174,7 +174,7 @@ Imported import_array(std::string_view operation, nb::handle object, Role role, 
 std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb::handle object,
                                                   bool is_output, Uses& uses) {
     const Library& library = Library::of(object);
-    const std::optional<ForeignArray> array = ForeignArray::glimpse(operation, object, library);
+    const std::optional<ArrayView> array = ArrayView::glimpse(operation, object, library);
     if (!array || !array->device.is_cuda()) return {};
     const std::optional<Depth> depth = depth_of(*array);
     if (!depth) return {};
@@ -192,6 +192,7 @@ std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb
     }
     if (library.name == Library::Name::torch) {
         if (is_float(*depth)) Tensor::check_floats(operation, object, is_output);
+        if (is_output && uses.written_at_home.empty()) uses.written_at_home.reserve(4);
         if (is_output) uses.written_at_home.push_back(nb::borrow(object));
     }
     return Array{pixels_of(*array, axes, *depth), traits_of(*array, axes), axes.scalar};

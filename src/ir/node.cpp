@@ -66,7 +66,7 @@ public:
     }
 
 private:
-    static constexpr int capacity = 1024;
+    static constexpr int capacity = 4096;  // Enough for a batch of a hundred pipelines.
 
     struct Slot {
         NodePool* pool;
