@@ -8,7 +8,7 @@ from pathlib import Path
 from nanobind.stubgen import StubGen
 
 HEADER = """\
-# mypy: disable-error-code="override, assignment, misc, overload-overlap"
+# mypy: disable-error-code="override, assignment, misc, overload-overlap, no-untyped-def"
 from typing import TypeVar, overload
 
 from numpy.typing import NDArray

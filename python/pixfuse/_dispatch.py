@@ -88,7 +88,8 @@ def _torch_function(
     if name == "__setitem__" and isinstance(arguments[2], _core.Expr):
         return function(*arguments[:2], sys.modules["torch"].from_dlpack(arguments[2]))
     if name not in _TENSOR_UPDATES or len(arguments) != 2 or options:
-        return NotImplemented
+        # In an operator, PyTorch takes this for "not implemented", and leaves the work to the Expr.
+        raise TypeError(f"{name}: PyTorch takes a pixfuse value through torch.from_dlpack()")
     tensor, value = arguments
     if not can_hold(tensor):
         return function(tensor, sys.modules["torch"].from_dlpack(value).to(tensor.device))

@@ -17,8 +17,6 @@ from ._support import Output, with_items
 
 _MAX_TRACES = 64
 
-Arrange = Callable[[tuple[Any, ...]], Any]
-
 
 def _is_group(result: Any) -> bool:
     """A sequence of plain numbers is one scalar."""
@@ -44,13 +42,25 @@ def _filled(model: Any, values: Iterator[Any]) -> Any:
     return with_items(model, [_filled(item, values) for item in model])
 
 
-def _arrangement(result: Any) -> Arrange | None:
+class _Arrangement:
+    """Puts results into the groups that the body returned."""
+
+    def __init__(self, result: Any) -> None:
+        self._model = _filled(result, (None for _ in _values_in(result)))
+
+    def __call__(self, values: tuple[Any, ...]) -> Any:
+        return _filled(self._model, iter(values))
+
+    def flatten(self, outputs: dict[Any, Any]) -> list[Any]:
+        if not isinstance(self._model, dict) or outputs.keys() - self._model.keys():
+            raise TypeError(f"fuse: the outputs {list(outputs)} are not what the function returns")
+        return list(_values_in([outputs.get(key, nothing) for key, nothing in self._model.items()]))
+
+
+def _arrangement(result: Any) -> Callable[[tuple[Any, ...]], Any] | None:
     if not _is_group(result):
         return None
-    if type(result) is tuple and not any(map(_is_group, result)):
-        return tuple
-    model = _filled(result, (None for _ in _values_in(result)))
-    return lambda values: _filled(model, iter(values))
+    return tuple if type(result) is tuple and not any(map(_is_group, result)) else _Arrangement(result)
 
 
 class Fused(_core._Pipeline):
@@ -78,7 +88,7 @@ class Fused(_core._Pipeline):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         name = getattr(self, "__qualname__", "")
-        found = functools.reduce(
+        found: object = functools.reduce(
             lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(self.__module__)
         )
         return name if found is self else (Fused, (self.__wrapped__,))
@@ -99,7 +109,7 @@ class Fused(_core._Pipeline):
         result = self.__wrapped__(*arguments, **keywords)
         if result is None:
             raise TypeError("fuse: the function returned None; it must return what it computes")
-        guards = Captures(self.__wrapped__, objects).unchanged_since(before)
+        guards = Captures(self.__wrapped__, objects).guards_since(before)
         traces = self._traces
         anchors = [_anchor(each, lambda _: traces.pop(key, None)) for each in objects]
         entry = (make_trace(list(_values_in(result))), guards, _arrangement(result), anchors)

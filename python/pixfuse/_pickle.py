@@ -11,12 +11,11 @@ FORMAT = 1
 def _save_value(value: _core.Expr) -> tuple[Any, ...]:
     """An expression comes back as a Mat of its pixels."""
     memory = value.memory if isinstance(value, _core.Mat) else "device"
-    state = {"guessed_channels": True} if value._guessed_channels else None
-    return load_mat, (FORMAT, value.numpy(), memory), state
+    return load_mat, (FORMAT, value.numpy(), memory), value._traits or None
 
 
-def _restore(value: _core.Expr, state: dict[str, bool]) -> None:
-    value._guessed_channels = state["guessed_channels"]
+def _restore(value: _core.Expr, traits: list[str]) -> None:
+    value._traits = traits
 
 
 def load_mat(version: int, *fields: Any) -> _core.Mat:

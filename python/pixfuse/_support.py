@@ -195,6 +195,10 @@ def library_of(kind: type) -> str | None:
     return "torch" if ("torch", "Tensor") in names else "cupy" if ("cupy", "ndarray") in names else None
 
 
+def is_masked_array(kind: type) -> bool:
+    return "numpy.ma" in sys.modules and issubclass(kind, np.ma.MaskedArray)
+
+
 def records_gradients() -> bool:
     return bool(sys.modules["torch"].is_grad_enabled())
 

@@ -107,8 +107,12 @@ Term Call::term_of(nb::handle object, Role role) {
 Term Call::term(nb::handle object, Role role) {
     Term found = term_of(object, role);
     if (role != Role::table) channels.add(found);
-    bools_ += found.is_bool() ? 1 : 0;
-    others_ += found.is_bool() || is_zero_or_one(object) ? 0 : 1;
+    if (!found.is_bool() && is_zero_or_one(object)) {
+        has_one_ |= PyLong_AsLong(object.ptr()) == 1;
+    } else {
+        shared_kind_ =
+            shared_kind_.value_or(found.traits.kind) == found.traits.kind ? found.traits.kind : Kind::plain;
+    }
     return found;
 }
 
@@ -128,9 +132,15 @@ Target Call::output(nb::handle object) {
     return target;
 }
 
+Kind Call::shared_kind() const {
+    const Kind kind = stored_traits({shared_kind_.value_or(Kind::plain)}).kind;
+    return kind != Kind::boolean && has_one_ ? Kind::plain : kind;
+}
+
 Term Call::result(Expr expr, Kind kind) const {
     const bool guessed = channels.applies_to(expr);
-    if (kind == Kind::boolean && expr.depth() != Depth::u8) kind = Kind::plain;
+    if ((kind == Kind::boolean || kind == Kind::mask) && expr.depth() != Depth::u8) kind = Kind::plain;
+    if (kind == Kind::complex && expr.channels() != 2) kind = Kind::plain;
     return {std::move(expr), {kind, guessed}};
 }
 

@@ -53,8 +53,8 @@ public:
 
     /// What an operation made of the operands so far, with the traits that follow from theirs.
     Term result(Expr expr, Kind kind = Kind::plain) const;
-    /// Whether there was a bool operand, and all the others were too, or were 0 or 1.
-    bool has_only_bools() const { return bools_ > 0 && others_ == 0; }
+    /// The kind of a result that holds only values of the operands. A 0 suits any, and a 1 suits bools.
+    Kind shared_kind() const;
 
     /// Exprs of what has been read. They end the call.
     nb::object lazy(Term term);
@@ -86,8 +86,8 @@ private:
     std::vector<nb::object> held_;
     Sources sources_;
     History history_;
-    int bools_ = 0;
-    int others_ = 0;
+    std::optional<Kind> shared_kind_;
+    bool has_one_ = false;
 };
 
 /// The value as `output` holds it.

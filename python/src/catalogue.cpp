@@ -31,9 +31,9 @@ void bind_arithmetic(nb::module_& module) {
     define(m, "modulo", modulo, "a % b, with b's sign. Integers give 0 where b is 0.", "a"_a, "b"_a, dtype());
     define(m, "clip", clip, "min(max(x, low), high), but a NaN in x stays.", "x"_a, "low"_a, "high"_a,
            dtype());
-    define(m.keeping_bools(), "min", min, "The lesser at each pixel. A NaN loses to a number.", "a"_a, "b"_a,
+    define(m.keeping_kinds(), "min", min, "The lesser at each pixel. A NaN loses to a number.", "a"_a, "b"_a,
            dtype());
-    define(m.keeping_bools(), "max", max, "The greater at each pixel. A NaN loses to a number.", "a"_a, "b"_a,
+    define(m.keeping_kinds(), "max", max, "The greater at each pixel. A NaN loses to a number.", "a"_a, "b"_a,
            dtype());
     define(m, "add_weighted", add_weighted, "a * alpha + b * beta + gamma. The weights may be images.", "a"_a,
            "alpha"_a, "b"_a, "beta"_a, "gamma"_a = 0, dtype());
@@ -65,13 +65,13 @@ void bind_arithmetic(nb::module_& module) {
 
 void bind_logic(nb::module_& module) {
     const Family m = Family(module).in_any_layout();
-    define(m, "compare", compare, "uint8: 255 where the comparison holds exactly, else 0.", "a"_a, "b"_a,
-           "comparison"_a);
-    define(module, "in_range", in_range, "One uint8 channel: 255 where lower <= x <= upper in every channel.",
-           "x"_a, "lower"_a, "upper"_a);
+    define(m.giving_masks(), "compare", compare, "uint8: 255 where the comparison holds exactly, else 0.",
+           "a"_a, "b"_a, "comparison"_a);
+    define(Family(module).giving_masks(), "in_range", in_range,
+           "One uint8 channel: 255 where lower <= x <= upper in every channel.", "x"_a, "lower"_a, "upper"_a);
     const auto chosen = [](E condition, const Term& a, const Term& b) {
         return Term{pixfuse::select(condition, a.expr, b.expr),
-                    {a.is_bool() && b.is_bool() ? Kind::boolean : Kind::plain}};
+                    {a.traits.kind == b.traits.kind ? stored_traits(a.traits).kind : Kind::plain}};
     };
     define(m, "select", +chosen, "a where the uint8 or bool condition is not 0, else b.", "condition"_a,
            "a"_a, "b"_a);
@@ -90,7 +90,7 @@ void bind_logic(nb::module_& module) {
 }
 
 void bind_channels(nb::module_& module) {
-    const Family m = Family(module).keeping_bools();
+    const Family m = Family(module).keeping_kinds();
     define(m, "channel", channel, "`count` channels of x, from `first` on.", "x"_a, "first"_a, "count"_a = 1);
     define(m, "split", split, "Every channel of x. `out` may be one array with the channels first.", "x"_a);
     const auto merged = [](const std::vector<Expr>& parts) { return merge(parts); };
@@ -148,7 +148,7 @@ void bind_reductions(nb::module_& m) {
 }
 
 void bind_layout(nb::module_& module) {
-    const Family m = Family(module).keeping_bools();
+    const Family m = Family(module).keeping_kinds();
     define(m, "flip", flip, "Reverses the columns ('horizontal'), the rows or both.", "x"_a, "direction"_a);
     define(m, "crop", crop, "The rectangle (x, y, width, height), which must lie inside x.", "x"_a, "rect"_a);
     define(m, "pad", pad, "x with margins: one width, or (top, bottom, left, right).", "x"_a, "margins"_a,

@@ -274,6 +274,8 @@ std::optional<ArrayView> ArrayView::glimpse(std::string_view operation, nb::hand
 
 std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {
     const Library& library = Library::of(object);
+    if (library.is_masked)
+        refuse_type(operation, "masked arrays are not supported; pass filled(), or `data` and a mask");
     if (library.name == Library::Name::other) {
         if (auto array = from_buffer(object)) return array;
     }

@@ -121,9 +121,26 @@ void bind_expr(nb::class_<Value>& expr) {
     expr.def_prop_ro("dtype", numpy_dtype, nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
     expr.def_prop_ro("ndim", [](const Value& self) { return Shape(self.expr).rank; });
     expr.def_prop_ro("channels", [](const Value& self) { return self.expr.channels(); });
+    // For pickles and Dask, which rebuild a value from its pixels or its shape.
     expr.def_prop_rw(
-        "_guessed_channels", [](const Value& self) { return self.traits.guessed_channels; },
-        [](Value& self, bool guessed) { self.traits.guessed_channels = guessed; });
+        "_traits",
+        [](const Value& self) {
+            nb::list names;
+            if (self.traits.guessed_channels) names.append("guessed_channels");
+            if (self.traits.kind == Kind::mask) names.append("mask");
+            if (self.is_complex()) names.append("complex");
+            return names;
+        },
+        [](Value& self, const nb::list& names) {
+            const auto has = [&](const char* name) {
+                return PySequence_Contains(names.ptr(), nb::str(name).ptr()) == 1;
+            };
+            self.traits.guessed_channels = has("guessed_channels");
+            if (has("mask") && self.expr.depth() == Depth::u8) self.traits.kind = Kind::mask;
+            if (has("complex") && self.expr.channels() == 2) self.traits.kind = Kind::complex;
+        },
+        nb::for_getter(nb::sig("def _traits(self, /) -> list[str]")),
+        nb::for_setter(nb::sig("def _traits(self, names: list[str], /) -> None")));
 }
 
 void bind_mat(nb::class_<Image, Value>& mat) {

@@ -96,8 +96,7 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
         eval_batch(values, target, lane->stream);
     });
     if (!out.is_none()) return nb::borrow(out);
-    const Kind kind = call.has_only_bools() ? Kind::boolean : Kind::plain;
-    return nb::cast(Image(target, Submission::adopt(lane, target), false, {kind}));
+    return nb::cast(Image(target, Submission::adopt(lane, target), false, {call.shared_kind()}));
 }
 
 }  // namespace
@@ -120,9 +119,9 @@ void bind_imgproc(nb::module_& module) {
            "From a decoder's luma, or without `chroma` its whole frame. It tells the matrix and the range.",
            "luma"_a, "matrix"_a, "range"_a, "to"_a = "bgr", "chroma"_a = nb::none());
     const auto linear = "interpolation"_a = "linear";
-    define(Family(module).keeping_bools(), "resize", resize,
+    define(Family(module).keeping_kinds(), "resize", resize,
            "x at a size of (width, height), with cv2.resize's pixel positions.", "x"_a, "size"_a, linear);
-    define(Family(module).keeping_bools(), "resize_by", resize_by, "x, so many times as wide and as high.",
+    define(Family(module).keeping_kinds(), "resize_by", resize_by, "x, so many times as wide and as high.",
            "x"_a, "factor_x"_a, "factor_y"_a, linear);
     bind_filters(module);
     module.def(

@@ -83,7 +83,9 @@ Mat pixels_of(const ArrayView& array, const Axes& axes, Depth depth) {
 }
 
 Traits traits_of(const ArrayView& array, const Axes& axes) {
-    return {array.element == Element::boolean ? Kind::boolean : Kind::plain,
+    return {array.element == Element::boolean   ? Kind::boolean
+            : array.element == Element::complex ? Kind::complex
+                                                : Kind::plain,
             axes.extents[2] > (axes.scalar ? 1 : max_evident_channels) && array.element != Element::complex};
 }
 
@@ -151,7 +153,10 @@ Imported import_array(std::string_view operation, nb::handle object, Role role, 
                 .traits_of_numbers = {array->element == Element::real      ? Kind::plain
                                       : array->element == Element::boolean ? Kind::boolean
                                                                            : Kind::python_int,
-                                      numbers.channels() > 1}};
+                                      numbers.channels() > 1,
+                                      array->element == Element::real || array->element == Element::boolean
+                                          ? std::nullopt
+                                          : depth_of(*array)}};
     }
 
     const std::optional<Depth> depth = depth_of(*array);

@@ -19,8 +19,12 @@ struct Span {
             step = count > 1 ? static_cast<int>(stride) : 1;
             return;
         }
-        if (PyIndex_Check(index.ptr()) == 0 || PyBool_Check(index.ptr()))
-            refuse_index("an index is made of integers, slices and ..., not of " + type_name_of(index));
+        const bool is_array =
+            !PyLong_Check(index.ptr()) && nb::cast<int>(nb::getattr(index, "ndim", nb::int_(0))) > 0;
+        if (PyIndex_Check(index.ptr()) == 0 || PyBool_Check(index.ptr()) || is_array) {
+            refuse_index("an index is made of integers, slices and ..., not of " + type_name_of(index) +
+                         (is_array ? "; for a mask, use select() or `mask=`" : ""));
+        }
         const Py_ssize_t position = PyNumber_AsSsize_t(index.ptr(), nullptr);
         if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
         if (position < -extent || position >= extent)
@@ -69,7 +73,8 @@ Expr pick_channels(const Expr& x, const Span& channels) {
     return merge(picked);
 }
 
-Returned<Result<Expr>> get_item(nb::pointer_and_handle<Value> self, nb::handle key) {
+/// As in NumPy, one pixel that is read is a value and no view.
+nb::object part_of(nb::pointer_and_handle<Value> self, nb::handle key, bool is_written) {
     const Expr layout = self.p->expr;
     const nb::tuple items = PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
     const auto indices = indices_of(layout, items);
@@ -84,8 +89,8 @@ Returned<Result<Expr>> get_item(nb::pointer_and_handle<Value> self, nb::handle k
     const Rect rect{columns.lowest(), rows.lowest(), columns.count, rows.count};
     const bool scalar = rows.single || layout.is_scalar();
     const Image* image = instance<Image>(self.h);
-    if (image != nullptr && rows.step == 1 && columns.step == 1 && channels.step == 1 &&
-        channels.count == layout.channels())
+    if (image != nullptr && (is_written || !rows.single) && rows.step == 1 && columns.step == 1 &&
+        channels.step == 1 && channels.count == layout.channels())
         return nb::cast(Image(image->mat.view(rect), image->buffer, scalar, image->traits));
 
     Call call("index", Tenure::lasting);
@@ -94,11 +99,17 @@ Returned<Result<Expr>> get_item(nb::pointer_and_handle<Value> self, nb::handle k
     if (rows.step < 0 || columns.step < 0)
         part = flip(part, rows.step > 0 ? Flip::horizontal : columns.step > 0 ? Flip::vertical : Flip::both);
     if (rows.single) part = as_scalar(part);
-    return call.lazy(call.result(pick_channels(part, channels), self.p->traits.kind));
+    nb::object value = call.lazy(call.result(pick_channels(part, channels), self.p->traits.kind));
+    instance<Value>(value)->history.is_slice_of_mat = image != nullptr && !scalar;
+    return value;
+}
+
+Returned<Result<Expr>> get_item(nb::pointer_and_handle<Value> self, nb::handle key) {
+    return part_of(self, key, false);
 }
 
 void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> given) {
-    const nb::object part = get_item({self.p, self.h}, key).object;
+    const nb::object part = part_of({self.p, self.h}, key, true);
     const Image* view = instance<Image>(part);
     if (view == nullptr) refuse_index("only a rectangle with all its channels, in order, can be assigned to");
     Call call("assign", Tenure::brief);

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "support.hpp"
+
 namespace pixfuse::python {
 namespace {
 
@@ -83,9 +85,8 @@ Term matrix_product(T a, T b, Into /*into*/) {
 /// Integers of two depths meet in one. The bits of floats are left as they are.
 template <Term (*function)(T, T)>
 Term on_bits(T a, T b, Into /*into*/) {
-    const bool promotes =
-        !is_float(a.expr.depth()) && !is_float(b.expr.depth()) && !a.is_bool() && !b.is_bool();
-    if (!promotes) return function(a, b);
+    const auto is_integer = [](T x) { return !is_float(x.expr.depth()) && !x.is_truth(); };
+    if (!is_integer(a) || !is_integer(b)) return function(a, b);
     const Depth depth = promoted_depth(a, b);
     return function({convert(a.expr, depth)}, {convert(b.expr, depth)});
 }
@@ -95,22 +96,26 @@ Term shifted(T x, T count) {
     return {function(x.expr, count.expr)};
 }
 
-/// `masked` is for a bool `zone` beside an operand that is none.
+/// `masked` is for a truth, `zone`, beside an operand whose bits it does not match.
 Term logical(Expr (*function)(E, E), Expr (*masked)(E zone, E other), T a, T b) {
-    if (a.is_bool() == b.is_bool())
-        return {function(a.expr, b.expr), {a.is_bool() ? Kind::boolean : Kind::plain}};
-    const Expr& zone = a.is_bool() ? a.expr : b.expr;
-    const Term& other = a.is_bool() ? b : a;
-    return {is_python_number(other) ? function(zone != 0, other.expr) : masked(zone, other.expr)};
+    if (a.traits.kind == b.traits.kind && a.is_truth()) return {function(a.expr, b.expr), {a.traits.kind}};
+    if (!a.is_truth() && !b.is_truth()) return {function(a.expr, b.expr)};
+    const bool is_first = a.is_bool() || !b.is_truth();
+    const Term& zone = is_first ? a : b;
+    const Term& other = is_first ? b : a;
+    if (!is_python_number(other) && other.expr.depth() != Depth::u8) return {masked(zone.expr, other.expr)};
+    return {function(zone.is_bool() ? zone.expr != 0 : zone.expr, other.expr),
+            {other.is_truth() ? Kind::mask : Kind::plain}};
 }
 
 template <Comparison comparison>
 Term compared(T a, T b, Into /*into*/) {
     const auto as_seen_by = [](T x, T other) {
+        if (x.is_bool() && other.traits.kind == Kind::mask) return x.expr != 0;
         const bool is_rounded = is_python_number(x) && !is_python_number(other) && is_real(other);
         return is_rounded ? convert(x.expr, other.expr.depth()) : x.expr;
     };
-    return {compare(as_seen_by(a, b), as_seen_by(b, a), comparison)};
+    return {compare(as_seen_by(a, b), as_seen_by(b, a), comparison), {Kind::mask}};
 }
 
 }  // namespace
@@ -120,6 +125,8 @@ Depth promoted_depth(T a, T b) {
     if (yields_to(a, b) || yields_to(b, a)) {
         const Term& weak = yields_to(a, b) ? a : b;
         const Term& strong = yields_to(a, b) ? b : a;
+        if (const auto own = weak.traits.integer_depth; own && !is_real(strong))
+            return strong.is_bool() ? *own : common_depth(*own, strong.expr.depth());
         return is_real(weak) && !is_real(strong) ? float_depth_for(strong) : strong.expr.depth();
     }
     if (a.is_bool() || b.is_bool()) return (a.is_bool() ? b : a).expr.depth();
@@ -147,7 +154,29 @@ Term logical_xor(T a, T b) {
 }
 
 Term logical_not(T x) {
-    return x.is_bool() ? Term{x.expr ^ 1, {Kind::boolean}} : Term{~x.expr};
+    return x.is_bool() ? Term{x.expr ^ 1, {Kind::boolean}}
+                       : Term{~x.expr, {x.is_truth() ? Kind::mask : Kind::plain}};
+}
+
+void refuse_complex(std::string_view operation) {
+    refuse_type(operation,
+                "a complex array is two channels here, and this would treat them apart; use the named "
+                "functions, such as magnitude() and multiply_spectra(), or take its real part");
+}
+
+Term operate_on(const Operator& op, T a, T b, Into into) {
+    if (!a.is_complex() && !b.is_complex()) return op.apply(a, b, into);
+    const std::string_view symbol = op.symbol;
+    const bool are_pairs = a.expr.channels() == 2 && b.expr.channels() == 2;
+    if (symbol == "mul" && are_pairs) {
+        const Depth depth = promoted_depth(a, b);
+        return {multiply_spectra(convert(a.expr, depth), convert(b.expr, depth)), {Kind::complex}};
+    }
+    const bool is_sum = symbol == "add" || symbol == "sub";
+    const bool is_right_on_pairs =
+        are_pairs ? is_sum || symbol == "matmul" : symbol == "mul" || (symbol == "truediv" && a.is_complex());
+    if (!is_right_on_pairs) refuse_complex(op.operation);
+    return {op.apply(a, b, into).expr, {Kind::complex}};
 }
 
 std::span<const Operator> operators() {

@@ -17,14 +17,17 @@ Term as_bool(const Term& value);
 
 /// Of a Mat that holds such a value. It has a depth, so it is no Python number.
 inline Traits stored_traits(Traits traits) {
-    return {traits.kind == Kind::boolean ? Kind::boolean : Kind::plain, traits.guessed_channels};
+    const bool is_number = traits.kind == Kind::python_int || traits.kind == Kind::python_float;
+    return {is_number ? Kind::plain : traits.kind, traits.guessed_channels};
 }
 
-// A bool is a mask in these.
+// In these a bool is a mask, and so is a comparison's result beside another depth.
 Term logical_and(const Term& a, const Term& b);
 Term logical_or(const Term& a, const Term& b);
 Term logical_xor(const Term& a, const Term& b);
 Term logical_not(const Term& x);
+
+[[noreturn]] void refuse_complex(std::string_view operation);
 
 /// One of Python's binary operators.
 struct Operator {
@@ -37,5 +40,7 @@ struct Operator {
 };
 
 std::span<const Operator> operators();
+/// As `op.apply`, but complex operands follow their own arithmetic.
+Term operate_on(const Operator& op, const Term& a, const Term& b, std::optional<Depth> into);
 
 }  // namespace pixfuse::python

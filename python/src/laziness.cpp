@@ -19,6 +19,9 @@ constexpr std::size_t max_held_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_large_sources = 8;
 constexpr std::size_t max_large_copies = 3;
 
+// Sums that are kept in a list, to be read later, may hold this much between them.
+constexpr std::size_t max_bytes_under_scalars = std::size_t{256} << 20;
+
 using Values = std::span<const nb::object>;
 
 Value& value_in(nb::handle object) {
@@ -43,6 +46,14 @@ bool has_outgrown(const Value& value) {
         copies += source.buffer->is_private ? 1 : 0;
     }
     return bytes > max_held_bytes && (value.sources.size() > max_large_sources || copies > max_large_copies);
+}
+
+/// What a scalar's operands take; 0 for an image.
+std::size_t bytes_under_scalar(const Value& value) {
+    if (!value.expr.is_scalar()) return 0;
+    std::size_t bytes = 0;
+    for (const Source& source : value.sources) bytes += bytes_of(*source.buffer);
+    return bytes;
 }
 
 bool is_current(const Value& value) {
@@ -158,12 +169,16 @@ void settle(std::string_view operation, Values fresh) {
             value_in(value).history.is_recorded = true;
             value_in(value).history.is_traced = Recording::is_tracing();
         }
-    } else if (has_outgrown(value_in(fresh.front()))) {
+    } else if (const Value& first = value_in(fresh.front());
+               has_outgrown(first) ||
+               (Weight::total > max_bytes_under_scalars && bytes_under_scalar(first) > 0)) {
         compute(operation, fresh);
     } else if (!unwatched.empty()) {
         detach(operation, fresh, unwatched);
     }
     for (const nb::object& value : fresh) enrol(value);
+    if (Value& first = value_in(fresh.front()); Recording::current() == nullptr && first.history.length > 0)
+        first.weight = Weight(bytes_under_scalar(first));
 }
 
 void inherit(std::string_view operation, nb::handle operand, Sources& sources, History& history) {
@@ -235,9 +250,11 @@ void compute(std::string_view operation, Values values) {
 
 void keep_result(nb::handle value, const Mat& pixels, const BufferRef& buffer) {
     Value& kept = value_in(value);
+    const bool is_slice = kept.history.is_slice_of_mat;
     // The old operands die last, as that may run any Python code.
     const Value old = std::exchange(
         kept, {{read_of(pixels, kept.expr.is_scalar()), kept.traits}, nullptr, {Source(buffer)}});
+    kept.history.is_slice_of_mat = is_slice;
     enrol(value);
 }
 
@@ -263,9 +280,11 @@ Recording*& Recording::current() {
 
 void Recording::check_not_tracing() {
     if (!is_tracing()) return;
-    refuse_value("fuse",
-                 "the function's body runs without pixels, so it can't read or write any. Return the "
-                 "expressions, and use select() in place of `if`.");
+    refuse_value(
+        "fuse",
+        "the function's body runs without pixels, so it can't read or write any. Return expressions: "
+        "use pixfuse's functions in place of NumPy's, select() in place of `if`, and `x = x + y` in place "
+        "of `x += y`.");
 }
 
 }  // namespace pixfuse::python

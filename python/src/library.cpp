@@ -13,6 +13,7 @@ Library inspect(nb::handle type) {
             PyCapsule_GetPointer(capsule.ptr(), dlpack::ExchangeApi::capsule_name));
         if (api->version.major == 1) library.exchange = api;
     }
+    library.is_masked = nb::cast<bool>(support("is_masked_array")(type));
     const nb::object name = support("library_of")(type);
     if (name.is_none()) return library;
     library.name = text_of(name) == "torch" ? Library::Name::torch : Library::Name::cupy;

@@ -16,6 +16,7 @@ struct Library {
     StreamHandle current_stream(Device device) const;
 
     Name name = Name::other;
+    bool is_masked = false;  ///< NumPy's masked arrays.
     const dlpack::ExchangeApi* exchange = nullptr;
     nb::handle stream_getter;  ///< Gives its current stream on the GPU of that index.
 };

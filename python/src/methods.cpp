@@ -14,6 +14,12 @@ using namespace nb::literals;
 using Self = nb::pointer_and_handle<Value>;
 using Lazy = Returned<Result<Expr>>;
 
+Term real_term(Call& call, Self self) {
+    Term x = call.term(self.h);
+    if (x.is_complex()) refuse_complex(call.name);
+    return x;
+}
+
 Expr toward_zero(const Expr& x, Depth depth) {
     if (!is_float(x.depth()) || is_float(depth)) return convert(x, depth);
     if (depth == Depth::u8 || depth == Depth::u16) return floor(x, depth);
@@ -22,14 +28,14 @@ Expr toward_zero(const Expr& x, Depth depth) {
 
 Lazy as_type(Self self, Given<Depth> dtype) {
     Call call("astype", Tenure::lasting);
-    const Term x = call.term(self.h);
+    const Term x = real_term(call, self);
     if (is_bool_dtype(dtype.object)) return call.lazy(as_bool(x));
     return call.lazy(call.result(toward_zero(x.expr, dtype.read(call))));
 }
 
 Lazy clipped(Self self, Given<Expr> low, Given<Expr> high, nb::handle out) {
     Call call("clip", Call::tenure_for(out));
-    const Term x = call.term(self.h);
+    const Term x = real_term(call, self);
     const auto bound = [&](nb::handle given, double none) {
         return given.is_none() ? Term{none, {Kind::python_int}} : call.term(given);
     };
@@ -94,15 +100,15 @@ Expr extreme(const Expr& x, bool over_pixels, bool over_channels) {
 }
 
 void define_reduction(nb::class_<Value>& expr, const char* name, Expr (*reduce)(const Expr&, bool, bool),
-                      bool keeps_bool) {
+                      bool keeps_kind) {
     const auto run = [=](Self self, nb::handle axis, const nb::kwargs& options) {
         const Expr whole = self.p->expr;
         const nb::object over = support("reduced_axes")(Shape(whole).rank, axis, options);
         if (over.is_none()) return support("reduce_on_host")(name, self.h, axis, options);
         Call call(name, Tenure::lasting);
-        const Term x = call.term(self.h);
+        const Term x = real_term(call, self);
         const Expr result = reduce(x.expr, nb::cast<bool>(over[0]), nb::cast<bool>(over[1]));
-        return call.lazy(call.result(result, keeps_bool && x.is_bool() ? Kind::boolean : Kind::plain));
+        return call.lazy(call.result(result, keeps_kind ? stored_traits(x.traits).kind : Kind::plain));
     };
     const std::string signature =
         "def " + std::string(name) +

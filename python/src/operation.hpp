@@ -84,30 +84,36 @@ struct Family {
         return family;
     }
     /// Of operations whose result holds only values of their operands, so that bools give bools.
-    Family keeping_bools() const {
+    Family keeping_kinds() const {
         Family family = *this;
-        family.keeps_bools = true;
+        family.keeps_kinds = true;
+        return family;
+    }
+    Family giving_masks() const {
+        Family family = *this;
+        family.kind = Kind::mask;
         return family;
     }
 
     nb::module_& module;
+    Kind kind = Kind::plain;
     bool treats_axes_alike = false;
-    bool keeps_bools = false;
+    bool keeps_kinds = false;
 };
 
 template <class R, class... Parameters, class... Names>
 void define(Family family, const char* name, R (*function)(Parameters...), const char* doc,
             const Names&... names) {
     const auto run = [name = std::string_view(name), function, treats_axes_alike = family.treats_axes_alike,
-                      keeps_bools = family.keeps_bools](Given<std::decay_t<Parameters>>... given,
-                                                        Given<Output> out) -> Returned<Result<R>> {
+                      keeps_kinds = family.keeps_kinds, kind = family.kind](
+                         Given<std::decay_t<Parameters>>... given, Given<Output> out) -> Returned<Result<R>> {
         Call call(name, Call::tenure_for(out.object));
         try {
             // Braces, so that arguments are read and refused from left to right.
             const std::tuple<std::decay_t<Parameters>...> arguments{given.read(call)...};
             call.channels.check(name, treats_axes_alike);
             return Result<R>::give(call, std::apply(function, arguments), out.object,
-                                   keeps_bools && call.has_only_bools() ? Kind::boolean : Kind::plain);
+                                   keeps_kinds ? call.shared_kind() : kind);
         } catch (const NotAnOperand& refusal) {
             return delegate(refusal, name, {given.object...}, out.object);
         }

@@ -15,7 +15,7 @@ Term applied(Call& call, const Operator& op, nb::handle left, nb::handle right, 
     const Term a = call.term(left);
     const Term b = call.term(right);
     call.channels.check(call.name, op.treats_axes_alike);
-    Term result = op.apply(a, b, in_place ? std::optional(a.expr.depth()) : std::nullopt);
+    Term result = operate_on(op, a, b, in_place ? std::optional(a.expr.depth()) : std::nullopt);
     return call.result(std::move(result.expr), result.traits.kind);
 }
 
@@ -59,7 +59,7 @@ void define_unary(nb::class_<Value>& expr, const char* method, const char* name,
 
 /// The sign of a Python number leaves it one.
 Traits after_sign_change(const Term& x) {
-    return {x.is_bool() ? Kind::plain : x.traits.kind};
+    return {x.is_truth() ? Kind::plain : x.traits.kind};
 }
 
 }  // namespace
@@ -70,6 +70,15 @@ void bind_operators(nb::module_& module, nb::class_<Value>& expr, nb::class_<Ima
         define_binary(expr, "__" + symbol + "__", op, false);
         if (op.is_comparison) continue;
         define_binary(expr, "__r" + symbol + "__", op, true);
+        // Any other expression is a value, so Python falls back on making a new one.
+        expr.def(("__i" + symbol + "__").c_str(), [&op](const Value& self, Given<Expr> /*other*/) -> Lazy {
+            if (self.history.is_slice_of_mat) {
+                refuse_type(op.operation,
+                            "a channel or a flip of a Mat is no view, so the Mat would not be written; "
+                            "assign to the whole Mat, or write `x = x + ...` for a new expression");
+            }
+            return nb::borrow(nb::not_implemented());
+        });
         mat.def(("__i" + symbol + "__").c_str(),
                 [&op](nb::pointer_and_handle<Image> self, Given<Expr> other) -> Returned<AnyMat> {
                     return update(op, self.h, other.object);
@@ -80,7 +89,7 @@ void bind_operators(nb::module_& module, nb::class_<Value>& expr, nb::class_<Ima
     });
     define_unary(expr, "__pos__", "Expr", [](const Term& x) { return x; });
     define_unary(expr, "__abs__", "abs", [](const Term& x) {
-        return Term{abs(x.expr), after_sign_change(x)};
+        return x.is_complex() ? Term{magnitude(x.expr)} : Term{abs(x.expr), after_sign_change(x)};
     });
     define_unary(expr, "__invert__", "bitwise_not", logical_not);
     expr.attr("__hash__") = nb::none();

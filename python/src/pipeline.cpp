@@ -150,7 +150,8 @@ bool still_hold(nb::handle guards) {
         }
         const nb::handle then = peek(guard, 2);
         if (now.is(then)) continue;
-        const bool is_plain = PyLong_CheckExact(now.ptr()) || PyBytes_CheckExact(now.ptr());
+        const bool is_plain =
+            PyLong_CheckExact(now.ptr()) || PyFloat_CheckExact(now.ptr()) || PyBytes_CheckExact(now.ptr());
         if (!is_plain || !now.type().is(then.type()) || !now.equal(then)) return false;
     }
     return true;
@@ -234,7 +235,7 @@ struct Keywords {
 };
 
 nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords) {
-    const nb::handle out = keywords.out;
+    nb::object out = nb::borrow(keywords.out);
     if (Recording::is_tracing() && out.is_none())
         return self.attr("__wrapped__")(*positional, **keywords.for_the_body());
     Call call("fuse", keywords.stream.is_none() ? Tenure::brief : Tenure::queued);
@@ -257,10 +258,12 @@ nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords)
         return arrange.ptr() == reinterpret_cast<PyObject*>(&PyTuple_Type) ? nb::object(results)
                                                                            : arrange(results);
     };
+    if (PyDict_Check(out.ptr()) && nb::hasattr(arrange, "flatten"))
+        out = Supporter{arrange.attr("flatten")}(out);
     // Work on the host needs its expressions, to choose a device.
     if (!out.is_none() && !stays_on_host(call.uses)) {
         if (write_at_once(call, trace, arguments.images, out, arrange.is_none(), lane))
-            return arrange.is_none() ? nb::borrow(out) : arranged(nb::tuple(out));
+            return arrange.is_none() ? out : arranged(nb::tuple(out));
         call.uses.writes.clear();
         call.uses.written_at_home.clear();
     }

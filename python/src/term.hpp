@@ -2,12 +2,16 @@
 
 #include <pixfuse/expr.hpp>
 
+#include <optional>
+
 namespace pixfuse::python {
 
 /// What NumPy knows of a value, and pixfuse's depths can't say.
 enum class Kind : std::uint8_t {
     plain,
     boolean,      ///< 8U, and only 0 or 1.
+    mask,         ///< 8U, from a comparison: 255 is true.
+    complex,      ///< Two channels, from a complex array.
     python_int,   ///< 64F, and takes the other operand's depth.
     python_float  ///< Likewise, if that is a float.
 };
@@ -15,11 +19,15 @@ enum class Kind : std::uint8_t {
 struct Traits {
     Kind kind = Kind::plain;
     bool guessed_channels = false;  ///< The last axis of a bare array, which may be something else.
+    /// Of NumPy's integers that were read as a python_int. Its int64 has none, and is like Python's.
+    std::optional<Depth> integer_depth;
 };
 
 /// An expression as Python sees it.
 struct Term {
     bool is_bool() const { return traits.kind == Kind::boolean; }
+    bool is_truth() const { return is_bool() || traits.kind == Kind::mask; }
+    bool is_complex() const { return traits.kind == Kind::complex; }
 
     Expr expr;
     Traits traits;

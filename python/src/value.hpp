@@ -10,10 +10,29 @@ namespace pixfuse::python {
 
 /// How an expression has come about, which decides when it is computed unasked.
 struct History {
-    int length = 0;             ///< Of its longest chain of operations.
-    bool is_extension = false;  ///< It builds on an expression that had been computed as part of another.
-    bool is_recorded = false;   ///< It was written in a capture, or in the body of a fused function.
-    bool is_traced = false;     ///< The second of those.
+    int length = 0;                ///< Of its longest chain of operations.
+    bool is_extension = false;     ///< It builds on an expression that had been computed as part of another.
+    bool is_recorded = false;      ///< It was written in a capture, or in the body of a fused function.
+    bool is_traced = false;        ///< The second of those.
+    bool is_slice_of_mat = false;  ///< NumPy would have made it a view.
+};
+
+/// Some bytes, which are part of a total for as long as it lives.
+class Weight {
+public:
+    Weight() = default;
+    explicit Weight(std::size_t bytes) : bytes_(bytes) { total += bytes; }
+    Weight(const Weight& other) noexcept : Weight(other.bytes_) {}
+    Weight& operator=(Weight other) noexcept {
+        std::swap(bytes_, other.bytes_);
+        return *this;
+    }
+    ~Weight() { total -= bytes_; }
+
+    static inline std::size_t total = 0;
+
+private:
+    std::size_t bytes_ = 0;
 };
 
 /// Python's Expr. Its meaning never changes, but laziness.hpp changes how it is had.
@@ -34,6 +53,7 @@ struct Value : Term {
     BufferRef buffer;  ///< A Mat's. The rest are for any other expression.
     Sources sources;
     History history;
+    Weight weight;                          ///< What its operands take, if it is a scalar.
     std::shared_ptr<Copy> copy;             ///< An output that it was computed into.
     std::shared_ptr<const Scalar> numbers;  ///< Once the host has read a scalar.
 };

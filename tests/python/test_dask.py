@@ -117,6 +117,7 @@ def test_operators_follow_numpys_kinds():
     assert_same(np.asarray(x / 255), STACK / np.float32(255))
     assert_same(np.asarray(x // np.int64(7) % 5), STACK // 7 % 5)
     assert_same(np.asarray(x & ~pfd.image(zone)), STACK * ~zone[..., None])
+    assert_same(np.asarray((x / 2) & (x > 9)), np.where(STACK > 9, STACK / np.float32(2), 0))
     assert_same(np.asarray(~pfd.image(zone)), ~zone)
     assert pf.count_non_zero(pfd.image(zone)).compute() == pf.sum(pfd.image(zone)).compute() == zone.sum()
 

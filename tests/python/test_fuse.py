@@ -1,11 +1,15 @@
 """Functions of images as pipelines."""
 
+import collections
+import configparser
 import dataclasses
 import gc
 import os
 import pickle
 import subprocess
 import sys
+import threading
+import types
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -202,6 +206,87 @@ def test_a_method_follows_its_object_and_lets_it_go(device):
     assert alive() is None
 
 
+class Scaled(Corrector):
+    def plain_gain(self):
+        return super().double_gain // 2
+
+
+def parser():
+    settings = configparser.ConfigParser()
+    settings["main"] = {"gain": "1"}
+    return settings
+
+
+def local():
+    settings = threading.local()
+    settings.gain = 1
+    return settings
+
+
+def set_gain(settings):
+    settings.gain = 2
+
+
+@pytest.mark.parametrize(
+    ("make", "gain_in", "change"),
+    [
+        (lambda: types.SimpleNamespace(), lambda s: getattr(s, "gain", 1), set_gain),
+        (lambda: Corrector(1, A), lambda s: dataclasses.asdict(s)["gain"], set_gain),
+        (lambda: Scaled(1, A), lambda s: s.plain_gain(), set_gain),
+        (local, lambda s: s.gain, set_gain),
+        (lambda: collections.UserDict(gain=1), lambda s: s["gain"], lambda s: s.update(gain=2)),
+        (lambda: collections.deque([1], 1), lambda s: s[0], lambda s: s.append(2)),
+        (lambda: {"a"}, lambda s: 1 + ("b" in s), lambda s: s.symmetric_difference_update("ab")),
+        (parser, lambda s: s.getint("main", "gain"), lambda s: s.set("main", "gain", "2")),
+    ],
+)
+def test_settings_are_followed_in_any_container(make, gain_in, change):
+    settings, runs = make(), []
+    scaled = pf.fuse(lambda x: runs.append(1) or x * gain_in(settings))
+    for _ in range(2):
+        assert_same(scaled(A), A)
+    change(settings)
+    assert_same(scaled(A), 2 * A)
+    assert len(runs) == 2
+
+
+def test_a_module_of_pytorchs_is_followed(any_torch):
+    class Gain(any_torch.nn.Module):
+        def forward(self, x):
+            return x * (2 if self.training else 1)
+
+    network = any_torch.nn.Sequential(Gain(), Gain())
+    fused = pf.fuse(network)
+    assert_same(fused(A), 4 * A)
+    network[1].eval()
+    assert_same(fused(A), 2 * A)
+
+
+def test_a_body_that_uses_what_it_changes_runs_every_time():
+    count = 0
+
+    @pf.fuse
+    def ramp(x):
+        nonlocal count
+        count += 1
+        return x + count
+
+    for step in range(1, 4):
+        assert_same(ramp(A), A + step)
+
+
+def test_a_body_cannot_keep_an_image():
+    state = types.SimpleNamespace(background=A)
+
+    @pf.fuse
+    def update(x):
+        state.background = state.background + x
+        return state.background
+
+    with pytest.raises(ValueError, match="stores an image in `background`"):
+        update(B)
+
+
 def test_a_captured_mat_is_read_anew_but_an_expression_is_a_value(device):
     mat, matrix = pf.eval(A), cuda.GpuMat(A)
     old = mat + 1
@@ -224,6 +309,9 @@ def test_arguments_and_results_may_be_nested(device):
     assert_same(result["total"], A + 2 * B)
     assert result["extrema"].max.item() == (A + 2 * B).max()
     assert result["count"][0].item() == np.count_nonzero(moving_in(A, B))
+    total = 0 * A
+    assert describe([A, A], extra={"more": B}, out={"total": total})["total"] is total
+    assert_same(total, 2 * A + B)
 
 
 def test_results_are_where_the_arguments_are(device):

@@ -67,6 +67,25 @@ def test_whether_an_array_shares_follows_the_memory_and_not_the_device(device, m
     assert_same(copied, X)
 
 
+def test_a_pixel_is_a_value_and_a_channel_no_view(device):
+    mat = pf.eval(X)
+    mat[0, 0], mat[0, 1] = mat[0, 1], mat[0, 0]
+    mat[1, 1] += 1
+    assert_same(mat[:1, :2], X[:1, 1::-1])
+    assert mat[1, 1].item() == tuple(X[1, 1] + 1)
+    for part in mat[..., 0], mat[:, ::-1]:
+        with pytest.raises(TypeError, match="is no view"):
+            part += 1
+
+
+def test_masks_of_other_kinds_are_refused():
+    with pytest.raises(TypeError, match="masked arrays"):
+        pf.sum(np.ma.masked_less(X, 50))
+    for mask in X > 50, pf.Expr(X) > 50:
+        with pytest.raises(IndexError, match="use select"):
+            pf.eval(X)[mask] = 0
+
+
 def test_a_view_on_demand(device):
     mat = pf.eval(X)
     if device == "cpu":

@@ -130,6 +130,32 @@ def test_a_bool_is_a_mask_in_logic(device, dtype):
         assert_same(pf.Expr(image) ^ ZONE, np.where(zone, ~image, image))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float32])
+def test_a_comparison_is_a_mask_beside_any_dtype(device, dtype):
+    image = noise(GREY.shape, dtype)
+    x, bright = pf.Expr(image), image > 50
+    for mask in x > 50, pf.eval(pf.compare(x, 50, "greater")), ~(x <= 50)[::-1][::-1], (x > 50) & (image > 9):
+        assert_same(x & mask, np.where(bright, image, 0))
+        assert_same(mask == bright, np.full(image.shape, 255, np.uint8))
+    assert_same(pf.Expr(np.uint16([[1000]])) & np.uint8([[255]]), np.uint16([[1000 & 255]]))
+
+
+def test_numpys_narrow_integers_promote(device):
+    assert_same(pf.Expr(X) * np.uint16(256), X.astype(np.uint16) * 256)
+    assert_same(pf.Expr(X) - np.int16([50, 60, 70]), X - np.int16([50, 60, 70]))
+
+
+def test_complex_arrays_are_right_or_refused(device):
+    z = (GREY % 16 + 1j * (X[..., 1] % 16)).astype(np.complex64)
+    value = pf.Expr(z)
+    for ours, expected in (value * z, z * z), ((value + z) / 4 * value[::-1], z / 2 * z[::-1]):
+        assert_same(ours, np.dstack([expected.real, expected.imag]))
+    np.testing.assert_allclose(abs(value).numpy(), abs(z), rtol=1e-6)
+    for call in (lambda: value + 1), (lambda: 1 / value), (lambda: value**2), value.sum:
+        with pytest.raises(TypeError, match="complex"):
+            call()
+
+
 def test_bools_stay_bools(device):
     zone, other = pf.Expr(ZONE), GREY > 100
     for ours, expected in [

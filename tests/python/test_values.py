@@ -177,6 +177,16 @@ def test_an_accumulation_of_large_frames_holds_fewer(device):
     assert pf.norm_diff(total, 12, "inf").item() == 0
 
 
+def test_a_list_of_unread_sums_holds_few_frames(device):
+    sums, frames = [], []
+    for level in range(40):
+        frame = np.full((2048, 2048), level, np.float32)
+        frames.append(weakref.ref(frame))
+        sums.append(pf._core._unchanging(frame).mean())
+    assert sum(each() is not None for each in frames) <= 256 // 16 + 2
+    assert [float(each) for each in sums] == list(range(40))
+
+
 READS = {
     "itself": lambda average, out: average.numpy(),
     "into_an_output": pf.eval,

@@ -210,7 +210,9 @@ def _step(name: str, arguments: tuple[Any, ...], meta: Expr) -> Chunked:
     ref = Ref(tokenize(step))
     recipe = Recipe.joining([part._recipe for part in parts])
     recipe.steps[ref] = step
-    return Chunked(recipe, ref, _zeros(meta.shape, meta.dtype), _common_count(name, parts))
+    zeros = _zeros(meta.shape, meta.dtype)
+    zeros._traits = meta._traits
+    return Chunked(recipe, ref, zeros, _common_count(name, parts))
 
 
 def _common_count(name: str, parts: list[Chunked]) -> int | None:
