@@ -111,6 +111,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(pixfuse_fault_tests PRIVATE LINKER:--disable-new-dtags)
   target_compile_definitions(pixfuse_fault_tests PRIVATE PIXFUSE_FAKE_FOLDER="${fakes}")
   add_test(NAME faults COMMAND pixfuse_fault_tests --gtest_brief=1)
+
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
+    add_subdirectory(emulator)
+  endif()
 endif()
 
 if(PIXFUSE_BUILD_EXAMPLES AND PIXFUSE_BUILD_TOOLS)

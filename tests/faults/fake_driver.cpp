@@ -1,6 +1,7 @@
 #include <cstring>
 #include <utility>
 
+#include "emulator/grid.hpp"
 #include "faults/fake_state.hpp"
 
 // The fake's devices, contexts, modules and injected failures.
@@ -14,7 +15,7 @@ thread_local const char* open_range = "";
 int attribute(int which) {
     switch (which) {
         case attribute_major: return 9;
-        case attribute_multiprocessors: return 300;
+        case attribute_multiprocessors: return runs_kernels ? 3 : 300;
         case attribute_pools_supported: return machine().has_pools ? 1 : 0;
         case attribute_integrated: return machine().is_integrated ? 1 : 0;
         default: return 0;
@@ -94,7 +95,7 @@ extern "C" {
 Status cuDriverGetVersion(int* version) { return give(version, machine().driver_version); }
 Status cuGetErrorString(Status, const char** words) { return give(words, "injected"); }
 Status cuInit(unsigned) { return enter("cuInit"); }
-Status cuDeviceGetCount(int* count) { return give(count, 2); }
+Status cuDeviceGetCount(int* count) { return give(count, runs_kernels ? 1 : 2); }
 Status cuDeviceGet(int* device, int index) { return give(device, index); }
 Status cuDeviceGetName(char* name, int size, int) { return std::strncpy(name, "Fake GPU", size), success; }
 Status cuDeviceGetAttribute(int* value, int which, int) { return give(value, attribute(which)); }
@@ -123,6 +124,24 @@ Status cuCtxPopCurrent_v2(Handle* /*popped*/) {
     return success;
 }
 
+#ifdef FAKE_RUNS_KERNELS
+Status cuModuleLoadData(Handle* module, const void* code) {
+    return give(module, const_cast<emulator::Kernel*>(&emulator::load(code)));
+}
+
+Status cuModuleUnload(Handle /*module*/) {
+    return success;
+}
+
+Status cuLaunchKernelEx(const LaunchConfig* config, Handle function, void** parameters, void** /*extra*/) {
+    const auto* kernel = static_cast<const emulator::Kernel*>(function);
+    const auto* bytes = static_cast<const char*>(*parameters);
+    return submit("cuLaunchKernelEx", config->stream,
+                  [kernel, shape = *config, parameter = std::vector(bytes, bytes + kernel->parameter_bytes)](Status) {
+                      emulator::run_grid(*kernel, {shape.grid[0], shape.grid[1], 1}, shape.block[0], parameter.data());
+                  });
+}
+#else
 // A module is a flag that says whether it is loaded. It is never freed, so that a late launch can read it.
 Status cuModuleLoadData(Handle* module, const void* code) {
     static auto& flags = *new std::deque<bool>;
@@ -149,6 +168,7 @@ Status cuLaunchKernelEx(const LaunchConfig* config, Handle function, void** /*pa
         if (!*static_cast<bool*>(function)) std::abort();
     });
 }
+#endif
 }
 
 }  // namespace fake

@@ -9,6 +9,8 @@
 namespace fake {
 namespace {
 
+constexpr std::align_val_t gpu_alignment{256};
+
 char* bytes_at(Pointer address) {
     return reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
@@ -40,7 +42,8 @@ Status allocate(const char* function, void* address, std::size_t bytes, Allocati
             std::max(state().peak_device_bytes, state().allocated_bytes[gpu] += bytes);
     }
     const int access = kind == Allocation::managed ? PROT_NONE : PROT_READ | PROT_WRITE;
-    void* data = mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* data = runs_kernels ? std::memset(operator new(bytes, gpu_alignment), 0xA5, bytes)
+                              : mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     state().allocations.emplace(static_cast<char*>(data), Allocation{bytes, kind, gpu});
     std::memcpy(address, &data, sizeof(data));
     return success;
@@ -53,7 +56,9 @@ Status release(char* data, Allocation::Kind kind) {
     const auto [bytes, same_kind, gpu] = entry.mapped();
     if (is_on_gpu(kind)) state().allocated_bytes.at(gpu) -= bytes;
     if (kind == Allocation::pooled) state().pooled_bytes[gpu] -= bytes;
-    return munmap(data, bytes);
+    if (!runs_kernels) return munmap(data, bytes);
+    operator delete(data, gpu_alignment);
+    return success;
 }
 
 void open_managed(const char* address, int access) {
@@ -134,7 +139,7 @@ Status cuMemFreeHost(void* data) { return release(static_cast<char*>(data), Allo
 Status cuMemHostRegister_v2(void*, std::size_t, unsigned) { return enter("cuMemHostRegister"); }
 Status cuMemHostUnregister(void*) { return success; }
 Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) { return give(available, gpu_bytes - reserved_bytes()) + give(total, gpu_bytes); }
-Status cuMemsetD8Async(Pointer, unsigned char, std::size_t, Handle stream) { return submit("cuMemsetD8Async", stream); }
+Status cuMemsetD8Async(Pointer data, unsigned char value, std::size_t bytes, Handle stream) { return submit("cuMemsetD8Async", stream, [=](Status) { std::memset(bytes_at(data), value, bytes); }); }
 Status cuMemcpyAsync(Pointer to, Pointer from, std::size_t bytes, Handle stream) { return copy("cuMemcpyAsync", {bytes_at(to), 0}, {bytes_at(from), 0}, bytes, 1, stream); }
 Status cuMemcpy2DAsync_v2(const Copy2D* c, Handle stream) { return copy("cuMemcpy2DAsync", {bytes_at(c->target.address), c->target.pitch}, {bytes_at(c->source.address), c->source.pitch}, c->row_bytes, c->rows, stream); }
 Status cuMemcpyPeerAsync(Pointer to, Handle there, Pointer from, Handle here, std::size_t bytes, Handle stream) { return copy("cuMemcpyPeerAsync", {bytes_at(to), 0}, {bytes_at(from), 0}, bytes, 1, stream, {there, here}); }

@@ -18,6 +18,13 @@ namespace fake {
 
 using namespace pixfuse::cuda::api;
 
+/// The emulator's build has one small GPU, which runs its kernels, in memory that AddressSanitizer guards.
+#ifdef FAKE_RUNS_KERNELS
+inline constexpr bool runs_kernels = true;
+#else
+inline constexpr bool runs_kernels = false;
+#endif
+
 struct Stream;
 
 /// So many pieces of a stream's work.
@@ -48,7 +55,10 @@ struct Allocation {
     int gpu;
 };
 
-using Graph = std::vector<std::shared_ptr<void>>;  ///< Its user objects.
+struct Graph {
+    std::vector<std::shared_ptr<void>> user_objects;
+    std::vector<std::function<void(Status)>> work;
+};
 
 struct State {
     /// Recursive, as callbacks run under it.
@@ -87,7 +97,7 @@ using Lock = std::unique_lock<std::recursive_mutex>;
 int current_gpu();
 Handle context_of(int gpu);
 
-/// Queues work on the stream, unless enter() or the stream refuses. In a capture it is dropped.
+/// Queues work on the stream, unless enter() or the stream refuses. In a capture it goes to the graph.
 Status submit(const char* function, Handle handle, std::function<void(Status)> work = {});
 
 template <class T, class Value>

@@ -112,8 +112,11 @@ Status submit(const char* function, Handle handle, std::function<void(Status)> w
     const bool can_be_captured = name == "cuLaunchKernelEx" || name.starts_with("cuMemcpy");
     if (would_spoil_capture(stream) || (stream == state().captured && !can_be_captured)) std::abort();
     if (current_gpu() != stream->device) return invalid_context;
-    if (stream != state().captured && state().lost == success)
+    if (stream == state().captured) {
+        state().graph->work.push_back(std::move(work));
+    } else if (state().lost == success) {
         stream->queue.push_back({implied_by(stream), std::move(work)});
+    }
     return state().lost;
 }
 
@@ -151,12 +154,17 @@ Status cuEventElapsedTime(float* time, Handle, Handle) { return give(time, 1); }
 Status cuThreadExchangeStreamCaptureMode(int*) { return success; }
 Status cuUserObjectCreate(Handle* object, void* data, void (*drop)(void*), unsigned, unsigned) { return give(object, new std::shared_ptr<void>(data, drop)); }
 Status cuUserObjectRelease(Handle object, unsigned) { return delete static_cast<std::shared_ptr<void>*>(object), success; }
-Status cuGraphRetainUserObject(Handle graph, Handle object, unsigned, unsigned) { return static_cast<Graph*>(graph)->push_back(*static_cast<std::shared_ptr<void>*>(object)), success; }
+Status cuGraphRetainUserObject(Handle graph, Handle object, unsigned, unsigned) { return static_cast<Graph*>(graph)->user_objects.push_back(*static_cast<std::shared_ptr<void>*>(object)), success; }
 Status cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long) { const Status status = enter("cuGraphInstantiate"); return status != success ? status : give(executable, new Graph(*static_cast<Graph*>(graph))); }
-Status cuGraphLaunch(Handle, Handle stream) { return submit("cuGraphLaunch", stream); }
 Status cuGraphDestroy(Handle graph) { return delete static_cast<Graph*>(graph), success; }
 Status cuGraphExecDestroy(Handle executable) { return cuGraphDestroy(executable); }
 // clang-format on
+
+Status cuGraphLaunch(Handle executable, Handle stream) {
+    return submit("cuGraphLaunch", stream, [graph = *static_cast<Graph*>(executable)](Status status) {
+        for (const auto& work : graph.work) work(status);
+    });
+}
 
 Status cuStreamCreate(Handle* handle, unsigned flags) {
     if (const Status status = enter("cuStreamCreate")) return status;

@@ -20,19 +20,11 @@ __forceinline__ Number<To> narrow(From x) {
     if constexpr (is_real<To>) {
         return static_cast<To>(x);
     } else if constexpr (same<To, f16>) {
-        u16 bits;
-        if constexpr (same<From, f64>) {
-            asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(x));
-        } else {
-            asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(static_cast<f32>(x)));
-        }
-        return bits;
+        return nearest_half(static_cast<Either<same<From, f64>, f64, f32>>(x));
     } else if constexpr (same<From, f64>) {
         return x == x ? narrow<To>(__double2int_rn(x)) : 0;
     } else if constexpr (same<From, f32> && same<To, u8>) {
-        int whole;
-        asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(whole) : "f"(x));
-        return whole;
+        return nearest_byte(x);
     } else if constexpr (same<From, f32>) {
         return narrow<To>(__float2int_rn(x));
     } else {
@@ -40,20 +32,10 @@ __forceinline__ Number<To> narrow(From x) {
     }
 }
 
-__forceinline__ f32 widen_half(int bits) {
-    f32 x;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(static_cast<u16>(bits)));
-    return x;
-}
-
 /// Puts a narrow integer's bits under 2^23 and subtracts that: the conversion unit is four times slower.
 template <class T, int N>
 __forceinline__ f32 to_f32(const Vec<T, N>& v, int i) {
-    if constexpr (N * sizeof(T) < 4) {
-        f32 x;
-        asm("cvt.rn.f32.s32 %0, %1;" : "=f"(x) : "r"(v[i]));
-        return x;
-    }
+    if constexpr (N * sizeof(T) < 4) return nearest_float(v[i]);
     const Lane at = lane(v, i);
     const u32 selector = sizeof(T) == 1 ? 0x7440 + at.byte : 0x7410 + 0x11 * at.byte;
     return __uint_as_float(__byte_perm(at.low ^ sign_bits<T>, 0x4B000000, selector)) - (0x1p23F - lowest<T>);
@@ -85,13 +67,6 @@ __forceinline__ u32 nonzero_bytes(u32 word) {
 /// Likewise for the two halves.
 __forceinline__ u32 nonzero_halves(u32 word) {
     return ((word & 0x7FFF7FFF) + 0x7FFF7FFF) | word;
-}
-
-/// Fills each byte with the top bit of the byte that its nibble in `which` names. The second source stays 0:
-/// with a variable there, NVRTC 13.0 drops the first one where only the low byte of the result is used.
-__forceinline__ u32 spread_signs(u32 word, u32 which = 0x3210) {
-    asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(which | 0x8888));
-    return word;
 }
 
 template <class To, class From, int N>

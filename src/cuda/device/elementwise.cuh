@@ -47,9 +47,7 @@ __forceinline__ Number<T> saturated_sum(Number<T> a, Number<T> b) {
     if constexpr (!same<T, s32>) {
         return narrow<T>(subtracts ? a - b : a + b);
     } else {
-        if (subtracts) asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
-        if (!subtracts) asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
-        return a;
+        return subtracts ? subtract_saturated(a, b) : add_saturated(a, b);
     }
 }
 

@@ -21,14 +21,6 @@ constexpr u32 inverse_modulo_32(u32 odd) {
     return odd * odd * odd * odd * odd * odd * odd % 32;
 }
 
-/// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and
-/// later a kernel is scheduled while the last one still runs.
-__forceinline__ void await_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
 template <class T>
 __forceinline__ T* address(const Plane& plane, int element, int y) {
     T* pointer =

@@ -8,14 +8,6 @@ namespace pixfuse::cuda {
 
 enum class Term { sum, abs_sum, sqr_sum, count };
 
-/// `sum` plus the products of four pairs of bytes. Early NVRTC 12 lacks the intrinsic.
-template <bool with_signs>
-__forceinline__ u32 dot_bytes(u32 a, u32 b, u32 sum) {
-    if (with_signs) asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-    if (!with_signs) asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-    return sum;
-}
-
 /// Sums of R interleaved channels.
 template <Term term, class T, int R>
 struct Sum {

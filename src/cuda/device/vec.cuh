@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cuda/device/instructions.cuh"
+
 // Elements in registers. NVRTC compiles the files of this folder with every function on the device.
 namespace pixfuse::cuda {
 
@@ -70,7 +72,7 @@ struct Vec {
 template <class T, int N>
 __forceinline__ Vec<T, N> computed_here(Vec<T, N> v) {
 #pragma unroll
-    for (int w = 0; w < v.words; ++w) asm volatile("" : "+r"(v.word[w]));
+    for (int w = 0; w < v.words; ++w) hide_origin(v.word[w]);
     return v;
 }
 

@@ -1,0 +1,77 @@
+#pragma once
+
+// The instructions that have no intrinsic, or none in every NVRTC. No other file has `asm`, so the tests can run
+// device code on a CPU by replacing this one.
+namespace pixfuse::cuda {
+
+/// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and
+/// later a kernel is scheduled while the last one still runs.
+__forceinline__ void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Changes nothing, but the compiler can't see that.
+__forceinline__ void hide_origin(unsigned& word) {
+    asm volatile("" : "+r"(word));
+}
+
+__forceinline__ unsigned short nearest_half(float x) {
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+}
+
+__forceinline__ unsigned short nearest_half(double x) {
+    unsigned short bits;
+    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(x));
+    return bits;
+}
+
+__forceinline__ float widen_half(int bits) {
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(static_cast<unsigned short>(bits)));
+    return x;
+}
+
+/// It saturates, and NaN becomes 0.
+__forceinline__ int nearest_byte(float x) {
+    int whole;
+    asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(whole) : "f"(x));
+    return whole;
+}
+
+/// As a cast, but always from all 32 bits.
+__forceinline__ float nearest_float(int whole) {
+    float x;
+    asm("cvt.rn.f32.s32 %0, %1;" : "=f"(x) : "r"(whole));
+    return x;
+}
+
+__forceinline__ int add_saturated(int a, int b) {
+    asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+__forceinline__ int subtract_saturated(int a, int b) {
+    asm("sub.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+/// Fills each byte with the top bit of the byte that its nibble in `which` names. The second source stays 0:
+/// with a variable there, NVRTC 13.0 drops the first one where only the low byte of the result is used.
+__forceinline__ unsigned spread_signs(unsigned word, unsigned which = 0x3210) {
+    asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(which | 0x8888));
+    return word;
+}
+
+/// `sum` plus the products of four pairs of bytes.
+template <bool with_signs>
+__forceinline__ unsigned dot_bytes(unsigned a, unsigned b, unsigned sum) {
+    if (with_signs) asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    if (!with_signs) asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
+}  // namespace pixfuse::cuda
