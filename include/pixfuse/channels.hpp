@@ -1,9 +1,9 @@
 #pragma once
 
 #include <pixfuse/expr.hpp>
+#include <pixfuse/span.hpp>
 
 #include <initializer_list>
-#include <span>
 #include <vector>
 
 // Picking and joining channels. Within an expression these cost no pass over memory.
@@ -16,11 +16,11 @@ PIXFUSE_API Expr channel(const Expr& x, int first, int count = 1);
 PIXFUSE_API std::vector<Expr> split(const Expr& x);
 
 /// The channels of all parts, in order. Images must agree in size and depth; a scalar is converted to it.
-PIXFUSE_API Expr merge(std::span<const Expr> parts);
+PIXFUSE_API Expr merge(Span<const Expr> parts);
 inline Expr merge(std::initializer_list<Expr> parts) {
-    return merge(std::span(parts.begin(), parts.size()));
+    return merge(Span<const Expr>(parts));
 }
-inline Expr merge(std::span<const Mat> parts) {
+inline Expr merge(Span<const Mat> parts) {
     return merge(std::vector<Expr>(parts.begin(), parts.end()));
 }
 

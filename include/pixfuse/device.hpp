@@ -19,7 +19,10 @@ public:
 
     constexpr bool is_cuda() const noexcept { return cuda_; }
     constexpr int index() const noexcept { return index_; }
-    friend constexpr bool operator==(Device, Device) noexcept = default;
+    friend constexpr bool operator==(Device a, Device b) noexcept {
+        return a.cuda_ == b.cuda_ && a.index_ == b.index_;
+    }
+    friend constexpr bool operator!=(Device a, Device b) noexcept { return !(a == b); }
 
 private:
     constexpr Device(bool is_cuda, int index) noexcept : cuda_(is_cuda), index_(index) {}

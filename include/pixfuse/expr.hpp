@@ -28,8 +28,8 @@ public:
     Expr(const Mat& image);
     Expr(const Scalar& scalar);
     /// One number, or one for each channel: `in_range(x, {10, 20, 30}, 200)`.
-    template <class... Numbers>
-        requires(sizeof...(Numbers) > 0 && (std::is_arithmetic_v<Numbers> && ...))
+    template <class... Numbers,
+              std::enable_if_t<(sizeof...(Numbers) > 0) && detail::are_numbers<Numbers...>, int> = 0>
     Expr(Numbers... numbers) : Expr(Scalar(numbers...)) {}
 
     Expr(const Expr& other) noexcept;

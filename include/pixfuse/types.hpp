@@ -38,7 +38,10 @@ struct Type {
 
     constexpr Type() noexcept = default;
     constexpr Type(Depth element, int count = 1) noexcept : depth(element), channels(count) {}
-    friend constexpr bool operator==(Type, Type) noexcept = default;
+    friend constexpr bool operator==(Type a, Type b) noexcept {
+        return a.depth == b.depth && a.channels == b.channels;
+    }
+    friend constexpr bool operator!=(Type a, Type b) noexcept { return !(a == b); }
 };
 
 constexpr std::size_t size_of(Type type) noexcept {
@@ -51,7 +54,10 @@ struct Size {
 
     constexpr std::int64_t area() const noexcept { return std::int64_t{width} * height; }
     constexpr bool empty() const noexcept { return width <= 0 || height <= 0; }
-    friend constexpr bool operator==(Size, Size) noexcept = default;
+    friend constexpr bool operator==(Size a, Size b) noexcept {
+        return a.width == b.width && a.height == b.height;
+    }
+    friend constexpr bool operator!=(Size a, Size b) noexcept { return !(a == b); }
 };
 
 struct Rect {
@@ -60,7 +66,10 @@ struct Rect {
     int width = 0;
     int height = 0;
 
-    friend constexpr bool operator==(Rect, Rect) noexcept = default;
+    friend constexpr bool operator==(Rect a, Rect b) noexcept {
+        return a.x == b.x && a.y == b.y && a.width == b.width && a.height == b.height;
+    }
+    friend constexpr bool operator!=(Rect a, Rect b) noexcept { return !(a == b); }
 };
 
 PIXFUSE_API std::string to_string(Depth depth);  ///< "8U"

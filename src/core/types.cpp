@@ -38,7 +38,7 @@ Device Device::parse(std::string_view name) {
     detail::fail("device", "\"", name, "\" is not one of cpu, cuda and cuda:N");
 }
 
-Scalar::Scalar(std::span<const double> values) {
+Scalar::Scalar(Span<const double> values) {
     if (values.empty() || values.size() > max_channels) {
         detail::fail("Scalar", "it holds 1 to ", max_channels, " values, not ", values.size());
     }

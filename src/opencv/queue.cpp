@@ -192,7 +192,7 @@ Mat Queue::allocate(Size size, Type type, bool continuous) const {
     });
 }
 
-void Queue::write(std::span<const Output> outputs) const {
+void Queue::write(Span<const Output> outputs) const {
     const Stream& stream = stream_ ? named_stream() : own_null_stream();
     note_unwritten(outputs, stream);
     // The usual call needs no list.

@@ -35,7 +35,7 @@ std::vector<Expr> split(const Expr& x) {
     return planes;
 }
 
-Expr merge(std::span<const Expr> parts) {
+Expr merge(Span<const Expr> parts) {
     constexpr std::string_view name = "merge";
     if (parts.empty()) fail(name, "there are no parts");
     const Expr* image = nullptr;
@@ -56,7 +56,7 @@ Expr merge(std::span<const Expr> parts) {
         return std::all_of(parts.begin(), parts.end(),
                            [&](const Expr& part) { return part.depth() == depth; });
     };
-    const Expr& model = image != nullptr ? *image : parts.front();
+    const Expr& model = image != nullptr ? *image : parts[0];
     detail::check_shape(name, model.size(), {model.depth(), static_cast<int>(channels)});
     if (all_have(model.depth())) return ir::join(parts);
     std::vector<Expr> converted;

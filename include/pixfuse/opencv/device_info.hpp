@@ -29,8 +29,22 @@ inline void resetDevice() {
     });
 }
 
+using cv::cuda::DYNAMIC_PARALLELISM;
+using cv::cuda::FEATURE_SET_COMPUTE_10;
+using cv::cuda::FEATURE_SET_COMPUTE_11;
+using cv::cuda::FEATURE_SET_COMPUTE_12;
+using cv::cuda::FEATURE_SET_COMPUTE_13;
+using cv::cuda::FEATURE_SET_COMPUTE_20;
+using cv::cuda::FEATURE_SET_COMPUTE_21;
+using cv::cuda::FEATURE_SET_COMPUTE_30;
+using cv::cuda::FEATURE_SET_COMPUTE_32;
+using cv::cuda::FEATURE_SET_COMPUTE_35;
+using cv::cuda::FEATURE_SET_COMPUTE_50;
 using cv::cuda::FeatureSet;
-using enum cv::cuda::FeatureSet;
+using cv::cuda::GLOBAL_ATOMICS;
+using cv::cuda::NATIVE_DOUBLE;
+using cv::cuda::SHARED_ATOMICS;
+using cv::cuda::WARP_SHUFFLE_FUNCTIONS;
 
 /// Kernels are compiled at run time, for whichever GPU is there from sm_75 on.
 class TargetArchs {

@@ -161,7 +161,7 @@ public:
         // OpenCV's copies must not count, as a stock build never lets go of one.
         GpuMat reshaped(unowned().reshape(cn, height));
         reshaped.refcount = refcount;
-        if (refcount != nullptr) CV_XADD(refcount, 1);
+        if (refcount != nullptr) detail::add_references(refcount, 1);
         return reshaped;
     }
     void locateROI(cv::Size& wholeSize, cv::Point& ofs) const {
@@ -296,6 +296,10 @@ inline void GpuMat::Allocator::free(detail::Header* header) {
 
 class GpuMat::Pool final : public Allocator {
 public:
+    // nvcc warns if these are hidden.
+    using AnyAllocator::allocate;
+    using AnyAllocator::free;
+
     bool allocate(GpuMat* mat, int rows, int cols, std::size_t elemSize) override {
         const Type type = mat->elemSize() == elemSize ? detail::type_of(mat->type())
                                                       : Type(Depth::u8, static_cast<int>(elemSize));

@@ -13,7 +13,7 @@ inline void merge(const GpuMat* src, std::size_t n, cv::OutputArray dst,
     detail::run(stream, dst, [&] {
         std::vector<Expr> parts;
         parts.reserve(n);
-        for (const GpuMat& part : std::span(src, n)) parts.emplace_back(detail::image(part));
+        for (const GpuMat& part : Span<const GpuMat>(src, n)) parts.emplace_back(detail::image(part));
         return pixfuse::merge(parts);
     });
 }
@@ -57,13 +57,13 @@ template <class Image>
 void split(cv::InputArray src, Image* dst, const Stream& stream = Stream::Null()) {
     if (dst == nullptr) detail::refuse("split: the planes are null");
     detail::split(
-        src, [&](std::size_t count) { return std::span(dst, count); }, stream);
+        src, [&](std::size_t count) { return Span<Image>(dst, count); }, stream);
 }
 template <class Image>
 void split(cv::InputArray src, std::vector<Image>& dst, const Stream& stream = Stream::Null()) {
     const auto planes = [&](std::size_t count) {
         dst.resize(count);
-        return std::span(dst);
+        return Span<Image>(dst);
     };
     detail::split(src, planes, stream);
 }

@@ -19,8 +19,8 @@ inline void compareWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::O
 }
 
 /// A bound is a scalar, which is rounded to a whole number or to the float depth, or an image like `src`.
-template <class Lower, class Upper>
-    requires(!std::is_arithmetic_v<Lower> && !std::is_arithmetic_v<Upper>)
+template <class Lower, class Upper,
+          std::enable_if_t<!std::is_arithmetic_v<Lower> && !std::is_arithmetic_v<Upper>, int> = 0>
 void inRange(cv::InputArray src, const Lower& lowerb, const Upper& upperb, cv::OutputArray dst,
              const Stream& stream = Stream::Null()) {
     detail::run(stream, dst, [&] {

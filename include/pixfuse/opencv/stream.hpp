@@ -80,8 +80,8 @@ public:
 
     /// The same stream for a CUDA build's other modules. Before OpenCV 4.9, a file that uses this includes
     /// opencv2/core/cuda_stream_accessor.hpp.
-    template <class Other, class Accessor = cv::cuda::StreamAccessor>
-        requires std::same_as<Other, cv::cuda::Stream>
+    template <class Other, class Accessor = cv::cuda::StreamAccessor,
+              std::enable_if_t<std::is_same_v<Other, cv::cuda::Stream>, int> = 0>
     operator Other&() const {
         void* handle = cudaPtr();
         if (handle == nullptr) return Other::Null();

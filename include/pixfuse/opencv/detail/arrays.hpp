@@ -47,7 +47,7 @@ inline rules::Operand operand(cv::InputArray array, cv::InputArray other) {
         given.convertTo(converted, CV_64F);
         std::copy_n(converted.ptr<double>(), count, values.begin());
     }
-    return Scalar(std::span<const double>(values.data(), count));
+    return Scalar(Span<const double>(values.data(), count));
 }
 
 /// One output of a call. New memory reaches the caller's array only in commit(), once the call has succeeded.
@@ -126,8 +126,8 @@ inline void write(const rules::Queue& queue, cv::OutputArray array, const rules:
 }
 
 /// Several outputs in one pass.
-inline void write_all(const rules::Queue& queue, std::span<const cv::_OutputArray> arrays,
-                      std::span<const rules::Result> results) {
+inline void write_all(const rules::Queue& queue, Span<const cv::_OutputArray> arrays,
+                      Span<const rules::Result> results) {
     std::vector<Target> targets;
     std::vector<rules::Output> outputs;
     targets.reserve(results.size());

@@ -36,8 +36,18 @@ inline void delete_allocation(int* refcount) noexcept {
     rules::retire(*memory);
 }
 
+/// Returns the count before.
+inline int add_references(int* refcount, int count) noexcept {
+#ifdef __clang__
+    return __extension__ CV_XADD(refcount, count);  // It uses C's _Atomic there, which -Wpedantic reports.
+#else
+    return CV_XADD(refcount, count);
+#endif
+}
+
 inline void release(Header& header) noexcept {
-    if (header.refcount != nullptr && CV_XADD(header.refcount, -1) == 1) header.allocator->free(&header);
+    if (header.refcount != nullptr && add_references(header.refcount, -1) == 1)
+        header.allocator->free(&header);
     header.dataend = header.data = header.datastart = nullptr;
     header.step = 0;
     header.rows = header.cols = 0;

@@ -3,6 +3,7 @@
 #include <pixfuse/fused_scope.hpp>
 #include <pixfuse/graph.hpp>
 #include <pixfuse/opencv/detail/rules.hpp>
+#include <pixfuse/span.hpp>
 
 // Not for users: it may change in any release. cv::cuda's streams and events, without OpenCV.
 namespace pixfuse::opencv::rules {
@@ -19,8 +20,8 @@ struct Call {
     static constexpr std::size_t max_words = 24;
     static constexpr std::size_t max_images = 4;
 
-    std::span<const std::uint64_t> words;
-    std::span<const Mat* const> images;  ///< The output first, which is null if the call is to make it.
+    Span<const std::uint64_t> words;
+    Span<const Mat* const> images;  ///< The output first, which is null if the call is to make it.
 };
 
 /// A first word for the Calls of one rule, which no other gets.
@@ -51,7 +52,7 @@ public:
 
     /// Device memory for an output of this queue, with aligned rows unless it is `continuous`.
     Mat allocate(Size size, Type type, bool continuous) const;
-    void write(std::span<const Output> outputs) const;
+    void write(Span<const Output> outputs) const;
     /// Also notes, if it can, what the call came to.
     void write(const Output& output, const Call& call) const;
     /// Does what was noted for a call with the same words. False, with nothing done, if it can't.

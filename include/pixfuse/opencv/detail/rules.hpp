@@ -5,7 +5,6 @@
 
 #include <array>
 #include <optional>
-#include <span>
 #include <vector>
 
 // Not for users: it may change in any release. What cv::cuda's functions accept and give, without OpenCV,
