@@ -50,7 +50,7 @@ class Guard(NamedTuple):
     is_item: bool
 
 
-_NEVER_HOLDS = Guard(bool, True, False, "", False)
+NEVER_HOLDS = Guard(bool, True, False, "", False)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -104,19 +104,19 @@ class Captures:
     def guards_since(self, before: Captures) -> tuple[Guard, ...]:
         """`before` is from just before the body ran.
 
-        What the body changes and never uses, such as a count of its calls, needs no guard. If it uses what it
-        changes, it must run in every call.
+        What the body changes and never uses, such as a count of its calls, needs no guard. If it uses what
+        it changes, it must run in every call.
         """
         changed = {
             key: guard
             for key, guard in self._guards.items()
-            if not _is_same(guard.expected, before._guards.get(key, _NEVER_HOLDS).expected)
+            if not _is_same(guard.expected, before._guards.get(key, NEVER_HOLDS).expected)
         }
         for guard in changed.values():
             if isinstance(guard.expected, _core.Expr) and not guard.is_item:
                 raise _core.ArgumentError(
-                    f"fuse: the function stores an image in `{guard.name}`, but its body runs without pixels; "
-                    "pass that image as an argument, and return its new value"
+                    f"fuse: the function stores an image in `{guard.name}`, but its body runs without "
+                    "pixels; pass that image as an argument, and return its new value"
                 )
         # An update of an item reads the name of its container once.
         uses_its_changes = any(
@@ -124,7 +124,7 @@ class Captures:
             for key, guard in changed.items()
         )
         if uses_its_changes or len(self._guards) > _MAX_GUARDS:
-            return (_NEVER_HOLDS,)
+            return (NEVER_HOLDS,)
         updated = {key[0] for key, guard in changed.items() if guard.is_item and key in before._guards}
         return tuple(
             guard

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._captures import Captures
+from ._captures import NEVER_HOLDS, Captures, Guard
 from ._support import Output, with_items
 
 _MAX_TRACES = 64
@@ -105,19 +105,29 @@ class Fused(_core._Pipeline):
         make_trace: Callable[[list[Any]], Any],
     ) -> tuple[Any, ...]:
         """Runs the body. `objects` are the arguments that `key` has only the address of."""
-        before = Captures(self.__wrapped__, objects)
-        result = self.__wrapped__(*arguments, **keywords)
+        result, guards = self._run_body(arguments, keywords, objects)
         if result is None:
             raise TypeError("fuse: the function returned None; it must return what it computes")
-        guards = Captures(self.__wrapped__, objects).guards_since(before)
         traces = self._traces
-        anchors = [_anchor(each, lambda _: traces.pop(key, None)) for each in objects]
+        anchors = {id(each): _anchor(each, lambda _: traces.pop(key, None)) for each in objects}
         entry = (make_trace(list(_values_in(result))), guards, _arrangement(result), anchors)
         traces.pop(key, None)
         for oldest in list(traces)[: 1 - _MAX_TRACES]:
             traces.pop(oldest, None)
         traces[key] = entry
         return entry
+
+    def _run_body(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], objects: tuple[Any, ...]
+    ) -> tuple[Any, tuple[Guard, ...]]:
+        # Finding the guards takes longer than most bodies, and a new number in each call needs no new ones.
+        _, guards, _, anchors = next(reversed(self._traces.copy().values()), (None, None, None, {}))
+        if guards is not None and anchors.keys() == set(map(id, objects)) and _core._still_hold(guards):
+            result = self.__wrapped__(*arguments, **keywords)
+            return result, guards if _core._still_hold(guards) else (NEVER_HOLDS,)
+        before = Captures(self.__wrapped__, objects)
+        result = self.__wrapped__(*arguments, **keywords)
+        return result, Captures(self.__wrapped__, objects).guards_since(before)
 
 
 def _anchor(argument: Any, forget: Callable[[Any], Any]) -> Any:

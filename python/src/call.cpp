@@ -37,7 +37,8 @@ struct Keeper {
 /// Null for anything but an expression that has operands to let go of.
 Value* lazy_value_in(nb::handle object) {
     Value* value = instance<Value>(object);
-    return value != nullptr && !value->buffer && value->history.length > 0 ? value : nullptr;
+    if (value == nullptr || value->buffer || value->history.length == 0) return nullptr;
+    return value->sources.empty() && value->expr.is_scalar() ? nullptr : value;
 }
 
 /// An output that the program gave is likely to be written again, so the expression falls back on it only

@@ -259,10 +259,12 @@ void keep_result(nb::handle value, const Mat& pixels, const BufferRef& buffer) {
 }
 
 void keep_result(Value& value, const Scalar& numbers) {
-    const Expr& expr = value.expr;
-    const Expr known =
-        expr.is_scalar() ? convert(numbers, expr.depth()) : fill(expr.size(), expr.type(), numbers);
-    const Value old = std::exchange(value, {{known, value.traits}});
+    Value old;
+    if (const Expr& expr = value.expr; !value.sources.empty()) {
+        const Expr known =
+            expr.is_scalar() ? convert(numbers, expr.depth()) : fill(expr.size(), expr.type(), numbers);
+        old = std::exchange(value, {{known, value.traits}});
+    }
     value.numbers = std::make_shared<Scalar>(numbers);
 }
 

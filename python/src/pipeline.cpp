@@ -297,6 +297,9 @@ struct Pipeline {};
 void bind_pipeline(nb::module_& module) {
     static const std::array<PyType_Slot, 2> slots{
         {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {0, nullptr}}};
+    module.def(
+        "_still_hold", [](const nb::tuple& guards) { return still_hold(guards); },
+        nb::sig("def _still_hold(guards: tuple[typing.Any, ...], /) -> bool"));
     const nb::class_<Trace> trace(module, "_Trace");
     nb::class_<Pipeline>(module, "_Pipeline", nb::type_slots(slots.data())).def(nb::init<>());
 }

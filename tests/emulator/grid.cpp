@@ -73,12 +73,14 @@ private:
     void start(Fibre& fibre) {
         constexpr std::size_t stack_bytes = std::size_t{1} << 20;
         const auto body = [this, &fibre](context::fiber&& scheduler) -> context::fiber {
-            for (fibre.scheduler = std::move(scheduler);; fibre.scheduler = std::move(fibre.scheduler).resume()) {
+            for (fibre.scheduler = std::move(scheduler);;
+                 fibre.scheduler = std::move(fibre.scheduler).resume()) {
                 kernel_->run_thread(&thread_, parameter_);
                 fibre.has_ended = true;
             }
         };
-        fibre.rest = context::fiber(std::allocator_arg, context::protected_fixedsize_stack(stack_bytes), body);
+        fibre.rest =
+            context::fiber(std::allocator_arg, context::protected_fixedsize_stack(stack_bytes), body);
     }
 
     /// The warp's lanes that wait at such a meeting.
@@ -129,11 +131,13 @@ const Kernel& load(const void* library) {
     const auto& header = *static_cast<const Elf64_Ehdr*>(library);
     // The loader knows a library by its name, so each gets a new one.
     static std::atomic<int> loaded = 0;
-    const std::filesystem::path file = std::filesystem::temp_directory_path() /
-                                       ("pixfuse-" + std::to_string(getpid()) + "-" + std::to_string(++loaded) + ".so");
+    const std::filesystem::path file =
+        std::filesystem::temp_directory_path() /
+        ("pixfuse-" + std::to_string(getpid()) + "-" + std::to_string(++loaded) + ".so");
     std::ofstream(file, std::ios::binary)
-        .write(static_cast<const char*>(library),
-               static_cast<std::streamsize>(header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize));
+        .write(
+            static_cast<const char*>(library),
+            static_cast<std::streamsize>(header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize));
     void* handle = dlopen(file.c_str(), RTLD_NOW);
     std::filesystem::remove(file);
     if (handle == nullptr) abort_with(dlerror());  // NOLINT(concurrency-mt-unsafe)
@@ -145,7 +149,8 @@ void run_grid(const Kernel& kernel, Index blocks, unsigned threads, const void* 
     const std::lock_guard lock(mutex);
     if (threads % warp_size != 0) abort_with("a block has a part of a warp");
     for (unsigned y = 0; y < blocks.y; ++y) {
-        for (unsigned x = 0; x < blocks.x; ++x) Block::only().run(kernel, {x, y, 0}, blocks, threads, parameter);
+        for (unsigned x = 0; x < blocks.x; ++x)
+            Block::only().run(kernel, {x, y, 0}, blocks, threads, parameter);
     }
 }
 

@@ -37,14 +37,16 @@ std::string contents_of(const fs::path& file) {
 std::string with_entry(const std::string& source) {
     const std::size_t start = source.find(") ", source.rfind("__launch_bounds__")) + 2;
     const std::string name = source.substr(start, source.find('(', start) - start);
-    return source + "template <class T, void (*kernel)(T)> constexpr emulator::Kernel entry{\n"
-                    "    [](const emulator::Thread* thread, const void* parameter) {\n"
-                    "        running = thread;\n"
-                    "        kernel(*static_cast<const T*>(parameter));\n"
-                    "    }, sizeof(T)};\n"
-                    "template <class T> T parameter_of(void (*)(T));\n"
-                    "extern \"C\" __attribute__((visibility(\"default\"))) const emulator::Kernel emulated_kernel =\n"
-                    "    entry<decltype(parameter_of(pixfuse::cuda::" + name + ")), pixfuse::cuda::" + name + ">;\n";
+    return source +
+           "template <class T, void (*kernel)(T)> constexpr emulator::Kernel entry{\n"
+           "    [](const emulator::Thread* thread, const void* parameter) {\n"
+           "        running = thread;\n"
+           "        kernel(*static_cast<const T*>(parameter));\n"
+           "    }, sizeof(T)};\n"
+           "template <class T> T parameter_of(void (*)(T));\n"
+           "extern \"C\" __attribute__((visibility(\"default\"))) const emulator::Kernel emulated_kernel =\n"
+           "    entry<decltype(parameter_of(pixfuse::cuda::" +
+           name + ")), pixfuse::cuda::" + name + ">;\n";
 }
 
 /// True if the command succeeds. What it prints goes to `log`.
@@ -55,7 +57,8 @@ bool run(std::vector<std::string> command, const fs::path& log) {
     arguments.push_back(nullptr);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT,
+                                     S_IRUSR | S_IWUSR);
     pid_t child = 0;
     int status = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -64,13 +67,13 @@ bool run(std::vector<std::string> command, const fs::path& log) {
 
 bool compile(Program& program) {
     static std::atomic<int> compiled = 0;
-    const fs::path folder =
-        fs::temp_directory_path() / ("pixfuse-kernel-" + std::to_string(getpid()) + "-" + std::to_string(++compiled));
+    const fs::path folder = fs::temp_directory_path() /
+                            ("pixfuse-kernel-" + std::to_string(getpid()) + "-" + std::to_string(++compiled));
     fs::create_directories(folder);
     std::ofstream(folder / "kernel.cpp") << with_entry(program.source);
-    const bool succeeded =
-        run({EMULATOR_COMPILER, EMULATOR_OPTIONS, "-shared", folder / "kernel.cpp", "-o", folder / "kernel.so"},
-            folder / "log");
+    const bool succeeded = run(
+        {EMULATOR_COMPILER, EMULATOR_OPTIONS, "-shared", folder / "kernel.cpp", "-o", folder / "kernel.so"},
+        folder / "log");
     program.library = contents_of(folder / "kernel.so");
     program.log = contents_of(folder / "log");
     fs::remove_all(folder);

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a kernel that was compiled for the host shares with the emulator. Kernels include it, so it includes nothing.
+// What a kernel that was compiled for the host shares with the emulator. Kernels include it, so it includes
+// nothing.
 namespace emulator {
 
 struct Index {
@@ -13,7 +14,8 @@ struct Index {
 enum class Meeting : unsigned char {
     block,
     warp,
-    whoever_comes  ///< The lanes of its warp that get to such a meeting before they must wait for anything else.
+    whoever_comes  ///< The lanes of its warp that get to such a meeting before they must wait for anything
+                   ///< else.
 };
 
 /// What the lanes of a warp brought to a meeting.
@@ -28,7 +30,8 @@ struct Thread {
     Index block;
     Index threads;
     Index blocks;
-    /// Lets other threads run until the meeting is complete. The result holds until this thread's next meeting.
+    /// Lets other threads run until the meeting is complete. The result holds until this thread's next
+    /// meeting.
     const Lanes& (*meet)(Meeting meeting, unsigned long long value);
 };
 

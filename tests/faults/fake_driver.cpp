@@ -136,10 +136,11 @@ Status cuModuleUnload(Handle /*module*/) {
 Status cuLaunchKernelEx(const LaunchConfig* config, Handle function, void** parameters, void** /*extra*/) {
     const auto* kernel = static_cast<const emulator::Kernel*>(function);
     const auto* bytes = static_cast<const char*>(*parameters);
-    return submit("cuLaunchKernelEx", config->stream,
-                  [kernel, shape = *config, parameter = std::vector(bytes, bytes + kernel->parameter_bytes)](Status) {
-                      emulator::run_grid(*kernel, {shape.grid[0], shape.grid[1], 1}, shape.block[0], parameter.data());
-                  });
+    return submit(
+        "cuLaunchKernelEx", config->stream,
+        [kernel, shape = *config, parameter = std::vector(bytes, bytes + kernel->parameter_bytes)](Status) {
+            emulator::run_grid(*kernel, {shape.grid[0], shape.grid[1], 1}, shape.block[0], parameter.data());
+        });
 }
 #else
 // A module is a flag that says whether it is loaded. It is never freed, so that a late launch can read it.

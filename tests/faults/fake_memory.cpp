@@ -42,8 +42,9 @@ Status allocate(const char* function, void* address, std::size_t bytes, Allocati
             std::max(state().peak_device_bytes, state().allocated_bytes[gpu] += bytes);
     }
     const int access = kind == Allocation::managed ? PROT_NONE : PROT_READ | PROT_WRITE;
-    void* data = runs_kernels ? std::memset(operator new(bytes, gpu_alignment), 0xA5, bytes)
-                              : mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* data = runs_kernels
+                     ? std::memset(operator new(bytes, gpu_alignment), 0xA5, bytes)
+                     : mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     state().allocations.emplace(static_cast<char*>(data), Allocation{bytes, kind, gpu});
     std::memcpy(address, &data, sizeof(data));
     return success;

@@ -51,7 +51,10 @@ class RandomExpressions : public OnDevice, public testing::WithParamInterface<Se
 TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
     const auto property = [this] {
         const int channels = *rc::gen::element(1, 2, 3, 4, 10);
-        const Size size{*rc::gen::inRange(1, 150), *rc::gen::inRange(1, 6)};
+        // Most are small, to be quick. The rest span several of a filter's tiles each way.
+        const Size size = *rc::gen::inRange(0, 10) > 0
+                              ? Size{*rc::gen::inRange(1, 150), *rc::gen::inRange(1, 6)}
+                              : Size{*rc::gen::inRange(260, 560), *rc::gen::inRange(17, 40)};
         std::vector<Expr> fused;
         for (unsigned seed = 0; seed < 3; ++seed) {
             const Mat host =
@@ -59,23 +62,36 @@ TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
             fused.emplace_back(*rc::gen::arbitrary<bool>() ? upload(host) : upload_view(host, 1));
         }
         std::vector<Expr> unfused = fused;
+        std::vector<Expr> in_scope = fused;
         const auto genes = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<Genes>());
-        for (const Genes& step : *rc::gen::container<std::vector<Genes>>(*rc::gen::inRange(2, 14), genes)) {
+        const auto steps = *rc::gen::container<std::vector<Genes>>(*rc::gen::inRange(2, 14), genes);
+        for (const Genes& step : steps) {
             fused.push_back(extend(fused, step, channels));
             unfused.emplace_back(eval(extend(unfused, step, channels), stream()));
+        }
+        {
+            const FusedScope scope(stream());
+            for (const Genes& step : steps)
+                in_scope.emplace_back(eval(extend(in_scope, step, channels), stream()));
+            in_scope.erase(in_scope.begin(), in_scope.end() - 1);
         }
         const std::size_t middle = fused.size() / 2;
         Mat first;
         Mat second;
         eval({{first, fused.back()}, {second, fused[middle]}}, stream());
+        const Mat stacked({size.width, 2 * size.height}, first.type(), Memory::device, device());
+        eval_batch(std::array{fused.back(), fused.back()}, stacked, stream());
+        const Mat expected = get(unfused.back());
         for (const auto& same :
-             {identical(get(first), get(unfused.back())), identical(get(second), get(unfused[middle]))}) {
+             {identical(get(first), expected), identical(get(second), get(unfused[middle])),
+              identical(get(in_scope.back()), expected),
+              identical(get(stacked.view({0, size.height, size.width, size.height})), expected)}) {
             if (!same) RC_FAIL(same.message());
         }
     };
     rc::detail::TestParams parameters;
     parameters.seed = std::get<1>(GetParam());
-    parameters.maxSuccess = device().is_cuda() ? 10 : 100;  // Each case compiles about ten kernels.
+    parameters.maxSuccess = device().is_cuda() ? 10 : 100;  // Each case compiles about a dozen kernels.
     const auto sized = [&] {
         *rc::gen::resize(rc::kNominalSize, rc::gen::exec([&] { return property(), 0; }));
     };

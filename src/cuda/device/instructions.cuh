@@ -1,7 +1,7 @@
 #pragma once
 
-// The instructions that have no intrinsic, or none in every NVRTC. No other file has `asm`, so the tests can run
-// device code on a CPU by replacing this one.
+// The instructions that have no intrinsic, or none in every NVRTC. No other file has `asm`, so the tests can
+// run device code on a CPU by replacing this one.
 namespace pixfuse::cuda {
 
 /// Waits for the kernel before this one. It must come before any access to global memory: on sm_90 and

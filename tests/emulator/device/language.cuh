@@ -2,8 +2,8 @@
 
 #include "emulator/thread.hpp"
 
-// As much of CUDA C++ as the kernels use, for Clang to compile them for the host. Like them it includes no system
-// header, which would take most of the time.
+// As much of CUDA C++ as the kernels use, for Clang to compile them for the host. Like them it includes no
+// system header, which would take most of the time.
 
 #define __CUDACC__
 #define __CUDACC_RTC__
@@ -27,22 +27,40 @@ static const emulator::Thread* running;
 #define blockDim (running->threads)
 #define gridDim (running->blocks)
 
-struct __align__(8) int2 { int x, y; };
-struct __align__(8) uint2 { unsigned x, y; };
-struct __align__(16) uint4 { unsigned x, y, z, w; };
-inline int2 make_int2(int x, int y) { return {x, y}; }
+struct __align__(8) int2 {
+    int x, y;
+};
+struct __align__(8) uint2 {
+    unsigned x, y;
+};
+struct __align__(16) uint4 {
+    unsigned x, y, z, w;
+};
+inline int2 make_int2(int x, int y) {
+    return {x, y};
+}
 
 template <class T>
-T __ldca(const T* source) { return *source; }
+T __ldca(const T* source) {
+    return *source;
+}
 
 // Numbers.
 
-#define EMULATOR_UNARY(name)                                      \
-    inline float name(float x) { return __builtin_##name##f(x); } \
-    inline double name(double x) { return __builtin_##name(x); }
-#define EMULATOR_BINARY(name)                                                 \
-    inline float name(float x, float y) { return __builtin_##name##f(x, y); } \
-    inline double name(double x, double y) { return __builtin_##name(x, y); }
+#define EMULATOR_UNARY(name)           \
+    inline float name(float x) {       \
+        return __builtin_##name##f(x); \
+    }                                  \
+    inline double name(double x) {     \
+        return __builtin_##name(x);    \
+    }
+#define EMULATOR_BINARY(name)                \
+    inline float name(float x, float y) {    \
+        return __builtin_##name##f(x, y);    \
+    }                                        \
+    inline double name(double x, double y) { \
+        return __builtin_##name(x, y);       \
+    }
 EMULATOR_UNARY(atan)
 EMULATOR_UNARY(cos)
 EMULATOR_UNARY(exp)
@@ -55,22 +73,42 @@ EMULATOR_UNARY(sqrt)
 EMULATOR_BINARY(copysign)
 EMULATOR_BINARY(fmod)
 EMULATOR_BINARY(pow)
-inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
-inline int abs(int x) { return x < 0 ? static_cast<int>(0U - x) : x; }
+inline float fma(float a, float b, float c) {
+    return __builtin_fmaf(a, b, c);
+}
+inline double fma(double a, double b, double c) {
+    return __builtin_fma(a, b, c);
+}
+inline int abs(int x) {
+    return x < 0 ? static_cast<int>(0U - x) : x;
+}
 
 template <class T>
-T sinpi(T x) { return static_cast<T>(__builtin_sinl(x * 3.14159265358979323846264L)); }
+T sinpi(T x) {
+    return static_cast<T>(__builtin_sinl(x * 3.14159265358979323846264L));
+}
 
 // A NaN loses to a number, and -0 is below +0.
-#define EMULATOR_REAL_ORDER(T)                                                                    \
-    inline T min(T a, T b) { return b != b || a < b || (a == b && __builtin_signbit(a)) ? a : b; } \
-    inline T max(T a, T b) { return b != b || a > b || (a == b && __builtin_signbit(b)) ? a : b; } \
-    inline T fmin(T a, T b) { return min(a, b); }                                                 \
-    inline T fmax(T a, T b) { return max(a, b); }
-#define EMULATOR_WHOLE_ORDER(T, A, B)                                      \
-    inline T min(A a, B b) { return static_cast<T>(a) < static_cast<T>(b) ? a : b; } \
-    inline T max(A a, B b) { return static_cast<T>(a) > static_cast<T>(b) ? a : b; }
+#define EMULATOR_REAL_ORDER(T)                                              \
+    inline T min(T a, T b) {                                                \
+        return b != b || a < b || (a == b && __builtin_signbit(a)) ? a : b; \
+    }                                                                       \
+    inline T max(T a, T b) {                                                \
+        return b != b || a > b || (a == b && __builtin_signbit(b)) ? a : b; \
+    }                                                                       \
+    inline T fmin(T a, T b) {                                               \
+        return min(a, b);                                                   \
+    }                                                                       \
+    inline T fmax(T a, T b) {                                               \
+        return max(a, b);                                                   \
+    }
+#define EMULATOR_WHOLE_ORDER(T, A, B)                         \
+    inline T min(A a, B b) {                                  \
+        return static_cast<T>(a) < static_cast<T>(b) ? a : b; \
+    }                                                         \
+    inline T max(A a, B b) {                                  \
+        return static_cast<T>(a) > static_cast<T>(b) ? a : b; \
+    }
 EMULATOR_REAL_ORDER(float)
 EMULATOR_REAL_ORDER(double)
 EMULATOR_WHOLE_ORDER(int, int, int)
@@ -80,8 +118,12 @@ EMULATOR_WHOLE_ORDER(unsigned, int, unsigned)
 EMULATOR_WHOLE_ORDER(long long, long long, long long)
 EMULATOR_WHOLE_ORDER(unsigned long long, unsigned long long, unsigned long long)
 
-inline int __double2int_rn(double x) { return x != x ? 0 : static_cast<int>(rint(min(max(x, -0x1p31), 0x1p31 - 1))); }
-inline int __float2int_rn(float x) { return __double2int_rn(x); }
+inline int __double2int_rn(double x) {
+    return x != x ? 0 : static_cast<int>(rint(min(max(x, -0x1p31), 0x1p31 - 1)));
+}
+inline int __float2int_rn(float x) {
+    return __double2int_rn(x);
+}
 
 // Bits.
 
@@ -94,12 +136,24 @@ inline int __float2int_rn(float x) { return __double2int_rn(x); }
 #define __double2hiint(x) static_cast<int>(__double_as_longlong(x) >> 32)
 #define __ffs __builtin_ffs
 
-inline unsigned long long joined(unsigned low, unsigned high) { return static_cast<unsigned long long>(high) << 32 | low; }
-inline double __hiloint2double(unsigned high, unsigned low) { return __longlong_as_double(joined(low, high)); }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count) { return joined(low, high) >> count % 32; }
-inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned count) { return joined(low, high) >> min(count, 32); }
-inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned count) { return joined(low, high) << min(count, 32) >> 32; }
-inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a > b ? 0U + a - b : 0U + b - a); }
+inline unsigned long long joined(unsigned low, unsigned high) {
+    return static_cast<unsigned long long>(high) << 32 | low;
+}
+inline double __hiloint2double(unsigned high, unsigned low) {
+    return __longlong_as_double(joined(low, high));
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count) {
+    return joined(low, high) >> count % 32;
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned count) {
+    return joined(low, high) >> min(count, 32);
+}
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned count) {
+    return joined(low, high) << min(count, 32) >> 32;
+}
+inline unsigned __sad(int a, int b, unsigned sum) {
+    return sum + (a > b ? 0U + a - b : 0U + b - a);
+}
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned which) {
     const unsigned long long bytes = joined(low, high);
@@ -108,16 +162,16 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned which) {
 }
 
 // A word as several narrow integers.
-#define EMULATOR_PACKED(name, T, value)                             \
-    inline unsigned name(unsigned first, unsigned second) {         \
-        constexpr int bits = 8 * sizeof(T);                         \
-        unsigned word = 0;                                          \
-        for (int shift = 0; shift < 32; shift += bits) {            \
-            const int a = static_cast<T>(first >> shift);           \
-            const int b = static_cast<T>(second >> shift);          \
-            word |= ((value) & (~0U >> (32 - bits))) << shift;      \
-        }                                                           \
-        return word;                                                \
+#define EMULATOR_PACKED(name, T, value)                        \
+    inline unsigned name(unsigned first, unsigned second) {    \
+        constexpr int bits = 8 * sizeof(T);                    \
+        unsigned word = 0;                                     \
+        for (int shift = 0; shift < 32; shift += bits) {       \
+            const int a = static_cast<T>(first >> shift);      \
+            const int b = static_cast<T>(second >> shift);     \
+            word |= ((value) & (~0U >> (32 - bits))) << shift; \
+        }                                                      \
+        return word;                                           \
     }
 #define EMULATOR_PACKED_ORDER(suffix, T)                 \
     EMULATOR_PACKED(__vmin##suffix, T, min(a, b))        \
@@ -144,14 +198,24 @@ T atomicExch(T* place, U value) {
     return old;
 }
 template <class T, class U>
-T atomicAdd(T* place, U value) { return atomicExch(place, *place + value); }
+T atomicAdd(T* place, U value) {
+    return atomicExch(place, *place + value);
+}
 template <class T>
-T atomicMax(T* place, T value) { return atomicExch(place, max(*place, value)); }
-inline unsigned atomicInc(unsigned* place, unsigned last) { return atomicExch(place, *place >= last ? 0 : *place + 1); }
+T atomicMax(T* place, T value) {
+    return atomicExch(place, max(*place, value));
+}
+inline unsigned atomicInc(unsigned* place, unsigned last) {
+    return atomicExch(place, *place >= last ? 0 : *place + 1);
+}
 inline void __threadfence() {}
 
-inline void __syncthreads() { running->meet(emulator::Meeting::block, 0); }
-inline void __syncwarp() { running->meet(emulator::Meeting::warp, 0); }
+inline void __syncthreads() {
+    running->meet(emulator::Meeting::block, 0);
+}
+inline void __syncwarp() {
+    running->meet(emulator::Meeting::warp, 0);
+}
 
 /// Every lane's value. The kernels name only whole warps.
 template <class T>
@@ -178,15 +242,21 @@ T __shfl_down_sync(unsigned members, T value, unsigned distance) {
     return __shfl_sync(members, value, lane + distance < 32 ? lane + distance : lane);
 }
 template <class T>
-T __shfl_xor_sync(unsigned members, T value, unsigned bits) { return __shfl_sync(members, value, threadIdx.x ^ bits); }
+T __shfl_xor_sync(unsigned members, T value, unsigned bits) {
+    return __shfl_sync(members, value, threadIdx.x ^ bits);
+}
 
 inline unsigned lanes_with(const emulator::Lanes& lanes, unsigned long long value) {
     unsigned found = 0;
     for (int lane = 0; lane < 32; ++lane) found |= (lanes.value[lane] == value ? 1U : 0U) << lane;
     return found & lanes.present;
 }
-inline unsigned __ballot_sync(unsigned members, bool holds) { return lanes_with(values_of_warp(members, holds), 1); }
-inline bool __all_sync(unsigned members, bool holds) { return __ballot_sync(members, !holds) == 0; }
+inline unsigned __ballot_sync(unsigned members, bool holds) {
+    return lanes_with(values_of_warp(members, holds), 1);
+}
+inline bool __all_sync(unsigned members, bool holds) {
+    return __ballot_sync(members, !holds) == 0;
+}
 inline void __match_all_sync(unsigned members, unsigned long long value, int* all_match) {
     const emulator::Lanes& lanes = values_of_warp(members, value);
     *all_match = lanes_with(lanes, value) == lanes.present;
