@@ -74,6 +74,12 @@ struct Run {
                pf::bench::launch_microseconds;
     }
 
+    void call_cases(pf::Size size) const {
+        for (const Case& which : pf::bench::cases()) {
+            if (std::regex_search(which.name, wanted)) pf::bench::make_sets(which, size, stream);
+        }
+    }
+
     void time_cases(pf::Size size) {
         std::printf("\n%-24s %8s %9s %9s %7s %9s %8s%s\n", to_string(size).c_str(), "launches", "us", "limit",
                     "/limit", "peer", "speed-up", on_cpu() ? "" : "       NPP speed-up");
@@ -132,10 +138,13 @@ int main(int argc, char** argv) try {
         ->check(CLI::Range(1, 4096));
     bool sweeps = false;
     bool first_calls = false;
+    bool untimed = false;
     app.add_flag("--sweep", sweeps,
                  "Instead, time every element-wise operation and reduction in many types and layouts");
     app.add_flag("--first-calls", first_calls,
                  "Instead, time first calls; set PIXFUSE_CACHE_DIR to an empty or a warm folder");
+    app.add_flag("--untimed", untimed,
+                 "Instead, only call each case, which records its kernels in the cache");
     CLI11_PARSE(app, argc, argv);
 
     const tbb::global_control thread_limit(tbb::global_control::max_allowed_parallelism, threads);
@@ -145,6 +154,10 @@ int main(int argc, char** argv) try {
     if (!csv_path.empty()) run.csv.open(csv_path);
     if (!run.csv) throw std::runtime_error("can't write " + csv_path);
     if (first_calls) return pf::bench::time_first_calls(run.stream), 0;
+    if (untimed) {
+        for (const std::string& name : sizes) run.call_cases(named_sizes().at(name));
+        return 0;
+    }
     if (sweeps) {
         const auto wanted = [&](const std::string& name) { return std::regex_search(name, run.wanted); };
         return pf::bench::sweep(wanted, pf::bench::measure_bandwidth(run.stream.device()).device, run.stream,

@@ -16,7 +16,7 @@ if [[ ! -d $prefix ]]; then
   mkdir -p "$work/apt/lists/partial" "$work/downloads"
   arm_apt update
   arm_apt download libhwy1 libhwy-dev libtbb12 libtbbmalloc2 libtbbbind-2-5 libtbb-dev libblas3 libblas-dev \
-    libxxhash-dev libkissfft-dev libgtest-dev libgmock-dev librapidcheck-dev
+    libxxhash-dev libgtest-dev libgmock-dev librapidcheck-dev
   for package in "$work"/downloads/*.deb; do dpkg -x "$package" "$prefix.part"; done
   ln -s cblas-netlib.h "$prefix.part/usr/include/aarch64-linux-gnu/cblas.h"
   mv "$prefix.part" "$prefix"

@@ -41,7 +41,7 @@ if [[ ! -f $prefix/complete ]]; then
   install -Dm644 -t "$prefix/include/hwy/contrib/math" "$work"/downloads/highway-*[0-9]/hwy/contrib/math/math-inl.h
   python3 -m pip install -q --disable-pip-version-check --no-deps --only-binary :all: --platform win_amd64 --upgrade \
     --target "$work/openblas" scipy-openblas32==0.3.28.0.2
-  cp "$work"/openblas/scipy_openblas32/include/*.h /usr/include/xxhash.h /usr/include/kissfft/kissfft.hh "$prefix/include"
+  cp "$work"/openblas/scipy_openblas32/include/*.h /usr/include/xxhash.h "$prefix/include"
   cp "$work"/openblas/scipy_openblas32/lib/*.dll "$prefix/bin"
   touch "$prefix/complete"
 fi

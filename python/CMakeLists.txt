@@ -14,12 +14,21 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB declarations CONFIGURE_DEPENDS ${root}/include/pixfuse/*.hpp ${root}/include/pixfuse/opencv/*.hpp generate/*.py)
+set(generated generated/choices.inc generated/declared.cpp generated/entries.cpp generated/_entries.py)
+add_custom_command(
+  OUTPUT ${generated}
+  COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/generate bindings generated
+  DEPENDS ${declarations}
+  VERBATIM)
+list(APPEND sources ${generated})
 nanobind_add_module(_core STABLE_ABI NOMINSIZE LTO NB_SUPPRESS_WARNINGS NB_DOMAIN pixfuse ${sources})
 target_compile_options(_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                        $<$<BOOL:${PIXFUSE_WERROR}>:-Werror>)
 # Otherwise nanobind checks for the GIL at each change of a reference count.
 target_compile_definitions(_core PRIVATE NDEBUG)
-target_include_directories(_core PRIVATE src ${root}/include)
+target_include_directories(_core PRIVATE src ${root}/include ${PROJECT_BINARY_DIR})
+target_include_directories(_core SYSTEM PRIVATE ${root}/third_party)
 # Both are most of what a source file costs to compile.
 target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> <pixfuse/pixfuse.hpp>)
 
@@ -40,6 +49,7 @@ add_custom_target(stubs ALL DEPENDS _core.pyi)
 set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _core LIBRARY DESTINATION pixfuse)
 install(FILES ${PROJECT_BINARY_DIR}/_core.pyi DESTINATION pixfuse)
+install(FILES ${PROJECT_BINARY_DIR}/generated/_entries.py DESTINATION pixfuse/opencv)
 if(PIXFUSE_BUNDLED_LICENSES)
   install(DIRECTORY ${PIXFUSE_BUNDLED_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/bundled)
 endif()

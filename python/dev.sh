@@ -53,7 +53,7 @@ collect_licenses() {
   rm -rf "$1"
   mkdir -p "$1"
   local package
-  for package in libhwy-dev libtbb-dev libopenblas-dev libgfortran5 libxxhash-dev libkissfft-dev; do
+  for package in libhwy-dev libtbb-dev libopenblas-dev libgfortran5 libxxhash-dev; do
     [[ ! -f /usr/share/doc/$package/copyright ]] || cp "/usr/share/doc/$package/copyright" "$1/${package%-dev}.txt"
   done
   cp "$(find "$work"/venv/lib/*/site-packages/nanobind-*.dist-info -name LICENSE)" "$1/nanobind.txt"
@@ -92,12 +92,14 @@ test_wheel() {
 
 lint() {
   build_module
+  "$python" -B python/generate reference | diff docs/operations.md - ||
+    { echo "docs/operations.md is behind the headers: run ./dev format" >&2; return 1; }
   "$python" -m ruff check "${python_folders[@]}"
   "$python" -m ruff format --check "${python_folders[@]}"
   (cd "$work/site" && "$python" -m mypy --config-file "$root/pyproject.toml" --cache-dir "$work/mypy" pixfuse \
-    "$root"/python/*.py "$root"/examples/python/*.py "$root"/bench/python/*.py)
+    "$root"/python/*.py "$root"/python/generate/*.py "$root"/examples/python/*.py "$root"/bench/python/*.py)
   find python/src -name '*pp' -print0 | xargs -0 clang-format-16 --dry-run --Werror
-  local includes=(-Iinclude -Isrc -Ipython/src -isystem "$("$python" -m nanobind --include_dir)"
+  local includes=(-Iinclude -Isrc -Ipython/src -I"$work/module" -isystem third_party -isystem "$("$python" -m nanobind --include_dir)"
     -isystem "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")
   # Each folder is checked as one file: most of a file's time goes to nanobind's headers.
   printf '#include "%s"\n' "$root"/python/src/*.cpp >"$work/native.cpp"
@@ -124,6 +126,7 @@ case $verb in
   lint) lint ;;
   format)
     make_venv
+    "$python" -B python/generate reference >docs/operations.md
     "$python" -m ruff format "${python_folders[@]}"
     find python/src -name '*pp' -print0 | xargs -0 clang-format-16 -i
     ;;

@@ -18,10 +18,12 @@ from ._support import Cartesian, Counters, DType, Extrema, Integers, MeanStddev,
 _Out = TypeVar("_Out", bound=Output)
 """
 
+DOC = r"(?P<doc>(?:    .*\n|\n(?=    ))+)"
 LAZY_OR_EAGER = re.compile(
-    r"^def (?P<head>.*), \*, out: Output \| None = None\) -> (?P<result>.*):\n(?P<doc>(?:    .*\n)+)", re.M
+    r"^def (?P<head>.*), \*, out: Output \| None = None\) -> (?P<result>.*):\n" + DOC, re.M
 )
-EVAL = re.compile(r"^def eval\(.*\n(?P<doc>(?:    .*\n|\n(?=    ))+)", re.M)
+EVAL = re.compile(r"^def eval\(.*\n" + DOC, re.M)
+
 # Numbers in a sequence are one scalar, so that form comes first.
 EVAL_FORMS = [
     ("Operand", "None = None", "Mat"),

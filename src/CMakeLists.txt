@@ -3,7 +3,6 @@ find_package(TBB 2021 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(BLAS REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
-find_path(KISSFFT_INCLUDE_DIR kissfft.hh PATH_SUFFIXES kissfft REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -25,14 +24,14 @@ target_sources(pixfuse_objects PRIVATE ${embedded})
 set_target_properties(pixfuse_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(pixfuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(pixfuse_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR} ${KISSFFT_INCLUDE_DIR})
+target_include_directories(pixfuse_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR} ${PROJECT_SOURCE_DIR}/third_party)
 target_compile_definitions(pixfuse_objects PUBLIC PIXFUSE_BUILDING PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
 # Each instruction set multiplies the build time of the loops. These add little, or have no fixed width.
 target_compile_definitions(pixfuse_objects PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_link_libraries(pixfuse_objects PUBLIC hwy::hwy TBB::tbb BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
-# Without this, every complex product checks for NaN and can't be vectorised.
-set_source_files_properties(cpu/primitives/dft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+# A test links its own threads in the place of this file.
+set_source_files_properties(core/parallel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT WIN32)
   # A call on a small image is mostly small functions, which may then be inlined and called directly.
   target_compile_options(pixfuse_objects PRIVATE -fno-semantic-interposition -fno-plt)
@@ -72,4 +71,5 @@ install(EXPORT pixfuse NAMESPACE pixfuse:: FILE pixfuse-targets.cmake DESTINATIO
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse-config-version.cmake ${PROJECT_SOURCE_DIR}/cmake/pixfuse-config.cmake
               ${PROJECT_SOURCE_DIR}/cmake/pixfuse-opencv.cmake DESTINATION ${package_folder})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${PROJECT_SOURCE_DIR}/third_party/pocketfft/LICENSE.md TYPE DOC RENAME pocketfft-LICENSE.md)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/pixfuse TYPE INCLUDE)

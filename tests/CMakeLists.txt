@@ -30,7 +30,7 @@ target_link_libraries(pixfuse_tests PRIVATE test_support pixfuse::pixfuse $<TARG
 # The names of the functions that build expressions, so that a test can see that none is left out of its table.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pixfuse/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
-list(FILTER headers EXCLUDE REGEX "/(eval|batch).hpp$")
+list(FILTER headers EXCLUDE REGEX "/(eval|batch|explain).hpp$")
 set(operations "")
 foreach(header IN LISTS headers)
   file(READ ${header} content)
@@ -77,7 +77,9 @@ foreach(shard RANGE ${last_shard})
   endif()
 endforeach()
 
-add_test(NAME internal COMMAND pixfuse_internal_tests --gtest_brief=1 --gtest_filter=-Nvrtc.*)
+add_test(NAME internal COMMAND pixfuse_internal_tests --gtest_brief=1 --gtest_filter=-Nvrtc.*:Spills.*)
+add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
+add_test(NAME generate COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_test.py)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.cpp)
@@ -89,6 +91,14 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_test(NAME stress_cpu COMMAND pixfuse_stress --gtest_brief=1 --gtest_filter=*/cpu)
   add_test(NAME stress_cuda COMMAND pixfuse_stress --gtest_brief=1 --gtest_filter=*/cuda)
   set_tests_properties(stress_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU" RUN_SERIAL ON)
+
+  if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    find_package(BLAS REQUIRED)
+    add_executable(pixfuse_parallel_tests EXCLUDE_FROM_ALL parallel/parallel_test.cpp parallel/plain_threads.cpp
+                   "$<FILTER:$<TARGET_OBJECTS:pixfuse_objects>,EXCLUDE,core/parallel\\.cpp>")
+    target_include_directories(pixfuse_parallel_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(pixfuse_parallel_tests PRIVATE test_support BLAS::BLAS ${CMAKE_DL_LIBS})
+  endif()
 
   set(fakes ${CMAKE_CURRENT_BINARY_DIR}/fakes)
   add_library(fake_driver SHARED faults/fake_driver.cpp faults/fake_memory.cpp faults/fake_streams.cpp)

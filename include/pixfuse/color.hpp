@@ -19,9 +19,10 @@ enum class Color : std::uint8_t {
     hsv_full,  ///< As hsv, but a turn of an 8U hue is 256 on the way in, and 255 on the way back.
 };
 
-/// Takes 8U, 16U or floats; changing the order of channels takes any depth. Alpha is kept where both have it.
-/// Integer results are OpenCV's exactly, except that those from HSV are within 1.
-PIXFUSE_API Expr convert_color(const Expr& x, Color from, Color to);
+/// x in another colour space. It takes 8U, 16U or floats; changing the order of channels takes any depth.
+/// Alpha is kept where both have it. Integer results are OpenCV's exactly, except that those from HSV are
+/// within 1.
+PIXFUSE_API Expr convert_color(const Expr& x, Color source, Color to);
 
 // A frame's pixels don't tell how they were encoded. Its stream or its decoder does.
 

@@ -9,8 +9,6 @@
 
 namespace pixfuse {
 
-/// The most nodes in the expressions of one eval(). An operation takes 1 to about 20.
-inline constexpr int max_nodes = 1 << 22;
 /// The most outputs of one eval().
 inline constexpr int max_assignments = 4096;
 
@@ -30,7 +28,7 @@ public:
         : fixed_(target), value_(std::move(value)), mask_(std::move(mask)) {}
 
 private:
-    friend struct detail::Access;
+    friend struct detail::StreamAccess;
 
     Mat* replaceable_ = nullptr;
     Mat fixed_;

@@ -12,6 +12,9 @@ namespace detail {
 struct Node;
 }
 
+/// The most nodes in the expressions of one eval(). An operation takes 1 to about 20.
+inline constexpr int max_nodes = 1 << 22;
+
 /// The recipe for an image or a scalar. Building one checks its arguments and computes nothing; pixels
 /// are read each time it is passed to eval(). It is immutable, cheap to copy, safe to share between
 /// threads, and keeps its Mats alive.

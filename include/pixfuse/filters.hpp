@@ -29,8 +29,8 @@ struct FilterOptions {
 PIXFUSE_API Expr separable_filter(const Expr& x, std::span<const double> across, std::span<const double> down,
                                   const FilterOptions& options = {});
 
-/// Counts of taps are odd. As in OpenCV, a count of 0 follows from its sigma, a sigma of 0 from its count,
-/// and a `sigma_y` of 0 is `sigma_x`.
+/// A Gaussian blur. Counts of taps are odd. As in OpenCV, a count of 0 follows from its sigma, a sigma of 0
+/// from its count, and a `sigma_y` of 0 is `sigma_x`.
 PIXFUSE_API Expr gaussian_blur(const Expr& x, Size taps, double sigma_x, double sigma_y = 0,
                                const FilterOptions& options = {});
 

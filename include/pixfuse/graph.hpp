@@ -32,7 +32,7 @@ public:
     void replay(const Stream& stream) const;
 
 private:
-    friend struct detail::Access;
+    friend struct detail::StreamAccess;
 
     explicit Graph(std::shared_ptr<detail::Recording> recording) noexcept;
 

@@ -4,7 +4,8 @@
 
 #include <cstdint>
 
-// Moving pixels, for any type. All but transpose() fuse with what comes before and after them.
+// Moving pixels, for any type.
+// @keeps_values
 namespace pixfuse {
 
 enum class Flip : std::uint8_t {
@@ -13,6 +14,7 @@ enum class Flip : std::uint8_t {
     both,
 };
 
+/// x with the order of its columns, its rows or both reversed.
 PIXFUSE_API Expr flip(const Expr& x, Flip direction);
 
 /// A rectangle of x, which must lie inside it.
@@ -34,10 +36,12 @@ struct Margins {
     int right = 0;
 };
 
-/// x with margins, which may be wider than x. The scalar `value` serves Border::constant, converted to x's
-/// depth. Nothing outside a view is read. Only Border::constant can make pixels from an empty image.
+/// x with margins, which may be wider than x. The scalar `value` serves a constant border, converted to x's
+/// depth. Nothing outside a view is read. Only a constant border can make pixels from an empty image.
 PIXFUSE_API Expr pad(const Expr& x, Margins margins, Border border = Border::constant, const Expr& value = 0);
 
+/// Swaps rows and columns.
+/// @unfused
 PIXFUSE_API Expr transpose(const Expr& x);
 
 }  // namespace pixfuse

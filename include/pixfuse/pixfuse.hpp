@@ -9,6 +9,7 @@
 #include <pixfuse/diagnostics.hpp>
 #include <pixfuse/error.hpp>
 #include <pixfuse/eval.hpp>
+#include <pixfuse/explain.hpp>
 #include <pixfuse/filters.hpp>
 #include <pixfuse/fused_scope.hpp>
 #include <pixfuse/graph.hpp>

@@ -12,21 +12,27 @@
 // on the expression, its memory layout and the device, but not on timing: a repeat gives the same bits.
 namespace pixfuse {
 
-/// One value per channel.
+/// The sum of each channel.
 PIXFUSE_API Expr sum(const Expr& x, const Expr& mask = {});
+/// The sum of |x| in each channel.
 PIXFUSE_API Expr abs_sum(const Expr& x, const Expr& mask = {});
+/// The sum of x * x in each channel.
 PIXFUSE_API Expr sqr_sum(const Expr& x, const Expr& mask = {});
+/// The mean of each channel.
 PIXFUSE_API Expr mean(const Expr& x, const Expr& mask = {});
 
-/// Counts over all channels. NaN counts, and -0 does not.
+/// How many elements are not 0, over all channels. NaN counts, and -0 does not.
+/// @any_layout
 PIXFUSE_API Expr count_non_zero(const Expr& x, const Expr& mask = {});
 
 enum class Norm : std::uint8_t { l1, l2, l2_sqr, inf };
 
-/// One value over all channels. Norm::inf skips NaN. Norm::l2 is the root of a 64F sum of squares, which
-/// overflows and underflows as that does.
+/// A norm over all channels. `inf` skips NaN. `l2` is the root of a 64F sum of squares, which overflows and
+/// underflows as that does.
+/// @any_layout
 PIXFUSE_API Expr norm(const Expr& x, Norm kind = Norm::l2, const Expr& mask = {});
 /// The norm of a - b, where the difference does not saturate.
+/// @any_layout
 PIXFUSE_API Expr norm_diff(const Expr& a, const Expr& b, Norm kind = Norm::l2, const Expr& mask = {});
 
 struct Extrema {
@@ -36,7 +42,8 @@ struct Extrema {
     Expr max_location;
 };
 
-/// Over all channels. NaN is skipped, and among ties the first pixel in row order wins.
+/// The extrema over all channels, and where they are. NaN is skipped, and among ties the first pixel in row
+/// order wins.
 PIXFUSE_API Extrema min_max(const Expr& x, const Expr& mask = {});
 
 struct MeanStddev {
@@ -44,8 +51,8 @@ struct MeanStddev {
     Expr stddev;  ///< With the divisor N.
 };
 
-/// One value per channel. A large mean does not cost the deviation its accuracy; for that, a masked image
-/// of more than 8 bits takes two passes on the CPU.
+/// The mean and the deviation of each channel. A large mean does not cost the deviation its accuracy; for
+/// that, a masked image of more than 8 bits takes two passes on the CPU.
 PIXFUSE_API MeanStddev mean_stddev(const Expr& x, const Expr& mask = {});
 
 }  // namespace pixfuse

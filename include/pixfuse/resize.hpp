@@ -6,6 +6,7 @@
 
 // Resizing, for any type, with the pixel positions of OpenCV's CPU code. It fuses with what comes before and
 // after it. Interpolation works in 32F, or in 64F for 32S and 64F, and rounds once.
+// @keeps_values
 namespace pixfuse {
 
 enum class Interpolation : std::uint8_t {
@@ -14,9 +15,10 @@ enum class Interpolation : std::uint8_t {
     area,     ///< The mean of what a pixel covers. If either axis grows, it blends two pixels on both.
 };
 
+/// x at another size.
 PIXFUSE_API Expr resize(const Expr& x, Size size, Interpolation interpolation = Interpolation::linear);
 
-/// The size is x's times the factors, rounded; the scale is that of the factors themselves.
+/// x, so many times as wide and as high. The size is rounded; the scale is that of the factors themselves.
 PIXFUSE_API Expr resize_by(const Expr& x, double factor_x, double factor_y,
                            Interpolation interpolation = Interpolation::linear);
 

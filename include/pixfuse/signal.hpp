@@ -11,6 +11,7 @@ namespace pixfuse {
 /// alpha * a * b + beta * c, as matrices of one type: 32F or 64F, with one or two channels. To transpose an
 /// operand, pass transpose(a): no copy is made. `c` may be absent, and is not read if beta is 0.
 /// On a GPU it needs cuBLAS, and computes in the full depth, never in TF32.
+/// @unfused
 PIXFUSE_API Expr gemm(const Expr& a, const Expr& b, double alpha = 1, const Expr& c = {}, double beta = 1);
 
 struct DftOptions {
@@ -18,17 +19,22 @@ struct DftOptions {
     bool scaled = false;   ///< Divides by the number of elements in a transform.
 };
 
-// These take 32F or 64F of any size, in n log n time, and never change their input. Forward transforms use
-// exp(-i ...). On a GPU they need cuFFT.
+// The transforms take 32F or 64F of any size, in n log n time, and never change their input. Forward
+// transforms use exp(-i ...). On a GPU they need cuFFT.
 
-/// The full, two-channel spectrum of a real or complex image, and its inverse.
+/// The full, two-channel spectrum of a real or complex image.
+/// @unfused
 PIXFUSE_API Expr dft(const Expr& x, DftOptions options = {});
+/// The inverse of dft(). A round trip needs `scaled` once.
+/// @unfused
 PIXFUSE_API Expr inverse_dft(const Expr& spectrum, DftOptions options = {});
 
 /// Columns 0 to width / 2 of a real image's spectrum. The rest mirror them.
+/// @unfused
 PIXFUSE_API Expr real_dft(const Expr& x, DftOptions options = {});
 /// The real image of `width` columns, from its half or full spectrum. If that is no real image's spectrum,
 /// the result may differ between devices.
+/// @unfused
 PIXFUSE_API Expr inverse_real_dft(const Expr& spectrum, int width, DftOptions options = {});
 
 /// Which part of a convolution is kept. The image counts as 0 outside itself.
@@ -46,12 +52,14 @@ enum class ConvolutionMethod : std::uint8_t {
     fft,     ///< Its error scales with the largest values anywhere, and one NaN spoils the whole result.
 };
 
-/// Filters each channel with a one-channel kernel. Operands may have any depth; the result is 64F if either
-/// is 32S or 64F, and otherwise 32F. correlate() slides the kernel as it is, and convolve() turned by half a
-/// turn. An empty image gives an empty result.
+/// Convolves each channel with a one-channel kernel. Operands may have any depth; the result is 64F if either
+/// is 32S or 64F, and otherwise 32F. An empty image gives an empty result.
+/// @unfused
 PIXFUSE_API Expr convolve(const Expr& image, const Expr& kernel,
                           ConvolutionExtent extent = ConvolutionExtent::same,
                           ConvolutionMethod method = ConvolutionMethod::automatic);
+/// As convolve(), but the kernel is not turned by half a turn.
+/// @unfused
 PIXFUSE_API Expr correlate(const Expr& image, const Expr& kernel,
                            ConvolutionExtent extent = ConvolutionExtent::same,
                            ConvolutionMethod method = ConvolutionMethod::automatic);

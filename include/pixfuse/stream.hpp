@@ -10,6 +10,7 @@ namespace pixfuse {
 namespace detail {
 class Marker;
 class StreamState;
+struct StreamAccess;
 }  // namespace detail
 
 /// A point in a stream's work, made by Stream::record. It never changes, and copies share it.
@@ -70,7 +71,7 @@ public:
     void call(std::function<void(int status)> callback) const;
 
 private:
-    friend struct detail::Access;
+    friend struct detail::StreamAccess;
     explicit Stream(std::shared_ptr<detail::StreamState> state) noexcept;
 
     std::shared_ptr<detail::StreamState> state_;

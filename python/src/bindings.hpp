@@ -5,9 +5,11 @@
 namespace pixfuse::python {
 
 void bind_catalogue(nb::module_& module);
+/// python/generate writes it.
+void bind_declared(nb::module_& module);
 void bind_fusion(nb::module_& module);
 void bind_images(nb::module_& module);
-void bind_imgproc(nb::module_& module);
+void bind_batch(nb::module_& module);
 void bind_opencv(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_streams(nb::module_& module);

@@ -45,25 +45,25 @@ void Buffer::forget_readers() {
 }
 
 detail::Ordering Buffer::users() const {
-    Recording::check_not_tracing();
+    Tracing::check_not_tracing();
     check_real();
     detail::Ordering ordering;
     ordering.add_users(pixels, detail::Role::writer);
     if (library != nullptr)
-        ordering.add(borrow_lane(library->current_stream(pixels.device()), pixels.device())->stream);
+        ordering.add(borrow_stream(library->current_stream(pixels.device()), pixels.device())->stream);
     return ordering;
 }
 
-void Buffer::hand_to(const Lane* lane) const {
+void Buffer::hand_to(const BoundStream* bound) const {
     const detail::Ordering ordering = users();
     const WithoutGil released;
     static_cast<void>(pixels.data());
-    if (lane != nullptr) ordering.precede(lane->stream);
+    if (bound != nullptr) ordering.precede(bound->stream);
 }
 
 void Buffer::hand_to_host() const {
-    if (const LaneRef lane = entered_lane();
-        lane && lane->captured != nullptr && pixels.memory() != Memory::host)
+    if (const StreamRef bound = entered_stream();
+        bound && bound->captured != nullptr && pixels.memory() != Memory::host)
         refuse_value(
             "numpy",
             "the stream is being captured, so its calls have not run, and a graph can't return a value");
@@ -73,19 +73,19 @@ void Buffer::hand_to_host() const {
     ordering.await();
 }
 
-void Buffer::add_guest(const LaneRef& lane) {
-    detail::invite(pixels, lane->stream);
+void Buffer::add_guest(const StreamRef& bound) {
+    detail::invite(pixels, bound->stream);
     has_guests = true;
 }
 
-void Buffer::keep_guest(const LaneRef& lane) {
+void Buffer::keep_guest(const StreamRef& bound) {
     constexpr std::size_t most_kept = 16;
-    const auto is_it = [&](const LaneRef& guest) { return guest->is(lane->device(), lane->handle); };
+    const auto is_it = [&](const StreamRef& guest) { return guest->is(bound->device(), bound->handle); };
     if (std::ranges::any_of(kept_guests_, is_it)) return;
     if (kept_guests_.size() == most_kept)
         kept_guests_.erase(kept_guests_.begin());  // The newcomer has waited for it.
-    kept_guests_.push_back(lane);
-    add_guest(lane);
+    kept_guests_.push_back(bound);
+    add_guest(bound);
 }
 
 Source& Source::operator=(Source other) noexcept {

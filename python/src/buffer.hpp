@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "lane.hpp"
+#include "bound_stream.hpp"
 #include "tensor.hpp"
 
 namespace pixfuse::python {
@@ -49,14 +49,14 @@ struct Buffer {
 
     // Each of these lends the memory: it is not used again ahead of anyone's work on the device.
 
-    /// Makes later work on `lane`, if there is one, wait for every use so far.
-    void hand_to(const Lane* lane) const;
+    /// Makes later work on `bound`, if there is one, wait for every use so far.
+    void hand_to(const BoundStream* bound) const;
     /// Blocks until every use so far is done.
     void hand_to_host() const;
-    /// Notes that another library may use the memory on `lane` from now on, for as long as that lives.
-    void add_guest(const LaneRef& lane);
-    /// Likewise, and keeps the lane alive.
-    void keep_guest(const LaneRef& lane);
+    /// Notes that another library may use the memory on `bound` from now on, for as long as that lives.
+    void add_guest(const StreamRef& bound);
+    /// Likewise, and keeps the stream alive.
+    void keep_guest(const StreamRef& bound);
 
     Mat pixels;
     std::shared_ptr<void> owner;  ///< Of another library's memory.
@@ -86,7 +86,7 @@ private:
 
     detail::Ordering users() const;
 
-    std::vector<LaneRef> kept_guests_;
+    std::vector<StreamRef> kept_guests_;
     Source* first_reader_ = nullptr;
 };
 
@@ -133,7 +133,7 @@ struct Uses {
     std::vector<nb::object> spared;  ///< Expressions that need not outlive the writes.
     /// Set if the call has arrays that need no Buffer, as it runs on their libraries' current stream: this
     /// one.
-    LaneRef home;
+    StreamRef home;
     std::vector<nb::object> written_at_home;  ///< The tensors among them that it writes.
 };
 

@@ -75,14 +75,14 @@ Term Call::lazy_term(nb::handle object, const Value& value) {
         inherit(name, object, sources_, history_);
         return static_cast<const Term&>(value);
     }
-    Recording::check_not_tracing();
+    Tracing::check_not_tracing();
     check_current(name, value);
     for (const Source& source : value.sources) add_once(uses.reads, source.buffer);
     if (is_temporary(object)) uses.spared.push_back(nb::borrow(object));
     return static_cast<const Term&>(value);
 }
 
-Term Call::term_of(nb::handle object, Role role) {
+Term Call::term_of(nb::handle object, Purpose purpose) {
     if (const Value* value = instance<Value>(object)) {
         if (!value->buffer) return lazy_term(object, *value);
         read(value->buffer);
@@ -90,10 +90,11 @@ Term Call::term_of(nb::handle object, Role role) {
     }
     if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr())) return numbers_of(name, object);
     if (is_sequence(object))
-        return role == Role::table ? term_of(support("as_table")(object), role) : numbers_of(name, object);
-    if (auto array = role == Role::operand ? take_at_home(object, false) : std::nullopt)
+        return purpose == Purpose::table ? term_of(support("as_table")(object), purpose)
+                                         : numbers_of(name, object);
+    if (auto array = purpose == Purpose::operand ? take_at_home(object, false) : std::nullopt)
         return {read_of(array->pixels, array->is_scalar), array->traits};
-    Imported imported = import(object, role);
+    Imported imported = import(object, purpose);
     if (imported.image) {
         read(imported.image->buffer);
         return {std::move(imported.image->expr), imported.image->traits};
@@ -105,9 +106,9 @@ Term Call::term_of(nb::handle object, Role role) {
                        std::string(name) + ": " + text_of(support("explain_operand")(object))};
 }
 
-Term Call::term(nb::handle object, Role role) {
-    Term found = term_of(object, role);
-    if (role != Role::table) channels.add(found);
+Term Call::term(nb::handle object, Purpose purpose) {
+    Term found = term_of(object, purpose);
+    if (purpose != Purpose::table) channels.add(found);
     if (!found.is_bool() && is_zero_or_one(object)) {
         has_one_ |= PyLong_AsLong(object.ptr()) == 1;
     } else {
@@ -124,7 +125,7 @@ Target Call::output(nb::handle object) {
     } else if (auto array = take_at_home(object, true)) {
         return {std::move(array->pixels), array->traits};
     } else {
-        std::optional<Image> image = import(object, Role::output).image;
+        std::optional<Image> image = import(object, Purpose::output).image;
         if (!image) refuse_type(name, "an output is a Mat or an array, not " + type_name_of(object));
         target = {std::move(image->mat), image->traits, std::move(image->buffer)};
     }
@@ -162,8 +163,8 @@ nb::tuple Call::lazy_all(std::span<const Term> terms) {
 }
 
 void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs, const Expr& mask,
-                    LaneRef lane, std::span<const nb::object> objects) {
-    if (mask.defined() || Recording::current() != nullptr || (lane && lane->captured != nullptr))
+                    StreamRef bound, std::span<const nb::object> objects) {
+    if (mask.defined() || Tracing::current() != nullptr || (bound && bound->captured != nullptr))
         objects = {};
     const auto is_kept = [&](std::size_t index) {
         return !objects.empty() && lazy_value_in(objects[index]) != nullptr;
@@ -192,25 +193,25 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
     if (values.size() > 1 && std::ranges::any_of(uses.writes, &Buffer::is_staged)) {
         std::vector<Image> given;
         for (const nb::object& object : outputs) {
-            if (!is_missing(object)) given.push_back(import(object, Role::output).image.value());
+            if (!is_missing(object)) given.push_back(import(object, Purpose::output).image.value());
         }
         check_apart(name, given);
     }
     if (mask.defined()) add_once(uses.reads, uses.writes);
 
-    const bool on_host = !lane && stays_on_host(uses);
+    const bool on_host = !bound && stays_on_host(uses);
     if (fresh_memory.value_or(on_host ? Memory::host : Memory::device) == Memory::host) {
         for (Mat& mat : fresh) mat = Mat({}, {}, Memory::host);
     }
     const bool ends_on_host = on_host && (fresh.empty() || fresh.front().memory() == Memory::host);
-    if (!lane) lane = ends_on_host ? lane_for_host_work(expressions_of(values)) : lane_for(uses);
-    Submission::run(lane, uses, [&] { eval(assignments, lane->stream); });
+    if (!bound) bound = ends_on_host ? stream_for_host_work(expressions_of(values)) : stream_for(uses);
+    Submission::run(bound, uses, [&] { eval(assignments, bound->stream); });
 
     std::ranges::for_each(keepers, note_copy);
     auto pixels = fresh.begin();
     for (std::size_t index = 0; index < values.size(); ++index) {
         if (!is_missing(outputs[index])) continue;
-        const Image image(*pixels, Submission::adopt(lane, *pixels), values[index].expr.is_scalar(),
+        const Image image(*pixels, Submission::adopt(bound, *pixels), values[index].expr.is_scalar(),
                           stored_traits(values[index].traits));
         ++pixels;
         outputs[index] = nb::cast(image);
@@ -218,16 +219,16 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
     }
 }
 
-nb::object Call::evaluate(const Term& value, nb::handle output, const Expr& mask, LaneRef lane,
+nb::object Call::evaluate(const Term& value, nb::handle output, const Expr& mask, StreamRef bound,
                           nb::handle object) {
     nb::object result = nb::borrow(output);
     const nb::object held = nb::borrow(object);
-    evaluate({&value, 1}, {&result, 1}, mask, std::move(lane), {&held, object.is_valid() ? 1U : 0U});
+    evaluate({&value, 1}, {&result, 1}, mask, std::move(bound), {&held, object.is_valid() ? 1U : 0U});
     return result;
 }
 
-nb::tuple Call::evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask, LaneRef lane,
-                             std::span<const nb::object> objects) {
+nb::tuple Call::evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask,
+                             StreamRef bound, std::span<const nb::object> objects) {
     std::vector<nb::object> results(outputs.is_none() ? values.size() : 0);
     if (!outputs.is_none()) {
         if (!has_items(outputs))
@@ -238,7 +239,7 @@ nb::tuple Call::evaluate_all(std::span<const Term> values, nb::handle outputs, c
                                    std::to_string(results.size()) + " outputs");
         }
     }
-    evaluate(values, results, mask, std::move(lane), objects);
+    evaluate(values, results, mask, std::move(bound), objects);
     return tuple_of(results);
 }
 

@@ -35,10 +35,12 @@ public:
     /// For an operation, which is lazy unless it has an output.
     static Tenure tenure_for(nb::handle out) { return out.is_none() ? Tenure::lasting : Tenure::brief; }
 
-    Term term(nb::handle object, Role role = Role::operand);
-    Expr operand(nb::handle object, Role role = Role::operand) { return term(object, role).expr; }
+    Term term(nb::handle object, Purpose purpose = Purpose::operand);
+    Expr operand(nb::handle object, Purpose purpose = Purpose::operand) { return term(object, purpose).expr; }
     /// A Mat or an array, which the caller then passes to read() if it does.
-    Imported import(nb::handle object, Role role) const { return import_array(name, object, role, tenure_); }
+    Imported import(nb::handle object, Purpose purpose) const {
+        return import_array(name, object, purpose, tenure_);
+    }
     void read(const BufferRef& buffer);
     /// The quick way to a PyTorch or CuPy array, if it and the call allow that.
     std::optional<HomeArrays::Array> take_at_home(nb::handle object, bool is_output) {
@@ -63,12 +65,12 @@ public:
     /// Computes each value into its output, in that one's depth. Null and None stand for a new Mat, which is
     /// put in their place. `objects`, if given, are where the values came from, and keep their results.
     void evaluate(std::span<const Term> values, std::span<nb::object> outputs, const Expr& mask = {},
-                  LaneRef lane = {}, std::span<const nb::object> objects = {});
-    nb::object evaluate(const Term& value, nb::handle output = {}, const Expr& mask = {}, LaneRef lane = {},
-                        nb::handle object = {});
+                  StreamRef bound = {}, std::span<const nb::object> objects = {});
+    nb::object evaluate(const Term& value, nb::handle output = {}, const Expr& mask = {},
+                        StreamRef bound = {}, nb::handle object = {});
     /// Likewise, with a sequence of outputs or None.
     nb::tuple evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask = {},
-                           LaneRef lane = {}, std::span<const nb::object> objects = {});
+                           StreamRef bound = {}, std::span<const nb::object> objects = {});
 
     const std::string_view name;
     Uses uses;
@@ -79,7 +81,7 @@ public:
 
 private:
     Term lazy_term(nb::handle object, const Value& value);
-    Term term_of(nb::handle object, Role role);
+    Term term_of(nb::handle object, Purpose purpose);
 
     const Tenure tenure_;
     HomeArrays home_arrays_;

@@ -12,8 +12,8 @@ namespace {
 
 using namespace nb::literals;
 
-struct Layout : Shape {
-    explicit Layout(const Image& image) : Shape(image.expr) {
+struct StridedShape : Shape {
+    explicit StridedShape(const Image& image) : Shape(image.expr) {
         const auto element = static_cast<std::int64_t>(size_of(image.mat.depth()));
         if (image.expr.is_scalar()) {
             strides = {element};
@@ -39,18 +39,18 @@ private:
 
 /// Comes before any export, and before the waits for it.
 void prepare_loan(const BufferRef& buffer) {
-    Recording::check_not_tracing();
-    Recording::current() != nullptr ? protect_recorded_readers(buffer, {}) : protect_readers(buffer);
+    Tracing::check_not_tracing();
+    Tracing::current() != nullptr ? protect_recorded_readers(buffer, {}) : protect_readers(buffer);
 }
 
 /// The streams that PyTorch and CuPy are on, which their objects keep valid.
-std::vector<LaneRef> library_lanes(Device device) {
-    std::vector<LaneRef> lanes;
+std::vector<StreamRef> library_streams(Device device) {
+    std::vector<StreamRef> streams;
     for (const nb::handle stream : support("current_streams")(device.index())) {
         const auto handle = nb::cast<StreamHandle>(support("stream_handle")(stream));
-        lanes.push_back(wrap_lane(from_protocol(handle), device, stream));
+        streams.push_back(wrap_stream(from_protocol(handle), device, stream));
     }
-    return lanes;
+    return streams;
 }
 
 void lend_to_stream(Buffer& buffer, nb::handle stream) {
@@ -60,12 +60,13 @@ void lend_to_stream(Buffer& buffer, nb::handle stream) {
     if (number <= 0) refuse_value("__dlpack__", text_of(stream) + " is no stream; the default stream is 1");
     const StreamHandle handle = from_protocol(number);
     // Only a stream that we can keep valid may be a guest.
-    for (const LaneRef& lane : handle == 0 ? std::vector{default_lane(device)} : library_lanes(device)) {
-        if (lane->handle != handle) continue;
-        buffer.hand_to(lane.get());
-        return buffer.keep_guest(lane);
+    for (const StreamRef& bound :
+         handle == 0 ? std::vector{default_stream(device)} : library_streams(device)) {
+        if (bound->handle != handle) continue;
+        buffer.hand_to(bound.get());
+        return buffer.keep_guest(bound);
     }
-    buffer.hand_to(borrow_lane(handle, device).get());
+    buffer.hand_to(borrow_stream(handle, device).get());
 }
 
 template <class Managed>
@@ -73,41 +74,44 @@ nb::object capsule_of(const Image& image, bool copied) {
     struct Export {
         explicit Export(const Image& lent) : layout(lent), loan(lent.buffer) {}
 
-        Managed managed;
-        Layout layout;
+        Managed managed{};
+        StridedShape layout;
         Loan loan;
     };
     auto loan = std::make_unique<Export>(image);
     const Depth depth = image.mat.depth();
     for (std::int64_t& stride : loan->layout.strides) stride /= static_cast<std::int64_t>(size_of(depth));
-    const auto code = image.is_bool()                             ? dlpack::Code::Bool
-                      : is_float(depth)                           ? dlpack::Code::Float
-                      : depth == Depth::u8 || depth == Depth::u16 ? dlpack::Code::UInt
-                                                                  : dlpack::Code::Int;
+    const auto code = image.is_bool()                             ? kDLBool
+                      : is_float(depth)                           ? kDLFloat
+                      : depth == Depth::u8 || depth == Depth::u16 ? kDLUInt
+                                                                  : kDLInt;
     const bool on_gpu = image.buffer->on_gpu();
     Managed& managed = loan->managed;
-    managed.tensor = {detail::address_of(image.mat),
-                      {on_gpu ? dlpack::cuda : dlpack::cpu, on_gpu ? image.mat.device().index() : 0},
-                      loan->layout.rank,
-                      {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(depth)), 1},
-                      loan->layout.extents.data(),
-                      loan->layout.strides.data()};
-    if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
-        managed.flags = (image.buffer->read_only ? dlpack::read_only : 0) | (copied ? dlpack::is_copied : 0);
+    managed.dl_tensor = {detail::address_of(image.mat),
+                         {on_gpu ? kDLCUDA : kDLCPU, on_gpu ? image.mat.device().index() : 0},
+                         loan->layout.rank,
+                         {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(depth)), 1},
+                         loan->layout.extents.data(),
+                         loan->layout.strides.data(),
+                         0};
+    if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
+        managed.version = {1, 0};  // Nothing later is used.
+        managed.flags = (image.buffer->read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
+                        (copied ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
     } else if (image.buffer->read_only) {
         throw nb::buffer_error("__dlpack__: DLPack before 1.0 can't say that an array is read-only");
     }
-    managed.context = loan.get();
+    managed.manager_ctx = loan.get();
     managed.deleter = [](Managed* self) {
         if (!nb::is_alive() || Py_IsInitialized() == 0) return;
         const nb::gil_scoped_acquire gil;
         if (!gil.is_valid()) return;
         const nb::error_scope keeps_pending_error;
-        delete static_cast<Export*>(self->context);
+        delete static_cast<Export*>(self->manager_ctx);
     };
-    nb::object capsule = checked(PyCapsule_New(&managed, Managed::capsule_name, [](PyObject* self) {
-        if (PyCapsule_IsValid(self, Managed::capsule_name) == 0) return;  // A consumer has renamed it.
-        auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::capsule_name));
+    nb::object capsule = checked(PyCapsule_New(&managed, capsule_name<Managed>, [](PyObject* self) {
+        if (PyCapsule_IsValid(self, capsule_name<Managed>) == 0) return;  // A consumer has renamed it.
+        auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(self, capsule_name<Managed>));
         unused->deleter(unused);
     }));
     static_cast<void>(loan.release());
@@ -119,18 +123,18 @@ nb::tuple dlpack_device(nb::pointer_and_handle<Value> self) {
     if (const Image* image = instance<Image>(self.h); image == nullptr) {
         Uses uses;
         for (const Source& source : self.p->sources) add_once(uses.reads, source.buffer);
-        device = lane_for(uses)->device();
+        device = stream_for(uses)->device();
     } else if (image->buffer->on_gpu()) {
         device = image->mat.device();
     }
-    return nb::make_tuple(device.is_cuda() ? dlpack::cuda : dlpack::cpu, device.index());
+    return nb::make_tuple(static_cast<int>(device.is_cuda() ? kDLCUDA : kDLCPU), device.index());
 }
 
 nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::handle max_version,
                      nb::handle dl_device, nb::handle copy) {
     Call call("__dlpack__");
     const bool moves = !dl_device.is_none() && !dl_device.equal(dlpack_device(self));
-    if (moves && nb::cast<int>(dl_device[0]) != dlpack::cpu)
+    if (moves && nb::cast<int>(dl_device[0]) != kDLCPU)
         throw nb::buffer_error("__dlpack__: an image is exported to its own device or to the CPU");
     const Image* image = instance<Image>(self.h);
     const bool copies = moves || image == nullptr || copy.ptr() == Py_True;
@@ -138,13 +142,13 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
 
     nb::object fresh;
     if (copies) {
-        if (image == nullptr && self.p->history.length > 0 && Recording::current() == nullptr)
+        if (image == nullptr && self.p->history.length > 0 && Tracing::current() == nullptr)
             compute(call.name, std::array{nb::borrow(self.h)});
         const Term value = call.term(self.h);
         const bool to_host = moves || (image != nullptr && !image->buffer->on_gpu());
-        const LaneRef lane = image != nullptr && !to_host ? current_lane(image->mat.device()) : nullptr;
+        const StreamRef bound = image != nullptr && !to_host ? threads_stream(image->mat.device()) : nullptr;
         if (to_host) call.fresh_memory = Memory::host;
-        fresh = call.evaluate(value, {}, {}, lane);
+        fresh = call.evaluate(value, {}, {}, bound);
         image = instance<Image>(fresh);
     }
     prepare_loan(image->buffer);
@@ -154,8 +158,8 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
         image->buffer->hand_to_host();
     }
     const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
-    return versioned ? capsule_of<dlpack::Versioned>(*image, copies)
-                     : capsule_of<dlpack::Unversioned>(*image, copies);
+    return versioned ? capsule_of<DLManagedTensorVersioned>(*image, copies)
+                     : capsule_of<DLManagedTensor>(*image, copies);
 }
 
 nb::object cuda_array_interface(const Image& image) {
@@ -164,14 +168,14 @@ nb::object cuda_array_interface(const Image& image) {
     prepare_loan(image.buffer);
     buffer.is_exposed = true;
     // Consumers don't say who they are, and some ignore the stream that we name.
-    const LaneRef named = current_lane(image.mat.device());
-    const std::vector<LaneRef> lanes = library_lanes(image.mat.device());
+    const StreamRef named = threads_stream(image.mat.device());
+    const std::vector<StreamRef> streams = library_streams(image.mat.device());
     buffer.hand_to(named.get());
-    for (const LaneRef& lane : lanes) buffer.hand_to(lane.get());
+    for (const StreamRef& bound : streams) buffer.hand_to(bound.get());
     buffer.add_guest(named);
-    for (const LaneRef& lane : lanes) buffer.keep_guest(lane);
+    for (const StreamRef& bound : streams) buffer.keep_guest(bound);
 
-    const Layout layout(image);
+    const StridedShape layout(image);
     nb::dict interface;
     interface["version"] = 3;
     interface["shape"] = layout.tuple();
@@ -187,7 +191,7 @@ nb::object cuda_array_interface(const Image& image) {
 /// What a Py_buffer points to.
 struct HostLoan {
     explicit HostLoan(const Image& image) : loan(image.buffer) {
-        const Layout layout(image);
+        const StridedShape layout(image);
         std::ranges::copy(layout.extents, extents.begin());
         std::ranges::copy(layout.strides, strides.begin());
     }

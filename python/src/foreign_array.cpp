@@ -32,9 +32,9 @@ void set_axes(ArrayView& array, int rank, const Number* extents, const Number* s
 void follow_library(ForeignArray& array, const Library& library) {
     array.library = &library;
     array.home = library.current_stream(array.device);
-    array.ready_on = current_lane(array.device);
+    array.ready_on = threads_stream(array.device);
     if (array.ready_on->captured != nullptr || array.ready_on->is(array.device, *array.home)) return;
-    const LaneRef home = borrow_lane(*array.home, array.device);
+    const StreamRef home = borrow_stream(*array.home, array.device);
     detail::Ordering ordering;
     ordering.add(home->stream);
     without_gil([&] { ordering.precede(array.ready_on->stream); });
@@ -62,14 +62,14 @@ bool is_swapped(char order) {
 }
 
 std::optional<ForeignArray> from_buffer(nb::handle object) {
-    struct Lease {
+    struct HeldView {
         Py_buffer view{};
-        ~Lease() { PyBuffer_Release(&view); }
+        ~HeldView() { PyBuffer_Release(&view); }
     };
     if (PyObject_CheckBuffer(object.ptr()) == 0) return {};
-    auto lease = std::make_shared<Lease>();
-    const Py_buffer& view = lease->view;
-    if (PyObject_GetBuffer(object.ptr(), &lease->view, PyBUF_RECORDS_RO) != 0) {
+    auto held = std::make_shared<HeldView>();
+    const Py_buffer& view = held->view;
+    if (PyObject_GetBuffer(object.ptr(), &held->view, PyBUF_RECORDS_RO) != 0) {
         PyErr_Clear();  // It may be on a GPU.
         return {};
     }
@@ -81,30 +81,31 @@ std::optional<ForeignArray> from_buffer(nb::handle object) {
     }
     array.element = element_of_format(format);
     set_axes(array, view.ndim, view.shape, view.strides, 1);
-    array.owner = std::move(lease);
+    array.owner = std::move(held);
     return array;
 }
 
 Device device_of(std::string_view operation, int type, int index) {
-    if (type == dlpack::cuda || type == dlpack::cuda_managed) return Device::cuda(index);
-    if (type != dlpack::cpu && type != dlpack::cuda_host) {
+    if (type == kDLCUDA || type == kDLCUDAManaged) return Device::cuda(index);
+    if (type != kDLCPU && type != kDLCUDAHost) {
         refuse_type(operation, "the array is on neither the CPU nor a CUDA GPU (its DLPack device type is " +
                                    std::to_string(type) + ")");
     }
     return Device::cpu();
 }
 
-ArrayView from_tensor(std::string_view operation, const dlpack::Tensor& tensor, std::uint64_t flags) {
-    ArrayView array{.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
-                    .item_bytes = tensor.dtype.bits / 8,
-                    .read_only = (flags & (dlpack::read_only | dlpack::is_copied)) != 0,
-                    .device = device_of(operation, tensor.device.device_type, tensor.device.device_id)};
-    switch (static_cast<dlpack::Code>(tensor.dtype.code)) {
-        case dlpack::Code::Int: array.element = Element::signed_integer; break;
-        case dlpack::Code::UInt: array.element = Element::unsigned_integer; break;
-        case dlpack::Code::Float: array.element = Element::real; break;
-        case dlpack::Code::Complex: array.element = Element::complex; break;
-        case dlpack::Code::Bool: array.element = Element::boolean; break;
+ArrayView from_tensor(std::string_view operation, const DLTensor& tensor, std::uint64_t flags) {
+    ArrayView array{
+        .data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+        .item_bytes = tensor.dtype.bits / 8,
+        .read_only = (flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0,
+        .device = device_of(operation, tensor.device.device_type, tensor.device.device_id)};
+    switch (tensor.dtype.code) {
+        case kDLInt: array.element = Element::signed_integer; break;
+        case kDLUInt: array.element = Element::unsigned_integer; break;
+        case kDLFloat: array.element = Element::real; break;
+        case kDLComplex: array.element = Element::complex; break;
+        case kDLBool: array.element = Element::boolean; break;
         default: break;
     }
     if (tensor.dtype.lanes != 1) array.element = Element::other;
@@ -114,13 +115,14 @@ ArrayView from_tensor(std::string_view operation, const dlpack::Tensor& tensor, 
 
 std::optional<ForeignArray> from_exchange_api(std::string_view operation, nb::handle object,
                                               const Library& library) {
-    dlpack::Versioned* managed = nullptr;
-    if (library.exchange->from_object(object.ptr(), &managed) != 0) throw nb::python_error();
-    const auto release = [](dlpack::Versioned* tensor) {
+    DLManagedTensorVersioned* managed = nullptr;
+    if (library.exchange->managed_tensor_from_py_object_no_sync(object.ptr(), &managed) != 0)
+        throw nb::python_error();
+    const auto release = [](DLManagedTensorVersioned* tensor) {
         if (tensor->deleter != nullptr) tensor->deleter(tensor);
     };
-    std::shared_ptr<dlpack::Versioned> owner(managed, release);
-    ForeignArray array{from_tensor(operation, managed->tensor, managed->flags), std::move(owner)};
+    std::shared_ptr<DLManagedTensorVersioned> owner(managed, release);
+    ForeignArray array{from_tensor(operation, managed->dl_tensor, managed->flags), std::move(owner)};
     if (array.element == Element::complex) return {};  // Only __dlpack__ refuses a lazily conjugated tensor.
     if (array.device.is_cuda()) follow_library(array, library);
     return array;
@@ -168,10 +170,11 @@ ArrayView from_cupy(nb::handle object) {
 ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Library& library) {
     const nb::object place = object.attr("__dlpack_device__")();
     const Device device = device_of(operation, nb::cast<int>(place[0]), nb::cast<int>(nb::int_(place[1])));
-    const LaneRef lane = device.is_cuda() && !library.has_current_stream() ? current_lane(device) : nullptr;
+    const StreamRef bound =
+        device.is_cuda() && !library.has_current_stream() ? threads_stream(device) : nullptr;
     nb::object stream = nb::none();
     if (device.is_cuda())
-        stream = lane && lane->captured == nullptr ? nb::int_(to_protocol(lane->handle)) : nb::int_(-1);
+        stream = bound && bound->captured == nullptr ? nb::int_(to_protocol(bound->handle)) : nb::int_(-1);
 
     nb::object capsule;
     try {
@@ -183,21 +186,21 @@ ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Li
 
     // The capsule stays unconsumed, so it calls the deleter when we let go of it.
     ForeignArray array;
-    if (PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::capsule_name) != 0) {
-        const auto* managed = static_cast<const dlpack::Versioned*>(
-            PyCapsule_GetPointer(capsule.ptr(), dlpack::Versioned::capsule_name));
+    if (PyCapsule_IsValid(capsule.ptr(), capsule_name<DLManagedTensorVersioned>) != 0) {
+        const auto* managed = static_cast<const DLManagedTensorVersioned*>(
+            PyCapsule_GetPointer(capsule.ptr(), capsule_name<DLManagedTensorVersioned>));
         if (managed->version.major != 1)
             refuse_type(operation, "DLPack " + std::to_string(managed->version.major) + " is not supported");
-        array = {from_tensor(operation, managed->tensor, managed->flags), share(capsule)};
+        array = {from_tensor(operation, managed->dl_tensor, managed->flags), share(capsule)};
     } else {
-        const auto* managed = static_cast<const dlpack::Unversioned*>(
-            PyCapsule_GetPointer(capsule.ptr(), dlpack::Unversioned::capsule_name));
+        const auto* managed = static_cast<const DLManagedTensor*>(
+            PyCapsule_GetPointer(capsule.ptr(), capsule_name<DLManagedTensor>));
         if (managed == nullptr) throw nb::python_error();
-        array = {from_tensor(operation, managed->tensor, 0), share(capsule)};
+        array = {from_tensor(operation, managed->dl_tensor, 0), share(capsule)};
     }
-    array.ready_on = lane;
-    if (lane) array.producer = nb::borrow(object);
-    if (device.is_cuda() && !lane) follow_library(array, library);
+    array.ready_on = bound;
+    if (bound) array.producer = nb::borrow(object);
+    if (device.is_cuda() && !bound) follow_library(array, library);
     return array;
 }
 
@@ -229,7 +232,7 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
     if (const nb::object stream = field("stream"); !stream.is_none()) {
         const auto number = nb::cast<StreamHandle>(stream);
         if (number == 0) refuse_value(operation, "__cuda_array_interface__ may not name stream 0");
-        array.guest = borrow_lane(from_protocol(number), array.device);
+        array.guest = borrow_stream(from_protocol(number), array.device);
     }
     return array;
 }
@@ -266,9 +269,9 @@ std::optional<ArrayView> ArrayView::glimpse(std::string_view operation, nb::hand
                                             const Library& library) {
     if (library.name == Library::Name::cupy) return from_cupy(object);
     if (library.name != Library::Name::torch || library.exchange == nullptr) return {};
-    dlpack::Tensor view;
-    if (library.exchange->view_object(object.ptr(), &view) != 0) throw nb::python_error();
-    if (static_cast<dlpack::Code>(view.dtype.code) == dlpack::Code::Complex) return {};
+    DLTensor view;
+    if (library.exchange->dltensor_from_py_object_no_sync(object.ptr(), &view) != 0) throw nb::python_error();
+    if (view.dtype.code == kDLComplex) return {};
     return from_tensor(operation, view, 0);
 }
 

@@ -37,8 +37,8 @@ struct ForeignArray : ArrayView {
     // How work on a GPU is ordered with the array's producer: see Buffer.
     const Library* library = nullptr;
     std::optional<StreamHandle> home;
-    LaneRef ready_on;
-    LaneRef guest;
+    StreamRef ready_on;
+    StreamRef guest;
     nb::object producer;
 };
 

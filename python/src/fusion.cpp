@@ -10,27 +10,27 @@ using namespace nb::literals;
 
 class ScopeObject {
 public:
-    explicit ScopeObject(LaneRef lane) : named_(std::move(lane)) {}
+    explicit ScopeObject(StreamRef bound) : named_(std::move(bound)) {}
     ScopeObject(const ScopeObject&) = delete;
     ScopeObject& operator=(const ScopeObject&) = delete;
     ~ScopeObject() { close(); }
 
     void enter() {
         if (scope_) refuse_value("FusedScope", "it is open already");
-        lane_ = named_ ? named_ : lane_for({});
-        without_gil([&] { scope_.emplace(lane_->stream); });
-        ++lane_->fused_scopes;
+        bound_ = named_ ? named_ : stream_for({});
+        without_gil([&] { scope_.emplace(bound_->stream); });
+        ++bound_->fused_scopes;
     }
 
     void flush() const {
         if (!scope_) refuse_value("FusedScope", "it is not open");
-        const bool blocks = lane_->blocking && lane_->captured == nullptr;
-        without_gil([&] { blocks ? lane_->stream.synchronize() : scope_->flush(); });
+        const bool blocks = bound_->blocking && bound_->captured == nullptr;
+        without_gil([&] { blocks ? bound_->stream.synchronize() : scope_->flush(); });
     }
 
     void leave() {
         try {
-            if (!lane_ || lane_->fused_scopes == 1) flush();
+            if (!bound_ || bound_->fused_scopes == 1) flush();
         } catch (...) {
             close();
             throw;
@@ -41,12 +41,12 @@ public:
 private:
     void close() {
         if (!scope_) return;
-        --lane_->fused_scopes;
+        --bound_->fused_scopes;
         without_gil([&] { scope_.reset(); });
     }
 
-    LaneRef named_;
-    LaneRef lane_;
+    StreamRef named_;
+    StreamRef bound_;
     std::optional<FusedScope> scope_;
 };
 
@@ -56,45 +56,45 @@ struct GraphObject {
     Device device;
 };
 
-GraphObject capture(const nb::callable& calls, Given<LaneRef> stream) {
+GraphObject capture(const nb::callable& calls, Given<StreamRef> stream) {
     Call call("capture");
-    Recording::check_not_tracing();
-    LaneRef lane = stream.read(call);
-    if (!lane) lane = lane_for({});
+    Tracing::check_not_tracing();
+    StreamRef bound = stream.read(call);
+    if (!bound) bound = stream_for({});
     // CUDA can't capture its default stream.
-    if (const Device device = lane->device(); lane->is(device, 0))
-        lane = std::make_shared<Lane>(without_gil([&] { return Stream(device); }));
+    if (const Device device = bound->device(); bound->is(device, 0))
+        bound = std::make_shared<BoundStream>(without_gil([&] { return Stream(device); }));
 
     struct Capturing {
-        Capturing(const LaneRef& captured, Uses& uses) : lane(captured) {
-            enter_lane(lane);
-            lane->captured = &uses;
+        Capturing(const StreamRef& captured, Uses& uses) : bound(captured) {
+            enter_stream(bound);
+            bound->captured = &uses;
         }
         ~Capturing() {
-            lane->captured = nullptr;
-            if (entered_lane() == lane) leave_lane(lane);
+            bound->captured = nullptr;
+            if (entered_stream() == bound) leave_stream(bound);
         }
-        const LaneRef& lane;
-        const Recording recording{Recording::Of::graph};
+        const StreamRef& bound;
+        const Tracing recording{Tracing::Of::graph};
     };
     const Graph graph = without_gil([&] {
-        return Graph::capture(lane->stream, [&] {
+        return Graph::capture(bound->stream, [&] {
             const WithGil gil;
-            const Capturing capturing(lane, call.uses);
+            const Capturing capturing(bound, call.uses);
             Supporter{calls}();
         });
     });
-    return {std::move(call.uses), graph, lane->device()};
+    return {std::move(call.uses), graph, bound->device()};
 }
 
-void replay(const GraphObject& self, Given<LaneRef> stream) {
+void replay(const GraphObject& self, Given<StreamRef> stream) {
     Call call("replay");
-    LaneRef lane = stream.read(call);
-    if (!lane) lane = current_lane(self.device);
+    StreamRef bound = stream.read(call);
+    if (!bound) bound = threads_stream(self.device);
     for (const Buffers* buffers : {&self.uses.reads, &self.uses.writes}) {
         for (const BufferRef& buffer : *buffers) buffer->check_not_freed();
     }
-    Submission::run(lane, self.uses, [&] { self.graph.replay(lane->stream); });
+    Submission::run(bound, self.uses, [&] { self.graph.replay(bound->stream); });
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ void bind_fusion(nb::module_& module) {
         "kernels. A Mat that is gone by then is never written.")
         .def(
             "__init__",
-            [](ScopeObject* self, Given<LaneRef> stream) {
+            [](ScopeObject* self, Given<StreamRef> stream) {
                 Call call("FusedScope");
                 new (self) ScopeObject(stream.read(call));
             },

@@ -1,5 +1,6 @@
 #include "gil.hpp"
 
+#include <pixfuse/detail/interruption.hpp>
 #include <pixfuse/detail/ordering.hpp>
 #include <pixfuse/error.hpp>
 

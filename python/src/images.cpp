@@ -27,7 +27,7 @@ bool holds_several(nb::handle values) {
     return nb::len(values) == 0;
 }
 
-nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, Given<LaneRef> stream) {
+nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, Given<StreamRef> stream) {
     Call call("eval", stream.object.is_none() ? Tenure::brief : Tenure::queued);
     const Expr mask = given_mask.read(call);
     const auto check_mask = [&] {
@@ -51,6 +51,15 @@ nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, G
                              are_kept ? items_of(values) : std::vector<nb::object>());
 }
 
+std::string explain_values(nb::handle values, Given<std::optional<Device>> given_device, Given<bool> source) {
+    Call call("explain");
+    const std::vector<Expr> expressions = holds_several(values)
+                                              ? Parameter<std::vector<Expr>>::read(call, values)
+                                              : std::vector{call.operand(values)};
+    const std::optional<Device> device = given_device.read(call);
+    return explain(expressions, {device ? *device : stream_for(call.uses)->device(), source.read(call)}).text;
+}
+
 Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
     Call call("asmat");
     const bool names_layout = layout.read(call).has_value();
@@ -62,7 +71,7 @@ Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
     if (const Value* value = instance<Value>(array); value != nullptr && !value->buffer)
         return named(*instance<Image>(call.evaluate(call.term(array), {}, {}, {}, array)));
 
-    const std::optional<Image> image = import_array(call.name, array, Role::stored, Tenure::lasting).image;
+    const std::optional<Image> image = import_array(call.name, array, Purpose::stored, Tenure::lasting).image;
     if (!image) refuse_type(call.name, "expected an array, not " + type_name_of(array));
     if (!image->buffer->original.is_valid() && (must_share || copy.is_none())) {
         image->buffer->has_mat = true;
@@ -83,7 +92,7 @@ Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
 }
 
 Returned<AnyMat> as_unchanging(nb::handle array) {
-    Image image = import_array("Expr", array, Role::stored, Tenure::lasting).image.value();
+    Image image = import_array("Expr", array, Purpose::stored, Tenure::lasting).image.value();
     image.buffer->is_private = true;
     image.traits.guessed_channels = false;
     return nb::cast(std::move(image));
@@ -97,7 +106,7 @@ Image make_empty(Given<ImageShape> given_shape, Given<Depth> dtype, Given<std::o
     const Type type(is_bool ? Depth::u8 : dtype.read(call), shape.channels);
     const Memory memory = given_memory.read(call);
     std::optional<Device> device = given_device.read(call);
-    if (const LaneRef lane = entered_lane(); lane && !device) device = lane->device();
+    if (const StreamRef bound = entered_stream(); bound && !device) device = bound->device();
     const Mat mat = without_gil([&] { return Mat(shape.size, type, memory, device); });
     return {mat, std::make_shared<Buffer>(mat), shape.scalar, {is_bool ? Kind::boolean : Kind::plain}};
 }
@@ -179,6 +188,13 @@ void bind_images(nb::module_& module) {
         "Returns `out`, with a new Mat on the stream's device in place of each None. An output of another\n"
         "dtype gets the value converted. Where the uint8 or bool mask is 0, an output keeps its pixels and\n"
         "a new one gets 0.");
+    module.def(
+        "explain", explain_values, "values"_a, nb::kw_only(), "device"_a = nb::none(), "source"_a = false,
+        nb::sig(
+            "def explain(values: Operand | collections.abc.Sequence[Operand], *, device: str | None = None, "
+            "source: bool = False) -> str"),
+        "What eval() would do: its kernels, their temporaries and the bytes moved. `source` adds their "
+        "code.");
     module.def(
         "asmat", as_mat, "array"_a, nb::kw_only(), "copy"_a.none() = false, "layout"_a = nb::none(),
         nb::sig("def asmat(array: Operand, *, copy: bool | None = False, layout: typing.Literal['HWC'] | "

@@ -32,7 +32,7 @@ std::optional<Depth> depth_of(const ArrayView& array) {
 
 /// An array's axes as rows, columns and channels.
 struct Axes {
-    Axes(std::string_view operation, const ArrayView& array, Role role) {
+    Axes(std::string_view operation, const ArrayView& array, Purpose purpose) {
         const bool is_complex = array.element == Element::complex;
         const int most = is_complex ? 2 : 3;
         if (array.rank > most) {
@@ -40,8 +40,9 @@ struct Axes {
                                         " is no image, which has " +
                                         (is_complex ? "2 axes if it is complex" : "2 or 3 axes"));
         }
-        const bool is_column = role == Role::column || role == Role::column_or_numbers;
-        scalar = array.rank == 0 || (array.rank == 1 && role != Role::table && !is_column && !is_complex);
+        const bool is_column = purpose == Purpose::column || purpose == Purpose::column_or_numbers;
+        scalar =
+            array.rank == 0 || (array.rank == 1 && purpose != Purpose::table && !is_column && !is_complex);
         const int first = scalar ? 2 : array.rank == 1 && !is_column ? 1 : 0;
         for (int axis = 0; axis < array.rank; ++axis) {
             extents[first + axis] = array.extents[axis];
@@ -115,8 +116,8 @@ Image view_of(ForeignArray& array, const Axes& axes, Depth depth) {
 }
 
 /// Through a packed copy, which the array's own library makes at each use.
-Image staged_view_of(std::string_view operation, nb::handle object, const ForeignArray& array, Role role,
-                     Depth depth) {
+Image staged_view_of(std::string_view operation, nb::handle object, const ForeignArray& array,
+                     Purpose purpose, Depth depth) {
     const nb::object pair = support("stage")(object, array.device.is_cuda());
     if (pair.is_none()) {
         refuse_value(operation, "the rows of this " + type_name_of(object) +
@@ -125,8 +126,8 @@ Image staged_view_of(std::string_view operation, nb::handle object, const Foreig
     const nb::object staging = pair[1];
     ForeignArray packed = ForeignArray::of(operation, staging).value();
     packed.element = array.element;
-    Image image = view_of(packed, Axes(operation, packed, role), depth);
-    const Axes axes(operation, array, role);
+    Image image = view_of(packed, Axes(operation, packed, purpose), depth);
+    const Axes axes(operation, array, purpose);
     image.buffer->original = pair[0];
     image.buffer->staging = staging;
     image.buffer->original_layout = {reinterpret_cast<std::uintptr_t>(array.data), axes.extents, axes.strides,
@@ -136,7 +137,7 @@ Image staged_view_of(std::string_view operation, nb::handle object, const Foreig
 
 }  // namespace
 
-Imported import_array(std::string_view operation, nb::handle object, Role role, Tenure tenure) {
+Imported import_array(std::string_view operation, nb::handle object, Purpose purpose, Tenure tenure) {
     if (const Value* value = instance<Value>(object))
         return value->buffer ? Imported{.image = *static_cast<const Image*>(value)} : Imported{};
     if (const Slot* slot = instance<Slot>(object))
@@ -144,10 +145,10 @@ Imported import_array(std::string_view operation, nb::handle object, Role role, 
     std::optional<ForeignArray> array = ForeignArray::of(operation, object);
     if (!array) return {};
     const bool is_real = array->element != Element::other && array->element != Element::complex;
-    const bool may_be_numbers = role == Role::operand || role == Role::argument ||
-                                (role == Role::column_or_numbers && array->extents[0] <= 4);
+    const bool may_be_numbers = purpose == Purpose::operand || purpose == Purpose::argument ||
+                                (purpose == Purpose::column_or_numbers && array->extents[0] <= 4);
     if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda()) {
-        if (role == Role::argument) return {.numbers = Scalar()};
+        if (purpose == Purpose::argument) return {.numbers = Scalar()};
         const Scalar numbers = scalar_of(operation, support("numbers_in")(object));
         return {.numbers = numbers,
                 .traits_of_numbers = {array->element == Element::real      ? Kind::plain
@@ -161,17 +162,17 @@ Imported import_array(std::string_view operation, nb::handle object, Role role, 
 
     const std::optional<Depth> depth = depth_of(*array);
     if (!depth) refuse_type(operation, text_of(support("explain_array_dtype")(object)));
-    if (role == Role::output && array->read_only) refuse_value(operation, "the output is read-only");
+    if (purpose == Purpose::output && array->read_only) refuse_value(operation, "the output is read-only");
     Tensor tensor;
     if (array->is_tensor) {
-        if (is_float(*depth)) Tensor::check_floats(operation, object, role == Role::output);
+        if (is_float(*depth)) Tensor::check_floats(operation, object, purpose == Purpose::output);
         tensor = Tensor(object);
-        if (tenure == Tenure::lasting || Recording::current() != nullptr) tensor.watch(array->data);
+        if (tenure == Tenure::lasting || Tracing::current() != nullptr) tensor.watch(array->data);
     }
-    const Axes axes(operation, *array, role);
-    const bool usable = is_usable(*array, axes, *depth, role == Role::output);
+    const Axes axes(operation, *array, purpose);
+    const bool usable = is_usable(*array, axes, *depth, purpose == Purpose::output);
     Image image = usable || axes.empty() ? view_of(*array, axes, *depth)
-                                         : staged_view_of(operation, object, *array, role, *depth);
+                                         : staged_view_of(operation, object, *array, purpose, *depth);
     image.buffer->tensor = std::move(tensor);
     return {.image = std::move(image)};
 }
@@ -183,16 +184,16 @@ std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb
     if (!array || !array->device.is_cuda()) return {};
     const std::optional<Depth> depth = depth_of(*array);
     if (!depth) return {};
-    const Axes axes(operation, *array, Role::stored);
+    const Axes axes(operation, *array, Purpose::stored);
     if (!is_usable(*array, axes, *depth, is_output)) return {};
 
     if (&library != known_to_be_home_ || uses.home->device() != array->device) {
         const StreamHandle current = library.current_stream(array->device);
-        const LaneRef& lane = uses.home        ? uses.home
-                              : entered_lane() ? entered_lane()
-                                               : default_lane(array->device);
-        if (!lane->is(array->device, current) || lane->captured != nullptr) return {};
-        uses.home = lane;
+        const StreamRef& bound = uses.home          ? uses.home
+                                 : entered_stream() ? entered_stream()
+                                                    : default_stream(array->device);
+        if (!bound->is(array->device, current) || bound->captured != nullptr) return {};
+        uses.home = bound;
         known_to_be_home_ = &library;
     }
     if (library.name == Library::Name::torch) {

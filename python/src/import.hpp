@@ -8,7 +8,7 @@
 namespace pixfuse::python {
 
 /// What an array is taken for. That decides the meaning of one axis, and of none.
-enum class Role : std::uint8_t {
+enum class Purpose : std::uint8_t {
     operand,            ///< They are a scalar's channels. On the host, its numbers are read at once.
     argument,           ///< Likewise, but the caller reads the numbers.
     stored,             ///< They are a scalar's channels.
@@ -32,7 +32,7 @@ struct Imported {
     Traits traits_of_numbers;
 };
 
-Imported import_array(std::string_view operation, nb::handle object, Role role,
+Imported import_array(std::string_view operation, nb::handle object, Purpose purpose,
                       Tenure tenure = Tenure::queued);
 
 /// Takes the arrays of a call that runs on their own library's current stream, which is the usual one. That

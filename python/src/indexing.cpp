@@ -9,8 +9,8 @@ namespace {
 }
 
 /// What an index takes from one axis.
-struct Span {
-    Span(nb::handle index, int extent) : count(extent) {
+struct AxisSlice {
+    AxisSlice(nb::handle index, int extent) : count(extent) {
         if (!index.is_valid()) return;
         if (PySlice_Check(index.ptr())) {
             const auto [start, stop, stride, length] = nb::borrow<nb::slice>(index).compute(extent);
@@ -64,7 +64,7 @@ std::array<nb::handle, 3> indices_of(const Expr& expr, const nb::tuple& key) {
     return indices;
 }
 
-Expr pick_channels(const Expr& x, const Span& channels) {
+Expr pick_channels(const Expr& x, const AxisSlice& channels) {
     if (channels.count == 0) refuse_index("the index leaves no channel");
     if (channels.step == 1) return channel(x, channels.first, channels.count);
     std::vector<Expr> picked;
@@ -78,9 +78,9 @@ nb::object part_of(nb::pointer_and_handle<Value> self, nb::handle key, bool is_w
     const Expr layout = self.p->expr;
     const nb::tuple items = PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
     const auto indices = indices_of(layout, items);
-    const Span rows(indices[0], layout.size().height);
-    const Span columns(indices[1], layout.size().width);
-    const Span channels(indices[2], layout.channels());
+    const AxisSlice rows(indices[0], layout.size().height);
+    const AxisSlice columns(indices[1], layout.size().width);
+    const AxisSlice channels(indices[2], layout.channels());
     if (rows.single != columns.single)
         refuse_index("an image keeps both its axes, so write one row or column as a slice: i:i + 1");
     if (std::abs(rows.step) != 1 || std::abs(columns.step) != 1)

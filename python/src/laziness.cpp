@@ -92,7 +92,7 @@ void copy_sources(std::string_view operation, Values values, const Buffers& buff
         for (const Source& source : value_in(value).sources) add_once(all.reads, source.buffer);
     }
     const Memory memory = memory_for(all);
-    const LaneRef lane = memory == Memory::host ? default_lane(Device::cpu()) : lane_for(all);
+    const StreamRef bound = memory == Memory::host ? default_stream(Device::cpu()) : stream_for(all);
     std::vector<Mat> originals;
     std::vector<Mat> copies;
     Buffers copied;
@@ -100,7 +100,7 @@ void copy_sources(std::string_view operation, Values values, const Buffers& buff
         Call call(operation);
         call.read(buffer);
         call.fresh_memory = memory;
-        copied.push_back(made_private(call.evaluate({buffer->pixels}, {}, {}, lane)));
+        copied.push_back(made_private(call.evaluate({buffer->pixels}, {}, {}, bound)));
         originals.push_back(buffer->pixels);
         copies.push_back(copied.back()->pixels);
     }
@@ -145,8 +145,8 @@ void detach_readers(const BufferRef& buffer, Values spared, bool only_recorded) 
 
 /// Lets the thread compute what a recording must not hold.
 struct Pause {
-    ~Pause() { Recording::current() = paused; }
-    Recording* paused = std::exchange(Recording::current(), nullptr);
+    ~Pause() { Tracing::current() = paused; }
+    Tracing* paused = std::exchange(Tracing::current(), nullptr);
 };
 
 }  // namespace
@@ -163,11 +163,11 @@ void settle(std::string_view operation, Values fresh) {
     for (const Source& source : value_in(fresh.front()).sources) {
         if (!source.buffer->shows_writes() && source.is_current()) add_once(unwatched, source.buffer);
     }
-    if (Recording* recording = Recording::current()) {
+    if (Tracing* recording = Tracing::current()) {
         add_once(recording->uncopied, unwatched);
         for (const nb::object& value : fresh) {
             value_in(value).history.is_recorded = true;
-            value_in(value).history.is_traced = Recording::is_tracing();
+            value_in(value).history.is_traced = Tracing::is_tracing();
         }
     } else if (const Value& first = value_in(fresh.front());
                has_outgrown(first) ||
@@ -177,7 +177,7 @@ void settle(std::string_view operation, Values fresh) {
         detach(operation, fresh, unwatched);
     }
     for (const nb::object& value : fresh) enrol(value);
-    if (Value& first = value_in(fresh.front()); Recording::current() == nullptr && first.history.length > 0)
+    if (Value& first = value_in(fresh.front()); Tracing::current() == nullptr && first.history.length > 0)
         first.weight = Weight(bytes_under_scalar(first));
 }
 
@@ -187,10 +187,10 @@ void inherit(std::string_view operation, nb::handle operand, Sources& sources, H
     bool was_computed =
         value.history.length > 0 && !value.sources.empty() && std::ranges::all_of(value.sources, was_read);
     // A fused function reads its Mats anew in each call, and this must keep its meaning.
-    const bool is_captured = Recording::is_tracing() && !value.history.is_traced && !value.sources.empty() &&
+    const bool is_captured = Tracing::is_tracing() && !value.history.is_traced && !value.sources.empty() &&
                              !value.has_own_result();
     // A running average that is shown in each frame would otherwise be a new kernel in each.
-    const bool keeps_growing = was_computed && value.history.is_extension && Recording::current() == nullptr;
+    const bool keeps_growing = was_computed && value.history.is_extension && Tracing::current() == nullptr;
     if (is_captured || keeps_growing) {
         const Pause pause;
         compute(operation, std::array{nb::borrow(operand)});
@@ -225,7 +225,7 @@ void protect_readers(const BufferRef& buffer, Values spared) {
 
 void protect_recorded_readers(const BufferRef& buffer, Values spared) {
     detach_readers(buffer, spared, true);
-    if (const Recording* recording = Recording::current()) {
+    if (const Tracing* recording = Tracing::current()) {
         for (const BufferRef& other : recording->uncopied)
             other->writes += other->may_overlap(*buffer) ? 1 : 0;
     }
@@ -268,19 +268,19 @@ void keep_result(Value& value, const Scalar& numbers) {
     value.numbers = std::make_shared<Scalar>(numbers);
 }
 
-Recording::Recording(Of what) : what_(what), outer_(std::exchange(current(), this)) {}
+Tracing::Tracing(Of what) : what_(what), outer_(std::exchange(current(), this)) {}
 
-Recording::~Recording() {
+Tracing::~Tracing() {
     current() = outer_;
     for (const BufferRef& buffer : uncopied) ++buffer->writes;
 }
 
-Recording*& Recording::current() {
-    static thread_local Recording* innermost = nullptr;
+Tracing*& Tracing::current() {
+    static thread_local Tracing* innermost = nullptr;
     return innermost;
 }
 
-void Recording::check_not_tracing() {
+void Tracing::check_not_tracing() {
     if (!is_tracing()) return;
     refuse_value(
         "fuse",

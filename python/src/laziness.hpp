@@ -47,17 +47,17 @@ inline bool is_temporary(nb::handle object) {
 
 /// While it lives, this thread's expressions are being recorded, to be computed on later pixels. So they copy
 /// nothing, and those that would have are void afterwards.
-class Recording {
+class Tracing {
 public:
     enum class Of : std::uint8_t { graph, fused_function };
 
-    explicit Recording(Of what);
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
-    ~Recording();
+    explicit Tracing(Of what);
+    Tracing(const Tracing&) = delete;
+    Tracing& operator=(const Tracing&) = delete;
+    ~Tracing();
 
     /// The thread's innermost, or null.
-    static Recording*& current();
+    static Tracing*& current();
     static bool is_tracing() { return current() != nullptr && current()->what_ == Of::fused_function; }
     /// Refuses to compute or to show pixels in the body of a fused function.
     static void check_not_tracing();
@@ -66,7 +66,7 @@ public:
 
 private:
     const Of what_;
-    Recording* const outer_;
+    Tracing* const outer_;
 };
 
 }  // namespace pixfuse::python

@@ -8,10 +8,10 @@ namespace {
 Library inspect(nb::handle type) {
     Library library;
     const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
-    if (PyCapsule_IsValid(capsule.ptr(), dlpack::ExchangeApi::capsule_name) != 0) {
-        const auto* api = static_cast<const dlpack::ExchangeApi*>(
-            PyCapsule_GetPointer(capsule.ptr(), dlpack::ExchangeApi::capsule_name));
-        if (api->version.major == 1) library.exchange = api;
+    if (PyCapsule_IsValid(capsule.ptr(), capsule_name<DLPackExchangeAPI>) != 0) {
+        const auto* api = static_cast<const DLPackExchangeAPI*>(
+            PyCapsule_GetPointer(capsule.ptr(), capsule_name<DLPackExchangeAPI>));
+        if (api->header.version.major == 1) library.exchange = api;
     }
     library.is_masked = nb::cast<bool>(support("is_masked_array")(type));
     const nb::object name = support("library_of")(type);
@@ -41,7 +41,7 @@ StreamHandle Library::current_stream(Device device) const {
                                                                        : attribute<"cuda_stream">(stream)));
     }
     void* stream = nullptr;
-    if (exchange->current_stream(dlpack::cuda, device.index(), &stream) != 0) throw nb::python_error();
+    if (exchange->current_work_stream(kDLCUDA, device.index(), &stream) != 0) throw nb::python_error();
     return from_protocol(reinterpret_cast<StreamHandle>(stream));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "bound_stream.hpp"
 #include "dlpack.hpp"
-#include "lane.hpp"
 
 namespace pixfuse::python {
 
@@ -17,7 +17,7 @@ struct Library {
 
     Name name = Name::other;
     bool is_masked = false;  ///< NumPy's masked arrays.
-    const dlpack::ExchangeApi* exchange = nullptr;
+    const DLPackExchangeAPI* exchange = nullptr;
     nb::handle stream_getter;  ///< Gives its current stream on the GPU of that index.
 };
 

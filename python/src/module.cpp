@@ -82,7 +82,7 @@ NB_MODULE(_core, module) {
     bind_streams(module);
     bind_images(module);
     bind_catalogue(module);
-    bind_imgproc(module);
+    bind_batch(module);
     bind_fusion(module);
     bind_pipeline(module);
     bind_system(module);

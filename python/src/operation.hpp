@@ -74,23 +74,23 @@ nb::object delegate(const NotAnOperand& refusal, std::string_view name,
                     std::initializer_list<nb::handle> arguments, nb::handle out);
 
 /// Where an operation is defined, and what Python must know of it besides its signature.
-struct Family {
-    Family(nb::module_& where) : module(where) {}
+struct Section {
+    Section(nb::module_& where) : module(where) {}
 
     /// Of operations on each element by itself, or on all together. They need not know what the axes mean.
-    Family in_any_layout() const {
-        Family family = *this;
+    Section in_any_layout() const {
+        Section family = *this;
         family.treats_axes_alike = true;
         return family;
     }
     /// Of operations whose result holds only values of their operands, so that bools give bools.
-    Family keeping_kinds() const {
-        Family family = *this;
+    Section keeping_kinds() const {
+        Section family = *this;
         family.keeps_kinds = true;
         return family;
     }
-    Family giving_masks() const {
-        Family family = *this;
+    Section giving_masks() const {
+        Section family = *this;
         family.kind = Kind::mask;
         return family;
     }
@@ -102,7 +102,7 @@ struct Family {
 };
 
 template <class R, class... Parameters, class... Names>
-void define(Family family, const char* name, R (*function)(Parameters...), const char* doc,
+void define(Section family, const char* name, R (*function)(Parameters...), const char* doc,
             const Names&... names) {
     const auto run = [name = std::string_view(name), function, treats_axes_alike = family.treats_axes_alike,
                       keeps_kinds = family.keeps_kinds, kind = family.kind](

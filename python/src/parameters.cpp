@@ -16,9 +16,7 @@ bool is_array(nb::handle object) {
     return !is_sequence(object) && nb::hasattr(object, "tolist");
 }
 
-struct Integers : std::array<int, 4> {
-    std::size_t count = 0;
-};
+}  // namespace
 
 Integers read_integers(Call& call, nb::handle given, std::size_t least, std::size_t most,
                        const char* expected) {
@@ -31,8 +29,6 @@ Integers read_integers(Call& call, nb::handle given, std::size_t least, std::siz
     return numbers;
 }
 
-}  // namespace
-
 Expr Parameter<Expr>::read(Call& call, nb::handle object) {
     return call.operand(object);
 }
@@ -42,7 +38,7 @@ Term Parameter<Term>::read(Call& call, nb::handle object) {
 }
 
 Table Parameter<Table>::read(Call& call, nb::handle object) {
-    return {call.operand(object, Role::table)};
+    return {call.operand(object, Purpose::table)};
 }
 
 std::vector<Expr> Parameter<std::vector<Expr>>::read(Call& call, nb::handle object) {
@@ -85,12 +81,12 @@ Device Parameter<Device>::read(Call& /*call*/, nb::handle object) {
     return Device::parse(text_of(object));  // A torch.device prints as we spell it.
 }
 
-LaneRef Parameter<LaneRef>::read(Call& call, nb::handle object) {
+StreamRef Parameter<StreamRef>::read(Call& call, nb::handle object) {
     const auto* stream = instance<StreamObject>(object);
     if (stream == nullptr)
         refuse_type(call.name,
                     "expected a pixfuse.Stream, not " + type_name_of(object) + "; see Stream.wrap");
-    return stream->lane;
+    return stream->bound;
 }
 
 ImageShape Parameter<ImageShape>::read(Call& call, nb::handle object) {
@@ -102,6 +98,27 @@ ImageShape Parameter<ImageShape>::read(Call& call, nb::handle object) {
 Size Parameter<Size>::read(Call& call, nb::handle object) {
     const auto numbers = read_integers(call, object, 2, 2, "(width, height)");
     return {numbers[0], numbers[1]};
+}
+
+Weights Parameter<Weights>::read(Call& call, nb::handle object) {
+    if (is_sequence(object) && nb::len(object) == 0) return {};
+    const Scalar numbers =
+        scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
+    return {numbers.values().begin(), numbers.values().end()};
+}
+
+Point Parameter<Point>::read(Call& call, nb::handle object) {
+    const auto numbers = read_integers(call, object, 2, 2, "(x, y)");
+    return {numbers[0], numbers[1]};
+}
+
+std::vector<int> Parameter<std::vector<int>>::read(Call& call, nb::handle object) {
+    const nb::object items = is_array(object) ? support("numbers_in")(object) : nb::borrow(object);
+    if (!is_sequence(items))
+        refuse_type(call.name, "expected a sequence of integers, not " + repr_of(object));
+    std::vector<int> numbers;
+    for (const nb::handle item : items) numbers.push_back(Parameter<int>::read(call, item));
+    return numbers;
 }
 
 Rect Parameter<Rect>::read(Call& call, nb::handle object) {

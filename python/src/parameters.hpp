@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pixfuse/opencv/detail/rules.hpp>
+
 #include <pixfuse/pixfuse.hpp>
 
 #include <type_traits>
@@ -42,6 +44,8 @@ struct Table : Expr {};
 /// A filter's taps, on the host.
 using Weights = std::vector<double>;
 
+using opencv::rules::Point;
+
 /// NumPy's shape of an image.
 struct ImageShape {
     Size size;
@@ -78,9 +82,11 @@ PIXFUSE_PARAMETER(int, "typing.SupportsIndex");
 PIXFUSE_PARAMETER(double, "float");
 PIXFUSE_PARAMETER(Depth, "DType");
 PIXFUSE_PARAMETER(Device, "str");
-PIXFUSE_PARAMETER(LaneRef, "Stream");
+PIXFUSE_PARAMETER(StreamRef, "Stream");
 PIXFUSE_PARAMETER(ImageShape, "Integers");
 PIXFUSE_PARAMETER(Size, "Integers");
+PIXFUSE_PARAMETER(Point, "Integers");
+PIXFUSE_PARAMETER(std::vector<int>, "Integers");
 PIXFUSE_PARAMETER(Rect, "Integers");
 PIXFUSE_PARAMETER(Margins, "int | Integers");
 
@@ -88,6 +94,14 @@ template <>
 struct Parameter<Output> {
     static constexpr auto name = nb::detail::const_name("Output");
 };
+
+struct Integers : std::array<int, 4> {
+    std::size_t count = 0;
+};
+
+/// From a sequence or an array of `least` to `most` of them.
+Integers read_integers(Call& call, nb::handle given, std::size_t least, std::size_t most,
+                       const char* expected);
 
 /// The position of a string in a list such as "'a', 'b'".
 int read_choice(const Call& call, nb::handle object, std::string_view choices);
@@ -102,20 +116,9 @@ int read_choice(const Call& call, nb::handle object, std::string_view choices);
         }                                                                                   \
     }
 
-PIXFUSE_CHOICES(Angle, "'radians', 'degrees'");
 PIXFUSE_CHOICES(AxisOrder, "'HWC'");
-PIXFUSE_CHOICES(Border, "'constant', 'replicate', 'reflect', 'wrap', 'reflect_101'");
-PIXFUSE_CHOICES(Comparison, "'equal', 'greater', 'greater_equal', 'less', 'less_equal', 'not_equal'");
-PIXFUSE_CHOICES(ConvolutionExtent, "'valid', 'same', 'full'");
-PIXFUSE_CHOICES(ConvolutionMethod, "'automatic', 'direct', 'fft'");
-PIXFUSE_CHOICES(Flip, "'horizontal', 'vertical', 'both'");
-PIXFUSE_CHOICES(Interpolation, "'nearest', 'linear', 'area'");
 PIXFUSE_CHOICES(Memory, "'host', 'pinned', 'device'");
-PIXFUSE_CHOICES(Norm, "'l1', 'l2', 'l2_sqr', 'inf'");
-PIXFUSE_CHOICES(Reduction, "'sum', 'mean', 'min', 'max', 'sqr_sum'");
-PIXFUSE_CHOICES(Threshold, "'binary', 'binary_inverse', 'truncate', 'to_zero', 'to_zero_inverse'");
-PIXFUSE_CHOICES(VideoMatrix, "'bt601', 'bt709', 'bt2020'");
-PIXFUSE_CHOICES(VideoRange, "'limited', 'full'");
+#include "generated/choices.inc"
 
 #define PIXFUSE_COLORS "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb', 'hsv_full', 'gray'"
 template <>

@@ -120,7 +120,7 @@ private:
             return add_image({result->pixels, result, value->expr.is_scalar(), stored_traits(value->traits)});
         }
         const bool is_class = PyType_Check(object.ptr());
-        const Imported array = is_class ? Imported() : call_.import(object, Role::argument);
+        const Imported array = is_class ? Imported() : call_.import(object, Purpose::argument);
         if (array.image) return add_image(*array.image);
         add_type(object);
         if (array.numbers) {
@@ -176,7 +176,7 @@ nb::object record(nb::handle self, const nb::bytes& key, nb::handle positional, 
     detail::Formula::StandIns stand_ins;
     Arguments arguments(call, &stand_ins);
     const nb::object given = arguments.read(nb::make_tuple(positional, named));
-    const Recording recording(Recording::Of::fused_function);
+    const Tracing recording(Tracing::Of::fused_function);
     const auto finish = nb::cpp_function([&](nb::handle values) { return make_trace(values, arguments); });
     return Supporter{self.attr("_record")}(key, given[0], given[1], tuple_of(arguments.objects), finish);
 }
@@ -184,7 +184,7 @@ nb::object record(nb::handle self, const nb::bytes& key, nb::handle positional, 
 /// Computes into outputs that are all there and hold the results as they are. False, with nothing done, for
 /// others.
 bool write_at_once(Call& call, const Trace& trace, std::span<const Mat> images, nb::handle out, bool is_one,
-                   LaneRef lane) {
+                   StreamRef bound) {
     const std::size_t count = trace.results.size();
     if (!is_one && !(is_sequence(out) && nb::len(out) == count)) return false;
     std::vector<Mat> outputs;
@@ -198,8 +198,8 @@ bool write_at_once(Call& call, const Trace& trace, std::span<const Mat> images, 
             return false;
         outputs.push_back(std::move(target.mat));
     }
-    if (!lane) lane = lane_for(call.uses);
-    Submission::run(lane, call.uses, [&] { trace.formula.write(images, outputs, lane->stream); });
+    if (!bound) bound = stream_for(call.uses);
+    Submission::run(bound, call.uses, [&] { trace.formula.write(images, outputs, bound->stream); });
     return true;
 }
 
@@ -236,10 +236,10 @@ struct Keywords {
 
 nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords) {
     nb::object out = nb::borrow(keywords.out);
-    if (Recording::is_tracing() && out.is_none())
+    if (Tracing::is_tracing() && out.is_none())
         return self.attr("__wrapped__")(*positional, **keywords.for_the_body());
     Call call("fuse", keywords.stream.is_none() ? Tenure::brief : Tenure::queued);
-    const LaneRef lane = Given<LaneRef>{keywords.stream, true}.read(call);
+    const StreamRef bound = Given<StreamRef>{keywords.stream, true}.read(call);
     Arguments arguments(call, nullptr);
     arguments.read_all(positional, keywords.others);
 
@@ -262,7 +262,7 @@ nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords)
         out = Supporter{arrange.attr("flatten")}(out);
     // Work on the host needs its expressions, to choose a device.
     if (!out.is_none() && !stays_on_host(call.uses)) {
-        if (write_at_once(call, trace, arguments.images, out, arrange.is_none(), lane))
+        if (write_at_once(call, trace, arguments.images, out, arrange.is_none(), bound))
             return arrange.is_none() ? out : arranged(nb::tuple(out));
         call.uses.writes.clear();
         call.uses.written_at_home.clear();
@@ -271,8 +271,8 @@ nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords)
     std::vector<Expr> built = trace.formula.of(arguments.images);
     for (std::size_t index = 0; index < values.size(); ++index) values[index].expr = std::move(built[index]);
     call.fresh_memory.reset();
-    if (arrange.is_none()) return call.evaluate(values.front(), out, {}, lane);
-    return arranged(call.evaluate_all(values, out, {}, lane));
+    if (arrange.is_none()) return call.evaluate(values.front(), out, {}, bound);
+    return arranged(call.evaluate_all(values, out, {}, bound));
 }
 
 // The slot itself, as a `__call__` method would add a tenth to a call on small images.

@@ -22,15 +22,15 @@ nb::object to_numpy(Self self, nb::handle copy) {
         return share_with_numpy(*image);
 
     if (image == nullptr && self.p->history.length > 0 && !is_temporary(self.h) &&
-        Recording::current() == nullptr)
+        Tracing::current() == nullptr)
         compute("numpy", std::array{nb::borrow(self.h)});
     Call call("numpy");
     call.fresh_memory = Memory::host;
     const Term value = call.term(self.h);
     // Pixels that the host can address need no GPU to copy them.
-    const bool is_on_host = can_share && !entered_lane();
+    const bool is_on_host = can_share && !entered_stream();
     const nb::object result =
-        call.evaluate(value, {}, {}, is_on_host ? default_lane(Device::cpu()) : nullptr);
+        call.evaluate(value, {}, {}, is_on_host ? default_stream(Device::cpu()) : nullptr);
     return share_with_numpy(*instance<Image>(result));
 }
 
@@ -48,10 +48,10 @@ Scalar fetch_numbers(std::string_view operation, Self self) {
     if (self.p->numbers) return *self.p->numbers;
     Call call(operation);
     const Term value = call.term(self.h);
-    const LaneRef lane =
-        stays_on_host(call.uses) ? lane_for_host_work({&value.expr, 1}) : lane_for(call.uses);
+    const StreamRef bound =
+        stays_on_host(call.uses) ? stream_for_host_work({&value.expr, 1}) : stream_for(call.uses);
     Scalar numbers;
-    Submission::run(lane, call.uses, [&] { numbers = fetch(value.expr, lane->stream); });
+    Submission::run(bound, call.uses, [&] { numbers = fetch(value.expr, bound->stream); });
     if (!self.p->buffer) keep_result(*self.p, numbers);
     return numbers;
 }

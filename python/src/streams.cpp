@@ -14,7 +14,7 @@ void make_stream(StreamObject* self, MaybeDevice given) {
     Call call("Stream");
     const std::optional<Device> device = given.read(call);
     new (self) StreamObject{
-        std::make_shared<Lane>(without_gil([&] { return device ? Stream(*device) : Stream(); }))};
+        std::make_shared<BoundStream>(without_gil([&] { return device ? Stream(*device) : Stream(); }))};
 }
 
 StreamObject wrap_foreign(nb::handle stream, MaybeDevice given) {
@@ -22,9 +22,9 @@ StreamObject wrap_foreign(nb::handle stream, MaybeDevice given) {
     Call call("Stream.wrap");
     const auto handle = nb::cast<StreamHandle>(support("stream_handle")(stream));
     const std::optional<Device> device = given.read(call);
-    return {wrap_lane(from_protocol(handle),
-                      device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))),
-                      stream)};
+    return {wrap_stream(from_protocol(handle),
+                        device ? *device : Device::cuda(nb::cast<int>(support("gpu_of_stream")(stream))),
+                        stream)};
 }
 
 void bind_event(nb::module_& module) {
@@ -48,48 +48,48 @@ void bind_stream(nb::module_& module) {
             "wrap", wrap_foreign, "stream"_a, "device"_a = nb::none(),
             "PyTorch's or CuPy's stream, any object with __cuda_stream__, or a cudaStream_t as an int.")
         .def_prop_ro(
-            "device", [](Self self) { return to_string(self.lane->device()); }, "'cpu' or 'cuda:N'.")
+            "device", [](Self self) { return to_string(self.bound->device()); }, "'cpu' or 'cuda:N'.")
         .def(
-            "done", [](Self self) { return self.lane->stream.done(); }, released,
+            "done", [](Self self) { return self.bound->stream.done(); }, released,
             "Whether the work so far is done.")
         .def(
-            "synchronize", [](Self self) { self.lane->stream.synchronize(); }, released,
+            "synchronize", [](Self self) { self.bound->stream.synchronize(); }, released,
             "Blocks until the work so far is done, and raises the first error that it met.")
         .def(
-            "record", [](Self self) { return self.lane->stream.record(); }, released,
+            "record", [](Self self) { return self.bound->stream.record(); }, released,
             "Marks the end of the work so far.")
         .def(
-            "wait", [](Self self, const Event& event) { self.lane->stream.wait(event); }, "event"_a, released,
-            "Makes later work wait for the event.")
+            "wait", [](Self self, const Event& event) { self.bound->stream.wait(event); }, "event"_a,
+            released, "Makes later work wait for the event.")
         .def(
             "__cuda_stream__",
             [](Self self) {
-                if (!self.lane->device().is_cuda())
+                if (!self.bound->device().is_cuda())
                     refuse_value("__cuda_stream__", "the stream is the CPU's");
-                return nb::make_tuple(0, reinterpret_cast<StreamHandle>(
-                                             without_gil([&] { return self.lane->stream.native_handle(); })));
+                return nb::make_tuple(0, reinterpret_cast<StreamHandle>(without_gil(
+                                             [&] { return self.bound->stream.native_handle(); })));
             },
             nb::sig("def __cuda_stream__(self) -> tuple[int, int]"),
             "(0, the cudaStream_t), for other CUDA libraries.")
         .def(
             "__enter__",
             [](nb::pointer_and_handle<StreamObject> self) {
-                enter_lane(self.p->lane);
+                enter_stream(self.p->bound);
                 return nb::borrow(self.h);
             },
             nb::sig("def __enter__(self) -> Stream"))
         .def(
-            "__exit__", [](Self self, const nb::args&) { leave_lane(self.lane); },
+            "__exit__", [](Self self, const nb::args&) { leave_stream(self.bound); },
             nb::sig("def __exit__(self, *error: object) -> None"))
         .def(
             "__eq__",
             [](Self self, nb::handle other) {
                 const auto* stream = instance<StreamObject>(other);
-                return stream != nullptr && stream->lane == self.lane;
+                return stream != nullptr && stream->bound == self.bound;
             },
             nb::arg("other").none(), nb::sig("def __eq__(self, other: object) -> bool"))
-        .def("__hash__", [](Self self) { return std::hash<LaneRef>()(self.lane) / sizeof(void*); })
-        .def("__repr__", [](Self self) { return "Stream('" + to_string(self.lane->device()) + "')"; });
+        .def("__hash__", [](Self self) { return std::hash<StreamRef>()(self.bound) / sizeof(void*); })
+        .def("__repr__", [](Self self) { return "Stream('" + to_string(self.bound->device()) + "')"; });
 }
 
 }  // namespace
@@ -98,11 +98,11 @@ void bind_streams(nb::module_& module) {
     bind_event(module);
     bind_stream(module);
     module.def(
-        "current_stream", [] { return StreamObject{lane_for({})}; },
+        "current_stream", [] { return StreamObject{stream_for({})}; },
         "The stream of this thread's innermost `with`, or else the default device's default stream.");
     module.def("_after_fork", [] {
         adopt_interpreter();
-        forget_lanes();
+        forget_streams();
     });
 }
 

@@ -11,8 +11,8 @@
 namespace pixfuse::python {
 namespace {
 
-bool blocks(const Lane& lane) {
-    return lane.blocking && lane.fused_scopes == 0;
+bool blocks(const BoundStream& bound) {
+    return bound.blocking && bound.fused_scopes == 0;
 }
 
 Device known_default_device() {
@@ -30,45 +30,45 @@ bool is_device_named() {
 
 }  // namespace
 
-LaneRef lane_for(const Uses& uses) {
+StreamRef stream_for(const Uses& uses) {
     if (uses.home) return uses.home;
-    if (const LaneRef& entered = entered_lane()) return entered;
+    if (const StreamRef& entered = entered_stream()) return entered;
     for (const Buffers* buffers : {&uses.writes, &uses.reads}) {
         for (const BufferRef& buffer : *buffers) {
-            if (buffer->on_gpu()) return default_lane(buffer->pixels.device());
+            if (buffer->on_gpu()) return default_stream(buffer->pixels.device());
         }
     }
-    return default_lane(known_default_device());
+    return default_stream(known_default_device());
 }
 
 bool stays_on_host(const Uses& uses) {
     const auto is_on_host = [](const BufferRef& buffer) { return buffer->pixels.memory() == Memory::host; };
     return !uses.home && std::ranges::all_of(uses.reads, is_on_host) &&
-           std::ranges::all_of(uses.writes, is_on_host) && !entered_lane();
+           std::ranges::all_of(uses.writes, is_on_host) && !entered_stream();
 }
 
 bool is_gpu_named() {
     return is_device_named() && known_default_device().is_cuda();
 }
 
-LaneRef lane_for_host_work(std::span<const Expr> values) {
+StreamRef stream_for_host_work(std::span<const Expr> values) {
     static bool has_no_gpu = false;
-    if (is_device_named() || has_no_gpu) return default_lane(known_default_device());
-    if (!detail::is_worth_transfers(values)) return default_lane(Device::cpu());
+    if (is_device_named() || has_no_gpu) return default_stream(known_default_device());
+    if (!detail::is_worth_transfers(values)) return default_stream(Device::cpu());
     has_no_gpu = !known_default_device().is_cuda();
-    return default_lane(known_default_device());
+    return default_stream(known_default_device());
 }
 
-Submission::Submission(const LaneRef& lane, const Uses& uses)
-    : lane_(lane), uses_(uses), is_captured_(lane->captured != nullptr), must_block_(blocks(*lane)) {
-    Recording::check_not_tracing();
+Submission::Submission(const StreamRef& bound, const Uses& uses)
+    : bound_(bound), uses_(uses), is_captured_(bound->captured != nullptr), must_block_(blocks(*bound)) {
+    Tracing::check_not_tracing();
     for (const Buffers* buffers : {&uses.reads, &uses.writes}) {
         for (const BufferRef& buffer : *buffers) buffer->check_real();
     }
     for (const BufferRef& buffer : uses.writes)
         is_captured_ ? protect_recorded_readers(buffer, uses.spared) : protect_readers(buffer, uses.spared);
     if (is_captured_) return;
-    must_flush_ = uses.home && lane->fused_scopes > 0;
+    must_flush_ = uses.home && bound->fused_scopes > 0;
     for (const BufferRef& buffer : uses.reads) {
         if (buffer->is_staged()) support("copy")(buffer->staging, buffer->original);
         ++buffer->reads;
@@ -83,39 +83,39 @@ void Submission::look_at(Buffer& buffer) {
         must_block_ |= buffer.loans > 0 && !buffer.is_stream_ordered;
         return;
     }
-    must_flush_ |= lane_->fused_scopes > 0 && (buffer.owner || buffer.has_guests || buffer.loans > 0);
+    must_flush_ |= bound_->fused_scopes > 0 && (buffer.owner || buffer.has_guests || buffer.loans > 0);
     const Device device = buffer.pixels.device();
     if (buffer.library == nullptr) {
         // Its owner has named no stream that could wait for this work.
         must_block_ |= buffer.owner && !buffer.has_guests;
         if (buffer.has_mat && buffer.producer.is_valid()) {
-            const LaneRef ready = lane_->device() == device ? lane_ : current_lane(device);
+            const StreamRef ready = bound_->device() == device ? bound_ : threads_stream(device);
             support("order_with")(buffer.producer, to_protocol(ready->handle));
             detail::note_write(buffer.pixels, ready->stream);
         }
         return;
     }
     const StreamHandle current = buffer.library->current_stream(device);
-    if (!lane_->is(device, current))
-        ordering_.add_guest(guests_.emplace_back(borrow_lane(current, device))->stream);
+    if (!bound_->is(device, current))
+        ordering_.add_guest(guests_.emplace_back(borrow_stream(current, device))->stream);
 }
 
 void Submission::order() {
     for (const BufferRef& buffer : uses_.reads)
-        ordering_.claim(buffer->pixels, detail::Role::reader, lane_->stream);
+        ordering_.claim(buffer->pixels, detail::Role::reader, bound_->stream);
     for (const BufferRef& buffer : uses_.writes)
-        ordering_.claim(buffer->pixels, detail::Role::writer, lane_->stream);
-    ordering_.precede(lane_->stream);
+        ordering_.claim(buffer->pixels, detail::Role::writer, bound_->stream);
+    ordering_.precede(bound_->stream);
 }
 
 void Submission::finish() const {
     if (!must_block_) {
-        if (must_flush_) detail::flush(lane_->stream);
-        return ordering_.resume_guests(lane_->stream);
+        if (must_flush_) detail::flush(bound_->stream);
+        return ordering_.resume_guests(bound_->stream);
     }
-    lane_->stream.synchronize();
+    bound_->stream.synchronize();
     for (const Buffers* buffers : {&uses_.reads, &uses_.writes}) {
-        for (const BufferRef& buffer : *buffers) detail::note_done(buffer->pixels, lane_->stream);
+        for (const BufferRef& buffer : *buffers) detail::note_done(buffer->pixels, bound_->stream);
     }
 }
 
@@ -125,8 +125,8 @@ void Submission::copy_back() const {
         if (buffer->tensor) buffer->tensor.count_write();
     }
     if (is_captured_) {
-        add_once(lane_->captured->reads, uses_.reads);
-        add_once(lane_->captured->writes, uses_.writes);
+        add_once(bound_->captured->reads, uses_.reads);
+        add_once(bound_->captured->writes, uses_.writes);
         return;
     }
     for (const BufferRef& buffer : uses_.writes) {
@@ -134,12 +134,12 @@ void Submission::copy_back() const {
     }
 }
 
-BufferRef Submission::adopt(const LaneRef& lane, const Mat& fresh) {
+BufferRef Submission::adopt(const StreamRef& bound, const Mat& fresh) {
     auto buffer = std::make_shared<Buffer>(fresh);
-    if (lane->captured != nullptr) {
-        lane->captured->writes.push_back(buffer);
-    } else if (blocks(*lane)) {
-        detail::note_done(fresh, lane->stream);
+    if (bound->captured != nullptr) {
+        bound->captured->writes.push_back(buffer);
+    } else if (blocks(*bound)) {
+        detail::note_done(fresh, bound->stream);
     }
     return buffer;
 }

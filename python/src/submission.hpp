@@ -10,32 +10,32 @@ namespace pixfuse::python {
 
 /// The entered stream; or else the default stream of the first GPU that holds any of the memory, or of the
 /// default device.
-LaneRef lane_for(const Uses& uses);
+StreamRef stream_for(const Uses& uses);
 
 /// Whether all the memory is the host's, and no stream has been entered.
 bool stays_on_host(const Uses& uses);
 /// Whether PIXFUSE_DEVICE names a GPU.
 bool is_gpu_named();
 /// For work from host memory to host memory: the device that PIXFUSE_DEVICE names, or else the quicker.
-LaneRef lane_for_host_work(std::span<const Expr> values);
+StreamRef stream_for_host_work(std::span<const Expr> values);
 
 /// One piece of work: it finds out which streams of other libraries use its memory, has the library order it
 /// with every use, and copies the arrays that are no Mat as they lie.
 class Submission {
 public:
-    /// Runs `work`, which queues on the lane's stream, without the GIL.
+    /// Runs `work`, which queues on the stream, without the GIL.
     template <class Work>
-    static void run(const LaneRef& lane, const Uses& uses, const Work& work) {
-        Submission submission(lane, uses);
+    static void run(const StreamRef& bound, const Uses& uses, const Work& work) {
+        Submission submission(bound, uses);
         without_gil([&] { submission.queue(work); });
         submission.copy_back();
     }
 
-    /// Takes note of an image that work on `lane` has just made.
-    static BufferRef adopt(const LaneRef& lane, const Mat& fresh);
+    /// Takes note of an image that work on `bound` has just made.
+    static BufferRef adopt(const StreamRef& bound, const Mat& fresh);
 
     // The steps of run().
-    Submission(const LaneRef& lane, const Uses& uses);
+    Submission(const StreamRef& bound, const Uses& uses);
     /// It needs no GIL.
     template <class Work>
     void queue(const Work& work) {
@@ -50,13 +50,13 @@ private:
     void order();
     void finish() const;
 
-    const LaneRef& lane_;
+    const StreamRef& bound_;
     const Uses& uses_;
     const bool is_captured_;  ///< Then its replays are ordered instead, each as a whole.
     bool must_block_;
     bool must_flush_ = false;  ///< Others use the memory without telling us, so a scope may not put it off.
     detail::Ordering ordering_;
-    std::vector<LaneRef> guests_;  ///< Keeps them open.
+    std::vector<StreamRef> guests_;  ///< Keeps them open.
 };
 
 }  // namespace pixfuse::python

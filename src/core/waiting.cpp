@@ -1,6 +1,6 @@
 #include "core/waiting.hpp"
 
-#include <pixfuse/detail/ordering.hpp>
+#include <pixfuse/detail/interruption.hpp>
 
 namespace pixfuse::detail {
 namespace {

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <future>
 
+#include "backend/entry_points.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
 #include "core/os.hpp"
@@ -117,7 +118,7 @@ public:
 
     void launch(const detail::KernelRef& kernel, const Arguments& arguments, bool on_host) override {
         ++detail::tally().launches;
-        if (runs_here(arguments.views, on_host,
+        if (runs_here(are_small(arguments.views), on_host,
                       [&] { static_cast<const TileProgram&>(*kernel).run(arguments); }))
             return;
         worker_->wait_for_room();
@@ -131,7 +132,8 @@ public:
 
     void run(const detail::PrimitiveCall& call, bool on_host) override {
         ++detail::tally().launches;
-        if (runs_here(std::array{call.in[0], call.in[1], call.out}, on_host, [&] { run_primitive(call); }))
+        if (runs_here(are_small(call.operands) && are_small(call.results), on_host,
+                      [&] { run_primitive(call); }))
             return;
         worker_->wait_for_room();
         worker_->push([call] {
@@ -141,11 +143,14 @@ public:
     }
 
 private:
+    static bool are_small(std::span<const View> views) {
+        return std::ranges::all_of(
+            views, [](const View& view) { return view.bytes() < detail::min_parallel_bytes / 2; });
+    }
+
     template <class Work>
-    bool runs_here(std::span<const View> views, bool on_host, const Work& work) {
-        const auto is_small = [](const View& view) { return view.bytes() < detail::min_parallel_bytes / 2; };
-        return (on_host || std::all_of(views.begin(), views.end(), is_small)) &&
-               worker_->run_here(on_host, work);
+    bool runs_here(bool is_small, bool on_host, const Work& work) {
+        return (on_host || is_small) && worker_->run_here(on_host, work);
     }
 
     // A forked child has the worker's lock in whatever state it was, and not its thread.

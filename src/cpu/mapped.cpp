@@ -14,7 +14,7 @@ void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern
     }
 }
 
-MappedSource::Walk MappedSource::trace(Span span) const {
+MappedSource::Walk MappedSource::trace(RowPart span) const {
     return follow(source_.map,
                   {static_cast<int>(span.x), static_cast<int>(span.y), 1, static_cast<int>(span.count)});
 }
@@ -22,7 +22,7 @@ MappedSource::Walk MappedSource::trace(Span span) const {
 MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
     if (map < 0) return walk;
     const auto [mapping, parent, payload] = program_.maps[map];
-    const auto window = arguments_.payloads[payload].as<ir::Window>();
+    const auto window = arguments_.payloads[payload].as<ir::SourceRect>();
     walk = follow(parent, walk);
     const ir::Run start = ir::follow(mapping, window, {walk.x, walk.x, walk.y, true});
     if (mapping <= Mapping::flip_xy)
@@ -43,7 +43,7 @@ MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
     return {start.first, start.y, step, std::min(count, walk.count)};
 }
 
-std::byte* MappedSource::find(Span span) const {
+std::byte* MappedSource::find(RowPart span) const {
     if (!source_.fetches()) return nullptr;
     const Walk walk = trace(span);
     if (walk.step != 1 || static_cast<std::size_t>(walk.count) != span.count) return nullptr;
@@ -55,7 +55,7 @@ std::byte* MappedSource::first_pixel(Walk walk) const {
     return row + walk.x * size_of(source_.type);
 }
 
-void MappedSource::read(Span span, std::byte* out) const {
+void MappedSource::read(RowPart span, std::byte* out) const {
     while (span.count > 0) {
         const Walk walk = trace(span);
         source_.fetches() ? copy(walk, out) : mark_inside(walk, out);
@@ -82,7 +82,7 @@ void MappedSource::copy(Walk walk, std::byte* out) const {
 }
 
 void MappedSource::mark_inside(Walk walk, std::byte* out) const {
-    const auto window = arguments_.payloads[source_.payload].as<ir::Window>();
+    const auto window = arguments_.payloads[source_.payload].as<ir::SourceRect>();
     const bool all = walk.step == 0 && ir::covers(window, walk.x, walk.y);
     std::memset(out, all ? 0xFF : 0, walk.count);
     if (walk.step == 0 || !ir::covers(window, window.left, walk.y)) return;

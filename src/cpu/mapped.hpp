@@ -6,7 +6,7 @@
 namespace pixfuse::cpu {
 
 /// Pixels x to x + count of row y.
-struct Span {
+struct RowPart {
     std::int64_t x;
     std::int64_t y;
     std::size_t count;
@@ -21,9 +21,9 @@ public:
         : program_(program), source_(source), arguments_(arguments), reverse_(reverse), stencil_(stencil) {}
 
     /// The span's pixels in the image, if they lie there in order; else null.
-    std::byte* find(Span span) const;
+    std::byte* find(RowPart span) const;
 
-    void read(Span span, std::byte* out) const;
+    void read(RowPart span, std::byte* out) const;
 
 private:
     /// Pixels of one row, `step` apart: -1, 0 or 1.
@@ -35,7 +35,7 @@ private:
     };
 
     /// Where the start of the span comes from: as much of it as is one walk.
-    Walk trace(Span span) const;
+    Walk trace(RowPart span) const;
     Walk follow(int map, Walk walk) const;
     std::byte* first_pixel(Walk walk) const;
     void copy(Walk walk, std::byte* out) const;

@@ -108,7 +108,7 @@ template <class T>
 class Interpolating final : public Stencil {
 public:
     Interpolating(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
-        : sampling_(static_cast<ir::Sampling>(i.detail)),
+        : sampling_(i.variant.sampling()),
           scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
           channels_(i.type.channels),
           source_(std::move(source), 1, scaling_.width * size_of(i.type)),
@@ -152,13 +152,13 @@ template <class T>
 class Filter final : public Stencil {
 public:
     Filter(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
-        : form_(ir::FilterForm::of(i.detail)),
-          window_(arguments.payloads[i.payload].as<ir::Window>()),
+        : form_(i.variant.filter_form()),
+          source_rect_(arguments.payloads[i.payload].as<ir::SourceRect>()),
           channels_(i.type.channels),
-          source_(std::move(source), form_.down, window_.width * size_of(i.type)),
+          source_(std::move(source), form_.down, source_rect_.width * size_of(i.type)),
           weights_(form_.across + form_.down),
-          columns_((window_.width + form_.across - 1) * channels_),
-          result_(window_.width * channels_),
+          columns_((source_rect_.width + form_.across - 1) * channels_),
+          result_(source_rect_.width * channels_),
           rows_(std::max(form_.across, form_.down)) {
         std::memcpy(weights_.data(), &arguments.payloads[i.weights], weights_.size() * sizeof(T));
     }
@@ -166,14 +166,16 @@ public:
 private:
     std::byte* compute(int y) override {
         for (int j = 0; j < form_.down; ++j)
-            rows_[j] = source_.row<T>(ir::tap_index(form_.border_y, y - window_.top + j, window_.height));
-        T* inside = columns_.data() + window_.left * channels_;
+            rows_[j] =
+                source_.row<T>(ir::tap_index(form_.border_y, y - source_rect_.top + j, source_rect_.height));
+        T* inside = columns_.data() + source_rect_.left * channels_;
         loops_.weigh(std::span(rows_).first(form_.down), weights_.data() + form_.across, false,
                      {inside, result_.size()});
 
         for (int i = 0; i + 1 < form_.across; ++i) {
-            const int x = i < window_.left ? i - window_.left : window_.width + i - window_.left;
-            if (const int shown = ir::tap_index(form_.border_x, x, window_.width); shown >= 0)
+            const int x =
+                i < source_rect_.left ? i - source_rect_.left : source_rect_.width + i - source_rect_.left;
+            if (const int shown = ir::tap_index(form_.border_x, x, source_rect_.width); shown >= 0)
                 std::copy_n(inside + shown * channels_, channels_, inside + x * channels_);
         }
         for (int i = 0; i < form_.across; ++i) rows_[i] = columns_.data() + i * channels_;
@@ -183,7 +185,7 @@ private:
 
     TapLoops<T> loops_ = tap_loops(T{});
     ir::FilterForm form_;
-    ir::Window window_;
+    ir::SourceRect source_rect_;
     std::ptrdiff_t channels_;
     CachedSource source_;
     std::vector<T> weights_;
@@ -203,7 +205,7 @@ std::unique_ptr<Stencil> make_in(Depth depth, Parts&&... parts) {
 Size source_size(const Instruction& stencil, const Arguments& arguments) noexcept {
     const ir::Payload& payload = arguments.payloads[stencil.payload];
     if (stencil.op == ir::Op::filter)
-        return {payload.as<ir::Window>().width, payload.as<ir::Window>().height};
+        return {payload.as<ir::SourceRect>().width, payload.as<ir::SourceRect>().height};
     return {payload.as<ir::Scaling>().width, payload.as<ir::Scaling>().height};
 }
 
@@ -211,7 +213,7 @@ std::unique_ptr<Stencil> make_stencil(const Instruction& stencil, const Argument
                                       std::unique_ptr<SourceRows> source) {
     if (stencil.op == ir::Op::filter)
         return make_in<Filter>(stencil.type.depth, stencil, arguments, std::move(source));
-    if (static_cast<ir::Sampling>(stencil.detail) == ir::Sampling::nearest)
+    if (stencil.variant.sampling() == ir::Sampling::nearest)
         return std::make_unique<Nearest>(stencil, arguments, std::move(source));
     return make_in<Interpolating>(stencil.type.depth, stencil, arguments, std::move(source));
 }

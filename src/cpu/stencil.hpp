@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/backend.hpp"
+#include "backend/backend.hpp"
 
 namespace pixfuse::cpu {
 

@@ -27,8 +27,8 @@ std::optional<Split> split_at(const ir::Program& program, std::span<const int> p
     if (split.loop == nullptr || std::ssize(pending) < type.channels) return {};
     for (const int index : pending.first(type.channels)) {
         const Instruction& pick = program.code[index];
-        if (!picks_a_plane(pick, source) || split.planes[pick.detail] >= 0) return {};
-        split.planes[pick.detail] = index;
+        if (!picks_a_plane(pick, source) || split.planes[pick.variant.first_channel()] >= 0) return {};
+        split.planes[pick.variant.first_channel()] = index;
     }
     return split;
 }
@@ -92,9 +92,9 @@ void gather_neighbours(ir::Program& program) {
     for (ir::Store& store : program.stores) store.value = moved_to[store.value];
 }
 
-std::vector<Step> make_steps(const ir::Program& program, std::span<const int> pending,
-                             std::span<const int> last_use) {
-    std::vector<Step> steps;
+std::vector<LoopCall> make_steps(const ir::Program& program, std::span<const int> pending,
+                                 std::span<const int> last_use) {
+    std::vector<LoopCall> steps;
     const auto take = [&](std::size_t count, auto work) {
         steps.push_back({pending[count - 1], std::move(work)});
         pending = pending.subspan(count);

@@ -31,7 +31,12 @@ struct Joint {
 };
 
 /// One call of a loop for every tile.
-struct Step {
+struct LoopCall {
+    const std::array<int, ir::max_operands>& operands(const ir::Program& program) const noexcept {
+        const Pair* pair = std::get_if<Pair>(&work);
+        return pair != nullptr ? pair->in : program.code[last].in;
+    }
+
     int last;  ///< The last instruction that it does.
     std::variant<Single, Pair, Split, Joint, Chain> work;
 };
@@ -40,7 +45,7 @@ struct Step {
 void gather_neighbours(ir::Program& program);
 
 /// `pending` lists the instructions. `last_use` is as for longest_chain.
-std::vector<Step> make_steps(const ir::Program& program, std::span<const int> pending,
-                             std::span<const int> last_use);
+std::vector<LoopCall> make_steps(const ir::Program& program, std::span<const int> pending,
+                                 std::span<const int> last_use);
 
 }  // namespace pixfuse::cpu

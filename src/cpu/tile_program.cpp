@@ -87,7 +87,7 @@ std::vector<int> TileProgram::choose_loops() {
         const Family family = ir::family(instruction.op);
         Operation& operation = operations[index];
         operation.pixel_bytes = size_of(instruction.type);
-        operation.shape = {.channels = instruction.type.channels, .detail = instruction.detail};
+        operation.shape = {.channels = instruction.type.channels, .variant = instruction.variant};
         for (int i = 0; i < ir::max_operands && instruction.in[i] >= 0; ++i)
             operation.shape.in_channels[i] = program.code[instruction.in[i]].type.channels;
         if (family == Family::reduction) {
@@ -118,10 +118,9 @@ void TileProgram::study_splats() {
     for (int index = 0; index < std::ssize(program.code); ++index)
         operations[index].one_block = numbers_in(index) == 1;
     for (const Port& output : outputs) operations[output.value].one_block = false;
-    for (const Step& step : steps) {
+    for (const LoopCall& step : steps) {
         if (std::holds_alternative<Chain>(step.work)) continue;
-        const Pair* pair = std::get_if<Pair>(&step.work);
-        const auto& in = pair != nullptr ? pair->in : program.code[step.last].in;
+        const auto& in = step.operands(program);
         for (int i = 0; i < ir::max_operands && in[i] >= 0; ++i) {
             operations[in[i]].one_block = false;
             operations[step.last].shape.in_periods[i] =

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "cpu/steps.hpp"
-#include "runtime/backend.hpp"
 
 namespace pixfuse::cpu {
 
@@ -42,7 +42,7 @@ struct TileProgram final : detail::Kernel {
     std::vector<TileProgram> sources;   ///< Of the program's stencils.
     std::vector<Port> inputs;
     std::vector<Port> outputs;
-    std::vector<Step> steps;
+    std::vector<LoopCall> steps;
     std::size_t tile_pixels = 0;
     std::size_t tile_bytes = 0;
     std::size_t scalar_bytes = 0;

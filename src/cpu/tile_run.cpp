@@ -26,16 +26,16 @@ std::size_t prefetch_distance(const detail::View& view) {
 }
 
 /// What one thread needs to run tiles.
-struct Lane {
+struct TileThread {
     BorrowedWorkspace<false> workspace;
     std::vector<std::unique_ptr<Stencil>> stencils;  ///< By instruction, if there are any.
 };
 
 std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size);
 
-class Call {
+class TileRun {
 public:
-    Call(const TileProgram& kernel, const Arguments& arguments, bool nested)
+    TileRun(const TileProgram& kernel, const Arguments& arguments, bool nested)
         : kernel_(kernel),
           program_(kernel.program),
           arguments_(arguments),
@@ -73,13 +73,14 @@ public:
     }
 
     /// For a stencil's source, which runs on one thread, a row at a time.
-    void begin_rows(Lane& lane) {
+    void begin_rows(TileThread& thread) {
         run_scalars(Stage::before);
-        prepare(lane);
+        prepare(thread);
     }
 
-    void run_row(const Lane& lane, int y) const {
-        for (Span tile = tile_at(0, y); tile.y == y; tile = next(tile)) run_span(lane, tile, true, nullptr);
+    void run_row(const TileThread& thread, int y) const {
+        for (RowPart tile = tile_at(0, y); tile.y == y; tile = next(tile))
+            run_span(thread, tile, true, nullptr);
     }
 
 private:
@@ -113,7 +114,7 @@ private:
         return {program_, program_.code[index], arguments_, kernel_.operations[index].loop, stencil};
     }
 
-    std::byte* address(const TileProgram::Port& port, Span span) const {
+    std::byte* address(const TileProgram::Port& port, RowPart span) const {
         return arguments_.views[port.view].row(span.y) + span.x * port.pixel_bytes;
     }
 
@@ -160,28 +161,28 @@ private:
         }
     }
 
-    Span tile_at(std::int64_t x, std::int64_t y) const {
+    RowPart tile_at(std::int64_t x, std::int64_t y) const {
         return {x, y, y < height_ ? static_cast<std::size_t>(std::min(tile_pixels_, width_ - x)) : 0};
     }
     /// It is empty after the last.
-    Span next(Span tile) const {
+    RowPart next(RowPart tile) const {
         if (tile.count == 0) return tile;
         return tile.x + tile_pixels_ < width_ ? tile_at(tile.x + tile_pixels_, tile.y)
                                               : tile_at(0, tile.y + 1);
     }
 
-    void prepare(Lane& lane) const {
-        const auto& workspace = lane.workspace;
-        if (!kernel_.sources.empty()) lane.stencils.resize(program_.code.size());
+    void prepare(TileThread& thread) const {
+        const auto& workspace = thread.workspace;
+        if (!kernel_.sources.empty()) thread.stencils.resize(program_.code.size());
         for (int index = 0; index < std::ssize(program_.code); ++index) {
             const Instruction& instruction = program_.code[index];
             if (instruction.stage != Stage::pixel) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
             workspace->values()[index] = workspace->buffer(operation);
             if (instruction.source >= 0) {
-                lane.stencils[index] = make_stencil(instruction, arguments_,
-                                                    rows_of(kernel_.sources[instruction.source], arguments_,
-                                                            source_size(instruction, arguments_)));
+                thread.stencils[index] = make_stencil(instruction, arguments_,
+                                                      rows_of(kernel_.sources[instruction.source], arguments_,
+                                                              source_size(instruction, arguments_)));
             }
             if (instruction.op != Op::splat) continue;
             const std::size_t pixels =
@@ -192,51 +193,51 @@ private:
         }
     }
 
-    void start_prefetching(const Lane& lane) const {
-        std::size_t* ahead = lane.workspace->ahead();
+    void start_prefetching(const TileThread& thread) const {
+        std::size_t* ahead = thread.workspace->ahead();
         for (const TileProgram::Port& input : kernel_.inputs)
             ahead[input.value] = prefetch_distance(arguments_.views[input.view]);
         for (const TileProgram::Port& output : kernel_.outputs) {
             if (kernel_.operations[output.value].direct_store == output.view)
                 ahead[output.value] = prefetch_distance(arguments_.views[output.view]);
         }
-        Tile* tile = lane.workspace->tiles.data();
-        for (const Step& step : kernel_.steps) {
-            const Pair* pair = std::get_if<Pair>(&step.work);
-            const auto& in = pair != nullptr ? pair->in : program_.code[step.last].in;
+        Tile* tile = thread.workspace->tiles.data();
+        for (const LoopCall& step : kernel_.steps) {
+            const auto& in = step.operands(program_);
             tile->in_ahead = {ahead[in[0]], ahead[in[1]], ahead[in[2]], ahead[in[3]]};
             tile++->out_ahead = ahead[step.last];
         }
     }
 
     void run_bands(std::int64_t first, std::int64_t last) const {
-        Lane lane{{kernel_, false}};
-        prepare(lane);
+        TileThread thread{{kernel_, false}};
+        prepare(thread);
         const std::int64_t start = first * tiles_per_band_;
-        Span tile = tile_at(start % tiles_per_row_ * tile_pixels_, start / tiles_per_row_);
+        RowPart tile = tile_at(start % tiles_per_row_ * tile_pixels_, start / tiles_per_row_);
         const bool direct = !arguments_.in_place || kernel_.writes_last;
         // Small images are likely in the cache.
-        if (direct && cost() >= detail::min_parallel_bytes) start_prefetching(lane);
+        if (direct && cost() >= detail::min_parallel_bytes) start_prefetching(thread);
         for (std::int64_t band = first; band < last; ++band) {
             Total* totals = scalars_->totals.data() + band * kernel_.totals;
             for (std::int64_t i = 0; i < tiles_per_band_ && tile.count > 0; ++i) {
-                run_span(lane, tile, direct, totals);
+                run_span(thread, tile, direct, totals);
                 tile = next(tile);
             }
         }
     }
 
-    [[gnu::always_inline]] void run_span(const Lane& lane, Span tile, bool direct, Total* totals) const {
+    [[gnu::always_inline]] void run_span(const TileThread& thread, RowPart tile, bool direct,
+                                         Total* totals) const {
         const std::size_t rest = kernel_.only_copies ? 0 : tile.count % loop_granule;
         const std::size_t whole = tile.count - rest;
-        if (whole > 0) run_tile(lane, {tile.x, tile.y, whole}, direct, totals);
+        if (whole > 0) run_tile(thread, {tile.x, tile.y, whole}, direct, totals);
         if (rest > 0)
-            run_tile(lane, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
+            run_tile(thread, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
     }
 
     /// Loops run past the end of a short span, so that one goes through buffers, and not `direct`.
-    void run_tile(const Lane& lane, Span span, bool direct, Total* totals) const {
-        const auto& workspace = lane.workspace;
+    void run_tile(const TileThread& thread, RowPart span, bool direct, Total* totals) const {
+        const auto& workspace = thread.workspace;
         std::byte** values = workspace->values();
         for (const TileProgram::Port& input : kernel_.inputs) {
             values[input.value] =
@@ -250,7 +251,7 @@ private:
                 values[output.value] = direct ? address(output, span) : workspace->buffer(operation);
         }
         Tile* next_tile = workspace->tiles.data();
-        for (const Step& step : kernel_.steps) {
+        for (const LoopCall& step : kernel_.steps) {
             Tile* tile = next_tile++;
             const int index = step.last;
             const TileProgram::Operation& operation = kernel_.operations[index];
@@ -275,7 +276,7 @@ private:
                 operation.loop(aim(*tile, index, values, span.count));
             } else {
                 const MappedSource fetched =
-                    source(index, lane.stencils.empty() ? nullptr : lane.stencils[index].get());
+                    source(index, thread.stencils.empty() ? nullptr : thread.stencils[index].get());
                 std::byte* const in_order =
                     direct && operation.direct_store < 0 ? fetched.find(span) : nullptr;
                 if (operation.direct_store < 0)
@@ -309,9 +310,9 @@ public:
         : source_(source),
           views_(with_result(outer.views.first(source.program.views - 1), size)),
           arguments_{size, views_, outer.payloads},
-          call_(source, arguments_, true),
-          lane_{{source, true}} {
-        call_.begin_rows(lane_);
+          run_(source, arguments_, true),
+          thread_{{source, true}} {
+        run_.begin_rows(thread_);
     }
 
     const std::byte* find(int y) const override {
@@ -321,7 +322,7 @@ public:
 
     void compute(int y, std::byte* out) override {
         views_.back().data = out;
-        call_.run_row(lane_, y);
+        run_.run_row(thread_, y);
     }
 
 private:
@@ -334,8 +335,8 @@ private:
     const TileProgram& source_;
     std::vector<detail::View> views_;
     Arguments arguments_;
-    Call call_;
-    Lane lane_;
+    TileRun run_;
+    TileThread thread_;
 };
 
 std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size) {
@@ -345,7 +346,7 @@ std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& 
 }  // namespace
 
 void TileProgram::run(const Arguments& arguments) const {
-    Call(*this, arguments, false).run();
+    TileRun(*this, arguments, false).run();
 }
 
 }  // namespace pixfuse::cpu

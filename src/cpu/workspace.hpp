@@ -17,7 +17,7 @@ public:
         values_.resize(kernel.operations.size() + 1);
         if (scalars) return;
         tiles.clear();
-        for (const Step& step : kernel.steps) tiles.push_back(kernel.operations[step.last].shape);
+        for (const LoopCall& step : kernel.steps) tiles.push_back(kernel.operations[step.last].shape);
         ahead_.assign(kernel.operations.size() + 1, 0);
     }
     std::byte* buffer(const TileProgram::Operation& operation) { return aligned_ + operation.offset; }

@@ -2,8 +2,8 @@
 
 #include <pixfuse/error.hpp>
 
+#include "backend/backend.hpp"
 #include "cuda/driver/driver.hpp"
-#include "runtime/backend.hpp"
 
 namespace pixfuse::cuda {
 

@@ -213,13 +213,13 @@ void CudaQueue::wait(const std::shared_ptr<Marker>& marker) {
 }
 
 void CudaQueue::call(std::function<void(int)> callback) {
-    struct Call {
+    struct Callback {
         std::function<void(int)> callback;
         std::shared_ptr<detail::PendingError> error;
 
         static void run(api::Handle /*stream*/, api::Status status, void* erased) {
             const detail::CallbackScope scope;
-            const std::unique_ptr<Call> call(static_cast<Call*>(erased));
+            const std::unique_ptr<Callback> call(static_cast<Callback*>(erased));
             try {
                 call->callback(status);
             } catch (...) {
@@ -227,11 +227,11 @@ void CudaQueue::call(std::function<void(int)> callback) {
             }
         }
     };
-    auto pending = std::make_unique<Call>(Call{std::move(callback), callback_error_});
+    auto pending = std::make_unique<Callback>(Callback{std::move(callback), callback_error_});
     const ContextScope scope(gpu_.context.handle);
     const auto taken = take_over();
     // Not cuLaunchHostFunc, whose functions are skipped after a device error.
-    check(driver().cuStreamAddCallback(stream(), Call::run, pending.get(), 0), "call");
+    check(driver().cuStreamAddCallback(stream(), Callback::run, pending.get(), 0), "call");
     static_cast<void>(pending.release());
 }
 

@@ -173,7 +173,7 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     const Rows rows = shape_rows(arguments);
     const FunctionRef& kernel = function(launcher.gpu, rows.shifted, false);
     const ProfilerRange range(title_.c_str());
-    Launcher::Spread& last = launcher.spreads[number_ % launcher.spreads.size()];
+    Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
         last = {number_, rows, spread(rows, launcher.resident_blocks(kernel))};
     pack(launcher, arguments, last.geometry);

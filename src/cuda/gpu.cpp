@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "backend/entry_points.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
 #include "core/parallel.hpp"

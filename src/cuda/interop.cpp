@@ -1,5 +1,5 @@
+#include "backend/cuda_interop.hpp"
 #include "cuda/cuda_queue.hpp"
-#include "runtime/cuda_interop.hpp"
 
 namespace pixfuse::cuda {
 

@@ -72,12 +72,12 @@ public:
     const api::Handle stream;
 
     /// How a kernel last spread its threads over a domain, which takes several divisions to work out.
-    struct Spread {
+    struct LastGeometry {
         std::uint64_t kernel = 0;
         Rows rows{};
         Geometry geometry{};
     };
-    std::array<Spread, 16> spreads;
+    std::array<LastGeometry, 16> last_geometries;
     std::vector<std::uint64_t> arguments;  ///< Of the launch that is being made.
 
 private:

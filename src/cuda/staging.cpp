@@ -42,7 +42,7 @@ public:
         : size_(size), bytes_(size.area() * pixel_bytes) {
         // Smaller pieces let a small image use several threads, and start its transfer sooner.
         const std::size_t pixels =
-            std::clamp(bytes_ / lanes, chunk_bytes / 4, chunk_bytes - slack) / pixel_bytes;
+            std::clamp(bytes_ / carriers, chunk_bytes / 4, chunk_bytes - slack) / pixel_bytes;
         piece_.width = static_cast<int>(std::min<std::size_t>(size_.width, pixels));
         piece_.height = static_cast<int>(std::max<std::size_t>(pixels / size_.width, 1));
         across_ = detail::divide_up(size_.width, piece_.width);
@@ -74,7 +74,8 @@ Staging::~Staging() {
         if (chunk.transferred != nullptr)
             gpu_.context.dispose([event = chunk.transferred] { driver().cuEventDestroy(event); });
     };
-    for (const Lane& lane : lanes_) std::for_each(lane.chunks.begin(), lane.chunks.end(), destroy_event);
+    for (const Carrier& carrier : carriers_)
+        std::for_each(carrier.chunks.begin(), carrier.chunks.end(), destroy_event);
     destroy_event(inbox_);
 }
 
@@ -158,26 +159,26 @@ void Staging::transfer(const View& source, const View& target) const {
 }
 
 template <class Work>
-void Staging::on_lanes(const Pieces& pieces, Work work) {
+void Staging::on_carriers(const Pieces& pieces, Work work) {
     // On another thread, the handle of a per-thread stream would name another stream.
-    const std::int64_t count = is_per_thread() ? 1 : std::min<std::int64_t>(pieces.count(), lanes);
+    const std::int64_t count = is_per_thread() ? 1 : std::min<std::int64_t>(pieces.count(), carriers);
     detail::parallel_for(count, pieces.bytes(), [&](std::int64_t first, std::int64_t /*last*/) {
         const ContextScope scope(gpu_.context.handle);
-        work(lanes_[first]);
+        work(carriers_[first]);
     });
 }
 
-// Each lane starts the GPU on a piece, and then finishes its previous one.
+// Each carrier starts the GPU on a piece, and then finishes its previous one.
 template <class Start, class Finish>
 void Staging::relay(Pieces& pieces, Start start, Finish finish) {
-    // The other lanes could not be interrupted while they wait for earlier work.
+    // The other carriers could not be interrupted while they wait for earlier work.
     if (pieces.count() > 1 && detail::interruption_check() != nullptr) await_stream();
-    on_lanes(pieces, [&](Lane& lane) {
+    on_carriers(pieces, [&](Carrier& carrier) {
         const Chunk* arriving = nullptr;
         Rect arriving_piece;
         do {
             const auto piece = pieces.next();
-            const Chunk* chunk = piece ? &next_chunk(lane) : nullptr;
+            const Chunk* chunk = piece ? &next_chunk(carrier) : nullptr;
             if (piece) {
                 start(*piece, *chunk);
                 check(driver().cuEventRecord(chunk->transferred, stream_), doing);
@@ -219,9 +220,9 @@ void Staging::copy_in(const Mat& source, const View& target) {
     }
 
     Pieces pieces(image.size, size_of(image.type));
-    on_lanes(pieces, [&](Lane& lane) {
+    on_carriers(pieces, [&](Carrier& carrier) {
         while (const auto piece = pieces.next()) {
-            const Chunk& chunk = next_chunk(lane);
+            const Chunk& chunk = next_chunk(carrier);
             const View packed = packed_in(*chunk.memory, image.part(*piece));
             await_event(chunk.transferred, doing);
             copy_on_host(image.part(*piece), packed);
@@ -264,7 +265,7 @@ bool Staging::run_in_bands(std::span<const Operand> operands, const std::functio
     const auto can_be_staged = [this](const Operand& operand) {
         return operand.role == Operand::resident || host_may_touch(operand.view);
     };
-    if (staged * size.area() < lanes * chunk_bytes ||
+    if (staged * size.area() < carriers * chunk_bytes ||
         !std::all_of(operands.begin(), operands.end(), can_be_staged))
         return false;
     prepare();
@@ -280,7 +281,7 @@ bool Staging::run_in_bands(std::span<const Operand> operands, const std::functio
         }
         return views;
     };
-    // The lanes are other threads, but their launches are the caller's.
+    // The carriers are other threads, but their launches are the caller's.
     Counters& counters = detail::tally();
     std::mutex mutex;
     const auto start = [&](Rect piece, const Chunk& chunk) {

@@ -13,7 +13,7 @@ namespace pixfuse::cuda {
 class Staging final : public detail::Transfers {
 public:
     static constexpr std::size_t chunk_bytes = 1 << 20;
-    static constexpr int lanes = 8;
+    static constexpr int carriers = 8;
 
     explicit Staging(Launcher& launcher)
         : launcher_(launcher), gpu_(launcher.gpu), stream_(launcher.stream) {}
@@ -38,27 +38,27 @@ private:
         api::Handle transferred = nullptr;  ///< An event behind the last transfer that used the memory.
     };
     /// One thread's chunks: it works on one while the GPU has the other.
-    struct Lane {
+    struct Carrier {
         std::array<Chunk, 2> chunks;
         int turn = 0;
     };
     class Pieces;
 
     Chunk& prepared(Chunk& chunk, std::size_t bytes);
-    Chunk& next_chunk(Lane& lane) { return prepared(lane.chunks[lane.turn ^= 1], chunk_bytes); }
+    Chunk& next_chunk(Carrier& carrier) { return prepared(carrier.chunks[carrier.turn ^= 1], chunk_bytes); }
     void transfer(const detail::View& source, const detail::View& target) const;
     void transfer_between(Gpu& from, const detail::View& source, Gpu& to, const detail::View& target) const;
     void await_stream();
     bool is_per_thread() const noexcept { return api::pointer(stream_) == api::stream_per_thread; }
     template <class Work>
-    void on_lanes(const Pieces& pieces, Work work);
+    void on_carriers(const Pieces& pieces, Work work);
     template <class Start, class Finish>
     void relay(Pieces& pieces, Start start, Finish finish);
 
     Launcher& launcher_;
     Gpu& gpu_;
     api::Handle stream_;
-    std::array<Lane, lanes> lanes_;
+    std::array<Carrier, carriers> carriers_;
     Chunk inbox_;
 };
 

@@ -7,7 +7,7 @@
 #include "core/geometry.hpp"
 #include "core/number.hpp"
 #include "core/os.hpp"
-#include "core/storage.hpp"
+#include "memory/storage.hpp"
 
 namespace pixfuse {
 namespace {
@@ -92,7 +92,7 @@ private:
     Node* node = NodePool::make();
     node->op = op;
     node->scalar = node->plain_number = false;
-    node->detail = 0;
+    node->variant = {};
     node->type = type;
     node->size = {1, 1};
     node->in = {};
@@ -160,10 +160,10 @@ Type Expr::type() const {
     return defined_node(*this).type;
 }
 
-Expr ir::make_image(Op op, Size size, Type type, Operands operands, int detail, const Payload& payload) {
+Expr ir::make_image(Op op, Size size, Type type, Operands operands, Variant variant, const Payload& payload) {
     Node* node = make_node(op, type, operands);
     node->size = size;
-    node->detail = static_cast<std::uint16_t>(detail);
+    node->variant = variant;
     node->payload = payload;
     return Access::adopt(node);
 }
@@ -175,10 +175,10 @@ Expr ir::make_scalar(Op op, Type type, Operands operands, const Payload& payload
     return Access::adopt(node);
 }
 
-Expr ir::pixelwise(Op op, Depth depth, Operands operands, int channels, int detail) {
+Expr ir::pixelwise(Op op, Depth depth, Operands operands, int channels, Variant variant) {
     Node* node = make_node(op, {depth, channels}, operands);
     node->scalar = true;
-    node->detail = static_cast<std::uint16_t>(detail);
+    node->variant = variant;
     for (const Node* operand : node->in) {
         if (operand == nullptr) break;
         if (channels == 0) node->type.channels = std::max(node->type.channels, operand->type.channels);
@@ -188,6 +188,24 @@ Expr ir::pixelwise(Op op, Depth depth, Operands operands, int channels, int deta
         }
     }
     return Access::adopt(node);
+}
+
+std::vector<Expr> ir::primitive(Op op, std::span<const Expr> operands, std::span<const ResultShape> results,
+                                Variant variant, const Payload& payload) {
+    std::vector<Expr> in(operands.begin(), operands.end());
+    while (in.size() > max_operands) {
+        const auto last = in.end() - max_operands;
+        *last = make_scalar(Op::more_operands, Depth::u8, {last[0], last[1], last[2], last[3]});
+        in.erase(last + 1, in.end());
+    }
+    in.resize(max_operands);
+    std::vector<Expr> made{
+        make_image(op, results[0].size, results[0].type, {in[0], in[1], in[2], in[3]}, variant, payload)};
+    for (int index = 1; index < std::ssize(results); ++index) {
+        made.push_back(make_image(Op::later_result, results[index].size, results[index].type, {made[0]},
+                                  Variant::with_result_index(index)));
+    }
+    return made;
 }
 
 Expr ir::constant(const Scalar& values, Depth depth, bool plain_number) {
@@ -214,16 +232,16 @@ Expr ir::operand_of(const Expr& x, int index) {
 Expr ir::with_operands(const Node& node, const std::array<const Node*, max_operands>& operands) {
     Node* copy = make_node(node.op, node.type, {});
     copy->scalar = node.scalar;
-    copy->detail = node.detail;
+    copy->variant = node.variant;
     copy->size = node.size;
     copy->payload = node.payload;
     std::transform(operands.begin(), operands.end(), copy->in.begin(), share);
     return Access::adopt(copy);
 }
 
-Expr ir::remap(const Expr& x, Mapping mapping, Size size, int left, int top) {
-    const Window window{left, top, x.size().width, x.size().height};
-    return make_image(Op::remap, size, x.type(), {x}, static_cast<int>(mapping), Payload::of(window));
+Expr ir::reindex(const Expr& x, Mapping mapping, Size size, int left, int top) {
+    const SourceRect source_rect{left, top, x.size().width, x.size().height};
+    return make_image(Op::reindex, size, x.type(), {x}, mapping, Payload::of(source_rect));
 }
 
 Expr ir::convert(Expr x, Depth depth) {
@@ -247,7 +265,7 @@ Expr ir::mask(Expr x, Depth depth) {
 Expr ir::pick(const Expr& x, int first, int count) {
     const Node& node = node_of(x);
     if (count == node.type.channels) return x;
-    if (node.op == Op::pick) return pick(operand_of(x, 0), first + node.detail, count);
+    if (node.op == Op::pick) return pick(operand_of(x, 0), first + node.variant.first_channel(), count);
     if (node.op == Op::join) {
         int start = 0;
         for (int i = 0; i < max_operands && node.in[i] != nullptr; start += node.in[i++]->type.channels) {
@@ -257,7 +275,7 @@ Expr ir::pick(const Expr& x, int first, int count) {
             }
         }
     }
-    return pixelwise(Op::pick, node.type.depth, {x}, count, first);
+    return pixelwise(Op::pick, node.type.depth, {x}, count, Variant::with_first_channel(first));
 }
 
 Expr ir::join(std::span<const Expr> parts) {

@@ -5,11 +5,11 @@
 #include <optional>
 #include <span>
 
-#include "core/access.hpp"
 #include "core/number.hpp"
 #include "ir/op.hpp"
 #include "ir/payload.hpp"
 #include "ir/shared/coordinates.hpp"
+#include "memory/access.hpp"
 
 namespace pixfuse::detail {
 
@@ -20,7 +20,7 @@ struct Node {
     ir::Op op = ir::Op::load;
     bool scalar = false;
     bool plain_number = false;  ///< The user wrote it without a depth, so it takes the other operand's.
-    std::uint16_t detail = 0;   ///< Part of the structure, unlike the payload.
+    ir::Variant variant;
     Type type;
     Size size{1, 1};
     std::array<const Node*, ir::max_operands> in{};
@@ -52,16 +52,27 @@ struct Operand {
 using Operands = std::initializer_list<Operand>;
 
 Expr load(Mat&& image);
-Expr make_image(Op op, Size size, Type type, Operands operands, int detail = 0, const Payload& payload = {});
+Expr make_image(Op op, Size size, Type type, Operands operands, Variant variant = {},
+                const Payload& payload = {});
 Expr make_scalar(Op op, Type type, Operands operands, const Payload& payload = {});
 
 /// A node at its operands' pixels: an image if one of them is. `channels` is theirs by default.
-Expr pixelwise(Op op, Depth depth, Operands operands, int channels = 0, int detail = 0);
+Expr pixelwise(Op op, Depth depth, Operands operands, int channels = 0, Variant variant = {});
 
 /// An element-wise node in the depth of its first operand.
 inline Expr apply(Op op, Operands operands) {
     return pixelwise(op, operands.begin()->node->type.depth, operands);
 }
+
+/// The shape of one result of a primitive.
+struct ResultShape {
+    Size size;
+    Type type;
+};
+/// The results of a primitive with any number of operands. With few of those and one result, make_image()
+/// does the same.
+std::vector<Expr> primitive(Op op, std::span<const Expr> operands, std::span<const ResultShape> results,
+                            Variant variant = {}, const Payload& payload = {});
 
 /// Converts each value to `depth`.
 Expr constant(const Scalar& values, Depth depth, bool plain_number = false);
@@ -83,7 +94,7 @@ Expr operand_of(const Expr& x, int index);
 Expr with_operands(const Node& node, const std::array<const Node*, max_operands>& operands);
 
 /// The pixels that `mapping` names, in an image of `size` that has x at (left, top).
-Expr remap(const Expr& x, Mapping mapping, Size size, int left = 0, int top = 0);
+Expr reindex(const Expr& x, Mapping mapping, Size size, int left = 0, int top = 0);
 Expr convert(Expr x, Depth depth);
 Expr mask(Expr x, Depth depth);
 Expr pick(const Expr& x, int first, int count);

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "ir/variant.hpp"
+
 namespace pixfuse::ir {
 
 /// What a node needs from the planner and the back ends.
@@ -11,103 +13,134 @@ enum class Family : std::uint8_t {
     stencil,      ///< Each pixel comes from several of in[0], which the same kernel computes.
     elementwise,  ///< Each element comes from the same element of each operand.
     reduction,    ///< An image to a 64F scalar.
-    primitive,    ///< A kernel of its own: operands and result are in memory.
+    primitive,    ///< A kernel of its own: operands and results are in memory.
 };
 
-// Operands of an element-wise node have its depth unless noted. 16F is only loaded, converted and treated
-// as bits. A "mask" is an element with all bits set or none.
+/// What a primitive or a table needs of an image's layout, in rising strictness.
+enum class Packing : std::uint8_t {
+    any,
+    whole_pixels,  ///< The address and the step are multiples of the pixel's size, and the step fits an int.
+    continuous,    ///< No gaps, from an address that suits any access.
+};
+
+/// A row of the tables below.
+struct OpFacts {
+    const char* name;
+    Family family;
+    int weight;  ///< What the node adds to a kernel's size: 1 for each instruction or 8 bytes of arguments.
+    int effort;  ///< About how many float additions would take as long, for each element.
+    Packing packing = Packing::any;
+};
+
+/// From this effort on, a GPU's thread needs many registers for the operation.
+inline constexpr int effort_of_division = 4;
+/// From this effort on, looking the result up in a table is quicker.
+inline constexpr int effort_of_function = 12;
+
+// X(name, family, weight, effort). Operands of an element-wise node have its depth unless noted. 16F is only
+// loaded, converted and treated as bits. A "mask" is an element with all bits set or none.
 // clang-format off
-#define PIXFUSE_OPS(X)                                                                                      \
-    X(load, source)               /* A Mat. */                                                              \
-    X(constant, source)           /* Up to four elements, in the payload. */                                \
-    X(inside, source)             /* An 8U mask of the pixels that the payload's Window covers. */          \
-    X(weights, source)            /* A filter's, in the payload; in[0] has the next ones. */                \
-    X(splat, structure)           /* A scalar at every pixel, and in every channel if it has one. */        \
-    X(repeat, structure)          /* One channel in every channel. */                                       \
-    X(pick, structure)            /* The channels from `detail` on. */                                      \
-    X(join, structure)            /* The channels of two to four operands. */                               \
-    X(fold_min, structure)        /* The least channel. */                                                  \
-    X(fold_max, structure)                                                                                  \
-    X(lookup, structure)          /* Entry in[0] of the table in[1], which is in memory. */                 \
-    X(remap, structure)           /* The pixel that Mapping `detail` and the payload's Window name. */      \
-    X(first_pixel, structure)     /* Pixel (0, 0), as a scalar. */                                          \
-    X(by_device, structure)       /* in[0] on a GPU, in[1] on a CPU. A Graph holds only the one. */         \
-    X(resize, stencil)            /* `detail` is a Sampling, and the payload a Scaling. */                  \
-    X(filter, stencil)            /* `detail` is a FilterForm, and in[1] the weights. */                    \
-    X(convert, elementwise)       /* From any depth: rounds half to even, saturates, NaN to 0. */           \
-    X(mask, elementwise)          /* From any depth: a mask of the elements with a bit set. */              \
-    X(unsign, elementwise)        /* From 8S or 16S to the unsigned depth: adds half the range. */          \
-    X(select, elementwise)        /* in[1] where the mask in[0] is set, else in[2]. */                      \
-    X(equal, elementwise)         /* Comparisons give masks. */                                             \
-    X(less, elementwise)                                                                                    \
-    X(less_equal, elementwise)                                                                              \
-    X(bit_and, elementwise)                                                                                 \
-    X(bit_or, elementwise)                                                                                  \
-    X(bit_xor, elementwise)                                                                                 \
-    X(bit_not, elementwise)                                                                                 \
-    X(shift_left, elementwise)    /* Integers. The count is unsigned, and may exceed the width. */          \
-    X(shift_right, elementwise)                                                                             \
-    X(add, elementwise)           /* Integers saturate. */                                                  \
-    X(subtract, elementwise)                                                                                \
-    X(absdiff, elementwise)                                                                                 \
-    X(min, elementwise)           /* NaN loses; -0 is below +0. */                                          \
-    X(max, elementwise)                                                                                     \
-    X(multiply, elementwise)      /* From here on, 32F and 64F only. */                                     \
-    X(divide, elementwise)                                                                                  \
-    X(fma, elementwise)                                                                                     \
-    X(sqrt, elementwise)                                                                                    \
-    X(floor, elementwise)                                                                                   \
-    X(round, elementwise)         /* Half to even. */                                                       \
-    X(exp, elementwise)           /* From here on, many instructions each. */                               \
-    X(floor_divide, elementwise)  /* See shared/division.hpp. */                                            \
-    X(modulo, elementwise)                                                                                  \
-    X(log, elementwise)                                                                                     \
-    X(pow, elementwise)                                                                                     \
-    X(hypot, elementwise)                                                                                   \
-    X(angle, elementwise)         /* Of the vector (in[0], in[1]), from 0 to a full turn. */                \
-    X(angle_degrees, elementwise)                                                                           \
-    X(sin, elementwise)                                                                                     \
-    X(cos, elementwise)                                                                                     \
-    X(sin_degrees, elementwise)                                                                             \
-    X(cos_degrees, elementwise)                                                                             \
-    X(sum, reduction)             /* Sums pool the channels if the result has one. */                       \
-    X(abs_sum, reduction)                                                                                   \
-    X(sqr_sum, reduction)                                                                                   \
-    X(count, reduction)           /* Of the elements that are not 0. */                                     \
-    X(spread, reduction)          /* Squared distances from the mean, under the 8U in[1]. GPU only. */      \
-    X(minimum, reduction)         /* Of one channel, under the mask in[1] if any: value, x and y. */        \
-    X(maximum, reduction)                                                                                   \
-    X(transpose, primitive)                                                                                 \
-    X(histogram, primitive)       /* Where in[1] is absent or not 0. */                                     \
-    X(otsu, primitive)            /* Likewise; an 8U scalar. */                                             \
-    X(reduce_to_row, primitive)   /* `detail` is a Reduction. */                                            \
-    X(reduce_to_column, primitive)                                                                          \
-    X(integral, primitive)        /* Of the squares if `detail` is 1. */                                    \
-    X(gemm, primitive)            /* The payload is a Product. */                                           \
-    X(dft, primitive)             /* The payload is a Transform. */                                         \
-    X(correlate, primitive)       /* in[0] with the kernel in[1]; see Correlation, the payload. */
+#define PIXFUSE_NODES(X)                                                                                     \
+    X(load, source, 6, 0)                  /* A Mat. */                                                      \
+    X(constant, source, 1, 0)              /* Up to four elements, in the payload. */                        \
+    X(inside, source, 6, 0)                /* An 8U mask of the pixels in the payload's SourceRect. */       \
+    X(weights, source, 4, 0)               /* A filter's, in the payload; in[0] has the next ones. */        \
+    X(splat, structure, 1, 1)              /* A scalar at every pixel, and in every channel if it has one. */ \
+    X(repeat, structure, 1, 1)             /* One channel in every channel. */                               \
+    X(pick, structure, 1, 1)               /* The channels from Variant::first_channel on. */                \
+    X(join, structure, 1, 1)               /* The channels of two to four operands. */                       \
+    X(fold_min, structure, 1, 1)           /* The least channel. */                                          \
+    X(fold_max, structure, 1, 1)                                                                             \
+    X(lookup, structure, 6, 1)             /* Entry in[0] of the table in[1], which is in memory. */         \
+    X(reindex, structure, 6, 1)            /* The pixel that the Mapping and the payload's SourceRect name. */ \
+    X(first_pixel, structure, 1, 1)        /* Pixel (0, 0), as a scalar. */                                  \
+    X(by_device, structure, 1, 1)          /* in[0] on a GPU, in[1] on a CPU. A Dag holds only the one. */   \
+    X(more_operands, structure, 0, 0)      /* A primitive's last operand, which holds the rest of them. */   \
+    X(later_result, primitive, 0, 0)       /* Result Variant::result_index of the primitive in[0]. */        \
+    X(resize, stencil, 6, 8)               /* It has a Sampling, and the payload is a Scaling. */            \
+    X(filter, stencil, 1, 1)               /* It has a FilterForm, and in[1] is the weights. */              \
+    X(convert, elementwise, 1, 1)          /* From any depth: rounds half to even, saturates, NaN to 0. */   \
+    X(mask, elementwise, 1, 1)             /* From any depth: a mask of the elements with a bit set. */      \
+    X(unsign, elementwise, 1, 1)           /* From 8S or 16S to the unsigned depth: adds half the range. */  \
+    X(select, elementwise, 1, 1)           /* in[1] where the mask in[0] is set, else in[2]. */              \
+    X(equal, elementwise, 1, 1)            /* Comparisons give masks. */                                     \
+    X(less, elementwise, 1, 1)                                                                               \
+    X(less_equal, elementwise, 1, 1)                                                                         \
+    X(bit_and, elementwise, 1, 1)                                                                            \
+    X(bit_or, elementwise, 1, 1)                                                                             \
+    X(bit_xor, elementwise, 1, 1)                                                                            \
+    X(bit_not, elementwise, 1, 1)                                                                            \
+    X(shift_left, elementwise, 1, 1)       /* Integers. The count is unsigned, and may exceed the width. */  \
+    X(shift_right, elementwise, 1, 1)                                                                        \
+    X(add, elementwise, 1, 1)              /* Integers saturate. */                                          \
+    X(subtract, elementwise, 1, 1)                                                                           \
+    X(absdiff, elementwise, 1, 1)                                                                            \
+    X(min, elementwise, 1, 1)              /* NaN loses; -0 is below +0. */                                  \
+    X(max, elementwise, 1, 1)                                                                                \
+    X(multiply, elementwise, 1, 1)         /* This and those down to cos_degrees: 32F and 64F only. */       \
+    X(divide, elementwise, 1, 4)                                                                             \
+    X(fma, elementwise, 1, 1)                                                                                \
+    X(sqrt, elementwise, 1, 4)                                                                               \
+    X(floor, elementwise, 1, 1)                                                                              \
+    X(round, elementwise, 1, 1)            /* Half to even. */                                               \
+    X(exp, elementwise, 1, 12)                                                                               \
+    X(floor_divide, elementwise, 1, 200)   /* See shared/division.hpp. */                                    \
+    X(modulo, elementwise, 1, 200)                                                                           \
+    X(log, elementwise, 1, 12)                                                                               \
+    X(pow, elementwise, 1, 60)                                                                               \
+    X(hypot, elementwise, 1, 12)                                                                             \
+    X(angle, elementwise, 1, 12)           /* Of the vector (in[0], in[1]), from 0 to a full turn. */        \
+    X(angle_degrees, elementwise, 1, 12)                                                                     \
+    X(sin, elementwise, 1, 12)                                                                               \
+    X(cos, elementwise, 1, 12)                                                                               \
+    X(sin_degrees, elementwise, 1, 12)                                                                       \
+    X(cos_degrees, elementwise, 1, 12)                                                                       \
+    X(sum, reduction, 1, 2)                /* Sums pool the channels if the result has one. */               \
+    X(abs_sum, reduction, 1, 2)                                                                              \
+    X(sqr_sum, reduction, 1, 2)                                                                              \
+    X(count, reduction, 1, 2)              /* Of the elements that are not 0. */                             \
+    X(spread, reduction, 1, 2)             /* Squared distances from the mean, under the 8U in[1]. GPU only. */ \
+    X(minimum, reduction, 1, 2)            /* Of one channel, under the mask in[1] if any: value, x and y. */ \
+    X(maximum, reduction, 1, 2)
+
+// X(name, packing). Each back end expands this list into the functions that it must define, so a primitive
+// that one of them lacks does not link.
+#define PIXFUSE_PRIMITIVES(X)                                                                                \
+    X(transpose, any)                                                                                        \
+    X(histogram, any)                      /* Of the pixels where in[1] is absent or not 0. */               \
+    X(otsu, any)                           /* Likewise; an 8U scalar. */                                     \
+    X(reduce_to_row, any)                  /* It has a Reduction. */                                         \
+    X(reduce_to_column, any)                                                                                 \
+    X(integral, any)                       /* Of the elements, or of their squares: Variant::squares. */     \
+    X(gemm, whole_pixels)                  /* The payload is a Product. */                                   \
+    X(dft, continuous)                     /* The payload is a Transform. */                                 \
+    X(correlate, any)                      /* in[0] with the kernel in[1]; see Correlation, the payload. */
 
 enum class Op : std::uint8_t {
-#define PIXFUSE_ROW(name, family) name,
-    PIXFUSE_OPS(PIXFUSE_ROW)
+#define PIXFUSE_ROW(name, ...) name,
+    PIXFUSE_NODES(PIXFUSE_ROW)
+    PIXFUSE_PRIMITIVES(PIXFUSE_ROW)
 #undef PIXFUSE_ROW
 };
 
-inline constexpr struct {
-    const char* name;
-    Family family;
-} op_table[] = {
-#define PIXFUSE_ROW(name, family) {#name, Family::family},
-    PIXFUSE_OPS(PIXFUSE_ROW)
+inline constexpr OpFacts op_table[] = {
+#define PIXFUSE_ROW(name, family, weight, effort) {#name, Family::family, weight, effort},
+    PIXFUSE_NODES(PIXFUSE_ROW)
+#undef PIXFUSE_ROW
+#define PIXFUSE_ROW(name, packing) {#name, Family::primitive, 1, effort_of_function, Packing::packing},
+    PIXFUSE_PRIMITIVES(PIXFUSE_ROW)
 #undef PIXFUSE_ROW
 };
 // clang-format on
 
+constexpr const OpFacts& facts(Op op) noexcept {
+    return op_table[static_cast<int>(op)];
+}
 constexpr const char* name(Op op) noexcept {
-    return op_table[static_cast<int>(op)].name;
+    return facts(op).name;
 }
 constexpr Family family(Op op) noexcept {
-    return op_table[static_cast<int>(op)].family;
+    return facts(op).family;
 }
 constexpr bool is_extremum(Op op) noexcept {
     return op == Op::minimum || op == Op::maximum;

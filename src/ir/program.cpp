@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/fail.hpp"
+
 namespace pixfuse::ir {
 
 bool Program::reduces() const noexcept {
@@ -22,7 +24,7 @@ bool Program::needs_coordinates() const noexcept {
 
 bool Program::uses_place(int extremum) const noexcept {
     const auto reads_place = [&](const Instruction& i) {
-        const bool picks_value = i.op == Op::pick && i.detail == 0 && i.type.channels == 1;
+        const bool picks_value = i.op == Op::pick && i.variant.first_channel() == 0 && i.type.channels == 1;
         return !picks_value && std::find(i.in.begin(), i.in.end(), extremum) != i.in.end();
     };
     return std::any_of(code.begin(), code.end(), reads_place) ||
@@ -53,7 +55,24 @@ std::string Program::title() const {
         named.push_back(op);
     });
     if (!title.empty()) return title;
-    return maps.empty() ? "copy" : "remap";
+    return maps.empty() ? "copy" : "reindex";
+}
+
+std::string Program::listing(const std::string& indent) const {
+    using detail::text;
+    std::string lines;
+    for (std::size_t index = 0; index < code.size(); ++index) {
+        const Instruction& i = code[index];
+        lines += text(indent, 'v', index, " = ", name(i.op), ' ', i.type);
+        for (const int operand : i.in) lines += operand >= 0 ? text(" v", operand) : "";
+        lines += text(i.view >= 0 ? text(" from view ", i.view) : "",
+                      i.map >= 0 ? text(" through map ", i.map) : "", i.stage == Stage::pixel ? "" : ", once",
+                      "\n");
+        if (i.source >= 0) lines += sources[i.source].listing(indent + "   ");
+    }
+    for (const Store& store : stores)
+        lines += text(indent, "store v", store.value, " in view ", store.view, "\n");
+    return lines;
 }
 
 }  // namespace pixfuse::ir

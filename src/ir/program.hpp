@@ -28,7 +28,7 @@ struct Instruction {
     Op op = Op::load;
     Stage stage = Stage::pixel;
     Type type;
-    int detail = 0;
+    Variant variant;
     std::array<int, max_operands> in{-1, -1, -1, -1};  ///< Earlier instructions, or -1.
     int view = -1;                                     ///< Of a load, or a lookup's table.
     int payload = -1;                                  ///< Of a constant, `inside` or a stencil.
@@ -42,7 +42,7 @@ struct Instruction {
     friend bool operator==(const Instruction&, const Instruction&) = default;
 };
 
-/// Coordinates: those of `parent`, followed through a mapping whose Window is in a payload.
+/// Coordinates: those of `parent`, followed through a mapping whose SourceRect is in a payload.
 struct Map {
     Mapping mapping;
     int parent;
@@ -94,6 +94,8 @@ struct Program {
     bool reverses_x(int map) const noexcept;
     /// The first few operations, for profilers: "absdiff_less_count".
     std::string title() const;
+    /// A line for each instruction and each store, for people to read.
+    std::string listing(const std::string& indent = "   ") const;
 };
 
 }  // namespace pixfuse::ir

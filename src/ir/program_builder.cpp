@@ -28,16 +28,7 @@ int weight(const Vertex& vertex) noexcept {
     // Accumulators also take scratch memory, in proportion to the channels that a thread holds.
     if (family(vertex.op) == Family::reduction)
         return accumulator_words(vertex.op) * std::min<int>(vertex.channels, max_narrow_channels);
-    switch (vertex.op) {
-        case Op::load:
-        case Op::lookup:
-        case Op::inside:
-        case Op::resize:
-        case Op::remap: return memory_access_weight;
-        case Op::weights: return sizeof(Payload) / 8;
-        case Op::constant: return vertex.channels;
-        default: return 1;
-    }
+    return facts(vertex.op).weight * (vertex.op == Op::constant ? vertex.channels : 1);
 }
 
 int ProgramBuilder::store(int vertex) {
@@ -74,9 +65,9 @@ int ProgramBuilder::lower(int vertex, Context context) {
                          .type = v.type(),
                          .payload = payload_of(vertex),
                          .map = context.map});
-        case Op::remap:
-            context.map = index_or_append(bound_.program.maps,
-                                          {static_cast<Mapping>(v.detail), context.map, payload_of(vertex)});
+        case Op::reindex:
+            context.map =
+                index_or_append(bound_.program.maps, {v.variant.mapping(), context.map, payload_of(vertex)});
             return value(v.in[0], context);
         case Op::resize:
         case Op::filter: return stencil(vertex, context);
@@ -88,7 +79,7 @@ int ProgramBuilder::lower(int vertex, Context context) {
 
 int ProgramBuilder::compute(int vertex, Context context) {
     const Vertex& v = vertices_[vertex];
-    Instruction instruction{.op = v.op, .stage = Stage::before, .type = v.type(), .detail = v.detail};
+    Instruction instruction{.op = v.op, .stage = Stage::before, .type = v.type(), .variant = v.variant};
     if (family(v.op) == Family::reduction) {
         instruction.stage = Stage::after;
         context = {};
@@ -97,7 +88,7 @@ int ProgramBuilder::compute(int vertex, Context context) {
     for (int i = 0; i < max_operands && v.in[i] >= 0; ++i) {
         if (v.op == Op::lookup && i == 1) {
             instruction.view = view_of(v.in[i]);
-            instruction.detail = vertices_[v.in[i]].channels;
+            instruction.variant = Variant::with_table_channels(vertices_[v.in[i]].channels);
             break;
         }
         const int channels = matches_channels ? v.channels : vertices_[v.in[i]].channels;
@@ -109,8 +100,11 @@ int ProgramBuilder::compute(int vertex, Context context) {
 
 int ProgramBuilder::stencil(int vertex, Context context) {
     const Vertex& v = vertices_[vertex];
-    Instruction instruction{
-        .op = v.op, .type = v.type(), .detail = v.detail, .payload = payload_of(vertex), .map = context.map};
+    Instruction instruction{.op = v.op,
+                            .type = v.type(),
+                            .variant = v.variant,
+                            .payload = payload_of(vertex),
+                            .map = context.map};
     for (int link = v.in[1]; link >= 0; link = vertices_[link].in[0]) {
         cost_ += weight(vertices_[link]);
         const int slot = payload_of(link);
@@ -161,7 +155,8 @@ void ProgramBuilder::flatten() {
     for (const Instruction& i : program.code) {
         if (family(i.op) == Family::reduction && i.type.channels != 1) return;
         if (i.stage != Stage::pixel) continue;
-        const bool alike = family(i.op) != Family::structure || (i.op == Op::lookup && i.detail == 1) ||
+        const bool alike = family(i.op) != Family::structure ||
+                           (i.op == Op::lookup && i.variant.table_channels() == 1) ||
                            (i.op == Op::splat && program.code[i.in[0]].type.channels == 1);
         if (!alike || (channels != 0 && i.type.channels != channels)) return;
         channels = i.type.channels;

@@ -4,15 +4,15 @@
 #include <map>
 #include <tuple>
 
-#include "ir/graph.hpp"
+#include "ir/dag.hpp"
 #include "ir/program.hpp"
 
 namespace pixfuse::ir {
 
-/// What a vertex adds to a kernel: about one unit per instruction or per 8 bytes of arguments.
+/// OpFacts::weight, for a vertex with its channels.
 int weight(const Vertex& vertex) noexcept;
 
-inline constexpr int memory_access_weight = 6;
+inline constexpr int memory_access_weight = facts(Op::load).weight;
 
 /// A Program, and the vertices whose data fill its slots.
 struct BoundProgram {

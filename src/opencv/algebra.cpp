@@ -39,17 +39,8 @@ Expr transformed(const Mat& x, Size signal, int flags) {
     return is_column ? transpose(real_dft(transpose(x), options)) : real_dft(x, options);
 }
 
-}  // namespace
-
-Result gemm(const Mat& a, const Mat& b, double alpha, const Mat& c, double beta, int flags) {
-    if (flags < 0 || flags > 7) fail("gemm", "unknown flags ", flags);
-    const auto operand = [flags](const Mat& x, int transposing) {
-        return (flags & transposing) != 0 ? transpose(x) : Expr(x);
-    };
-    return pixfuse::gemm(operand(a, 1), operand(b, 2), alpha, c.empty() ? Expr() : operand(c, 4), beta);
-}
-
-Result dft(const Mat& x, Size signal, int flags, bool declared) {
+/// With `declared`, the flags must say whether the input is complex.
+Result transform(const Mat& x, Size signal, int flags, bool declared) {
     constexpr int known =
         dft_inverse | dft_scale | dft_rows | dft_complex_output | dft_real_output | dft_complex_input;
     constexpr int either_output = dft_complex_output | dft_real_output;
@@ -66,7 +57,33 @@ Result dft(const Mat& x, Size signal, int flags, bool declared) {
     return result;
 }
 
-Result convolve(const Mat& image, const Mat& kernel, bool correlate) {
+}  // namespace
+
+Result gemm(const Mat& a, const Mat& b, double alpha, const Mat& c, double beta, int flags) {
+    if (flags < 0 || flags > 7) fail("gemm", "unknown flags ", flags);
+    const auto operand = [flags](const Mat& x, int transposing) {
+        return (flags & transposing) != 0 ? transpose(x) : Expr(x);
+    };
+    return pixfuse::gemm(operand(a, 1), operand(b, 2), alpha, c.empty() ? Expr() : operand(c, 4), beta);
+}
+
+Result dft(const Mat& x, Size signal, int flags) {
+    return transform(x, signal, flags, false);
+}
+
+DFT make_dft(Size signal, int flags) {
+    return {signal, flags};
+}
+
+Result compute_dft(const DFT* transform, const Mat& x) {
+    return rules::transform(x, transform->signal, transform->flags, true);
+}
+
+Convolution make_convolution() {
+    return {};
+}
+
+Result convolve(const Convolution* /*convolution*/, const Mat& image, const Mat& kernel, bool correlate) {
     return correlate ? pixfuse::correlate(image, kernel, ConvolutionExtent::valid)
                      : ops::convolve_from_origin(image, kernel);
 }

@@ -87,14 +87,14 @@ Expr rounded_bound(const Expr& bound, Depth depth) {
 
 }  // namespace
 
-Result binary(Binary operation, Operand a, Operand b, const BinaryOptions& options) {
+Result binary(Operand a, Operand b, const Mat& mask, double scale, std::optional<Depth> depth,
+              Binary operation) {
     pixfuse::detail::check_enum("binary", "operation", operation, Binary::bitwise_xor);
     if (is_mixed_form(operation, a, b)) return combine(operation, a.image, b.image, 1, a.image.depth());
     const std::string_view name = binary_names[static_cast<int>(operation)];
     const auto [left, right] = operand_pair(name, std::move(a), std::move(b));
-    Result result = combine(operation, left, right, options.scale, options.depth);
-    if (!options.mask.empty())
-        result.mask = mask_for(name, options.mask, ir::node_of(left.is_scalar() ? right : left).mat);
+    Result result = combine(operation, left, right, scale, depth);
+    if (!mask.empty()) result.mask = mask_for(name, mask, ir::node_of(left.is_scalar() ? right : left).mat);
     return result;
 }
 

@@ -56,21 +56,6 @@ Expr converted(const Mat& x, const Conversion& conversion, int channels) {
                                                            : result;
 }
 
-/// `build(x, options)` is the native filter. Its arguments are checked now, as OpenCV does.
-template <class Build>
-Filter make_filter(const Filtering& how, Build build) {
-    constexpr std::string_view name = "Filter";
-    const FilterOptions options{how.depth, border_of(name, how.row_border),
-                                border_of(name, how.column_border < 0 ? how.row_border : how.column_border),
-                                std::max(how.anchor_x, -1), std::max(how.anchor_y, -1)};
-    static_cast<void>(build(pixfuse::fill({1, 1}, how.source, 0), options));
-    return [name, source = how.source, options, build](const Mat& x) -> Result {
-        if (x.empty()) return Expr(x);
-        if (x.type() != source) fail(name, "it was made for ", source, ", not ", x.type());
-        return build(x, options);
-    };
-}
-
 }  // namespace
 
 Result convert_color(const Mat& x, int code, int channels) {
@@ -96,41 +81,6 @@ Result resize(const Mat& x, Size size, double factor_x, double factor_y, int int
     if (x.empty()) return Expr(x);
     const auto how = interpolation == 3 ? Interpolation::area : static_cast<Interpolation>(interpolation);
     return size.empty() ? resize_by(x, factor_x, factor_y, how) : pixfuse::resize(x, size, how);
-}
-
-Filter separable_filter(const Filtering& how, std::vector<double> across, std::vector<double> down) {
-    // An empty kernel leaves its axis as it is.
-    Filtering placed = how;
-    if (across.empty()) std::tie(across, placed.anchor_x) = std::pair(std::vector{1.0}, 0);
-    if (down.empty()) std::tie(down, placed.anchor_y) = std::pair(std::vector{1.0}, 0);
-    return make_filter(placed, [across = std::move(across), down = std::move(down)](
-                                   const Expr& x, const FilterOptions& options) {
-        return pixfuse::separable_filter(x, across, down, options);
-    });
-}
-
-Filter gaussian_filter(const Filtering& how, Size taps, double sigma_x, double sigma_y) {
-    return make_filter(how, [=](const Expr& x, const FilterOptions& options) {
-        return gaussian_blur(x, {std::max(taps.width, 0), std::max(taps.height, 0)}, sigma_x, sigma_y,
-                             options);
-    });
-}
-
-Filter box_filter(const Filtering& how, Size taps, const Scalar& border_value) {
-    const auto values = border_value.values();
-    const bool is_zero = std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
-    return make_filter(how, [=](const Expr& x, const FilterOptions& options) {
-        if (is_zero || options.border != Border::constant) return box_blur(x, taps, options);
-        const Expr padded = pad(x, {max_taps, max_taps, max_taps, max_taps}, Border::constant,
-                                for_channels(border_value, x.channels()));
-        return crop(box_blur(padded, taps, options), {max_taps, max_taps, x.size().width, x.size().height});
-    });
-}
-
-Filter sobel_filter(const Filtering& how, int order_x, int order_y, int taps, double scale) {
-    return make_filter(how, [=](const Expr& x, const FilterOptions& options) {
-        return sobel(x, order_x, order_y, taps, scale, options);
-    });
 }
 
 }  // namespace pixfuse::opencv::rules

@@ -31,7 +31,7 @@ Mat make_table(const Mat& entries) {
         return entries.reshape(row, entries.channels());
     const Result copy{Expr(entries)};
     const Mat table = allocate(entries.size(), entries.type(), Memory::device, true);
-    Queue().write(std::array{Output{&copy, table, true}});
+    CvStream().write(std::array{Output{&copy, table, true}});
     return table.reshape(row, entries.channels());
 }
 

@@ -2,8 +2,8 @@
 
 #include <pixfuse/opencv/detail/platform.hpp>
 
-#include "core/access.hpp"
 #include "core/view.hpp"
+#include "memory/access.hpp"
 
 namespace pixfuse::opencv::rules {
 

@@ -2,10 +2,10 @@
 #include <pixfuse/opencv/detail/platform.hpp>
 #include <pixfuse/opencv/detail/queue.hpp>
 
-#include "core/access.hpp"
+#include "backend/cuda_interop.hpp"
 #include "core/fail.hpp"
+#include "memory/access.hpp"
 #include "opencv/pitched.hpp"
-#include "runtime/cuda_interop.hpp"
 
 namespace pixfuse::opencv::rules {
 
@@ -77,7 +77,7 @@ void pin(void* data, std::size_t bytes) {
 }
 
 void unpin(void* data) {
-    Queue().synchronize();
+    CvStream().synchronize();
     if (const Device device = current_device(); device.is_cuda()) cuda::unpin(device.index(), data);
 }
 

@@ -15,6 +15,7 @@ namespace core = pixfuse::detail;
 namespace null_stream = core::null_stream;
 using core::Access;
 using core::fail;
+using core::StreamAccess;
 
 constexpr unsigned event_without_timing = 2;
 
@@ -53,7 +54,7 @@ bool is_plain(const Output& output) {
 /// The name of a call that makes its output: its own words, and the output's size and type.
 class NameWithOutput {
 public:
-    NameWithOutput(const Call& call, const Mat& output)
+    NameWithOutput(const CallName& call, const Mat& output)
         : words_(call.words.size()), images_(call.images.size()) {
         std::copy(call.words.begin(), call.words.end(), all_words_.begin());
         all_words_[words_++] = static_cast<std::uint64_t>(output.width()) << 32 | output.height();
@@ -63,21 +64,18 @@ public:
         all_images_[0] = &output;
     }
 
-    core::CallName name() const { return {{all_words_.data(), words_}, {all_images_.data(), images_}}; }
+    CallName name() const { return {{all_words_.data(), words_}, {all_images_.data(), images_}}; }
 
 private:
-    static_assert(Call::max_words + 2 <= core::CallName::max_words &&
-                  Call::max_images <= core::CallName::max_images);
-
-    std::array<std::uint64_t, core::CallName::max_words> all_words_{};
-    std::array<const Mat*, Call::max_images> all_images_{};
+    std::array<std::uint64_t, CallName::max_words> all_words_{};
+    std::array<const Mat*, CallName::max_images> all_images_{};
     std::size_t words_;
     std::size_t images_;
 };
 
 /// What such a call made last time. A wrong guess only makes a name that no stream knows.
 struct OutputGuess {
-    static std::uint64_t hash_of(const Call& call) noexcept {
+    static std::uint64_t hash_of(const CallName& call) noexcept {
         std::uint64_t hash = 0;
         for (const std::uint64_t word : call.words) hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15;
         return hash;
@@ -93,13 +91,13 @@ struct OutputGuess {
     Type type;
 };
 
-bool await_users(const null_stream::Call& call, std::span<const Assignment> assignments) {
+bool await_users(const null_stream::BlockingCall& call, std::span<const Assignment> assignments) {
     std::vector<const Mat*> targets;
     std::vector<const ir::Node*> roots;
     for (const Assignment& assignment : assignments) {
-        targets.push_back(&Access::target(assignment));
-        roots.push_back(Access::node(Access::value(assignment)));
-        if (const ir::Node* mask = Access::node(Access::mask(assignment))) roots.push_back(mask);
+        targets.push_back(&StreamAccess::target(assignment));
+        roots.push_back(Access::node(StreamAccess::value(assignment)));
+        if (const ir::Node* mask = Access::node(StreamAccess::mask(assignment))) roots.push_back(mask);
     }
     return call.await_users(targets, roots);
 }
@@ -117,7 +115,7 @@ const Stream& own_null_stream() {
 
 /// Lets a temporary that a scope never writes be used again at once.
 void note_unwritten(std::span<const Output> outputs, const Stream& stream) {
-    if (!Access::state(stream).deferring()) return;
+    if (!StreamAccess::state(stream).deferring()) return;
     for (const Output& output : outputs) {
         if (core::Storage* storage = output.fresh ? Access::storage(output.target) : nullptr)
             storage->awaits_first_write = true;
@@ -126,7 +124,7 @@ void note_unwritten(std::span<const Output> outputs, const Stream& stream) {
 
 }  // namespace
 
-struct Marker::State {
+struct CvEvent::State {
     unsigned flags;
     std::mutex mutex;
     std::shared_ptr<core::Marker> marker;  ///< A GPU's stays the same; the CPU's is that of the last record.
@@ -145,12 +143,12 @@ std::uint64_t new_rule_number() noexcept {
     return ++made;
 }
 
-Queue Queue::enlisted(const Stream& stream) {
-    if (!Access::state(stream).blocks) null_stream::enlist(stream);
-    return Queue(stream);
+CvStream CvStream::enlisted(const Stream& stream) {
+    if (!StreamAccess::state(stream).blocks) null_stream::enlist(stream);
+    return CvStream(stream);
 }
 
-Queue Queue::create(std::size_t cuda_flags) {
+CvStream CvStream::create(std::size_t cuda_flags) {
     if (cuda_flags > 1) fail("Stream", "unknown flags ", cuda_flags);
     const Device device = current_device();
     core::backend_of(device);  // It refuses a GPU inside a callback.
@@ -159,40 +157,37 @@ Queue Queue::create(std::size_t cuda_flags) {
                                 : Stream(device));
 }
 
-Queue Queue::wrap(void* cuda_stream, std::shared_ptr<void> owner) {
+CvStream CvStream::wrap(void* cuda_stream, std::shared_ptr<void> owner) {
     if (cuda_stream == nullptr) return {};
     return enlisted(core::StreamState::open(core::backend_of(current_device()).wrap_queue(cuda_stream),
                                             std::move(owner)));
 }
 
-const Stream& Queue::named_stream() const {
+const Stream& CvStream::named_stream() const {
     null_stream::finish_scope();
     return *stream_;
 }
 
-Stream Queue::native() const {
+Stream CvStream::native() const {
     return stream_ ? named_stream() : own_null_stream();
 }
 
-void* Queue::handle() const {
+void* CvStream::handle() const {
     null_stream::finish_scope();
-    return stream_ ? Access::state(*stream_).flushed_queue_for("cudaPtr").native_handle() : nullptr;
+    return stream_ ? StreamAccess::state(*stream_).flushed_queue_for("cudaPtr").native_handle() : nullptr;
 }
 
-Mat Queue::allocate(Size size, Type type, bool continuous) const {
-    core::StreamState& state = Access::state(stream_ ? *stream_ : own_null_stream());
+Mat CvStream::allocate(Size size, Type type, bool continuous) const {
+    core::StreamState& state = StreamAccess::state(stream_ ? *stream_ : own_null_stream());
     const Device device = state.queue_for("create").device;
     return allocate_pitched(size, type, continuous, [&](Size padded, Type element) {
         if (padded.empty()) return Mat(padded, element, Memory::device, device);
         core::check_shape("create", padded, element);
-        return state.call("create", [&] {
-            if (stream_) state.evaluator.follow_capture();
-            return state.evaluator.allocate(padded, element);
-        });
+        return state.allocate(padded, element, stream_.has_value());
     });
 }
 
-void Queue::write(Span<const Output> outputs) const {
+void CvStream::write(Span<const Output> outputs) const {
     const Stream& stream = stream_ ? named_stream() : own_null_stream();
     note_unwritten(outputs, stream);
     // The usual call needs no list.
@@ -202,24 +197,24 @@ void Queue::write(Span<const Output> outputs) const {
         for (const Output& output : outputs) add_assignments(output, assignments);
     }
     const auto queue_work = [&] {
-        is_usual ? Access::state(stream).write(outputs[0].target, outputs[0].result->value)
+        is_usual ? StreamAccess::state(stream).write(outputs[0].target, outputs[0].result->value)
                  : eval(assignments, stream);
     };
     if (stream_) return queue_work();
-    const null_stream::Call call(stream);
+    const null_stream::BlockingCall call(stream);
     const bool uses_host = is_usual ? call.await_users(std::array{&outputs[0].target},
                                                        std::array{Access::node(outputs[0].result->value)})
                                     : await_users(call, assignments);
     queue_work();
     // In a scope, only a call whose memory the host may touch next has to block.
-    if (!Access::state(stream).deferring() || uses_host) call.finish(!is_transfer(outputs));
+    if (!StreamAccess::state(stream).deferring() || uses_host) call.finish(!is_transfer(outputs));
 }
 
-void Queue::write(const Output& output, const Call& call) const {
+void CvStream::write(const Output& output, const CallName& call) const {
     const Result& result = *output.result;
     const bool makes_output = call.images[0] == nullptr;
     if (!stream_ || output.fresh != makes_output || result.continuous || !is_plain(output) ||
-        (makes_output && (result.mask.defined() || Access::state(*stream_).deferring())))
+        (makes_output && (result.mask.defined() || StreamAccess::state(*stream_).deferring())))
         return write({&output, 1});
     const Expr value =
         result.mask.defined() ? select(result.mask, result.value, output.target) : result.value;
@@ -229,65 +224,65 @@ void Queue::write(const Output& output, const Call& call) const {
         OutputGuess::slot_for(hash) = {hash, result.size, result.type};
         full.emplace(call, output.target);
     }
-    const core::CallName name = full ? full->name() : core::CallName{call.words, call.images};
-    Access::state(named_stream()).write(output.target, value, &name);
+    const CallName name = full ? full->name() : call;
+    StreamAccess::state(named_stream()).write(output.target, value, &name);
 }
 
-Mat Queue::repeat_into_new(const Call& call) const {
+Mat CvStream::repeat_into_new(const CallName& call) const {
     const std::uint64_t hash = OutputGuess::hash_of(call);
     const OutputGuess guess = OutputGuess::slot_for(hash);
-    if (!stream_ || guess.hash != hash || guess.size.empty() || Access::state(*stream_).deferring())
+    if (!stream_ || guess.hash != hash || guess.size.empty() || StreamAccess::state(*stream_).deferring())
         return {};
     Mat made = allocate(guess.size, guess.type, false);
-    if (!Access::state(named_stream()).repeat(NameWithOutput(call, made).name())) return {};
+    if (!StreamAccess::state(named_stream()).repeat(NameWithOutput(call, made).name())) return {};
     return made;
 }
 
-bool Queue::repeat(const Call& call) const {
-    return stream_ && Access::state(named_stream()).repeat({call.words, call.images});
+bool CvStream::repeat(const CallName& call) const {
+    return stream_ && StreamAccess::state(named_stream()).repeat(call);
 }
 
-Scalar Queue::fetch(const Expr& value) const {
+Scalar CvStream::fetch(const Expr& value) const {
     if (stream_) return pixfuse::fetch(value, named_stream());
     const Stream& own = own_null_stream();
-    const null_stream::Call call(own);
+    const null_stream::BlockingCall call(own);
     call.await_users({}, std::array{Access::node(value)});
     Scalar numbers = pixfuse::fetch(value, own);
     call.finish(true);
     return numbers;
 }
 
-bool Queue::done() const {
+bool CvStream::done() const {
     if (stream_) return stream_->done();
     const Stream& own = own_null_stream();
     return null_stream::earlier_streams(own.device()).done() && own.done();
 }
 
-void Queue::synchronize() const {
+void CvStream::synchronize() const {
     if (stream_) return stream_->synchronize();
-    null_stream::Call(own_null_stream()).finish(false);
+    null_stream::BlockingCall(own_null_stream()).finish(false);
 }
 
-void Queue::call(std::function<void(int)> callback) const {
+void CvStream::call(std::function<void(int)> callback) const {
     if (stream_) return named_stream().call(std::move(callback));
     const Stream& own = own_null_stream();
-    const null_stream::Call call(own);
+    const null_stream::BlockingCall call(own);
     own.call(std::move(callback));
     call.finish(false);
 }
 
-void Queue::wait(const Marker& marker) const {
+void CvStream::wait(const CvEvent& marker) const {
     const auto latest = marker.state_->latest();
     if (!latest) return;
     if (!stream_) return latest->synchronize();
-    Access::state(named_stream()).event_queue_for("waitEvent").wait(latest);
+    StreamAccess::state(named_stream()).event_queue_for("waitEvent").wait(latest);
 }
 
-void Queue::record(Marker& marker) const {
+void CvStream::record(CvEvent& marker) const {
     const Stream& stream = stream_ ? named_stream() : own_null_stream();
-    std::optional<null_stream::Call> call;
+    std::optional<null_stream::BlockingCall> call;
     if (!stream_) call.emplace(stream);
-    core::Queue& queue = Access::state(stream).event_queue_for("record");
+    core::Queue& queue = StreamAccess::state(stream).event_queue_for("record");
     const auto latest = marker.state_->latest();
     if (latest && latest->device != queue.device)
         fail("record", "the event is for ", latest->device, ", and the stream for ", queue.device);
@@ -297,15 +292,15 @@ void Queue::record(Marker& marker) const {
     marker.state_->marker = std::move(recorded);
 }
 
-Graph Queue::capture(const std::function<void()>& calls) const {
+Graph CvStream::capture(const std::function<void()>& calls) const {
     if (!stream_) fail("capture", "the null stream can't be captured");
     return Graph::capture(named_stream(), calls);
 }
 
-void Queue::replay(const Graph& graph) const {
+void CvStream::replay(const Graph& graph) const {
     if (stream_) return graph.replay(named_stream());
     const Stream& own = own_null_stream();
-    const null_stream::Call call(own);
+    const null_stream::BlockingCall call(own);
     call.await_users(graph);
     graph.replay(own);
     call.finish(true);
@@ -313,12 +308,12 @@ void Queue::replay(const Graph& graph) const {
 
 void as_null_call(const Stream& stream, const std::vector<Output>& outputs,
                   const std::function<void()>& work) {
-    const null_stream::Call call(stream);
+    const null_stream::BlockingCall call(stream);
     work();
     call.finish(outputs.empty() || !is_transfer(outputs));
 }
 
-Marker::Marker(unsigned cuda_flags, void* borrowed) : state_(std::make_shared<State>()) {
+CvEvent::CvEvent(unsigned cuda_flags, void* borrowed) : state_(std::make_shared<State>()) {
     state_->flags = cuda_flags;
     if (const Device device = current_device(); device.is_cuda()) {
         state_->marker = cuda::make_marker(device.index(), cuda_flags, borrowed);
@@ -327,21 +322,21 @@ Marker::Marker(unsigned cuda_flags, void* borrowed) : state_(std::make_shared<St
     }
 }
 
-void* Marker::handle() const noexcept {
+void* CvEvent::handle() const noexcept {
     const std::lock_guard lock(state_->mutex);
     return state_->marker && state_->marker->device.is_cuda() ? cuda::event_handle(*state_->marker) : nullptr;
 }
 
-bool Marker::done() const {
+bool CvEvent::done() const {
     const auto latest = state_->latest();
     return !latest || latest->done();
 }
 
-void Marker::synchronize() const {
+void CvEvent::synchronize() const {
     if (const auto latest = state_->latest()) latest->synchronize();
 }
 
-double Marker::milliseconds_since(const Marker& start) const {
+double CvEvent::milliseconds_since(const CvEvent& start) const {
     constexpr std::string_view operation = "elapsedTime";
     const auto first = start.state_->latest();
     const auto last = state_->latest();
@@ -354,11 +349,11 @@ double Marker::milliseconds_since(const Marker& start) const {
     return last->milliseconds_since(*first);
 }
 
-Scope::Scope(const Queue& queue) : stream_(queue.native()), blocks_(queue.is_null()), scope_(stream_) {}
+Scope::Scope(const CvStream& queue) : stream_(queue.native()), blocks_(queue.is_null()), scope_(stream_) {}
 
 Scope::~Scope() {
     scope_.reset();
-    core::StreamState& state = Access::state(stream_);
+    core::StreamState& state = StreamAccess::state(stream_);
     if (!blocks_ || state.deferring()) return;
     try {
         flush();
@@ -368,7 +363,7 @@ Scope::~Scope() {
 }
 
 void Scope::flush() const {
-    blocks_ ? null_stream::Call(stream_).finish(true) : scope_->flush();
+    blocks_ ? null_stream::BlockingCall(stream_).finish(true) : scope_->flush();
 }
 
 void finish_null_scope() {

@@ -59,7 +59,7 @@ Extrema extrema_of(std::string_view operation, const Mat& x, const Mat& mask, bo
 
 }  // namespace
 
-Reduced total(Total kind, const Mat& x, const Mat& mask) {
+Reduced total(const Mat& x, const Mat& mask, Total kind) {
     const Expr selected = mask_for("sum", mask, x);
     const Expr value = kind == Total::sum       ? sum(x, selected)
                        : kind == Total::abs_sum ? abs_sum(x, selected)

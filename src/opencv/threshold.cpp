@@ -12,7 +12,7 @@ namespace {
 
 enum : int { kind_bits = 7, by_otsu = 8, by_triangle = 16 };
 
-Mat on_host(const Expr& value, const Queue& queue) {
+Mat on_host(const Expr& value, const CvStream& queue) {
     const Result result(value);
     Mat host(result.size, result.type);
     queue.write(std::array{Output{&result, host, true}});
@@ -83,7 +83,7 @@ double used_level(double level, Depth depth) noexcept {
     return is_float(depth) ? level : std::floor(level);
 }
 
-Thresholded threshold(const Mat& x, double level, double value, int type, const Queue& queue) {
+Thresholded threshold(const Mat& x, double level, double value, int type, const CvStream& queue) {
     constexpr std::string_view name = "threshold";
     const int method = type & ~kind_bits;
     const auto kind = static_cast<Threshold>(type & kind_bits);

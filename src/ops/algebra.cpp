@@ -30,7 +30,7 @@ Expr scaled(const Expr& x, Size signal, DftOptions options) {
 }
 
 Expr transform(const Expr& x, Size size, int channels, bool inverse, bool by_rows) {
-    return ir::make_image(Op::dft, size, {x.depth(), channels}, {x}, 0,
+    return ir::make_image(Op::dft, size, {x.depth(), channels}, {x}, {},
                           ir::Payload::of(ir::Transform{inverse, by_rows}));
 }
 
@@ -70,7 +70,7 @@ Expr gemm(const Expr& a, const Expr& b, double alpha, const Expr& c, double beta
     const auto how = ir::Payload::of(ir::Product{alpha, is_transposed(a), is_transposed(b)});
     Expr product = a.size().width == 0
                        ? fill(size, a.type(), 0)
-                       : ir::make_image(Op::gemm, size, a.type(), {as_stored(a), as_stored(b)}, 0, how);
+                       : ir::make_image(Op::gemm, size, a.type(), {as_stored(a), as_stored(b)}, {}, how);
     return c.defined() && beta != 0 ? scale_add(c, beta, product) : product;
 }
 

@@ -1,4 +1,7 @@
-#include <pixfuse/pixfuse.hpp>
+#include <pixfuse/channels.hpp>
+#include <pixfuse/color.hpp>
+#include <pixfuse/operators.hpp>
+#include <pixfuse/resize.hpp>
 
 #include <functional>
 #include <limits>
@@ -241,12 +244,12 @@ std::pair<double, double> luma_shares(VideoMatrix matrix) {
 
 }  // namespace
 
-Expr convert_color(const Expr& x, Color from, Color to) {
+Expr convert_color(const Expr& x, Color source, Color to) {
     check_image(name, x);
-    detail::check_enum(name, "colour", std::max(from, to), last_color);
-    if (x.channels() != channels_of(from))
-        fail(name, "the image must have ", channels_of(from), " channel(s), not ", x.channels());
-    return from == to ? x : in_color(primaries_of(x, from), to);
+    detail::check_enum(name, "colour", std::max(source, to), last_color);
+    if (x.channels() != channels_of(source))
+        fail(name, "the image must have ", channels_of(source), " channel(s), not ", x.channels());
+    return source == to ? x : in_color(primaries_of(x, source), to);
 }
 
 Expr from_nv12(const Expr& luma, const Expr& chroma, VideoMatrix matrix, VideoRange range, Color to) {

@@ -110,7 +110,7 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
 
     const ir::Correlation how{kernel.size().width - 1 - kept.x, kernel.size().height - 1 - kept.y, flipped};
     const auto correlation = [&](const Expr& source, const Expr& estimate) {
-        return ir::make_image(Op::correlate, {kept.width, kept.height}, type, {source, weights, estimate}, 0,
+        return ir::make_image(Op::correlate, {kept.width, kept.height}, type, {source, weights, estimate}, {},
                               ir::Payload::of(how));
     };
     Expr direct = correlation(pixels, {});

@@ -15,20 +15,20 @@ using namespace ops;
 using Weights = std::span<const double>;
 
 /// The taps of one axis.
-class Kernel {
+class AxisWeights {
 public:
-    Kernel(std::string_view name, std::int64_t count, double value = 0) : count_(count) {
+    AxisWeights(std::string_view name, std::int64_t count, double value = 0) : count_(count) {
         if (count < 1 || count > max_taps)
             fail(name, "a filter has 1 to ", max_taps, " taps along an axis, not ", count);
         taps_.fill(value);
     }
-    Kernel(std::string_view name, Weights given) : Kernel(name, std::ssize(given)) {
+    AxisWeights(std::string_view name, Weights given) : AxisWeights(name, std::ssize(given)) {
         std::copy(given.begin(), given.end(), taps_.begin());
     }
 
     std::span<double> taps() { return {taps_.data(), count_}; }
     Weights taps() const { return {taps_.data(), count_}; }
-    Kernel& scale(double factor) {
+    AxisWeights& scale(double factor) {
         for (double& tap : taps()) tap *= factor;
         return *this;
     }
@@ -51,22 +51,22 @@ Expr weight_chain(Weights across, Weights down, Depth depth) {
     return chain;
 }
 
-Expr filter_node(const Expr& x, Weights across, Weights down, ir::Window window,
+Expr filter_node(const Expr& x, Weights across, Weights down, ir::SourceRect source_rect,
                  const FilterOptions& options) {
     const ir::FilterForm form{static_cast<int>(across.size()), static_cast<int>(down.size()),
                               static_cast<int>(options.border),
                               static_cast<int>(options.vertical_border.value_or(options.border))};
-    return ir::make_image(Op::filter, x.size(), x.type(), {x, weight_chain(across, down, x.depth())},
-                          form.detail(), ir::Payload::of(window));
+    return ir::make_image(Op::filter, x.size(), x.type(), {x, weight_chain(across, down, x.depth())}, form,
+                          ir::Payload::of(source_rect));
 }
 
-Expr filter(std::string_view name, const Expr& x, const Kernel& across, const Kernel& down,
+Expr filter(std::string_view name, const Expr& x, const AxisWeights& across, const AxisWeights& down,
             const FilterOptions& options) {
     const Depth result = result_depth(name, {x}, options.depth);
     detail::check_enum(name, "border",
                        std::max(options.border, options.vertical_border.value_or(options.border)),
                        Border::reflect_101);
-    const auto anchor = [&](int given, const Kernel& kernel) {
+    const auto anchor = [&](int given, const AxisWeights& kernel) {
         const auto count = static_cast<int>(kernel.taps().size());
         if (given < -1 || given >= count) fail(name, "the anchor ", given, " is not among ", count, " taps");
         return given < 0 ? count / 2 : given;
@@ -86,11 +86,11 @@ Expr filter(std::string_view name, const Expr& x, const Kernel& across, const Ke
                        result);
 }
 
-Kernel gaussian(std::string_view name, int count, double sigma, Depth depth) {
+AxisWeights gaussian(std::string_view name, int count, double sigma, Depth depth) {
     if (!std::isfinite(sigma)) fail(name, "sigma is ", sigma);
     if (count == 0 && sigma > 0)
         count = static_cast<int>(std::nearbyint(std::min(sigma, 1e6) * (depth == Depth::u8 ? 6 : 8) + 1)) | 1;
-    Kernel kernel(name, count);
+    AxisWeights kernel(name, count);
     if (count % 2 == 0) fail(name, "the count of taps must be odd, not ", count);
     // OpenCV's short kernels are fixed, in 256ths from the middle out.
     constexpr std::array<std::array<double, 5>, 5> fixed{
@@ -106,10 +106,10 @@ Kernel gaussian(std::string_view name, int count, double sigma, Depth depth) {
 }
 
 /// The coefficients of (z + 1)^(count - 1 - order) * (z - 1)^order.
-Kernel derivative(std::string_view name, int order, int count) {
+AxisWeights derivative(std::string_view name, int order, int count) {
     if (count == -1) return {name, order == 0 ? std::array{3.0, 10.0, 3.0} : std::array{-1.0, 0.0, 1.0}};
     if (count == 1 && order > 0) count = 3;
-    Kernel kernel(name, count);
+    AxisWeights kernel(name, count);
     if (count % 2 == 0 || order >= count)
         fail(name, "an order of ", order, " needs an odd count of taps above it, not ", count);
     const std::span<double> taps = kernel.taps();

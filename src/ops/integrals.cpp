@@ -22,7 +22,7 @@ Expr reduce_along(Op op, const Expr& x, Reduction reduction, std::optional<Depth
                       : op == Op::reduce_to_row ? Size{x.size().width, 1}
                                                 : Size{1, x.size().height};
     return ir::make_image(op, size, {result, x.channels()}, {ir::convert(x, arithmetic_depth(x.depth()))},
-                          static_cast<int>(reduction));
+                          reduction);
 }
 
 Expr integrate(std::string_view name, const Expr& x, Depth depth, bool squares) {
@@ -34,7 +34,7 @@ Expr integrate(std::string_view name, const Expr& x, Depth depth, bool squares) 
     const Size size = x.size().empty() ? Size{} : Size{x.size().width + 1, x.size().height + 1};
     detail::check_shape(name, size, x.type());
     return ir::make_image(Op::integral, size, {depth, x.channels()},
-                          {ir::convert(x, arithmetic_depth(x.depth()))}, squares ? 1 : 0);
+                          {ir::convert(x, arithmetic_depth(x.depth()))}, ir::Variant::with_squares(squares));
 }
 
 /// The total of each box, in 64F. Beyond its edges an integral repeats them, as if the image were 0 there.
@@ -43,7 +43,7 @@ Expr box_totals(const Expr& integral, Rect rect, bool never_negative) {
     const auto corner = [&](std::int64_t x, std::int64_t y) {
         const auto left = static_cast<int>(std::clamp<std::int64_t>(-x, -size.width, size.width));
         const auto top = static_cast<int>(std::clamp<std::int64_t>(-y, -size.height, size.height));
-        return convert(ir::remap(integral, ir::Mapping::replicate, size, left, top), Depth::f64);
+        return convert(ir::reindex(integral, ir::Mapping::replicate, size, left, top), Depth::f64);
     };
     const std::int64_t right = std::int64_t{rect.x} + rect.width;
     const std::int64_t bottom = std::int64_t{rect.y} + rect.height;

@@ -13,7 +13,7 @@ Expr flip(const Expr& x, Flip direction) {
     check_image("flip", x);
     detail::check_enum("flip", "direction", direction, Flip::both);
     constexpr std::array mappings{Mapping::flip_x, Mapping::flip_y, Mapping::flip_xy};
-    return ir::remap(x, mappings[static_cast<int>(direction)], x.size());
+    return ir::reindex(x, mappings[static_cast<int>(direction)], x.size());
 }
 
 Expr crop(const Expr& x, Rect rect) {
@@ -22,7 +22,7 @@ Expr crop(const Expr& x, Rect rect) {
     const ir::Node& node = ir::node_of(x);
     if (node.op == Op::load) return node.mat.view(rect);
     if (node.size == Size{rect.width, rect.height}) return x;
-    return ir::remap(x, Mapping::replicate, {rect.width, rect.height}, -rect.x, -rect.y);
+    return ir::reindex(x, Mapping::replicate, {rect.width, rect.height}, -rect.x, -rect.y);
 }
 
 Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
@@ -49,10 +49,10 @@ Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
 
     constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap,
                                   Mapping::reflect_101};
-    Expr extended = ir::remap(x, mappings[static_cast<int>(border)], size, left, top);
+    Expr extended = ir::reindex(x, mappings[static_cast<int>(border)], size, left, top);
     if (border != Border::constant) return extended;
-    const ir::Window window{left, top, x.size().width, x.size().height};
-    const Expr inside = ir::make_image(Op::inside, size, Depth::u8, {}, 0, ir::Payload::of(window));
+    const ir::SourceRect source_rect{left, top, x.size().width, x.size().height};
+    const Expr inside = ir::make_image(Op::inside, size, Depth::u8, {}, {}, ir::Payload::of(source_rect));
     return apply(Op::select, {ir::mask(inside, x.depth()), extended, ir::convert(value, x.depth())});
 }
 

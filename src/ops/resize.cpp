@@ -28,7 +28,7 @@ Expr resampled(std::string_view name, const Expr& x, Size size, double factor_x,
                                                                        : Sampling::area_enlarging;
     const Depth work = sampling == Sampling::nearest ? x.depth() : working_depth({x}, x.depth());
     return ir::convert(ir::make_image(Op::resize, size, {work, x.channels()}, {ir::convert(x, work)},
-                                      static_cast<int>(sampling), ir::Payload::of(scaling)),
+                                      sampling, ir::Payload::of(scaling)),
                        x.depth());
 }
 

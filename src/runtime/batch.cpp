@@ -38,63 +38,73 @@ int check_batch(std::span<const Expr> values, const Mat& target) {
     return slices;
 }
 
-}  // namespace
+/// The items of a batch that share a kernel.
+struct ItemGroup {
+    detail::PlanCache::EntryRef planned;
+    std::vector<Size> domains;
+    std::vector<View> views;
+    std::vector<ir::Payload> payloads;
+};
 
-std::optional<detail::Evaluator::Batch> detail::Evaluator::sort_batch(std::span<const ir::Node* const> roots,
-                                                                      std::span<const Mat* const> targets,
-                                                                      std::size_t per_item,
-                                                                      const Mat& whole) {
-    Batch batch;
-    auto& [groups, alone] = batch;
+struct SortedItems {
+    std::vector<ItemGroup> groups;
+    std::vector<std::size_t> alone;  ///< The first root of each item that needs a run of its own.
+};
+
+/// Sorts roots and their targets, which are slices of `whole`, `per_item` at a time. Nothing if an input
+/// overlaps `whole`.
+std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evaluator::Roots roots,
+                                      detail::Evaluator::Targets targets, std::size_t per_item,
+                                      const Mat& whole) {
+    const detail::Queue& queue = *state.queue;
+    SortedItems sorted;
+    auto& [groups, alone] = sorted;
     for (std::size_t first = 0; first < roots.size(); first += per_item) {
-        graph_.read(roots.subspan(first, per_item), queue_->device.is_cuda());
-        bool joins = queue_->launches_batches() && queue_->reaches(whole);
-        for (const ir::Node* node : graph_.nodes()) {
+        const detail::Job job =
+            state.evaluator.plan(roots.subspan(first, per_item), targets.subspan(first, per_item));
+        bool joins = queue.launches_batches() && queue.reaches(whole);
+        for (const ir::Node* node : job.dag.nodes()) {
             if (node->op != ir::Op::load) continue;
             if (overlap(View::of(node->mat), View::of(whole))) return {};
-            joins &= queue_->reaches(node->mat);
-            note_use(node->mat, Role::reader);
+            joins &= queue.reaches(node->mat);
+            state.evaluator.uses.note(node->mat, detail::Role::reader);
         }
-        const PlanCache::EntryRef& planned = plan_for(graph_.structure()).planned;
-        const Plan& plan = planned->plan;
-        const Step& step = plan.steps.front();
-        const auto view_of = [&](int index) {
-            const Buffer& buffer = plan.buffers[index];
-            return View::of(buffer.is_input ? graph_.node(buffer.vertex).mat
-                                            : *targets[first + buffer.output]);
+        const detail::Step* step = job.only_kernel();
+        const auto view_of = [&](int index) { return View::of(job.mat_of(job.plan.images[index])); };
+        const auto is_usable = [&](int index) {
+            return suits(view_of(index), job.plan.images[index].packing);
         };
-        const auto is_usable = [&](int index) { return suits(view_of(index), plan.buffers[index].packing); };
-        if (!joins || plan.steps.size() > 1 || step.is_primitive() ||
-            !std::all_of(step.buffers.begin(), step.buffers.end(), is_usable)) {
+        if (!joins || step == nullptr || !std::ranges::all_of(step->images, is_usable)) {
             alone.push_back(first);
             continue;
         }
-
-        auto group = std::find_if(groups.begin(), groups.end(), [&](const Group& known) {
-            return known.planned == planned || known.planned->plan.steps.front().program == step.program;
+        auto group = std::find_if(groups.begin(), groups.end(), [&](const ItemGroup& known) {
+            return known.planned == job.recent.planned ||
+                   known.planned->plan.steps.front().program == step->program;
         });
-        if (group == groups.end()) group = groups.insert(group, {planned});
+        if (group == groups.end()) group = groups.insert(group, {job.recent.planned});
         group->domains.push_back(targets[first]->size());
-        for (const int buffer : step.buffers) group->views.push_back(view_of(buffer));
-        for (const int vertex : step.payload_vertices) group->payloads.push_back(graph_.node(vertex).payload);
+        for (const int image : step->images) group->views.push_back(view_of(image));
+        job.append_payloads(*step, group->payloads);
     }
-
-    note_use(whole, Role::writer);
-    return batch;
+    state.evaluator.uses.note(whole, detail::Role::writer);
+    return sorted;
 }
 
-void detail::Evaluator::run_group(const Group& group) {
-    const Step& step = group.planned->plan.steps.front();
+void launch_group(detail::Queue& queue, const ItemGroup& group) {
+    const detail::Step& step = group.planned->plan.steps.front();
     const std::size_t views = step.program.views;
     const std::size_t payloads = step.program.payloads;
-    std::vector<Arguments> items;
+    std::vector<detail::Arguments> items;
     items.reserve(group.domains.size());
     for (const Size domain : group.domains) {
         items.push_back({domain, std::span(group.views).subspan(items.size() * views, views),
                          std::span(group.payloads).subspan(items.size() * payloads, payloads)});
     }
-    queue_->launch_batch(step.kernel, items);
+    queue.launch_batch(step.kernel, items);
 }
+
+}  // namespace
 
 void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& stream) {
     const int per_item = check_batch(values, target);
@@ -116,12 +126,12 @@ void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& s
     std::transform(planes.begin(), planes.end(), roots.begin(), detail::Access::node);
     std::transform(slices.begin(), slices.end(), targets.begin(), [](const Mat& slice) { return &slice; });
 
-    detail::StreamState& state = detail::Access::state(stream);
+    detail::StreamState& state = detail::StreamAccess::state(stream);
     const auto batch = state.call(batch_operation, [&] {
         state.flush();
         state.evaluator.follow_capture();
-        auto sorted = state.records_calls() ? std::nullopt
-                                            : state.evaluator.sort_batch(roots, targets, per_item, target);
+        auto sorted =
+            state.records_calls() ? std::nullopt : sort_items(state, roots, targets, per_item, target);
         // As one call, every input is read before any slice is written.
         if (!sorted && !roots.empty()) state.submit(roots, targets);
         return sorted;
@@ -129,7 +139,7 @@ void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& s
     if (!batch) return;
     // The parts are independent, so each may start over by itself.
     for (const auto& group : batch->groups)
-        state.call(batch_operation, [&] { state.evaluator.run_group(group); });
+        state.call(batch_operation, [&] { launch_group(*state.queue, group); });
     for (const std::size_t first : batch->alone) {
         state.call(batch_operation, [&] {
             state.evaluator.run(std::span(roots).subspan(first, per_item),

@@ -37,7 +37,7 @@ double whole_bound(const ir::Node& node, const std::array<double, ir::max_operan
         case Op::splat:
         case Op::pick:
         case Op::join:
-        case Op::remap:
+        case Op::reindex:
         case Op::min:
         case Op::max: return *std::max_element(in.begin(), in.end());
         case Op::select: return std::max(in[1], in[2]);
@@ -95,7 +95,7 @@ void DeferredWork::note_input(const Mat& input) {
 }
 
 void DeferredWork::rewrite(int vertex) {
-    const ir::Node& node = graph_.node(vertex);
+    const ir::Node& node = dag_.node(vertex);
     if (const Output* output = node.op == Op::load ? output_at(node.mat) : nullptr) {
         const Expr& value = output->value;
         rewritten_.push_back(
@@ -106,7 +106,7 @@ void DeferredWork::rewrite(int vertex) {
     std::array<const ir::Node*, ir::max_operands> operands = node.in;
     std::array<double, ir::max_operands> bounds{};
     for (int i = 0; i < ir::max_operands && node.in[i] != nullptr; ++i) {
-        const Rewritten& operand = rewritten_[graph_.structure().vertices[vertex].in[i]];
+        const Rewritten& operand = rewritten_[dag_.structure().vertices[vertex].in[i]];
         bounds[i] = operand.bound;
         if (operand.value.defined()) operands[i] = Access::node(operand.value);
     }
@@ -119,13 +119,13 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
     // The memory of a dead output may already belong to another image.
     std::erase_if(outputs_, [](const Output& output) { return output.target.expired(); });
     if (outputs_.empty()) clear();
-    graph_.read(roots, queue.device.is_cuda());
+    dag_.read(roots, queue.device.is_cuda());
     struct Cleanup {
         std::vector<Rewritten>& rewritten;
         ~Cleanup() { rewritten.clear(); }
     } const cleanup{rewritten_};
 
-    bool fusible = targets.size() <= max_outputs && graph_.nodes().size() <= max_deferred_nodes;
+    bool fusible = targets.size() <= max_outputs && dag_.nodes().size() <= max_deferred_nodes;
     bool related = false;  // To the deferred work, so that it can't overtake that.
     bool partly_overlaps = false;
     const auto look_at = [&](const Mat& mat) {
@@ -134,11 +134,11 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
         related = true;
         partly_overlaps |= output_at(mat) == nullptr;
     };
-    for (int vertex = 0; vertex < std::ssize(graph_.nodes()); ++vertex) {
-        const ir::Node& node = graph_.node(vertex);
+    for (int vertex = 0; vertex < std::ssize(dag_.nodes()); ++vertex) {
+        const ir::Node& node = dag_.node(vertex);
         rewrite(vertex);
         if (node.op == Op::load && !node.scalar) look_at(node.mat);
-        const int operand = graph_.structure().vertices[vertex].in[0];
+        const int operand = dag_.structure().vertices[vertex].in[0];
         fusible &= operand < 0 || !depends_on_kernel(node, rewritten_[operand].bound);
     }
     for (const Mat* target : targets) look_at(*target);
@@ -151,17 +151,17 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
         return related && !empty() ? Verdict::conflicts : Verdict::independent;
     }
     if (partly_overlaps || outputs_.size() + targets.size() > max_outputs ||
-        nodes_ + graph_.nodes().size() > max_deferred_nodes ||
+        nodes_ + dag_.nodes().size() > max_deferred_nodes ||
         (held_.size() >= max_held_images && held_bytes_ > max_held_bytes)) {
         return Verdict::conflicts;
     }
 
-    nodes_ += graph_.nodes().size();
-    for (const ir::Node* node : graph_.nodes()) {
+    nodes_ += dag_.nodes().size();
+    for (const ir::Node* node : dag_.nodes()) {
         if (node->op == Op::load && output_at(node->mat) == nullptr) note_input(node->mat);
     }
     for (std::size_t i = 0; i < targets.size(); ++i) {
-        const Rewritten& root = rewritten_[graph_.structure().roots[i]];
+        const Rewritten& root = rewritten_[dag_.structure().roots[i]];
         Expr value = root.value.defined() ? root.value : ir::shared(*roots[i]);
         if (Output* earlier = output_at(*targets[i])) {
             earlier->value = std::move(value);

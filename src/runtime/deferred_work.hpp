@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/weak_mat.hpp"
-#include "ir/graph.hpp"
-#include "runtime/backend.hpp"
+#include "backend/backend.hpp"
+#include "ir/dag.hpp"
+#include "memory/weak_mat.hpp"
 
 namespace pixfuse::detail {
 
@@ -27,7 +27,7 @@ public:
     void clear() noexcept;
 
     /// The nodes of the call that was offered last.
-    std::span<const ir::Node* const> offered() const noexcept { return graph_.nodes(); }
+    std::span<const ir::Node* const> offered() const noexcept { return dag_.nodes(); }
 
 private:
     struct Output {
@@ -53,7 +53,7 @@ private:
     std::vector<const Storage*> held_;  ///< The memory of the inputs, which the outputs' values keep alive.
     std::size_t held_bytes_ = 0;
     std::size_t nodes_ = 0;
-    ir::Graph graph_;
+    ir::Dag dag_;
     std::vector<Rewritten> rewritten_;
 };
 

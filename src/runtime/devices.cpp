@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/os.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/devices.hpp"
 
 namespace pixfuse {
 namespace {

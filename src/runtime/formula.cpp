@@ -114,14 +114,15 @@ void Formula::write(std::span<const Mat> arguments, std::span<const Mat> outputs
     }
     // The adapter's names are all longer.
     const CallName name{{&id_, 1}, {images.data(), count}, outputs.size()};
-    StreamState& state = Access::state(stream);
+    StreamState& state = StreamAccess::state(stream);
     if (has_name && state.repeat(name)) return;
 
     const std::vector<Expr> values = of(arguments);
     if (has_name && Shortcuts::suit(name)) {
         std::array<const Node*, CallName::max_images> roots{};
         std::ranges::transform(values, roots.begin(), Access::node);
-        return state.write({roots.data(), values.size()}, name.images.first(outputs.size()), &name);
+        return state.write({roots.data(), values.size()},
+                           std::span<const Mat* const>(name.images).first(outputs.size()), &name);
     }
     std::vector<Assignment> assignments;
     assignments.reserve(values.size());

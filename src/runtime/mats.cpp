@@ -1,3 +1,4 @@
+#include <pixfuse/detail/ordering.hpp>
 #include "core/counters.hpp"
 #include "core/fail.hpp"
 #include "runtime/stream_state.hpp"

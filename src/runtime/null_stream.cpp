@@ -11,7 +11,7 @@ namespace {
 
 struct ThreadState {
     std::list<Stream> own;  ///< One for each device.
-    ir::Graph graph;
+    ir::Dag dag;
 };
 
 struct Process {
@@ -37,7 +37,7 @@ ThreadState& mine() {
         ~Return() {
             if (process != &Process::get()) return;
             // What a scope has left is not for the thread that takes these streams over.
-            for (const Stream& stream : state->own) Access::state(stream).disown_error();
+            for (const Stream& stream : state->own) StreamAccess::state(stream).disown_error();
             const std::lock_guard lock(process->mutex);
             process->spare_states.push_back(state);
             slot = {};
@@ -65,9 +65,9 @@ bool add_users(std::span<const Mat* const> targets, std::span<const ir::Node* co
         if (storage != nullptr && !storage->is_used_only_by(own)) ordering.add_users(mat, role);
     };
     for (const Mat* target : targets) add(*target, Role::writer);
-    ir::Graph& graph = mine().graph;
-    graph.read(roots, own.device.is_cuda());
-    for (const ir::Node* node : graph.nodes()) {
+    ir::Dag& dag = mine().dag;
+    dag.read(roots, own.device.is_cuda());
+    for (const ir::Node* node : dag.nodes()) {
         if (node->op == ir::Op::load) add(node->mat, Role::reader);
     }
     return uses_host;
@@ -82,12 +82,12 @@ const Stream& of_this_thread(Device device) {
     if (found != streams.end()) return *found;
     const Stream& made =
         streams.emplace_back(device.is_cuda() ? Stream::wrap(nullptr, device) : Stream(device));
-    Access::state(made).blocks = true;
+    StreamAccess::state(made).blocks = true;
     return made;
 }
 
 void enlist(const Stream& stream) {
-    const std::shared_ptr<Queue>& queue = Access::state(stream).queue;
+    const std::shared_ptr<Queue>& queue = StreamAccess::state(stream).queue;
     Process& process = Process::get();
     const std::lock_guard lock(process.mutex);
     process.forget_ended();
@@ -98,7 +98,7 @@ void enlist(const Stream& stream) {
 void finish_scope() {
     if (!is_any_scope_open()) return;
     for (const Stream& own : mine().own) {
-        if (Access::state(own).deferring()) own.synchronize();
+        if (StreamAccess::state(own).deferring()) own.synchronize();
     }
 }
 
@@ -113,10 +113,10 @@ Ordering earlier_streams(Device device) {
     return ordering;
 }
 
-Call::Call(const Stream& stream) : stream_(stream) {
+BlockingCall::BlockingCall(const Stream& stream) : stream_(stream) {
     constexpr std::string_view refusal =
         "a call without a stream, or one that returns a value, can't be recorded";
-    Queue& queue = Access::state(stream).queue_for("a call without a stream");
+    Queue& queue = StreamAccess::state(stream).queue_for("a call without a stream");
     if (is_capturing_thread()) fail("capture", refusal);
     if (queue.device.is_cuda()) turn_.emplace(queue);
     if (queue.capturing())
@@ -124,15 +124,16 @@ Call::Call(const Stream& stream) : stream_(stream) {
     earlier_streams(queue.device).await_beside(stream);
 }
 
-bool Call::await_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots) const {
+bool BlockingCall::await_users(std::span<const Mat* const> targets,
+                               std::span<const ir::Node* const> roots) const {
     Ordering ordering;
-    const bool uses_host = add_users(targets, roots, *Access::state(stream_).queue, ordering);
+    const bool uses_host = add_users(targets, roots, *StreamAccess::state(stream_).queue, ordering);
     ordering.await_beside(stream_);
     return uses_host;
 }
 
-void Call::await_users(const Graph& graph) const {
-    const Recording& recording = Access::recording(graph);
+void BlockingCall::await_users(const Graph& graph) const {
+    const Recording& recording = StreamAccess::recording(graph);
     Ordering ordering;
     for (const auto& use : recording.uses) {
         if (auto storage = use.storage.lock())
@@ -142,13 +143,13 @@ void Call::await_users(const Graph& graph) const {
     for (const auto& call : recording.calls) {
         for (std::size_t i = 0; i < call.targets.size(); ++i)
             add_users(std::array{&call.targets[i]}, std::array{Access::node(call.values[i])},
-                      *Access::state(stream_).queue, ordering);
+                      *StreamAccess::state(stream_).queue, ordering);
     }
     ordering.await_beside(stream_);
 }
 
-void Call::finish(bool with_whole_device) const {
-    Queue& queue = Access::state(stream_).flushed_queue_for("synchronize");
+void BlockingCall::finish(bool with_whole_device) const {
+    Queue& queue = StreamAccess::state(stream_).flushed_queue_for("synchronize");
     const std::uint64_t ticket = queue.reclaimer.ticket(queue);
     if (!with_whole_device || !turn_ || !turn_->await_all_streams()) return queue.synchronize();
     queue.reclaimer.release(queue, ticket);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <pixfuse/detail/ordering.hpp>
+
 #include <optional>
 
-#include "runtime/cuda_interop.hpp"
+#include "backend/cuda_interop.hpp"
 #include "runtime/stream_state.hpp"
 
 // The calls of cv::cuda that name no stream. On a GPU they run on CUDA's own null stream, and so after every
@@ -22,10 +24,10 @@ void finish_scope();
 Ordering earlier_streams(Device device);
 
 /// Encloses one call. `stream` is CUDA's null stream, or on the CPU the thread's own.
-class Call {
+class BlockingCall {
 public:
     /// Blocks until the call may start, as far as the enlisted streams go.
-    explicit Call(const Stream& stream);
+    explicit BlockingCall(const Stream& stream);
 
     /// Blocks for other streams that use these outputs, or what these expressions read. Returns whether any
     /// of that is host or pinned memory.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/cuda_interop.hpp"
 #include "core/fail.hpp"
-#include "runtime/cuda_interop.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace pixfuse::detail {
@@ -12,7 +12,7 @@ namespace {
 using Queues = std::vector<std::shared_ptr<Queue>>;
 
 const std::shared_ptr<Queue>& queue_of(const Stream& stream) noexcept {
-    return Access::state(stream).queue;
+    return StreamAccess::state(stream).queue;
 }
 
 void add_once(Queues& queues, std::shared_ptr<Queue> queue) {
@@ -118,7 +118,7 @@ void Ordering::claim(const Mat& mat, Role role, const Stream& stream) {
 
 void Ordering::precede(const Stream& stream) const {
     if (earlier_.empty()) return;
-    StreamState& state = Access::state(stream);
+    StreamState& state = StreamAccess::state(stream);
     Queue& later = state.queue_for("wait");
     for (const auto& earlier : earlier_) follow(later, *earlier);
 }
@@ -164,7 +164,7 @@ void note_done(const Mat& mat, const Stream& user) {
 }
 
 void flush(const Stream& stream) {
-    Access::state(stream).flushed_queue_for("flush");
+    StreamAccess::state(stream).flushed_queue_for("flush");
 }
 
 Stream visit_stream(void* cuda_stream, Device device) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/cuda_interop.hpp"
 #include "core/fail.hpp"
-#include "runtime/cuda_interop.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace pixfuse {
@@ -11,6 +11,7 @@ namespace pixfuse {
 using detail::Access;
 using detail::fail;
 using detail::Recording;
+using detail::StreamAccess;
 using detail::StreamState;
 
 namespace {
@@ -28,7 +29,7 @@ Graph::Graph(std::shared_ptr<Recording> recording) noexcept : recording_(std::mo
 Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
     constexpr std::string_view operation = "capture";
     if (!calls) fail(operation, "the function is empty");
-    StreamState& state = Access::state(stream);
+    StreamState& state = StreamAccess::state(stream);
     detail::Queue& queue = state.queue_for(operation);
     auto recording = std::make_shared<Recording>(Recording{queue.device});
 
@@ -39,7 +40,7 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
         state.flush();
         queue.begin_capture();
         state.set_recording(recording.get());
-        state.evaluator.log_uses(&recording->uses);
+        state.evaluator.uses.log_into(&recording->uses);
     });
 
     std::exception_ptr error;
@@ -56,7 +57,7 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
     attempt([&] { state.flushed_queue_for(operation); });
     state.exclusively(operation, [&] {
         state.set_recording(nullptr);
-        state.evaluator.log_uses(nullptr);
+        state.evaluator.uses.log_into(nullptr);
         attempt([&] { recording->replayer = queue.end_capture(); });
         attempt([&] { state.evaluator.follow_capture(); });
     });
@@ -66,7 +67,7 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& calls) {
 
 void Graph::replay(const Stream& stream) const {
     constexpr std::string_view operation = "replay";
-    StreamState& state = Access::state(stream);
+    StreamState& state = StreamAccess::state(stream);
     detail::Queue& queue = state.queue_for(operation);
     if (queue.device != recording_->device)
         fail(operation, "the graph is for ", recording_->device, ", and the stream for ", queue.device);
@@ -75,12 +76,12 @@ void Graph::replay(const Stream& stream) const {
         state.flush();
         state.evaluator.follow_capture();
         if (recording_->replayer) {
-            for (const auto& use : recording_->uses) state.evaluator.note_use(use);
+            for (const auto& use : recording_->uses) state.evaluator.uses.note(use);
             return recording_->replayer->replay(queue);
         }
         std::vector<const ir::Node*> roots;
         std::vector<const Mat*> targets;
-        for (const Recording::Call& call : recording_->calls) {
+        for (const detail::Writes& call : recording_->calls) {
             roots.clear();
             targets.clear();
             for (const Expr& value : call.values) roots.push_back(Access::node(value));

@@ -95,7 +95,7 @@ void StreamState::abandon_deferred() noexcept {
     if (!scope_error_) scope_error_ = std::make_shared<PendingError>();
     scope_error_->keep_current();
     has_scope_error_ = true;
-    Recording::Call lost;
+    Writes lost;
     deferred_.list(lost.values, lost.targets);
     for (const Mat& target : lost.targets) {
         if (Storage* storage = Access::storage(target)) storage->fail_next_use(scope_error_);
@@ -150,15 +150,15 @@ void flush_scopes_for(const Mat& mat) noexcept {
 }  // namespace detail
 
 FusedScope::FusedScope(const Stream& stream) : stream_(stream) {
-    detail::Access::state(stream_).open_scope();
+    detail::StreamAccess::state(stream_).open_scope();
 }
 
 FusedScope::~FusedScope() {
-    detail::Access::state(stream_).close_scope();
+    detail::StreamAccess::state(stream_).close_scope();
 }
 
 void FusedScope::flush() const {
-    detail::Access::state(stream_).flushed_queue_for("flush");
+    detail::StreamAccess::state(stream_).flushed_queue_for("flush");
 }
 
 }  // namespace pixfuse

@@ -1,19 +1,9 @@
 #pragma once
 
-#include "runtime/backend.hpp"
+#include <pixfuse/detail/call_name.hpp>
+#include "backend/backend.hpp"
 
 namespace pixfuse::detail {
-
-/// Names a call whose expression follows from `words`, and from which of its images are the same pixels.
-/// The words cover each image's size and type.
-struct CallName {
-    static constexpr std::size_t max_words = 26;
-    static constexpr std::size_t max_images = 8;
-
-    std::span<const std::uint64_t> words;
-    std::span<const Mat* const> images;  ///< The outputs first.
-    std::size_t outputs = 1;
-};
 
 /// What recent calls came to, where that was one kernel on the call's own images. On a small image, building
 /// and reading the expression again would take a quarter of the call.

@@ -7,7 +7,7 @@ namespace pixfuse::detail {
 Stream StreamState::open(std::shared_ptr<Queue> queue, std::shared_ptr<void> handle_owner) {
     auto state = std::make_shared<StreamState>(std::move(queue), std::move(handle_owner));
     state->queue->owner = state;
-    return Access::make_stream(std::move(state));
+    return StreamAccess::make_stream(std::move(state));
 }
 
 StreamState::StreamState(std::shared_ptr<Queue> owned, std::shared_ptr<void> handle_owner)
@@ -64,6 +64,13 @@ void StreamState::write(std::span<const ir::Node* const> call_roots, std::span<c
     });
 }
 
+Mat StreamState::allocate(Size size, Type type, bool may_be_captured) {
+    return call("create", [&] {
+        if (may_be_captured) evaluator.follow_capture();
+        return evaluator.uses.allocate(size, type);
+    });
+}
+
 bool StreamState::repeat(const CallName& name) {
     return !deferring() && call("eval", [&] {
         evaluator.follow_capture();
@@ -84,9 +91,9 @@ void StreamState::submit(std::span<const ir::Node* const> call_roots,
     }
     if (verdict != Verdict::deferred) return execute(call_roots, call_targets);
     has_deferred_work_ = true;
-    for (const Mat* target : call_targets) evaluator.note_use(*target, Role::writer);
+    for (const Mat* target : call_targets) evaluator.uses.note(*target, Role::writer);
     for (const ir::Node* node : deferred_.offered()) {
-        if (node->op == ir::Op::load) evaluator.note_use(node->mat, Role::reader);
+        if (node->op == ir::Op::load) evaluator.uses.note(node->mat, Role::reader);
     }
 }
 
@@ -98,7 +105,7 @@ void StreamState::execute(std::span<const ir::Node* const> call_roots,
     }
     if (!records_calls()) return evaluator.run(call_roots, call_targets);
     evaluator.check_recordable(call_roots, call_targets);
-    Recording::Call call;
+    Writes call;
     for (const ir::Node* root : call_roots) call.values.push_back(ir::shared(*root));
     for (const Mat* target : call_targets) call.targets.push_back(*target);
     recording_.load()->calls.push_back(std::move(call));

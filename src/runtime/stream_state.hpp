@@ -4,21 +4,24 @@
 #include <thread>
 
 #include "runtime/deferred_work.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/evaluator.hpp"
+#include "runtime/stream_access.hpp"
 
 namespace pixfuse::detail {
 
+/// An eval that has not run yet: each value goes to the target of the same index.
+struct Writes {
+    std::vector<Expr> values;
+    std::vector<Mat> targets;
+};
+
 /// What Graph::capture has seen.
 struct Recording {
-    struct Call {
-        std::vector<Expr> values;
-        std::vector<Mat> targets;
-    };
-
     Device device;
-    std::vector<Call> calls;
+    std::vector<Writes> calls;
     std::shared_ptr<Replayer> replayer;  ///< Without one, a replay evaluates the calls again.
-    std::vector<Evaluator::Use> uses;    ///< With one, the memory that it touches.
+    std::vector<UseTracker::Use> uses;   ///< With one, the memory that it touches.
 };
 
 /// Whether the calling thread is inside Graph::capture.
@@ -69,6 +72,10 @@ public:
     /// False, with nothing done, unless the call is known and can run at once.
     bool repeat(const CallName& name);
 
+    /// A device image for work queued from now on. CUDA's null stream is never captured, so need not be
+    /// asked.
+    Mat allocate(Size size, Type type, bool may_be_captured);
+
     void open_scope();
     void close_scope() noexcept;
     /// Queues the deferred work, or only if it touches `pixels`. An error waits for the next use of the
@@ -90,7 +97,7 @@ public:
     void submit(std::span<const ir::Node* const> roots, std::span<const Mat* const> targets);
     void flush();
     /// Whether calls are kept for a graph, because the back end has none of its own.
-    bool records_calls() const noexcept { return recording_ != nullptr && !evaluator.capturing(); }
+    bool records_calls() const noexcept { return recording_ != nullptr && !evaluator.uses.capturing(); }
 
     Evaluator evaluator;
     std::vector<Expr> values;
@@ -127,7 +134,7 @@ private:
     }
     bool is_forked() const noexcept { return queue->fork_generation != os::fork_generation(); }
     bool runs_at_once() const noexcept {
-        return scopes_ == 0 && !has_deferred_work_ && recording_ == nullptr && !evaluator.capturing();
+        return scopes_ == 0 && !has_deferred_work_ && recording_ == nullptr && !evaluator.uses.capturing();
     }
     void throw_scope_error();
     void run_deferred();
@@ -143,7 +150,7 @@ private:
     std::atomic<bool> has_deferred_work_ = false;
     std::atomic<bool> has_scope_error_ = false;
     DeferredWork deferred_;
-    Recording::Call flushed_;
+    Writes flushed_;
     std::vector<const ir::Node*> flushed_roots_;
     std::vector<const Mat*> flushed_targets_;
     std::shared_ptr<PendingError> scope_error_;  ///< Shared with the outputs that were not written.

@@ -193,7 +193,7 @@ TEST_F(Faults, OnlyCallsThatNeedAMissingLibrarySaySo) {
         fs::create_symlink(fs::path(PIXFUSE_FAKE_FOLDER) / "libcuda.so.1", folder / name);
     in_child([] {
         const Stream stream;
-        for (const Call& call : every_operation()) {
+        for (const Usage& call : every_operation()) {
             const Mat image({36, 36}, call.type, Memory::device);
             const Expr value = call.build(image, image, Mat(image.size(), Depth::u8, Memory::device));
             const bool transforms = call.name.ends_with("dft") || call.name == "convolve";

@@ -28,7 +28,7 @@ bool is_all(const Mat& host, int value) {
 Mat download_without_a_stream(const Mat& image) {
     Mat host(image.size(), image.type());
     const rules::Result result{Expr(image)};
-    rules::Queue().write(std::array{rules::Output{&result, host, true}});
+    rules::CvStream().write(std::array{rules::Output{&result, host, true}});
     return host;
 }
 
@@ -37,7 +37,7 @@ TEST_F(Order, ACallWithoutAStreamFollowsTheProgramsOwn) {
         fake::slow_down();
         const Mat image(image_size, Depth::u8, Memory::device);
         int value = 0;
-        const rules::Queue non_blocking = rules::Queue::create(1);
+        const rules::CvStream non_blocking = rules::CvStream::create(1);
         for (void* stream :
              {fake::make_stream(true), static_cast<void*>(nullptr), per_thread, non_blocking.handle()}) {
             fake::fill(stream, image.data(), ++value, image_size.area());
@@ -47,7 +47,7 @@ TEST_F(Order, ACallWithoutAStreamFollowsTheProgramsOwn) {
         void* const apart = fake::make_stream(false);
         fake::fill(apart, image.data(), 9, image_size.area());
         EXPECT_TRUE(is_all(download_without_a_stream(image), value));
-        rules::Queue().fetch(sum(image));
+        rules::CvStream().fetch(sum(image));
         EXPECT_TRUE(is_all(download_without_a_stream(image), 9));
     });
 }
@@ -102,8 +102,8 @@ TEST_F(Order, FreeingSpoilsNoCapture) {
 
 TEST_F(Order, ThreadsTakeTurnsAtCapturesAndCallsWithoutAStream) {
     in_child([] {
-        const Mat image = eval(host_image_of(3), rules::Queue().native());
-        const rules::Queue queue = rules::Queue::create();
+        const Mat image = eval(host_image_of(3), rules::CvStream().native());
+        const rules::CvStream queue = rules::CvStream::create();
         std::atomic<bool> is_done = false;
         const std::jthread caller([&] {
             for (int turn = 0; turn < 20; ++turn) EXPECT_TRUE(is_all(download_without_a_stream(image), 3));

@@ -3,7 +3,7 @@
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "internal/ptx.hpp"
-#include "runtime/plan.hpp"
+#include "planner/plan.hpp"
 #include "support/backend_test.hpp"
 #include "support/catalogue.hpp"
 #include "support/every_operation.hpp"
@@ -118,7 +118,7 @@ std::vector<Sample> narrow_samples(Depth depth) {
             add_if_narrow(all, [&] { return operation.build(a, 0.1, {}); });
     }
     const std::map<int, Mat> by_channels{{1, a}, {2, image(depth, 2)}, {3, image(depth, 3)}};
-    for (const Call& call : every_operation()) {
+    for (const Usage& call : every_operation()) {
         const auto same_name = [&](const Operation& operation) { return operation.name == call.name; };
         if (exempt.contains(call.name) || std::ranges::any_of(catalogue(), same_name)) continue;
         const Mat& x = by_channels.at(call.type.channels);
@@ -138,9 +138,9 @@ std::vector<Sample> narrow_samples(Depth depth) {
 detail::Plan plan_for(const Sample& sample) {
     std::vector<const ir::Node*> roots;
     for (const Expr& output : sample) roots.push_back(&ir::node_of(output));
-    ir::Graph graph;
-    graph.read(roots, true);
-    return detail::make_plan(graph.structure());
+    ir::Dag dag;
+    dag.read(roots, true);
+    return detail::make_plan(dag.structure());
 }
 
 class Nvrtc : public testing::TestWithParam<std::tuple<int, Depth>> {

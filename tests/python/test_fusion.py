@@ -11,6 +11,17 @@ A, B = (noise((30, 40), np.uint8, seed, 60) for seed in range(2))
 MOVING = np.where(abs(A.astype(int) - B) > 25, 255, 0).astype(np.uint8)
 
 
+def test_explain_shows_the_plan_and_computes_nothing(device):
+    moving = pf.absdiff(pf.eval(A), B) > 25
+    before = pf.counters()
+    plan = pf.explain([moving, pf.count_non_zero(moving)])
+    assert plan.endswith(f"1 kernel, 0 primitives, 0 bytes of temporaries, {3 * A.size + 8} bytes moved\n")
+    assert f"1 kernel, 1 primitive, {A.size} bytes of temporaries" in pf.explain(pf.transpose(moving))
+    assert ("__global__" in pf.explain(moving, source=True)) == device.startswith("cuda")
+    assert "__global__" in pf.explain(moving, device="cuda", source=True)
+    assert (pf.counters() - before).launches == 0
+
+
 def test_a_scope_makes_one_launch_of_several_calls(device):
     a, b = pf.eval(A), pf.eval(B)
     before = pf.counters()

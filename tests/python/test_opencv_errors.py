@@ -31,7 +31,7 @@ def run(program, **environment):
         (lambda: cuda.add(A, A[1:]), [pf.ArgumentError, ValueError], BAD_ARGUMENT, "add", "sizes differ"),
         (lambda: cuda.abs("image"), [TypeError], BAD_ARGUMENT, "abs", "not str"),
         (lambda: cuda.flip(A), [TypeError], BAD_ARGUMENT, "flip", "flipCode"),
-        (lambda: cuda.minWithScalar(A, "3"), [TypeError], BAD_ARGUMENT, "minWithScalar", "not str"),
+        (lambda: cuda.minWithScalar(A, "3"), [TypeError], BAD_ARGUMENT, "minWithScalar", "not of str"),
         (lambda: cuda.GpuMat(rows=2, cols=2), [TypeError], BAD_ARGUMENT, "GpuMat", "GpuMat() missing"),
         (lambda: cuda.GpuMat(A).row(6), [pf.ArgumentError], BAD_ARGUMENT, "row", "not inside 8x6"),
         (lambda: cuda.GpuMat(A)[::2], [IndexError], cv2.Error.StsOutOfRange, "__getitem__", "step"),

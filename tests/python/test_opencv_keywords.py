@@ -192,6 +192,7 @@ OVERLOADS = [
     Overload("merge(src, dst, stream)", XY, src=[X, Y]),
     Overload("split(src, dst, stream)", (X, Y), src=XY, dst=lambda: [cuda.GpuMat(), cuda.GpuMat()]),
     Overload("transpose(src1, dst, stream)", A.T),
+    Overload("scaleAdd(src1, alpha, src2, dst, stream)", cv2.addWeighted(A, 2, B, 1, 0)),
     Overload("flip(src, flipCode, dst, stream)", A[:, ::-1], flipCode=1),
     Overload(
         "copyMakeBorder(src, top, bottom, left, right, borderType, dst, value, stream)",

@@ -30,6 +30,53 @@ TEST_P(Fusion, APipelineWithItsReductionsIsOneLaunch) {
     EXPECT_DOUBLE_EQ(number(share), moved / 350000.0);
 }
 
+TEST_P(Fusion, OnlyWhatMustGoThroughMemoryTakesAny) {
+    const Size size{700, 500};
+    const std::size_t pixels = size.area();
+    const Mat grey = upload(random_image(size, Depth::u8, 1, 0, 255));
+    const Mat colour = upload(random_image(size, {Depth::u8, 3}, 2, 0, 255));
+    const auto check = [&](const Expr& value, int steps, std::size_t temporary_bytes) {
+        const Explanation plan = explain(value, {device()});
+        SCOPED_TRACE(plan.text);
+        EXPECT_EQ(plan.kernels + plan.primitives, steps);
+        EXPECT_EQ(plan.temporary_bytes, temporary_bytes);
+        // The run agrees with the plan. Small temporaries share memory that the stream keeps.
+        Mat result = eval(value, stream());
+        const Counters cost = cost_of([&] { eval({{result, value}}, stream()); });
+        EXPECT_EQ(cost.launches, steps);
+        EXPECT_EQ(cost.allocations > 0, temporary_bytes >= pixels);
+    };
+    const auto blur = [](const Expr& x) { return gaussian_blur(x, {5, 5}, 0); };
+    check(count_non_zero(blur(convert_color(colour, Color::bgr, Color::grey)) > grey), 1, 0);
+    check(pad(resize(flip(colour, Flip::both), {123, 45}), {1, 2, 3, 4}) * 0.5, 1, 0);
+    check(grey - mean(grey), 2, sizeof(float));
+    check(transpose(colour + 1), 2, 3 * pixels);
+    check(flip(blur(grey), Flip::both), 2, pixels);
+    // A temporary goes once it has been read, so a chain holds two at a time.
+    Expr chain = grey;
+    for (int link = 0; link < 4; ++link) chain = transpose(chain + 1);
+    check(chain, 8, 2 * pixels);
+}
+
+TEST_P(Fusion, ExplainNamesTheStepsAndCountsTheirBytes) {
+    const Mat x = upload(random_image({40, 30}, Depth::f32, 1));
+    const Expr value = transpose(x * x + 1);
+    const Counters cost = cost_of([&] {
+        const Explanation plan = explain({value, sum(x)}, {device()});
+        EXPECT_EQ(plan.bytes_moved, 4 * 4800 + 8);
+        EXPECT_THAT(plan.text,
+                    testing::ContainsRegex("1. kernel [a-z_]*multiply[a-z_]* over 40x30\n +reads input 0"));
+        EXPECT_THAT(plan.text,
+                    testing::HasSubstr("2. primitive transpose\n   reads temporary 0: 40x30 of 32FC1"));
+        EXPECT_THAT(explain(value, {device(), true}).text,
+                    testing::HasSubstr(device().is_cuda() ? "__global__" : "= multiply 32FC1 v0 v0"));
+    });
+    EXPECT_EQ(cost.launches + cost.compiles, 0);
+    EXPECT_THAT(explain(value, {Device::cuda(7), true}).text, testing::HasSubstr("__global__"));
+    EXPECT_EQ(explain(Mat({0, 3}, Depth::u8)).kernels, 0);
+    EXPECT_REFUSED(explain(Expr()), "explain: the expression is undefined");
+}
+
 TEST_P(Fusion, SizesAndScalarsDoNotSpecialiseKernels) {
     const auto run = [&](int step) {
         const Mat image = eval(fill({10 + 13 * step, 1 + step}, Depth::f32, step), stream());

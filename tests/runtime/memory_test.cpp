@@ -11,7 +11,7 @@ constexpr std::array all_memories{Memory::host, Memory::pinned, Memory::device};
 
 TEST(EveryOperation, HasARowInTheTable) {
     std::set<std::string> listed;
-    for (const Call& call : every_operation()) listed.insert(call.name);
+    for (const Usage& call : every_operation()) listed.insert(call.name);
     // The build reads these from the public headers.
     EXPECT_EQ(listed, (std::set<std::string>{PIXFUSE_PUBLIC_OPERATIONS}));
 }
@@ -31,7 +31,7 @@ class Anywhere : public Placing, public testing::WithParamInterface<std::tuple<D
 protected:
     void SetUp() override { open(std::get<0>(GetParam())); }
 
-    static const Call& call() { return every_operation()[std::get<1>(GetParam())]; }
+    static const Usage& call() { return every_operation()[std::get<1>(GetParam())]; }
 
     /// Whole numbers from 1 to 250, so that sums do not depend on their order.
     static Mat input(unsigned seed) {

@@ -9,12 +9,12 @@ namespace pixfuse::test {
                [[maybe_unused]] const Expr& mask) -> Expr { return __VA_ARGS__; } \
     }
 
-const std::vector<Call>& every_operation() {
+const std::vector<Usage>& every_operation() {
     constexpr Type grey(Depth::u8);
     constexpr Type colour(Depth::u8, 3);
     constexpr Type real(Depth::f32);
     constexpr Type complex(Depth::f32, 2);
-    static const std::vector<Call> calls{
+    static const std::vector<Usage> calls{
         CALL(add, colour, add(a, b)),
         CALL(subtract, colour, subtract(a, b)),
         CALL(absdiff, colour, absdiff(a, b)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pixfuse/detail/role.hpp>
 #include <pixfuse/mat.hpp>
 #include <pixfuse/stream.hpp>
 
@@ -11,8 +12,6 @@
 namespace pixfuse::detail {
 
 class Queue;
-
-enum class Role : std::uint8_t { reader, writer };
 
 /// The streams that one piece of work must come after. Collect them, and then make a stream or the host wait.
 ///
@@ -60,8 +59,5 @@ PIXFUSE_API Stream visit_stream(void* cuda_stream, Device device);
 /// Gives wrapped memory an owner, as Mat::wrap does. The owner frees it behind the work on the `home` stream,
 /// so it is not held for that work.
 PIXFUSE_API Mat with_owner(const Mat& wrapped, std::shared_ptr<void> owner, std::optional<void*> home);
-
-/// The calling thread's long waits call `check` now and then, and end with what it throws.
-PIXFUSE_API void make_waits_interruptible(void (*check)()) noexcept;
 
 }  // namespace pixfuse::detail

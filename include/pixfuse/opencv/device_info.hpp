@@ -24,7 +24,7 @@ inline void setDevice(int device) {
 /// Waits as a call without a stream does, and gives idle memory back. Images and streams stay valid.
 inline void resetDevice() {
     detail::guarded([] {
-        rules::Queue().synchronize();
+        rules::CvStream().synchronize();
         trim_memory(rules::current_device());
     });
 }

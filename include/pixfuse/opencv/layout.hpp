@@ -2,7 +2,7 @@
 
 #include <pixfuse/channels.hpp>
 #include <pixfuse/layout.hpp>
-#include <pixfuse/opencv/gpu_mat.hpp>
+#include <pixfuse/opencv/detail/entry.hpp>
 
 // Moving pixels and looking them up, for any type.
 namespace pixfuse::opencv {
@@ -68,27 +68,22 @@ void split(cv::InputArray src, std::vector<Image>& dst, const Stream& stream = S
     detail::split(src, planes, stream);
 }
 
+/// Swaps rows and columns.
 inline void transpose(cv::InputArray src1, cv::OutputArray dst, const Stream& stream = Stream::Null()) {
-    detail::run(stream, dst, [&] { return pixfuse::transpose(detail::image(src1)); });
+    detail::apply(stream, dst, pixfuse::transpose, src1);
 }
 
 /// 0 reverses the order of the rows, a positive code that of the columns, and a negative one both.
 inline void flip(cv::InputArray src, cv::OutputArray dst, int flipCode,
                  const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray x, int code) { return rules::flip(detail::image(x), code); };
-    detail::run_pure(stream, dst, rule, src, flipCode);
+    detail::apply(stream, dst, rules::flip, src, flipCode);
 }
 
-/// Nothing outside a view is read.
+/// src with margins. Nothing outside a view is read.
 inline void copyMakeBorder(cv::InputArray src, cv::OutputArray dst, int top, int bottom, int left, int right,
                            int borderType, const cv::Scalar& value = {},
                            const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray x, int above, int below, int before, int after, int type,
-                         const cv::Scalar& color) {
-        return rules::make_border(detail::image(x), above, below, before, after, type,
-                                  detail::scalar_of(color));
-    };
-    detail::run_pure(stream, dst, rule, src, top, bottom, left, right, borderType, value);
+    detail::apply(stream, dst, rules::make_border, src, top, bottom, left, right, borderType, value);
 }
 
 class LookUpTable : public cv::Algorithm {

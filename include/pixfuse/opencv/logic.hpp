@@ -1,21 +1,20 @@
 #pragma once
 
-#include <pixfuse/opencv/gpu_mat.hpp>
+#include <pixfuse/opencv/detail/entry.hpp>
 
 // Comparisons and bits. Operands and masks are as in arithmetic.hpp.
 namespace pixfuse::opencv {
 
+/// 8U: 255 where the comparison holds, else 0.
 /// Floats are compared with the scalar rounded to their depth, and integers with its true value.
 inline void compare(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst, int cmpop,
                     const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray x, cv::InputArray y, int comparison) {
-        return rules::compare(detail::operand(x, y), detail::operand(y, x), comparison);
-    };
-    detail::run_pure(stream, dst, rule, src1, src2, cmpop);
+    detail::apply(stream, dst, rules::compare, src1, src2, cmpop);
 }
+/// As compare(), but a single number is for the first channel only.
 inline void compareWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst, int cmpop,
                               const Stream& stream = Stream::Null()) {
-    opencv::compare(src1, src2, dst, cmpop, stream);
+    detail::apply(stream, dst, rules::compare, src1, src2, cmpop);
 }
 
 /// A bound is a scalar, which is rounded to a whole number or to the float depth, or an image like `src`.
@@ -48,7 +47,7 @@ inline double threshold(cv::InputArray src, cv::OutputArray dst, double thresh, 
         return rules::used_level(thresh, static_cast<Depth>(src.depth()));
     }
     return detail::guarded([&] {
-        const rules::Queue& queue = detail::Access::queue(stream);
+        const rules::CvStream& queue = detail::Access::queue(stream);
         const rules::Thresholded found = rules::threshold(detail::image(src), thresh, maxval, type, queue);
         double level = found.known_level;
         if (found.level.defined()) {
@@ -64,59 +63,57 @@ inline double threshold(cv::InputArray src, cv::OutputArray dst, double thresh, 
     });
 }
 
-/// A scalar is converted to the image's depth, and then its bits count.
+/// src1 & src2. A scalar is converted to the image's depth, and then its bits count.
 inline void bitwise_and(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                         cv::InputArray mask = cv::noArray(), const Stream& stream = Stream::Null()) {
-    detail::binary(rules::Binary::bitwise_and, src1, src2, dst, stream, mask);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_and);
 }
+/// As bitwise_and(), but a single number is for the first channel only.
 inline void bitwise_and_with_scalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                                     cv::InputArray mask = cv::noArray(),
                                     const Stream& stream = Stream::Null()) {
-    opencv::bitwise_and(src1, src2, dst, mask, stream);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_and);
 }
 
+/// src1 | src2. A scalar is converted to the image's depth, and then its bits count.
 inline void bitwise_or(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                        cv::InputArray mask = cv::noArray(), const Stream& stream = Stream::Null()) {
-    detail::binary(rules::Binary::bitwise_or, src1, src2, dst, stream, mask);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_or);
 }
+/// As bitwise_or(), but a single number is for the first channel only.
 inline void bitwise_or_with_scalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                                    cv::InputArray mask = cv::noArray(),
                                    const Stream& stream = Stream::Null()) {
-    opencv::bitwise_or(src1, src2, dst, mask, stream);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_or);
 }
 
+/// src1 ^ src2. A scalar is converted to the image's depth, and then its bits count.
 inline void bitwise_xor(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                         cv::InputArray mask = cv::noArray(), const Stream& stream = Stream::Null()) {
-    detail::binary(rules::Binary::bitwise_xor, src1, src2, dst, stream, mask);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_xor);
 }
+/// As bitwise_xor(), but a single number is for the first channel only.
 inline void bitwise_xor_with_scalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                                     cv::InputArray mask = cv::noArray(),
                                     const Stream& stream = Stream::Null()) {
-    opencv::bitwise_xor(src1, src2, dst, mask, stream);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_xor);
 }
 
+/// ~src
 inline void bitwise_not(cv::InputArray src, cv::OutputArray dst, cv::InputArray mask = cv::noArray(),
                         const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray x, cv::InputArray where) {
-        return rules::bitwise_not(detail::image(x), detail::image(where));
-    };
-    detail::run_pure(stream, dst, rule, src, mask);
+    detail::apply(stream, dst, rules::bitwise_not, src, mask);
 }
 
-/// One count for each channel, rounded. A Scalar_<int> converts.
+/// src << val, with one count for each channel, rounded.
 inline void lshift(cv::InputArray src, const cv::Scalar& val, cv::OutputArray dst,
                    const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray x, const cv::Scalar& counts) {
-        return rules::shift(detail::image(x), detail::scalar_of(counts), true);
-    };
-    detail::run_pure(stream, dst, rule, src, val);
+    detail::apply(stream, dst, rules::shift, src, val, true);
 }
+/// src >> val, with one count for each channel, rounded.
 inline void rshift(cv::InputArray src, const cv::Scalar& val, cv::OutputArray dst,
                    const Stream& stream = Stream::Null()) {
-    const auto rule = [](cv::InputArray x, const cv::Scalar& counts) {
-        return rules::shift(detail::image(x), detail::scalar_of(counts), false);
-    };
-    detail::run_pure(stream, dst, rule, src, val);
+    detail::apply(stream, dst, rules::shift, src, val, false);
 }
 
 }  // namespace pixfuse::opencv

@@ -31,18 +31,18 @@ public:
     Stream() : Stream(std::size_t{0}) {}
     /// cudaStreamDefault or cudaStreamNonBlocking.
     explicit Stream(std::size_t cudaFlags)
-        : Stream(detail::guarded([&] { return rules::Queue::create(cudaFlags); })) {}
+        : Stream(detail::guarded([&] { return rules::CvStream::create(cudaFlags); })) {}
     /// The allocator serves this stream's BufferPool.
     template <class Allocator>
     Stream(const cv::Ptr<Allocator>& allocator) : Stream() {
         extras_->allocator = allocator;
     }
     /// Shares the native API's stream.
-    explicit Stream(const pixfuse::Stream& native) : Stream(rules::Queue::enlisted(native)) {}
+    explicit Stream(const pixfuse::Stream& native) : Stream(rules::CvStream::enlisted(native)) {}
     /// Shares a CUDA build's stream. This takes as long as many calls do, so keep the result.
     Stream(const cv::cuda::Stream& other)
         : Stream(detail::guarded([&] {
-              return rules::Queue::wrap(other.cudaPtr(), std::make_shared<cv::cuda::Stream>(other));
+              return rules::CvStream::wrap(other.cudaPtr(), std::make_shared<cv::cuda::Stream>(other));
           })) {}
 
     // There is no moved-from state.
@@ -51,7 +51,7 @@ public:
     ~Stream() = default;
 
     static Stream& Null() {
-        static Stream& null = *new Stream(rules::Queue());
+        static Stream& null = *new Stream(rules::CvStream());
         return null;
     }
     explicit operator bool() const noexcept { return !queue_.is_null(); }
@@ -103,9 +103,9 @@ private:
         std::optional<cv::cuda::Stream> other;
     };
 
-    explicit Stream(rules::Queue queue) : queue_(std::move(queue)) {}
+    explicit Stream(rules::CvStream queue) : queue_(std::move(queue)) {}
 
-    rules::Queue queue_;
+    rules::CvStream queue_;
     std::shared_ptr<Extras> extras_ = std::make_shared<Extras>();
 };
 
@@ -118,7 +118,7 @@ public:
     }
 
     explicit Event(CreateFlags flags = DEFAULT)
-        : marker_(detail::guarded([&] { return rules::Marker(flags); })) {}
+        : marker_(detail::guarded([&] { return rules::CvEvent(flags); })) {}
 
     // There is no moved-from state.
     Event(const Event&) = default;
@@ -141,17 +141,17 @@ public:
 private:
     friend struct detail::Access;
 
-    explicit Event(rules::Marker marker) : marker_(std::move(marker)) {}
+    explicit Event(rules::CvEvent marker) : marker_(std::move(marker)) {}
 
-    rules::Marker marker_;
+    rules::CvEvent marker_;
 };
 
 struct detail::Access {
-    static const rules::Queue& queue(const Stream& stream) noexcept { return stream.queue_; }
+    static const rules::CvStream& queue(const Stream& stream) noexcept { return stream.queue_; }
     static const auto& allocator(const Stream& stream) noexcept { return stream.extras_->allocator; }
-    static const rules::Marker& marker(const Event& event) noexcept { return event.marker_; }
-    static Stream make(rules::Queue queue) { return Stream(std::move(queue)); }
-    static Event make(rules::Marker marker) { return Event(std::move(marker)); }
+    static const rules::CvEvent& marker(const Event& event) noexcept { return event.marker_; }
+    static Stream make(rules::CvStream queue) { return Stream(std::move(queue)); }
+    static Event make(rules::CvEvent marker) { return Event(std::move(marker)); }
 };
 
 inline void Stream::waitEvent(const Event& event) const {
@@ -168,7 +168,7 @@ struct StreamAccessor {
         return static_cast<CUstream_st*>(stream.cudaPtr());
     }
     static Stream wrapStream(CUstream_st* stream) {
-        return detail::Access::make(detail::guarded([&] { return rules::Queue::wrap(stream); }));
+        return detail::Access::make(detail::guarded([&] { return rules::CvStream::wrap(stream); }));
     }
 };
 
@@ -177,7 +177,7 @@ struct EventAccessor {
         return static_cast<CUevent_st*>(detail::Access::marker(event).handle());
     }
     static Event wrapEvent(CUevent_st* event) {
-        return detail::Access::make(detail::guarded([&] { return rules::Marker(0, event); }));
+        return detail::Access::make(detail::guarded([&] { return rules::CvEvent(0, event); }));
     }
 };
 

@@ -4,18 +4,17 @@ It does not need cv2. Device inputs give a GpuMat, and host inputs a NumPy array
 blocks. Its errors are cv2.error as well as pixfuse's own.
 """
 
-from ._algebra import *  # noqa: F403
 from ._buffers import *  # noqa: F403
 from ._constants import *  # noqa: F403
 from ._devices import *  # noqa: F403
-from ._elementwise import *  # noqa: F403
+from ._entries import *  # noqa: F403
 from ._errors import *  # noqa: F403
 from ._errors import report_errors_of as _report_errors_of
-from ._imgproc import *  # noqa: F403
 from ._layout import *  # noqa: F403
 from ._mats import *  # noqa: F403
 from ._polar import *  # noqa: F403
 from ._reductions import *  # noqa: F403
 from ._streams import *  # noqa: F403
+from ._thresholds import *  # noqa: F403
 
 _report_errors_of(globals())

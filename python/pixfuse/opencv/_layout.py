@@ -1,4 +1,4 @@
-"""Moving pixels and looking them up."""
+"""Lists of channels, and look-up tables."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,9 @@ import numpy as np
 from ._buffers import createContinuous
 from ._mats import GpuMat
 from ._streams import AnyStream
-from ._types import Image, Scalar, rules, write
+from ._types import Image, rules, write
 
-__all__ = ["LookUpTable", "copyMakeBorder", "createLookUpTable", "flip", "merge", "split", "transpose"]
+__all__ = ["LookUpTable", "createLookUpTable", "merge", "split"]
 
 
 def merge(src: Sequence[Image], dst: Image = None, stream: AnyStream = None) -> Image:
@@ -20,31 +20,6 @@ def merge(src: Sequence[Image], dst: Image = None, stream: AnyStream = None) -> 
 def split(src: Image, dst: Sequence[Image] | None = None, stream: AnyStream = None) -> tuple[Image, ...]:
     """One image for each channel. Those in `dst` are used first."""
     return tuple(rules.split(src).write(() if dst is None else dst, stream))
-
-
-def transpose(src1: Image, dst: Image = None, stream: AnyStream = None) -> Image:
-    """Swaps rows and columns."""
-    return write(rules.transpose(src1), dst, stream)
-
-
-def flip(src: Image, flipCode: int, dst: Image = None, stream: AnyStream = None) -> Image:
-    """0 reverses the rows, a positive code the columns, and a negative one both."""
-    return write(rules.flip(src, flipCode), dst, stream)
-
-
-def copyMakeBorder(
-    src: Image,
-    top: int,
-    bottom: int,
-    left: int,
-    right: int,
-    borderType: int,
-    dst: Image = None,
-    value: Scalar = 0,
-    stream: AnyStream = None,
-) -> Image:
-    """src with margins. Nothing outside a view is read."""
-    return write(rules.copyMakeBorder(src, top, bottom, left, right, borderType, value), dst, stream)
 
 
 class LookUpTable:
@@ -59,8 +34,8 @@ class LookUpTable:
 
     def transform(self, src: Image, dst: Image = None, stream: AnyStream = None) -> Image:
         """The entry for each element of an 8-bit image."""
-        plan = rules.LookUpTable(src, self._table)
-        return write(plan, _like(src) if dst is None else dst, stream)
+        outcome = rules.LookUpTable(src, self._table)
+        return write(outcome, _like(src) if dst is None else dst, stream)
 
 
 def _like(src: Image) -> Image:

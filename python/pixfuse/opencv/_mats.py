@@ -267,8 +267,8 @@ class GpuMat(_Matrix):
             dst, alpha, beta, stream = with_keywords(
                 "convertTo", _named_conversion(arguments), dst=dst, alpha=alpha, beta=beta, stream=stream
             )
-        plan = rules.convertTo(self, rtype, 1 if alpha is None else alpha, 0 if beta is None else beta)
-        return write(plan, dst, stream)
+        outcome = rules.convertTo(self, rtype, 1 if alpha is None else alpha, 0 if beta is None else beta)
+        return write(outcome, dst, stream)
 
     def assignTo(self, m: GpuMat, type: int = -1) -> None:
         """Makes m share these pixels, or have them converted."""
@@ -413,3 +413,13 @@ class HostMem(_Matrix):
         """A NumPy view of the pixels, once the work so far on them is done."""
         header: NDArray[Any] = rules.header(self._pixels())
         return header
+
+
+def taps_of(name: str, kernel: Image) -> list[float]:
+    """The numbers of a filter's kernel, wherever that is."""
+    if kernel is None or (isinstance(kernel, GpuMat) and kernel.empty()):
+        return []
+    taps = np.asarray(kernel.download() if isinstance(kernel, GpuMat) else kernel, np.float64)
+    if taps.size not in taps.shape:
+        raise ValueError(f"{name}: a kernel is one row or one column, not {taps.shape}")
+    return [float(tap) for tap in taps.flat]

@@ -144,9 +144,9 @@ def _has_one_output_at(place: int, arguments: tuple[Any, ...]) -> bool:
     return len(arguments) > place and rules.channels(arguments[place]) == 2
 
 
-def _write_interleaved(plan: Any, dst: Image, stream: AnyStream) -> Image:
-    plan.interleave()
-    return write(plan, dst, stream)
+def _write_interleaved(outcome: Any, dst: Image, stream: AnyStream) -> Image:
+    outcome.interleave()
+    return write(outcome, dst, stream)
 
 
 magnitude = _overloaded(_magnitude, _magnitude_of_one, "xy")

@@ -48,5 +48,5 @@ def channels_of(code: int) -> int:
     return (code >> _DEPTH_BITS) + 1
 
 
-def write(plan: Any, dst: Image, stream: Any) -> Image:
-    return plan.write((dst,), stream)[0]
+def write(outcome: Any, dst: Image, stream: Any) -> Image:
+    return outcome.write((dst,), stream)[0]

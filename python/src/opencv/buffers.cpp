@@ -4,7 +4,7 @@
 
 #include "bindings.hpp"
 #include "laziness.hpp"
-#include "opencv/plan.hpp"
+#include "opencv/outcome.hpp"
 
 // What GpuMat, HostMem, Stream and DeviceInfo are made of.
 namespace pixfuse::python {
@@ -28,7 +28,7 @@ std::uintptr_t expose(const Image& image) {
     protect_readers(image.buffer);
     buffer.is_exposed = true;
     buffer.hand_to(nullptr);
-    if (buffer.on_gpu()) buffer.keep_guest(default_lane(image.mat.device()));
+    if (buffer.on_gpu()) buffer.keep_guest(default_stream(image.mat.device()));
     return address_of(image);
 }
 
@@ -85,13 +85,13 @@ void bind_slot(nb::module_& m) {
 void bind_platform(nb::module_& m) {
     const nb::call_guard<WithoutGil> released;
     m.def("make_stream", [](std::size_t flags) {
-        return StreamObject{
-            std::make_shared<Lane>(without_gil([&] { return rules::Queue::create(flags).native(); }))};
+        return StreamObject{std::make_shared<BoundStream>(
+            without_gil([&] { return rules::CvStream::create(flags).native(); }))};
     });
-    m.def("null_stream", [] { return StreamObject{null_lane()}; });
+    m.def("null_stream", [] { return StreamObject{null_stream()}; });
     m.def("block", [](const StreamObject& null) {
-        if (null_calls_block(*null.lane))
-            without_gil([&] { rules::as_null_call(null.lane->stream, {}, [] {}); });
+        if (null_calls_block(*null.bound))
+            without_gil([&] { rules::as_null_call(null.bound->stream, {}, [] {}); });
     });
     m.def("gpu_count", rules::gpu_count, released);
     m.def(

@@ -26,7 +26,7 @@ struct BoundLink {
 constexpr std::size_t most_vectors = HWY_ARCH_X86 && HWY_TARGET >= HWY_AVX2 ? 8 : 16;
 
 template <class T, std::size_t most_elements>
-struct Block {
+struct Registers {
     using V = Vector<T>;
     static constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
     static constexpr std::size_t vectors = HWY_MIN(most_vectors, most_elements / lanes);
@@ -34,7 +34,7 @@ struct Block {
 
     V x[vectors];
 
-    HWY_INLINE Block() {
+    HWY_INLINE Registers() {
         PIXFUSE_UNROLLED
         for (V& v : x) v = hn::Zero(Tag<T>());
     }
@@ -189,7 +189,7 @@ struct Block {
 
     /// Does the whole blocks from element `i` on that start before `end`, and returns where they stop.
     static HWY_NOINLINE std::size_t run(std::span<const BoundLink> links, std::size_t i, std::size_t end) {
-        for (Block block; i < end; i += elements) {
+        for (Registers block; i < end; i += elements) {
             for (const BoundLink& link : links) block.follow(link, i);
         }
         return i;
@@ -207,8 +207,8 @@ void run_chain(std::span<const Link> links, std::byte* const* values, const std:
                   {operands[0].one_block ? 0 : SIZE_MAX, operands[1].one_block ? 0 : SIZE_MAX},
                   {ahead[operands[0].value], ahead[operands[1].value]}};
     }
-    using Short = Block<T, loop_granule>;
-    using Long = std::conditional_t<Short::vectors == most_vectors, Short, Block<T, max_block_elements>>;
+    using Short = Registers<T, loop_granule>;
+    using Long = std::conditional_t<Short::vectors == most_vectors, Short, Registers<T, max_block_elements>>;
     const std::size_t done = Long::run({bound.data(), end}, 0, elements - elements % Long::elements);
     if (done < elements) Short::run({bound.data(), end}, done, elements);
 }

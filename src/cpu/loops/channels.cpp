@@ -193,9 +193,11 @@ struct Moves {
     static void pick(const Tile& tile) {
         constexpr std::array planes{gather_plane<T, plane<0>>, gather_plane<T, plane<1>>,
                                     gather_plane<T, plane<2>>, gather_plane<T, plane<3>>};
-        const std::size_t done = tile.channels == 1 && tile.detail < 4 ? planes[tile.detail](tile) : 0;
-        copy_channels(operand<T>(tile, 0) + tile.detail, tile.in_channels[0], result<T>(tile), tile.channels,
-                      tile.channels, done, tile.pixels);
+        const std::size_t done = tile.channels == 1 && tile.variant.first_channel() < 4
+                                     ? planes[tile.variant.first_channel()](tile)
+                                     : 0;
+        copy_channels(operand<T>(tile, 0) + tile.variant.first_channel(), tile.in_channels[0],
+                      result<T>(tile), tile.channels, tile.channels, done, tile.pixels);
     }
 
     static void join(const Tile& tile) {
@@ -224,7 +226,7 @@ struct Moves {
         const T* table = operand<T>(tile, 1);
         T* out = result<T>(tile);
         const std::size_t count = elements(tile);
-        const std::size_t columns = tile.detail;
+        const std::size_t columns = tile.variant.table_channels();
         if constexpr (sizeof(T) == 1 && !is_portable) {
             if (columns == 1) return look_up_bytes<T>(tile);
         }

@@ -33,7 +33,7 @@ struct Tile {
     /// Unless 0, the operand repeats after so many elements, a multiple of max_block_elements. A loop that
     /// rereads those few leaves L1 to the images.
     std::array<std::uint32_t, ir::max_operands> in_periods{};
-    int detail = 0;
+    ir::Variant variant;
     /// The result is part of an image too large to stay in the cache, so a loop may write past that.
     bool outgrows_cache = false;
     /// Unless 0, the operand is an image, and a loop prefetches so many bytes past what it reads.

@@ -44,6 +44,14 @@ void weigh(std::span<const T* const> rows, const T* weights, bool adds, std::spa
     }
 }
 
+/// Calls `add(x, weight)`, in rising order of x.
+template <class T, class Add>
+HWY_INLINE void for_each_tap(const ir::Taps<T>& taps, const Add& add) {
+    if (taps.count > 1) add(taps.first, taps.head);
+    for (int tap = 1; tap + 1 < taps.count; ++tap) add(taps.first + tap, taps.body);
+    add(taps.last, taps.tail);
+}
+
 /// Does `at_once` neighbouring channels of every pixel.
 template <int at_once, class T>
 HWY_INLINE void resample_channels(const T* row, std::span<const ir::Taps<T>> all_taps,
@@ -54,9 +62,7 @@ HWY_INLINE void resample_channels(const T* row, std::span<const ir::Taps<T>> all
             PIXFUSE_UNROLLED
             for (int c = 0; c < at_once; ++c) sums[c] = std::fma(weight, row[x * channels + c], sums[c]);
         };
-        if (taps.count > 1) add(taps.first, taps.head);
-        for (int tap = 1; tap + 1 < taps.count; ++tap) add(taps.first + tap, taps.body);
-        add(taps.last, taps.tail);
+        for_each_tap(taps, add);
         PIXFUSE_UNROLLED
         for (int c = 0; c < at_once; ++c) out[c] = sums[c];
         out += channels;
@@ -73,9 +79,7 @@ HWY_INLINE void resample_pixels(const T* row, std::span<const ir::Taps<T>> all_t
         const auto add = [&](int x, T weight) HWY_ATTR {
             sum = hn::MulAdd(hn::Set(d, weight), hn::LoadU(d, row + x * channels), sum);
         };
-        if (taps.count > 1) add(taps.first, taps.head);
-        for (int tap = 1; tap + 1 < taps.count; ++tap) add(taps.first + tap, taps.body);
-        add(taps.last, taps.tail);
+        for_each_tap(taps, add);
         hn::StoreU(sum, d, out);
         out += channels;
     }

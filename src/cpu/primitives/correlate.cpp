@@ -146,8 +146,8 @@ void filter(const View& image, const View& kernel, const View& estimate, const V
 }
 
 void run_correlate(const detail::PrimitiveCall& call) {
-    const auto run = call.out.type.depth == Depth::f32 ? filter<float> : filter<double>;
-    run(call.in[0], call.in[1], call.in[2], call.out, call.payload.as<ir::Correlation>());
+    const auto run = call.result().type.depth == Depth::f32 ? filter<float> : filter<double>;
+    run(call.operand(0), call.operand(1), call.operand(2), call.result(), call.payload.as<ir::Correlation>());
 }
 
 }  // namespace

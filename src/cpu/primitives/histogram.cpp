@@ -75,13 +75,13 @@ std::uint8_t otsu_level(const Counts& counts) {
 
 }  // namespace
 
+void otsu(const detail::PrimitiveCall& call) {
+    *call.result().row<std::uint8_t>(0) = otsu_level(count_values(call.operand(0), call.operand(1))[0]);
+}
+
 void histogram(const detail::PrimitiveCall& call) {
-    const std::vector<Counts> counts = count_values(call.in[0], call.in[1]);
-    if (call.op == ir::Op::otsu) {
-        *call.out.row<std::uint8_t>(0) = otsu_level(counts[0]);
-        return;
-    }
-    auto* out = call.out.row<double>(0);
+    const std::vector<Counts> counts = count_values(call.operand(0), call.operand(1));
+    auto* out = call.result().row<double>(0);
     for (std::size_t level = 0; level < counts[0].size(); ++level) {
         for (const Counts& channel : counts) *out++ = static_cast<double>(channel[level]);
     }

@@ -102,7 +102,8 @@ struct Integrals {
 
     template <class Sum, class Out>
     static void run(const detail::PrimitiveCall& call) {
-        integrate<Sum, Out>(call.in[0], call.out, call.detail != 0 ? add<Sum, true> : add<Sum, false>);
+        integrate<Sum, Out>(call.operand(0), call.result(),
+                            call.variant.squares() ? add<Sum, true> : add<Sum, false>);
     }
 
     static auto choose(Depth result) -> void (*)(const detail::PrimitiveCall&) {
@@ -114,7 +115,7 @@ struct Integrals {
 };
 
 void run_integral(const detail::PrimitiveCall& call) {
-    choose_for<Integrals>(call.in[0].type.depth, call.out.type.depth)(call);
+    choose_for<Integrals>(call.operand(0).type.depth, call.result().type.depth)(call);
 }
 
 }  // namespace

@@ -1,17 +1,16 @@
 #include "cpu/primitives/primitives.hpp"
 
+#include "core/fail.hpp"
+
 namespace pixfuse::cpu {
 
 void run_primitive(const detail::PrimitiveCall& call) {
     switch (call.op) {
-        case ir::Op::transpose: return transpose(call);
-        case ir::Op::histogram:
-        case ir::Op::otsu: return histogram(call);
-        case ir::Op::integral: return integral(call);
-        case ir::Op::gemm: return gemm(call);
-        case ir::Op::dft: return dft(call);
-        case ir::Op::correlate: return correlate(call);
-        default: return reduce_axis(call);
+#define PIXFUSE_ROW(name, ...) \
+    case ir::Op::name: return name(call);
+        PIXFUSE_PRIMITIVES(PIXFUSE_ROW)
+#undef PIXFUSE_ROW
+        default: detail::fail<Error>(ir::name(call.op), "it is no primitive");
     }
 }
 

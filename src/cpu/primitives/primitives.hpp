@@ -1,20 +1,14 @@
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "backend/backend.hpp"
 
 namespace pixfuse::cpu {
 
 /// Runs on the calling thread and, for large images, on TBB's.
 void run_primitive(const detail::PrimitiveCall& call);
 
-void transpose(const detail::PrimitiveCall& call);
-/// Also Otsu's level.
-void histogram(const detail::PrimitiveCall& call);
-/// To a row or to a column.
-void reduce_axis(const detail::PrimitiveCall& call);
-void integral(const detail::PrimitiveCall& call);
-void gemm(const detail::PrimitiveCall& call);
-void dft(const detail::PrimitiveCall& call);
-void correlate(const detail::PrimitiveCall& call);
+#define PIXFUSE_ROW(name, ...) void name(const detail::PrimitiveCall& call);
+PIXFUSE_PRIMITIVES(PIXFUSE_ROW)
+#undef PIXFUSE_ROW
 
 }  // namespace pixfuse::cpu

@@ -74,9 +74,9 @@ struct Reducers {
 class AxisReduction {
 public:
     explicit AxisReduction(const detail::PrimitiveCall& call)
-        : source_(call.in[0]),
-          target_(call.out),
-          reduction_(static_cast<Reduction>(call.detail)),
+        : source_(call.operand(0)),
+          target_(call.result()),
+          reduction_(call.variant.reduction()),
           channels_(source_.type.channels),
           reducer_(choose_for<Reducers>(source_.type.depth, reduction_)) {}
 
@@ -169,7 +169,11 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(run_reduce_axis);
 
-void reduce_axis(const detail::PrimitiveCall& call) {
+void reduce_to_row(const detail::PrimitiveCall& call) {
+    HWY_DYNAMIC_DISPATCH(run_reduce_axis)(call);
+}
+
+void reduce_to_column(const detail::PrimitiveCall& call) {
     HWY_DYNAMIC_DISPATCH(run_reduce_axis)(call);
 }
 

@@ -85,7 +85,7 @@ auto tile_mover(std::size_t pixel_bytes) -> void (*)(const View&, const View&) {
 }
 
 void run_transpose(const detail::PrimitiveCall& call) {
-    const View& source = call.in[0];
+    const View& source = call.operand(0);
     const auto move = tile_mover(size_of(source.type));
     const std::int64_t down = detail::divide_up(source.size.height, tile_side);
     const std::int64_t tiles = down * detail::divide_up(source.size.width, tile_side);
@@ -95,7 +95,7 @@ void run_transpose(const detail::PrimitiveCall& call) {
             const int y = static_cast<int>(tile % down) * tile_side;
             const int width = std::min(tile_side, source.size.width - x);
             const int height = std::min(tile_side, source.size.height - y);
-            move(source.part({x, y, width, height}), call.out.part({y, x, height, width}));
+            move(source.part({x, y, width, height}), call.result().part({y, x, height, width}));
         }
     });
 }

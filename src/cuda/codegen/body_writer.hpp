@@ -37,8 +37,9 @@ protected:
     /// The call of a resize of P pixels. `sample` is the function that gives a pixel of its source.
     std::string resize(const ir::Instruction& i, const char* pixels, int channels,
                        const std::string& sample) const {
-        return text("resize<ir::Sampling(", i.detail, "), ", type_name(i.type.depth), ", ", pixels, ", ",
-                    channels, ">(", sample, ", ", payload(i.payload), ", x, y, ", follower(i.map), ")");
+        return text("resize<ir::Sampling(", static_cast<int>(i.variant.sampling()), "), ",
+                    type_name(i.type.depth), ", ", pixels, ", ", channels, ">(", sample, ", ",
+                    payload(i.payload), ", x, y, ", follower(i.map), ")");
     }
 
     /// What every filter function takes after its source.

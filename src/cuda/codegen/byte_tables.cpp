@@ -25,7 +25,7 @@ std::vector<Origin> trace_origins(const ir::Program& program) {
         Origin origin;
         if (i.op == Op::splat && program.code[i.in[0]].type.channels == 1) origin.byte = Origin::none;
         if (i.stage == ir::Stage::pixel && ir::family(i.op) == ir::Family::elementwise) {
-            origin = {Origin::none, i.op >= Op::exp};
+            origin = {Origin::none, ir::facts(i.op).effort >= ir::effort_of_function};
             for (const int operand : i.in) {
                 if (operand < 0 || origins[operand].byte == Origin::none) continue;
                 const bool agrees = origin.byte == Origin::none || origin.byte == origins[operand].byte;

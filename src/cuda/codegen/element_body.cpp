@@ -80,7 +80,8 @@ private:
         const Instruction& i = program_.code[index];
         if (i.type.channels == 1) channel = "0";
         if (i.op == Op::splat || i.op == Op::repeat) return value(i.in[0], channel);
-        if (i.op == Op::pick) return value(i.in[0], text("(", channel, " + ", i.detail, ")"));
+        if (i.op == Op::pick)
+            return value(i.in[0], text("(", channel, " + ", i.variant.first_channel(), ")"));
         if (const auto known = known_.find({index, channel}); known != known_.end()) return known->second;
         std::string name = text("v", variables_++);
         if (i.op == Op::join) {
@@ -115,10 +116,10 @@ private:
                             ", ", channel, ", ", follower(i.map), ")");
             case Op::resize: return resize(i, "1", 1, sampler(i, channel));
             case Op::filter:
-                return text("filter_element<", element, ", ", i.detail, ">(", sampler(i, channel), ", ",
-                            filter_arguments(i), ", x, y)");
+                return text("filter_element<", element, ", ", i.variant.filter_form().packed(), ">(",
+                            sampler(i, channel), ", ", filter_arguments(i), ", x, y)");
             case Op::lookup:
-                return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ",
+                return text("lookup<", element, ", ", i.variant.table_channels(), ">(", plane(i.view), ", ",
                             operands(i, channel), ", ", channel, ")");
             default: return elementwise(i, operands(i, channel));
         }

@@ -1,5 +1,7 @@
 #include "cuda/codegen/generator.hpp"
 
+#include <set>
+
 #include "cuda/codegen/body_writer.hpp"
 
 namespace pixfuse::cuda {
@@ -12,7 +14,13 @@ const char* type_name(Depth depth) {
 KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted, bool batched) {
     const std::string name = "pixfuse_" + program.title();
     const auto include = [](const char* file) { return text("#include \"cuda/device/", file, ".cuh\"\n"); };
-    std::string code = include("traversal");
+    std::set<std::string> nodes;
+    program.for_each_instruction([&](const ir::Instruction& i) {
+        nodes.insert({ir::name(i.op), ir::name(i.map >= 0 ? ir::Op::reindex : i.op)});
+    });
+    std::string code = "// Nodes:";
+    for (const std::string& node : nodes) code += " " + node;
+    code += "\n" + include("traversal");
     if (shape.reduces) code += include("extrema") + include("sums");
     if (!program.sources.empty()) code += include("filter") + include("resize");
 

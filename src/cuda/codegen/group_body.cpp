@@ -82,7 +82,8 @@ private:
                 return text("inside<P>(window(", payload(i.payload), "), x, y, ", follower(i.map), ")");
             case Op::resize: return resize(i, "P", channels, sampler(i));
             case Op::lookup:
-                return text("lookup<", element, ", ", i.detail, ">(", plane(i.view), ", ", operands(i), ")");
+                return text("lookup<", element, ", ", i.variant.table_channels(), ">(", plane(i.view), ", ",
+                            operands(i), ")");
             case Op::load:
                 if (i.map < 0)
                     return text("cuda::load<", element, ", P * ", channels, ", A>(", plane(i.view), ", x * ",
@@ -91,7 +92,7 @@ private:
                             ">(", plane(i.view), ", x, y, ", follower(i.map), ")");
             default:
                 return text("op::", ir::name(i.op), "<P, ", channels, ">(", operands(i),
-                            i.op == Op::pick ? text(", ", i.detail) : "", ")");
+                            i.op == Op::pick ? text(", ", i.variant.first_channel()) : "", ")");
         }
     }
 
@@ -169,8 +170,8 @@ private:
         line("__forceinline__ void filter(Tile tile, Loaded<tile_group>* groups) const {");
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
             if (i.op != Op::filter) return;
-            line("filter_tile<Body, ", type_name(i.type.depth), ", ", i.type.channels, ", ", i.detail,
-                 ">(tile, ", sampler(i), ", ", filter_arguments(i),
+            line("filter_tile<Body, ", type_name(i.type.depth), ", ", i.type.channels, ", ",
+                 i.variant.filter_form().packed(), ">(tile, ", sampler(i), ", ", filter_arguments(i),
                  ", [&](int g, const auto& v) { groups[g].v", index, " = v; });");
             pops += text("pixel.v", index, " = pop_pixel<", i.type.channels, ">(group.v", index, ");\n");
         });

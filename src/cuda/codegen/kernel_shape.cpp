@@ -21,12 +21,12 @@ constexpr int max_unroll = 4;
 constexpr int max_unrolled_work = 512;
 
 std::vector<int> place_payloads(const ir::Program& program) {
-    std::vector<int> words(program.payloads + 1, sizeof(ir::Window) / 4);
+    std::vector<int> words(program.payloads + 1, sizeof(ir::SourceRect) / 4);
     program.for_each_instruction([&](const ir::Instruction& i) {
         if (i.op == Op::constant) words[i.payload] = detail::divide_up(static_cast<int>(size_of(i.type)), 4);
         if (i.op == Op::resize) words[i.payload] = sizeof(ir::Scaling) / 4;
         if (i.op != Op::filter) return;
-        const auto form = ir::FilterForm::of(i.detail);
+        const auto form = i.variant.filter_form();
         std::fill_n(words.begin() + i.weights,
                     detail::divide_up((form.across + form.down) * size_of(i.type.depth), sizeof(ir::Payload)),
                     sizeof(ir::Payload) / 4);
@@ -44,7 +44,7 @@ void choose_tile(const ir::Program& program, KernelShape& shape) {
     int kept_bytes = 0;
     for (const ir::Instruction& i : program.code) {
         if (i.op != Op::filter) continue;
-        taps = std::max(taps, ir::FilterForm::of(i.detail).across);
+        taps = std::max(taps, i.variant.filter_form().across);
         widest_bytes = std::max(widest_bytes, static_cast<int>(size_of(i.type)));
         kept_bytes += static_cast<int>(size_of(i.type));
     }
@@ -87,7 +87,7 @@ KernelShape::KernelShape(const ir::Program& program)
         const int bytes = static_cast<int>(size_of(i.type));
         widest_channels = std::max(widest_channels, i.type.channels);
         const bool computed = !byte_tables.skips(index) && byte_tables.of(index) == nullptr;
-        const bool slow = computed && i.op >= Op::divide && i.op != Op::fma;
+        const bool slow = computed && ir::facts(i.op).effort >= ir::effort_of_division;
         has_slow_arithmetic |= slow;
         if (!byte_tables.skips(index)) work += i.type.channels * (slow || i.map >= 0 ? 16 : 1);
         if (i.op != Op::load) continue;

@@ -27,21 +27,22 @@ __forceinline__ int2 place_in_tile(int g) {
 
 /// A thread sums down one column, through registers, into shared memory. Then it sums along the rows for its
 /// groups, and gives each to `keep(g, pixels)`.
-template <class Body, class T, int C, int detail, class Sample, class Keep>
-__forceinline__ void filter_tile(Tile tile, Sample sample, ir::Window window, const u32* weights, Keep keep) {
-    constexpr ir::FilterForm form = ir::FilterForm::of(detail);
+template <class Body, class T, int C, int form_bits, class Sample, class Keep>
+__forceinline__ void filter_tile(Tile tile, Sample sample, ir::SourceRect source_rect, const u32* weights,
+                                 Keep keep) {
+    constexpr ir::FilterForm form = ir::FilterForm::unpack(form_bits);
     constexpr int R = Body::tile_rows;
     __shared__ int rows[R + form.down - 1];
     const auto columns = reinterpret_cast<T(*)[R][Body::threads]>(tile.shared);
 
     if (threadIdx.x < R + form.down - 1)
         rows[threadIdx.x] = ir::tap_index(
-            form.border_y, tile.top - window.top + static_cast<int>(threadIdx.x), window.height);
+            form.border_y, tile.top - source_rect.top + static_cast<int>(threadIdx.x), source_rect.height);
     __syncthreads();
 
     const int column = tile.left + threadIdx.x;
-    if (threadIdx.x < Body::tile_width + form.across - 1 && column < window.width + form.across - 1) {
-        const int x = ir::tap_index(form.border_x, column - window.left, window.width);
+    if (threadIdx.x < Body::tile_width + form.across - 1 && column < source_rect.width + form.across - 1) {
+        const int x = ir::tap_index(form.border_x, column - source_rect.left, source_rect.width);
         T sums[R][C] = {};
 #pragma unroll
         for (int r = 0; r < R + form.down - 1; ++r) {
@@ -84,17 +85,18 @@ __forceinline__ void filter_tile(Tile tile, Sample sample, ir::Window window, co
 }
 
 /// One element, without a tile: for pixels that are too wide for one.
-template <class T, int detail, class Sample>
-__forceinline__ Vec<T, 1> filter_element(Sample sample, ir::Window window, const u32* weights, int x, int y) {
-    constexpr ir::FilterForm form = ir::FilterForm::of(detail);
+template <class T, int form_bits, class Sample>
+__forceinline__ Vec<T, 1> filter_element(Sample sample, ir::SourceRect source_rect, const u32* weights, int x,
+                                         int y) {
+    constexpr ir::FilterForm form = ir::FilterForm::unpack(form_bits);
     T sum = 0;
 #pragma unroll 1
     for (int i = 0; i < form.across; ++i) {
-        const int column = ir::tap_index(form.border_x, x - window.left + i, window.width);
+        const int column = ir::tap_index(form.border_x, x - source_rect.left + i, source_rect.width);
         T column_sum = 0;
 #pragma unroll 1
         for (int j = 0; j < form.down; ++j) {
-            const int row = ir::tap_index(form.border_y, y - window.top + j, window.height);
+            const int row = ir::tap_index(form.border_y, y - source_rect.top + j, source_rect.height);
             column_sum = fma(weight_at<T>(weights, form.across + j),
                              column < 0 || row < 0 ? T{0} : sample(column, row)[0], column_sum);
         }

@@ -1,7 +1,7 @@
 #include "cuda/driver/loader.hpp"
 
+#include "backend/cuda_interop.hpp"
 #include "core/fail.hpp"
-#include "runtime/cuda_interop.hpp"
 
 namespace pixfuse::cuda {
 namespace {

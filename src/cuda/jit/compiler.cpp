@@ -36,7 +36,8 @@ Compiler::Compiler(const std::vector<int>& toolkits)
     std::sort(architectures.begin(), architectures.end());
 }
 
-std::string Compiler::compile(const KernelSource& source, int architecture) const {
+std::string Compiler::compile(const KernelSource& source, int architecture,
+                              std::span<const char* const> more_options) const {
     const std::string operation = "compile " + source.name;
     if (!problem.empty())
         fail<DeviceError>(operation, "the kernel is not in the cache, and NVRTC is missing: ", problem);
@@ -46,6 +47,7 @@ std::string Compiler::compile(const KernelSource& source, int architecture) cons
     const std::string target_option = text(native ? "-arch=sm_" : "-arch=compute_", target);
     std::vector<const char*> options{target_option.c_str(), "-w"};
     options.insert(options.end(), code_options.begin(), code_options.end());
+    options.insert(options.end(), more_options.begin(), more_options.end());
     if (os::has_stack_limit()) options.push_back("--modify-stack-limit=false");
     if (version >= 12040) options.push_back("--minimal");
     if (version >= 12090) options.push_back("--no-cache");  // It would double ours, and start CUDA.

@@ -39,7 +39,8 @@ public:
     explicit Compiler(const std::vector<int>& toolkits);
 
     /// A cubin for the architecture (90 for sm_90), or PTX if NVRTC knows none that runs there.
-    std::string compile(const KernelSource& source, int architecture) const;
+    std::string compile(const KernelSource& source, int architecture,
+                        std::span<const char* const> more_options = {}) const;
 
     int toolkit() const noexcept { return version / 1000; }
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <mutex>
 
-#include "core/storage.hpp"
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/driver/api.hpp"
+#include "memory/storage.hpp"
 
 namespace pixfuse::cuda {
 

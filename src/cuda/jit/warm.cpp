@@ -1,6 +1,7 @@
 #include <map>
 #include <mutex>
 
+#include "backend/entry_points.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
@@ -44,6 +45,10 @@ std::vector<KernelSource> collect_sources(std::span<const ir::Program> programs,
 }
 
 }  // namespace
+
+std::string source_of(const ir::Program& program) {
+    return generate(program, KernelShape(program), false).code;
+}
 
 std::size_t warm(std::span<const ir::Program> programs, const WarmOptions& options) {
     const int architecture = choose_architecture(options.architecture);

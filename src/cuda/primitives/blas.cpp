@@ -20,18 +20,19 @@ void check_cublas(api::Status status) {
 template <class Real, class Gemm>
 void multiply(Gemm gemm, api::Handle handle, const detail::PrimitiveCall& call) {
     const auto how = call.payload.as<ir::Product>();
-    const View& a = call.in[0];
-    const View& b = call.in[1];
+    const View& a = call.operand(0);
+    const View& b = call.operand(1);
     const auto leading = [](const View& view) { return static_cast<int>(view.step / size_of(view.type)); };
     const auto operation = [](bool transposed) {
         return transposed ? api::cublas_transposed : api::cublas_plain;
     };
     alignas(16) const std::array<Real, 2> alpha{static_cast<Real>(how.alpha), 0};
     alignas(16) const std::array<Real, 2> zero{};
-    check_cublas(gemm(handle, operation(how.transpose_b), operation(how.transpose_a), call.out.size.width,
-                      call.out.size.height, how.transpose_a ? a.size.height : a.size.width, alpha.data(),
-                      b.row<Real>(0), leading(b), a.row<Real>(0), leading(a), zero.data(),
-                      call.out.row<Real>(0), leading(call.out)));
+    check_cublas(gemm(handle, operation(how.transpose_b), operation(how.transpose_a),
+                      call.result().size.width, call.result().size.height,
+                      how.transpose_a ? a.size.height : a.size.width, alpha.data(), b.row<Real>(0),
+                      leading(b), a.row<Real>(0), leading(a), zero.data(), call.result().row<Real>(0),
+                      leading(call.result())));
 }
 
 bool any_handle(api::Handle /*handle*/) {
@@ -68,8 +69,8 @@ void Blas::gemm(Launcher& launcher, const detail::PrimitiveCall& call) {
     if (handle_ == nullptr) handle_ = make_handle();
     if (!bound_) check_cublas(cublas().cublasSetStream(handle_, launcher.stream));
     bound_ = true;
-    const bool real = call.out.type.channels == 1;
-    if (call.out.type.depth == Depth::f32) {
+    const bool real = call.result().type.channels == 1;
+    if (call.result().type.depth == Depth::f32) {
         multiply<float>(real ? cublas().cublasSgemm : cublas().cublasCgemm, handle_, call);
     } else {
         multiply<double>(real ? cublas().cublasDgemm : cublas().cublasZgemm, handle_, call);

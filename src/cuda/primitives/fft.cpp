@@ -29,21 +29,21 @@ const Loaded<api::Cufft>& cufft() {
 }
 
 Fft::Shape Fft::shape_of(const detail::PrimitiveCall& call) {
-    const detail::View& source = call.in[0];
-    return {call.out.type.channels == 1 ? call.out.size : source.size, kind_of(source.type, call.out.type),
-            call.payload.as<ir::Transform>().by_rows};
+    const detail::View& source = call.operand(0);
+    return {call.result().type.channels == 1 ? call.result().size : source.size,
+            kind_of(source.type, call.result().type), call.payload.as<ir::Transform>().by_rows};
 }
 
-Fft::Plan Fft::make_plan(const Shape& shape, Spares<Plan>& spares) {
+Fft::CufftPlan Fft::make_plan(const Shape& shape, Spares<CufftPlan>& spares) {
     if (!cufft().problem.empty()) fail<DeviceError>("dft", "cuFFT is missing: ", cufft().problem);
     // Only this slow path destroys plans, as that may wait for the device.
-    while (const auto excess = spares.take([](const Plan&) { return true; }, max_plans))
+    while (const auto excess = spares.take([](const CufftPlan&) { return true; }, max_plans))
         cufft().cufftDestroy(excess->handle);
     const auto [width, height] = shape.size;
     std::array<long long, 2> lengths{height, width};
     const bool flat = shape.by_rows || width == 1 || height == 1;
     if (flat) lengths[0] = shape.by_rows ? width : shape.size.area();
-    Plan plan{shape, 0, 0};
+    CufftPlan plan{shape, 0, 0};
     check_cufft(cufft().cufftCreate(&plan.handle));
     api::Status status = cufft().cufftSetAutoAllocation(plan.handle, 0);
     if (status == api::success) {
@@ -58,8 +58,8 @@ Fft::Plan Fft::make_plan(const Shape& shape, Spares<Plan>& spares) {
 
 void Fft::list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) const {
     const Shape shape = shape_of(call);
-    Spares<Plan>& spares = Spares<Plan>::of(gpu_);
-    const auto suits = [shape](const Plan& plan) { return plan.shape == shape; };
+    Spares<CufftPlan>& spares = Spares<CufftPlan>::of(gpu_);
+    const auto suits = [shape](const CufftPlan& plan) { return plan.shape == shape; };
     if (std::any_of(plans_.begin(), plans_.end(), [&](const auto& plan) { return suits(*plan); }) ||
         spares.has(suits)) {
         return;
@@ -71,37 +71,38 @@ void Fft::list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) con
     });
 }
 
-const std::shared_ptr<Fft::Plan>& Fft::plan_for(Launcher& launcher, const Shape& shape) {
-    const auto suits = [&shape](const Plan& plan) { return plan.shape == shape; };
+const std::shared_ptr<Fft::CufftPlan>& Fft::plan_for(Launcher& launcher, const Shape& shape) {
+    const auto suits = [&shape](const CufftPlan& plan) { return plan.shape == shape; };
     const auto cached =
         std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return suits(*plan); });
     if (cached != plans_.end()) {
         plans_.splice(plans_.begin(), plans_, cached);
         return plans_.front();
     }
-    Spares<Plan>& spares = Spares<Plan>::of(gpu_);
-    const std::optional<Plan> spare = spares.take(suits);
+    Spares<CufftPlan>& spares = Spares<CufftPlan>::of(gpu_);
+    const std::optional<CufftPlan> spare = spares.take(suits);
     if (plans_.size() == max_plans) {
         launcher.keep_until_done({std::move(plans_.back())});
         plans_.pop_back();
     }
-    std::shared_ptr<Plan> plan(new Plan(spare ? *spare : make_plan(shape, spares)), [&spares](Plan* unused) {
-        if (!driver().forked()) spares.give(*unused);
-        delete unused;
-    });
+    std::shared_ptr<CufftPlan> plan(new CufftPlan(spare ? *spare : make_plan(shape, spares)),
+                                    [&spares](CufftPlan* unused) {
+                                        if (!driver().forked()) spares.give(*unused);
+                                        delete unused;
+                                    });
     check_cufft(cufft().cufftSetStream(plan->handle, launcher.stream));
     return plans_.emplace_front(std::move(plan));
 }
 
 void Fft::transform(Launcher& launcher, const detail::PrimitiveCall& call) {
     const auto how = call.payload.as<ir::Transform>();
-    const detail::View& source = call.in[0];
+    const detail::View& source = call.operand(0);
     const auto& plan = plan_for(launcher, shape_of(call));
     if (launcher.capture()) launcher.keep_until_done({plan});
     const auto work = launcher.workspace(plan->work_bytes);
     if (plan->work_area != work.get()) check_cufft(cufft().cufftSetWorkArea(plan->handle, work.get()));
     plan->work_area = work.get();
-    check_cufft(cufft().cufftXtExec(plan->handle, source.data, call.out.data,
+    check_cufft(cufft().cufftXtExec(plan->handle, source.data, call.result().data,
                                     how.inverse ? api::cufft_inverse : api::cufft_forward));
     ++detail::tally().launches;
 }

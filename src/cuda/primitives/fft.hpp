@@ -28,20 +28,20 @@ private:
 
         friend bool operator==(const Shape&, const Shape&) = default;
     };
-    struct Plan {
+    struct CufftPlan {
         Shape shape;
         int handle;
         std::size_t work_bytes;
         void* work_area = nullptr;  ///< The one that cuFFT was given last.
     };
 
-    const std::shared_ptr<Plan>& plan_for(Launcher& launcher, const Shape& shape);
+    const std::shared_ptr<CufftPlan>& plan_for(Launcher& launcher, const Shape& shape);
     static Shape shape_of(const detail::PrimitiveCall& call);
-    static Plan make_plan(const Shape& shape, Spares<Plan>& spares);
+    static CufftPlan make_plan(const Shape& shape, Spares<CufftPlan>& spares);
 
     Gpu& gpu_;
     /// The most recently used first. A plan becomes a spare when its last owner is gone.
-    std::list<std::shared_ptr<Plan>> plans_;
+    std::list<std::shared_ptr<CufftPlan>> plans_;
 };
 
 }  // namespace pixfuse::cuda

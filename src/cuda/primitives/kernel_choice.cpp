@@ -26,21 +26,21 @@ int alignment(const View& view) {
 }  // namespace
 
 int transpose_unit(const PrimitiveCall& call) {
-    return std::gcd(static_cast<int>(size_of(call.out.type)),
-                    std::min(alignment(call.in[0]), alignment(call.out)));
+    return std::gcd(static_cast<int>(size_of(call.result().type)),
+                    std::min(alignment(call.operand(0)), alignment(call.result())));
 }
 
 PrimitiveKernel transpose_kernel(const PrimitiveCall& call) {
-    const auto pixel = static_cast<int>(size_of(call.out.type));
+    const auto pixel = static_cast<int>(size_of(call.result().type));
     const int unit = transpose_unit(call);
     const bool in_words =
-        transpose_tile(pixel) > 0 && std::min(alignment(call.in[0]), alignment(call.out)) >= 4;
+        transpose_tile(pixel) > 0 && std::min(alignment(call.operand(0)), alignment(call.result())) >= 4;
     return {PrimitiveKernel::transpose, {unit, pixel / unit, in_words ? std::max(unit, 4) : unit}};
 }
 
 std::array<View, 2> counted_views(const PrimitiveCall& call) {
-    View source = call.in[0];
-    View mask = call.in[1];
+    View source = call.operand(0);
+    View mask = call.operand(1);
     if (source.continuous() && mask.continuous() && source.bytes() <= max_extent)
         source.size = mask.size = {static_cast<int>(source.size.area()), 1};
     return {source, mask};
@@ -54,11 +54,12 @@ PrimitiveKernel histogram_kernel(const PrimitiveCall& call) {
 }
 
 PrimitiveKernel reduce_to_row_kernel(const PrimitiveCall& call) {
-    const View& source = call.in[0];
+    const View& source = call.operand(0);
     const auto element = static_cast<int>(size_of(source.type.depth));
-    return {PrimitiveKernel::reduce_to_row,
-            {code(source.type.depth), code(call.out.type.depth), call.detail,
-             alignment(source) >= column_group(element) * element}};
+    return {
+        PrimitiveKernel::reduce_to_row,
+        {code(source.type.depth), code(call.result().type.depth), static_cast<int>(call.variant.reduction()),
+         alignment(source) >= column_group(element) * element}};
 }
 
 int row_team(const View& source) {
@@ -67,47 +68,34 @@ int row_team(const View& source) {
 }
 
 PrimitiveKernel reduce_to_column_kernel(const PrimitiveCall& call) {
-    const View& source = call.in[0];
-    const bool narrow = source.type.channels <= max_narrow_channels;
+    const View& source = call.operand(0);
+    const bool narrow = source.type.channels <= max_whole_pixel_channels;
     const int pixels =
         narrow && alignment(source) == 16 ? 16 / std::gcd(static_cast<int>(size_of(source.type)), 16) : 1;
-    return {PrimitiveKernel::reduce_to_column,
-            {code(source.type.depth), code(call.out.type.depth), call.detail,
-             narrow ? source.type.channels : 0, pixels, row_team(source)}};
+    return {
+        PrimitiveKernel::reduce_to_column,
+        {code(source.type.depth), code(call.result().type.depth), static_cast<int>(call.variant.reduction()),
+         narrow ? source.type.channels : 0, pixels, row_team(source)}};
 }
 
 std::array<PrimitiveKernel, 3> integral_kernels(const PrimitiveCall& call) {
-    const Type source = call.in[0].type;
+    const Type source = call.operand(0).type;
     const int element = code(source.depth);
-    const bool wraps = call.out.type.depth == Depth::s32;
+    const bool wraps = call.result().type.depth == Depth::s32;
     const int sum = wraps ? PrimitiveKernel::wrapping : code(Depth::f64);
-    const int result = wraps ? sum : code(call.out.type.depth);
-    return {{{PrimitiveKernel::integral_bands, {element, sum, call.detail}},
-             {PrimitiveKernel::integral_scan, {sum}},
-             {PrimitiveKernel::integral, {element, sum, result, call.detail, source.channels == 1}}}};
+    const int result = wraps ? sum : code(call.result().type.depth);
+    return {
+        {{PrimitiveKernel::integral_bands, {element, sum, call.variant.squares()}},
+         {PrimitiveKernel::integral_scan, {sum}},
+         {PrimitiveKernel::integral, {element, sum, result, call.variant.squares(), source.channels == 1}}}};
 }
 
 PrimitiveKernel correlate_kernel(const PrimitiveCall& call) {
-    const Size taps = call.in[1].size;
-    return {PrimitiveKernel::correlate,
-            {code(call.out.type.depth), (taps.height - 1) % correlate_taps + 1, taps.height > correlate_taps,
-             taps.area() > ir::taps_per_partial_sum, call.in[2].data != nullptr}};
-}
-
-std::vector<PrimitiveKernel> kernels_of(const PrimitiveCall& call) {
-    switch (call.op) {
-        case ir::Op::transpose: return {transpose_kernel(call)};
-        case ir::Op::reduce_to_row: return {reduce_to_row_kernel(call)};
-        case ir::Op::reduce_to_column: return {reduce_to_column_kernel(call)};
-        case ir::Op::integral: {
-            const auto kernels = integral_kernels(call);
-            return {kernels.begin(), kernels.end()};
-        }
-        case ir::Op::correlate: return {correlate_kernel(call)};
-        case ir::Op::gemm:
-        case ir::Op::dft: return {};
-        default: return {histogram_kernel(call)};
-    }
+    const Size taps = call.operand(1).size;
+    return {
+        PrimitiveKernel::correlate,
+        {code(call.result().type.depth), (taps.height - 1) % correlate_taps + 1, taps.height > correlate_taps,
+         taps.area() > ir::taps_per_partial_sum, call.operand(2).data != nullptr}};
 }
 
 }  // namespace pixfuse::cuda

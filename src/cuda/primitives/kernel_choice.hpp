@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "cuda/codegen/primitive_kernel.hpp"
-#include "runtime/backend.hpp"
 
 // Which kernels a primitive takes, given its types and the layout of its views.
 namespace pixfuse::cuda {
@@ -19,7 +19,7 @@ PrimitiveKernel histogram_kernel(const detail::PrimitiveCall& call);
 PrimitiveKernel reduce_to_row_kernel(const detail::PrimitiveCall& call);
 
 /// A thread of reduce_to_column takes whole pixels up to this many channels.
-inline constexpr int max_narrow_channels = 4;
+inline constexpr int max_whole_pixel_channels = 4;
 /// The threads that reduce one row.
 int row_team(const detail::View& source);
 PrimitiveKernel reduce_to_column_kernel(const detail::PrimitiveCall& call);
@@ -29,8 +29,5 @@ PrimitiveKernel reduce_to_column_kernel(const detail::PrimitiveCall& call);
 std::array<PrimitiveKernel, 3> integral_kernels(const detail::PrimitiveCall& call);
 
 PrimitiveKernel correlate_kernel(const detail::PrimitiveCall& call);
-
-/// Whichever of the above the call takes; none for a library's.
-std::vector<PrimitiveKernel> kernels_of(const detail::PrimitiveCall& call);
 
 }  // namespace pixfuse::cuda

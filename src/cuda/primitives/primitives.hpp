@@ -20,12 +20,13 @@ private:
     FunctionRef function(const PrimitiveKernel& kernel) const { return launcher_.gpu.kernels.get(kernel); }
     void launch(const FunctionRef& function, std::int64_t blocks, int layers, const void* arguments);
 
-    void transpose(const detail::PrimitiveCall& call);
-    void histogram(const detail::PrimitiveCall& call);
-    void reduce_to_row(const detail::PrimitiveCall& call);
-    void reduce_to_column(const detail::PrimitiveCall& call);
-    void integral(const detail::PrimitiveCall& call);
-    void correlate(const detail::PrimitiveCall& call);
+    void require(const PrimitiveKernel& kernel, Gpu::Loads& loads) const;
+
+#define PIXFUSE_ROW(name, ...)                    \
+    void name(const detail::PrimitiveCall& call); \
+    void list_missing_for_##name(const detail::PrimitiveCall& call, Gpu::Loads& loads) const;
+    PIXFUSE_PRIMITIVES(PIXFUSE_ROW)
+#undef PIXFUSE_ROW
 
     Launcher& launcher_;
     Blas blas_;

@@ -10,7 +10,7 @@ constexpr bool reverses_x(Mapping mapping) {
 }
 
 /// Where a map's source lies in its result.
-struct Window {
+struct SourceRect {
     int left;
     int top;
     int width;
@@ -43,23 +43,23 @@ inline int border_index(Mapping mapping, int index, int size) {
 }
 
 /// From a map's result to its source.
-inline Run follow(Mapping mapping, Window window, Run run) {
+inline Run follow(Mapping mapping, SourceRect source_rect, Run run) {
     if (mapping <= Mapping::flip_xy) {
         if (reverses_x(mapping))
-            run = {window.width - 1 - run.first, window.width - 1 - run.last, run.y, run.regular};
-        if (mapping != Mapping::flip_x) run.y = window.height - 1 - run.y;
+            run = {source_rect.width - 1 - run.first, source_rect.width - 1 - run.last, run.y, run.regular};
+        if (mapping != Mapping::flip_x) run.y = source_rect.height - 1 - run.y;
         return run;
     }
-    const int first = run.first - window.left;
-    const int last = run.last - window.left;
-    const bool within = first >= 0 && last >= 0 && first < window.width && last < window.width;
-    return {border_index(mapping, first, window.width), last,
-            border_index(mapping, run.y - window.top, window.height), run.regular && within};
+    const int first = run.first - source_rect.left;
+    const int last = run.last - source_rect.left;
+    const bool within = first >= 0 && last >= 0 && first < source_rect.width && last < source_rect.width;
+    return {border_index(mapping, first, source_rect.width), last,
+            border_index(mapping, run.y - source_rect.top, source_rect.height), run.regular && within};
 }
 
-inline bool covers(Window window, int x, int y) {
-    return x >= window.left && x - window.left < window.width && y >= window.top &&
-           y - window.top < window.height;
+inline bool covers(SourceRect source_rect, int x, int y) {
+    return x >= source_rect.left && x - source_rect.left < source_rect.width && y >= source_rect.top &&
+           y - source_rect.top < source_rect.height;
 }
 
 }  // namespace pixfuse::ir

@@ -82,7 +82,7 @@ Taps<T> resampling_taps(Sampling sampling, int index, double scale, int size) {
     return {first, inner ? first + 1 : first, 2, 1 - tail, 0, tail};
 }
 
-/// A filter's `detail`. Its payload is a Window: the anchor, and the source's size. Its weights are those
+/// A filter's Variant. Its payload is a SourceRect: the anchor, and the source's size. Its weights are those
 /// across, and then those down.
 struct FilterForm {
     int across;
@@ -90,10 +90,10 @@ struct FilterForm {
     int border_x;  ///< A pixfuse::Border.
     int border_y;
 
-    static constexpr FilterForm of(int detail) {
-        return {detail & 31, detail >> 5 & 31, detail >> 10 & 7, detail >> 13};
+    static constexpr FilterForm unpack(int form_bits) {
+        return {form_bits & 31, form_bits >> 5 & 31, form_bits >> 10 & 7, form_bits >> 13};
     }
-    constexpr int detail() const { return across | down << 5 | border_x << 10 | border_y << 13; }
+    constexpr int packed() const { return across | down << 5 | border_x << 10 | border_y << 13; }
 };
 
 /// The source pixel that a filter reads at `index`, or -1 for a constant border's 0.

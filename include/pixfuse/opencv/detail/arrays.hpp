@@ -53,7 +53,7 @@ inline rules::Operand operand(cv::InputArray array, cv::InputArray other) {
 /// One output of a call. New memory reaches the caller's array only in commit(), once the call has succeeded.
 class Target {
 public:
-    Target(cv::OutputArray array, const rules::Result& result, const rules::Queue& queue)
+    Target(cv::OutputArray array, const rules::Result& result, const rules::CvStream& queue)
         : array_(array), header_(header_in(array)), output_{&result, {}, false} {
         if (!array.needed()) refuse("an output is noArray()");
         header_ != nullptr ? place_on_device(result, queue) : place_on_host(result);
@@ -81,7 +81,7 @@ private:
         }
     }
 
-    void place_on_device(const rules::Result& result, const rules::Queue& queue) {
+    void place_on_device(const rules::Result& result, const rules::CvStream& queue) {
         const bool packs = result.continuous && !array_.fixedSize();
         if (!(packs ? reshape_to(*header_, result.size, result.type)
                     : matches(*header_, result.size, result.type))) {
@@ -119,14 +119,14 @@ private:
     std::optional<cv::Mat> host_;  // NOLINT(*-optional-access): place_on_host always makes it
 };
 
-inline void write(const rules::Queue& queue, cv::OutputArray array, const rules::Result& result) {
+inline void write(const rules::CvStream& queue, cv::OutputArray array, const rules::Result& result) {
     Target target(array, result, queue);
     queue.write({&target.output(), 1});
     target.commit();
 }
 
 /// Several outputs in one pass.
-inline void write_all(const rules::Queue& queue, Span<const cv::_OutputArray> arrays,
+inline void write_all(const rules::CvStream& queue, Span<const cv::_OutputArray> arrays,
                       Span<const rules::Result> results) {
     std::vector<Target> targets;
     std::vector<rules::Output> outputs;

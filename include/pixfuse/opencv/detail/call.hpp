@@ -19,11 +19,11 @@ void run_pure(const Stream& stream, cv::OutputArray dst, Rule rule, const Argume
     static_assert(std::is_empty_v<Rule>, "a rule captures nothing");
     static const std::uint64_t number = rules::new_rule_number();
     guarded([&] {
-        const rules::Queue& queue = Access::queue(stream);
+        const rules::CvStream& queue = Access::queue(stream);
         CallDescription description(number);
         if (queue.is_null() || !(description.add_output(dst) && ... && description.add(arguments)))
             return write(queue, dst, rule(arguments...));
-        if (const rules::Call call = description.call(); call.images[0] != nullptr) {
+        if (const rules::CallName call = description.call(); call.images[0] != nullptr) {
             if (queue.repeat(call)) return;
         } else if (const Mat made = queue.repeat_into_new(call); !made.empty()) {
             return adopt(*header_in(dst), made);
@@ -47,17 +47,7 @@ void run(const Stream& stream, cv::OutputArray first, cv::OutputArray second, Ru
 /// The numbers of the scalar that `rule` gives. Blocks.
 template <class Rule>
 Scalar fetch(Rule rule) {
-    return guarded([&] { return rules::Queue().fetch(rule()); });
-}
-
-inline void binary(rules::Binary operation, cv::InputArray a, cv::InputArray b, cv::OutputArray dst,
-                   const Stream& stream, cv::InputArray mask = cv::noArray(), double scale = 1,
-                   int dtype = -1) {
-    const auto rule = [](rules::Binary kind, cv::InputArray x, cv::InputArray y, cv::InputArray where,
-                         double factor, std::optional<Depth> depth) {
-        return rules::binary(kind, operand(x, y), operand(y, x), {image(where), factor, depth});
-    };
-    run_pure(stream, dst, rule, operation, a, b, mask, scale, depth_of(dtype, dst));
+    return guarded([&] { return rules::CvStream().fetch(rule()); });
 }
 
 }  // namespace pixfuse::opencv::detail

@@ -30,17 +30,25 @@ public:
             return add(argument ? static_cast<int>(*argument) : -1);
         } else if constexpr (std::is_same_v<Argument, cv::Scalar>) {
             return add_bytes(argument.val, sizeof(argument.val));
+        } else if constexpr (std::is_empty_v<Argument>) {
+            return true;
+        } else if constexpr (std::is_pointer_v<Argument> &&
+                             !std::is_function_v<std::remove_pointer_t<Argument>>) {
+            return false;  // What it points to may change.
         } else {
-            static_assert(std::is_arithmetic_v<Argument> || std::is_enum_v<Argument>);
+            static_assert(std::is_floating_point_v<Argument> ||
+                          std::has_unique_object_representations_v<Argument>);
             return add_bytes(&argument, sizeof(argument));
         }
     }
 
-    rules::Call call() const noexcept {
+    rules::CallName call() const noexcept {
         return {{words_.data(), word_count_}, {images_.data(), image_count_}};
     }
 
 private:
+    static constexpr std::size_t max_images = 4;
+
     bool add_bytes(const void* bytes, std::size_t count) {
         const std::size_t words = (count + 7) / 8;
         if (words > words_.size() - word_count_) return false;
@@ -73,9 +81,9 @@ private:
         return add_bytes(&shape, sizeof(shape));
     }
 
-    std::array<std::uint64_t, rules::Call::max_words> words_;
-    std::array<const Mat*, rules::Call::max_images> images_;
-    std::array<std::optional<Mat>, rules::Call::max_images> views_;
+    std::array<std::uint64_t, rules::CallName::max_words - rules::words_for_new_output> words_;
+    std::array<const Mat*, max_images> images_;
+    std::array<std::optional<Mat>, max_images> views_;
     std::size_t word_count_ = 1;
     std::size_t image_count_ = 0;
 };

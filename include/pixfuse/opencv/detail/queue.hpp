@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pixfuse/detail/call_name.hpp>
 #include <pixfuse/fused_scope.hpp>
 #include <pixfuse/graph.hpp>
 #include <pixfuse/opencv/detail/rules.hpp>
@@ -15,34 +16,30 @@ struct Output {
     bool fresh;  ///< Just allocated, so that what a mask leaves out is zeroed.
 };
 
-/// A call whose result follows from `words` alone, which cover each image's size and type.
-struct Call {
-    static constexpr std::size_t max_words = 24;
-    static constexpr std::size_t max_images = 4;
+using pixfuse::detail::CallName;
 
-    Span<const std::uint64_t> words;
-    Span<const Mat* const> images;  ///< The output first, which is null if the call is to make it.
-};
+/// A call that is to make its output has a null in that one's place, and leaves room for its size and type.
+inline constexpr std::size_t words_for_new_output = 2;
 
-/// A first word for the Calls of one rule, which no other gets.
+/// A first word for the CallNames of one rule, which no other gets.
 PIXFUSE_API std::uint64_t new_rule_number() noexcept;
 
-class Marker;
+class CvEvent;
 
 /// A cv::cuda stream. Copies share it.
 ///
 /// The null one blocks. It comes after the streams that CUDA's null stream comes after, the enlisted ones,
 /// and any other that has touched a call's arguments.
-class PIXFUSE_API Queue {
+class PIXFUSE_API CvStream {
 public:
-    Queue() noexcept = default;
-    explicit Queue(Stream stream) noexcept : stream_(stream) {}
+    CvStream() noexcept = default;
+    explicit CvStream(Stream stream) noexcept : stream_(stream) {}
     /// Likewise, and calls on the null stream come after it from now on.
-    static Queue enlisted(const Stream& stream);
+    static CvStream enlisted(const Stream& stream);
     /// On the thread's device. Flag 1 keeps it apart from CUDA's null stream.
-    static Queue create(std::size_t cuda_flags = 0);
+    static CvStream create(std::size_t cuda_flags = 0);
     /// Handle 0 is the null stream. `owner` is held for as long as the handle is used.
-    static Queue wrap(void* cuda_stream, std::shared_ptr<void> owner = {});
+    static CvStream wrap(void* cuda_stream, std::shared_ptr<void> owner = {});
 
     bool is_null() const noexcept { return !stream_; }
     /// The stream that the work goes to.
@@ -54,19 +51,19 @@ public:
     Mat allocate(Size size, Type type, bool continuous) const;
     void write(Span<const Output> outputs) const;
     /// Also notes, if it can, what the call came to.
-    void write(const Output& output, const Call& call) const;
+    void write(const Output& output, const CallName& call) const;
     /// Does what was noted for a call with the same words. False, with nothing done, if it can't.
-    bool repeat(const Call& call) const;
+    bool repeat(const CallName& call) const;
     /// Likewise for a call that makes its output, which it returns. Empty if it can't.
-    Mat repeat_into_new(const Call& call) const;
+    Mat repeat_into_new(const CallName& call) const;
     /// Blocks.
     Scalar fetch(const Expr& value) const;
 
     bool done() const;
     void synchronize() const;
     void call(std::function<void(int status)> callback) const;
-    void wait(const Marker& marker) const;
-    void record(Marker& marker) const;
+    void wait(const CvEvent& marker) const;
+    void record(CvEvent& marker) const;
 
     Graph capture(const std::function<void()>& calls) const;
     void replay(const Graph& graph) const;
@@ -84,18 +81,18 @@ PIXFUSE_API void as_null_call(const Stream& stream, const std::vector<Output>& o
                               const std::function<void()>& work);
 
 /// A cv::cuda event, which may be recorded again. Copies share it.
-class PIXFUSE_API Marker {
+class PIXFUSE_API CvEvent {
 public:
     /// With CUDA's flags, or around a cudaEvent_t that stays the caller's.
-    explicit Marker(unsigned cuda_flags, void* borrowed = nullptr);
+    explicit CvEvent(unsigned cuda_flags, void* borrowed = nullptr);
 
     void* handle() const noexcept;
     bool done() const;
     void synchronize() const;
-    double milliseconds_since(const Marker& start) const;
+    double milliseconds_since(const CvEvent& start) const;
 
 private:
-    friend class Queue;
+    friend class CvStream;
     struct State;
 
     std::shared_ptr<State> state_;
@@ -104,7 +101,7 @@ private:
 /// A FusedScope that also serves the null stream, where its end and flush() block.
 class PIXFUSE_API Scope {
 public:
-    explicit Scope(const Queue& queue);
+    explicit Scope(const CvStream& queue);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();

@@ -36,6 +36,16 @@ struct Result {
     bool continuous = false;  ///< The output follows createContinuous, not create.
 };
 
+/// For a function that has no mask, where its rule has one.
+inline constexpr struct NoMask {
+    operator Mat() const noexcept { return {}; }
+} no_mask;
+
+struct Point {
+    int x;
+    int y;
+};
+
 enum class Binary : std::uint8_t {
     add,
     subtract,
@@ -49,13 +59,8 @@ enum class Binary : std::uint8_t {
     bitwise_xor,
 };
 
-struct BinaryOptions {
-    Mat mask;
-    double scale = 1;
-    std::optional<Depth> depth;
-};
-
-PIXFUSE_API Result binary(Binary operation, Operand a, Operand b, const BinaryOptions& options = {});
+PIXFUSE_API Result binary(Operand a, Operand b, const Mat& mask, double scale, std::optional<Depth> depth,
+                          Binary operation);
 PIXFUSE_API Result compare(Operand a, Operand b, int comparison);
 PIXFUSE_API Result add_weighted(const Mat& a, double alpha, const Mat& b, double beta, double gamma,
                                 std::optional<Depth> depth);
@@ -72,8 +77,8 @@ struct Thresholded {
 PIXFUSE_API bool finds_level(int type) noexcept;
 /// What a level comes to in an image of this depth.
 PIXFUSE_API double used_level(double level, Depth depth) noexcept;
-class Queue;
-PIXFUSE_API Thresholded threshold(const Mat& x, double level, double value, int type, const Queue& queue);
+class CvStream;
+PIXFUSE_API Thresholded threshold(const Mat& x, double level, double value, int type, const CvStream& queue);
 
 constexpr Angle angle_unit(bool in_degrees) noexcept {
     return in_degrees ? Angle::degrees : Angle::radians;
@@ -93,6 +98,8 @@ PIXFUSE_API Result copy(const Mat& x, const Mat& mask);
 PIXFUSE_API Result fill(const Mat& target, const Scalar& value, const Mat& mask);
 PIXFUSE_API Result convert(const Mat& x, std::optional<Depth> depth, double alpha, double beta);
 PIXFUSE_API Result convert_fp16(const Mat& x);
+using ChannelOrder = std::array<int, 4>;
+
 PIXFUSE_API Result flip(const Mat& x, int code);
 PIXFUSE_API Result make_border(const Mat& x, int top, int bottom, int left, int right, int type,
                                const Scalar& value);
@@ -102,11 +109,13 @@ PIXFUSE_API Result look_up(const Mat& x, const Mat& table);
 
 // A reduction is its value, which the blocking form fetches, and the output of the stream form.
 struct Reduced {
+    operator Result() const { return output; }
+
     Expr value;  ///< A 64F scalar.
     Result output;
 };
 enum class Total : std::uint8_t { sum, abs_sum, sqr_sum };
-PIXFUSE_API Reduced total(Total kind, const Mat& x, const Mat& mask);
+PIXFUSE_API Reduced total(const Mat& x, const Mat& mask, Total kind);
 PIXFUSE_API Reduced norm(const Mat& x, int type, const Mat& mask);
 PIXFUSE_API Reduced norm_diff(const Mat& a, const Mat& b, int type);
 PIXFUSE_API Reduced min_max(const Mat& x, const Mat& mask);  ///< The least, then the greatest.
@@ -123,30 +132,40 @@ PIXFUSE_API Result normalize(const Mat& x, double alpha, double beta, int type, 
 PIXFUSE_API Result integral(const Mat& x);
 
 PIXFUSE_API Result gemm(const Mat& a, const Mat& b, double alpha, const Mat& c, double beta, int flags);
-/// `declared` is for createDFT, whose flags must say whether the input is complex.
-PIXFUSE_API Result dft(const Mat& x, Size signal, int flags, bool declared);
-PIXFUSE_API Result convolve(const Mat& image, const Mat& kernel, bool correlate);
+PIXFUSE_API Result dft(const Mat& x, Size signal, int flags);
+
+struct DFT {
+    Size signal;
+    int flags;  ///< Unlike those of dft(), they must say whether the input is complex.
+};
+PIXFUSE_API DFT make_dft(Size signal, int flags);
+PIXFUSE_API Result compute_dft(const DFT* transform, const Mat& x);
+
+struct Convolution {};
+PIXFUSE_API Convolution make_convolution();
+PIXFUSE_API Result convolve(const Convolution* convolution, const Mat& image, const Mat& kernel,
+                            bool correlate);
 
 PIXFUSE_API Result convert_color(const Mat& x, int code, int channels);
 PIXFUSE_API Result resize(const Mat& x, Size size, double factor_x, double factor_y, int interpolation);
 
-/// What every kind of filter is made with. A column border of -1 is the row border.
-struct Filtering {
-    Type source;
-    Depth depth;
-    int anchor_x;
-    int anchor_y;
-    int row_border;
-    int column_border;
-};
-using Filter = std::function<Result(const Mat&)>;
-PIXFUSE_API Filter separable_filter(const Filtering& how, std::vector<double> across,
-                                    std::vector<double> down);
-PIXFUSE_API Filter gaussian_filter(const Filtering& how, Size taps, double sigma_x, double sigma_y);
-PIXFUSE_API Filter box_filter(const Filtering& how, Size taps, const Scalar& border_value);
-PIXFUSE_API Filter sobel_filter(const Filtering& how, int order_x, int order_y, int taps, double scale);
+/// Of one axis. Without any, the axis is left as it is.
+struct Taps : std::vector<double> {};
 
-// The remaining functions are the native ones of the same meaning, as they are: abs, sqr, sqrt, exp, log,
-// pow, the other polar forms, merge, split, transpose, sqr_integral and rect_stddev.
+struct Filter {
+    Type source;
+    std::function<Expr(const Expr&)> of;
+};
+PIXFUSE_API Result apply_filter(const Filter* filter, const Mat& x);
+
+// A column border of -1 is the row border.
+PIXFUSE_API Filter separable_filter(Type source, std::optional<Depth> depth, Taps across, Taps down,
+                                    Point anchor, int row_border, int column_border);
+PIXFUSE_API Filter gaussian_filter(Type source, std::optional<Depth> depth, Size taps, double sigma_x,
+                                   double sigma_y, int row_border, int column_border);
+PIXFUSE_API Filter box_filter(Type source, std::optional<Depth> depth, Size taps, Point anchor, int border,
+                              const Scalar& border_value);
+PIXFUSE_API Filter derivative_filter(Type source, std::optional<Depth> depth, int order_x, int order_y,
+                                     int taps, double scale, int row_border, int column_border);
 
 }  // namespace pixfuse::opencv::rules

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <pixfuse/opencv/detail/rules.hpp>
+
+#include "parameters.hpp"
+
+namespace pixfuse::python {
+
+namespace rules = opencv::rules;
+
+/// What a rule of cv::cuda made of a call's arguments, before it has outputs.
+struct Outcome {
+    /// Writes each result into its destination, and returns those. A GpuMat or HostMem that does not match
+    /// gets new memory. In place of None, or of a NumPy array that does not match, comes a new GpuMat if any
+    /// input is a device's, and otherwise a new array. Without a stream it blocks.
+    nb::list write(nb::handle given, nb::handle stream) const;
+    /// The channels of `value`. Blocks.
+    nb::tuple fetch(nb::handle stream) const;
+
+    std::string_view name;
+    Buffers reads;
+    bool reads_gpu_mat = false;
+    std::vector<rules::Result> results;
+    Expr value;
+};
+
+/// The native stream behind one of cv2's; null for the null stream.
+StreamRef named_stream(std::string_view operation, nb::handle stream);
+/// The one that stands for the null stream: the entered stream, or the current device's default.
+StreamRef null_stream();
+/// They don't inside `with stream:`, a fused scope or a capture.
+bool null_calls_block(const BoundStream& null);
+
+/// One of OpenCV's type codes, of which only the depth counts; -1 is none.
+struct DepthCode : std::optional<Depth> {};
+/// As in cv2, None is an empty size.
+struct SizeOrNone : Size {};
+
+PIXFUSE_PARAMETER(Mat, "typing.Any");
+PIXFUSE_PARAMETER(rules::Operand, "typing.Any");
+PIXFUSE_PARAMETER(std::vector<Mat>, "typing.Any");
+PIXFUSE_PARAMETER(Scalar, "typing.Any");
+PIXFUSE_PARAMETER(DepthCode, "int");
+PIXFUSE_PARAMETER(Type, "int");
+PIXFUSE_PARAMETER(SizeOrNone, "Integers");
+PIXFUSE_PARAMETER(rules::Taps, "typing.Any");
+PIXFUSE_PARAMETER(rules::ChannelOrder, "Integers");
+
+void bind_buffers(nb::module_& module);
+
+}  // namespace pixfuse::python

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ir/shared/stencils.hpp"
+
+namespace pixfuse {
+enum class Reduction : std::uint8_t;
+}
+
+namespace pixfuse::ir {
+
+/// Which form of its Op a node has. Unlike the Payload it is part of the structure, so kernels are
+/// specialised on it. Each Op reads the one accessor that op.hpp names for it.
+class Variant {
+public:
+    constexpr Variant() noexcept = default;
+    constexpr Variant(Mapping mapping) noexcept : Variant(static_cast<int>(mapping)) {}
+    constexpr Variant(Sampling sampling) noexcept : Variant(static_cast<int>(sampling)) {}
+    constexpr Variant(Reduction reduction) noexcept : Variant(static_cast<int>(reduction)) {}
+    constexpr Variant(FilterForm form) noexcept : Variant(form.packed()) {}
+    static constexpr Variant with_first_channel(int channel) noexcept { return Variant(channel); }
+    static constexpr Variant with_table_channels(int channels) noexcept { return Variant(channels); }
+    static constexpr Variant with_squares(bool squares) noexcept { return Variant(squares ? 1 : 0); }
+    static constexpr Variant with_result_index(int index) noexcept { return Variant(index); }
+
+    constexpr Mapping mapping() const noexcept { return static_cast<Mapping>(bits_); }
+    constexpr Sampling sampling() const noexcept { return static_cast<Sampling>(bits_); }
+    constexpr Reduction reduction() const noexcept { return static_cast<Reduction>(bits_); }
+    constexpr FilterForm filter_form() const noexcept { return FilterForm::unpack(bits_); }
+    constexpr int first_channel() const noexcept { return bits_; }
+    constexpr int table_channels() const noexcept { return bits_; }
+    constexpr bool squares() const noexcept { return bits_ != 0; }
+    constexpr int result_index() const noexcept { return bits_; }
+
+    friend bool operator==(Variant, Variant) = default;
+
+private:
+    constexpr explicit Variant(int bits) noexcept : bits_(static_cast<std::uint16_t>(bits)) {}
+
+    std::uint16_t bits_ = 0;
+};
+
+}  // namespace pixfuse::ir

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "ir/dag.hpp"
+
+namespace pixfuse::detail {
+
+using ir::Packing;
+
+bool suits(const View& view, Packing packing);
+
+/// An image in memory during one eval: an input, an output, or a temporary between two steps.
+struct PlannedImage {
+    int vertex = -1;
+    int output = -1;  ///< Which root it receives.
+    bool is_input = false;
+    Packing packing = Packing::any;
+    int written_at = -1;  ///< The step.
+    int last_read_at = -1;
+    /// In that last step, each pixel is read only to compute the same pixel.
+    bool read_in_place = true;
+};
+
+/// A fused kernel, or a primitive if the program is empty.
+struct Step {
+    ir::Program program;
+    /// For a kernel, a vertex of the domain's size; for a primitive, its own.
+    int vertex = -1;
+    /// Indices of the plan's images: the program's views; or the primitive's operands and then its results,
+    /// with -1 for a result that nothing uses.
+    std::vector<int> images;
+    std::size_t operands = 0;  ///< How many of those a primitive reads.
+    std::vector<int> payload_vertices;
+    KernelRef kernel;  ///< The program, as the PlanCache has had its device prepare it.
+
+    bool is_primitive() const noexcept { return program.code.empty(); }
+};
+
+/// How to evaluate every Dag with one Structure.
+struct Plan {
+    std::vector<PlannedImage> images;
+    std::vector<Step> steps;
+};
+
+/// Splits a Dag into as few steps as its reductions, its primitives and the size of a kernel allow.
+Plan make_plan(const ir::Structure& structure);
+
+}  // namespace pixfuse::detail

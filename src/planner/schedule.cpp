@@ -1,0 +1,151 @@
+#include "planner/schedule.hpp"
+
+#include <algorithm>
+
+#include "ir/shared/stencils.hpp"
+
+namespace pixfuse::detail {
+
+using ir::Family;
+using ir::Op;
+
+namespace {
+
+Schedule::Footprint footprint_of(const ir::Vertex& vertex) {
+    using Footprint = Schedule::Footprint;
+    if (vertex.op != Op::resize) return vertex.op == Op::filter ? Footprint::filter : Footprint::pixel;
+    return vertex.variant.sampling() == ir::Sampling::nearest ? Footprint::nearest : Footprint::interpolation;
+}
+
+}  // namespace
+
+Schedule::Schedule(const std::vector<ir::Vertex>& vertices) : vertices_(vertices), entries_(vertices.size()) {
+    for (int vertex = 0; vertex < std::ssize(vertices); ++vertex) {
+        cut_what_cannot_fuse(vertices[vertex]);
+        do {
+            place(vertex);
+        } while (!fits_one_kernel(vertex) && cut_below(vertex));
+    }
+}
+
+bool Schedule::fits_one_kernel(int vertex) {
+    // A wide kernel writes the code under a join or fold again for each of its uses.
+    constexpr int max_wide_nesting = 3;
+    Entry& entry = entries_[vertex];
+    if (entry.wide && entry.nesting > max_wide_nesting) return false;
+    if (entry.cost <= max_value_cost || ir::family(vertices_[vertex].op) == Family::primitive) return true;
+    // The estimate counts a shared operand once per use, so look before cutting.
+    ir::ProgramBuilder trial = builder(entry.wave);
+    trial.store(vertex);
+    entry.cost = trial.cost();
+    return entry.cost <= max_value_cost;
+}
+
+ir::ProgramBuilder Schedule::builder(int wave) const {
+    return {vertices_,
+            [this, wave](int vertex) { return entries_[vertex].stored && entries_[vertex].wave < wave; }};
+}
+
+int Schedule::first_wave_as_operand(int vertex) const noexcept {
+    const Entry& entry = entries_[vertex];
+    return entry.wave + (entry.cut || entry.reduced >= 0 ? 1 : 0);
+}
+
+int Schedule::first_wave_in_memory(int vertex) const noexcept {
+    return vertices_[vertex].op == Op::load ? 0 : entries_[vertex].wave + 1;
+}
+
+// A filter works on tiles of the kernel's own pixels, so in flip(blur(x)) the blur is cut. So is the inner
+// one of blur(blur(x)), as the taps of taps would multiply.
+void Schedule::cut_what_cannot_fuse(const ir::Vertex& vertex) {
+    const Footprint own = footprint_of(vertex);
+    if (own == Footprint::pixel && vertex.op != Op::reindex && vertex.op != Op::first_pixel) return;
+    const Footprint allowed = vertex.op == Op::first_pixel ? Footprint::pixel
+                              : own > Footprint::nearest   ? Footprint::nearest
+                                                           : Footprint::interpolation;
+    if (Entry& operand = entries_[vertex.in[0]]; operand.footprint > allowed)
+        operand.stored = operand.cut = true;
+}
+
+void Schedule::place(int vertex) {
+    const ir::Vertex& v = vertices_[vertex];
+    const Family family = ir::family(v.op);
+    if (family == Family::primitive) return place_primitive(vertex);
+    if (v.op == Op::more_operands) return;
+    Entry& entry = entries_[vertex];
+    const bool folds = v.op == Op::fold_min || v.op == Op::fold_max;
+    // Each element of a wide kernel would fold its whole pixel again.
+    const bool apart = folds && vertices_[v.in[0]].channels > ir::max_narrow_channels;
+    entry = {.cost = ir::weight(v),
+             .footprint = footprint_of(v),
+             .wide = v.channels > ir::max_narrow_channels,
+             .stored = apart || family == Family::reduction,
+             .cut = apart};
+    for (int i = 0; i < ir::max_operands && v.in[i] >= 0; ++i) {
+        Entry& operand = entries_[v.in[i]];
+        // What follows from a reduction, such as a scale, is finished and stored by the reduction's kernel.
+        // Otherwise each of a GPU's threads would work it out again in 64F, for its few pixels.
+        if (v.scalar == 0 && operand.reduced >= 0) operand.stored = true;
+        if (v.op == Op::lookup && i == 1) {
+            entry.wave = std::max(entry.wave, first_wave_in_memory(v.in[i]));
+            continue;
+        }
+        entry.wave = std::max(entry.wave, first_wave_as_operand(v.in[i]));
+        entry.cost += operand.cut ? ir::memory_access_weight : operand.cost;
+        if (!operand.cut && v.scalar == 0) entry.footprint = std::max(entry.footprint, operand.footprint);
+        entry.nesting = std::max(entry.nesting, operand.cut ? 0 : operand.nesting);
+        entry.wide |= operand.cut ? vertices_[v.in[i]].channels > ir::max_narrow_channels : operand.wide;
+    }
+    if (folds || v.op == Op::join) ++entry.nesting;
+    if (family == Family::reduction) {
+        entry.reduced = v.in[0];
+    } else if (v.scalar != 0 && v.op != Op::weights && v.op != Op::lookup && !entry.wide) {
+        place_scalar(vertex);
+    }
+}
+
+void Schedule::place_primitive(int vertex) {
+    const ir::Vertex& v = vertices_[vertex];
+    Entry& entry = entries_[vertex];
+    entry = {
+        .cost = ir::weight(v), .wide = v.channels > ir::max_narrow_channels, .stored = true, .cut = true};
+    if (v.op == Op::later_result) {
+        entry.wave = entries_[v.in[0]].wave;
+        return;
+    }
+    for (const int operand : ir::all_operands(vertices_, vertex)) {
+        if (v.scalar == 0 && entries_[operand].reduced >= 0) entries_[operand].stored = true;
+        entry.wave = std::max(entry.wave, first_wave_in_memory(operand));
+    }
+}
+
+// A scalar that waits only for the reductions of one kernel is finished by that kernel, a wave sooner.
+void Schedule::place_scalar(int vertex) {
+    Entry& entry = entries_[vertex];
+    int reduced = -1;
+    for (const int operand : vertices_[vertex].in) {
+        if (operand < 0 || first_wave_as_operand(operand) < entry.wave) continue;
+        const Entry& latest = entries_[operand];
+        if (latest.reduced < 0 || latest.cut) return;
+        if (reduced >= 0 && vertices_[reduced].size_class != vertices_[latest.reduced].size_class) return;
+        reduced = latest.reduced;
+    }
+    if (reduced < 0) return;
+    entry.reduced = reduced;
+    --entry.wave;
+}
+
+// Sends the costliest operand through memory. False if none is left to send.
+bool Schedule::cut_below(int vertex) {
+    int costliest = -1;
+    for (const int operand : vertices_[vertex].in) {
+        if (operand < 0 || entries_[operand].cut || ir::family(vertices_[operand].op) == Family::source)
+            continue;
+        if (costliest < 0 || entries_[operand].cost > entries_[costliest].cost) costliest = operand;
+    }
+    if (costliest < 0) return false;
+    entries_[costliest].stored = entries_[costliest].cut = true;
+    return true;
+}
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,230 @@
+#include "runtime/staged_run.hpp"
+
+#include "core/counters.hpp"
+
+namespace pixfuse::detail {
+namespace {
+
+constexpr int arena_bytes = 32 << 10;
+
+void describe(const ir::Node& node, const Step& step, std::span<const View> views, PrimitiveCall& call) {
+    call.op = node.op;
+    call.variant = node.variant;
+    call.payload = node.payload;
+    call.operands.assign(views.begin(), views.begin() + step.operands);
+    call.results.assign(views.begin() + step.operands, views.end());
+}
+
+}  // namespace
+
+void StagedRun::run(const Job& job) {
+    struct Cleanup {
+        std::vector<Place>& places;
+        ~Cleanup() { places.clear(); }
+    } const frees_temporaries{places_};
+    places_.resize(job.plan.images.size());
+    arena_used_ = inbox_used_ = 0;
+    in_place_ = touches_host_ = false;
+
+    place_inputs(job);
+    place_outputs(job);
+    load_kernels(job);
+    stage_inputs(job);
+    for (int index = 0; index < std::ssize(job.plan.steps); ++index) run_step(job, index);
+    deliver_outputs(job);
+}
+
+void StagedRun::place_temporary(Place& place, Size size, Type type) {
+    const std::size_t bytes = round_up(image_bytes(size, type), temporary_alignment);
+    if (bytes > arena_bytes - arena_used_) {
+        queue_.reclaimer.admit(queue_);  // A long plan drops temporaries as it goes.
+        place.temporary = uses_.allocate(size, type);
+        place.view = View::of(place.temporary);
+        return;
+    }
+    if (arena_.empty()) arena_ = uses_.allocate({arena_bytes, 1}, Depth::u8);
+    place.view = View::continuous_at(arena_.row<std::byte>(0) + arena_used_, size, type);
+    arena_used_ += bytes;
+}
+
+void StagedRun::place_inputs(const Job& job) {
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        if (!job.plan.images[index].is_input) continue;
+        const Mat& input = job.dag.node(job.plan.images[index].vertex).mat;
+        uses_.note(input, Role::reader);
+        touches_host_ |= input.memory() == Memory::host;
+        // An input that gets no view here is later copied to a temporary.
+        if (queue_.reaches(input) && suits(View::of(input), job.plan.images[index].packing))
+            places_[index].view = View::of(input);
+    }
+}
+
+void StagedRun::stage_inputs(const Job& job) {
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        if (!job.plan.images[index].is_input || places_[index].view.data != nullptr) continue;
+        const Mat& input = job.dag.node(job.plan.images[index].vertex).mat;
+        place_temporary(places_[index], input.size(), input.type());
+        queue_.reaches(input) ? copy_by_kernel(View::of(input), places_[index].view)
+                              : transporter_.copy_in(input, places_[index].view);
+    }
+}
+
+// The plan's first images are the outputs, in order.
+void StagedRun::place_outputs(const Job& job) {
+    for (std::size_t output = 0; output < job.targets.size(); ++output) {
+        const Mat& target = *job.targets[output];
+        const int written_at = job.plan.images[output].written_at;
+        Place& place = places_[output];
+        place.view = View::of(target);
+        place.detoured = !queue_.reaches(target) || !suits(place.view, job.plan.images[output].packing);
+        touches_host_ |= target.memory() == Memory::host;
+        for (std::size_t index = job.targets.size(); index < places_.size() && !place.detoured; ++index) {
+            const PlannedImage& input = job.plan.images[index];
+            if (!input.is_input || input.last_read_at < written_at || places_[index].view.data == nullptr ||
+                !overlap(places_[index].view, place.view))
+                continue;
+            in_place_ = true;
+            place.detoured =
+                input.last_read_at > written_at || !may_overwrite(input, places_[index].view, place.view);
+        }
+        if (!place.detoured) continue;
+        place.view = {};  // The step that writes it finds it a temporary.
+        if (target.memory() == Memory::host) place_in_inbox(place, job.plan.images[output], target);
+    }
+}
+
+void StagedRun::place_in_inbox(Place& place, const PlannedImage& image, const Mat& target) {
+    Transfers* transfers = queue_.transfers();
+    const std::size_t bytes = round_up<std::size_t>(image_bytes(target.size(), target.type()), 16);
+    if (transfers == nullptr || bytes > Transfers::inbox_bytes - inbox_used_ ||
+        !transfers->host_may_touch(View::of(target)))
+        return;
+    place.in_inbox = View::continuous_at(transfers->inbox() + inbox_used_, target.size(), target.type());
+    inbox_used_ += bytes;
+    // Reading the inbox would be slow, for a later kernel or for a library.
+    if (image.last_read_at < 0 && image.packing == Packing::any) place.view = place.in_inbox;
+}
+
+void StagedRun::deliver_outputs(const Job& job) {
+    for (std::size_t output = 0; output < job.targets.size(); ++output) {
+        const Place& place = places_[output];
+        if (!place.detoured || place.in_inbox.data != nullptr) continue;
+        const Mat& target = *job.targets[output];
+        queue_.reaches(target) ? copy_by_kernel(place.view, View::of(target))
+                               : transporter_.copy_out(place.view, target);
+    }
+    if (inbox_used_ > 0) queue_.transfers()->await_inbox();
+    for (std::size_t output = 0; output < job.targets.size(); ++output) {
+        const View& arrived = places_[output].in_inbox;
+        if (arrived.data == nullptr) continue;
+        copy_bytes(arrived, View::of(*job.targets[output]), 0, arrived.bytes());
+        tally().bytes_downloaded += arrived.bytes();
+    }
+}
+
+// Which kernels a plan takes depends on its images' sizes and alignments, so each such layout is checked
+// once.
+void StagedRun::load_kernels(const Job& job) {
+    RecentPlan& recent = job.recent;
+    std::uint64_t layout = 1;
+    const auto mix = [&layout](std::uint64_t word) {
+        layout = (layout ^ layout >> 32 ^ word) * 0x9E3779B97F4A7C15;
+    };
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        const PlannedImage& image = job.plan.images[index];
+        const Size size = job.dag.node(image.vertex).size;
+        mix(static_cast<std::uint64_t>(size.width) << 32 | static_cast<std::uint64_t>(size.height));
+        if (!image.is_input && image.output < 0) continue;
+        const Mat& mat = job.mat_of(image);
+        mix(mat.step() << 8 | View::of(mat).begin() % 16 << 4 | (queue_.reaches(mat) ? 2 : 0) |
+            (places_[index].view.data != nullptr ? 1 : 0));
+    }
+    auto& ready = recent.ready_layouts;
+    if (std::find(ready.begin(), ready.end(), layout) != ready.end()) return;
+    queue_.expect(forecast(job));
+    ready[recent.layouts_seen++ % ready.size()] = layout;
+}
+
+Forecast StagedRun::forecast(const Job& job) const {
+    Forecast forecast;
+    const auto view_of = [&](int index) {
+        if (index < 0) return View{};
+        const ir::Node& value = job.dag.node(job.plan.images[index].vertex);
+        return places_[index].view.data != nullptr ? places_[index].view
+                                                   : like_a_temporary(value.size, value.type);
+    };
+    for (const Step& step : job.plan.steps) {
+        std::vector<View> views(step.images.size());
+        std::transform(step.images.begin(), step.images.end(), views.begin(), view_of);
+        const ir::Node& node = job.dag.node(step.vertex);
+        if (step.is_primitive()) {
+            describe(node, step, views, forecast.primitives.emplace_back());
+        } else {
+            forecast.launches.push_back({step.kernel, node.size, std::move(views)});
+        }
+    }
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        const PlannedImage& image = job.plan.images[index];
+        const Place& place = places_[index];
+        if (place.view.data != nullptr || (!image.is_input && image.output < 0)) continue;
+        if (const Mat& mat = job.mat_of(image); queue_.reaches(mat)) {
+            forecast.launches.push_back(image.is_input ? copying(View::of(mat), view_of(index))
+                                                       : copying(view_of(index), View::of(mat)));
+        } else if (place.in_inbox.data != nullptr) {
+            forecast.launches.push_back(copying(view_of(index), place.in_inbox));
+        }
+    }
+    return forecast;
+}
+
+void StagedRun::run_step(const Job& job, int index) {
+    const Step& step = job.plan.steps[index];
+    views_.clear();
+    for (const int image : step.images) {
+        if (image < 0) {
+            views_.emplace_back();
+            continue;
+        }
+        Place& place = places_[image];
+        if (place.view.data == nullptr) {
+            const ir::Node& value = job.dag.node(job.plan.images[image].vertex);
+            place_temporary(place, value.size, value.type);
+        }
+        views_.push_back(place.view);
+    }
+
+    const ir::Node& node = job.dag.node(step.vertex);
+    if (step.is_primitive()) {
+        describe(node, step, views_, primitive_);
+        queue_.run(primitive_, touches_host_);
+    } else {
+        payloads_.clear();
+        job.append_payloads(step, payloads_);
+        launch_midway(queue_, step.kernel, {node.size, views_, payloads_, in_place_}, touches_host_);
+    }
+
+    bool fills_inbox = false;
+    for (const int image : step.images) {
+        if (image < 0) continue;
+        const PlannedImage& used = job.plan.images[image];
+        Place& place = places_[image];
+        if (used.last_read_at <= index && used.output < 0) place.temporary = {};
+        if (used.written_at != index || place.in_inbox.data == nullptr) continue;
+        if (place.view.data != place.in_inbox.data) copy_by_kernel(place.view, place.in_inbox);
+        fills_inbox = true;
+    }
+    if (fills_inbox) queue_.transfers()->mark_inbox();
+}
+
+Forecast::Launch StagedRun::copying(View source, View target) const {
+    source.size.width = target.size.width = source.row_elements();
+    source.type = target.type = source.type.depth;
+    return {plans_.copy_kernel(source.type.depth), source.size, {source, target}};
+}
+
+void StagedRun::copy_by_kernel(const View& source, const View& target) {
+    const Forecast::Launch copy = copying(source, target);
+    launch_midway(queue_, copy.kernel, {copy.domain, copy.views, {}}, touches_host_);
+}
+
+}  // namespace pixfuse::detail
