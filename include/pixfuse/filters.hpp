@@ -42,4 +42,8 @@ PIXFUSE_API Expr box_blur(const Expr& x, Size taps, const FilterOptions& options
 PIXFUSE_API Expr sobel(const Expr& x, int order_x, int order_y, int taps = 3, double scale = 1,
                        const FilterOptions& options = {});
 
+/// Scharr's first derivative along one axis, times `scale`: its direction is more exact than Sobel's.
+PIXFUSE_API Expr scharr(const Expr& x, int order_x, int order_y, double scale = 1,
+                        const FilterOptions& options = {});
+
 }  // namespace pixfuse

@@ -14,6 +14,9 @@ namespace {
 using namespace ops;
 using Weights = std::span<const double>;
 
+/// The count of taps that stands for Scharr's operator.
+constexpr int scharr_taps = -1;
+
 /// The taps of one axis.
 class AxisWeights {
 public:
@@ -106,8 +109,9 @@ AxisWeights gaussian(std::string_view name, int count, double sigma, Depth depth
 }
 
 /// The coefficients of (z + 1)^(count - 1 - order) * (z - 1)^order.
-AxisWeights derivative(std::string_view name, int order, int count) {
-    if (count == -1) return {name, order == 0 ? std::array{3.0, 10.0, 3.0} : std::array{-1.0, 0.0, 1.0}};
+AxisWeights derivative_weights(std::string_view name, int order, int count) {
+    if (count == scharr_taps)
+        return {name, order == 0 ? std::array{3.0, 10.0, 3.0} : std::array{-1.0, 0.0, 1.0}};
     if (count == 1 && order > 0) count = 3;
     AxisWeights kernel(name, count);
     if (count % 2 == 0 || order >= count)
@@ -119,6 +123,17 @@ AxisWeights derivative(std::string_view name, int order, int count) {
         for (int i = degree; i >= 0; --i) taps[i] = sign * taps[i] + (i > 0 ? taps[i - 1] : 0);
     }
     return kernel;
+}
+
+Expr derivative_filter(std::string_view name, const Expr& x, int order_x, int order_y, int taps, double scale,
+                       const FilterOptions& options) {
+    check_image(name, x);
+    if (order_x < 0 || order_y < 0 || (order_x == 0 && order_y == 0))
+        fail(name, "the orders must be 0 or more, and not both 0; they are ", order_x, " and ", order_y);
+    if (taps == scharr_taps && (order_x > 1 || order_y != 1 - order_x))
+        fail(name, "Scharr's operator is one first derivative");
+    return filter(name, x, derivative_weights(name, order_x, taps).scale(scale),
+                  derivative_weights(name, order_y, taps), options);
 }
 
 }  // namespace
@@ -145,14 +160,11 @@ Expr box_blur(const Expr& x, Size taps, const FilterOptions& options) {
 }
 
 Expr sobel(const Expr& x, int order_x, int order_y, int taps, double scale, const FilterOptions& options) {
-    constexpr std::string_view name = "sobel";
-    check_image(name, x);
-    if (order_x < 0 || order_y < 0 || (order_x == 0 && order_y == 0))
-        fail(name, "the orders must be 0 or more, and not both 0; they are ", order_x, " and ", order_y);
-    if (taps == -1 && (order_x > 1 || order_y != 1 - order_x))
-        fail(name, "Scharr's operator is one first derivative");
-    return filter(name, x, derivative(name, order_x, taps).scale(scale), derivative(name, order_y, taps),
-                  options);
+    return derivative_filter("sobel", x, order_x, order_y, taps, scale, options);
+}
+
+Expr scharr(const Expr& x, int order_x, int order_y, double scale, const FilterOptions& options) {
+    return derivative_filter("scharr", x, order_x, order_y, scharr_taps, scale, options);
 }
 
 }  // namespace pixfuse

@@ -234,5 +234,15 @@ TEST_P(Imgproc, SobelFilters) {
     }
 }
 
+TEST_P(Imgproc, ScharrFilters) {
+    for (const int dx : {0, 1}) {
+        expect_like(cuda::createScharrFilter(CV_8UC3, CV_16SC3, dx, 1 - dx, 0.5, cv::BORDER_REPLICATE),
+                    CV_8UC3, 0, [&](const cv::Mat& x, cv::Mat& y) {
+                        cv::Scharr(x, y, CV_16S, dx, 1 - dx, 0.5, 0, cv::BORDER_REPLICATE);
+                    });
+    }
+    EXPECT_THROW(cuda::createScharrFilter(CV_8UC1, -1, 1, 1), cv::Exception);
+}
+
 }  // namespace
 }  // namespace adapter_test

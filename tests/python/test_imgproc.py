@@ -104,6 +104,8 @@ def test_filters(device):
     assert_within(pf.sobel(FRAME, 0, 1, 5, dtype=np.int16), expected, 0)
     assert_within(cuda.createSobelFilter(cuda.CV_8UC3, cuda.CV_16SC3, 0, 1, 5).apply(mat), expected, 0)
 
+    assert_within(pf.scharr(FRAME, 1, 0, dtype=np.int16), cv2.Scharr(FRAME, cv2.CV_16S, 1, 0), 0)
+
     across, down = np.array([1, -2, 0.5]), np.array([[0.25], [1]])
     expected = cv2.sepFilter2D(real, -1, across, down)
     assert_within(pf.separable_filter(real, across, (0.25, 1)), expected, 0)

@@ -289,6 +289,12 @@ OVERLOADS = [
         **dict(ksize=(5, 3), sigma1=1.5, sigma2=0.7),
     ),
     Overload(
+        "createScharrFilter(srcType, dstType, dx, dy, scale, rowBorderMode, columnBorderMode)",
+        cv2.Scharr(X, -1, 0, 1, scale=2, borderType=REPLICATE),
+        filtered,
+        **dict(dx=0, dy=1),
+    ),
+    Overload(
         "createSobelFilter(srcType, dstType, dx, dy, ksize, scale, rowBorderMode, columnBorderMode)",
         cv2.Sobel(X, -1, 0, 1, ksize=5, scale=2, borderType=REPLICATE),
         filtered,

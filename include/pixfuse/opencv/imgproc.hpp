@@ -65,4 +65,11 @@ inline cv::Ptr<Filter> createSobelFilter(int srcType, int dstType, int dx, int d
                                   rowBorderMode, columnBorderMode);
 }
 
+/// As OpenCV's Scharr.
+inline cv::Ptr<Filter> createScharrFilter(int srcType, int dstType, int dx, int dy, double scale = 1,
+                                          int rowBorderMode = cv::BORDER_DEFAULT, int columnBorderMode = -1) {
+    return detail::create<Filter>(rules::derivative_filter, srcType, dstType, dx, dy, -1, scale,
+                                  rowBorderMode, columnBorderMode);
+}
+
 }  // namespace pixfuse::opencv
