@@ -46,4 +46,8 @@ PIXFUSE_API Expr sobel(const Expr& x, int order_x, int order_y, int taps = 3, do
 PIXFUSE_API Expr scharr(const Expr& x, int order_x, int order_y, double scale = 1,
                         const FilterOptions& options = {});
 
+/// As sobel(), but in units of a pixel's value for each pixel: a ramp that rises by 1 gives 1.
+PIXFUSE_API Expr derivative(const Expr& x, int order_x, int order_y, int taps = 3, double scale = 1,
+                            const FilterOptions& options = {});
+
 }  // namespace pixfuse

@@ -60,10 +60,11 @@ Filter box_filter(Type source, std::optional<Depth> depth, Size taps, Point anch
 }
 
 Filter derivative_filter(Type source, std::optional<Depth> depth, int order_x, int order_y, int taps,
-                         double scale, int row_border, int column_border) {
+                         bool normalized, double scale, int row_border, int column_border) {
     const FilterOptions options = filter_options(depth, row_border, column_border);
-    return checked_filter(source,
-                          [=](const Expr& x) { return sobel(x, order_x, order_y, taps, scale, options); });
+    return checked_filter(source, [=](const Expr& x) {
+        return (normalized ? derivative : sobel)(x, order_x, order_y, taps, scale, options);
+    });
 }
 
 }  // namespace pixfuse::opencv::rules

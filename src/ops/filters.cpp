@@ -167,4 +167,12 @@ Expr scharr(const Expr& x, int order_x, int order_y, double scale, const FilterO
     return derivative_filter("scharr", x, order_x, order_y, scharr_taps, scale, options);
 }
 
+Expr derivative(const Expr& x, int order_x, int order_y, int taps, double scale,
+                const FilterOptions& options) {
+    // Each factor (z + 1) of the weights doubles the result.
+    const auto doublings = [taps](int order) { return (taps == 1 && order > 0 ? 3.0 : taps) - 1 - order; };
+    const double gain = taps == scharr_taps ? 32 : std::exp2(doublings(order_x) + doublings(order_y));
+    return derivative_filter("derivative", x, order_x, order_y, taps, scale / gain, options);
+}
+
 }  // namespace pixfuse

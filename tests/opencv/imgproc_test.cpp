@@ -244,5 +244,19 @@ TEST_P(Imgproc, ScharrFilters) {
     EXPECT_THROW(cuda::createScharrFilter(CV_8UC1, -1, 1, 1), cv::Exception);
 }
 
+TEST_P(Imgproc, DerivFilters) {
+    for (const auto& [dx, dy, taps] :
+         {std::tuple(1, 0, 3), {0, 1, 1}, {2, 0, 1}, {2, 1, 5}, {0, 1, -1}, {3, 0, 9}}) {
+        for (const bool normalize : {false, true}) {
+            cv::Mat across;
+            cv::Mat down;
+            cv::getDerivKernels(across, down, dx, dy, taps, normalize);
+            expect_like(
+                cuda::createDerivFilter(CV_8UC1, CV_32FC1, dx, dy, taps, normalize, 2), CV_8UC1, 0,
+                [&](const cv::Mat& x, cv::Mat& y) { cv::sepFilter2D(x, y, CV_32F, across * 2, down); });
+        }
+    }
+}
+
 }  // namespace
 }  // namespace adapter_test

@@ -106,6 +106,10 @@ def test_filters(device):
 
     assert_within(pf.scharr(FRAME, 1, 0, dtype=np.int16), cv2.Scharr(FRAME, cv2.CV_16S, 1, 0), 0)
 
+    ramp = np.tile(np.arange(20, dtype=np.float32) * 3, (9, 1))
+    for taps in 1, 3, 7, -1:
+        assert_within(pf.derivative(ramp, 1, 0, taps)[:, 3:-3], np.full((9, 14), 3, np.float32), 0)
+
     across, down = np.array([1, -2, 0.5]), np.array([[0.25], [1]])
     expected = cv2.sepFilter2D(real, -1, across, down)
     assert_within(pf.separable_filter(real, across, (0.25, 1)), expected, 0)

@@ -295,6 +295,12 @@ OVERLOADS = [
         **dict(dx=0, dy=1),
     ),
     Overload(
+        "createDerivFilter(srcType, dstType, dx, dy, ksize, normalize, scale, rowBorderMode, columnBorderMode)",
+        cv2.Sobel(X, -1, 0, 1, scale=2 / 8, borderType=REPLICATE),
+        filtered,
+        **dict(dx=0, dy=1, ksize=3, normalize=True),
+    ),
+    Overload(
         "createSobelFilter(srcType, dstType, dx, dy, ksize, scale, rowBorderMode, columnBorderMode)",
         cv2.Sobel(X, -1, 0, 1, ksize=5, scale=2, borderType=REPLICATE),
         filtered,

@@ -61,14 +61,22 @@ inline cv::Ptr<Filter> createBoxFilter(int srcType, int dstType, cv::Size ksize,
 inline cv::Ptr<Filter> createSobelFilter(int srcType, int dstType, int dx, int dy, int ksize = 3,
                                          double scale = 1, int rowBorderMode = cv::BORDER_DEFAULT,
                                          int columnBorderMode = -1) {
-    return detail::create<Filter>(rules::derivative_filter, srcType, dstType, dx, dy, ksize, scale,
+    return detail::create<Filter>(rules::derivative_filter, srcType, dstType, dx, dy, ksize, false, scale,
                                   rowBorderMode, columnBorderMode);
 }
 
 /// As OpenCV's Scharr.
 inline cv::Ptr<Filter> createScharrFilter(int srcType, int dstType, int dx, int dy, double scale = 1,
                                           int rowBorderMode = cv::BORDER_DEFAULT, int columnBorderMode = -1) {
-    return detail::create<Filter>(rules::derivative_filter, srcType, dstType, dx, dy, -1, scale,
+    return detail::create<Filter>(rules::derivative_filter, srcType, dstType, dx, dy, -1, false, scale,
+                                  rowBorderMode, columnBorderMode);
+}
+
+/// With the kernels of OpenCV's getDerivKernels. A ksize of -1 is Scharr's operator.
+inline cv::Ptr<Filter> createDerivFilter(int srcType, int dstType, int dx, int dy, int ksize,
+                                         bool normalize = false, double scale = 1,
+                                         int rowBorderMode = cv::BORDER_DEFAULT, int columnBorderMode = -1) {
+    return detail::create<Filter>(rules::derivative_filter, srcType, dstType, dx, dy, ksize, normalize, scale,
                                   rowBorderMode, columnBorderMode);
 }
 

@@ -166,6 +166,7 @@ PIXFUSE_API Filter gaussian_filter(Type source, std::optional<Depth> depth, Size
 PIXFUSE_API Filter box_filter(Type source, std::optional<Depth> depth, Size taps, Point anchor, int border,
                               const Scalar& border_value);
 PIXFUSE_API Filter derivative_filter(Type source, std::optional<Depth> depth, int order_x, int order_y,
-                                     int taps, double scale, int row_border, int column_border);
+                                     int taps, bool normalized, double scale, int row_border,
+                                     int column_border);
 
 }  // namespace pixfuse::opencv::rules
