@@ -26,6 +26,9 @@ inline Expr merge(Span<const Mat> parts) {
     return merge(std::vector<Expr>(parts.begin(), parts.end()));
 }
 
+/// An image whose channel i is channel order[i] of x. A channel may be left out, or taken more than once.
+PIXFUSE_API Expr reorder_channels(const Expr& x, const std::vector<int>& order);
+
 /// The least channel of each pixel; a NaN loses to a number. Of a comparison: whether it holds in all
 /// channels.
 PIXFUSE_API Expr channel_min(const Expr& x);

@@ -14,6 +14,12 @@ Border border_of(std::string_view operation, int type) {
     return static_cast<Border>(code);
 }
 
+Result swap_channels(const Mat& x, ChannelOrder order) {
+    if (x.empty()) return Expr(x);
+    if (x.channels() != 4) fail("swapChannels", "the image must have 4 channels, not ", x.channels());
+    return reorder_channels(x, {order.begin(), order.end()});
+}
+
 Result flip(const Mat& x, int code) {
     return pixfuse::flip(x, code == 0 ? Flip::vertical : code > 0 ? Flip::horizontal : Flip::both);
 }

@@ -66,6 +66,19 @@ Expr merge(Span<const Expr> parts) {
     return ir::join(converted);
 }
 
+Expr reorder_channels(const Expr& x, const std::vector<int>& order) {
+    constexpr std::string_view name = "reorder_channels";
+    check_operands(name, {x});
+    if (order.empty() || order.size() > max_channels)
+        fail(name, "an image has 1 to ", max_channels, " channels, not ", order.size());
+    std::vector<Expr> planes;
+    for (const int c : order) {
+        if (c < 0 || c >= x.channels()) fail(name, x.type(), " has no channel ", c);
+        planes.push_back(ir::pick(x, c, 1));
+    }
+    return merge(planes);
+}
+
 Expr channel_min(const Expr& x) {
     return fold("channel_min", Op::fold_min, x);
 }

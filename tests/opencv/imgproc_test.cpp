@@ -258,5 +258,23 @@ TEST_P(Imgproc, DerivFilters) {
     }
 }
 
+TEST_P(Imgproc, SwapChannels) {
+    cv::Mat host(9, 37, CV_8UC4);
+    cv::randu(host, 0, 256);
+    cuda::Stream stream;
+    GpuMat image(host);
+    // One array, so that a call that went by its address would repeat the first order.
+    std::array<int, 4> order{};
+    for (const std::array<int, 4>& next : {std::array{2, 1, 0, 3}, {3, 0, 0, 1}, {3, 0, 0, 1}}) {
+        order = next;
+        cuda::swapChannels(image, order.data(), stream);
+        cv::mixChannels(host.clone(), host, std::vector{order[0], 0, order[1], 1, order[2], 2, order[3], 3});
+        EXPECT_EQ(cv::norm(cv::Mat(image), host, cv::NORM_INF), 0);
+    }
+    GpuMat three(4, 4, CV_8UC3);
+    EXPECT_THROW(cuda::swapChannels(three, order.data()), cv::Exception);
+    EXPECT_THROW(cuda::swapChannels(image, nullptr), cv::Exception);
+}
+
 }  // namespace
 }  // namespace adapter_test

@@ -41,6 +41,16 @@ TEST_P(Channels, ReorderingInPlace) {
     }
 }
 
+TEST_P(Channels, ReorderTakesAnyChannels) {
+    const Mat host = hostile_image(size, {depth(), 4}, 1);
+    const Mat image = upload_view(host, 1);
+    const std::vector order{3, 0, 0, 2, 3};
+    EXPECT_TRUE(matches(get(reorder_channels(image, order)), size, {depth(), 5},
+                        [&](int x, int y, int c) { return at(host, x, y, order[c]); }));
+    EXPECT_REFUSED(reorder_channels(image, {0, 4}), "has no channel 4");
+    EXPECT_REFUSED(reorder_channels(image, {}), "channels, not 0");
+}
+
 TEST_P(Channels, MergeConvertsScalars) {
     const Mat host = hostile_image(size, {depth(), 3}, 2);
     EXPECT_TRUE(matches(get(merge({upload(host), 300.5})), size, {depth(), 4},

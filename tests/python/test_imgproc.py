@@ -89,6 +89,13 @@ def test_resize(device, how, case, size):
     assert_within(cuda.resize(array, None, fx=1.7, fy=0.6, interpolation=code), expected, tolerance)
 
 
+def test_reordered_channels(device):
+    assert_within(pf.reorder_channels(FRAME, np.array([2, 0])), FRAME[..., [2, 0]], 0)
+    four = FRAME[..., [0, 1, 2, 0]].copy()
+    assert cuda.swapChannels(four, (2, 1, 0, 1)) is four
+    assert_within(four, FRAME[..., [2, 1, 0, 1]], 0)
+
+
 def test_filters(device):
     mat, real = cuda.GpuMat(FRAME), GREY.astype(np.float32)
     expected = cv2.GaussianBlur(real, (11, 5), 1.5, borderType=cv2.BORDER_REPLICATE)

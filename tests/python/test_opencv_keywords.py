@@ -193,6 +193,12 @@ OVERLOADS = [
     Overload("split(src, dst, stream)", (X, Y), src=XY, dst=lambda: [cuda.GpuMat(), cuda.GpuMat()]),
     Overload("transpose(src1, dst, stream)", A.T),
     Overload("scaleAdd(src1, alpha, src2, dst, stream)", cv2.addWeighted(A, 2, B, 1, 0)),
+    Overload(
+        "swapChannels(image, dstOrder, stream)",
+        np.dstack([B, A, MASK, B]),
+        image=lambda: cuda.GpuMat(np.dstack([A, B, SEVENS, MASK])),
+        dstOrder=(1, 0, 3, 1),
+    ),
     Overload("flip(src, flipCode, dst, stream)", A[:, ::-1], flipCode=1),
     Overload(
         "copyMakeBorder(src, top, bottom, left, right, borderType, dst, value, stream)",

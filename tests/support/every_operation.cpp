@@ -93,6 +93,7 @@ const std::vector<Usage>& every_operation() {
         CALL(gaussian_blur, colour, gaussian_blur(a, {5, 3}, 1.5) - b),
         CALL(box_blur, grey, box_blur(a, {4, 4})),
         CALL(sobel, grey, sobel(a, 1, 0, 3, 1, {.depth = Depth::s16})),
+        CALL(reorder_channels, colour, reorder_channels(a, {2, 0, 0, 1})),
         CALL(derivative, real, derivative(a, 1, 1, 5)),
         CALL(scharr, grey, scharr(a, 0, 1, 1, {.depth = Depth::s16})),
         CALL(gemm, real, gemm(a, b, 2, a)),

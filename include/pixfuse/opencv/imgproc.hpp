@@ -14,6 +14,12 @@ inline void cvtColor(cv::InputArray src, cv::OutputArray dst, int code, int dcn 
     detail::apply(stream, dst, rules::convert_color, src, code, dcn);
 }
 
+/// In place, on four channels of any depth: the new channel i is the old channel dstOrder[i].
+inline void swapChannels(cv::InputOutputArray image, const int dstOrder[4],
+                         const Stream& stream = Stream::Null()) {
+    detail::apply(stream, image, rules::swap_channels, image, dstOrder);
+}
+
 /// The factors count if `dsize` is empty. INTER_NEAREST, INTER_LINEAR, which is 1, or INTER_AREA.
 inline void resize(cv::InputArray src, cv::OutputArray dst, cv::Size dsize, double fx = 0, double fy = 0,
                    int interpolation = 1, const Stream& stream = Stream::Null()) {

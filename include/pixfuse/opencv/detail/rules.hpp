@@ -99,6 +99,7 @@ PIXFUSE_API Result fill(const Mat& target, const Scalar& value, const Mat& mask)
 PIXFUSE_API Result convert(const Mat& x, std::optional<Depth> depth, double alpha, double beta);
 PIXFUSE_API Result convert_fp16(const Mat& x);
 using ChannelOrder = std::array<int, 4>;
+PIXFUSE_API Result swap_channels(const Mat& x, ChannelOrder order);
 
 PIXFUSE_API Result flip(const Mat& x, int code);
 PIXFUSE_API Result make_border(const Mat& x, int top, int bottom, int left, int right, int type,
