@@ -7,7 +7,7 @@
 // Element-wise arithmetic. Expr states how operands combine, and docs/numerics.md the rounding in full.
 //
 // An integer result is exact, rounded half to even and saturated; NaN becomes 0. Where a real number
-// enters, the work is done in the *working depth*: 64F if an image or the result is 32S or 64F, and
+// enters, the work is done in the "working depth": 64F if an image or the result is 32S or 64F, and
 // otherwise 32F. Add, subtract, multiply, divide and sqrt follow IEEE 754. The other functions are within
 // 4 ulp of the working depth.
 // @any_layout

@@ -38,8 +38,8 @@ enum class VideoRange : std::uint8_t {
     full,     ///< Both run from 0 to 255.
 };
 
-/// `luma` is 8UC1, and `chroma` 8UC2 of half its width and height. The result is 8U of the full range, grey
-/// too. Its primaries and its gamma stay the video's.
+/// A video decoder's frame. `luma` is 8UC1, and `chroma` 8UC2 of half its width and height. The result is 8U
+/// of the full range, grey too. Its primaries and its gamma stay the video's.
 PIXFUSE_API Expr from_nv12(const Expr& luma, const Expr& chroma, VideoMatrix matrix, VideoRange range,
                            Color to = Color::bgr);
 /// The frame is 8UC1: the rows of luma, and then half as many of chroma.

@@ -7,7 +7,9 @@
 
 // Separable filters, for any type. Element-wise work before and after one, and reductions after it, share its
 // kernel. They work in 32F, or in 64F if the image or the result is 32S or 64F, and round once. Results are
-// the same bits on every device.
+// the same bits on every device. An axis has up to 31 taps.
+//
+// A filter's result passes through memory only if a flip, crop, border, resize or another filter follows.
 namespace pixfuse {
 
 /// The most taps along one axis. correlate() takes any kernel.
@@ -42,11 +44,11 @@ PIXFUSE_API Expr box_blur(const Expr& x, Size taps, const FilterOptions& options
 PIXFUSE_API Expr sobel(const Expr& x, int order_x, int order_y, int taps = 3, double scale = 1,
                        const FilterOptions& options = {});
 
-/// Scharr's first derivative along one axis, times `scale`: its direction is more exact than Sobel's.
+/// Scharr's first derivative along one axis, times `scale`. It gives truer directions than Sobel's.
 PIXFUSE_API Expr scharr(const Expr& x, int order_x, int order_y, double scale = 1,
                         const FilterOptions& options = {});
 
-/// As sobel(), but in units of a pixel's value for each pixel: a ramp that rises by 1 gives 1.
+/// As sobel(), but normalised: a ramp that rises by 1 from each pixel to the next gives 1.
 PIXFUSE_API Expr derivative(const Expr& x, int order_x, int order_y, int taps = 3, double scale = 1,
                             const FilterOptions& options = {});
 

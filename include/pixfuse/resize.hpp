@@ -6,6 +6,8 @@
 
 // Resizing, for any type, with the pixel positions of OpenCV's CPU code. It fuses with what comes before and
 // after it. Interpolation works in 32F, or in 64F for 32S and 64F, and rounds once.
+//
+// The result of a `linear` or `area` resize passes through memory only if another, or a filter, follows.
 // @keeps_values
 namespace pixfuse {
 

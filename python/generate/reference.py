@@ -22,7 +22,7 @@ Operations take all depths and channel counts unless noted. They fuse with what 
 marked ◆, whose operands and result pass through memory.
 """
 # The adapter's headers of operations, as against those of its classes for memory and streams.
-CALLS_A_RULE = re.compile(r"detail::(?:apply|run_pure)\(")
+OPERATION_HEADER = re.compile(r"^ {4}detail::(?:apply|run)\(stream", re.M)
 
 
 def paragraph(text: str) -> str:
@@ -56,7 +56,7 @@ def adapter_section() -> str:
     rows = []
     for path in sorted((INCLUDE / "opencv").glob("*.hpp")):
         text = path.read_text(encoding="utf-8")
-        if CALLS_A_RULE.search(text):
+        if OPERATION_HEADER.search(text):
             names = dict.fromkeys(re.findall(r"^(?:inline )?[\w:<>]+ (\w+)\(", text, re.M))
             rows.append(f"| `opencv/{path.name}` | {', '.join(f'`{name}`' for name in names)} |\n")
     return (

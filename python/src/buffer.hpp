@@ -55,7 +55,7 @@ struct Buffer {
     void hand_to_host() const;
     /// Notes that another library may use the memory on `bound` from now on, for as long as that lives.
     void add_guest(const StreamRef& bound);
-    /// Likewise, and keeps the stream alive.
+    /// As add_guest(), and keeps the stream alive.
     void keep_guest(const StreamRef& bound);
 
     Mat pixels;

@@ -68,7 +68,7 @@ public:
                   StreamRef bound = {}, std::span<const nb::object> objects = {});
     nb::object evaluate(const Term& value, nb::handle output = {}, const Expr& mask = {},
                         StreamRef bound = {}, nb::handle object = {});
-    /// Likewise, with a sequence of outputs or None.
+    /// As evaluate(), with a sequence of outputs or None.
     nb::tuple evaluate_all(std::span<const Term> values, nb::handle outputs, const Expr& mask = {},
                            StreamRef bound = {}, std::span<const nb::object> objects = {});
 

@@ -70,7 +70,7 @@ std::optional<ForeignArray> from_buffer(nb::handle object) {
     auto held = std::make_shared<HeldView>();
     const Py_buffer& view = held->view;
     if (PyObject_GetBuffer(object.ptr(), &held->view, PyBUF_RECORDS_RO) != 0) {
-        PyErr_Clear();  // It may be on a GPU.
+        PyErr_Clear();  // The array may be on a GPU.
         return {};
     }
     ForeignArray array{{.data = view.buf, .item_bytes = view.itemsize, .read_only = view.readonly != 0}};

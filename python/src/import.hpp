@@ -7,15 +7,15 @@
 
 namespace pixfuse::python {
 
-/// What an array is taken for. That decides the meaning of one axis, and of none.
+/// What an array is taken for. The purpose decides what an array of one axis, or of none, means.
 enum class Purpose : std::uint8_t {
-    operand,            ///< They are a scalar's channels. On the host, its numbers are read at once.
-    argument,           ///< Likewise, but the caller reads the numbers.
-    stored,             ///< They are a scalar's channels.
-    output,             ///< Likewise, and the array must be writable.
+    operand,            ///< One axis is a scalar's channels. On the host, the numbers are read at once.
+    argument,           ///< As an operand, but the caller reads the numbers.
+    stored,             ///< One axis is a scalar's channels, which stay in memory.
+    output,             ///< As `stored`, and the array must be writable.
     table,              ///< One axis is a row.
     column,             ///< One axis is a column, as in cv2.
-    column_or_numbers,  ///< Likewise, but up to 4 on the host are numbers.
+    column_or_numbers,  ///< As a column, but up to 4 on the host are numbers.
 };
 
 /// How long an array is needed.
@@ -57,7 +57,7 @@ void check_apart(std::string_view operation, std::span<const Image> outputs);
 
 /// One number, or a sequence with one for each channel.
 Scalar scalar_of(std::string_view operation, nb::handle numbers);
-/// Likewise, as an operand.
+/// As scalar_of(), but as an operand.
 Term numbers_of(std::string_view operation, nb::handle numbers);
 
 }  // namespace pixfuse::python

@@ -114,7 +114,8 @@ void copy_sources(std::string_view operation, Values values, const Buffers& buff
     }
 }
 
-/// Makes the values independent of the buffers. A sum or a small crop is computed, as that is the less work.
+/// Makes the values independent of the buffers. A sum or a small crop is computed, which is less work than a
+/// copy.
 void detach(std::string_view operation, Values values, const Buffers& buffers) {
     std::size_t results = 0;
     std::size_t copies = 0;

@@ -16,7 +16,7 @@ namespace pixfuse::python {
 /// Finishes new expressions, which have the same sources and are now inside their Python objects.
 void settle(std::string_view operation, std::span<const nb::object> fresh);
 
-/// Makes the expression a reader of its Mats. It is needed again if the Value moves to another object.
+/// Makes the expression a reader of its Mats. Call it again if the Value moves to another object.
 void enrol(nb::handle value);
 
 /// Adds an operand's sources to those of a new expression. It may compute the operand first.

@@ -65,7 +65,7 @@ public:
 
     std::vector<Mat> images;
     Buffers buffers;                  ///< Of the stand-ins.
-    std::vector<nb::object> objects;  ///< Those that the key has only the address of.
+    std::vector<nb::object> objects;  ///< The objects of which the key has only the address.
 
 private:
     void add_word(std::uint64_t word) { key_.append(reinterpret_cast<const char*>(&word), sizeof(word)); }

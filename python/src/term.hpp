@@ -13,7 +13,7 @@ enum class Kind : std::uint8_t {
     mask,         ///< 8U, from a comparison: 255 is true.
     complex,      ///< Two channels, from a complex array.
     python_int,   ///< 64F, and takes the other operand's depth.
-    python_float  ///< Likewise, if that is a float.
+    python_float  ///< 64F, and takes the other operand's depth if that is a float.
 };
 
 struct Traits {

@@ -13,7 +13,7 @@ struct History {
     int length = 0;                ///< Of its longest chain of operations.
     bool is_extension = false;     ///< It builds on an expression that had been computed as part of another.
     bool is_recorded = false;      ///< It was written in a capture, or in the body of a fused function.
-    bool is_traced = false;        ///< The second of those.
+    bool is_traced = false;        ///< It was written in the body of a fused function.
     bool is_slice_of_mat = false;  ///< NumPy would have made it a view.
 };
 
@@ -100,7 +100,7 @@ struct Shape {
     std::array<std::int64_t, 3> extents{};
 };
 
-/// The C++ object inside a Python object, or null if that has another class.
+/// The C++ object inside a Python object, or null if the object has another class.
 template <class Class>
 Class* instance(nb::handle object) {
     static const nb::handle type = nb::type<Class>();

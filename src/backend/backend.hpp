@@ -87,7 +87,7 @@ public:
     virtual bool run_in_bands(std::span<const Operand> operands, const std::function<void()>& prepare,
                               const std::function<void(std::span<const View>)>& launch) = 0;
 
-    /// False for managed memory that was given as the host's: only the driver may copy that.
+    /// False for managed memory that was given as the host's: only the driver may copy such memory.
     virtual bool host_may_touch(const View& host) = 0;
 
     /// The inbox is host memory that kernels can write. A few numbers reach the host sooner through it than

@@ -13,7 +13,7 @@ std::shared_ptr<detail::Queue> make_blocking_queue(int index);
 std::shared_ptr<detail::Queue> visit_queue(int index, void* handle);
 
 // CUDA spoils a capture when anyone uses the null stream or waits for the whole device. So our captures take
-// turns with those. Each of these blocks while one of the other kind lives on the same GPU.
+// turns with such calls. Making a turn blocks while one of the other kind lives on the same GPU.
 class WholeDevice;
 
 class CaptureTurn {

@@ -56,7 +56,7 @@ std::optional<fs::path> user_cache_folder() {
 }
 
 bool make_private_folder(const fs::path& folder) {
-    std::error_code error;  // It inherits the profile's permissions, which shut other users out.
+    std::error_code error;  // The folder inherits the profile's permissions, which shut other users out.
     fs::create_directories(folder, error);
     return !error;
 }
@@ -141,7 +141,7 @@ long process_id() noexcept {
 }
 
 void at_thread_exit(void (*function)(void*), void* argument) noexcept {
-    static char in_this_library;  // It stays loaded until the function has run.
+    static char in_this_library;  // The library stays loaded until the function has run.
     abi::__cxa_thread_atexit(function, argument, &in_this_library);
 }
 

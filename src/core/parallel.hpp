@@ -15,7 +15,7 @@ void parallel_ranges(std::int64_t count, std::size_t bytes,
                      void (*body)(const void*, std::int64_t, std::int64_t), const void* context);
 
 /// Calls `body(first, last)` on ranges that cover [0, count), on several threads if the whole job, of about
-/// `bytes`, is worth it. How it is divided varies, so results must not depend on that.
+/// `bytes`, is worth it. The ranges vary, so results must not depend on them.
 template <class Body>
 void parallel_for(std::int64_t count, std::size_t bytes, const Body& body) {
     const auto call = [](const void* context, std::int64_t first, std::int64_t last) {

@@ -15,7 +15,7 @@ struct RowPart {
 /// Reads a load, a stencil or `inside` through its coordinate maps.
 class MappedSource {
 public:
-    /// `reverse` is the reverse_loop(). `stencil` has the rows of a source that is one.
+    /// `reverse` is the reverse_loop(). If the instruction is a stencil, `stencil` has its rows.
     MappedSource(const ir::Program& program, const ir::Instruction& source,
                  const detail::Arguments& arguments, Loop reverse, Stencil* stencil)
         : program_(program), source_(source), arguments_(arguments), reverse_(reverse), stencil_(stencil) {}

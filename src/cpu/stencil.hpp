@@ -20,7 +20,7 @@ class Stencil {
 public:
     virtual ~Stencil() = default;
 
-    /// It is valid until another row is asked for.
+    /// The row is valid until another row is asked for.
     std::byte* row(int y) {
         if (y != latest_) result_ = compute(y);
         latest_ = y;

@@ -164,7 +164,7 @@ private:
     RowPart tile_at(std::int64_t x, std::int64_t y) const {
         return {x, y, y < height_ ? static_cast<std::size_t>(std::min(tile_pixels_, width_ - x)) : 0};
     }
-    /// It is empty after the last.
+    /// The next tile, which is empty after the last one.
     RowPart next(RowPart tile) const {
         if (tile.count == 0) return tile;
         return tile.x + tile_pixels_ < width_ ? tile_at(tile.x + tile_pixels_, tile.y)
@@ -235,7 +235,7 @@ private:
             run_tile(thread, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
     }
 
-    /// Loops run past the end of a short span, so that one goes through buffers, and not `direct`.
+    /// Loops run past the end of a short span, so a short span goes through buffers, and is not `direct`.
     void run_tile(const TileThread& thread, RowPart span, bool direct, Total* totals) const {
         const auto& workspace = thread.workspace;
         std::byte** values = workspace->values();

@@ -24,7 +24,7 @@ public:
 
     /// Where each instruction's result is. An absent operand, -1, finds null.
     std::byte** values() { return values_.data() + 1; }
-    /// Likewise, how far ahead loops prefetch it.
+    /// For each value, how far ahead loops prefetch it.
     std::size_t* ahead() { return ahead_.data() + 1; }
 
     std::vector<Total> totals;

@@ -14,7 +14,7 @@ using detail::divide_up;
 using detail::View;
 
 /// Many short blocks balance better than a few that loop, so only very large images loop.
-constexpr unsigned max_waves = 64;
+constexpr unsigned max_rounds_of_blocks = 64;
 
 std::atomic<std::uint64_t> kernels_made = 0;
 
@@ -63,7 +63,7 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
 }
 
 unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
-    if (!shape_.reduces) return resident_blocks * max_waves;
+    if (!shape_.reduces) return resident_blocks * max_rounds_of_blocks;
     const auto with_mailboxes = static_cast<unsigned>(Launcher::usual_scratch_bytes / mailbox_bytes());
     return std::clamp<unsigned>(std::min(resident_blocks, with_mailboxes), 2, reduction_threads);
 }

@@ -6,7 +6,7 @@
 namespace pixfuse::cuda {
 
 /// A Program on a GPU. It has a function for aligned views and one for the rest, each with a twin for
-/// batches. Those are loaded when first asked for; until then a launch throws Unloaded.
+/// batches. The functions are loaded when first asked for; until then a launch throws Unloaded.
 class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
     explicit FusedKernel(ir::Program program);

@@ -81,7 +81,7 @@ detail::Backend& backend(int index) {
         detail::fail<DeviceError>(to_string(Device::cuda(index)), "not available, because ", why);
     };
     if (driver().forked())
-        refuse(hardware_obstacle(index));  // The lock may be held by a thread that is gone.
+        refuse(hardware_obstacle(index));  // The lock may be held by a thread that the fork left behind.
     const std::lock_guard lock(mutex);
     if (const auto known = gpus.find(index); known != gpus.end()) return known->second;
     if (const std::string why = hardware_obstacle(index); !why.empty()) refuse(why);

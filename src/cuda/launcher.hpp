@@ -41,7 +41,8 @@ public:
     /// The stream's scratch memory. It is zero when a kernel starts, and the kernel must leave it so.
     void* zeroed_scratch(std::size_t bytes);
 
-    /// Memory for one primitive's kernels to pass values in. It is the stream's own if that is large enough.
+    /// Memory for one primitive's kernels to pass values in. The stream's own block serves if it is large
+    /// enough.
     std::shared_ptr<std::byte> workspace(std::size_t bytes);
 
     /// Memory that is freed, in stream order, when the last pointer to it dies.

@@ -129,7 +129,7 @@ std::byte* MemoryPools::from_driver(std::size_t bytes, const CudaQueue* queue) {
                                    : driver().cuMemAllocFromPoolAsync(
                                          &address, bytes, pool_, in_order ? queue->stream() : idle_stream_);
     if (status == api::out_of_memory) {
-        trim_pool(0);  // It has taken all that there was.
+        trim_pool(0);  // The failed attempt has taken all that there was.
         detail::fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes on ", properties_.device);
     }
     check(status, "allocate");

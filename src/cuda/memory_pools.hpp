@@ -35,7 +35,7 @@ public:
         }
     }
 
-    /// Zeroes memory that nothing uses yet, and waits for that. The context must be current.
+    /// Zeroes memory that nothing uses yet, and blocks until it is zero. The context must be current.
     void clear_now(void* data, std::size_t bytes);
     /// Lets another GPU's copies go straight to and from this one's memory, where the hardware can.
     void open_to(const GpuProperties& peer);
@@ -69,7 +69,7 @@ private:
 
     const GpuProperties& properties_;
     const std::size_t max_idle_bytes_;   ///< Of device memory, in spares and in the pool together.
-    const std::size_t max_spare_bytes_;  ///< The spares' share of that.
+    const std::size_t max_spare_bytes_;  ///< The spare blocks' share of the idle memory.
     Context& context_;
     WholeDevice& whole_;
     api::Handle pool_ = nullptr;

@@ -21,7 +21,7 @@ public:
     std::shared_ptr<detail::Marker> mark() noexcept override;
     bool idle() noexcept override { return false; }
 
-    /// Blocks until the work so far is done. False, at once, if the program is capturing. It needs a turn.
+    /// Blocks until the work so far is done. False, at once, if the program is capturing. Hold a DeviceTurn.
     bool synchronize();
 
     /// The queue is open, and its handle valid, until it is forgotten.

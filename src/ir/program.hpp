@@ -84,7 +84,7 @@ struct Program {
     bool reduces() const noexcept;
     /// Whether a pixel's value depends on its position, so that continuous rows can't be treated as one.
     bool maps_pixels() const noexcept;
-    /// Whether that is so, or a reduction reports a position.
+    /// Whether maps_pixels() holds, or a reduction reports a position.
     bool needs_coordinates() const noexcept;
     /// Whether more than the value of an extremum is used.
     bool uses_place(int extremum) const noexcept;

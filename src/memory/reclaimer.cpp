@@ -46,7 +46,7 @@ bool Reclaimer::Backlog::wants_marker() const noexcept {
 }
 
 bool Reclaimer::Backlog::exceeds(std::size_t bytes) const noexcept {
-    return all.bytes > bytes && bundlees_with_bytes > bundlees_ahead;
+    return all.bytes > bytes && bundles_with_bytes > bundles_ahead;
 }
 
 bool Reclaimer::Backlog::needs_attention() const noexcept {
@@ -80,10 +80,10 @@ void Reclaimer::hold(MarkedTimeline& timeline, Held held) noexcept {
     // A loop may pass the same foreign image to every call, and that takes no more memory.
     if (held.foreign_data != nullptr && !backlog.foreign_data.insert(held.foreign_data).second)
         held = {std::move(held.resource)};
-    if (backlog.bundlees.empty() || !backlog.bundlees.back().is_open)
-        backlog.bundlees.push_back({++bundlees_made_});
-    Bundle& bundle = backlog.bundlees.back();
-    if (bundle.load.bytes == 0 && held.bytes > 0) ++backlog.bundlees_with_bytes;
+    if (backlog.bundles.empty() || !backlog.bundles.back().is_open)
+        backlog.bundles.push_back({++bundles_made_});
+    Bundle& bundle = backlog.bundles.back();
+    if (bundle.load.bytes == 0 && held.bytes > 0) ++backlog.bundles_with_bytes;
     for (HeldLoad* load : {&bundle.load, &backlog.all, &backlog.unmarked})
         load->add({held.bytes, 1, is_urgent ? 1 : 0});
     bundle.held.push_back(std::move(held));
@@ -117,8 +117,8 @@ bool Reclaimer::ask(const Timeline& timeline, Question question) noexcept {
 std::uint64_t Reclaimer::ticket(const Timeline& timeline) noexcept {
     std::uint64_t number = 0;
     ask(timeline, [&](Backlog& backlog) {
-        backlog.bundlees.back().is_open = false;
-        number = backlog.bundlees.back().number;
+        backlog.bundles.back().is_open = false;
+        number = backlog.bundles.back().number;
         return true;
     });
     return number;
@@ -127,7 +127,7 @@ std::uint64_t Reclaimer::ticket(const Timeline& timeline) noexcept {
 Reclaimer::Oldest Reclaimer::oldest(const Timeline& timeline) noexcept {
     Oldest found;
     ask(timeline, [&](const Backlog& backlog) {
-        found = {backlog.bundlees.front().number, backlog.bundlees.front().marker};
+        found = {backlog.bundles.front().number, backlog.bundles.front().marker};
         return true;
     });
     return found;
@@ -140,16 +140,16 @@ std::vector<Reclaimer::Bundle> Reclaimer::take(const Timeline& timeline, std::ui
     const auto found = backlogs_.find(timeline.id);
     if (found == backlogs_.end()) return taken;
     Backlog& backlog = found->second;
-    for (; !backlog.bundlees.empty() && backlog.bundlees.front().number <= ticket;
-         backlog.bundlees.pop_front()) {
-        const Bundle& bundle = taken.emplace_back(std::move(backlog.bundlees.front()));
+    for (; !backlog.bundles.empty() && backlog.bundles.front().number <= ticket;
+         backlog.bundles.pop_front()) {
+        const Bundle& bundle = taken.emplace_back(std::move(backlog.bundles.front()));
         backlog.all.add(bundle.load, -1);
         if (!bundle.marker) backlog.unmarked.add(bundle.load, -1);
-        if (bundle.load.bytes > 0) --backlog.bundlees_with_bytes;
+        if (bundle.load.bytes > 0) --backlog.bundles_with_bytes;
         if (bundle.load.urgent_items == 0) continue;
         for (const Held& held : bundle.held) backlog.foreign_data.erase(held.foreign_data);
     }
-    if (backlog.bundlees.empty()) {
+    if (backlog.bundles.empty()) {
         dies_after_the_lock = std::move(backlog.timeline);
         emptied_ = backlogs_.extract(found);
     }
@@ -172,7 +172,7 @@ void Reclaimer::mark(MarkedTimeline& timeline) noexcept {
     const std::shared_ptr<Marker> marker = last != 0 ? timeline.mark() : nullptr;
     if (!marker) return;
     ask(timeline, [&](Backlog& backlog) {
-        for (auto bundle = backlog.bundlees.rbegin(); bundle != backlog.bundlees.rend() && !bundle->marker;
+        for (auto bundle = backlog.bundles.rbegin(); bundle != backlog.bundles.rend() && !bundle->marker;
              ++bundle) {
             if (bundle->number > last) continue;
             bundle->marker = marker;

@@ -9,7 +9,7 @@
 
 namespace pixfuse::detail {
 
-/// What decides when bundlees get a marker, and when a timeline must wait.
+/// What decides when bundles get a marker, and when a timeline must wait.
 struct HeldLoad {
     std::size_t bytes = 0;
     int items = 0;
@@ -25,9 +25,9 @@ struct HeldLoad {
 /// free. There is no thread: the program's own calls make the markers and look at them. Safe on any thread.
 class Reclaimer {
 public:
-    /// A stream may run ahead of its device until it holds this much, in more than `bundlees_ahead` bundlees.
+    /// A stream may run ahead of its device until it holds this much, in more than `bundles_ahead` bundles.
     static constexpr std::size_t bytes_ahead = std::size_t{32} << 20;
-    static constexpr int bundlees_ahead = 2;
+    static constexpr int bundles_ahead = 2;
 
     void hold(MarkedTimeline& timeline, Held held) noexcept;
     /// Leaves calls that a callback may not make to the next collect().
@@ -40,18 +40,18 @@ public:
     /// Gives all that a timeline holds to one whose work comes after its own.
     void hand_over(const Timeline& timeline, Timeline& successor) noexcept;
 
-    /// Comes before new work on the timeline. Blocks while that is too far ahead of the device.
+    /// Comes before new work on the timeline. Blocks while the timeline is too far ahead of the device.
     void admit(MarkedTimeline& timeline) {
         if (!needs_attention_.load(std::memory_order_relaxed)) return;
         collect();
         throttle(timeline, bytes_ahead);
     }
-    /// Blocks while the timeline holds more than this, in more than `bundlees_ahead` bundlees.
+    /// Blocks while the timeline holds more than this, in more than `bundles_ahead` bundles.
     void throttle(MarkedTimeline& timeline, std::size_t bytes);
 
     /// Releases what has become free.
     void collect() noexcept;
-    /// Also looks at bundlees that are not yet worth a marker. It does not wait for running work.
+    /// Also looks at bundles that are not yet worth a marker. It does not wait for running work.
     void collect_all() noexcept;
     /// Blocks until all that is held now is released, except what a capture keeps from being marked.
     void drain();
@@ -66,10 +66,10 @@ private:
     };
     struct Backlog {
         std::shared_ptr<MarkedTimeline> timeline;
-        std::deque<Bundle> bundlees;  ///< The oldest first. Those without a marker are last.
+        std::deque<Bundle> bundles;  ///< The oldest first. Those without a marker are last.
         HeldLoad all;
         HeldLoad unmarked;
-        int bundlees_with_bytes = 0;
+        int bundles_with_bytes = 0;
         std::set<const void*> foreign_data;
 
         bool wants_marker() const noexcept;
@@ -101,7 +101,7 @@ private:
     std::mutex mutex_;
     std::map<std::uint64_t, Backlog> backlogs_;  ///< By timeline. None is empty.
     decltype(backlogs_)::node_type emptied_;     ///< Spares a loop of blocking calls some allocations.
-    std::uint64_t bundlees_made_ = 0;
+    std::uint64_t bundles_made_ = 0;
     std::vector<std::function<void()>> postponed_;
 };
 

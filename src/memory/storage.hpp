@@ -66,8 +66,8 @@ public:
 /// Ordinary memory, aligned to a cache line. Throws OutOfMemoryError.
 std::shared_ptr<Block> allocate_host(std::size_t bytes);
 
-/// What the views of one image share: its block, and the timelines that have used it. Those must finish
-/// before it is freed, and they are what an Ordering waits for.
+/// What the views of one image share: its block, and the timelines that have used it. The timelines must
+/// finish before it is freed, and they are what an Ordering waits for.
 class Storage {
 public:
     struct Rival {
@@ -96,7 +96,8 @@ public:
 
     /// The guests, and the timelines whose work a newcomer in this role would race with.
     std::vector<Rival> rivals(Role role);
-    /// The same, less those that `timeline` has waited for. It is now a user, and must wait for the rest.
+    /// As rivals(), less those that `timeline` has waited for. `timeline` becomes a user, and must wait for
+    /// them.
     std::vector<Rival> claim(const std::shared_ptr<Timeline>& timeline, Role role);
 
     /// The program has the address, so work that we can't see may use the memory.
@@ -113,7 +114,7 @@ private:
         std::shared_ptr<Timeline> timeline;
         /// What a newcomer could race with. Nothing, once it is done or a writer has waited for it.
         std::optional<Role> role;
-        bool is_after_writes = false;  ///< It has waited for every write of the others.
+        bool is_after_writes = false;  ///< The user has waited for all the other users' writes.
         bool has_queued_work = false;  ///< Of ours, which a mere guest has not.
         bool is_guest = false;
 

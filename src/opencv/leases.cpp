@@ -7,6 +7,8 @@
 #include "core/per_process.hpp"
 #include "runtime/stream_state.hpp"
 
+// A lease tracks one GpuMat's memory from a program's own allocator, so that the allocator gets it back only
+// when the work on it is done.
 namespace pixfuse::opencv::rules {
 namespace {
 

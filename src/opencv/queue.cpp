@@ -151,7 +151,7 @@ CvStream CvStream::enlisted(const Stream& stream) {
 CvStream CvStream::create(std::size_t cuda_flags) {
     if (cuda_flags > 1) fail("Stream", "unknown flags ", cuda_flags);
     const Device device = current_device();
-    core::backend_of(device);  // It refuses a GPU inside a callback.
+    core::backend_of(device);  // This refuses a GPU inside a callback.
     const bool is_blocking = cuda_flags == 0 && device.is_cuda();
     return enlisted(is_blocking ? core::StreamState::open(cuda::make_blocking_queue(device.index()))
                                 : Stream(device));

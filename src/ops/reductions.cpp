@@ -139,7 +139,8 @@ MeanStddev mean_stddev(const Expr& x, const Expr& mask) {
         // The offsets' sum is exact, so it spares the other.
         return {apply(Op::fma, {ir::convert(typical, Depth::f64), count, offset_sum}) / count, stddev};
     }
-    // That takes a second pass, which a GPU's threads avoid by finding typical values of their own.
+    // Finding the mean first takes a second pass, which a GPU's threads avoid by finding typical values of
+    // their own.
     const Expr spread =
         ir::make_scalar(Op::spread, stddev.type(), {ir::convert(x, arithmetic_depth(x.depth())), mask});
     return {mean, ir::make_scalar(Op::by_device, stddev.type(), {sqrt(spread / count), stddev})};

@@ -38,8 +38,9 @@ private:
 
     /// A vertex of the offered call, once deferred outputs stand in for its loads.
     struct Rewritten {
-        Expr value;    ///< Undefined if nothing changed.
-        double bound;  ///< Its elements are whole and at most this large; infinite if that is not known.
+        Expr value;  ///< Undefined if nothing changed.
+        double
+            bound;  ///< The value's elements are whole and at most this large; infinite if that is not known.
     };
 
     Output* output_at(const Mat& mat) noexcept;

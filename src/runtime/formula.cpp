@@ -14,7 +14,7 @@ struct Place {
     bool is_reshaped;
 };
 
-/// Where `part` starts in `whole`, if it is a view of that.
+/// Where `part` starts in `whole`, if `part` is a view of `whole`.
 std::optional<Place> place_in(const View& whole, const View& part) {
     if (whole.size.empty() || part.size.empty() || part.begin() < whole.begin() || part.end() > whole.end() ||
         part.type.depth != whole.type.depth)

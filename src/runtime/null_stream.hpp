@@ -8,7 +8,7 @@
 #include "runtime/stream_state.hpp"
 
 // The calls of cv::cuda that name no stream. On a GPU they run on CUDA's own null stream, and so after every
-// stream that is ordered with that, anyone's. They also come after the adapter's other streams.
+// stream that is ordered with the null stream, anyone's. They also come after the adapter's other streams.
 namespace pixfuse::detail::null_stream {
 
 /// The stream that runs this thread's calls. Each thread has its own, so that a scope is the thread's.
@@ -30,12 +30,12 @@ public:
     explicit BlockingCall(const Stream& stream);
 
     /// Blocks for other streams that use these outputs, or what these expressions read. Returns whether any
-    /// of that is host or pinned memory.
+    /// of their memory is host or pinned memory.
     bool await_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots) const;
     void await_users(const Graph& graph) const;
 
     /// Blocks until the call is done. Where cv::cuda runs a kernel, it then also waits for the whole device,
-    /// and programs lean on that.
+    /// and programs lean on that wait.
     void finish(bool with_whole_device) const;
 
 private:

@@ -168,7 +168,7 @@ void flush(const Stream& stream) {
 }
 
 Stream visit_stream(void* cuda_stream, Device device) {
-    backend_of(device);  // It refuses a GPU inside a callback.
+    backend_of(device);  // This refuses a GPU inside a callback.
     return StreamState::open(cuda::visit_queue(device.index(), cuda_stream));
 }
 

@@ -30,7 +30,7 @@ void StreamState::open_scope() {
 }
 
 void StreamState::close_scope() noexcept {
-    if (is_forked()) return;  // A thread that is gone may hold the mutex.
+    if (is_forked()) return;  // A thread that the fork left behind may hold the mutex.
     try {
         exclusively("FusedScope", [this] { --scopes_; });
     } catch (const Error&) {

@@ -51,7 +51,7 @@ void Shortcuts::keep(const CallName& call, const KernelRef& kernel, const Argume
     Shortcut shortcut{kernel, arguments.domain, arguments.in_place};
     if (!sharing || arguments.views.size() > shortcut.image_of_view.size()) return;
     for (const View& view : arguments.views) {
-        // It may be a part of one image that only happens to be another.
+        // The view may be a part of one image that only happens to be another.
         const auto is_unclear = [&](const Mat* image) {
             return View::of(*image) != view && overlap(View::of(*image), view);
         };

@@ -38,9 +38,9 @@ public:
 
     /// The queue. Throws where using it would deadlock or crash: in a callback, or after a fork.
     Queue& queue_for(std::string_view operation) const;
-    /// The same, once deferred work is on it.
+    /// As queue_for(), once deferred work is on the queue.
     Queue& flushed_queue_for(std::string_view operation);
-    /// Likewise, for a call that means nothing in a graph.
+    /// As flushed_queue_for(), but it refuses a capture: the call would mean nothing in a graph.
     Queue& live_queue_for(std::string_view operation);
     /// Events are refused by Graph::capture only: they fork and join the streams of a user's own capture.
     Queue& event_queue_for(std::string_view operation);
@@ -66,7 +66,7 @@ public:
     void write(const Mat& target, const Expr& value, const CallName* name = nullptr) {
         write(std::array{Access::node(value)}, std::array{&target}, name);
     }
-    /// Likewise for several, which don't overlap.
+    /// An eval of several such values, whose targets don't overlap.
     void write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
                const CallName* name);
     /// False, with nothing done, unless the call is known and can run at once.

@@ -19,8 +19,8 @@ public:
 
     /// Each argument has its parameter's size and type, and is continuous if that is.
     std::vector<Expr> of(std::span<const Mat> arguments) const;
-    /// As eval() of those into `outputs`, which have their sizes and types. Where that is one kernel, the
-    /// stream knows the call again, and builds nothing.
+    /// As eval() of what of() gives, into `outputs`, which have their sizes and types. Where that is one
+    /// kernel, the stream knows the call again, and builds nothing.
     void write(std::span<const Mat> arguments, std::span<const Mat> outputs, const Stream& stream) const;
 
     /// Images to build a formula on. They have no pixels, so nothing that reads them may be computed.
@@ -45,7 +45,7 @@ private:
 
     std::vector<Step> steps_;
     std::vector<int> results_;
-    std::vector<Mat> fixed_images_;  ///< Those that it reads besides its parameters.
+    std::vector<Mat> fixed_images_;  ///< The images that the formula reads besides its parameters.
     std::uint64_t id_;
 };
 

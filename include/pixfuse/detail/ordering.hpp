@@ -24,8 +24,8 @@ public:
     void add_guest(const Stream& guest);
     /// Adds the guests of the Mat's memory, and the streams whose use of it would race with this role.
     void add_users(const Mat& mat, Role role);
-    /// Likewise, for work that `stream` is about to get. The memory remembers that `stream` has waited, so
-    /// that its next use adds nobody.
+    /// As add_users(), for work that `stream` is about to get. The memory remembers that `stream` has waited,
+    /// so that its next use adds nobody.
     void claim(const Mat& mat, Role role, const Stream& stream);
 
     /// Makes the stream's later work wait for them all.
@@ -34,7 +34,7 @@ public:
     void resume_guests(const Stream& stream) const;
     /// Blocks until their work so far is done.
     void await() const;
-    /// Likewise, but not for those that CUDA itself puts ahead of work on `null_stream`.
+    /// As await(), but not for the streams that CUDA itself puts ahead of work on `null_stream`.
     void await_beside(const Stream& null_stream) const;
     /// Whether await() has nothing to wait for.
     bool done() const;
@@ -53,7 +53,7 @@ PIXFUSE_API void note_done(const Mat& mat, const Stream& user);
 /// Runs what a FusedScope has put off on the stream.
 PIXFUSE_API void flush(const Stream& stream);
 
-/// Another library's stream, only to be ordered with. The handle need be valid only while that is done.
+/// Another library's stream, only to be ordered with. The handle need be valid only during the ordering.
 PIXFUSE_API Stream visit_stream(void* cuda_stream, Device device);
 
 /// Gives wrapped memory an owner, as Mat::wrap does. The owner frees it behind the work on the `home` stream,

@@ -25,7 +25,7 @@ _PER_PIXEL = frozenset(
     add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
     convert compare in_range select threshold bitwise_and bitwise_or bitwise_xor bitwise_not shift_left
     shift_right channel merge channel_min channel_max magnitude magnitude_sqr phase multiply_spectra
-    cart_to_polar polar_to_cart split lookup convert_color""".split()
+    cart_to_polar polar_to_cart split lookup convert_color reorder_channels""".split()
 )
 _FILTERS = frozenset(["convolve", "correlate"])
 _REDUCTIONS = frozenset(

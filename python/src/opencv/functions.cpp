@@ -110,7 +110,7 @@ nb::tuple threshold_outcome(Given<Mat> source, double level, double value, int t
         made = rules::threshold(x, level, value, type, rules::CvStream(bound->stream));
     };
     if (type > static_cast<int>(Threshold::to_zero_inverse)) {
-        Submission::run(bound, call.uses, apply_rule);  // It may read the pixels to find the level.
+        Submission::run(bound, call.uses, apply_rule);  // The rule may read the pixels to find the level.
     } else {
         apply_rule();
     }

@@ -12,7 +12,7 @@ namespace {
 
 using detail::Half;
 
-/// Stores lanes of 32S, 32F or 64F as one of those.
+/// Stores lanes of 32S, 32F or 64F in any of these three depths.
 template <class To, class D>
 HWY_INLINE void store_as(D d, hn::Vec<D> v, To* target) {
     const hn::Rebind<To, D> stored;

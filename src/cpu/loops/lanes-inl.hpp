@@ -53,7 +53,7 @@ HWY_INLINE std::size_t elements(const Tile& tile) {
     return tile.pixels * tile.channels;
 }
 
-/// Asks for `count` elements that lie `ahead` bytes past `at`, unless that is 0. The hardware's own
+/// Asks for `count` elements that lie `ahead` bytes past `at`, unless `ahead` is 0. The hardware's own
 /// prefetcher stops at each page, and falls behind a loop that computes. Past the end of an image this does
 /// no harm.
 template <class T>

@@ -69,7 +69,7 @@ HWY_INLINE void resample_channels(const T* row, std::span<const ir::Taps<T>> all
     }
 }
 
-/// Likewise with a pixel in a vector of four lanes.
+/// As resample_channels(), with a pixel in a vector of four lanes.
 template <class T>
 HWY_INLINE void resample_pixels(const T* row, std::span<const ir::Taps<T>> all_taps, std::ptrdiff_t channels,
                                 T* out) {

@@ -17,7 +17,7 @@ using detail::View;
 
 constexpr int tile_side = 64;
 
-/// `bytes` is the pixel's size, or 0 where that is only known at run time.
+/// `bytes` is the pixel's size, or 0 where the size is only known at run time.
 template <std::size_t bytes>
 void move_pixels(const View& source, const View& target) {
     const std::size_t size = bytes != 0 ? bytes : size_of(source.type);

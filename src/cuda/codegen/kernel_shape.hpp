@@ -14,7 +14,7 @@ struct KernelShape {
     struct Streamed {
         int view;
         int pixel_bytes;
-        int alignment;  ///< That a group's accesses need.
+        int alignment;  ///< In bytes, for a group's accesses.
     };
 
     bool by_tiles() const noexcept { return !tile.empty(); }

@@ -64,14 +64,14 @@ __forceinline__ void filter_tile(Tile tile, Sample sample, ir::SourceRect source
     }
     __syncthreads();
 
-    constexpr int reach = (tile_group + form.across - 1 + 3) / 4 * 4;
+    constexpr int run_length = (tile_group + form.across - 1 + 3) / 4 * 4;
 #pragma unroll
     for (int g = 0; g < Body::tile_groups; ++g) {
         const int2 place = place_in_tile<Body>(g);
         T sums[tile_group][C] = {};
 #pragma unroll
         for (int c = 0; c < C; ++c) {
-            const auto run = read<T, reach, 16>(
+            const auto run = read<T, run_length, 16>(
                 &columns[c][min(place.y, R - 1)][place.x < Body::tile_width ? place.x : 0]);
 #pragma unroll
             for (int i = 0; i < form.across; ++i) {

@@ -35,7 +35,7 @@ __forceinline__ float widen_half(int bits) {
     return x;
 }
 
-/// It saturates, and NaN becomes 0.
+/// The conversion saturates, and NaN becomes 0.
 __forceinline__ int nearest_byte(float x) {
     int whole;
     asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(whole) : "f"(x));

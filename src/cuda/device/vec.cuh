@@ -67,7 +67,7 @@ struct Vec {
     }
 };
 
-/// The same value. The compiler can't see that, so it keeps it, and never works it out again where it is
+/// The same value. The compiler can't tell, so it keeps the value, and never works it out again where it is
 /// used.
 template <class T, int N>
 __forceinline__ Vec<T, N> computed_here(Vec<T, N> v) {

@@ -50,7 +50,8 @@ std::string Compiler::compile(const KernelSource& source, int architecture,
     options.insert(options.end(), more_options.begin(), more_options.end());
     if (os::has_stack_limit()) options.push_back("--modify-stack-limit=false");
     if (version >= 12040) options.push_back("--minimal");
-    if (version >= 12090) options.push_back("--no-cache");  // It would double ours, and start CUDA.
+    if (version >= 12090)
+        options.push_back("--no-cache");  // NVRTC's cache would double ours, and start CUDA.
 
     std::vector<const char*> paths;
     std::vector<const char*> contents;

@@ -35,7 +35,7 @@ Target choose_target(std::span<const int> known, int gpu);
 /// NVRTC. Call nothing unless `problem` is empty.
 class Compiler : public Loaded<api::Nvrtc> {
 public:
-    /// That of the first of these major versions of CUDA that is installed.
+    /// The NVRTC of the first of these major versions of CUDA that is installed.
     explicit Compiler(const std::vector<int>& toolkits);
 
     /// A cubin for the architecture (90 for sm_90), or PTX if NVRTC knows none that runs there.

@@ -14,9 +14,9 @@ namespace pixfuse::cuda {
 struct Function {
     api::Handle handle = nullptr;
     int threads = 0;                    ///< In a block.
-    int blocks_per_multiprocessor = 0;  ///< That can be resident at once.
+    int blocks_per_multiprocessor = 0;  ///< How many can be resident at once.
 };
-/// It stays loaded for as long as this lives, and then until its launches are done.
+/// The kernel stays loaded for as long as a reference lives, and then until its launches are done.
 using FunctionRef = std::shared_ptr<const Function>;
 
 /// The kernels of one GPU. Safe on any thread, and threads that want other kernels do not wait for a compile.

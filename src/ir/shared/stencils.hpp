@@ -28,7 +28,7 @@ template <class T>
 struct Taps {
     int first;
     int last;
-    int count;  ///< Past `last`, that one is read again.
+    int count;  ///< A tap past `last` reads pixel `last` again.
     T head;
     T body;
     T tail;

@@ -12,7 +12,7 @@ void run(const Stream& stream, cv::OutputArray dst, Rule rule) {
     guarded([&] { write(Access::queue(stream), dst, rule()); });
 }
 
-/// Likewise for a rule that knows nothing but its arguments, and reads no pixel itself. When a stream meets
+/// As run(), for a rule that knows nothing but its arguments, and reads no pixel itself. When a stream meets
 /// the same arguments again, with any images of the same shapes, it need not ask the rule.
 template <class Rule, class... Arguments>
 void run_pure(const Stream& stream, cv::OutputArray dst, Rule rule, const Arguments&... arguments) {

@@ -13,7 +13,7 @@ class CallDescription {
 public:
     explicit CallDescription(std::uint64_t rule) noexcept { words_[0] = rule; }  // NOLINT(*-member-init)
 
-    /// It comes first. False, here and below, if the argument has no such form.
+    /// The output is added first. False, here and below, if the argument has no such form.
     bool add_output(cv::OutputArray output) {
         const Header* header = header_in(output);
         if (header == nullptr || header->data != nullptr) return add_array(output);

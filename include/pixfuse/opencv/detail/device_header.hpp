@@ -39,7 +39,7 @@ inline void delete_allocation(int* refcount) noexcept {
 /// Returns the count before.
 inline int add_references(int* refcount, int count) noexcept {
 #ifdef __clang__
-    return __extension__ CV_XADD(refcount, count);  // It uses C's _Atomic there, which -Wpedantic reports.
+    return __extension__ CV_XADD(refcount, count);  // The macro uses C's _Atomic, which -Wpedantic reports.
 #else
     return CV_XADD(refcount, count);
 #endif
@@ -126,7 +126,7 @@ inline bool is_ours(const Header& header) noexcept {
     return header.data != nullptr && header.refcount != nullptr && header.allocator == pool_allocator();
 }
 
-/// The memory of a header that is ours, if it shows all of that just as it was made.
+/// The memory of a header that is ours, if the header shows the whole of it, just as it was made.
 inline const Mat* unchanged_memory(const Header& header) noexcept {
     const Mat& whole = *allocation_at(header.refcount).memory;
     const bool unchanged = static_cast<void*>(pixfuse::detail::address_of(whole)) == header.data &&

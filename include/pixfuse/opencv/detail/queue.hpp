@@ -18,7 +18,8 @@ struct Output {
 
 using pixfuse::detail::CallName;
 
-/// A call that is to make its output has a null in that one's place, and leaves room for its size and type.
+/// A call that is to make its output has a null in the output's place, and leaves words for its size and
+/// type.
 inline constexpr std::size_t words_for_new_output = 2;
 
 /// A first word for the CallNames of one rule, which no other gets.
@@ -34,7 +35,7 @@ class PIXFUSE_API CvStream {
 public:
     CvStream() noexcept = default;
     explicit CvStream(Stream stream) noexcept : stream_(stream) {}
-    /// Likewise, and calls on the null stream come after it from now on.
+    /// Calls on the null stream come after this stream from now on.
     static CvStream enlisted(const Stream& stream);
     /// On the thread's device. Flag 1 keeps it apart from CUDA's null stream.
     static CvStream create(std::size_t cuda_flags = 0);
@@ -54,7 +55,7 @@ public:
     void write(const Output& output, const CallName& call) const;
     /// Does what was noted for a call with the same words. False, with nothing done, if it can't.
     bool repeat(const CallName& call) const;
-    /// Likewise for a call that makes its output, which it returns. Empty if it can't.
+    /// As repeat(), for a call that makes its output, which it returns. Empty if it can't.
     Mat repeat_into_new(const CallName& call) const;
     /// Blocks.
     Scalar fetch(const Expr& value) const;
@@ -118,7 +119,7 @@ private:
 PIXFUSE_API void finish_null_scope();
 
 PIXFUSE_API bool is_any_scope_open() noexcept;
-/// Queues what any Scope has recorded for these pixels, and throws what goes wrong with that.
+/// Queues what any Scope has recorded for these pixels, and throws any error of that work.
 PIXFUSE_API void show(const Mat& pixels);
 
 /// Call it as the last GpuMat lets go of memory. The program has had its address, so it is not used again
