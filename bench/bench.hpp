@@ -56,6 +56,8 @@ struct Measurement {
 /// Makes the call with the given number.
 using IndexedCall = std::function<void(int)>;
 
+/// Copying a `model` is quicker than uploading the noise again.
+Buffers make_buffers(const Case& which, Size size, const Stream& stream, const Buffers* model = nullptr);
 /// Enough sets that no cache holds them, each after one call.
 std::vector<Buffers> make_sets(const Case& which, Size size, const Stream& stream);
 

@@ -76,7 +76,9 @@ struct Run {
 
     void call_cases(pf::Size size) const {
         for (const Case& which : pf::bench::cases()) {
-            if (std::regex_search(which.name, wanted)) pf::bench::make_sets(which, size, stream);
+            if (!std::regex_search(which.name, wanted)) continue;
+            pf::bench::Buffers set = pf::bench::make_buffers(which, size, stream);
+            which.call(set, stream);
         }
     }
 

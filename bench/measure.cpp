@@ -14,33 +14,6 @@ constexpr std::int64_t rotated_bytes = 400'000'000;  // Far more than any L2 hol
 constexpr int runs = 7;
 constexpr std::int64_t small_area = std::int64_t{256} * 256;
 
-/// Copying a `model` is quicker than uploading the noise again.
-Buffers make_buffers(const Case& which, Size size, const Stream& stream, const Buffers* model = nullptr) {
-    const auto place = [&](const Expr& value, int left) {
-        if (which.layout == Case::host_inputs || which.layout == Case::host_all)
-            return download(value, stream);
-        if (which.layout != Case::offset_views) return eval(value, stream);
-        Mat view = Mat({size.width + 16, size.height}, value.type(), Memory::device, stream.device())
-                       .view({left, 0, size.width, size.height});
-        eval({{view, value}}, stream);
-        return view;
-    };
-    const auto input = [&](unsigned seed, Mat Buffers::*member) {
-        if (model != nullptr) return Expr(model->*member);
-        return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth);
-    };
-    Buffers set{place(input(1, &Buffers::a), 3),
-                place(input(2, &Buffers::b), 5),
-                place(input(3, &Buffers::c), 0),
-                place(model != nullptr ? model->mask : noise(size, 1, 4, 0, 1), 0),
-                eval(noise({256, 1}, 1, 5, 0, 255), stream),
-                {}};
-    if (which.layout == Case::offset_views) set.out[0] = place(set.a, 7);
-    if (which.layout == Case::host_output || which.layout == Case::host_all)
-        set.out[0] = Mat(size, which.type);
-    return set;
-}
-
 void check(const Case& which, Size size, const Buffers& actual, const Stream& stream) {
     const Stream cpu(Device::cpu());
     Buffers expected = make_buffers(which, size, cpu);
@@ -109,6 +82,32 @@ double microseconds_per_call(int calls, const Stream& stream, const IndexedCall&
     for (int run = 0; run < runs; ++run) times[run] = time_run(run * calls, calls, stream, call);
     std::sort(times.begin(), times.end());
     return times[runs / 2];
+}
+
+Buffers make_buffers(const Case& which, Size size, const Stream& stream, const Buffers* model) {
+    const auto place = [&](const Expr& value, int left) {
+        if (which.layout == Case::host_inputs || which.layout == Case::host_all)
+            return download(value, stream);
+        if (which.layout != Case::offset_views) return eval(value, stream);
+        Mat view = Mat({size.width + 16, size.height}, value.type(), Memory::device, stream.device())
+                       .view({left, 0, size.width, size.height});
+        eval({{view, value}}, stream);
+        return view;
+    };
+    const auto input = [&](unsigned seed, Mat Buffers::*member) {
+        if (model != nullptr) return Expr(model->*member);
+        return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth);
+    };
+    Buffers set{place(input(1, &Buffers::a), 3),
+                place(input(2, &Buffers::b), 5),
+                place(input(3, &Buffers::c), 0),
+                place(model != nullptr ? model->mask : noise(size, 1, 4, 0, 1), 0),
+                eval(noise({256, 1}, 1, 5, 0, 255), stream),
+                {}};
+    if (which.layout == Case::offset_views) set.out[0] = place(set.a, 7);
+    if (which.layout == Case::host_output || which.layout == Case::host_all)
+        set.out[0] = Mat(size, which.type);
+    return set;
 }
 
 std::vector<Buffers> make_sets(const Case& which, Size size, const Stream& stream) {

@@ -87,7 +87,8 @@ def binding_of(entry: Entry) -> str:
             f"{read_as or f'ReadAs<decltype(parameter_of<{index}>({entry.rule}))>'} {parameter.name}"
         )
     arguments = ", ".join("self" if text == STATE else text for text in entry.arguments)
-    return f'    define(module, "{entry.key}", +[]({", ".join(declared)}) {{ return {entry.rule}({arguments}); }});\n'
+    function = f"[]({', '.join(declared)}) {{ return {entry.rule}({arguments}); }}"
+    return f'    define(module, "{entry.key}", +{function});\n'
 
 
 def python_parameter(parameter: Parameter) -> str:
@@ -118,7 +119,8 @@ def python_function(entry: Entry) -> str:
     else:
         result = TYPES[entry.result][0]
         body = value if result == "None" else f"value: {result} = {value}\n    return value"
-    return f"def {entry.function.name}({', '.join(parameters)}) -> {result}:\n    {entry.function.doc!r}\n    {body}\n"
+    head = f"def {entry.function.name}({', '.join(parameters)}) -> {result}:"
+    return f"{head}\n    {entry.function.doc!r}\n    {body}\n"
 
 
 def files_from(text: str) -> dict[str, str]:

@@ -34,7 +34,7 @@ def keyword_of(parameter: Parameter) -> str:
 
 
 def flattened(header: Header, parameter: Parameter) -> Iterator[tuple[Parameter | None, str]]:
-    """Each field of an options struct as a keyword, and its value. NAME_x and NAME_y share the keyword NAME."""
+    """Each field of an options struct as a keyword, and its value. NAME_x and NAME_y become a pair, NAME."""
     for field in header.options(parameter.type):
         stem, _, axis = field.name.rpartition("_")
         if axis in ("x", "y"):

@@ -16,8 +16,8 @@ from pathlib import Path
 OP_TABLE = Path(__file__).resolve().parents[2] / "src/ir/op.hpp"
 
 NEED_NVIDIA_LIBRARIES = [
-    "Gemm*",
-    "Dft*",
+    "*.Gemm*",
+    "*.Dft*",
     "FieldCases.Transforms*",
     "Signals.Convolution*",
     "Signals.WhatIsNotFinite*",

@@ -301,7 +301,8 @@ OVERLOADS = [
         **dict(dx=0, dy=1),
     ),
     Overload(
-        "createDerivFilter(srcType, dstType, dx, dy, ksize, normalize, scale, rowBorderMode, columnBorderMode)",
+        "createDerivFilter(srcType, dstType, dx, dy, ksize, normalize, scale, "
+        "rowBorderMode, columnBorderMode)",
         cv2.Sobel(X, -1, 0, 1, scale=2 / 8, borderType=REPLICATE),
         filtered,
         **dict(dx=0, dy=1, ksize=3, normalize=True),
