@@ -62,7 +62,7 @@ void Buffer::hand_to(const BoundStream* bound) const {
 }
 
 void Buffer::hand_to_host() const {
-    if (const StreamRef bound = entered_stream();
+    if (const StreamRef& bound = entered_stream();
         bound && bound->captured != nullptr && pixels.memory() != Memory::host)
         refuse_value(
             "numpy",

@@ -106,7 +106,7 @@ Image make_empty(Given<ImageShape> given_shape, Given<Depth> dtype, Given<std::o
     const Type type(is_bool ? Depth::u8 : dtype.read(call), shape.channels);
     const Memory memory = given_memory.read(call);
     std::optional<Device> device = given_device.read(call);
-    if (const StreamRef bound = entered_stream(); bound && !device) device = bound->device();
+    if (const StreamRef& bound = entered_stream(); bound && !device) device = bound->device();
     const Mat mat = without_gil([&] { return Mat(shape.size, type, memory, device); });
     return {mat, std::make_shared<Buffer>(mat), shape.scalar, {is_bool ? Kind::boolean : Kind::plain}};
 }

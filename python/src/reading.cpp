@@ -35,7 +35,7 @@ nb::object to_numpy(Self self, nb::handle copy) {
 }
 
 nb::object to_array(Self self, nb::handle dtype, nb::handle copy) {
-    const nb::object array = to_numpy(self, copy);
+    nb::object array = to_numpy(self, copy);
     if (dtype.is_none()) return array;
     nb::object converted = array.attr("astype")(dtype, "copy"_a = false);
     if (copy.ptr() == Py_False && !converted.is(array)) refuse_value("numpy", "another dtype needs a copy");

@@ -9,7 +9,7 @@ namespace {
 /// The compiler's complaint, or nothing.
 std::string spills_of(const cuda::KernelSource& source) {
     static const cuda::Compiler compiler({13, 12});
-    constexpr std::array strict{"--ptxas-options=--warn-on-spills,--warning-as-error"};
+    constexpr std::array strict{"--ptxas-options=--warn-on-spills", "--ptxas-options=--warning-as-error"};
     try {
         compiler.compile(source, 90, strict);
         return "";
@@ -28,11 +28,12 @@ TEST(Spills, TheRecordedKernelsHaveNone) {
         for (int i = 0; i < 64; ++i) kept[i] = p[i];
         for (int i = 0; i < 64; ++i) p[i] = kept[63 - i];
     })";
-    EXPECT_THAT(spills_of({"greedy", greedy}), testing::HasSubstr("spill"));
+    EXPECT_THAT(spills_of({"greedy", greedy}), testing::HasSubstr("bytes spill stores"));
 
     const std::vector<cuda::KernelSource> sources = cuda::DiskCache(recording).sources();
     EXPECT_GT(sources.size(), 40);
-    for (const cuda::KernelSource& source : sources) EXPECT_EQ(spills_of(source), "") << source.code;
+    for (const cuda::KernelSource& source : sources)
+        EXPECT_EQ(spills_of(source), "") << source.code.substr(0, source.code.find('\n'));
 }
 
 }  // namespace

@@ -54,9 +54,9 @@ void bind_slot(nb::module_& m) {
     m.def("borrow", [](std::uintptr_t address, int rows, int columns, int depth, int channels,
                        std::size_t step) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        const Mat wrapped =
-            Mat::wrap(reinterpret_cast<void*>(address), {columns, rows}, type_of(depth, channels), step,
-                      Memory::device, without_gil(rules::current_device));
+        void* const data = reinterpret_cast<void*>(address);
+        const Mat wrapped = Mat::wrap(data, {columns, rows}, type_of(depth, channels), step, Memory::device,
+                                      without_gil(rules::current_device));
         Image image = image_of(detail::with_owner(wrapped, nullptr, {}));  // So that its users are known.
         image.buffer->is_exposed = true;
         return image;

@@ -37,7 +37,7 @@ Compiler::Compiler(const std::vector<int>& toolkits)
 }
 
 std::string Compiler::compile(const KernelSource& source, int architecture,
-                              std::span<const char* const> more_options) const {
+                              std::span<const char* const> warning_options) const {
     const std::string operation = "compile " + source.name;
     if (!problem.empty())
         fail<DeviceError>(operation, "the kernel is not in the cache, and NVRTC is missing: ", problem);
@@ -45,9 +45,9 @@ std::string Compiler::compile(const KernelSource& source, int architecture,
     if (target == 0) fail<DeviceError>(operation, location, " does not support sm_", architecture);
 
     const std::string target_option = text(native ? "-arch=sm_" : "-arch=compute_", target);
-    std::vector<const char*> options{target_option.c_str(), "-w"};
+    std::vector<const char*> options{target_option.c_str()};
     options.insert(options.end(), code_options.begin(), code_options.end());
-    options.insert(options.end(), more_options.begin(), more_options.end());
+    options.insert(options.end(), warning_options.begin(), warning_options.end());
     if (os::has_stack_limit()) options.push_back("--modify-stack-limit=false");
     if (version >= 12040) options.push_back("--minimal");
     if (version >= 12090)

@@ -22,6 +22,8 @@ std::span<const EmbeddedFile> embedded_files();
 /// The options that decide what code comes out, besides the architecture.
 inline constexpr std::array<const char*, 3> code_options{"-std=c++17", "-default-device", "--fmad=false"};
 
+inline constexpr std::array<const char*, 1> no_warnings{"-w"};
+
 struct Target {
     int architecture = 0;    ///< 0 if none will do.
     bool is_native = false;  ///< A cubin for it runs on the GPU. Otherwise the driver must translate its PTX.
@@ -40,7 +42,7 @@ public:
 
     /// A cubin for the architecture (90 for sm_90), or PTX if NVRTC knows none that runs there.
     std::string compile(const KernelSource& source, int architecture,
-                        std::span<const char* const> more_options = {}) const;
+                        std::span<const char* const> warning_options = no_warnings) const;
 
     int toolkit() const noexcept { return version / 1000; }
 
