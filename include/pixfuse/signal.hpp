@@ -45,7 +45,7 @@ enum class ConvolutionExtent : std::uint8_t {
 };
 
 enum class ConvolutionMethod : std::uint8_t {
-    /// The faster one for the sizes and the kind of device: fft for large kernels. A NaN or an infinity
+    /// The faster one for the sizes: fft for large kernels. A NaN or an infinity
     /// reaches only the outputs whose window holds it, but an image with one takes the direct method's time.
     automatic,
     direct,  ///< Its error does not grow with the kernel.

@@ -76,8 +76,12 @@ Term Call::lazy_term(nb::handle object, const Value& value) {
         return static_cast<const Term&>(value);
     }
     Tracing::check_not_tracing();
-    check_current(name, value);
-    for (const Source& source : value.sources) add_once(uses.reads, source.buffer);
+    check_current(name, value, polled_);
+    for (const Source& source : value.sources) {
+        add_once(uses.reads, source.buffer);
+        // A long list would take longer to search than its tensors to ask.
+        if (source.buffer->tensor && polled_.size() < 8) add_once(polled_, source.buffer);
+    }
     if (is_temporary(object)) uses.spared.push_back(nb::borrow(object));
     return static_cast<const Term&>(value);
 }

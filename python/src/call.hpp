@@ -86,6 +86,7 @@ private:
     const Tenure tenure_;
     HomeArrays home_arrays_;
     std::vector<nb::object> held_;
+    Buffers polled_;  ///< Tensors that this call has asked about writes.
     Sources sources_;
     History history_;
     std::optional<Kind> shared_kind_;

@@ -202,8 +202,11 @@ void inherit(std::string_view operation, nb::handle operand, Sources& sources, H
     history.is_extension |= was_computed || value.history.is_extension;
 }
 
-void check_current(std::string_view operation, const Value& value) {
-    if (is_current(value)) return;
+void check_current(std::string_view operation, const Value& value, const Buffers& polled) {
+    for (const Source& source : value.sources) {
+        if (std::ranges::find(polled, source.buffer) == polled.end()) source.buffer->poll();
+    }
+    if (std::ranges::all_of(value.sources, &Source::is_current)) return;
     const Buffer& changed = *std::ranges::find_if_not(value.sources, &Source::is_current)->buffer;
     const char* cause =
         changed.tensor.counts_writes()

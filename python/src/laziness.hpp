@@ -23,7 +23,8 @@ void enrol(nb::handle value);
 void inherit(std::string_view operation, nb::handle operand, Sources& sources, History& history);
 
 /// Refuses an expression whose operands have changed.
-void check_current(std::string_view operation, const Value& value);
+/// The `polled` buffers have just been asked about writes.
+void check_current(std::string_view operation, const Value& value, const Buffers& polled = {});
 
 /// Comes before a write that we make, or may not see. The `spared` readers are of no further use.
 void protect_readers(const BufferRef& buffer, std::span<const nb::object> spared = {});

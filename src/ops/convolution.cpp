@@ -16,8 +16,7 @@ namespace {
 using namespace ops;
 
 /// The three transforms of an element cost as much as this many taps, as measured in docs/performance.md.
-constexpr double taps_per_transform_on_gpu = 460;
-constexpr double taps_per_transform_on_cpu = 2600;
+constexpr double taps_per_transform = 460;
 
 /// One axis of a convolution.
 struct Axis {
@@ -116,15 +115,14 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     Expr direct = correlation(pixels, {});
     const auto taps = static_cast<double>(kernel.size().area());
     if (method == ConvolutionMethod::direct ||
-        (method == ConvolutionMethod::automatic && taps <= taps_per_transform_on_gpu))
+        (method == ConvolutionMethod::automatic && taps <= taps_per_transform))
         return direct;
 
     const std::int64_t width = x.transform_length();
     const std::int64_t height = y.transform_length();
     const double taps_per_element =
         taps * static_cast<double>(x.result * y.result) / static_cast<double>(width * height);
-    if (method == ConvolutionMethod::automatic && taps_per_element <= taps_per_transform_on_gpu)
-        return direct;
+    if (method == ConvolutionMethod::automatic && taps_per_element <= taps_per_transform) return direct;
     detail::check_shape(name, width, height, depth);
     const Size size{static_cast<int>(width), static_cast<int>(height)};
     std::vector<Expr> planes = split(pixels);
@@ -133,11 +131,9 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     // Transforms spread one NaN or infinity everywhere. So the pass that crops their result also checks it,
     // and works out directly what is not finite. A lone plane is in memory already, and its padding changes
     // no sum.
-    Expr transformed = method == ConvolutionMethod::automatic && is_float(image.depth())
-                           ? correlation(planes.size() == 1 ? planes[0] : pixels, estimate)
-                           : crop(estimate, kept);
-    if (method == ConvolutionMethod::fft || taps_per_element > taps_per_transform_on_cpu) return transformed;
-    return ir::make_image(Op::by_device, direct.size(), type, {transformed, direct});
+    return method == ConvolutionMethod::automatic && is_float(image.depth())
+               ? correlation(planes.size() == 1 ? planes[0] : pixels, estimate)
+               : crop(estimate, kept);
 }
 
 }  // namespace

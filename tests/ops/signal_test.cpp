@@ -290,13 +290,13 @@ TEST_P(Convolution, TakesAnyDepthAndWorksInPlace) {
                    "the kernel of 4x1 does not fit in the image of 3x1");
 }
 
-TEST_P(Convolution, AMiddlingKernelTakesEachDevicesFasterMethod) {
+TEST_P(Convolution, AMiddlingKernelTakesTheFasterMethod) {
     const Mat ones = eval(fill({300, 200}, Depth::f32, 1), stream());
     Mat boxes;
     const Counters cost = cost_of([&] {
         boxes = eval(convolve(ones, ones.view({0, 0, 33, 33}), ConvolutionExtent::valid), stream());
     });
-    EXPECT_EQ(cost.launches > 1, device().is_cuda());
+    EXPECT_GT(cost.launches, 1);
     EXPECT_LT(number(norm(boxes - 33 * 33, Norm::inf)), 33 * 33 * 1e-5);
 }
 

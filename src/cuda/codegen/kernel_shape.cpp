@@ -87,7 +87,8 @@ KernelShape::KernelShape(const ir::Program& program)
         const int bytes = static_cast<int>(size_of(i.type));
         widest_channels = std::max(widest_channels, i.type.channels);
         const bool computed = !byte_tables.skips(index) && byte_tables.of(index) == nullptr;
-        const bool slow = computed && ir::facts(i.op).effort >= ir::effort_of_division;
+        const bool slow = computed && ir::family(i.op) == ir::Family::elementwise &&
+                          ir::facts(i.op).effort >= ir::effort_of_division;
         has_slow_arithmetic |= slow;
         if (!byte_tables.skips(index)) work += i.type.channels * (slow || i.map >= 0 ? 16 : 1);
         if (i.op != Op::load) continue;
