@@ -9,7 +9,7 @@
 
 namespace pixfuse::python {
 
-struct Library;
+struct ArrayLibrary;
 class Source;
 
 /// Where the elements of an array lie.
@@ -67,8 +67,8 @@ struct Buffer {
     nb::object staging;
     ArrayLayout original_layout;
 
-    const Library* library = nullptr;  ///< Its current stream counts as a guest.
-    nb::object producer;               ///< An array that only its `__dlpack__` can order with a stream.
+    const ArrayLibrary* library = nullptr;  ///< Its current stream counts as a guest.
+    nb::object producer;                    ///< An array that only its `__dlpack__` can order with a stream.
     Tensor tensor;
     bool has_guests = false;
 

@@ -29,7 +29,7 @@ void set_axes(ArrayView& array, int rank, const Number* extents, const Number* s
 }
 
 /// Makes the current stream wait for what the library has queued so far.
-void follow_library(ForeignArray& array, const Library& library) {
+void follow_library(ForeignArray& array, const ArrayLibrary& library) {
     array.library = &library;
     array.home = library.current_stream(array.device);
     array.ready_on = threads_stream(array.device);
@@ -114,7 +114,7 @@ ArrayView from_tensor(std::string_view operation, const DLTensor& tensor, std::u
 }
 
 std::optional<ForeignArray> from_exchange_api(std::string_view operation, nb::handle object,
-                                              const Library& library) {
+                                              const ArrayLibrary& library) {
     DLManagedTensorVersioned* managed = nullptr;
     if (library.exchange->managed_tensor_from_py_object_no_sync(object.ptr(), &managed) != 0)
         throw nb::python_error();
@@ -167,7 +167,7 @@ ArrayView from_cupy(nb::handle object) {
     return array;
 }
 
-ForeignArray from_dlpack(std::string_view operation, nb::handle object, const Library& library) {
+ForeignArray from_dlpack(std::string_view operation, nb::handle object, const ArrayLibrary& library) {
     const nb::object place = object.attr("__dlpack_device__")();
     const Device device = device_of(operation, nb::cast<int>(place[0]), nb::cast<int>(nb::int_(place[1])));
     const StreamRef bound =
@@ -238,7 +238,7 @@ ForeignArray from_cuda_array_interface(std::string_view operation, nb::handle ob
 }
 
 std::optional<ForeignArray> from_library(std::string_view operation, nb::handle object,
-                                         const Library& library) {
+                                         const ArrayLibrary& library) {
     if (const auto view = ArrayView::glimpse(operation, object, library)) {
         ForeignArray array{*view, share(nb::borrow(object))};
         if (array.device.is_cuda()) follow_library(array, library);
@@ -266,9 +266,9 @@ std::optional<ForeignArray> from_library(std::string_view operation, nb::handle 
 }  // namespace
 
 std::optional<ArrayView> ArrayView::glimpse(std::string_view operation, nb::handle object,
-                                            const Library& library) {
-    if (library.name == Library::Name::cupy) return from_cupy(object);
-    if (library.name != Library::Name::torch || library.exchange == nullptr) return {};
+                                            const ArrayLibrary& library) {
+    if (library.name == ArrayLibrary::Name::cupy) return from_cupy(object);
+    if (library.name != ArrayLibrary::Name::torch || library.exchange == nullptr) return {};
     DLTensor view;
     if (library.exchange->dltensor_from_py_object_no_sync(object.ptr(), &view) != 0) throw nb::python_error();
     if (view.dtype.code == kDLComplex) return {};
@@ -276,14 +276,14 @@ std::optional<ArrayView> ArrayView::glimpse(std::string_view operation, nb::hand
 }
 
 std::optional<ForeignArray> ForeignArray::of(std::string_view operation, nb::handle object) {
-    const Library& library = Library::of(object);
+    const ArrayLibrary& library = ArrayLibrary::of(object);
     if (library.is_masked)
         refuse_type(operation, "masked arrays are not supported; pass filled(), or `data` and a mask");
-    if (library.name == Library::Name::other) {
+    if (library.name == ArrayLibrary::Name::other) {
         if (auto array = from_buffer(object)) return array;
     }
     auto array = from_library(operation, object, library);
-    if (array) array->is_tensor = library.name == Library::Name::torch;
+    if (array) array->is_tensor = library.name == ArrayLibrary::Name::torch;
     return array;
 }
 

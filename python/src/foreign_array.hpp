@@ -13,7 +13,7 @@ enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, rea
 struct ArrayView {
     /// Of a PyTorch or CuPy array, if there is a quick way to it. It neither holds nor orders the memory.
     static std::optional<ArrayView> glimpse(std::string_view operation, nb::handle object,
-                                            const Library& library);
+                                            const ArrayLibrary& library);
 
     void* data = nullptr;
     int rank = 0;
@@ -35,7 +35,7 @@ struct ForeignArray : ArrayView {
     bool is_tensor = false;  ///< PyTorch's.
 
     // How work on a GPU is ordered with the array's producer: see Buffer.
-    const Library* library = nullptr;
+    const ArrayLibrary* library = nullptr;
     std::optional<StreamHandle> home;
     StreamRef ready_on;
     StreamRef guest;

@@ -179,7 +179,7 @@ Imported import_array(std::string_view operation, nb::handle object, Purpose pur
 
 std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb::handle object,
                                                   bool is_output, Uses& uses) {
-    const Library& library = Library::of(object);
+    const ArrayLibrary& library = ArrayLibrary::of(object);
     const std::optional<ArrayView> array = ArrayView::glimpse(operation, object, library);
     if (!array || !array->device.is_cuda()) return {};
     const std::optional<Depth> depth = depth_of(*array);
@@ -196,7 +196,7 @@ std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb
         uses.home = bound;
         known_to_be_home_ = &library;
     }
-    if (library.name == Library::Name::torch) {
+    if (library.name == ArrayLibrary::Name::torch) {
         if (is_float(*depth)) Tensor::check_floats(operation, object, is_output);
         if (is_output && uses.written_at_home.empty()) uses.written_at_home.reserve(4);
         if (is_output) uses.written_at_home.push_back(nb::borrow(object));

@@ -49,7 +49,7 @@ public:
     std::optional<Array> take(std::string_view operation, nb::handle object, bool is_output, Uses& uses);
 
 private:
-    const Library* known_to_be_home_ = nullptr;
+    const ArrayLibrary* known_to_be_home_ = nullptr;
 };
 
 /// Refuses outputs that overlap where the library can't see it: it gets copies of some arrays.

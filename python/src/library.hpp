@@ -6,10 +6,10 @@
 namespace pixfuse::python {
 
 /// What is known about one type of array.
-struct Library {
+struct ArrayLibrary {
     enum class Name : std::uint8_t { other, torch, cupy };
 
-    static const Library& of(nb::handle array);
+    static const ArrayLibrary& of(nb::handle array);
 
     bool has_current_stream() const { return exchange != nullptr || name != Name::other; }
     /// The stream on which this thread's calls of the library run.

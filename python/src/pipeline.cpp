@@ -20,10 +20,10 @@ struct Trace {
 };
 
 /// A call's arguments: its images, and a key that covers all that the body could learn from them.
-class Arguments {
+class FusedArguments {
 public:
     /// With `stand_ins`, read() gives what the body is to get in place of each argument.
-    Arguments(Call& call, detail::Formula::StandIns* stand_ins) : call_(call), stand_ins_(stand_ins) {
+    FusedArguments(Call& call, detail::Formula::StandIns* stand_ins) : call_(call), stand_ins_(stand_ins) {
         key_.reserve(128);
         images.reserve(4);
     }
@@ -157,7 +157,7 @@ bool still_hold(nb::handle guards) {
     return true;
 }
 
-Trace make_trace(nb::handle values, const Arguments& parameters) {
+Trace make_trace(nb::handle values, const FusedArguments& parameters) {
     Call call("fuse", Tenure::lasting);
     std::vector<Expr> results;
     std::vector<Term> terms;
@@ -174,7 +174,7 @@ Trace make_trace(nb::handle values, const Arguments& parameters) {
 nb::object record(nb::handle self, const nb::bytes& key, nb::handle positional, const nb::dict& named) {
     Call call("fuse");
     detail::Formula::StandIns stand_ins;
-    Arguments arguments(call, &stand_ins);
+    FusedArguments arguments(call, &stand_ins);
     const nb::object given = arguments.read(nb::make_tuple(positional, named));
     const Tracing recording(Tracing::Of::fused_function);
     const auto finish = nb::cpp_function([&](nb::handle values) { return make_trace(values, arguments); });
@@ -240,7 +240,7 @@ nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords)
         return self.attr("__wrapped__")(*positional, **keywords.for_the_body());
     Call call("fuse", keywords.stream.is_none() ? Tenure::brief : Tenure::queued);
     const StreamRef bound = Given<StreamRef>{keywords.stream, true}.read(call);
-    Arguments arguments(call, nullptr);
+    FusedArguments arguments(call, nullptr);
     arguments.read_all(positional, keywords.others);
 
     const nb::bytes key = arguments.key();

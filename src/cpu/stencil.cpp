@@ -149,9 +149,9 @@ private:
 };
 
 template <class T>
-class Filter final : public Stencil {
+class FilterRows final : public Stencil {
 public:
-    Filter(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
+    FilterRows(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
         : form_(i.variant.filter_form()),
           source_rect_(arguments.payloads[i.payload].as<ir::SourceRect>()),
           channels_(i.type.channels),
@@ -212,7 +212,7 @@ Size source_size(const Instruction& stencil, const Arguments& arguments) noexcep
 std::unique_ptr<Stencil> make_stencil(const Instruction& stencil, const Arguments& arguments,
                                       std::unique_ptr<SourceRows> source) {
     if (stencil.op == ir::Op::filter)
-        return make_in<Filter>(stencil.type.depth, stencil, arguments, std::move(source));
+        return make_in<FilterRows>(stencil.type.depth, stencil, arguments, std::move(source));
     if (stencil.variant.sampling() == ir::Sampling::nearest)
         return std::make_unique<Nearest>(stencil, arguments, std::move(source));
     return make_in<Interpolating>(stencil.type.depth, stencil, arguments, std::move(source));

@@ -19,11 +19,11 @@ bool masks_an_image(const ir::Program& program, int index) {
     return instruction.op == Op::mask && program.code[instruction.in[0]].op == Op::load;
 }
 
-std::optional<Split> split_at(const ir::Program& program, std::span<const int> pending) {
+std::optional<Picks> split_at(const ir::Program& program, std::span<const int> pending) {
     const int source = program.code[pending[0]].in[0];
     if (!picks_a_plane(program.code[pending[0]], source)) return {};
     const Type type = program.code[source].type;
-    Split split{split_loop(type), {-1, -1, -1, -1}};
+    Picks split{split_loop(type), {-1, -1, -1, -1}};
     if (split.loop == nullptr || std::ssize(pending) < type.channels) return {};
     for (const int index : pending.first(type.channels)) {
         const Instruction& pick = program.code[index];

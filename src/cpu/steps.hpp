@@ -18,7 +18,7 @@ struct Pair {
 };
 
 /// The picks of all the channels of a value.
-struct Split {
+struct Picks {
     SplitLoop loop;
     std::array<int, ir::max_operands> planes;
 };
@@ -38,7 +38,7 @@ struct LoopCall {
     }
 
     int last;  ///< The last instruction that it does.
-    std::variant<Single, Pair, Split, Joint, Chain> work;
+    std::variant<Single, Pair, Picks, Joint, Chain> work;
 };
 
 /// Moves the picks of each value next to its first, and the mask of a stored image next to its first reader.

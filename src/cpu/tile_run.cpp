@@ -259,7 +259,7 @@ private:
                 chain->loop(chain->links, values, workspace->ahead(), span.count * operation.shape.channels);
             } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
                 pair->loop(aim(*tile, index, pair->in, values, span.count));
-            } else if (const Split* split = std::get_if<Split>(&step.work)) {
+            } else if (const Picks* split = std::get_if<Picks>(&step.work)) {
                 const auto [a, b, c, d] = split->planes;
                 tile->outgrows_cache = outgrows_cache_ && direct;
                 split->loop(aim(*tile, index, values, span.count),

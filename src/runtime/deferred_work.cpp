@@ -65,8 +65,8 @@ bool depends_on_kernel(const ir::Node& node, double operand_bound) {
 
 }  // namespace
 
-DeferredWork::Output* DeferredWork::output_at(const Mat& mat) noexcept {
-    const auto found = std::find_if(outputs_.begin(), outputs_.end(), [&](const Output& output) {
+DeferredWork::DeferredOutput* DeferredWork::output_at(const Mat& mat) noexcept {
+    const auto found = std::find_if(outputs_.begin(), outputs_.end(), [&](const DeferredOutput& output) {
         return coincide(output.target.view(), View::of(mat)) && output.target.view().type == mat.type();
     });
     return found == outputs_.end() ? nullptr : &*found;
@@ -74,7 +74,7 @@ DeferredWork::Output* DeferredWork::output_at(const Mat& mat) noexcept {
 
 bool DeferredWork::overlaps_output(const View& pixels) const noexcept {
     return std::any_of(outputs_.begin(), outputs_.end(),
-                       [&](const Output& output) { return overlap(output.target.view(), pixels); });
+                       [&](const DeferredOutput& output) { return overlap(output.target.view(), pixels); });
 }
 
 bool DeferredWork::overlaps_input(const View& pixels) const noexcept {
@@ -96,7 +96,7 @@ void DeferredWork::note_input(const Mat& input) {
 
 void DeferredWork::rewrite(int vertex) {
     const ir::Node& node = dag_.node(vertex);
-    if (const Output* output = node.op == Op::load ? output_at(node.mat) : nullptr) {
+    if (const DeferredOutput* output = node.op == Op::load ? output_at(node.mat) : nullptr) {
         const Expr& value = output->value;
         rewritten_.push_back(
             {value.is_scalar() ? ir::make_image(Op::splat, node.size, node.type, {value}) : value,
@@ -117,7 +117,7 @@ void DeferredWork::rewrite(int vertex) {
 DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots,
                                           std::span<const Mat* const> targets, const Queue& queue) {
     // The memory of a dead output may already belong to another image.
-    std::erase_if(outputs_, [](const Output& output) { return output.target.expired(); });
+    std::erase_if(outputs_, [](const DeferredOutput& output) { return output.target.expired(); });
     if (outputs_.empty()) clear();
     dag_.read(roots, queue.device.is_cuda());
     struct Cleanup {
@@ -163,7 +163,7 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
     for (std::size_t i = 0; i < targets.size(); ++i) {
         const Rewritten& root = rewritten_[dag_.structure().roots[i]];
         Expr value = root.value.defined() ? root.value : ir::shared(*roots[i]);
-        if (Output* earlier = output_at(*targets[i])) {
+        if (DeferredOutput* earlier = output_at(*targets[i])) {
             earlier->value = std::move(value);
             earlier->bound = root.bound;
         } else {
@@ -176,7 +176,7 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
 void DeferredWork::list(std::vector<Expr>& values, std::vector<Mat>& targets) const {
     values.reserve(outputs_.size());
     targets.reserve(outputs_.size());
-    for (const Output& output : outputs_) {
+    for (const DeferredOutput& output : outputs_) {
         if (std::optional<Mat> target = output.target.lock()) {
             targets.push_back(std::move(*target));
             values.push_back(output.value);

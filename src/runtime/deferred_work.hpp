@@ -30,7 +30,7 @@ public:
     std::span<const ir::Node* const> offered() const noexcept { return dag_.nodes(); }
 
 private:
-    struct Output {
+    struct DeferredOutput {
         WeakMat target;
         Expr value;
         double bound;
@@ -43,13 +43,13 @@ private:
             bound;  ///< The value's elements are whole and at most this large; infinite if that is not known.
     };
 
-    Output* output_at(const Mat& mat) noexcept;
+    DeferredOutput* output_at(const Mat& mat) noexcept;
     bool overlaps_output(const View& pixels) const noexcept;
     bool overlaps_input(const View& pixels) const noexcept;
     void note_input(const Mat& input);
     void rewrite(int vertex);
 
-    std::vector<Output> outputs_;
+    std::vector<DeferredOutput> outputs_;
     std::vector<View> inputs_;
     std::vector<const Storage*> held_;  ///< The memory of the inputs, which the outputs' values keep alive.
     std::size_t held_bytes_ = 0;

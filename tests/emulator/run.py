@@ -19,7 +19,7 @@ NEED_NVIDIA_LIBRARIES = [
     "*.Gemm*",
     "*.Dft*",
     "FieldCases.Transforms*",
-    "Signals.Convolution*",
+    "Signals.ConvolutionByTransforms*",
     "Signals.WhatIsNotFinite*",
     "Signals.ASmallKernel*",
     "Convolution.Checking*",

@@ -15,6 +15,7 @@ protected:
     static Pixels within(Real tolerance) {
         return [tolerance](int, int, int) { return tolerance; };
     }
+    void check_every_extent(ConvolutionMethod method) const;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Signals, testing::Combine(backends(), testing::Values(Depth::f32, Depth::f64)),
@@ -153,7 +154,7 @@ TEST_P(Signals, DftOfMoreSizesThanPlansAreKept) {
                    "a width of 9 has a spectrum of 5 or 9 columns, not 4");
 }
 
-TEST_P(Signals, ConvolutionOfEveryExtentByBothMethods) {
+void Signals::check_every_extent(ConvolutionMethod method) const {
     const std::vector<std::tuple<Size, Size, int>> cases{
         {{1, 1}, {1, 1}, 1},    {{1, 37}, {1, 4}, 1},   {{53, 1}, {6, 1}, 2}, {{523, 83}, {3, 5}, 1},
         {{47, 41}, {4, 2}, 3},  {{41, 45}, {9, 19}, 1}, {{5, 3}, {8, 7}, 1},  {{7, 6}, {2, 3}, 10},
@@ -183,20 +184,24 @@ TEST_P(Signals, ConvolutionOfEveryExtentByBothMethods) {
                 size.height - taps.height + 1}}}) {
             if (kept.width <= 0) continue;
             const Mat expected = full.view(kept);
-            for (const ConvolutionMethod method : {ConvolutionMethod::direct, ConvolutionMethod::fft}) {
-                for (const Expr& value :
-                     {convolve(upload_view(host, 1), upload_view(kernel, 1), extent, method),
-                      correlate(upload(host), upload(turned), extent, method)}) {
-                    EXPECT_TRUE(matches(
-                        get(value), expected.size(), host.type(),
-                        [&](int x, int y, int c) { return at(expected, x, y, c); },
-                        within(16 * epsilon() * std::sqrt(static_cast<Real>(taps.area())))))
-                        << to_string(taps) << " extent " << static_cast<int>(extent) << " method "
-                        << static_cast<int>(method);
-                }
+            for (const Expr& value : {convolve(upload_view(host, 1), upload_view(kernel, 1), extent, method),
+                                      correlate(upload(host), upload(turned), extent, method)}) {
+                EXPECT_TRUE(matches(
+                    get(value), expected.size(), host.type(),
+                    [&](int x, int y, int c) { return at(expected, x, y, c); },
+                    within(16 * epsilon() * std::sqrt(static_cast<Real>(taps.area())))))
+                    << to_string(taps) << " extent " << static_cast<int>(extent);
             }
         }
     }
+}
+
+TEST_P(Signals, DirectConvolutionOfEveryExtent) {
+    check_every_extent(ConvolutionMethod::direct);
+}
+
+TEST_P(Signals, ConvolutionByTransformsOfEveryExtent) {
+    check_every_extent(ConvolutionMethod::fft);
 }
 
 // Equal terms round the same way again and again, so a plain sum drifts with their count.

@@ -10,7 +10,7 @@ namespace pixfuse::cuda {
 using detail::fail;
 using detail::text;
 
-Target choose_target(std::span<const int> known, int gpu) {
+CodeTarget choose_target(std::span<const int> known, int gpu) {
     // A cubin also runs on later revisions of its generation, but never passes to or from a Jetson's.
     const auto is_jetson = [](int architecture) {
         return architecture == 87 || architecture == 101 || architecture == 110;

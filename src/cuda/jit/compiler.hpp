@@ -24,15 +24,15 @@ inline constexpr std::array<const char*, 3> code_options{"-std=c++17", "-default
 
 inline constexpr std::array<const char*, 1> no_warnings{"-w"};
 
-struct Target {
+struct CodeTarget {
     int architecture = 0;    ///< 0 if none will do.
     bool is_native = false;  ///< A cubin for it runs on the GPU. Otherwise the driver must translate its PTX.
 
-    friend bool operator==(Target, Target) = default;
+    friend bool operator==(CodeTarget, CodeTarget) = default;
 };
 
 /// Which of a compiler's architectures, in rising order, suits a GPU.
-Target choose_target(std::span<const int> known, int gpu);
+CodeTarget choose_target(std::span<const int> known, int gpu);
 
 /// NVRTC. Call nothing unless `problem` is empty.
 class Compiler : public Loaded<api::Nvrtc> {

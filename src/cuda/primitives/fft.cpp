@@ -28,13 +28,13 @@ const Loaded<api::Cufft>& cufft() {
     return library;
 }
 
-Fft::Shape Fft::shape_of(const detail::PrimitiveCall& call) {
+Fft::FftShape Fft::shape_of(const detail::PrimitiveCall& call) {
     const detail::View& source = call.operand(0);
     return {call.result().type.channels == 1 ? call.result().size : source.size,
             kind_of(source.type, call.result().type), call.payload.as<ir::Transform>().by_rows};
 }
 
-Fft::CufftPlan Fft::make_plan(const Shape& shape, Spares<CufftPlan>& spares) {
+Fft::CufftPlan Fft::make_plan(const FftShape& shape, Spares<CufftPlan>& spares) {
     if (!cufft().problem.empty()) fail<DeviceError>("dft", "cuFFT is missing: ", cufft().problem);
     // Only this slow path destroys plans, as that may wait for the device.
     while (const auto excess = spares.take([](const CufftPlan&) { return true; }, max_plans))
@@ -57,7 +57,7 @@ Fft::CufftPlan Fft::make_plan(const Shape& shape, Spares<CufftPlan>& spares) {
 }
 
 void Fft::list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) const {
-    const Shape shape = shape_of(call);
+    const FftShape shape = shape_of(call);
     Spares<CufftPlan>& spares = Spares<CufftPlan>::of(gpu_);
     const auto suits = [shape](const CufftPlan& plan) { return plan.shape == shape; };
     if (std::any_of(plans_.begin(), plans_.end(), [&](const auto& plan) { return suits(*plan); }) ||
@@ -71,7 +71,7 @@ void Fft::list_missing(const detail::PrimitiveCall& call, Gpu::Loads& loads) con
     });
 }
 
-const std::shared_ptr<Fft::CufftPlan>& Fft::plan_for(Launcher& launcher, const Shape& shape) {
+const std::shared_ptr<Fft::CufftPlan>& Fft::plan_for(Launcher& launcher, const FftShape& shape) {
     const auto suits = [&shape](const CufftPlan& plan) { return plan.shape == shape; };
     const auto cached =
         std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return suits(*plan); });

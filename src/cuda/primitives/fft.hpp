@@ -21,23 +21,23 @@ public:
     void transform(Launcher& launcher, const detail::PrimitiveCall& call);
 
 private:
-    struct Shape {
+    struct FftShape {
         Size size;  ///< Of the signal.
         int kind;
         bool by_rows;
 
-        friend bool operator==(const Shape&, const Shape&) = default;
+        friend bool operator==(const FftShape&, const FftShape&) = default;
     };
     struct CufftPlan {
-        Shape shape;
+        FftShape shape;
         int handle;
         std::size_t work_bytes;
         void* work_area = nullptr;  ///< The one that cuFFT was given last.
     };
 
-    const std::shared_ptr<CufftPlan>& plan_for(Launcher& launcher, const Shape& shape);
-    static Shape shape_of(const detail::PrimitiveCall& call);
-    static CufftPlan make_plan(const Shape& shape, Spares<CufftPlan>& spares);
+    const std::shared_ptr<CufftPlan>& plan_for(Launcher& launcher, const FftShape& shape);
+    static FftShape shape_of(const detail::PrimitiveCall& call);
+    static CufftPlan make_plan(const FftShape& shape, Spares<CufftPlan>& spares);
 
     Gpu& gpu_;
     /// The most recently used first. A plan becomes a spare when its last owner is gone.
