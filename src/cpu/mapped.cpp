@@ -22,19 +22,19 @@ MappedSource::Walk MappedSource::trace(RowPart span) const {
 MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
     if (map < 0) return walk;
     const auto [mapping, parent, payload] = program_.maps[map];
-    const auto window = arguments_.payloads[payload].as<ir::SourceRect>();
+    const auto source_rect = arguments_.payloads[payload].as<ir::SourceRect>();
     walk = follow(parent, walk);
-    const ir::Run start = ir::follow(mapping, window, {walk.x, walk.x, walk.y, true});
+    const ir::Run start = ir::follow(mapping, source_rect, {walk.x, walk.x, walk.y, true});
     if (mapping <= Mapping::flip_xy)
         return {start.first, start.y, ir::reverses_x(mapping) ? -walk.step : walk.step, walk.count};
     if (walk.step == 0 || walk.count == 1) return {start.first, start.y, 0, walk.count};
 
     // A border changes course only at the edges of its source.
-    const int x = walk.x - window.left;
-    const int step = ir::border_index(mapping, x + walk.step, window.width) - start.first;
+    const int x = walk.x - source_rect.left;
+    const int step = ir::border_index(mapping, x + walk.step, source_rect.width) - start.first;
     int count = walk.count;
     if (step == 1 || step == -1) {
-        count = step > 0 ? window.width - start.first : start.first + 1;
+        count = step > 0 ? source_rect.width - start.first : start.first + 1;
     } else if (step != 0 || mapping != Mapping::replicate) {
         return {start.first, start.y, 0, 1};
     } else if (const int to_edge = (start.first - x) * walk.step; to_edge > 0) {
@@ -82,14 +82,14 @@ void MappedSource::copy(Walk walk, std::byte* out) const {
 }
 
 void MappedSource::mark_inside(Walk walk, std::byte* out) const {
-    const auto window = arguments_.payloads[source_.payload].as<ir::SourceRect>();
-    const bool all = walk.step == 0 && ir::covers(window, walk.x, walk.y);
+    const auto source_rect = arguments_.payloads[source_.payload].as<ir::SourceRect>();
+    const bool all = walk.step == 0 && ir::covers(source_rect, walk.x, walk.y);
     std::memset(out, all ? 0xFF : 0, walk.count);
-    if (walk.step == 0 || !ir::covers(window, window.left, walk.y)) return;
-    const std::int64_t left = std::int64_t{window.left} - walk.x;
-    const std::int64_t entry = walk.step > 0 ? left : 1 - left - window.width;
+    if (walk.step == 0 || !ir::covers(source_rect, source_rect.left, walk.y)) return;
+    const std::int64_t left = std::int64_t{source_rect.left} - walk.x;
+    const std::int64_t entry = walk.step > 0 ? left : 1 - left - source_rect.width;
     std::fill(out + std::clamp<std::int64_t>(entry, 0, walk.count),
-              out + std::clamp<std::int64_t>(entry + window.width, 0, walk.count), std::byte{0xFF});
+              out + std::clamp<std::int64_t>(entry + source_rect.width, 0, walk.count), std::byte{0xFF});
 }
 
 }  // namespace pixfuse::cpu

@@ -61,39 +61,39 @@ inline void divideWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::Ou
 /// |src1 - src2|
 inline void absdiff(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                     const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, std::nullopt,
+    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, rules::no_dtype,
                   rules::Binary::absdiff);
 }
 /// As absdiff(), but a single number is for the first channel only.
 inline void absdiffWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                               const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, std::nullopt,
+    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, rules::no_dtype,
                   rules::Binary::absdiff);
 }
 
 /// The lesser at each pixel.
 inline void min(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                 const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, std::nullopt,
+    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, rules::no_dtype,
                   rules::Binary::min);
 }
 /// As min(), but a single number is for the first channel only.
 inline void minWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                           const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, std::nullopt,
+    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, rules::no_dtype,
                   rules::Binary::min);
 }
 
 /// The greater at each pixel.
 inline void max(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                 const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, std::nullopt,
+    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, rules::no_dtype,
                   rules::Binary::max);
 }
 /// As max(), but a single number is for the first channel only.
 inline void maxWithScalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                           const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, std::nullopt,
+    detail::apply(stream, dst, rules::binary, src1, src2, rules::no_mask, 1, rules::no_dtype,
                   rules::Binary::max);
 }
 
@@ -105,7 +105,7 @@ inline void addWeighted(cv::InputArray src1, double alpha, cv::InputArray src2, 
 /// src1 * alpha + src2
 inline void scaleAdd(cv::InputArray src1, double alpha, cv::InputArray src2, cv::OutputArray dst,
                      const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::add_weighted, src1, alpha, src2, 1, 0, std::nullopt);
+    detail::apply(stream, dst, rules::add_weighted, src1, alpha, src2, 1, 0, rules::no_dtype);
 }
 
 /// |src|

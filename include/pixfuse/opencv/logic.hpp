@@ -66,37 +66,43 @@ inline double threshold(cv::InputArray src, cv::OutputArray dst, double thresh, 
 /// src1 & src2. A scalar is converted to the image's depth, and then its bits count.
 inline void bitwise_and(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                         cv::InputArray mask = cv::noArray(), const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_and);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, rules::no_dtype,
+                  rules::Binary::bitwise_and);
 }
 /// As bitwise_and(), but a single number is for the first channel only.
 inline void bitwise_and_with_scalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                                     cv::InputArray mask = cv::noArray(),
                                     const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_and);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, rules::no_dtype,
+                  rules::Binary::bitwise_and);
 }
 
 /// src1 | src2. A scalar is converted to the image's depth, and then its bits count.
 inline void bitwise_or(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                        cv::InputArray mask = cv::noArray(), const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_or);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, rules::no_dtype,
+                  rules::Binary::bitwise_or);
 }
 /// As bitwise_or(), but a single number is for the first channel only.
 inline void bitwise_or_with_scalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                                    cv::InputArray mask = cv::noArray(),
                                    const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_or);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, rules::no_dtype,
+                  rules::Binary::bitwise_or);
 }
 
 /// src1 ^ src2. A scalar is converted to the image's depth, and then its bits count.
 inline void bitwise_xor(cv::InputArray src1, cv::InputArray src2, cv::OutputArray dst,
                         cv::InputArray mask = cv::noArray(), const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_xor);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, rules::no_dtype,
+                  rules::Binary::bitwise_xor);
 }
 /// As bitwise_xor(), but a single number is for the first channel only.
 inline void bitwise_xor_with_scalar(cv::InputArray src1, const cv::Scalar& src2, cv::OutputArray dst,
                                     cv::InputArray mask = cv::noArray(),
                                     const Stream& stream = Stream::Null()) {
-    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, std::nullopt, rules::Binary::bitwise_xor);
+    detail::apply(stream, dst, rules::binary, src1, src2, mask, 1, rules::no_dtype,
+                  rules::Binary::bitwise_xor);
 }
 
 /// ~src

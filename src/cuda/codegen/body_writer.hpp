@@ -28,7 +28,7 @@ protected:
         for (; map >= 0; map = program_.maps[map].parent) chain.insert(chain.begin(), map);
         for (const int index : chain) {
             const ir::Map& step = program_.maps[index];
-            run = text("ir::follow(ir::Mapping(", static_cast<int>(step.mapping), "), window(",
+            run = text("ir::follow(ir::Mapping(", static_cast<int>(step.mapping), "), source_rect(",
                        payload(step.payload), "), ", run, ")");
         }
         return text("[&](ir::Run run) { return ", run, "; }");
@@ -44,7 +44,7 @@ protected:
 
     /// What every filter function takes after its source.
     std::string filter_arguments(const ir::Instruction& i) const {
-        return text("window(", payload(i.payload), "), ", payload(i.weights));
+        return text("source_rect(", payload(i.payload), "), ", payload(i.weights));
     }
 
     /// The call of an element-wise node's device function.

@@ -110,7 +110,8 @@ private:
             case Op::constant:
                 return text("constant_at<", element, ">(", payload(i.payload), ", ", channel, ")");
             case Op::inside:
-                return text("inside<1>(window(", payload(i.payload), "), ", at, ", ", follower(i.map), ")");
+                return text("inside<1>(source_rect(", payload(i.payload), "), ", at, ", ", follower(i.map),
+                            ")");
             case Op::load:
                 return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at,
                             ", ", channel, ", ", follower(i.map), ")");

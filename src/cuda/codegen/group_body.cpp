@@ -79,7 +79,7 @@ private:
             case Op::constant:
                 return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");
             case Op::inside:
-                return text("inside<P>(window(", payload(i.payload), "), x, y, ", follower(i.map), ")");
+                return text("inside<P>(source_rect(", payload(i.payload), "), x, y, ", follower(i.map), ")");
             case Op::resize: return resize(i, "P", channels, sampler(i));
             case Op::lookup:
                 return text("lookup<", element, ", ", i.variant.table_channels(), ">(", plane(i.view), ", ",

@@ -203,19 +203,20 @@ __forceinline__ Vec<T, 1> constant_at(const u32* words, int channel) {
     return from_words<T, 1>([&](int i) { return words[byte / 4 + i] >> byte % 4 * 8; });
 }
 
-__forceinline__ ir::SourceRect window(const u32* words) {
+__forceinline__ ir::SourceRect source_rect(const u32* words) {
     return {static_cast<int>(words[0]), static_cast<int>(words[1]), static_cast<int>(words[2]),
             static_cast<int>(words[3])};
 }
 
 template <int P, class Follow>
-__forceinline__ Vec<u8, P> inside(ir::SourceRect window, int x, int y, Follow follow) {
+__forceinline__ Vec<u8, P> inside(ir::SourceRect source_rect, int x, int y, Follow follow) {
     const ir::Run run = follow(ir::Run{x, x + P - 1, y, true});
-    if (P > 1 && run.regular && ir::covers(window, run.first, run.y) && ir::covers(window, run.last, run.y)) {
+    if (P > 1 && run.regular && ir::covers(source_rect, run.first, run.y) &&
+        ir::covers(source_rect, run.last, run.y)) {
         return from_words<u8, P>([](int) { return ~0U; });
     }
     return from_truths<u8, P>([&](int i) {
-        return ir::covers(window, follow(ir::Run{x + i, x + i, y, true}).first, run.y);
+        return ir::covers(source_rect, follow(ir::Run{x + i, x + i, y, true}).first, run.y);
     });
 }
 

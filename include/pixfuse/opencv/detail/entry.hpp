@@ -25,6 +25,8 @@ template <class Parameter, class Argument>
 decltype(auto) plain_argument(const Argument& argument, cv::OutputArray dst) {
     if constexpr (std::is_same_v<Argument, int> && std::is_same_v<Parameter, std::optional<Depth>>) {
         return depth_of(argument, dst);
+    } else if constexpr (std::is_same_v<Argument, rules::NoDtype>) {
+        return depth_of(-1, dst);
     } else if constexpr (std::is_same_v<Argument, int> && std::is_same_v<Parameter, Type>) {
         return type_of(argument);
     } else if constexpr (std::is_same_v<Argument, cv::Size>) {

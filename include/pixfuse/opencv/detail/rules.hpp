@@ -41,6 +41,11 @@ inline constexpr struct NoMask {
     operator Mat() const noexcept { return {}; }
 } no_mask;
 
+/// For a function that has no `dtype`, where its rule has a depth. It is as a `dtype` of -1.
+inline constexpr struct NoDtype {
+    operator std::optional<Depth>() const noexcept { return {}; }
+} no_dtype;
+
 struct Point {
     int x;
     int y;
