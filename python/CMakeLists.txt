@@ -15,7 +15,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB declarations CONFIGURE_DEPENDS ${root}/include/pixfuse/*.hpp ${root}/include/pixfuse/opencv/*.hpp generate/*.py)
-set(generated generated/choices.inc generated/declared.cpp generated/entries.cpp generated/_entries.py)
+set(generated generated/choices.inc generated/declared.cpp generated/entries.cpp generated/_entries.py generated/ours.py)
 add_custom_command(
   OUTPUT ${generated}
   COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/generate bindings generated
@@ -50,6 +50,7 @@ set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _core LIBRARY DESTINATION pixfuse)
 install(FILES ${PROJECT_BINARY_DIR}/_core.pyi DESTINATION pixfuse)
 install(FILES ${PROJECT_BINARY_DIR}/generated/_entries.py DESTINATION pixfuse/opencv)
+install(FILES ${PROJECT_BINARY_DIR}/generated/ours.py DESTINATION pixfuse/_port)
 if(PIXFUSE_BUNDLED_LICENSES)
   install(DIRECTORY ${PIXFUSE_BUNDLED_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/bundled)
 endif()

@@ -24,6 +24,9 @@ for line in subprocess.run(["ldd", module], capture_output=True, text=True, chec
     name, arrow, location = line.strip().partition(" => ")
     assert not arrow or name.startswith(SYSTEM_LIBRARIES) or location.startswith(str(package)), line
 
+command = Path(sys.executable).with_name("pixfuse")
+assert subprocess.check_output([command, "--version"], text=True).strip() == pf.__version__
+
 matrix = np.arange(6, dtype=np.float32).reshape(2, 3)
 assert np.array_equal(pf.gemm(matrix, matrix.T) + 1, matrix @ matrix.T + 1) is True
 print(f"pixfuse {pf.__version__} is self-contained, and runs on {pf.default_device()}")

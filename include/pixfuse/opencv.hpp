@@ -19,3 +19,8 @@
 #include <pixfuse/opencv/polar.hpp>
 #include <pixfuse/opencv/reductions.hpp>
 #include <pixfuse/opencv/stream.hpp>
+
+// OpenCV's CUDA headers bring the constants of this module, which an installation may lack.
+#if __has_include(<opencv2/imgproc.hpp>)
+#include <opencv2/imgproc.hpp>
+#endif

@@ -152,6 +152,16 @@ def files_from(text: str) -> dict[str, str]:
     }
 
 
+def public_names(text: str) -> list[str]:
+    """Of pixfuse::opencv in C++, for `pixfuse port`."""
+    text = re.sub(r"^namespace [\w:]*detail \{.*?^\}  // namespace", "", text, flags=re.M | re.S)
+    found = re.findall(
+        r"^(?:(?:class|struct) (\w+) [:{]|using cv::cuda::(\w+);|(?:inline )?[\w:<>]+ (\w+)\()", text, re.M
+    )
+    return sorted({"".join(groups) for groups in found})
+
+
 def files() -> dict[str, str]:
     headers = sorted((INCLUDE / "opencv").glob("*.hpp"))
-    return files_from("".join(header.read_text(encoding="utf-8") for header in headers))
+    text = "".join(header.read_text(encoding="utf-8") for header in headers)
+    return files_from(text) | {"ours.py": f"# {NOTICE}\nNAMES = set({public_names(text)!r})\n"}

@@ -64,6 +64,14 @@ void bind_system(nb::module_& module) {
         nb::sig("def counters() -> Counters"),
         "What this thread's calls have caused. Subtract two readings to measure.");
     module.def("_version", version);
+    module.def("_warm_cache", [](int architecture, int cuda_version, const std::string& recording,
+                                 nb::handle progress) {
+        const auto report = [progress](std::size_t done, std::size_t total) {
+            const nb::gil_scoped_acquire gil;
+            progress(done, total);
+        };
+        return without_gil([&] { return warm_cache({architecture, recording, report, cuda_version}); });
+    });
     module.def(
         "_add_library_folder",
         [](const std::filesystem::path& folder) { opencv::rules::add_library_folder(folder.string()); },

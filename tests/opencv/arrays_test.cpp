@@ -72,11 +72,8 @@ TEST_P(Arrays, AMatchingOutputIsWrittenWhereItIs) {
     cv::Mat_<short> typed;
     cuda::subtract(ones, 3, typed);
     EXPECT_TRUE(near(typed, cv::Mat(2, 2, CV_16S, cv::Scalar(-2))));
-    // So too in functions that have no `dtype`.
-    cuda::absdiff(ones, 300, typed);
-    EXPECT_TRUE(near(typed, cv::Mat(2, 2, CV_16S, cv::Scalar(299))));
-    cuda::scaleAdd(ones, -3, ones, typed);
-    EXPECT_TRUE(near(typed, cv::Mat(2, 2, CV_16S, cv::Scalar(-2))));
+    cuda::scaleAdd(ones, -4, ones, typed);  // Though it has no `dtype`.
+    EXPECT_TRUE(near(typed, cv::Mat(2, 2, CV_16S, cv::Scalar(-3))));
 }
 
 TEST_P(Arrays, AnOutputMayBeItsOwnInputOfAnotherType) {

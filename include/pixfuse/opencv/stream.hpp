@@ -17,7 +17,7 @@ class Event;
 
 namespace detail {
 struct Access;
-}
+}  // namespace detail
 
 /// A queue of work on the calling thread's device. Copies share it, and destroying one does not block.
 ///

@@ -1,7 +1,8 @@
 """cv2.cuda's arithmetic, in its spelling: `from pixfuse import opencv as cuda`.
 
-It does not need cv2. Device inputs give a GpuMat, and host inputs a NumPy array. A call without a stream
-blocks. Its errors are cv2.error as well as pixfuse's own.
+It does not need cv2, but install() puts it in the place of cv2.cuda. Device inputs give a GpuMat, and
+host inputs a NumPy array. A call without a stream blocks.
+Its errors are cv2.error as well as pixfuse's own.
 """
 
 from ._buffers import *  # noqa: F403
@@ -10,6 +11,7 @@ from ._devices import *  # noqa: F403
 from ._entries import *  # noqa: F403
 from ._errors import *  # noqa: F403
 from ._errors import report_errors_of as _report_errors_of
+from ._install import *  # noqa: F403
 from ._layout import *  # noqa: F403
 from ._mats import *  # noqa: F403
 from ._polar import *  # noqa: F403

@@ -382,6 +382,8 @@ class HostMem(_Matrix):
     `alloc_type` has no effect.
     """
 
+    PAGE_LOCKED, SHARED, WRITE_COMBINED = 1, 2, 4
+
     _pinned = True
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:

@@ -91,6 +91,8 @@ def wrapStream(cudaStreamMemoryAddress: Any) -> Stream:
 class Event:
     """A point in a stream's work, which may be recorded again."""
 
+    DEFAULT, BLOCKING_SYNC, DISABLE_TIMING, INTERPROCESS = 0, 1, 2, 4
+
     def __init__(self, flags: int = 0) -> None:
         self._recorded: _core.Event | None = None
 
