@@ -69,6 +69,10 @@ PIXFUSE_API Expr round(const Expr& x, std::optional<Depth> depth = {});
 PIXFUSE_API Expr exp(const Expr& x, std::optional<Depth> depth = {});
 /// The natural logarithm.
 PIXFUSE_API Expr log(const Expr& x, std::optional<Depth> depth = {});
+/// The sine, of radians.
+PIXFUSE_API Expr sin(const Expr& x, std::optional<Depth> depth = {});
+/// The cosine, of radians.
+PIXFUSE_API Expr cos(const Expr& x, std::optional<Depth> depth = {});
 /// As C's pow: a negative base needs a whole power, and gives NaN otherwise.
 PIXFUSE_API Expr pow(const Expr& base, const Expr& power, std::optional<Depth> depth = {});
 

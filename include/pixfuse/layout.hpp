@@ -40,6 +40,11 @@ struct Margins {
 /// depth. Nothing outside a view is read. Only a constant border can make pixels from an empty image.
 PIXFUSE_API Expr pad(const Expr& x, Margins margins, Border border = Border::constant, const Expr& value = 0);
 
+/// At each pixel, the one that lies `dx` to the right and `dy` below. A formula of a few such reads is a
+/// filter of your own. The scalar `value` serves a constant border.
+PIXFUSE_API Expr neighbour(const Expr& x, int dx, int dy, Border border = Border::reflect_101,
+                           const Expr& value = 0);
+
 /// Swaps rows and columns.
 /// @unfused
 PIXFUSE_API Expr transpose(const Expr& x);

@@ -10,6 +10,7 @@
 #include <pixfuse/opencv/arithmetic.hpp>
 #include <pixfuse/opencv/buffers.hpp>
 #include <pixfuse/opencv/device_info.hpp>
+#include <pixfuse/opencv/filters.hpp>
 #include <pixfuse/opencv/fusion.hpp>
 #include <pixfuse/opencv/gpu_mat.hpp>
 #include <pixfuse/opencv/host_mem.hpp>
@@ -19,6 +20,7 @@
 #include <pixfuse/opencv/polar.hpp>
 #include <pixfuse/opencv/reductions.hpp>
 #include <pixfuse/opencv/stream.hpp>
+#include <pixfuse/opencv/warping.hpp>
 
 // OpenCV's CUDA headers bring the constants of this module, which an installation may lack.
 #if __has_include(<opencv2/imgproc.hpp>)

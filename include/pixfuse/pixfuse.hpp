@@ -16,9 +16,12 @@
 #include <pixfuse/integrals.hpp>
 #include <pixfuse/layout.hpp>
 #include <pixfuse/logic.hpp>
+#include <pixfuse/matrix.hpp>
+#include <pixfuse/morphology.hpp>
 #include <pixfuse/operators.hpp>
 #include <pixfuse/polar.hpp>
 #include <pixfuse/reductions.hpp>
 #include <pixfuse/resize.hpp>
 #include <pixfuse/signal.hpp>
 #include <pixfuse/tables.hpp>
+#include <pixfuse/warping.hpp>

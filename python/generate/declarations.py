@@ -84,7 +84,7 @@ class Header:
         self.operations = [
             function_of(match, frozenset(tags))
             for match in OPERATION.finditer(self.text)
-            if re.search(r"\b(Expr|Mat)\b", match["parameters"])
+            if re.search(r"\b(Expr|Mat|Cartesian)\b", match[0].removeprefix(match["comment"]))
         ]
 
     def is_overloaded(self, operation: Function) -> bool:

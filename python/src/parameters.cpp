@@ -100,11 +100,21 @@ Size Parameter<Size>::read(Call& call, nb::handle object) {
     return {numbers[0], numbers[1]};
 }
 
+Matrix Parameter<Matrix>::read(Call& call, nb::handle object) {
+    const nb::object parts = support("matrix_of")(nb::str(call.name.data(), call.name.size()), object);
+    const nb::bytes numbers = nb::cast<nb::bytes>(parts[2]);
+    std::vector<double> values(numbers.size() / sizeof(double));
+    std::ranges::copy_n(numbers.c_str(), static_cast<std::ptrdiff_t>(numbers.size()),
+                        reinterpret_cast<char*>(values.data()));
+    return {{nb::cast<int>(parts[0]), nb::cast<int>(parts[1])}, std::move(values)};
+}
+
 Weights Parameter<Weights>::read(Call& call, nb::handle object) {
-    if (is_sequence(object) && nb::len(object) == 0) return {};
-    const Scalar numbers =
-        scalar_of(call.name, nb::hasattr(object, "tolist") ? support("numbers_in")(object) : object);
-    return {numbers.values().begin(), numbers.values().end()};
+    const Matrix taps = Parameter<Matrix>::read(call, object);
+    if (std::min(taps.size().width, taps.size().height) > 1)
+        throw ArgumentError(std::string(call.name) + ": the taps must be one row or one column, not " +
+                            to_string(taps.size()));
+    return taps.values();
 }
 
 Point Parameter<Point>::read(Call& call, nb::handle object) {

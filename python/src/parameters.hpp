@@ -77,6 +77,7 @@ PIXFUSE_PARAMETER(Term, "Operand");
 PIXFUSE_PARAMETER(std::vector<Expr>, "collections.abc.Sequence[Operand]");
 PIXFUSE_PARAMETER(Table, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
 PIXFUSE_PARAMETER(Weights, "collections.abc.Sequence[float] | Operand");
+PIXFUSE_PARAMETER(Matrix, "collections.abc.Sequence[collections.abc.Sequence[float]] | Operand");
 PIXFUSE_PARAMETER(bool, "bool");
 PIXFUSE_PARAMETER(int, "typing.SupportsIndex");
 PIXFUSE_PARAMETER(double, "float");

@@ -58,7 +58,13 @@ std::byte* MappedSource::first_pixel(Walk walk) const {
 void MappedSource::read(RowPart span, std::byte* out) const {
     while (span.count > 0) {
         const Walk walk = trace(span);
-        source_.fetches() ? copy(walk, out) : mark_inside(walk, out);
+        if (source_.fetches()) {
+            copy(walk, out);
+        } else if (source_.op == ir::Op::position) {
+            count_up(walk, out);
+        } else {
+            mark_inside(walk, out);
+        }
         out += walk.count * size_of(source_.type);
         span.x += walk.count;
         span.count -= walk.count;
@@ -79,6 +85,12 @@ void MappedSource::copy(Walk walk, std::byte* out) const {
                   .pixels = count,
                   .channels = static_cast<int>(bytes)});
     }
+}
+
+void MappedSource::count_up(Walk walk, std::byte* out) const {
+    const bool is_x = source_.variant.axis() == 0;
+    ramp(is_x ? walk.x : walk.y, is_x ? walk.step : 0,
+         {reinterpret_cast<std::int32_t*>(out), static_cast<std::size_t>(walk.count)});
 }
 
 void MappedSource::mark_inside(Walk walk, std::byte* out) const {

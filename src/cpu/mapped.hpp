@@ -12,7 +12,7 @@ struct RowPart {
     std::size_t count;
 };
 
-/// Reads a load, a stencil or `inside` through its coordinate maps.
+/// Reads a load, a stencil, a window, `position` or `inside` through its coordinate maps.
 class MappedSource {
 public:
     /// `reverse` is the reverse_loop(). If the instruction is a stencil, `stencil` has its rows.
@@ -39,6 +39,7 @@ private:
     Walk follow(int map, Walk walk) const;
     std::byte* first_pixel(Walk walk) const;
     void copy(Walk walk, std::byte* out) const;
+    void count_up(Walk walk, std::byte* out) const;
     void mark_inside(Walk walk, std::byte* out) const;
 
     const ir::Program& program_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/loops/taps.hpp"
+#include "cpu/row_blend.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -108,44 +108,89 @@ template <class T>
 class Interpolating final : public Stencil {
 public:
     Interpolating(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
-        : sampling_(i.variant.sampling()),
+        : form_(i.variant.resize_form()),
           scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
           channels_(i.type.channels),
-          source_(std::move(source), 1, scaling_.width * size_of(i.type)),
-          resampled_(2, scaling_.result_width * size_of(i.type)),
+          rows_kept_(rows_shared()),
+          source_(std::move(source), form_.across == ir::Sampling::unchanged ? rows_kept_ : 1,
+                  scaling_.width * size_of(i.type)),
+          resampled_(rows_kept_, scaling_.result_width * size_of(i.type)),
+          blend_(form_.guarded),
           result_(static_cast<std::size_t>(scaling_.result_width) * channels_) {
+        if (ir::has_kernel_taps(form_.across)) {
+            if (form_.across != ir::Sampling::unchanged) list_taps();
+            return;
+        }
         across_.reserve(scaling_.result_width);
         for (int x = 0; x < scaling_.result_width; ++x)
-            across_.push_back(ir::resampling_taps<T>(sampling_, x, scaling_.x, scaling_.width));
+            across_.push_back(
+                ir::resampling_taps<T>(form_.across, form_.coarse, x, scaling_.x, scaling_.width));
     }
 
 private:
+    /// Enough that neighbouring rows of the result find those that they share.
+    int rows_shared() const {
+        constexpr double most = 256;
+        const double stretch = ir::is_antialiased(form_.down) ? std::max(scaling_.y, 1.0) : 1;
+        return static_cast<int>(std::min(std::ceil(ir::taps_of(form_.down) * stretch), most));
+    }
+
+    void list_taps() {
+        std::vector<std::size_t> ends;
+        for (int x = 0; x < scaling_.result_width; ++x) {
+            const auto taps = ir::kernel_taps<T>(form_.across, x, scaling_.x, scaling_.width);
+            for (int tap = 0; tap < taps.count; ++tap)
+                all_taps_.push_back({taps.index(tap), taps.weight(tap)});
+            ends.push_back(all_taps_.size());
+        }
+        std::size_t begin = 0;
+        for (const std::size_t end : ends) {
+            const auto taps = std::span(all_taps_).subspan(begin, end - begin);
+            listed_.push_back({taps, std::ranges::max(taps, {}, &ListedTaps<T>::Tap::index).index});
+            begin = end;
+        }
+    }
+
+    const T* resampled_row(int y) {
+        if (form_.across == ir::Sampling::unchanged) return source_.row<T>(y);
+        return reinterpret_cast<const T*>(resampled_.get(y, [&](std::byte* bytes) {
+            T* out = reinterpret_cast<T*>(bytes);
+            listed_.empty()
+                ? loops_.resample(source_.row<T>(y), across_, channels_, form_.guarded, out)
+                : loops_.resample_listed(source_.row<T>(y), listed_, channels_, form_.guarded, out);
+        }));
+    }
+
+    template <class Taps>
+    void blend_rows(const Taps& down) {
+        for (int tap = 0; tap < down.count; ++tap) {
+            if (tap % rows_kept_ == 0) blend_.flush(result_);
+            blend_.add(down.weight(tap), resampled_row(down.index(tap)));
+        }
+        blend_.finish(result_);
+    }
+
     std::byte* compute(int y) override {
-        const auto down = ir::resampling_taps<T>(sampling_, y, scaling_.y, scaling_.height);
-        for (int first = 0; first < down.count; first += 2) {
-            const int count = std::min(down.count - first, 2);
-            std::array<const T*, 2> rows{};
-            std::array<T, 2> weights{};
-            for (int j = 0; j < count; ++j) {
-                const int source_y = down.index(first + j);
-                weights[j] = down.weight(first + j);
-                rows[j] = reinterpret_cast<const T*>(resampled_.get(source_y, [&](std::byte* out) {
-                    loops_.resample(source_.row<T>(source_y), across_, channels_, reinterpret_cast<T*>(out));
-                }));
-            }
-            loops_.weigh(std::span(rows).first(count), weights.data(), first > 0, result_);
+        if (ir::has_kernel_taps(form_.down)) {
+            blend_rows(ir::kernel_taps<T>(form_.down, y, scaling_.y, scaling_.height));
+        } else {
+            blend_rows(ir::resampling_taps<T>(form_.down, form_.coarse, y, scaling_.y, scaling_.height));
         }
         return reinterpret_cast<std::byte*>(result_.data());
     }
 
     TapLoops<T> loops_ = tap_loops(T{});
-    ir::Sampling sampling_;
+    ir::ResizeForm form_;
     ir::Scaling scaling_;
     int channels_;
+    int rows_kept_;
     CachedSource source_;
     RowCache resampled_;
+    RowBlend<T> blend_;
     std::vector<T> result_;
     std::vector<ir::Taps<T>> across_;
+    std::vector<typename ListedTaps<T>::Tap> all_taps_;
+    std::vector<ListedTaps<T>> listed_;  ///< In place of across_, for kernel taps.
 };
 
 template <class T>
@@ -156,21 +201,22 @@ public:
           source_rect_(arguments.payloads[i.payload].as<ir::SourceRect>()),
           channels_(i.type.channels),
           source_(std::move(source), form_.down, source_rect_.width * size_of(i.type)),
-          weights_(form_.across + form_.down),
+          weights_(form_.across + form_.down + 2),
+          blend_(form_.guarded),
           columns_((source_rect_.width + form_.across - 1) * channels_),
-          result_(source_rect_.width * channels_),
-          rows_(std::max(form_.across, form_.down)) {
-        std::memcpy(weights_.data(), &arguments.payloads[i.weights], weights_.size() * sizeof(T));
+          result_(source_rect_.width * channels_) {
+        std::memcpy(weights_.data(), &arguments.payloads[i.weights], form_.weights() * sizeof(T));
     }
 
 private:
     std::byte* compute(int y) override {
-        for (int j = 0; j < form_.down; ++j)
-            rows_[j] =
-                source_.row<T>(ir::tap_index(form_.border_y, y - source_rect_.top + j, source_rect_.height));
+        const T* gains = &weights_[form_.across + form_.down];
+        for (int j = 0; j < form_.down; ++j) {
+            const int row = ir::tap_index(form_.border_y, y - source_rect_.top + j, source_rect_.height);
+            blend_.add(weights_[form_.across + j], source_.row<T>(row));
+        }
         T* inside = columns_.data() + source_rect_.left * channels_;
-        loops_.weigh(std::span(rows_).first(form_.down), weights_.data() + form_.across, false,
-                     {inside, result_.size()});
+        blend_.finish({inside, result_.size()}, gains[1]);
 
         for (int i = 0; i + 1 < form_.across; ++i) {
             const int x =
@@ -178,20 +224,19 @@ private:
             if (const int shown = ir::tap_index(form_.border_x, x, source_rect_.width); shown >= 0)
                 std::copy_n(inside + shown * channels_, channels_, inside + x * channels_);
         }
-        for (int i = 0; i < form_.across; ++i) rows_[i] = columns_.data() + i * channels_;
-        loops_.weigh(std::span(rows_).first(form_.across), weights_.data(), false, result_);
+        for (int i = 0; i < form_.across; ++i) blend_.add(weights_[i], columns_.data() + i * channels_);
+        blend_.finish(result_, gains[0]);
         return reinterpret_cast<std::byte*>(result_.data());
     }
 
-    TapLoops<T> loops_ = tap_loops(T{});
     ir::FilterForm form_;
     ir::SourceRect source_rect_;
     std::ptrdiff_t channels_;
     CachedSource source_;
     std::vector<T> weights_;
+    RowBlend<T> blend_;
     std::vector<T> columns_;  ///< The sums down the columns, with the borders left and right.
     std::vector<T> result_;
-    std::vector<const T*> rows_;
 };
 
 template <template <class> class Kind, class... Parts>
@@ -213,7 +258,7 @@ std::unique_ptr<Stencil> make_stencil(const Instruction& stencil, const Argument
                                       std::unique_ptr<SourceRows> source) {
     if (stencil.op == ir::Op::filter)
         return make_in<FilterRows>(stencil.type.depth, stencil, arguments, std::move(source));
-    if (stencil.variant.sampling() == ir::Sampling::nearest)
+    if (stencil.variant.resize_form().across == ir::Sampling::nearest)
         return std::make_unique<Nearest>(stencil, arguments, std::move(source));
     return make_in<Interpolating>(stencil.type.depth, stencil, arguments, std::move(source));
 }

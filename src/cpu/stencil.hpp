@@ -15,7 +15,8 @@ public:
     virtual void compute(int y, std::byte* out) = 0;
 };
 
-/// One thread's rows of a resize or a filter. It keeps the source rows that neighbouring rows share.
+/// One thread's rows of a resize, a filter or a window. It keeps the source rows that neighbouring rows
+/// share.
 class Stencil {
 public:
     virtual ~Stencil() = default;
@@ -39,5 +40,9 @@ Size source_size(const ir::Instruction& stencil, const detail::Arguments& argume
 
 std::unique_ptr<Stencil> make_stencil(const ir::Instruction& stencil, const detail::Arguments& arguments,
                                       std::unique_ptr<SourceRows> source);
+
+/// `outside` is the pixel of a constant border.
+std::unique_ptr<Stencil> make_window(const ir::Instruction& window, const detail::Arguments& arguments,
+                                     const std::byte* outside);
 
 }  // namespace pixfuse::cpu

@@ -87,6 +87,7 @@ std::vector<int> TileProgram::choose_loops() {
         const Family family = ir::family(instruction.op);
         Operation& operation = operations[index];
         operation.pixel_bytes = size_of(instruction.type);
+        operation.is_mapped = instruction.fetches() || family == Family::source;
         operation.shape = {.channels = instruction.type.channels, .variant = instruction.variant};
         for (int i = 0; i < ir::max_operands && instruction.in[i] >= 0; ++i)
             operation.shape.in_channels[i] = program.code[instruction.in[i]].type.channels;
@@ -97,6 +98,11 @@ std::vector<int> TileProgram::choose_loops() {
             per_tile.push_back(index);
         } else if (instruction.fetches()) {
             operation.loop = reverse_loop();
+            has_stencils |= instruction.op != Op::load;
+        } else if (instruction.op == Op::sample) {
+            operation.sampler =
+                sample_loop(instruction.variant.sample_form().sampling, instruction.view_depth,
+                            program.code[instruction.in[0]].type.depth);
         } else if (family != Family::source && instruction.op != Op::splat) {
             operation.loop = loop_for(program, instruction);
         }
@@ -133,7 +139,8 @@ void TileProgram::estimate_cost(std::span<const int> per_tile) {
     std::size_t computed = 0;
     for (const int index : per_tile) {
         const Instruction& instruction = program.code[index];
-        const bool is_slow = instruction.fetches() || function_loop(instruction.op, Depth::f32) != nullptr;
+        const bool is_slow = instruction.fetches() || instruction.op == Op::sample ||
+                             function_loop(instruction.op, Depth::f32) != nullptr;
         const int measured = operations[index].accumulator != nullptr ? instruction.in[0] : index;
         computed += operations[measured].pixel_bytes * (is_slow ? cache_speed_up : 1);
     }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "cpu/loops/sampling.hpp"
 #include "cpu/steps.hpp"
 
 namespace pixfuse::cpu {
@@ -17,6 +18,8 @@ struct TileProgram final : detail::Kernel {
     struct Operation {
         Loop loop = nullptr;
         Accumulator accumulator = nullptr;
+        SampleLoop sampler = nullptr;
+        bool is_mapped = false;  ///< A MappedSource reads it.
         Tile shape;              ///< All but the pointers and the number of pixels.
         std::size_t offset = 0;  ///< In a thread's tile buffers; for a scalar, in the call's scalars.
         std::size_t pixel_bytes = 0;
@@ -49,6 +52,7 @@ struct TileProgram final : detail::Kernel {
     /// The time that a pixel takes, as the bytes that memory would deliver in it.
     std::size_t pixel_cost = 0;
     int totals = 0;
+    bool has_stencils = false;  ///< Or windows.
     /// Nothing is read after the one store's loop, so that can overwrite an input.
     bool writes_last = false;
     /// No loop runs past the end of a span, as none computes.

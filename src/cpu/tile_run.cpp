@@ -60,7 +60,7 @@ public:
         scalars_->totals.assign(bands * kernel_.totals, {});
         // A stencil sets up its rows for each range, so it gets few and long ones.
         const std::int64_t parts =
-            kernel_.sources.empty() ? bands : std::min<std::int64_t>(bands, 2 * detail::thread_count());
+            !kernel_.has_stencils ? bands : std::min<std::int64_t>(bands, 2 * detail::thread_count());
         detail::parallel_for(parts, cost(), [&](std::int64_t first, std::int64_t last) {
             parts == bands ? run_bands(first, last) : run_bands(first * bands / parts, last * bands / parts);
         });
@@ -85,10 +85,15 @@ public:
 
 private:
     std::size_t cost() const {
+        constexpr int cells_per_pixel_cost = 16;
         std::int64_t pixels = width_ * height_;
-        for (std::size_t i = 0; i < program_.code.size() && !kernel_.sources.empty(); ++i) {
-            if (program_.code[i].source >= 0)
-                pixels = std::max(pixels, source_size(program_.code[i], arguments_).area());
+        for (std::size_t index = 0; index < program_.code.size() && kernel_.has_stencils; ++index) {
+            const Instruction& i = program_.code[index];
+            if (i.source >= 0) pixels = std::max(pixels, source_size(i, arguments_).area());
+            if (ir::family(i.op) != ir::Family::window) continue;
+            const auto grid = arguments_.payloads[i.payload].as<ir::WindowGrid>();
+            pixels +=
+                width_ * height_ * grid.width * grid.height * ir::facts(i.op).effort / cells_per_pixel_cost;
         }
         return kernel_.pixel_cost * pixels;
     }
@@ -173,7 +178,7 @@ private:
 
     void prepare(TileThread& thread) const {
         const auto& workspace = thread.workspace;
-        if (!kernel_.sources.empty()) thread.stencils.resize(program_.code.size());
+        if (kernel_.has_stencils) thread.stencils.resize(program_.code.size());
         for (int index = 0; index < std::ssize(program_.code); ++index) {
             const Instruction& instruction = program_.code[index];
             if (instruction.stage != Stage::pixel) continue;
@@ -184,6 +189,9 @@ private:
                                                       rows_of(kernel_.sources[instruction.source], arguments_,
                                                               source_size(instruction, arguments_)));
             }
+            if (ir::family(instruction.op) == ir::Family::window)
+                thread.stencils[index] =
+                    make_window(instruction, arguments_, scalars_->values()[instruction.in[0]]);
             if (instruction.op != Op::splat) continue;
             const std::size_t pixels =
                 std::min<std::size_t>(tile_pixels_, operation.one_block ? max_block_elements : SIZE_MAX);
@@ -235,6 +243,13 @@ private:
             run_tile(thread, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
     }
 
+    void run_sample(int index, std::byte* const* values, std::size_t pixels) const {
+        const Instruction& sample = program_.code[index];
+        kernel_.operations[index].sampler({arguments_.views[sample.view], scalars_->values()[sample.in[1]],
+                                           sample.variant.sample_form().border, values[sample.in[0]],
+                                           program_.code[sample.in[0]].type.channels, pixels, values[index]});
+    }
+
     /// Loops run past the end of a short span, so a short span goes through buffers, and is not `direct`.
     void run_tile(const TileThread& thread, RowPart span, bool direct, Total* totals) const {
         const auto& workspace = thread.workspace;
@@ -271,7 +286,9 @@ private:
             } else if (operation.accumulator != nullptr) {
                 operation.accumulator(aim(*tile, index, values, span.count), static_cast<int>(span.x),
                                       static_cast<int>(span.y), totals + operation.first_total);
-            } else if (program_.code[index].in[0] >= 0) {
+            } else if (operation.sampler != nullptr) {
+                run_sample(index, values, span.count);
+            } else if (!operation.is_mapped) {
                 tile->outgrows_cache = outgrows_cache_ && direct;
                 operation.loop(aim(*tile, index, values, span.count));
             } else {

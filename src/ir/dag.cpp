@@ -119,8 +119,7 @@ inline void Dag::Index::place(Slot slot) noexcept {
     nodes_.push_back(&node);
     if (visit.may_recur) vertex_index_.insert(hash_of(node), vertex);
     structure_.vertices.push_back({node.op, node.type.depth, static_cast<std::uint16_t>(node.type.channels),
-                                   node.variant, node.scalar, node.scalar ? -1 : size_class(node.size),
-                                   visit.in});
+                                   node.variant, node.scalar ? -1 : size_class(node.size), visit.in});
     return vertex;
 }
 

@@ -13,11 +13,11 @@ struct Vertex {
     Depth depth;
     std::uint16_t channels;
     Variant variant;
-    std::uint16_t scalar;
-    std::int32_t size_class;                    ///< Equal for nodes of equal size.
+    std::int32_t size_class;                    ///< Equal for nodes of equal size; -1 for scalars.
     std::array<std::int32_t, max_operands> in;  ///< Earlier vertices, or -1.
 
     Type type() const noexcept { return {depth, channels}; }
+    bool is_scalar() const noexcept { return size_class < 0; }
 };
 
 /// The vertex's operands in order, with those that a more_operands holds in its place.

@@ -213,6 +213,18 @@ Expr ir::constant(const Scalar& values, Depth depth, bool plain_number) {
     return make_constant({depth, values.channels()}, plain_number, [numbers](int c) { return numbers[c]; });
 }
 
+Expr ir::weight_chain(std::span<const double> values, Depth depth, std::size_t links) {
+    const std::size_t per_link = sizeof(Payload) / size_of(depth);
+    Expr chain;
+    for (std::size_t link = std::max(links, detail::divide_up(values.size(), per_link)); link-- > 0;) {
+        Payload payload;
+        for (std::size_t i = link * per_link; i < std::min((link + 1) * per_link, values.size()); ++i)
+            detail::write_element(payload.words.data(), static_cast<int>(i % per_link), depth, values[i]);
+        chain = make_scalar(Op::weights, depth, {std::move(chain)}, payload);
+    }
+    return chain;
+}
+
 std::optional<Scalar> ir::literal(const Expr& x) {
     const Node& node = node_of(x);
     if (!is_literal(node)) return {};

@@ -77,6 +77,9 @@ std::vector<Expr> primitive(Op op, std::span<const Expr> operands, std::span<con
 /// Converts each value to `depth`.
 Expr constant(const Scalar& values, Depth depth, bool plain_number = false);
 
+/// Nodes whose payloads, in order, hold the values in `depth`. There are `links` of them, or as few as do.
+Expr weight_chain(std::span<const double> values, Depth depth, std::size_t links = 0);
+
 /// Whether the node is a scalar that the host knows.
 inline bool is_literal(const Node& node) noexcept {
     return node.scalar && family(node.op) == Family::source;

@@ -11,6 +11,8 @@ enum class Family : std::uint8_t {
     source,       ///< Computed from no other value.
     structure,    ///< Moves values between pixels, channels or stages, and computes nothing.
     stencil,      ///< Each pixel comes from several of in[0], which the same kernel computes.
+    gather,       ///< Each pixel comes from a computed place of in[0], which is in memory.
+    window,       ///< Each pixel is a fold over fixed offsets of in[0], which is in memory.
     elementwise,  ///< Each element comes from the same element of each operand.
     reduction,    ///< An image to a 64F scalar.
     primitive,    ///< A kernel of its own: operands and results are in memory.
@@ -44,7 +46,8 @@ inline constexpr int effort_of_function = 12;
     X(load, source, 6, 0)                  /* A Mat. */                                                      \
     X(constant, source, 1, 0)              /* Up to four elements, in the payload. */                        \
     X(inside, source, 6, 0)                /* An 8U mask of the pixels in the payload's SourceRect. */       \
-    X(weights, source, 4, 0)               /* A filter's, in the payload; in[0] has the next ones. */        \
+    X(position, source, 1, 1)              /* The pixel's own x or y, in 32S: Variant::axis. */              \
+    X(weights, source, 4, 0)               /* Some, in the payload; in[0] has the next ones. */              \
     X(splat, structure, 1, 1)              /* A scalar at every pixel, and in every channel if it has one. */ \
     X(repeat, structure, 1, 1)             /* One channel in every channel. */                               \
     X(pick, structure, 1, 1)               /* The channels from Variant::first_channel on. */                \
@@ -57,8 +60,15 @@ inline constexpr int effort_of_function = 12;
     X(by_device, structure, 1, 1)          /* in[0] on a GPU, in[1] on a CPU. A Dag holds only the one. */   \
     X(more_operands, structure, 0, 0)      /* A primitive's last operand, which holds the rest of them. */   \
     X(later_result, primitive, 0, 0)       /* Result Variant::result_index of the primitive in[0]. */        \
-    X(resize, stencil, 6, 8)               /* It has a Sampling, and the payload is a Scaling. */            \
+    X(resize, stencil, 6, 8)               /* It has a ResizeForm, and the payload is a Scaling. */          \
     X(filter, stencil, 1, 1)               /* It has a FilterForm, and in[1] is the weights. */              \
+    X(sample, gather, 12, 24)              /* At in[2]: x and y, and maybe their fine parts. in[1] is the */ \
+                                           /* scalar of a constant border. It has a SampleForm. */           \
+    X(window_sum, window, 16, 1)           /* See shared/windows.hpp. The effort is that of one cell. */     \
+    X(window_min, window, 16, 1)                                                                             \
+    X(window_max, window, 16, 1)                                                                             \
+    X(window_median, window, 16, 8)        /* Of a full square. NaN is above all numbers. */                 \
+    X(bilateral, window, 16, 12)           /* Over the disc in a square. */                                  \
     X(convert, elementwise, 1, 1)          /* From any depth: rounds half to even, saturates, NaN to 0. */   \
     X(mask, elementwise, 1, 1)             /* From any depth: a mask of the elements with a bit set. */      \
     X(unsign, elementwise, 1, 1)           /* From 8S or 16S to the unsigned depth: adds half the range. */  \
@@ -144,6 +154,11 @@ constexpr Family family(Op op) noexcept {
 }
 constexpr bool is_extremum(Op op) noexcept {
     return op == Op::minimum || op == Op::maximum;
+}
+/// Which operand a kernel reads from memory at places of the node's own choosing, or -1.
+constexpr int stored_operand(Op op) noexcept {
+    if (op == Op::lookup) return 1;
+    return family(op) == Family::gather || family(op) == Family::window ? 0 : -1;
 }
 
 inline constexpr int max_operands = 4;

@@ -13,7 +13,8 @@ bool Program::reduces() const noexcept {
 
 bool Program::maps_pixels() const noexcept {
     return !sources.empty() || std::any_of(code.begin(), code.end(), [](const Instruction& i) {
-        return i.stage == Stage::pixel && (i.map >= 0 || i.op == Op::inside);
+        return i.stage == Stage::pixel &&
+               (i.map >= 0 || i.op == Op::inside || i.op == Op::position || family(i.op) == Family::window);
     });
 }
 

@@ -23,21 +23,26 @@ enum class Stage : std::uint8_t {
     after,  ///< Once, when the reductions are known. A reduction's operands are in the pixel stage.
 };
 
-/// Operands of an element-wise instruction have its channels, and its stage unless both are scalar.
+/// Operands of an element-wise instruction have its channels, and its stage unless both are scalar. Those of
+/// a sample are the positions and the border's scalar; that of a window is the border's scalar.
 struct Instruction {
     Op op = Op::load;
     Stage stage = Stage::pixel;
     Type type;
     Variant variant;
     std::array<int, max_operands> in{-1, -1, -1, -1};  ///< Earlier instructions, or -1.
-    int view = -1;                                     ///< Of a load, or a lookup's table.
-    int payload = -1;                                  ///< Of a constant, `inside` or a stencil.
-    int map = -1;      ///< The coordinates of a load, `inside` or a resize; -1 is the pixel's own.
+    int view = -1;                                     ///< Of a load, or of the stored_operand().
+    Depth view_depth = Depth::u8;                      ///< Of a sample's or a window's source.
+    int payload = -1;                                  ///< Of a constant, `inside`, a stencil or a window.
+    int map = -1;      ///< The coordinates of a source or a resize; -1 is the pixel's own.
     int source = -1;   ///< What a stencil samples, in place of an operand.
-    int weights = -1;  ///< The first of a filter's payloads of weights, which are neighbours.
+    int weights = -1;  ///< The first of the payloads of weights, which are neighbours.
+    int weight_payloads = 0;
 
-    /// Whether its pixels come from memory, and not from earlier instructions.
-    bool fetches() const noexcept { return op == Op::load || family(op) == Family::stencil; }
+    /// Whether its pixels come from memory, and not from the pixels of earlier instructions.
+    bool fetches() const noexcept {
+        return op == Op::load || family(op) == Family::stencil || family(op) == Family::window;
+    }
 
     friend bool operator==(const Instruction&, const Instruction&) = default;
 };

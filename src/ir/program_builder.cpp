@@ -43,7 +43,7 @@ int ProgramBuilder::store(int vertex) {
 }
 
 int ProgramBuilder::value(int vertex, Context context) {
-    if (vertices_[vertex].scalar != 0) context = {.map = -1, .once = true};
+    if (vertices_[vertex].is_scalar()) context = {.map = -1, .once = true};
     const std::tuple key(vertex, context.map, context.once);
     if (const auto known = values_.find(key); known != values_.end()) return known->second;
     return values_[key] = lower(vertex, context);
@@ -65,6 +65,9 @@ int ProgramBuilder::lower(int vertex, Context context) {
                          .type = v.type(),
                          .payload = payload_of(vertex),
                          .map = context.map});
+        case Op::position:
+            return emit(
+                {.op = v.op, .stage = stage, .type = v.type(), .variant = v.variant, .map = context.map});
         case Op::reindex:
             context.map =
                 index_or_append(bound_.program.maps, {v.variant.mapping(), context.map, payload_of(vertex)});
@@ -73,7 +76,7 @@ int ProgramBuilder::lower(int vertex, Context context) {
         case Op::filter: return stencil(vertex, context);
         case Op::first_pixel: return value(v.in[0], context);
         case Op::splat: return broadcast(value(v.in[0], context), v.channels, !context.once);
-        default: return compute(vertex, context);
+        default: return stored_operand(v.op) == 0 ? gather(vertex, context) : compute(vertex, context);
     }
 }
 
@@ -105,11 +108,7 @@ int ProgramBuilder::stencil(int vertex, Context context) {
                             .variant = v.variant,
                             .payload = payload_of(vertex),
                             .map = context.map};
-    for (int link = v.in[1]; link >= 0; link = vertices_[link].in[0]) {
-        cost_ += weight(vertices_[link]);
-        const int slot = payload_of(link);
-        if (link == v.in[1]) instruction.weights = slot;
-    }
+    link_weights(v.in[1], instruction);
 
     Program other = std::exchange(bound_.program, {});
     auto outer_values = std::exchange(values_, {});
@@ -119,6 +118,32 @@ int ProgramBuilder::stencil(int vertex, Context context) {
     values_ = std::move(outer_values);
     instruction.source = index_or_append(bound_.program.sources, other);
     return emit(instruction);
+}
+
+int ProgramBuilder::gather(int vertex, Context context) {
+    const Vertex& v = vertices_[vertex];
+    Instruction instruction{.op = v.op,
+                            .type = v.type(),
+                            .variant = v.variant,
+                            .view = view_of(v.in[0]),
+                            .view_depth = vertices_[v.in[0]].depth};
+    const int outside = broadcast(value(v.in[1], context), v.channels, false);
+    if (v.op == Op::sample) {
+        instruction.in = {value(v.in[2], context), outside, -1, -1};
+    } else {
+        instruction.in[0] = outside;
+        instruction.payload = payload_of(vertex);
+        link_weights(v.in[2], instruction);
+    }
+    return emit(instruction);
+}
+
+void ProgramBuilder::link_weights(int chain, Instruction& instruction) {
+    for (int link = chain; link >= 0; link = vertices_[link].in[0]) {
+        cost_ += weight(vertices_[link]);
+        const int slot = payload_of(link);
+        if (instruction.weight_payloads++ == 0) instruction.weights = slot;
+    }
 }
 
 int ProgramBuilder::broadcast(int value, int channels, bool to_pixels) {
@@ -154,6 +179,7 @@ void ProgramBuilder::flatten() {
     int channels = 0;
     for (const Instruction& i : program.code) {
         if (family(i.op) == Family::reduction && i.type.channels != 1) return;
+        if (i.op == Op::sample) return;
         if (i.stage != Stage::pixel) continue;
         const bool alike = family(i.op) != Family::structure ||
                            (i.op == Op::lookup && i.variant.table_channels() == 1) ||

@@ -45,6 +45,8 @@ private:
     int lower(int vertex, Context context);
     int compute(int vertex, Context context);
     int stencil(int vertex, Context context);
+    int gather(int vertex, Context context);
+    void link_weights(int chain, Instruction& instruction);
     int broadcast(int value, int channels, bool to_pixels);
     int emit(const Instruction& instruction);
     int view_of(int vertex);

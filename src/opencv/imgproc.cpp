@@ -75,12 +75,10 @@ Result convert_color(const Mat& x, int code, int channels) {
     return result;
 }
 
-Result resize(const Mat& x, Size size, double factor_x, double factor_y, int interpolation) {
-    if (interpolation != 0 && interpolation != 1 && interpolation != 3)
-        fail("resize", "interpolation ", interpolation, " is not INTER_NEAREST, INTER_LINEAR or INTER_AREA");
-    if (x.empty()) return Expr(x);
-    const auto how = interpolation == 3 ? Interpolation::area : static_cast<Interpolation>(interpolation);
-    return size.empty() ? resize_by(x, factor_x, factor_y, how) : pixfuse::resize(x, size, how);
+Result bilateral_filter(const Mat& x, int diameter, double sigma_color, double sigma_space, int border) {
+    const auto or_one = [](double sigma) { return sigma <= 0 ? 1 : sigma; };
+    return pixfuse::bilateral_filter(x, std::max(diameter, 0), or_one(sigma_color), or_one(sigma_space),
+                                     border_of("bilateralFilter", border));
 }
 
 }  // namespace pixfuse::opencv::rules

@@ -155,6 +155,14 @@ Expr floor(const Expr& x, std::optional<Depth> depth) {
 Expr round(const Expr& x, std::optional<Depth> depth) {
     return to_whole("round", Op::round, x, depth);
 }
+Expr sin(const Expr& x, std::optional<Depth> depth) {
+    return function("sin", Op::sin, x, depth);
+}
+
+Expr cos(const Expr& x, std::optional<Depth> depth) {
+    return function("cos", Op::cos, x, depth);
+}
+
 Expr exp(const Expr& x, std::optional<Depth> depth) {
     return function("exp", Op::exp, x, depth);
 }

@@ -6,7 +6,7 @@
 #include "core/geometry.hpp"
 #include "core/number.hpp"
 #include "ir/shared/stencils.hpp"
-#include "ops/operands.hpp"
+#include "ops/windows.hpp"
 
 namespace pixfuse {
 namespace {
@@ -17,76 +17,130 @@ using Weights = std::span<const double>;
 /// The count of taps that stands for Scharr's operator.
 constexpr int scharr_taps = -1;
 
-/// The taps of one axis.
+/// Binomial weights outgrow 32F's whole numbers from about here on.
+constexpr int max_derivative_taps = 31;
+
+void check_taps(std::string_view name, std::int64_t count) {
+    if (count < 1 || count > max_taps)
+        fail(name, "a filter has 1 to ", max_taps, " taps along an axis, not ", count);
+}
+
+/// The taps of one axis. Few take no allocation.
 class AxisWeights {
 public:
     AxisWeights(std::string_view name, std::int64_t count, double value = 0) : count_(count) {
-        if (count < 1 || count > max_taps)
-            fail(name, "a filter has 1 to ", max_taps, " taps along an axis, not ", count);
-        taps_.fill(value);
+        check_taps(name, count);
+        few_.fill(value);
+        if (count_ > few_.size()) many_.assign(count, value);
     }
     AxisWeights(std::string_view name, Weights given) : AxisWeights(name, std::ssize(given)) {
-        std::copy(given.begin(), given.end(), taps_.begin());
+        std::ranges::copy(given, taps().begin());
     }
 
-    std::span<double> taps() { return {taps_.data(), count_}; }
-    Weights taps() const { return {taps_.data(), count_}; }
+    std::span<double> taps() { return {many_.empty() ? few_.data() : many_.data(), count_}; }
+    Weights taps() const { return {many_.empty() ? few_.data() : many_.data(), count_}; }
     AxisWeights& scale(double factor) {
         for (double& tap : taps()) tap *= factor;
         return *this;
     }
 
 private:
-    std::array<double, max_taps> taps_{};
+    std::array<double, ir::FilterForm::max_taps> few_{};
+    std::vector<double> many_;
     std::size_t count_;
 };
 
-/// A chain of nodes whose payloads, in order, are the weights in `depth`.
-Expr weight_chain(Weights across, Weights down, Depth depth) {
-    std::array<ir::Payload, 2 * max_taps / ir::Payload::max_elements + 1> payloads{};
-    int count = 0;
-    for (const Weights axis : {across, down}) {
-        for (const double weight : axis) detail::write_element(payloads.data(), count++, depth, weight);
+/// One call's image and options, once checked. Its sums are in the working depth.
+struct Filtering {
+    Filtering(std::string_view operation, const Expr& image, const FilterOptions& options)
+        : name(operation),
+          x(image),
+          result(result_depth(name, {x}, options.depth)),
+          work(working_depth({x}, result)),
+          outside(surroundings_of(name, x, options.border, options.vertical_border.value_or(options.border),
+                                  options.border_value)),
+          anchor_x(options.anchor_x),
+          anchor_y(options.anchor_y) {}
+
+    /// Whether the `filter` node serves, which fuses with the work before it.
+    bool fits_a_tile(Size taps) const {
+        return std::max(taps.width, taps.height) <= ir::FilterForm::max_taps && !outside.value.defined();
     }
-    Expr chain;
-    for (auto link = detail::divide_up(count * size_of(depth), sizeof(ir::Payload)); link-- > 0;)
-        chain = ir::make_scalar(Op::weights, depth, {chain}, payloads[link]);
-    return chain;
-}
 
-Expr filter_node(const Expr& x, Weights across, Weights down, ir::SourceRect source_rect,
-                 const FilterOptions& options) {
+    Expr separable_sum(Weights across, Weights down) const;
+    Expr box_sum(Size taps) const;
+    Expr kernel_sum(const Matrix& kernel) const;
+
+    Expr finish(const Expr& sum, double scale = 1) const {
+        return ir::convert(scale == 1 ? sum : apply(Op::multiply, {sum, number(scale, work)}), result);
+    }
+
+    /// Whether rounding, or a NaN, can show in the result. Sums of whole numbers are exact.
+    bool needs_guard(Weights weights) const {
+        const auto is_whole = [](double weight) { return weight == std::floor(weight); };
+        return is_float(x.depth()) || (is_float(result) && !std::ranges::all_of(weights, is_whole));
+    }
+
+    Expr stored_image() const { return ir::convert(x, arithmetic_depth(x.depth())); }
+    Expr tile_node(const Expr& pixels, Weights across, Weights down, int left, int top, bool guarded) const;
+
+    std::string_view name;
+    const Expr& x;
+    Depth result;
+    Depth work;
+    Surroundings outside;
+    int anchor_x;
+    int anchor_y;
+};
+
+Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int left, int top,
+                          bool guarded) const {
     const ir::FilterForm form{static_cast<int>(across.size()), static_cast<int>(down.size()),
-                              static_cast<int>(options.border),
-                              static_cast<int>(options.vertical_border.value_or(options.border))};
-    return ir::make_image(Op::filter, x.size(), x.type(), {x, weight_chain(across, down, x.depth())}, form,
-                          ir::Payload::of(source_rect));
+                              static_cast<int>(outside.across), static_cast<int>(outside.down), guarded};
+    std::array<double, 2 * ir::FilterForm::max_taps + 2> weights{};
+    double* const gains = std::ranges::copy(down, std::ranges::copy(across, weights.data()).out).out;
+    if (guarded) std::ranges::copy(std::array{gain_of(across), gain_of(down)}, gains);
+    return ir::make_image(Op::filter, x.size(), pixels.type(),
+                          {pixels, ir::weight_chain(Weights(weights).first(form.weights()), work)}, form,
+                          ir::Payload::of(ir::SourceRect{left, top, x.size().width, x.size().height}));
 }
 
-Expr filter(std::string_view name, const Expr& x, const AxisWeights& across, const AxisWeights& down,
-            const FilterOptions& options) {
-    const Depth result = result_depth(name, {x}, options.depth);
-    detail::check_enum(name, "border",
-                       std::max(options.border, options.vertical_border.value_or(options.border)),
-                       Border::reflect_101);
-    const auto anchor = [&](int given, const AxisWeights& kernel) {
-        const auto count = static_cast<int>(kernel.taps().size());
-        if (given < -1 || given >= count) fail(name, "the anchor ", given, " is not among ", count, " taps");
-        return given < 0 ? count / 2 : given;
-    };
-    const int left = anchor(options.anchor_x, across);
-    const int top = anchor(options.anchor_y, down);
-    const auto [width, height] = x.size();
-
-    const Expr pixels = ir::convert(x, working_depth({x}, result));
-    if (x.channels() <= ir::max_narrow_channels)
-        return ir::convert(
-            filter_node(pixels, across.taps(), down.taps(), {left, top, width, height}, options), result);
+Expr Filtering::separable_sum(Weights across, Weights down) const {
+    const auto [taps, left, top] =
+        anchored(name, {static_cast<int>(across.size()), static_cast<int>(down.size())}, anchor_x, anchor_y);
+    const bool may_show = needs_guard(across) || needs_guard(down);
+    if (!fits_a_tile(taps)) {
+        const Expr columns =
+            weigh_cells(stored_image(), {{1, taps.height}, 0, top}, down, outside, work, may_show);
+        Surroundings beside = outside;
+        if (beside.value.defined())
+            beside.value = apply(Op::multiply, {outside_value(outside, work), number(gain_of(down), work)});
+        return weigh_cells(columns, {{taps.width, 1}, left, 0}, across, beside, work, may_show);
+    }
+    // Positive taps neither cancel nor hide a pixel, and a guard would be most of a blur's work.
+    const bool guarded = may_show && std::min(std::ranges::min(across), std::ranges::min(down)) <= 0;
+    const Expr pixels = ir::convert(x, work);
+    if (x.channels() <= ir::max_narrow_channels) return tile_node(pixels, across, down, left, top, guarded);
     // So many channels don't fit a tile. A pass for each axis has the same sums.
     constexpr std::array identity{1.0};
-    const Expr columns = filter_node(pixels, identity, down.taps(), {0, top, width, height}, options);
-    return ir::convert(filter_node(columns, across.taps(), identity, {left, 0, width, height}, options),
-                       result);
+    return tile_node(tile_node(pixels, identity, down, 0, top, guarded), across, identity, left, 0, guarded);
+}
+
+Expr Filtering::box_sum(Size taps) const {
+    check_taps(name, taps.width);
+    check_taps(name, taps.height);
+    if (fits_a_tile(taps))
+        return separable_sum(AxisWeights(name, taps.width, 1).taps(),
+                             AxisWeights(name, taps.height, 1).taps());
+    return fold_rectangle(Op::window_sum, stored_image(), anchored(name, taps, anchor_x, anchor_y), outside,
+                          work);
+}
+
+Expr Filtering::kernel_sum(const Matrix& kernel) const {
+    check_taps(name, kernel.size().width);
+    check_taps(name, kernel.size().height);
+    return weigh_cells(stored_image(), anchored(name, kernel.size(), anchor_x, anchor_y), kernel.values(),
+                       outside, work, needs_guard(kernel.values()));
 }
 
 AxisWeights gaussian(std::string_view name, int count, double sigma, Depth depth) {
@@ -113,6 +167,8 @@ AxisWeights derivative_weights(std::string_view name, int order, int count) {
     if (count == scharr_taps)
         return {name, order == 0 ? std::array{3.0, 10.0, 3.0} : std::array{-1.0, 0.0, 1.0}};
     if (count == 1 && order > 0) count = 3;
+    if (count > max_derivative_taps)
+        fail(name, "a derivative has up to ", max_derivative_taps, " taps, not ", count);
     AxisWeights kernel(name, count);
     if (count % 2 == 0 || order >= count)
         fail(name, "an order of ", order, " needs an odd count of taps above it, not ", count);
@@ -125,6 +181,11 @@ AxisWeights derivative_weights(std::string_view name, int order, int count) {
     return kernel;
 }
 
+Expr derivative_sum(const Filtering& filter, int order_x, int order_y, int taps) {
+    return filter.separable_sum(derivative_weights(filter.name, order_x, taps).taps(),
+                                derivative_weights(filter.name, order_y, taps).taps());
+}
+
 Expr derivative_filter(std::string_view name, const Expr& x, int order_x, int order_y, int taps, double scale,
                        const FilterOptions& options) {
     check_image(name, x);
@@ -132,8 +193,8 @@ Expr derivative_filter(std::string_view name, const Expr& x, int order_x, int or
         fail(name, "the orders must be 0 or more, and not both 0; they are ", order_x, " and ", order_y);
     if (taps == scharr_taps && (order_x > 1 || order_y != 1 - order_x))
         fail(name, "Scharr's operator is one first derivative");
-    return filter(name, x, derivative_weights(name, order_x, taps).scale(scale),
-                  derivative_weights(name, order_y, taps), options);
+    const Filtering filter(name, x, options);
+    return filter.finish(derivative_sum(filter, order_x, order_y, taps), scale);
 }
 
 }  // namespace
@@ -141,22 +202,42 @@ Expr derivative_filter(std::string_view name, const Expr& x, int order_x, int or
 Expr separable_filter(const Expr& x, Weights across, Weights down, const FilterOptions& options) {
     constexpr std::string_view name = "separable_filter";
     check_image(name, x);
-    return filter(name, x, {name, across}, {name, down}, options);
+    check_taps(name, std::ssize(across));
+    check_taps(name, std::ssize(down));
+    const Filtering filter(name, x, options);
+    return filter.finish(filter.separable_sum(across, down));
 }
 
 Expr gaussian_blur(const Expr& x, Size taps, double sigma_x, double sigma_y, const FilterOptions& options) {
     constexpr std::string_view name = "gaussian_blur";
     check_image(name, x);
-    return filter(name, x, gaussian(name, taps.width, sigma_x, x.depth()),
-                  gaussian(name, taps.height, sigma_y <= 0 ? sigma_x : sigma_y, x.depth()), options);
+    const Filtering filter(name, x, options);
+    return filter.finish(filter.separable_sum(
+        gaussian(name, taps.width, sigma_x, x.depth()).taps(),
+        gaussian(name, taps.height, sigma_y <= 0 ? sigma_x : sigma_y, x.depth()).taps()));
 }
 
 Expr box_blur(const Expr& x, Size taps, const FilterOptions& options) {
     constexpr std::string_view name = "box_blur";
     check_image(name, x);
-    // The sums down the columns stay whole, so that only one axis rounds.
-    return filter(name, x, {name, taps.width, 1 / static_cast<double>(taps.area())}, {name, taps.height, 1},
-                  options);
+    const Filtering filter(name, x, options);
+    const Expr sum = filter.box_sum(taps);
+    const auto area = static_cast<double>(taps.area());
+    // A rounded 1 / area would show in floats.
+    if (!is_float(filter.result)) return filter.finish(sum, 1 / area);
+    return filter.finish(apply(Op::divide, {sum, number(area, filter.work)}));
+}
+
+Expr box_sum(const Expr& x, Size taps, const FilterOptions& options) {
+    check_image("box_sum", x);
+    const Filtering filter("box_sum", x, options);
+    return filter.finish(filter.box_sum(taps));
+}
+
+Expr linear_filter(const Expr& x, const Matrix& kernel, const FilterOptions& options) {
+    check_image("linear_filter", x);
+    const Filtering filter("linear_filter", x, options);
+    return filter.finish(filter.kernel_sum(kernel));
 }
 
 Expr sobel(const Expr& x, int order_x, int order_y, int taps, double scale, const FilterOptions& options) {
@@ -173,6 +254,18 @@ Expr derivative(const Expr& x, int order_x, int order_y, int taps, double scale,
     const auto doublings = [taps](int order) { return (taps == 1 && order > 0 ? 3.0 : taps) - 1 - order; };
     const double gain = taps == scharr_taps ? 32 : std::exp2(doublings(order_x) + doublings(order_y));
     return derivative_filter("derivative", x, order_x, order_y, taps, scale / gain, options);
+}
+
+Expr laplacian(const Expr& x, int taps, double scale, const FilterOptions& options) {
+    constexpr std::string_view name = "laplacian";
+    check_image(name, x);
+    if (taps < 1) fail(name, "the count of taps must be 1 or more, not ", taps);
+    const Filtering filter(name, x, options);
+    static const Matrix cross{{0, 1, 0}, {1, -4, 1}, {0, 1, 0}};
+    static const Matrix corners{{2, 0, 2}, {0, -8, 0}, {2, 0, 2}};
+    if (taps == 1 || taps == 3) return filter.finish(filter.kernel_sum(taps == 1 ? cross : corners), scale);
+    return filter.finish(
+        apply(Op::add, {derivative_sum(filter, 2, 0, taps), derivative_sum(filter, 0, 2, taps)}), scale);
 }
 
 }  // namespace pixfuse

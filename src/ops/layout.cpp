@@ -9,6 +9,21 @@ namespace pixfuse {
 using namespace ops;
 using ir::Mapping;
 
+namespace {
+
+/// An image of `size` that has x at (left, top), and the border everywhere else.
+Expr placed(const Expr& x, Size size, int left, int top, Border border, const Expr& value) {
+    constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap,
+                                  Mapping::reflect_101};
+    Expr extended = ir::reindex(x, mappings[static_cast<int>(border)], size, left, top);
+    if (border != Border::constant) return extended;
+    const ir::SourceRect source_rect{left, top, x.size().width, x.size().height};
+    const Expr inside = ir::make_image(Op::inside, size, Depth::u8, {}, {}, ir::Payload::of(source_rect));
+    return apply(Op::select, {ir::mask(inside, x.depth()), extended, ir::convert(value, x.depth())});
+}
+
+}  // namespace
+
 Expr flip(const Expr& x, Flip direction) {
     check_image("flip", x);
     detail::check_enum("flip", "direction", direction, Flip::both);
@@ -47,13 +62,17 @@ Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
         return fill(size, x.type(), value);
     }
 
-    constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap,
-                                  Mapping::reflect_101};
-    Expr extended = ir::reindex(x, mappings[static_cast<int>(border)], size, left, top);
-    if (border != Border::constant) return extended;
-    const ir::SourceRect source_rect{left, top, x.size().width, x.size().height};
-    const Expr inside = ir::make_image(Op::inside, size, Depth::u8, {}, {}, ir::Payload::of(source_rect));
-    return apply(Op::select, {ir::mask(inside, x.depth()), extended, ir::convert(value, x.depth())});
+    return placed(x, size, left, top, border, value);
+}
+
+Expr neighbour(const Expr& x, int dx, int dy, Border border, const Expr& value) {
+    constexpr std::string_view name = "neighbour";
+    check_image(name, x);
+    check_scalar(name, value, x.channels());
+    detail::check_enum(name, "border", border, Border::reflect_101);
+    if (std::min(dx, dy) <= -max_extent || std::max(dx, dy) >= max_extent)
+        fail(name, "the offset (", dx, ", ", dy, ") is not below ", max_extent, " each way");
+    return x.size().empty() ? x : placed(x, x.size(), -dx, -dy, border, value);
 }
 
 Expr transpose(const Expr& x) {

@@ -1,3 +1,5 @@
+#include "ops/resize.hpp"
+
 #include <pixfuse/arithmetic.hpp>
 #include <pixfuse/resize.hpp>
 
@@ -13,34 +15,103 @@ namespace {
 using namespace ops;
 using ir::Sampling;
 
+/// Past this many source pixels for each of the result's, a pass for each axis keeps more threads busy.
+constexpr double most_taps_in_one_pass = 256;
+/// A longer sum in 32F would lose too much.
+constexpr double most_taps_in_floats = 256;
+
+/// One resize node over `pixels`, which have been made of x.
+Expr resize_node(const Expr& x, const Expr& pixels, Size size, Sampling across, Sampling down, double scale_x,
+                 double scale_y) {
+    const ir::ResizeForm form{across, down, across == Sampling::linear && size_of(x.depth()) == 1,
+                              across != Sampling::nearest && is_float(x.depth())};
+    const ir::Scaling scaling{scale_x, scale_y, pixels.size().width, pixels.size().height, size.width};
+    return ir::make_image(Op::resize, size, pixels.type(), {pixels}, form, ir::Payload::of(scaling));
+}
+
+Expr with_half_going_up(const Expr& sum, Depth depth) {
+    return ir::convert(apply(Op::floor, {apply(Op::add, {sum, number(0.5, sum.depth())})}), depth);
+}
+
+Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, double scale_y) {
+    const auto pass = [&](const Expr& of, Size result, bool down) {
+        const bool is_long = ir::taps_of(sampling) * (down ? scale_y : scale_x) / 2 > most_taps_in_floats;
+        const Expr pixels = ir::convert(of, is_long ? Depth::f64 : working_depth({x}, x.depth()));
+        const Expr sum = resize_node(x, pixels, result, down ? Sampling::unchanged : sampling,
+                                     down ? sampling : Sampling::unchanged, scale_x, scale_y);
+        // Pillow rounds to bytes after each pass, which also clips what overshoots.
+        return ir::is_antialiased(sampling) && x.depth() == Depth::u8 ? with_half_going_up(sum, Depth::u8)
+                                                                      : sum;
+    };
+    return ir::convert(pass(pass(x, {size.width, x.size().height}, false), size, true), x.depth());
+}
+
+Sampling sampling_of(Interpolation interpolation, bool antialias, bool shrinks) {
+    switch (interpolation) {
+        case Interpolation::nearest: return Sampling::nearest;
+        case Interpolation::linear: return antialias ? Sampling::antialiased_linear : Sampling::linear;
+        case Interpolation::area: return shrinks ? Sampling::area : Sampling::area_enlarging;
+        case Interpolation::cubic: return antialias ? Sampling::antialiased_cubic : Sampling::cubic;
+        default: return antialias ? Sampling::antialiased_lanczos : Sampling::lanczos;
+    }
+}
+
 Expr resampled(std::string_view name, const Expr& x, Size size, double factor_x, double factor_y,
-               Interpolation interpolation) {
-    detail::check_enum(name, "interpolation", interpolation, Interpolation::area);
+               Interpolation interpolation, bool antialias) {
+    detail::check_enum(name, "interpolation", interpolation, Interpolation::lanczos);
     detail::check_shape(name, size, x.type());
     if (size.empty()) return fill(size, x.type(), 0);
     if (x.size().empty()) fail(name, "an empty image has no pixels to make ", size, " from");
 
     // By way of the factors, as OpenCV does: the last bit decides which pixel is nearest.
-    const ir::Scaling scaling{1 / factor_x, 1 / factor_y, x.size().width, x.size().height, size.width};
-    const Sampling sampling = interpolation == Interpolation::nearest  ? Sampling::nearest
-                              : interpolation == Interpolation::linear ? Sampling::linear
-                              : scaling.x >= 1 && scaling.y >= 1       ? Sampling::area
-                                                                       : Sampling::area_enlarging;
+    const double scale_x = size == x.size() ? 1 : 1 / factor_x;
+    const double scale_y = size == x.size() ? 1 : 1 / factor_y;
+    const Sampling sampling = sampling_of(interpolation, antialias, scale_x >= 1 && scale_y >= 1);
+    if (ir::is_antialiased(sampling) ||
+        (sampling == Sampling::area && scale_x * scale_y > most_taps_in_one_pass))
+        return in_two_passes(x, size, sampling, scale_x, scale_y);
     const Depth work = sampling == Sampling::nearest ? x.depth() : working_depth({x}, x.depth());
-    return ir::convert(ir::make_image(Op::resize, size, {work, x.channels()}, {ir::convert(x, work)},
-                                      sampling, ir::Payload::of(scaling)),
+    return ir::convert(resize_node(x, ir::convert(x, work), size, sampling, sampling, scale_x, scale_y),
                        x.depth());
+}
+
+/// In the working depth.
+Expr pyramid_sum(const Expr& x, bool up) {
+    const std::string_view name = up ? "pyramid_up" : "pyramid_down";
+    check_image(name, x);
+    const auto scaled = [up](std::int64_t length) { return up ? 2 * length : (length + 1) / 2; };
+    detail::check_shape(name, scaled(x.size().width), scaled(x.size().height), x.type());
+    const Size size{static_cast<int>(scaled(x.size().width)), static_cast<int>(scaled(x.size().height))};
+    const Sampling sampling = up ? Sampling::pyramid_up : Sampling::pyramid_down;
+    const double scale = up ? 0.5 : 2;
+    return resize_node(x, ir::convert(x, working_depth({x}, x.depth())), size, sampling, sampling, scale,
+                       scale);
 }
 
 }  // namespace
 
-Expr resize(const Expr& x, Size size, Interpolation interpolation) {
-    check_image("resize", x);
-    return resampled("resize", x, size, static_cast<double>(size.width) / x.size().width,
-                     static_cast<double>(size.height) / x.size().height, interpolation);
+Expr ops::pyramid_as_opencv(const Expr& x, bool up) {
+    const Expr sum = pyramid_sum(x, up);
+    return is_float(x.depth()) ? ir::convert(sum, x.depth()) : with_half_going_up(sum, x.depth());
 }
 
-Expr resize_by(const Expr& x, double factor_x, double factor_y, Interpolation interpolation) {
+Expr pyramid_down(const Expr& x) {
+    Expr sum = pyramid_sum(x, false);
+    return ir::convert(std::move(sum), x.depth());
+}
+
+Expr pyramid_up(const Expr& x) {
+    Expr sum = pyramid_sum(x, true);
+    return ir::convert(std::move(sum), x.depth());
+}
+
+Expr resize(const Expr& x, Size size, Interpolation interpolation, bool antialias) {
+    check_image("resize", x);
+    return resampled("resize", x, size, static_cast<double>(size.width) / x.size().width,
+                     static_cast<double>(size.height) / x.size().height, interpolation, antialias);
+}
+
+Expr resize_by(const Expr& x, double factor_x, double factor_y, Interpolation interpolation, bool antialias) {
     constexpr std::string_view name = "resize_by";
     check_image(name, x);
     const auto scaled = [&](int length, double factor) {
@@ -52,7 +123,7 @@ Expr resize_by(const Expr& x, double factor_x, double factor_y, Interpolation in
         return static_cast<int>(result);
     };
     return resampled(name, x, {scaled(x.size().width, factor_x), scaled(x.size().height, factor_y)}, factor_x,
-                     factor_y, interpolation);
+                     factor_y, interpolation, antialias);
 }
 
 }  // namespace pixfuse

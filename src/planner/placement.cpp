@@ -32,6 +32,7 @@ double float_steps(const Node& node) {
             const auto form = node.variant.filter_form();
             return elements_of(node) * (4 + form.across + form.down);
         }
+        case Op::sample: return effort * elements_of(node);
         case Op::gemm: {
             const double depth = static_cast<double>(node.in[0]->size.area()) / std::max(node.size.height, 1);
             return floats * node.type.channels * depth / 2;
@@ -42,6 +43,10 @@ double float_steps(const Node& node) {
         default: break;
     }
     const ir::Family family = ir::family(node.op);
+    if (family == ir::Family::window) {
+        const auto grid = node.payload.as<ir::WindowGrid>();
+        return effort * floats * grid.width * grid.height;
+    }
     const bool visits_operand = family == ir::Family::reduction || family == ir::Family::primitive;
     return effort * (visits_operand ? elements_of(*node.in[0]) : floats);
 }

@@ -14,7 +14,7 @@ inline constexpr int max_value_cost = 192;
 class Schedule {
 public:
     /// Which other pixels a pixel is computed from, in rising order of their number.
-    enum class Footprint : std::uint8_t { pixel, nearest, interpolation, filter };
+    enum class Footprint : std::uint8_t { pixel, nearest, interpolation, neighbourhood };
 
     /// A vertex's "subtree" is the vertex, and those of its operands that its kernel computes too.
     struct Entry {
@@ -22,6 +22,7 @@ public:
         /// For a reduction, or a scalar that the reduction's kernel can finish: the reduced image. Else -1.
         int reduced = -1;
         int cost = 0;     ///< At least the ir::weight of the subtree.
+        int effort = 0;   ///< Likewise for its OpFacts::effort.
         int nesting = 0;  ///< The most joins and folds above one another in the subtree.
         Footprint footprint = Footprint::pixel;  ///< The largest in the subtree.
         bool wide = false;    ///< The subtree has a value of more than ir::max_narrow_channels.
@@ -35,7 +36,13 @@ public:
     ir::ProgramBuilder builder(int wave) const;
 
 private:
-    void cut_what_cannot_fuse(const ir::Vertex& vertex);
+    struct Users {
+        int all = 0;
+        int maps = 0;
+    };
+
+    bool fuses_its_source(const ir::Vertex& vertex) const;
+    void cut_source(int source);
     void place(int vertex);
     void place_primitive(int vertex);
     void place_scalar(int vertex);
@@ -46,6 +53,7 @@ private:
 
     const std::vector<ir::Vertex>& vertices_;
     std::vector<Entry> entries_;
+    std::vector<Users> users_;
 };
 
 }  // namespace pixfuse::detail

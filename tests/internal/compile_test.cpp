@@ -50,13 +50,23 @@ void add_stencils(Depth depth, std::vector<Sample>& samples) {
     const int turn = static_cast<int>(depth);
     const Mat x = image(depth, turn == 3 || turn == 6 ? 9 : 1 + turn % 3);
     const Size size = turn % 2 == 0 ? Size{8, 8} : Size{20, 20};
-    const Expr resized = flip(
-        resize(resize(x, {12, 12}, Interpolation::nearest) + 1, size, static_cast<Interpolation>(turn % 3)),
-        Flip::both);
+    const Expr resized = flip(resize(resize(x, {12, 12}, Interpolation::nearest) + 1, size,
+                                     static_cast<Interpolation>(turn % 5), turn > 5),
+                              Flip::both);
     const Expr blurred = box_blur(x - 1, {3, 2}, {.border = static_cast<Border>(turn % 5)});
     samples.push_back({turn % 4 == 1 ? sum(blurred) : blurred, resized});
     if (turn == 0)
         samples.push_back({sum(box_blur(image(depth, 8), {3, 3})), log(channel(image(depth, 8), 1))});
+}
+
+void add_windows_and_samples(Depth depth, std::vector<Sample>& samples) {
+    const int turn = static_cast<int>(depth);
+    const Mat x = image(depth, turn == 1 || turn == 4 ? 9 : 1 + turn % 3);
+    const int radius = turn % 2 == 0 ? 1 : 3;
+    samples.push_back({median_blur(x, 2 * radius + 1), erode(x, Matrix::disc(4 - radius)),
+                       linear_filter(x, Matrix::disc(radius)),
+                       bilateral_filter(image(depth), 2 * radius, 9, 2),
+                       rotate(x, 10, {static_cast<Interpolation>(turn % 5)})});
 }
 
 std::vector<Sample> samples_for(Depth depth) {
@@ -65,6 +75,7 @@ std::vector<Sample> samples_for(Depth depth) {
     add_channels_and_reductions(depth, 3, samples);
     add_channels_and_reductions(depth, 20, samples);
     add_stencils(depth, samples);
+    add_windows_and_samples(depth, samples);
     return samples;
 }
 
@@ -104,8 +115,8 @@ void add_if_narrow(Sample& sample, const std::function<Expr()>& build) {
 std::vector<Sample> narrow_samples(Depth depth) {
     // CUDA's sine and cosine hold a few 64F instructions for angles of more than 100000 radians. The others
     // resize, or take sums.
-    const std::set<std::string> exempt{"polar_x",   "polar_y",   "polar_to_cart", "resize",
-                                       "resize_by", "from_nv12", "fill",          "rect_stddev"};
+    const std::set<std::string> exempt{"polar_x", "polar_y",   "polar_to_cart", "sin",  "cos",
+                                       "resize",  "resize_by", "from_nv12",     "fill", "rect_stddev"};
     const Mat a = image(depth);
     const Mat b = image(depth);
     const Mat mask = image(Depth::u8);

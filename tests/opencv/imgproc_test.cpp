@@ -117,7 +117,8 @@ TEST_P(Imgproc, Resizes) {
     cv::RNG random(5);
     const cuda::Stream stream;
     for (const int type : {CV_8UC3, CV_16UC1, CV_32FC4}) {
-        for (const int method : {cv::INTER_NEAREST, cv::INTER_LINEAR, cv::INTER_AREA}) {
+        for (const int method :
+             {cv::INTER_NEAREST, cv::INTER_LINEAR, cv::INTER_AREA, cv::INTER_CUBIC, cv::INTER_LANCZOS4}) {
             for (int trial = 0; trial < 30; ++trial) {
                 const int most = trial < 2 ? 4000 : 200;
                 const double range = white(CV_MAT_DEPTH(type));
@@ -133,14 +134,17 @@ TEST_P(Imgproc, Resizes) {
                 GpuMat actual;
                 cv::resize(host, expected, size, fx, fy, method);
                 cuda::resize(GpuMat(host), actual, size, fx, fy, method, stream);
+                // OpenCV 4 rounds positions to float. tests/ops checks that ours are exact.
+                const double of_position = range * host.cols * 0x1p-23;
                 ASSERT_TRUE(
-                    near(actual, expected, method == cv::INTER_NEAREST ? 0 : tolerance(host.depth(), range)))
+                    near(actual, expected,
+                         method == cv::INTER_NEAREST ? 0 : tolerance(host.depth(), range) + of_position))
                     << host.size() << " to " << expected.size() << ", type " << type << ", method " << method;
             }
         }
     }
     GpuMat x(2, 2, CV_8U);
-    EXPECT_CV_ERROR(cuda::resize(x, x, {4, 4}, 0, 0, cv::INTER_CUBIC), "interpolation 2");
+    EXPECT_CV_ERROR(cuda::resize(x, x, {4, 4}, 0, 0, cv::INTER_MAX), "interpolation 7");
     EXPECT_CV_ERROR(cuda::resize(x, x, {}), "above 0");
 }
 
@@ -173,7 +177,7 @@ TEST_P(Imgproc, GaussianFilters) {
                 cv::GaussianBlur(x, y, blur.taps, blur.sigma_x, blur.sigma_y, blur.border);
             });
     }
-    EXPECT_CV_ERROR(cuda::createGaussianFilter(CV_8U, CV_8U, {33, 3}, 1), "1 to 31 taps");
+    EXPECT_CV_ERROR(cuda::createGaussianFilter(CV_8U, CV_8U, {32, 3}, 1), "must be odd");
     GpuMat x(2, 2, CV_32F);
     EXPECT_CV_ERROR(cuda::createGaussianFilter(CV_8U, CV_8U, {3, 3}, 1)->apply(x, x),
                     "made for 8UC1, not 32FC1");
@@ -255,6 +259,83 @@ TEST_P(Imgproc, DerivFilters) {
                 cuda::createDerivFilter(CV_8UC1, CV_32FC1, dx, dy, taps, normalize, 2), CV_8UC1, 0,
                 [&](const cv::Mat& x, cv::Mat& y) { cv::sepFilter2D(x, y, CV_32F, across * 2, down); });
         }
+    }
+}
+
+TEST_P(Imgproc, LinearAndLaplacianFilters) {
+    const cv::Mat kernel = random_mat({6, 3}, CV_32F, 1, -0.1, 0.2);
+    for (const int type : {CV_8UC1, CV_16UC4, CV_32FC3}) {
+        expect_like(cuda::createLinearFilter(type, -1, kernel, {5, 0}, cv::BORDER_REFLECT), type, 1,
+                    [&](const cv::Mat& x, cv::Mat& y) {
+                        cv::filter2D(x, y, -1, kernel, {5, 0}, 0, cv::BORDER_REFLECT);
+                    });
+    }
+    for (const int taps : {1, 3, 5}) {
+        expect_like(cuda::createLaplacianFilter(CV_8UC1, CV_16S, taps, 0.5), CV_8UC1, 0,
+                    [&](const cv::Mat& x, cv::Mat& y) { cv::Laplacian(x, y, CV_16S, taps, 0.5); });
+    }
+}
+
+TEST_P(Imgproc, RowAndColumnSums) {
+    expect_like(cuda::createRowSumFilter(CV_8UC1, CV_32FC1, 40, 3), CV_8UC1, 0,
+                [](const cv::Mat& x, cv::Mat& y) {
+                    cv::boxFilter(x, y, CV_32F, {40, 1}, {3, 0}, false);
+                });
+    expect_like(cuda::createColumnSumFilter(CV_8UC1, CV_32FC1, 5, -1, cv::BORDER_CONSTANT, 9), CV_8UC1, 0,
+                [](const cv::Mat& x, cv::Mat& y) {
+                    cv::copyMakeBorder(x, y, 2, 2, 0, 0, cv::BORDER_CONSTANT, 9);
+                    cv::boxFilter(y.rowRange(2, x.rows + 2), y, CV_32F, {1, 5}, {-1, -1}, false);
+                });
+}
+
+void expect_same(const cv::Ptr<cuda::Filter>& filter, int type,
+                 const std::function<void(const cv::Mat&, cv::Mat&)>& theirs) {
+    const cv::Mat host = random_mat({83, 21}, type, 1);
+    cv::Mat expected;
+    theirs(host, expected);
+    GpuMat image = upload_view(host);
+    filter->apply(image, image);
+    EXPECT_TRUE(near(image, expected)) << cv::typeToString(type);
+}
+
+TEST_P(Imgproc, MorphologyFilters) {
+    for (int op = cv::MORPH_ERODE; op <= cv::MORPH_BLACKHAT; ++op) {
+        const int type = std::array{CV_8UC1, CV_8UC4, CV_32FC1}[op % 3];
+        for (const cv::Mat& shape : {cv::Mat(), cv::getStructuringElement(cv::MORPH_ELLIPSE, {7, 4})}) {
+            expect_same(cuda::createMorphologyFilter(op, type, shape, {-1, -1}, 1 + op % 2), type,
+                        [&](const cv::Mat& x, cv::Mat& y) {
+                            cv::morphologyEx(x, y, op, shape, {-1, -1}, 1 + op % 2);
+                        });
+        }
+    }
+    const cv::Mat box = cv::Mat::ones(3, 8, CV_8U);
+    expect_same(cuda::createBoxMaxFilter(CV_8UC1, {8, 3}, {1, 2}), CV_8UC1,
+                [&](const cv::Mat& x, cv::Mat& y) {
+                    cv::dilate(x, y, box, {1, 2}, 1, cv::BORDER_DEFAULT);
+                });
+    expect_same(cuda::createBoxMinFilter(CV_8UC4, {8, 3}, {-1, -1}, cv::BORDER_CONSTANT, {1, 2, 3, 200}),
+                CV_8UC4, [&](const cv::Mat& x, cv::Mat& y) {
+                    cv::erode(x, y, box, {-1, -1}, 1, cv::BORDER_CONSTANT, {1, 2, 3, 200});
+                });
+    EXPECT_CV_ERROR(cuda::createMorphologyFilter(cv::MORPH_HITMISS, CV_8U, box), "operation 7");
+}
+
+TEST_P(Imgproc, MedianFilters) {
+    for (const auto& [type, size] : {std::pair(CV_8UC1, 3), {CV_32FC1, 4}, {CV_8UC3, 11}, {CV_8UC1, 19}}) {
+        expect_same(cuda::createMedianFilter(type, size), type,
+                    [size = size](const cv::Mat& x, cv::Mat& y) { cv::medianBlur(x, y, size | 1); });
+    }
+}
+
+TEST_P(Imgproc, BilateralFilters) {
+    for (const auto& [type, size, sigma] :
+         {std::tuple(CV_8UC3, 5, 60.0F), {CV_8UC1, -1, 20.0F}, {CV_8UC1, 1, -1.0F}}) {
+        const cv::Mat host = random_mat({83, 21}, type, 1);
+        cv::Mat expected;
+        cv::bilateralFilter(host, expected, size, sigma, 2);
+        GpuMat actual;
+        cuda::bilateralFilter(upload_view(host), actual, size, sigma, 2);
+        EXPECT_TRUE(near(actual, expected, 1));
     }
 }
 

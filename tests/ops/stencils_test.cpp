@@ -1,6 +1,8 @@
 #include <cmath>
+#include <numeric>
 
 #include "support/backend_test.hpp"
+#include "support/neighbourhoods.hpp"
 
 // Resizes, filters and colour against their definitions. tests/opencv compares them with OpenCV.
 namespace pixfuse::test {
@@ -8,26 +10,6 @@ namespace {
 
 ON_EVERY_BACKEND_AND_DEPTH(Stencils);
 ON_EVERY_BACKEND(StencilRules);
-
-/// Half a step of the depth, and the rounding of the sums.
-Pixels rounding(Depth depth, Real largest) {
-    const Real sums = largest * (depth == Depth::s32 || depth == Depth::f64 ? 1e-13 : 2e-6);
-    return [=](int, int, int) { return sums + (is_float(depth) ? ulp(depth, largest) : 0.5); };
-}
-
-/// -1 for a constant border.
-int shown_at(Border border, int index, int size) {
-    while (index < 0 || index >= size) {
-        const int skip = border == Border::reflect_101 && size > 1 ? 1 : 0;
-        switch (border) {
-            case Border::constant: return -1;
-            case Border::replicate: return std::clamp(index, 0, size - 1);
-            case Border::wrap: index += index < 0 ? size : -size; break;
-            default: index = index < 0 ? skip - 1 - index : 2 * size - 1 - skip - index;
-        }
-    }
-    return index;
-}
 
 Pixels filtered(const Mat& host, const std::vector<double>& across, const std::vector<double>& down,
                 const FilterOptions& options) {
@@ -55,8 +37,8 @@ std::vector<double> taps(int count) {
 TEST_P(Stencils, AFilterIsItsDoubleSum) {
     const int turn = static_cast<int>(depth());
     for (const int channels : {1, 2 + turn}) {
-        const auto across = taps(channels == 1 ? max_taps - turn : 1 + turn);
-        const auto down = taps(channels == 1 ? 2 : max_taps - 4 * turn);
+        const auto across = taps(channels == 1 ? 31 - turn : 1 + turn);
+        const auto down = taps(channels == 1 ? 2 : 31 - 4 * turn);
         const FilterOptions options{.border = static_cast<Border>((turn + channels) % 5),
                                     .vertical_border = static_cast<Border>(turn % 5),
                                     .anchor_x = turn / 2,
@@ -106,6 +88,139 @@ TEST_P(Stencils, AResizeWeighsWhatItCovers) {
             }
         }
     }
+}
+
+/// A separable resampling, in which `shares(index, length)` has the weight of each source pixel. The length
+/// is negative for the vertical axis.
+Pixels resampled(const Mat& host, const std::function<std::vector<Real>(int, int)>& shares) {
+    return [=](int x, int y, int c) {
+        const auto across = shares(x, host.width());
+        const auto down = shares(y, -host.height());
+        Real sum = 0;
+        for (int j = 0; j < host.height(); ++j) {
+            for (int i = 0; i < host.width() && down[j] != 0; ++i)
+                sum += across[i] == 0 ? 0 : down[j] * across[i] * at(host, i, j, c);
+        }
+        return sum;
+    };
+}
+
+TEST_P(Stencils, CubicAndLanczosResizesRepeatTheEdge) {
+    const int channels = 1 + static_cast<int>(depth()) * 3 % 11;
+    for (const Interpolation how : {Interpolation::cubic, Interpolation::lanczos}) {
+        for (const auto& [from, to] : {std::pair<Size, Size>{{23, 9}, {15, 14}}, {{2, 1}, {71, 3}}}) {
+            const Mat host = random_image(from, {depth(), channels}, 1, 40, 80);
+            const auto shares = [&, to = to](int index, int length) {
+                const int size = std::abs(length);
+                const Real position = (index + 0.5L) * size / (length > 0 ? to.width : to.height) - 0.5L;
+                std::vector<Real> weights(size);
+                for (int i = -5; i < size + 5; ++i)
+                    weights[std::clamp(i, 0, size - 1)] += interpolation_weight(how, position, i);
+                return weights;
+            };
+            ASSERT_TRUE(matches(get(resize(upload_view(host, 1), to, how)), to, host.type(),
+                                resampled(host, shares), rounding(depth(), 120)));
+        }
+    }
+}
+
+TEST_P(Stencils, AnAntialiasedResizeWidensItsKernel) {
+    const int channels = 1 + static_cast<int>(depth()) * 3 % 11;
+    const auto how =
+        std::array{Interpolation::cubic, Interpolation::linear, Interpolation::lanczos}[channels % 3];
+    for (const auto& [from, to] : {std::pair<Size, Size>{{57, 30}, {9, 7}}, {{5, 40}, {11, 1}}}) {
+        const Mat host = random_image(from, {depth(), channels}, 1, 40, 80);
+        const auto shares = [&, to = to](int index, int length) {
+            const Real scale = Real(std::abs(length)) / (length > 0 ? to.width : to.height);
+            std::vector<Real> weights;
+            for (int i = 0; i < std::abs(length); ++i) {
+                const Real distance = (i + 0.5L - (index + 0.5L) * scale) / std::max<Real>(scale, 1);
+                weights.push_back(how == Interpolation::cubic ? cubic_kernel(distance, -0.5)
+                                  : how == Interpolation::lanczos
+                                      ? lanczos_kernel(distance, 3)
+                                      : std::max<Real>(1 - std::abs(distance), 0));
+            }
+            const Real sum = std::accumulate(weights.begin(), weights.end(), 0.0L);
+            for (Real& weight : weights) weight /= sum;
+            return weights;
+        };
+        // Bytes are rounded after each axis.
+        const Pixels tolerance =
+            depth() == Depth::u8 ? [](int, int, int) { return 1.2L; } : rounding(depth(), 120);
+        ASSERT_TRUE(matches(get(resize(upload_view(host, 1), to, how, true)), to, host.type(),
+                            resampled(host, shares), tolerance));
+    }
+}
+
+TEST_P(Stencils, PyramidsBlurByBinomials) {
+    for (const Size size : {Size{1, 1}, Size{2, 3}, Size{37, 12}}) {
+        const Mat host = random_image(size, {depth(), 1 + static_cast<int>(depth()) % 4}, 1, 0, 120);
+        const auto halved = [](int index, int length) {
+            std::vector<Real> weights(std::abs(length));
+            for (int i = 0; i < 5; ++i)
+                weights[shown_at(Border::reflect_101, 2 * index + i - 2, std::abs(length))] +=
+                    std::array{1, 4, 6, 4, 1}[i] / 16.0L;
+            return weights;
+        };
+        const auto doubled = [](int index, int length) {
+            std::vector<Real> weights(std::abs(length));
+            for (int i = -1; i <= 1; ++i) {
+                const int shown = shown_at(i < 0 ? Border::reflect_101 : Border::replicate, index / 2 + i,
+                                           std::abs(length));
+                weights[shown] += (index % 2 == 0 ? std::array{1, 6, 1} : std::array{0, 4, 4})[i + 1] / 8.0L;
+            }
+            return weights;
+        };
+        ASSERT_TRUE(matches(get(pyramid_down(upload_view(host, 1))),
+                            {(size.width + 1) / 2, (size.height + 1) / 2}, host.type(),
+                            resampled(host, halved), rounding(depth(), 120)));
+        ASSERT_TRUE(matches(get(pyramid_up(upload_view(host, 1))), {2 * size.width, 2 * size.height},
+                            host.type(), resampled(host, doubled), rounding(depth(), 120)));
+    }
+}
+
+TEST_P(StencilRules, AWeightOf0SpreadsNothing) {
+    const auto holes = [](int x, int y, int) -> Real {
+        return x == 1 && y == 1 ? infinity : x == 3 && y == 3 ? not_a_number : x + 1;
+    };
+    const Mat x = upload(make_image({5, 5}, Depth::f32, holes));
+    for (const Expr& same :
+         {resize(x, {5, 5}), resize(x, {5, 5}, Interpolation::lanczos), resize_by(x, 1.01, 1.01),
+          resize(resize(x, {15, 15}), {5, 5}), rotate(x, 360, {Interpolation::cubic}),
+          separable_filter(x, std::array{0.0, 1.0, 0.0}, std::array{0.0, 1.0}),
+          linear_filter(x, {{0, 0, 0, 1, 0, 0, 0}}), linear_filter(x, {{0, 0}, {0, 1}})})
+        EXPECT_TRUE(matches(get(same), {5, 5}, Depth::f32, holes));
+}
+
+TEST_P(StencilRules, AFlatImageStaysFlat) {
+    const Mat ones = eval(fill({32, 32}, Depth::f32, 1), stream());
+    const auto is_all = [&](const Expr& value, Real expected) {
+        return matches(get(value), value.size(), value.type(), [=](int, int, int) { return expected; });
+    };
+    for (const int side : {5, 7, 25, 49}) EXPECT_TRUE(is_all(box_blur(ones, {side, side}), 1)) << side;
+
+    const Mat x = eval(fill({32, 32}, Depth::f32, 0.7), stream());
+    const SampleOptions cubic{Interpolation::cubic, Border::reflect};
+    for (const Expr& smoothed :
+         {resize(x, {13, 50}), resize(x, {13, 9}, Interpolation::area),
+          resize(x, {13, 50}, Interpolation::cubic), resize(x, {5, 7}, Interpolation::lanczos, true),
+          pyramid_down(x), rotate(x, 10, cubic), gaussian_blur(x, {}, 9), bilateral_filter(x, 5, 1, 2),
+          linear_filter(x, {{0.1, 0.2}, {0.3, 0.4}})})
+        EXPECT_TRUE(is_all(smoothed, 0.7F));
+    for (const Expr& slope : {sobel(x, 1, 0, 5, 0.3), scharr(x, 0, 1), laplacian(x), laplacian(x, 7),
+                              derivative(convert(x, Depth::u8, 99), 1, 0, 7, 0.3, {.depth = Depth::f32})})
+        EXPECT_TRUE(is_all(slope, 0));
+}
+
+TEST_P(StencilRules, PositionsAndLongSumsAreExact) {
+    const Mat stripes = make_image({1280, 2}, Depth::u16, [](int x, int, int) { return x % 2 * 65535; });
+    const auto blend = [](int x, int, int) {
+        return 65535 * std::abs(std::remainder((x + 0.5L) * 1280 / 300 - 0.5L, 2.0L));
+    };
+    EXPECT_TRUE(
+        matches(get(resize(stripes, {300, 2})), {300, 2}, Depth::u16, blend, rounding(Depth::u16, 65535)));
+    const Mat line = eval(fill({1'000'000, 1}, Depth::u8, 201), stream());
+    EXPECT_EQ(number(sum(resize(line, {1, 1}, Interpolation::area))), 201);
 }
 
 TEST_P(StencilRules, WorkBeforeAndAfterSharesTheKernel) {
@@ -223,9 +338,9 @@ TEST_P(StencilRules, VideoOfEveryMatrixAndRangeDecodesToItsColours) {
 TEST_P(StencilRules, BadArgumentsAndEmptyImages) {
     const Mat x({4, 4}, Depth::u8);
     const Mat empty({0, 4}, Depth::u8);
-    EXPECT_REFUSED(box_blur(x, {32, 1}), "1 to 31 taps along an axis, not 32");
+    EXPECT_REFUSED(box_blur(x, {65536, 1}), "1 to 65535 taps along an axis, not 65536");
     EXPECT_REFUSED(gaussian_blur(x, {4, 3}, 1), "must be odd");
-    EXPECT_REFUSED(gaussian_blur(x, {}, 9), "not 55");
+    EXPECT_REFUSED(gaussian_blur(x, {}, 20000), "not 120001");
     EXPECT_REFUSED(box_blur(x, {3, 3}, {.anchor_x = 3}), "the anchor 3");
     EXPECT_REFUSED(sobel(x, 3, 0), "an order of 3");
     EXPECT_REFUSED(sobel(x, 1, 1, -1), "Scharr");

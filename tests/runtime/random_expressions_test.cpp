@@ -13,10 +13,10 @@ using Genes = std::array<std::uint16_t, 4>;
 Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
     const Expr& a = values[values.size() - 1 - genes[1] % std::min<std::size_t>(values.size(), 3)];
     const Expr& other = values[genes[2] % values.size()];
-    const std::size_t choice = genes[0] % (catalogue().size() + 27);
+    const std::size_t choice = genes[0] % (catalogue().size() + 45);
     if (choice >= catalogue().size()) {
         const auto [width, height] = a.size();
-        switch (choice % 9) {
+        switch (choice % 15) {
             case 0: return channel(a, genes[3] % a.channels());
             case 1: return channel_max(a);
             case 2: return merge(std::vector<Expr>(channels, channel(a, genes[3] % a.channels())));
@@ -27,11 +27,26 @@ Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
             case 5: return transpose(flip(transpose(a), Flip::vertical));
             case 6:
                 return resize(resize(a, {genes[2] % 90 + 1, genes[2] % 7 + 1},
-                                     static_cast<Interpolation>(genes[3] % 3)),
-                              a.size(), static_cast<Interpolation>(genes[3] / 3 % 3));
+                                     static_cast<Interpolation>(genes[3] % 5), genes[2] % 3 == 0),
+                              a.size(), static_cast<Interpolation>(genes[3] / 5 % 5));
             case 7:
                 return box_blur(a, {genes[2] % 4 + 1, genes[3] % 3 + 1},
                                 {.border = static_cast<Border>(genes[3] % 5)});
+            case 8:
+                return morphology(
+                    a, static_cast<Morphology>(genes[2] % 7),
+                    genes[3] % 2 == 0 ? Matrix::disc(genes[3] % 5) : Matrix::ones({genes[3] % 30, 2}));
+            case 9: return median_blur(a, genes[2] % 4 * 2 + 1, static_cast<Border>(genes[3] % 5));
+            case 10:
+                return linear_filter(a, {{0.5, 0, -1}, {1, 0.25, 0}},
+                                     {.border = static_cast<Border>(genes[3] % 5)});
+            case 11: return max(neighbour(a, genes[2] % 5 - 2, 1), neighbour(a, 1, genes[3] % 5 - 2));
+            case 12:
+                return sample(
+                    a, channel(other, 0), coordinates(a.size()).y * 0.9,
+                    {static_cast<Interpolation>(genes[3] % 5), static_cast<Border>(genes[2] % 5), 7});
+            case 13:
+                return a.channels() <= 4 ? bilateral_filter(a, genes[3] % 8, 30, 1) : rotate(a, genes[3]);
             default: return a - count_non_zero(other) / 16;
         }
     }

@@ -109,6 +109,8 @@ const std::vector<Operation>& catalogue() {
         ROW("scale_add", 2, rounded, true, scale_add(a, -1.5, b, d), IN_WORK(std::fma(a, W(-1.5), b))),
         ROW("magnitude_sqr", 2, rounded, false, magnitude_sqr(a, b), IN_WORK(a * a + b * b)),
         ROW("exp", 1, approximate, true, exp(a, d), std::exp(e.a)),
+        ROW("sin", 1, approximate, true, sin(a, d), std::sin(e.a)),
+        ROW("cos", 1, approximate, true, cos(a, d), std::cos(e.a)),
         ROW("log", 1, approximate, true, log(a, d), std::log(e.a)),
         ROW("pow", 2, approximate, true, pow(a, b, d), std::pow(e.round(e.a), e.round(e.b))),
         ROW("magnitude", 2, approximate, false, magnitude(a, b), std::sqrt(e.round(e.a) * e.round(e.a) + e.round(e.b) * e.round(e.b))),

@@ -22,7 +22,7 @@ from ._workers import task_stream
 
 _PER_PIXEL = frozenset(
     """_operate floor_divide modulo clip floor round
-    add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
+    add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow sin cos
     convert compare in_range select threshold bitwise_and bitwise_or bitwise_xor bitwise_not shift_left
     shift_right channel merge channel_min channel_max magnitude magnitude_sqr phase multiply_spectra
     cart_to_polar polar_to_cart split lookup convert_color reorder_channels""".split()

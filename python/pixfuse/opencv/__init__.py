@@ -13,6 +13,7 @@ from ._errors import *  # noqa: F403
 from ._errors import report_errors_of as _report_errors_of
 from ._install import *  # noqa: F403
 from ._layout import *  # noqa: F403
+from ._maps import *  # noqa: F403
 from ._mats import *  # noqa: F403
 from ._polar import *  # noqa: F403
 from ._reductions import *  # noqa: F403

@@ -415,13 +415,3 @@ class HostMem(_Matrix):
         """A NumPy view of the pixels, once the work so far on them is done."""
         header: NDArray[Any] = rules.header(self._pixels())
         return header
-
-
-def taps_of(name: str, kernel: Image) -> list[float]:
-    """The numbers of a filter's kernel, wherever that is."""
-    if kernel is None or (isinstance(kernel, GpuMat) and kernel.empty()):
-        return []
-    taps = np.asarray(kernel.download() if isinstance(kernel, GpuMat) else kernel, np.float64)
-    if taps.size not in taps.shape:
-        raise ValueError(f"{name}: a kernel is one row or one column, not {taps.shape}")
-    return [float(tap) for tap in taps.flat]

@@ -71,6 +71,11 @@ void bind_layout(nb::module_& m) {
             return std::vector<rules::Result>(planes.begin(), planes.end());
         });
     define(
+        m, "buildWarpMaps", +[](const Matrix& matrix, int rows, bool inverse, Size size) {
+            const auto [x, y] = rules::warp_maps(matrix, rows, inverse, size);
+            return both(x, y);
+        });
+    define(
         m, "LookUpTable", +[](M x, M table) { return rules::look_up(x, rules::make_table(table)); });
 }
 

@@ -194,14 +194,6 @@ SizeOrNone Parameter<SizeOrNone>::read(Call& call, nb::handle object) {
     return {object.is_none() ? Size{} : Parameter<Size>::read(call, object)};
 }
 
-rules::Taps Parameter<rules::Taps>::read(Call& call, nb::handle object) {
-    rules::Taps taps;
-    for (const nb::handle tap :
-         opencv_support("_mats", "taps_of")(nb::str(call.name.data(), call.name.size()), object))
-        taps.push_back(nb::cast<double>(tap));
-    return taps;
-}
-
 rules::ChannelOrder Parameter<rules::ChannelOrder>::read(Call& call, nb::handle object) {
     return read_integers(call, object, 4, 4, "4 channel numbers");
 }

@@ -43,7 +43,6 @@ PIXFUSE_PARAMETER(Scalar, "typing.Any");
 PIXFUSE_PARAMETER(DepthCode, "int");
 PIXFUSE_PARAMETER(Type, "int");
 PIXFUSE_PARAMETER(SizeOrNone, "Integers");
-PIXFUSE_PARAMETER(rules::Taps, "typing.Any");
 PIXFUSE_PARAMETER(rules::ChannelOrder, "Integers");
 
 void bind_buffers(nb::module_& module);

@@ -90,6 +90,15 @@ Loop choose_arithmetic(Op op, Depth depth) {
     return choose_for<Arithmetic>(depth, op);
 }
 
+void fill_ramp(int first, int step, std::span<std::int32_t> out) {
+    const Tag<std::int32_t> d;
+    const auto steps = hn::Mul(hn::Iota(d, 0), hn::Set(d, step));
+    std::size_t i = 0;
+    for (; i + hn::Lanes(d) <= out.size(); i += hn::Lanes(d))
+        hn::StoreU(hn::Add(steps, hn::Set(d, first + static_cast<int>(i) * step)), d, &out[i]);
+    for (; i < out.size(); ++i) out[i] = first + static_cast<int>(i) * step;
+}
+
 const char* name_target() {
     return hwy::TargetName(HWY_TARGET);
 }
@@ -102,10 +111,15 @@ HWY_AFTER_NAMESPACE();
 namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_arithmetic);
+HWY_EXPORT(fill_ramp);
 HWY_EXPORT(name_target);
 
 Loop arithmetic_loop(ir::Op op, Depth depth) {
     return HWY_DYNAMIC_DISPATCH(choose_arithmetic)(op, depth);
+}
+
+void ramp(int first, int step, std::span<std::int32_t> out) {
+    HWY_DYNAMIC_DISPATCH(fill_ramp)(first, step, out);
 }
 
 const char* instruction_set() {

@@ -180,6 +180,49 @@ HWY_INLINE Vector<T> greater(Vector<T> a, Vector<T> b) {
     }
 }
 
+/// Stores the lanes as one channel of interleaved pixels.
+HWY_INLINE void store_channel(Vector<float> values, float* out, std::ptrdiff_t channels) {
+    const Tag<float> d;
+    if (channels == 1) return hn::StoreU(values, d, out);
+    HWY_ALIGN float lanes[hn::MaxLanes(d)];
+    hn::Store(values, d, lanes);
+    PIXFUSE_UNROLLED
+    for (std::size_t lane = 0; lane < hn::MaxLanes(d); ++lane) out[lane * channels] = lanes[lane];
+}
+
+/// An ir::Blend with a gain of 1 in each lane, for targets with `has_fma`.
+template <class D, bool guarded>
+class BlendedLanes {
+public:
+    using V = hn::Vec<D>;
+
+    // Written out, as the compiler's own would lack the target's attributes.
+    HWY_INLINE BlendedLanes()
+        : sum_(hn::Zero(D())), latest_(sum_), is_empty_(hn::Eq(sum_, sum_)), is_flat_(is_empty_) {}
+
+    HWY_INLINE void add(V weight, V value) {
+        if constexpr (guarded) {
+            const auto skips = hn::Eq(weight, hn::Zero(D()));
+            is_flat_ = hn::And(is_flat_, hn::Or(hn::Or(skips, is_empty_), hn::Eq(value, latest_)));
+            is_empty_ = hn::And(is_empty_, skips);
+            latest_ = hn::IfThenElse(skips, latest_, value);
+            sum_ = hn::IfThenElse(skips, sum_, hn::MulAdd(weight, value, sum_));
+        } else {
+            sum_ = hn::MulAdd(weight, value, sum_);
+        }
+    }
+
+    HWY_INLINE V result() const {
+        return guarded ? hn::IfThenElse(is_flat_, hn::Add(latest_, hn::Zero(D())), sum_) : sum_;
+    }
+
+private:
+    V sum_;
+    V latest_;
+    hn::Mask<D> is_empty_;
+    hn::Mask<D> is_flat_;
+};
+
 /// `Chooser<T>::choose(arguments...)` for the depth's element type T; null for 16F.
 template <template <class> class Chooser, class... Arguments>
 auto choose_for(Depth depth, Arguments... arguments) -> decltype(Chooser<float>::choose(arguments...)) {

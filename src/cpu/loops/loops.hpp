@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include "ir/program.hpp"
 #include "ir/shared/totals.hpp"
@@ -63,6 +64,9 @@ SplitLoop split_loop(Type type);
 
 /// Copies in[0] with its pixels in reverse order. `channels` is the pixel's size in bytes.
 Loop reverse_loop();
+
+/// Fills `out` with first, first + step, and so on.
+void ramp(int first, int step, std::span<std::int32_t> out);
 
 /// The running result of a reduction, for one channel. Only the member that suits it is used.
 struct Total {

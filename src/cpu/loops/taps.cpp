@@ -44,7 +44,39 @@ void weigh(std::span<const T* const> rows, const T* weights, bool adds, std::spa
     }
 }
 
-/// Calls `add(x, weight)`, in rising order of x.
+template <class D, class T>
+HWY_INLINE void find_flat_at(D d, std::span<const T* const> rows, bool adds, T* out, std::size_t at) {
+    auto latest = hn::LoadU(d, (adds ? out : rows[0]) + at);
+    auto is_flat = hn::Eq(latest, latest);
+    for (std::size_t tap = 0; tap < rows.size() && !hn::AllFalse(d, is_flat); ++tap) {
+        const auto next = hn::LoadU(d, rows[tap] + at);
+        is_flat = hn::And(is_flat, hn::Eq(next, latest));
+        latest = next;
+    }
+    hn::StoreU(hn::IfThenElse(is_flat, latest, hn::NaN(d)), d, out + at);
+}
+
+template <class T>
+void find_flat(std::span<const T* const> rows, bool adds, std::span<T> out) {
+    const Tag<T> d;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(d) <= out.size(); i += hn::Lanes(d)) find_flat_at(d, rows, adds, out.data(), i);
+    for (; i < out.size(); ++i) find_flat_at(hn::CappedTag<T, 1>(), rows, adds, out.data(), i);
+}
+
+template <class T>
+void prefer_flat(const T* flat, T gain, std::span<T> out) {
+    const Tag<T> d;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(d) <= out.size(); i += hn::Lanes(d)) {
+        const auto value = hn::LoadU(d, flat + i);
+        const auto scaled = hn::Add(hn::Mul(value, hn::Set(d, gain)), hn::Zero(d));
+        hn::StoreU(hn::IfThenElse(hn::Eq(value, value), scaled, hn::LoadU(d, &out[i])), d, &out[i]);
+    }
+    for (; i < out.size(); ++i) out[i] = std::isnan(flat[i]) ? out[i] : flat[i] * gain + 0;
+}
+
+/// Calls `add(x, weight)`, in the order of the taps.
 template <class T, class Add>
 HWY_INLINE void for_each_tap(const ir::Taps<T>& taps, const Add& add) {
     if (taps.count > 1) add(taps.first, taps.head);
@@ -52,64 +84,70 @@ HWY_INLINE void for_each_tap(const ir::Taps<T>& taps, const Add& add) {
     add(taps.last, taps.tail);
 }
 
-/// Does `at_once` neighbouring channels of every pixel.
-template <int at_once, class T>
-HWY_INLINE void resample_channels(const T* row, std::span<const ir::Taps<T>> all_taps,
-                                  std::ptrdiff_t channels, T* out) {
-    for (const ir::Taps<T>& taps : all_taps) {
-        T sums[at_once] = {};
-        const auto add = [&](int x, T weight) HWY_ATTR {
-            PIXFUSE_UNROLLED
-            for (int c = 0; c < at_once; ++c) sums[c] = std::fma(weight, row[x * channels + c], sums[c]);
-        };
-        for_each_tap(taps, add);
-        PIXFUSE_UNROLLED
-        for (int c = 0; c < at_once; ++c) out[c] = sums[c];
+template <class T, class Add>
+HWY_INLINE void for_each_tap(const ListedTaps<T>& listed, const Add& add) {
+    for (const auto& tap : listed.taps) add(tap.index, tap.weight);
+}
+
+/// Does one channel of every pixel.
+template <bool guarded, class T, class Taps>
+HWY_INLINE void resample_channel(const T* row, std::span<const Taps> all_taps, std::ptrdiff_t channels,
+                                 T* out) {
+    for (const Taps& taps : all_taps) {
+        ir::Blend<T, guarded> sum;
+        for_each_tap(taps, [&](int x, T weight) HWY_ATTR { sum.add(weight, row[x * channels]); });
+        *out = sum.result();
         out += channels;
     }
 }
 
-/// As resample_channels(), with a pixel in a vector of four lanes.
-template <class T>
-HWY_INLINE void resample_pixels(const T* row, std::span<const ir::Taps<T>> all_taps, std::ptrdiff_t channels,
-                                T* out) {
+/// Does four neighbouring channels of every pixel, in the lanes of a vector.
+template <bool guarded, class T, class Taps>
+HWY_INLINE void resample_four(const T* row, std::span<const Taps> all_taps, std::ptrdiff_t channels, T* out) {
     const hn::CappedTag<T, 4> d;
-    for (const ir::Taps<T>& taps : all_taps) {
-        auto sum = hn::Zero(d);
-        const auto add = [&](int x, T weight) HWY_ATTR {
-            sum = hn::MulAdd(hn::Set(d, weight), hn::LoadU(d, row + x * channels), sum);
-        };
-        for_each_tap(taps, add);
-        hn::StoreU(sum, d, out);
+    for (const Taps& taps : all_taps) {
+        BlendedLanes<decltype(d), guarded> sum;
+        for_each_tap(taps, [&](int x, T weight) HWY_ATTR {
+            if (!guarded || weight != 0) sum.add(hn::Set(d, weight), hn::LoadU(d, row + x * channels));
+        });
+        hn::StoreU(sum.result(), d, out);
         out += channels;
     }
 }
 
-template <class T>
-void resample(const T* row, std::span<const ir::Taps<T>> taps, int channels, T* out) {
+template <bool guarded, class T, class Taps>
+void resample_as(const T* row, std::span<const Taps> taps, int channels, T* out) {
+    int c = 0;
     if constexpr (has_fma && hn::MaxLanes(Tag<T>()) >= 4) {
-        if (channels == 4) return resample_pixels(row, taps, 4, out);
+        for (; c + 4 <= channels; c += 4) resample_four<guarded>(row + c, taps, channels, out + c);
         if (channels == 3) {
             // The spare lane touches the next pixel, so there must be one.
             std::size_t inner = taps.size();
             while (inner > 0 && taps[inner - 1].last >= taps.back().last) --inner;
-            resample_pixels(row, taps.first(inner), 3, out);
+            resample_four<guarded>(row, taps.first(inner), 3, out);
             taps = taps.subspan(inner);
             out += 3 * inner;
         }
     }
-    if (channels == 3) return resample_channels<3>(row, taps, 3, out);
-    int c = 0;
-    for (; c + 4 <= channels; c += 4) resample_channels<4>(row + c, taps, channels, out + c);
-    for (; c < channels; ++c) resample_channels<1>(row + c, taps, channels, out + c);
+    for (; c < channels; ++c) resample_channel<guarded>(row + c, taps, channels, out + c);
+}
+
+template <class T, class Taps>
+void resample(const T* row, std::span<const Taps> taps, int channels, bool guarded, T* out) {
+    guarded ? resample_as<true>(row, taps, channels, out) : resample_as<false>(row, taps, channels, out);
+}
+
+template <class T>
+TapLoops<T> taps_in() {
+    return {weigh<T>, find_flat<T>, prefer_flat<T>, resample<T, ir::Taps<T>>, resample<T, ListedTaps<T>>};
 }
 
 TapLoops<float> float_taps() {
-    return {weigh<float>, resample<float>};
+    return taps_in<float>();
 }
 
 TapLoops<double> double_taps() {
-    return {weigh<double>, resample<double>};
+    return taps_in<double>();
 }
 
 }  // namespace

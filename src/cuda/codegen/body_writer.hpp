@@ -37,9 +37,27 @@ protected:
     /// The call of a resize of P pixels. `sample` is the function that gives a pixel of its source.
     std::string resize(const ir::Instruction& i, const char* pixels, int channels,
                        const std::string& sample) const {
-        return text("resize<ir::Sampling(", static_cast<int>(i.variant.sampling()), "), ",
-                    type_name(i.type.depth), ", ", pixels, ", ", channels, ">(", sample, ", ",
-                    payload(i.payload), ", x, y, ", follower(i.map), ")");
+        return text("resize<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", ", pixels,
+                    ", ", channels, ">(", sample, ", ", payload(i.payload), ", x, y, ", follower(i.map), ")");
+    }
+
+    /// `channels` of a sample's or a window's source, from `first` on. `outside` has as many.
+    static std::string bordered(const ir::Instruction& i, int channels, const std::string& first,
+                                const std::string& outside) {
+        return text("Bordered<", type_name(i.view_depth), ", ", channels, ", ", i.type.channels, ">{",
+                    plane(i.view), ", ", first, ", ", outside, "}");
+    }
+
+    static std::string sample(const ir::Instruction& i, const char* pixels, const std::string& source,
+                              const std::string& positions) {
+        return text("sample<", type_name(i.type.depth), ", ", pixels, ", ", i.variant.sample_form().packed(),
+                    ">(", source, ", ", positions, ")");
+    }
+
+    std::string window(const ir::Instruction& i, const char* pixels, const std::string& source) const {
+        return text(ir::name(i.op), '<', type_name(i.type.depth), ">(window_at<", pixels, ", ",
+                    i.variant.window_form().packed(), "U>(", source, ", ", payload(i.payload), ", x, y), ",
+                    i.weights >= 0 ? payload(i.weights) : "NoWeights{}", ")");
     }
 
     /// What every filter function takes after its source.

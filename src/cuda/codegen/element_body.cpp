@@ -115,6 +115,16 @@ private:
             case Op::load:
                 return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at,
                             ", ", channel, ", ", follower(i.map), ")");
+            case Op::position:
+                return text("position<1, ", i.variant.axis(), ">(", at, ", ", follower(i.map), ")");
+            case Op::sample: {
+                const std::string source = bordered(i, 1, channel, value(i.in[1], channel));
+                return sample(i, "1", source, whole_pixel(i.in[0]));
+            }
+            case Op::bilateral:
+                return text("element_of(",
+                            window(i, "1", bordered(i, i.type.channels, "0", whole_pixel(i.in[0]))), ", ",
+                            channel, ")");
             case Op::resize: return resize(i, "1", 1, sampler(i, channel));
             case Op::filter:
                 return text("filter_element<", element, ", ", i.variant.filter_form().packed(), ">(",
@@ -122,8 +132,18 @@ private:
             case Op::lookup:
                 return text("lookup<", element, ", ", i.variant.table_channels(), ">(", plane(i.view), ", ",
                             operands(i, channel), ", ", channel, ")");
-            default: return elementwise(i, operands(i, channel));
+            default:
+                if (ir::family(i.op) != Family::window) return elementwise(i, operands(i, channel));
+                return window(i, "1", bordered(i, 1, channel, value(i.in[0], channel)));
         }
+    }
+
+    /// All the channels of a narrow value.
+    std::string whole_pixel(int index) {
+        const int channels = program_.code[index].type.channels;
+        std::string elements;
+        for (int c = 0; c < channels; ++c) elements += (c > 0 ? ", " : "") + value(index, std::to_string(c));
+        return text("op::join<1, ", channels, ">(", elements, ")");
     }
 
     /// A function from coordinates to that channel of a stencil's source.

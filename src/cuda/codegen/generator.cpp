@@ -1,5 +1,6 @@
 #include "cuda/codegen/generator.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "cuda/codegen/body_writer.hpp"
@@ -23,6 +24,10 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
     code += "\n" + include("traversal");
     if (shape.reduces) code += include("extrema") + include("sums");
     if (!program.sources.empty()) code += include("filter") + include("resize");
+    if (nodes.contains(ir::name(ir::Op::sample))) code += include("sample");
+    if (std::ranges::any_of(program.code,
+                            [](const auto& i) { return ir::family(i.op) == ir::Family::window; }))
+        code += include("median") + include("window");
 
     code += text("namespace pixfuse::cuda {\n", "struct Arguments { Geometry geometry; Plane plane[",
                  program.views, "]; u32 word[", shape.payload_words.back() + 1, "]; };\n");

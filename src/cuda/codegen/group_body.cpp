@@ -75,11 +75,17 @@ private:
         const int channels = i.type.channels;
         if (ir::family(i.op) == Family::elementwise) return elementwise(i, operands(i));
         if (ir::family(i.op) == Family::reduction) return result(index);
+        if (ir::family(i.op) == Family::window)
+            return window(i, "P", bordered(i, channels, "0", value(i.in[0])));
         switch (i.op) {
             case Op::constant:
                 return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");
             case Op::inside:
                 return text("inside<P>(source_rect(", payload(i.payload), "), x, y, ", follower(i.map), ")");
+            case Op::position:
+                return text("position<P, ", i.variant.axis(), ">(x, y, ", follower(i.map), ")");
+            case Op::sample:
+                return sample(i, "P", bordered(i, channels, "0", value(i.in[1])), value(i.in[0]));
             case Op::resize: return resize(i, "P", channels, sampler(i));
             case Op::lookup:
                 return text("lookup<", element, ", ", i.variant.table_channels(), ">(", plane(i.view), ", ",

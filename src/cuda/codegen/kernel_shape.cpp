@@ -1,6 +1,7 @@
 #include "cuda/codegen/kernel_shape.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "core/geometry.hpp"
@@ -25,14 +26,23 @@ std::vector<int> place_payloads(const ir::Program& program) {
     program.for_each_instruction([&](const ir::Instruction& i) {
         if (i.op == Op::constant) words[i.payload] = detail::divide_up(static_cast<int>(size_of(i.type)), 4);
         if (i.op == Op::resize) words[i.payload] = sizeof(ir::Scaling) / 4;
-        if (i.op != Op::filter) return;
-        const auto form = i.variant.filter_form();
-        std::fill_n(words.begin() + i.weights,
-                    detail::divide_up((form.across + form.down) * size_of(i.type.depth), sizeof(ir::Payload)),
-                    sizeof(ir::Payload) / 4);
+        if (ir::family(i.op) == ir::Family::window) words[i.payload] = sizeof(ir::WindowGrid) / 4;
+        if (i.weights >= 0)
+            std::fill_n(words.begin() + i.weights, i.weight_payloads, sizeof(ir::Payload) / 4);
     });
     std::exclusive_scan(words.begin(), words.end(), words.begin(), 0);
     return words;
+}
+
+/// The longest group for an instruction that holds several source pixels for each of its own.
+int most_gathered_pixels(const ir::Instruction& i) {
+    constexpr int most_elements = 12;
+    const auto pixel_bytes = static_cast<int>(size_of(Type(i.view_depth, i.type.channels)));
+    int pixels = std::min(most_elements / i.type.channels, access_bytes / pixel_bytes);
+    if (i.op == Op::bilateral) pixels = std::min(pixels, 4);
+    if (i.op == Op::sample)
+        pixels = std::min(pixels, ir::taps_of(i.variant.sample_form().sampling) > 2 ? 1 : 4);
+    return static_cast<int>(std::bit_floor<unsigned>(std::max(pixels, 1)));
 }
 
 /// Taller tiles compute fewer rows of the source twice, but take shared memory and registers.
@@ -75,6 +85,7 @@ KernelShape::KernelShape(const ir::Program& program)
     int widest_unit = 1;  // The power of two in a pixel's size: that many pixels fewer fill an access.
     int loaded_bytes = 0;
     int work = 0;
+    int most_pixels = access_bytes;
     bool has_slow_arithmetic = false;
     if (!by_elements) byte_tables = ByteTables(program);
     for (int index = 0; index < std::ssize(program.code); ++index) {
@@ -91,6 +102,10 @@ KernelShape::KernelShape(const ir::Program& program)
                           ir::facts(i.op).effort >= ir::effort_of_division;
         has_slow_arithmetic |= slow;
         if (!byte_tables.skips(index)) work += i.type.channels * (slow || i.map >= 0 ? 16 : 1);
+        if (ir::stored_operand(i.op) == 0) {
+            most_pixels = std::min(most_pixels, most_gathered_pixels(i));
+            work = max_unrolled_work;
+        }
         if (i.op != Op::load) continue;
         loaded_bytes += bytes;
         widest_unit = std::max(widest_unit, std::gcd(bytes, access_bytes));
@@ -106,6 +121,7 @@ KernelShape::KernelShape(const ir::Program& program)
     while (pixels * widest_channels > most_elements) pixels /= 2;
     // A resize fetches pixel by pixel, so long groups would only part the accesses of a warp.
     if (!program.sources.empty()) pixels = std::max(pixels / 8, 1);
+    pixels = std::min(pixels, most_pixels);
     choose_tile(program, *this);
     for (Streamed& view : streamed) view.alignment = std::gcd(view.pixel_bytes * pixels, access_bytes);
 

@@ -18,6 +18,12 @@ __forceinline__ T weight_at(const u32* weights, int tap) {
     return constant<T, 1>(weights + tap * (sizeof(T) / 4))[0];
 }
 
+/// Of axis 0, across, or axis 1.
+template <class T>
+__forceinline__ T gain_of(ir::FilterForm form, const u32* weights, int axis) {
+    return form.guarded ? weight_at<T>(weights, form.across + form.down + axis) : 1;
+}
+
 /// Where group `g` of this thread lies in its tile. Some lie outside it.
 template <class Body>
 __forceinline__ int2 place_in_tile(int g) {
@@ -43,7 +49,7 @@ __forceinline__ void filter_tile(Tile tile, Sample sample, ir::SourceRect source
     const int column = tile.left + threadIdx.x;
     if (threadIdx.x < Body::tile_width + form.across - 1 && column < source_rect.width + form.across - 1) {
         const int x = ir::tap_index(form.border_x, column - source_rect.left, source_rect.width);
-        T sums[R][C] = {};
+        ir::Blend<T, form.guarded> sums[R][C];
 #pragma unroll
         for (int r = 0; r < R + form.down - 1; ++r) {
             const int y = rows[r];
@@ -55,12 +61,12 @@ __forceinline__ void filter_tile(Tile tile, Sample sample, ir::SourceRect source
                 if (r < out || r - out >= form.down) continue;
 #pragma unroll
                 for (int c = 0; c < C; ++c)
-                    sums[out][c] = fma(weight_at<T>(weights, form.across + r - out),
-                                       outside ? T{0} : pixel[c], sums[out][c]);
+                    sums[out][c].add(weight_at<T>(weights, form.across + r - out), outside ? T{0} : pixel[c]);
             }
         }
 #pragma unroll
-        for (int i = 0; i < R * C; ++i) columns[i % C][i / C][threadIdx.x] = sums[i / C][i % C];
+        for (int i = 0; i < R * C; ++i)
+            columns[i % C][i / C][threadIdx.x] = sums[i / C][i % C].result(gain_of<T>(form, weights, 1));
     }
     __syncthreads();
 
@@ -68,7 +74,7 @@ __forceinline__ void filter_tile(Tile tile, Sample sample, ir::SourceRect source
 #pragma unroll
     for (int g = 0; g < Body::tile_groups; ++g) {
         const int2 place = place_in_tile<Body>(g);
-        T sums[tile_group][C] = {};
+        ir::Blend<T, form.guarded> sums[tile_group][C];
 #pragma unroll
         for (int c = 0; c < C; ++c) {
             const auto run = read<T, run_length, 16>(
@@ -76,11 +82,11 @@ __forceinline__ void filter_tile(Tile tile, Sample sample, ir::SourceRect source
 #pragma unroll
             for (int i = 0; i < form.across; ++i) {
 #pragma unroll
-                for (int p = 0; p < tile_group; ++p)
-                    sums[p][c] = fma(weight_at<T>(weights, i), run[p + i], sums[p][c]);
+                for (int p = 0; p < tile_group; ++p) sums[p][c].add(weight_at<T>(weights, i), run[p + i]);
             }
         }
-        keep(g, from_elements<T, tile_group * C>([&](int i) { return sums[i / C][i % C]; }));
+        keep(g, from_elements<T, tile_group * C>(
+                    [&](int i) { return sums[i / C][i % C].result(gain_of<T>(form, weights, 0)); }));
     }
 }
 
@@ -89,20 +95,20 @@ template <class T, int form_bits, class Sample>
 __forceinline__ Vec<T, 1> filter_element(Sample sample, ir::SourceRect source_rect, const u32* weights, int x,
                                          int y) {
     constexpr ir::FilterForm form = ir::FilterForm::unpack(form_bits);
-    T sum = 0;
+    ir::Blend<T, form.guarded> sum;
 #pragma unroll 1
     for (int i = 0; i < form.across; ++i) {
         const int column = ir::tap_index(form.border_x, x - source_rect.left + i, source_rect.width);
-        T column_sum = 0;
+        ir::Blend<T, form.guarded> column_sum;
 #pragma unroll 1
         for (int j = 0; j < form.down; ++j) {
             const int row = ir::tap_index(form.border_y, y - source_rect.top + j, source_rect.height);
-            column_sum = fma(weight_at<T>(weights, form.across + j),
-                             column < 0 || row < 0 ? T{0} : sample(column, row)[0], column_sum);
+            column_sum.add(weight_at<T>(weights, form.across + j),
+                           column < 0 || row < 0 ? T{0} : sample(column, row)[0]);
         }
-        sum = fma(weight_at<T>(weights, i), column_sum, sum);
+        sum.add(weight_at<T>(weights, i), column_sum.result(gain_of<T>(form, weights, 1)));
     }
-    return from_elements<T, 1>([&](int) { return sum; });
+    return from_elements<T, 1>([&](int) { return sum.result(gain_of<T>(form, weights, 0)); });
 }
 
 /// Takes the first pixel off a group.

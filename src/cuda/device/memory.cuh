@@ -208,6 +208,14 @@ __forceinline__ ir::SourceRect source_rect(const u32* words) {
             static_cast<int>(words[3])};
 }
 
+template <int P, int axis, class Follow>
+__forceinline__ Vec<s32, P> position(int x, int y, Follow follow) {
+    return from_elements<s32, P>([&](int i) {
+        const ir::Run run = follow(ir::Run{x + i, x + i, y, true});
+        return axis == 0 ? run.first : run.y;
+    });
+}
+
 template <int P, class Follow>
 __forceinline__ Vec<u8, P> inside(ir::SourceRect source_rect, int x, int y, Follow follow) {
     const ir::Run run = follow(ir::Run{x, x + P - 1, y, true});

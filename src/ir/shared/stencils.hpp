@@ -1,13 +1,29 @@
 #pragma once
 
 #include "ir/shared/coordinates.hpp"
+#include "ir/shared/interpolation.hpp"
 
 // Which pixels a resize or a filter reads, and with what weights. The CPU back end includes this file and
-// NVRTC compiles it. A sum starts from 0 and takes its taps in rising order, by fused multiply-adds: a resize
-// along the rows first, and a filter down the columns first.
+// NVRTC compiles it. Each axis is a Blend: a resize sums along the rows first, and a filter down the columns
+// first.
 namespace pixfuse::ir {
 
-enum class Sampling : unsigned char { nearest, linear, area, area_enlarging };
+/// A resize's Variant.
+struct ResizeForm {
+    Sampling across;
+    Sampling down;
+    bool coarse;   ///< Linear positions may be rounded to 32F, which is quicker, and enough for bytes.
+    bool guarded;  ///< As a Blend.
+
+    static constexpr ResizeForm unpack(unsigned bits) {
+        return {static_cast<Sampling>(bits & 15), static_cast<Sampling>(bits >> 4 & 15), (bits & 256) != 0,
+                (bits & 512) != 0};
+    }
+    constexpr unsigned packed() const {
+        return static_cast<unsigned>(across) | static_cast<unsigned>(down) << 4 | (coarse ? 256U : 0U) |
+               (guarded ? 512U : 0U);
+    }
+};
 
 /// A resize's payload.
 struct Scaling {
@@ -23,7 +39,7 @@ inline int nearest_index(int index, double scale, int size) {
     return position < size ? static_cast<int>(position) : size - 1;
 }
 
-/// Neighbouring source pixels along one axis.
+/// Neighbouring source pixels along one axis, for linear and area sampling.
 template <class T>
 struct Taps {
     int first;
@@ -60,7 +76,7 @@ Taps<T> area_taps(int index, double scale, int size) {
 }
 
 template <class T>
-Taps<T> resampling_taps(Sampling sampling, int index, double scale, int size) {
+Taps<T> resampling_taps(Sampling sampling, bool coarse, int index, double scale, int size) {
     if (sampling == Sampling::area) return area_taps<T>(index, scale, size);
     int first = 0;
     T fraction = 0;
@@ -69,9 +85,9 @@ Taps<T> resampling_taps(Sampling sampling, int index, double scale, int size) {
             first = static_cast<int>(position) < size ? static_cast<int>(position) : size - 1;
             fraction = position > 0 ? static_cast<T>(position - static_cast<decltype(position)>(first)) : 0;
         };
-        // OpenCV rounds positions to float, which shows in the result. Far out, that would be too coarse.
         const double exact = (index + 0.5) * scale - 0.5;
-        size <= 1 << 16 ? split(static_cast<float>(exact)) : split(exact);
+        coarse&& size <= 1 << 16 ? split(static_cast<float>(exact)) : split(exact);
+        if (!coarse) fraction = 1 - (1 - fraction);
     } else {
         first = nearest_index(index, scale, size);
         const double past = index + 1 - (first + 1) / scale;
@@ -82,21 +98,82 @@ Taps<T> resampling_taps(Sampling sampling, int index, double scale, int size) {
     return {first, inner ? first + 1 : first, 2, 1 - tail, 0, tail};
 }
 
+/// As Taps, for the other kinds of sampling, whose weights are a function of the distance.
+template <class T>
+struct KernelTaps {
+    Sampling sampling;
+    int size;
+    int first;
+    int count = taps_of(sampling);
+    T start = 0;  ///< The first tap's offset from the position, as the kernel measures it.
+    T step = 1;
+    T scale = 1;
+
+    int index(int tap) const {
+        const int at = first + tap;
+        if (is_antialiased(sampling) || sampling == Sampling::unchanged) return at;
+        const bool reflects =
+            sampling == Sampling::pyramid_down || (sampling == Sampling::pyramid_up && at < 0);
+        return border_index(reflects ? Mapping::reflect_101 : Mapping::replicate, at, size);
+    }
+    T weight(int tap) const { return kernel_weight(sampling, fma(static_cast<T>(tap), step, start)) * scale; }
+};
+
+constexpr bool has_kernel_taps(Sampling sampling) {
+    return sampling >= Sampling::cubic;
+}
+
+template <class T>
+KernelTaps<T> kernel_taps(Sampling sampling, int index, double scale, int size) {
+    if (sampling == Sampling::unchanged) return {sampling, size, index};
+    if (sampling == Sampling::pyramid_down) return {sampling, size, 2 * index - 2, 5, -2, 1, T{1} / 16};
+    if (sampling == Sampling::pyramid_up)
+        return {sampling, size, index / 2 - 1, 3, static_cast<T>(-2 - index % 2), 2, T{1} / 8};
+
+    KernelTaps<T> taps{sampling, size, 0};
+    const double centre = (index + 0.5) * scale;
+    const int half = taps.count / 2;
+    if (is_antialiased(sampling)) {
+        const double stretch = scale > 1 ? scale : 1;
+        const double begin = centre - half * stretch + 0.5;
+        const double end = centre + half * stretch + 0.5;
+        taps.first = begin > 0 ? static_cast<int>(begin) : 0;
+        taps.count = (end < size ? static_cast<int>(end) : size) - taps.first;
+        taps.step = 1 / static_cast<T>(stretch);
+        taps.start = static_cast<T>(taps.first - centre + 0.5) * taps.step;
+    } else {
+        const double whole = floor(centre - 0.5);
+        taps.first = static_cast<int>(whole) - half + 1;
+        taps.start = static_cast<T>(1 - half) - static_cast<T>(centre - 0.5 - whole);
+    }
+    if (sampling == Sampling::cubic) return taps;
+    T sum = 0;
+    for (int tap = 0; tap < taps.count; ++tap) sum += taps.weight(tap);
+    taps.scale = 1 / sum;
+    return taps;
+}
+
 /// A filter's Variant. Its payload is a SourceRect: the anchor, and the source's size. Its weights are those
-/// across, and then those down.
+/// across, those down, and if it is guarded the gains of the two.
 struct FilterForm {
+    static constexpr int max_taps = 31;
+
     int across;
     int down;
     int border_x;  ///< A pixfuse::Border.
     int border_y;
+    bool guarded;  ///< As a Blend.
 
-    static constexpr FilterForm unpack(int form_bits) {
-        return {form_bits & 31, form_bits >> 5 & 31, form_bits >> 10 & 7, form_bits >> 13};
+    static constexpr FilterForm unpack(int bits) {
+        return {bits & 31, bits >> 5 & 31, bits >> 10 & 7, bits >> 13 & 7, bits >> 16 != 0};
     }
-    constexpr int packed() const { return across | down << 5 | border_x << 10 | border_y << 13; }
+    constexpr int packed() const {
+        return across | down << 5 | border_x << 10 | border_y << 13 | (guarded ? 1 << 16 : 0);
+    }
+    constexpr int weights() const { return across + down + (guarded ? 2 : 0); }
 };
 
-/// The source pixel that a filter reads at `index`, or -1 for a constant border's 0.
+/// The source pixel that a pixfuse::Border shows at `index`, or -1 for a constant.
 inline int tap_index(int border, int index, int size) {
     if (border == 0) return index >= 0 && index < size ? index : -1;
     return border_index(static_cast<Mapping>(border - 1 + static_cast<int>(Mapping::replicate)), index, size);

@@ -30,6 +30,9 @@ public:
             return add(argument ? static_cast<int>(*argument) : -1);
         } else if constexpr (std::is_same_v<Argument, cv::Scalar>) {
             return add_bytes(argument.val, sizeof(argument.val));
+        } else if constexpr (std::is_same_v<Argument, Matrix>) {
+            return !argument.empty() && add(argument.size()) &&
+                   add_bytes(argument.values().data(), argument.values().size() * sizeof(double));
         } else if constexpr (std::is_empty_v<Argument>) {
             return true;
         } else if constexpr (std::is_pointer_v<Argument> &&

@@ -9,15 +9,18 @@
 // is generated from it.
 namespace pixfuse::opencv::detail {
 
-/// A filter's taps.
-inline rules::Taps taps_of(cv::InputArray kernel) {
-    if (kernel.empty()) return {};
-    const cv::Mat given = kernel.isGpuMat() ? cv::Mat(GpuMat(*header_in(kernel))) : kernel.getMat();
-    if (given.channels() != 1 || std::min(given.rows, given.cols) != 1)
-        refuse("a kernel must be one row or one column");
-    cv::Mat taps;
-    given.convertTo(taps, CV_64F);
-    return {{taps.ptr<double>(), taps.ptr<double>() + taps.total()}};
+/// A kernel, a shape or a warp, wherever it lies.
+inline Matrix matrix_of(cv::InputArray array) {
+    if (array.empty()) return {};
+    const cv::Mat given = array.isGpuMat() ? cv::Mat(GpuMat(*header_in(array))) : array.getMat();
+    if (given.channels() != 1 || given.dims > 2)
+        refuse("a kernel or a matrix must have two axes and one channel");
+    cv::Mat values;
+    given.convertTo(values, CV_64F);
+    return guarded([&] {
+        return Matrix({values.cols, values.rows},
+                      {values.ptr<double>(), values.ptr<double>() + values.total()});
+    });
 }
 
 /// The argument for a rule's parameter, as far as that needs no pixels: it can still be part of a CallName.
@@ -35,6 +38,8 @@ decltype(auto) plain_argument(const Argument& argument, cv::OutputArray dst) {
         return rules::Point{argument.x, argument.y};
     } else if constexpr (std::is_same_v<Argument, cv::Rect>) {
         return Rect{argument.x, argument.y, argument.width, argument.height};
+    } else if constexpr (std::is_same_v<Parameter, Matrix>) {
+        return matrix_of(argument);
     } else if constexpr (std::is_same_v<Parameter, rules::ChannelOrder>) {
         if (argument == nullptr) refuse("the order of the channels is null");
         return Parameter{argument[0], argument[1], argument[2], argument[3]};
@@ -54,8 +59,6 @@ decltype(auto) final_argument(const Arguments& all) {
         return argument;
     } else if constexpr (std::is_same_v<Parameter, rules::Operand>) {
         return operand(argument, std::get<(index == 0 ? 1 : 0)>(all));
-    } else if constexpr (std::is_same_v<Parameter, rules::Taps>) {
-        return taps_of(argument);
     } else {
         return image(argument);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pixfuse/matrix.hpp>
 #include <pixfuse/polar.hpp>
 #include <pixfuse/stream.hpp>
 
@@ -153,10 +154,19 @@ PIXFUSE_API Result convolve(const Convolution* convolution, const Mat& image, co
                             bool correlate);
 
 PIXFUSE_API Result convert_color(const Mat& x, int code, int channels);
-PIXFUSE_API Result resize(const Mat& x, Size size, double factor_x, double factor_y, int interpolation);
+PIXFUSE_API Result bilateral_filter(const Mat& x, int diameter, double sigma_color, double sigma_space,
+                                    int border);
 
-/// Of one axis. Without any, the axis is left as it is.
-struct Taps : std::vector<double> {};
+PIXFUSE_API Result resize(const Mat& x, Size size, double factor_x, double factor_y, int interpolation);
+PIXFUSE_API Result pyramid(const Mat& x, bool up);
+PIXFUSE_API Result remap(const Mat& x, const Mat& first_map, const Mat& second_map, int flags, int border,
+                         const Scalar& border_value);
+/// `rows` is 2 for an affine warp, and 3 for a perspective one.
+PIXFUSE_API Result warp(const Mat& x, const Matrix& matrix, int rows, Size size, int flags, int border,
+                        const Scalar& border_value);
+PIXFUSE_API Cartesian warp_maps(const Matrix& matrix, int rows, bool inverse, Size size);
+PIXFUSE_API Result rotate(const Mat& x, Size size, double degrees, double shift_x, double shift_y,
+                          int interpolation);
 
 struct Filter {
     Type source;
@@ -165,8 +175,8 @@ struct Filter {
 PIXFUSE_API Result apply_filter(const Filter* filter, const Mat& x);
 
 // A column border of -1 is the row border.
-PIXFUSE_API Filter separable_filter(Type source, std::optional<Depth> depth, Taps across, Taps down,
-                                    Point anchor, int row_border, int column_border);
+PIXFUSE_API Filter separable_filter(Type source, std::optional<Depth> depth, const Matrix& across,
+                                    const Matrix& down, Point anchor, int row_border, int column_border);
 PIXFUSE_API Filter gaussian_filter(Type source, std::optional<Depth> depth, Size taps, double sigma_x,
                                    double sigma_y, int row_border, int column_border);
 PIXFUSE_API Filter box_filter(Type source, std::optional<Depth> depth, Size taps, Point anchor, int border,
@@ -174,5 +184,16 @@ PIXFUSE_API Filter box_filter(Type source, std::optional<Depth> depth, Size taps
 PIXFUSE_API Filter derivative_filter(Type source, std::optional<Depth> depth, int order_x, int order_y,
                                      int taps, bool normalized, double scale, int row_border,
                                      int column_border);
+PIXFUSE_API Filter linear_filter(Type source, std::optional<Depth> depth, const Matrix& kernel, Point anchor,
+                                 int border, const Scalar& border_value);
+PIXFUSE_API Filter laplacian_filter(Type source, std::optional<Depth> depth, int taps, double scale,
+                                    int border, const Scalar& border_value);
+PIXFUSE_API Filter line_sum_filter(Type source, std::optional<Depth> depth, bool down, int taps, int anchor,
+                                   int border, const Scalar& border_value);
+PIXFUSE_API Filter morphology_filter(int operation, Type source, const Matrix& shape, Point anchor,
+                                     int iterations);
+PIXFUSE_API Filter box_extremum_filter(Type source, bool greatest, Size taps, Point anchor, int border,
+                                       const Scalar& border_value);
+PIXFUSE_API Filter median_filter(Type source, int side, int partition);
 
 }  // namespace pixfuse::opencv::rules

@@ -1,0 +1,317 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/sampling.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/loops/lanes-inl.hpp"
+#include "cpu/loops/sampling.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+using ir::Sampling;
+using Floats = Vector<float>;
+using Ints = Vector<std::int32_t>;
+constexpr std::size_t float_lanes = hn::MaxLanes(Tag<float>());
+
+/// Either index may be -1, for a constant border.
+HWY_INLINE const std::byte* shown_pixel(const SampledTile& tile, std::size_t pixel_bytes, int column,
+                                        int row) {
+    return (column | row) < 0 ? tile.outside : tile.source.row(row) + column * pixel_bytes;
+}
+
+template <class T>
+HWY_INLINE ir::Between<T> position_along(const SampledTile& tile, std::size_t pixel, int axis) {
+    const T* position = reinterpret_cast<const T*>(tile.positions) + pixel * tile.parts;
+    return ir::between_pixels(position[axis], tile.parts == 4 ? position[2 + axis] : 0);
+}
+
+template <class T>
+void nearest_by_pixels(const SampledTile& tile) {
+    const auto [width, height] = tile.source.size;
+    const std::size_t bytes = size_of(tile.source.type);
+    for (std::size_t p = 0; p < tile.pixels; ++p) {
+        const int column = ir::tap_index(tile.border, position_along<T>(tile, p, 0).nearest(), width);
+        const int row = ir::tap_index(tile.border, position_along<T>(tile, p, 1).nearest(), height);
+        std::memcpy(tile.out + p * bytes, shown_pixel(tile, bytes, column, row), bytes);
+    }
+}
+
+template <class T, Sampling sampling, bool guarded>
+void blend_by_pixels(const SampledTile& tile) {
+    using Neighbours = ir::Neighbours<sampling, T>;
+    constexpr int taps = Neighbours::count;
+    const auto [depth, channels] = tile.source.type;
+    const std::size_t bytes = size_of(tile.source.type);
+    T* out = reinterpret_cast<T*>(tile.out);
+    for (std::size_t p = 0; p < tile.pixels; ++p) {
+        const auto x = position_along<T>(tile, p, 0);
+        const auto y = position_along<T>(tile, p, 1);
+        const Neighbours across(x.fraction), down(y.fraction);
+        int columns[taps], rows[taps];
+        for (int tap = 0; tap < taps; ++tap) {
+            columns[tap] =
+                ir::tap_index(tile.border, x.index - Neighbours::before + tap, tile.source.size.width);
+            rows[tap] =
+                ir::tap_index(tile.border, y.index - Neighbours::before + tap, tile.source.size.height);
+        }
+        for (int c = 0; c < channels; ++c) {
+            ir::Blend<T, guarded> sum;
+            for (int j = 0; j < taps; ++j) {
+                ir::Blend<T, guarded> row;
+                for (int i = 0; i < taps; ++i) {
+                    const std::byte* pixel = shown_pixel(tile, bytes, columns[i], rows[j]);
+                    row.add(across.weights[i], static_cast<T>(detail::read_element(pixel, c, depth)));
+                }
+                sum.add(down.weights[j], row.result());
+            }
+            *out++ = sum.result();
+        }
+    }
+}
+
+/// An ir::Between<float> in each lane.
+struct BetweenLanes {
+    Ints index;
+    Floats fraction;
+};
+
+HWY_INLINE BetweenLanes between_lanes(Floats coarse, Floats fine) {
+    const Tag<float> d;
+    const auto one = hn::Set(d, 1);
+    const auto distant = hn::Set(d, ir::far_position);
+    const auto is_usable =
+        hn::And(hn::Lt(hn::Abs(coarse), distant), hn::Lt(hn::Abs(fine), hn::Set(d, 0x1p29F)));
+    coarse = hn::IfThenElse(is_usable, coarse,
+                            hn::IfThenElse(hn::Gt(coarse, hn::Zero(d)), distant, hn::Neg(distant)));
+    const auto whole = hn::Floor(coarse);
+    const auto rest = hn::Add(hn::Sub(coarse, whole), hn::IfThenElseZero(is_usable, fine));
+    const auto carry = hn::Floor(rest);
+    return {hn::Add(hn::NearestInt(whole), hn::NearestInt(carry)),
+            hn::Sub(one, hn::Sub(one, hn::Sub(rest, carry)))};
+}
+
+HWY_INLINE std::array<BetweenLanes, 2> position_lanes(const SampledTile& tile, std::size_t pixel) {
+    const Tag<float> d;
+    const float* positions = reinterpret_cast<const float*>(tile.positions) + pixel * tile.parts;
+    Floats x, y, fine_x = hn::Zero(d), fine_y = fine_x;
+    tile.parts == 2 ? hn::LoadInterleaved2(d, positions, x, y)
+                    : hn::LoadInterleaved4(d, positions, x, y, fine_x, fine_y);
+    return {between_lanes(x, fine_x), between_lanes(y, fine_y)};
+}
+
+/// ir::tap_index in each lane.
+HWY_INLINE Ints shown_lanes(int border, Ints index, int size) {
+    const Tag<std::int32_t> d;
+    const auto clamped = hn::Min(hn::Max(index, hn::Zero(d)), hn::Set(d, size - 1));
+    const auto is_inside = hn::Eq(clamped, index);
+    if (border == 0) return hn::IfThenElse(is_inside, index, hn::Set(d, -1));
+    if (border == 1 || hn::AllTrue(d, is_inside)) return clamped;
+    HWY_ALIGN std::int32_t lanes[float_lanes];
+    hn::Store(index, d, lanes);
+    for (std::int32_t& lane : lanes) lane = ir::tap_index(border, lane, size);
+    return hn::Load(d, lanes);
+}
+
+HWY_INLINE Ints nearest_lanes(BetweenLanes at) {
+    const Tag<std::int32_t> d;
+    const auto half = hn::Set(Tag<float>(), 0.5F);
+    const auto one = hn::Set(d, 1);
+    const auto for_tie =
+        hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(at.fraction, half)), hn::And(at.index, one));
+    return hn::Add(at.index, hn::IfThenElse(hn::RebindMask(d, hn::Gt(at.fraction, half)), one, for_tie));
+}
+
+/// `known_bytes` is the size of a pixel, or 0 for any.
+template <std::size_t known_bytes>
+void nearest_by_vectors(const SampledTile& tile) {
+    const Tag<std::int32_t> d;
+    const std::size_t bytes = known_bytes > 0 ? known_bytes : size_of(tile.source.type);
+    for (std::size_t p = 0; p < tile.pixels; p += float_lanes) {
+        const auto [x, y] = position_lanes(tile, p);
+        HWY_ALIGN std::int32_t columns[float_lanes], rows[float_lanes];
+        hn::Store(shown_lanes(tile.border, nearest_lanes(x), tile.source.size.width), d, columns);
+        hn::Store(shown_lanes(tile.border, nearest_lanes(y), tile.source.size.height), d, rows);
+        for (std::size_t lane = 0; lane < float_lanes; ++lane)
+            std::memcpy(tile.out + (p + lane) * bytes, shown_pixel(tile, bytes, columns[lane], rows[lane]),
+                        bytes);
+    }
+}
+
+void nearest_at_floats(const SampledTile& tile) {
+    if constexpr (has_fma) {
+        constexpr std::array loops{nearest_by_vectors<0>, nearest_by_vectors<1>, nearest_by_vectors<2>,
+                                   nearest_by_vectors<3>, nearest_by_vectors<4>};
+        loops[size_of(tile.source.type) < loops.size() ? size_of(tile.source.type) : 0](tile);
+    } else {
+        nearest_by_pixels<float>(tile);
+    }
+}
+
+/// The taps along one axis, for each lane.
+template <Sampling sampling>
+struct TapLanes {
+    using Neighbours = ir::Neighbours<sampling, float>;
+
+    Ints index[Neighbours::count];
+    Floats weight[Neighbours::count];
+
+    HWY_INLINE TapLanes(BetweenLanes at, int border, int size) {
+        const Tag<float> d;
+        PIXFUSE_UNROLLED
+        for (int tap = 0; tap < Neighbours::count; ++tap) {
+            const int offset = tap - Neighbours::before;
+            index[tap] = shown_lanes(border, hn::Add(at.index, hn::Set(Tag<std::int32_t>(), offset)), size);
+            if constexpr (sampling == Sampling::cubic)
+                weight[tap] = cubic(hn::Abs(hn::Sub(hn::Set(d, static_cast<float>(offset)), at.fraction)));
+        }
+        if constexpr (sampling == Sampling::linear) {
+            weight[0] = hn::Sub(hn::Set(d, 1), at.fraction);
+            weight[1] = at.fraction;
+        } else if constexpr (sampling == Sampling::lanczos) {
+            HWY_ALIGN float fractions[float_lanes], weights[Neighbours::count][float_lanes];
+            hn::Store(at.fraction, d, fractions);
+            for (std::size_t lane = 0; lane < float_lanes; ++lane) {
+                const Neighbours neighbours(fractions[lane]);
+                for (int tap = 0; tap < Neighbours::count; ++tap)
+                    weights[tap][lane] = neighbours.weights[tap];
+            }
+            for (int tap = 0; tap < Neighbours::count; ++tap) weight[tap] = hn::Load(d, weights[tap]);
+        }
+    }
+
+    /// ir::cubic_weight, for distances up to 2.
+    static HWY_INLINE Floats cubic(Floats distance) {
+        constexpr float a = ir::cubic_sharpness;
+        const Tag<float> d;
+        const auto one = hn::Set(d, 1);
+        const auto from_end = hn::Sub(distance, hn::Set(d, 2));
+        const auto slope = hn::MulAdd(hn::Set(d, a + 2), distance, hn::Set(d, -a - 3));
+        return hn::IfThenElse(
+            hn::Le(distance, one), hn::MulAdd(slope, hn::Mul(distance, distance), one),
+            hn::Mul(hn::Mul(hn::Set(d, a), hn::Sub(distance, one)), hn::Mul(from_end, from_end)));
+    }
+};
+
+/// Element `index` of each lane's word.
+template <class Element>
+HWY_INLINE Floats element_in_words(Ints words, int index) {
+    constexpr int bits = 8 * sizeof(Element);
+    if constexpr (is_real<Element>) {
+        return hn::BitCast(Tag<float>(), words);
+    } else {
+        const auto top = hn::ShiftRight<32 - bits>(hn::ShiftLeftSame(words, 32 - bits * (index + 1)));
+        const auto mask = hn::Set(Tag<std::int32_t>(), std::is_signed_v<Element> ? -1 : (1 << bits) - 1);
+        return hn::ConvertTo(Tag<float>(), hn::And(top, mask));
+    }
+}
+
+/// Does the channels that share a word, from `first` on. The word of a row's last pixels starts early, so
+/// that it lies inside the row.
+template <class Element, Sampling sampling>
+HWY_INLINE void blend_word(const SampledTile& tile, const TapLanes<sampling>& across,
+                           const TapLanes<sampling>& down, int first, float* out) {
+    using Blend = BlendedLanes<Tag<float>, is_real<Element>>;
+    constexpr int taps = ir::taps_of(sampling);
+    constexpr int per_word = 4 / sizeof(Element);
+    const Tag<std::int32_t> d;
+    const int channels = tile.source.type.channels;
+    const int count = std::min(per_word, channels - first);
+    std::int32_t outside = 0;
+    for (int byte = 0; byte < count * static_cast<int>(sizeof(Element)); ++byte)
+        outside |= static_cast<std::int32_t>(tile.outside[first * sizeof(Element) + byte]) << 8 * byte;
+
+    Ints offsets[taps], skipped_bits[taps];
+    PIXFUSE_UNROLLED
+    for (int i = 0; i < taps; ++i) {
+        const auto element =
+            hn::Add(hn::Mul(hn::Max(across.index[i], hn::Zero(d)), hn::Set(d, channels)), hn::Set(d, first));
+        const auto wanted = hn::ShiftLeft<sizeof(Element) / 2>(element);
+        offsets[i] = hn::Min(wanted, hn::Set(d, static_cast<int>(tile.source.row_bytes()) - 4));
+        skipped_bits[i] = hn::ShiftLeft<3>(hn::Sub(wanted, offsets[i]));
+    }
+    Blend sums[per_word];
+#pragma GCC unroll 2
+    for (int j = 0; j < taps; ++j) {
+        const auto row_start =
+            hn::Mul(hn::Max(down.index[j], hn::Zero(d)), hn::Set(d, static_cast<int>(tile.source.step)));
+        Blend rows[per_word];
+#pragma GCC unroll 2
+        for (int i = 0; i < taps; ++i) {
+            const auto read =
+                hn::GatherOffset(d, tile.source.row<const std::int32_t>(0), hn::Add(row_start, offsets[i]));
+            const auto words = hn::IfThenElse(hn::Lt(hn::Or(across.index[i], down.index[j]), hn::Zero(d)),
+                                              hn::Set(d, outside), hn::Shr(read, skipped_bits[i]));
+            PIXFUSE_UNROLLED
+            for (int c = 0; c < per_word; ++c) {
+                if (c < count) rows[c].add(across.weight[i], element_in_words<Element>(words, c));
+            }
+        }
+        PIXFUSE_UNROLLED
+        for (int c = 0; c < per_word; ++c) sums[c].add(down.weight[j], rows[c].result());
+    }
+    PIXFUSE_UNROLLED
+    for (int c = 0; c < per_word; ++c) {
+        if (c < count) store_channel(sums[c].result(), out + first + c, channels);
+    }
+}
+
+template <class Element, Sampling sampling>
+void blend_at_floats(const SampledTile& tile) {
+    const detail::View& source = tile.source;
+    if constexpr (has_fma) {
+        // Gathers take offsets of 32 bits.
+        if (source.row_bytes() >= 4 && source.end() - source.begin() <= INT32_MAX) {
+            for (std::size_t p = 0; p < tile.pixels; p += float_lanes) {
+                const auto [x, y] = position_lanes(tile, p);
+                const TapLanes<sampling> across(x, tile.border, source.size.width);
+                const TapLanes<sampling> down(y, tile.border, source.size.height);
+                for (int first = 0; first < source.type.channels; first += 4 / sizeof(Element))
+                    blend_word<Element>(tile, across, down, first,
+                                        reinterpret_cast<float*>(tile.out) + p * source.type.channels);
+            }
+            return;
+        }
+    }
+    blend_by_pixels<float, sampling, is_real<Element>>(tile);
+}
+
+template <Sampling sampling>
+SampleLoop choose_blend(Depth source, Depth positions) {
+    if (positions == Depth::f64)
+        return is_float(source) ? blend_by_pixels<double, sampling, true>
+                                : blend_by_pixels<double, sampling, false>;
+    switch (source) {
+        case Depth::u8: return blend_at_floats<std::uint8_t, sampling>;
+        case Depth::s8: return blend_at_floats<std::int8_t, sampling>;
+        case Depth::u16: return blend_at_floats<std::uint16_t, sampling>;
+        case Depth::s16: return blend_at_floats<std::int16_t, sampling>;
+        default: return blend_at_floats<float, sampling>;
+    }
+}
+
+SampleLoop choose_sample(Sampling sampling, Depth source, Depth positions) {
+    switch (sampling) {
+        case Sampling::nearest:
+            return positions == Depth::f64 ? nearest_by_pixels<double> : nearest_at_floats;
+        case Sampling::linear: return choose_blend<Sampling::linear>(source, positions);
+        case Sampling::cubic: return choose_blend<Sampling::cubic>(source, positions);
+        default: return choose_blend<Sampling::lanczos>(source, positions);
+    }
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_sample);
+
+SampleLoop sample_loop(ir::Sampling sampling, Depth source, Depth positions) {
+    return HWY_DYNAMIC_DISPATCH(choose_sample)(sampling, source, positions);
+}
+
+}  // namespace pixfuse::cpu
+#endif

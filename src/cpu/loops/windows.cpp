@@ -1,0 +1,236 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/loops/windows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/loops/lanes-inl.hpp"
+#include "cpu/loops/windows.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+HWY_INLINE Vector<T> load_cell(const std::byte* row, std::size_t index) {
+    return hn::LoadU(Tag<T>(), reinterpret_cast<const T*>(row) + index);
+}
+
+template <class T>
+struct WindowExtremum {
+    template <auto better>
+    static void fold(CellRows cells, std::size_t elements, std::byte* out) {
+        const Tag<T> d;
+        for (std::size_t i = 0; i < elements; i += unrolled<T> * hn::Lanes(d)) {
+            Vector<T> best[unrolled<T>];
+            PIXFUSE_UNROLLED
+            for (std::size_t v = 0; v < unrolled<T>; ++v)
+                best[v] = load_cell<T>(cells[0], i + v * hn::Lanes(d));
+            for (const std::byte* cell : cells.subspan(1)) {
+                PIXFUSE_UNROLLED
+                for (std::size_t v = 0; v < unrolled<T>; ++v)
+                    best[v] = better(best[v], load_cell<T>(cell, i + v * hn::Lanes(d)));
+            }
+            PIXFUSE_UNROLLED
+            for (std::size_t v = 0; v < unrolled<T>; ++v)
+                hn::StoreU(best[v], d, reinterpret_cast<T*>(out) + i + v * hn::Lanes(d));
+        }
+    }
+
+    static FoldLoop choose(bool greatest) { return greatest ? fold<greater<T>> : fold<lesser<T>>; }
+};
+
+template <class T>
+using KeyOf = std::conditional_t<is_real<T>, hwy::MakeSigned<T>, T>;
+
+template <class K>
+struct KeyMedian {
+    static HWY_INLINE void put_in_order(Vector<K>& low, Vector<K>& high) {
+        const auto least = hn::Min(low, high);
+        high = hn::Max(low, high);
+        low = least;
+    }
+
+    template <int count>
+    static void by_sorting(CellRows cells, std::size_t elements, std::byte* out) {
+        static constexpr ir::SortingNetwork<count> network;
+        for (std::size_t i = 0; i < elements; i += hn::Lanes(Tag<K>())) {
+            Vector<K> keys[count];
+#pragma GCC unroll 32
+            for (int cell = 0; cell < count; ++cell) keys[cell] = load_cell<K>(cells[cell], i);
+#pragma GCC unroll 256
+            for (int pair = 0; pair < network.pairs; ++pair)
+                put_in_order(keys[network.low[pair]], keys[network.high[pair]]);
+            hn::StoreU(keys[count / 2], Tag<K>(), reinterpret_cast<K*>(out) + i);
+        }
+    }
+
+    /// A bit at a time, from the highest: the greatest key that has no more than half of the cells below it.
+    static void by_counting(CellRows cells, std::size_t elements, std::byte* out) {
+        using Count = hwy::MakeUnsigned<K>;
+        const Tag<K> d;
+        const Tag<Count> counts;
+        const auto half = hn::Set(counts, static_cast<Count>(cells.size() / 2));
+        for (std::size_t i = 0; i < elements; i += hn::Lanes(d)) {
+            auto median = hn::Set(d, std::numeric_limits<K>::min());
+            for (int bit = 8 * sizeof(K) - 1; bit >= 0; --bit) {
+                const auto trial = hn::Xor(median, hn::Set(d, static_cast<K>(Count{1} << bit)));
+                auto below = hn::Zero(d);
+#pragma GCC unroll 4
+                for (const std::byte* cell : cells)
+                    below = hn::Sub(below, hn::VecFromMask(d, hn::Lt(load_cell<K>(cell, i), trial)));
+                median = hn::IfThenElse(hn::RebindMask(d, hn::Gt(hn::BitCast(counts, below), half)), median,
+                                        trial);
+            }
+            hn::StoreU(median, d, reinterpret_cast<K*>(out) + i);
+        }
+    }
+
+    static void fold(CellRows cells, std::size_t elements, std::byte* out) {
+        if constexpr (!is_portable && sizeof(K) < 8) {
+            if (cells.size() == 9) return by_sorting<9>(cells, elements, out);
+            if (cells.size() == 25) return by_sorting<25>(cells, elements, out);
+        }
+        by_counting(cells, elements, out);
+    }
+};
+
+template <class T>
+struct WindowMedian {
+    static FoldLoop choose() { return KeyMedian<KeyOf<T>>::fold; }
+};
+
+template <class T, bool to_keys>
+HWY_INLINE Vector<T> swap_keys(Vector<T> value) {
+    const Tag<KeyOf<T>> d;
+    const auto bits = hn::BitCast(d, value);
+    const auto magnitude = hn::Set(d, std::numeric_limits<KeyOf<T>>::max());
+    const auto swapped = hn::BitCast(Tag<T>(), hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), magnitude)));
+    return to_keys ? hn::IfThenElse(hn::IsNaN(value), hn::BitCast(Tag<T>(), magnitude), swapped) : swapped;
+}
+
+template <class T>
+void bilateral_by_pixels(const BilateralRow& row) {
+    constexpr int most_channels = 4;
+    for (std::size_t x = 0; x < row.pixels; ++x) {
+        const auto read = [&](const std::byte* planes, T* pixel) {
+            for (int c = 0; c < row.channels; ++c)
+                pixel[c] = reinterpret_cast<const T*>(planes)[c * row.plane_elements + x];
+        };
+        ir::Bilateral<T, most_channels> sums{};
+        read(row.centres, sums.centre);
+        for (std::size_t cell = 0; cell < row.cells.size(); ++cell) {
+            T pixel[most_channels] = {};
+            read(row.cells[cell], pixel);
+            sums.add(pixel, row.per_difference, row.for_distances[cell]);
+        }
+        for (int c = 0; c < row.channels; ++c)
+            reinterpret_cast<T*>(row.out)[x * row.channels + c] = sums.result(c);
+    }
+}
+
+/// ir::Bilateral's weight, for halvings below most_halvings.
+HWY_INLINE Vector<float> halved(Vector<float> halvings) {
+    const Tag<float> d;
+    const Tag<std::int32_t> bits;
+    const auto whole = hn::Round(halvings);
+    auto weight = hn::Set(d, ir::power_series(0));
+    PIXFUSE_UNROLLED
+    for (int term = 1; term < ir::power_series_terms; ++term)
+        weight = hn::MulAdd(weight, hn::Sub(whole, halvings), hn::Set(d, ir::power_series(term)));
+    return hn::BitCast(d, hn::Sub(hn::BitCast(bits, weight), hn::ShiftLeft<23>(hn::NearestInt(whole))));
+}
+
+template <int channels>
+void bilateral_by_vectors(const BilateralRow& row) {
+    const Tag<float> d;
+    const auto limit = hn::Set(d, ir::most_halvings);
+    for (std::size_t x = 0; x < row.pixels; x += hn::Lanes(d)) {
+        Vector<float> centre[channels], sums[channels], differences[channels];
+        auto weights = hn::Set(d, 1);
+        PIXFUSE_UNROLLED
+        for (int c = 0; c < channels; ++c) {
+            centre[c] = load_cell<float>(row.centres, c * row.plane_elements + x);
+            sums[c] = hn::Zero(d);
+        }
+        for (std::size_t cell = 0; cell < row.cells.size(); ++cell) {
+            auto apart = hn::Zero(d);
+            PIXFUSE_UNROLLED
+            for (int c = 0; c < channels; ++c) {
+                differences[c] =
+                    hn::Sub(load_cell<float>(row.cells[cell], c * row.plane_elements + x), centre[c]);
+                apart = c == 0 ? hn::Abs(differences[c]) : hn::Add(apart, hn::Abs(differences[c]));
+            }
+            const auto halvings = hn::MulAdd(hn::Mul(apart, hn::Set(d, row.per_difference)), apart,
+                                             hn::Set(d, row.for_distances[cell]));
+            const auto counts = hn::Lt(halvings, limit);
+            const auto weight = hn::IfThenElseZero(counts, halved(hn::Min(halvings, limit)));
+            weights = hn::Add(weights, weight);
+            PIXFUSE_UNROLLED
+            for (int c = 0; c < channels; ++c)
+                sums[c] = hn::MulAdd(weight, hn::IfThenElseZero(counts, differences[c]), sums[c]);
+        }
+        PIXFUSE_UNROLLED
+        for (int c = 0; c < channels; ++c)
+            store_channel(hn::Add(centre[c], hn::Div(sums[c], weights)),
+                          reinterpret_cast<float*>(row.out) + x * channels + c, channels);
+    }
+}
+
+void bilateral_of_floats(const BilateralRow& row) {
+    if constexpr (has_fma) {
+        constexpr std::array loops{bilateral_by_vectors<1>, bilateral_by_vectors<2>, bilateral_by_vectors<3>,
+                                   bilateral_by_vectors<4>};
+        loops[row.channels - 1](row);
+    } else {
+        bilateral_by_pixels<float>(row);
+    }
+}
+
+FoldLoop choose_extremum(bool greatest, Depth depth) {
+    return choose_for<WindowExtremum>(depth, greatest);
+}
+
+FoldLoop choose_median(Depth depth) {
+    return choose_for<WindowMedian>(depth);
+}
+
+Loop choose_keys(Depth depth, bool to_keys) {
+    if (depth == Depth::f32)
+        return to_keys ? map<float, swap_keys<float, true>> : map<float, swap_keys<float, false>>;
+    if (depth != Depth::f64) return nullptr;
+    return to_keys ? map<double, swap_keys<double, true>> : map<double, swap_keys<double, false>>;
+}
+
+BilateralLoop choose_bilateral(Depth work) {
+    return work == Depth::f32 ? bilateral_of_floats : bilateral_by_pixels<double>;
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_extremum);
+HWY_EXPORT(choose_median);
+HWY_EXPORT(choose_keys);
+HWY_EXPORT(choose_bilateral);
+
+FoldLoop extremum_loop(bool greatest, Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_extremum)(greatest, depth);
+}
+
+FoldLoop median_loop(Depth depth) {
+    return HWY_DYNAMIC_DISPATCH(choose_median)(depth);
+}
+
+Loop key_loop(Depth depth, bool to_keys) {
+    return HWY_DYNAMIC_DISPATCH(choose_keys)(depth, to_keys);
+}
+
+BilateralLoop bilateral_loop(Depth work) {
+    return HWY_DYNAMIC_DISPATCH(choose_bilateral)(work);
+}
+
+}  // namespace pixfuse::cpu
+#endif

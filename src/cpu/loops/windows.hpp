@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "cpu/loops/loops.hpp"
+
+// The inner loops of the folds over a window. They round their work up to loop_granule.
+namespace pixfuse::cpu {
+
+/// For each cell of a window, the row of pixels that lie there.
+using CellRows = std::span<const std::byte* const>;
+using FoldLoop = void (*)(CellRows cells, std::size_t elements, std::byte* out);
+
+FoldLoop extremum_loop(bool greatest, Depth depth);
+
+/// For 8-bit depths there are at most 255 cells. Floats come and go as keys.
+FoldLoop median_loop(Depth depth);
+
+/// Turns floats into signed integers of the same order, with NaN highest; or back. Null for integers.
+Loop key_loop(Depth depth, bool to_keys);
+
+/// The rows are planar, and the result is not.
+struct BilateralRow {
+    CellRows cells;
+    const float* for_distances;  ///< Of each cell.
+    float per_difference;
+    const std::byte* centres;
+    std::size_t plane_elements;
+    int channels;
+    std::size_t pixels;
+    std::byte* out;
+};
+using BilateralLoop = void (*)(const BilateralRow& row);
+
+BilateralLoop bilateral_loop(Depth work);
+
+}  // namespace pixfuse::cpu

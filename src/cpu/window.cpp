@@ -1,0 +1,274 @@
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/loops/windows.hpp"
+#include "cpu/mapped.hpp"
+#include "cpu/row_blend.hpp"
+
+// The folds over a window, a row of the result at a time.
+namespace pixfuse::cpu {
+namespace {
+
+using detail::Arguments;
+using ir::Instruction;
+using ir::Op;
+using Bytes = std::vector<std::byte>;
+
+/// With room for loops to run past the end.
+Bytes row_of(std::size_t pixels, Type type) {
+    return Bytes((pixels + loop_granule) * size_of(type));
+}
+
+/// What all folds share: the rows of the source that the window covers, with their borders.
+class WindowRows : public Stencil {
+protected:
+    WindowRows(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+        : grid(arguments.payloads[i.payload].as<ir::WindowGrid>()),
+          type(i.type),
+          pixels(arguments.domain.width),
+          elements(pixels * type.channels),
+          padded_pixels(pixels + static_cast<std::size_t>(grid.width - 1) * grid.step_x),
+          result(row_of(pixels, type)),
+          source_(arguments.views[i.view]),
+          outside_(outside),
+          slots_(std::min((grid.height - 1) * grid.step_y + 1, source_.size.height + 1)) {
+        if (i.view_depth != type.depth) prepare = conversion_loop(Op::convert, i.view_depth, type.depth);
+    }
+
+    /// The pixels in cell (0, j) for row y of the result. They stay until another y is asked for.
+    const std::byte* cell_row(int y, int j) {
+        const int unmapped = y - grid.top + j * grid.step_y;
+        const int shown = ir::tap_index(grid.border_y, unmapped, source_.size.height);
+        const auto count = static_cast<int>(slots_.size());
+        Slot& slot = slots_[count > source_.size.height ? shown + 1 : (unmapped % count + count) % count];
+        if (slot.shown != shown) fill(slot.pixels, shown);
+        slot.shown = shown;
+        return slot.pixels.data();
+    }
+
+    /// Lists the cells, in row order, for which `takes_part(i, j)`.
+    template <class Predicate>
+    void list_cells(int y, Predicate takes_part) {
+        const std::size_t step =
+            size_of(Type(type.depth, split != nullptr ? 1 : type.channels)) * grid.step_x;
+        cells.clear();
+        for (int j = 0; j < grid.height; ++j) {
+            const std::byte* row = cell_row(y, j);
+            for (int i = 0; i < grid.width; ++i) {
+                if (takes_part(i, j)) cells.push_back(row + i * step);
+            }
+        }
+    }
+
+    std::size_t plane_elements() const { return padded_pixels + loop_granule; }
+
+    ir::WindowGrid grid;
+    Type type;
+    std::size_t pixels;
+    std::size_t elements;
+    std::size_t padded_pixels;
+    Bytes result;
+    std::vector<const std::byte*> cells;
+    Loop prepare = nullptr;     ///< What each row goes through first.
+    SplitLoop split = nullptr;  ///< If the rows are to be planar.
+
+private:
+    struct Slot {
+        int shown = -2;  ///< The row of the source; -1 is a constant border's.
+        Bytes pixels;
+    };
+
+    void fill(Bytes& row, int shown) {
+        if (row.empty()) row = row_of(padded_pixels, type);
+        if (interleaved_.empty() && split != nullptr) interleaved_ = row_of(padded_pixels, type);
+        if (unprepared_.empty() && prepare != nullptr) unprepared_ = row_of(padded_pixels, source_.type);
+        std::byte* const prepared = split != nullptr ? interleaved_.data() : row.data();
+        pad(shown, prepare != nullptr ? unprepared_.data() : prepared);
+        Tile tile{
+            .out = prepared, .in = {unprepared_.data()}, .pixels = padded_pixels, .channels = type.channels};
+        if (prepare != nullptr) prepare(tile);
+        if (split == nullptr) return;
+        std::array<std::byte*, 4> planes{};
+        for (int c = 0; c < type.channels; ++c) planes[c] = &row[c * plane_elements() * size_of(type.depth)];
+        tile.in[0] = prepared;
+        split(tile, planes);
+    }
+
+    void pad(int shown, std::byte* out) const {
+        const std::size_t bytes = size_of(source_.type);
+        if (shown < 0) return fill_pattern(out, padded_pixels * bytes, outside_, bytes);
+        const int end = static_cast<int>(padded_pixels) - grid.left;
+        for (int x = -grid.left, count = 0; x < end; x += count, out += count * bytes) {
+            const int column = ir::tap_index(grid.border_x, x, source_.size.width);
+            count = x >= 0 && column == x ? std::min(end, source_.size.width) - x : 1;
+            std::memcpy(out, column < 0 ? outside_ : source_.row(shown) + column * bytes, count * bytes);
+        }
+    }
+
+    detail::View source_;
+    const std::byte* outside_;
+    std::vector<Slot> slots_;
+    Bytes unprepared_;
+    Bytes interleaved_;
+};
+
+template <class T>
+std::vector<T> chained(const Instruction& i, const Arguments& arguments) {
+    std::vector<T> values(i.weight_payloads * sizeof(ir::Payload) / sizeof(T));
+    if (!values.empty())
+        std::memcpy(values.data(), &arguments.payloads[i.weights], values.size() * sizeof(T));
+    return values;
+}
+
+template <class T>
+class WindowSum final : public WindowRows {
+public:
+    WindowSum(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+        : WindowRows(i, arguments, outside),
+          weights_(chained<T>(i, arguments)),
+          blend_(i.variant.window_form().guarded) {
+        if (weights_.empty()) weights_.assign(1 + grid.width * grid.height, 1);
+    }
+
+private:
+    std::byte* compute(int y) override {
+        list_cells(y, [](int, int) { return true; });
+        for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+            if (weights_[1 + cell] != 0)
+                blend_.add(weights_[1 + cell], reinterpret_cast<const T*>(cells[cell]));
+        }
+        blend_.finish({reinterpret_cast<T*>(result.data()), detail::round_up(elements, loop_granule)},
+                      weights_[0]);
+        return result.data();
+    }
+
+    std::vector<T> weights_;
+    RowBlend<T> blend_;
+};
+
+class WindowExtreme final : public WindowRows {
+public:
+    WindowExtreme(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+        : WindowRows(i, arguments, outside),
+          bits_(chained<std::uint32_t>(i, arguments)),
+          fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
+        if (const auto form = i.variant.window_form(); !form.is_full()) bits_ = {form.cells};
+        if (bits_.empty() && grid.width > 1 && grid.height > 1) columns_ = row_of(padded_pixels, type);
+    }
+
+private:
+    std::byte* compute(int y) override {
+        if (columns_.empty()) {
+            list_cells(y, [this](int i, int j) {
+                const int cell = j * grid.width + i;
+                return bits_.empty() || (bits_[cell / 32] >> cell % 32 & 1) != 0;
+            });
+        } else {
+            list_cells(y, [](int i, int) { return i == 0; });
+            fold_(cells, padded_pixels * type.channels, columns_.data());
+            cells.clear();
+            for (int i = 0; i < grid.width; ++i) cells.push_back(&columns_[size_of(type) * i * grid.step_x]);
+        }
+        fold_(cells, elements, result.data());
+        return result.data();
+    }
+
+    std::vector<std::uint32_t> bits_;  ///< Empty if all cells take part.
+    FoldLoop fold_;
+    Bytes columns_;  ///< A full rectangle is folded down its columns first.
+};
+
+class SquareMedian final : public WindowRows {
+public:
+    SquareMedian(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+        : WindowRows(i, arguments, outside),
+          fold_(median_loop(type.depth)),
+          from_keys_(key_loop(type.depth, false)) {
+        prepare = key_loop(type.depth, true);
+    }
+
+private:
+    std::byte* compute(int y) override {
+        const bool slides = size_of(type.depth) == 1 && grid.width * grid.height > UINT8_MAX;
+        list_cells(y, [slides](int i, int) { return i == 0 || !slides; });
+        for (int c = 0; slides && c < type.channels; ++c) slide_histogram(c);
+        if (!slides) fold_(cells, elements, result.data());
+        if (from_keys_ != nullptr)
+            from_keys_({.out = result.data(), .in = {result.data()}, .pixels = elements});
+        return result.data();
+    }
+
+    /// Huang, Yang and Tang, "A fast two-dimensional median filtering algorithm", 1979.
+    void slide_histogram(int channel) {
+        const int sign = type.depth == Depth::s8 ? 0x80 : 0;
+        const int half = grid.width * grid.height / 2;
+        std::array<int, 256> counts{};
+        int median = 0;
+        int below = 0;
+        const auto count_column = [&](std::size_t x, int change) {
+            for (const std::byte* row : cells) {
+                const int level = static_cast<int>(row[x * type.channels + channel]) ^ sign;
+                counts[level] += change;
+                below += level < median ? change : 0;
+            }
+        };
+        for (int x = 0; x + 1 < grid.width; ++x) count_column(x, 1);
+        for (std::size_t x = 0; x < pixels; ++x) {
+            count_column(x + grid.width - 1, 1);
+            while (below > half) below -= counts[--median];
+            while (below + counts[median] <= half) below += counts[median++];
+            result[x * type.channels + channel] = static_cast<std::byte>(median ^ sign);
+            count_column(x, -1);
+        }
+    }
+
+    FoldLoop fold_;
+    Loop from_keys_;
+};
+
+class BilateralRows final : public WindowRows {
+public:
+    BilateralRows(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+        : WindowRows(i, arguments, outside),
+          factors_(chained<float>(i, arguments)),
+          loop_(bilateral_loop(type.depth)) {
+        split = split_loop(type);
+    }
+
+private:
+    std::byte* compute(int y) override {
+        const int radius = grid.width / 2;
+        for_distances_.clear();
+        list_cells(y, [&](int i, int j) {
+            const int dx = i - radius;
+            const int dy = j - radius;
+            if (!ir::is_in_ring(dx, dy, radius)) return false;
+            for_distances_.push_back(static_cast<float>(dx * dx + dy * dy) * factors_[1]);
+            return true;
+        });
+        loop_({cells, for_distances_.data(), factors_[0], cell_row(y, radius) + radius * size_of(type.depth),
+               plane_elements(), type.channels, pixels, result.data()});
+        return result.data();
+    }
+
+    std::vector<float> factors_;
+    std::vector<float> for_distances_;
+    BilateralLoop loop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments& arguments,
+                                     const std::byte* outside) {
+    switch (window.op) {
+        case Op::window_sum:
+            if (window.type.depth == Depth::f32)
+                return std::make_unique<WindowSum<float>>(window, arguments, outside);
+            return std::make_unique<WindowSum<double>>(window, arguments, outside);
+        case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, outside);
+        case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, outside);
+        default: return std::make_unique<WindowExtreme>(window, arguments, outside);
+    }
+}
+
+}  // namespace pixfuse::cpu

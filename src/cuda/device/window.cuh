@@ -1,0 +1,162 @@
+#pragma once
+
+#include "cuda/device/bordered.cuh"
+#include "cuda/device/elementwise.cuh"
+#include "ir/shared/windows.hpp"
+
+// Folds over a window, for the P pixels of one thread. Neighbouring threads share what they read through the
+// L1 cache, so these need no barrier, and fit in any kind of kernel.
+namespace pixfuse::cuda {
+
+template <int pixels, unsigned form_bits, class Source>
+struct Window {
+    using T = typename Source::T;
+    static constexpr int P = pixels;
+    static constexpr int C = Source::channels;
+    static constexpr int N = P * C;
+    static constexpr ir::WindowForm form() { return ir::WindowForm::unpack(form_bits); }
+    using Patch = Vec<T, (P + form().width - 1) * C>[form().height];
+
+    const Source& source;
+    ir::WindowGrid grid;
+    int x;
+    int y;
+
+    __forceinline__ int width() const { return form().is_one_patch ? form().width : grid.width; }
+
+    /// From cell (i, j) on.
+    __forceinline__ void read(Patch& rows, int i, int j) const {
+        source.template read_patch<P + form().width - 1>(rows, x - grid.left + i * grid.step_x,
+                                                         y - grid.top + j * grid.step_y, grid.border_x,
+                                                         grid.border_y);
+    }
+
+    /// Calls `visit(i, j, pixels)` in row order. The pixels have been through `prepare`, a row at a time.
+    template <class Prepare, class Visit>
+    __forceinline__ void for_each_cell(Prepare prepare, Visit visit) const {
+        constexpr ir::WindowForm patch = form();
+        const int across = width();
+        const int down = patch.is_one_patch ? patch.height : grid.height;
+#pragma unroll 1
+        for (int top = 0; top < down; top += patch.height) {
+#pragma unroll 1
+            for (int left = 0; left < across; left += patch.width) {
+                Patch rows;
+                read(rows, left, top);
+#pragma unroll
+                for (int j = 0; j < patch.height; ++j) {
+                    const auto row = prepare(rows[j]);
+#pragma unroll
+                    for (int i = 0; i < patch.width; ++i) {
+                        if (patch.has(i, j) && (i == 0 || left + i < across) && (j == 0 || top + j < down))
+                            visit(left + i, top + j, part_of<N>(row, i * C));
+                    }
+                }
+            }
+        }
+    }
+};
+
+template <int P, unsigned form_bits, class Source>
+__forceinline__ Window<P, form_bits, Source> window_at(const Source& source, const u32* payload, int x,
+                                                       int y) {
+    const auto word = constant<s32, 8>(payload);
+    return {source, {word[0], word[1], word[2], word[3], word[4], word[5], word[6], word[7]}, x, y};
+}
+
+/// Stands for the weights of a window that has none.
+struct NoWeights {};
+
+template <class T, class W, class Weights>
+__forceinline__ Vec<T, W::N> window_sum(const W& window, Weights weights) {
+    const auto weight_at = [&](int index) -> T {
+        if constexpr (same<Weights, NoWeights>) {
+            return 1;
+        } else {
+            return constant<T, 1>(weights + index * (sizeof(T) / 4))[0];
+        }
+    };
+    ir::Blend<T, W::form().guarded> sums[W::N];
+    window.for_each_cell([](const auto& row) { return convert<T>(row); },
+                         [&](int i, int j, const auto& pixels) {
+                             const T weight = weight_at(1 + j * window.width() + i);
+                             // In one patch, the form leaves out the cells of weight 0.
+                             __builtin_assume(!W::form().is_one_patch || weight != 0);
+                             if (weight == 0) return;
+#pragma unroll
+                             for (int e = 0; e < W::N; ++e) sums[e].add(weight, pixels[e]);
+                         });
+    return from_elements<T, W::N>([&](int e) { return sums[e].result(weight_at(0)); });
+}
+
+template <bool greatest, class T, class W, class Weights>
+__forceinline__ Vec<T, W::N> window_extremum(const W& window, Weights cells) {
+    constexpr ir::WindowForm form = W::form();
+    const auto better = [](const auto& a, const auto& b) { return greatest ? op::max(a, b) : op::min(a, b); };
+    if constexpr (form.is_one_patch && form.is_full()) {
+        typename W::Patch rows;
+        window.read(rows, 0, 0);
+#pragma unroll
+        for (int j = 1; j < form.height; ++j) rows[0] = better(rows[0], rows[j]);
+        auto best = part_of<W::N>(rows[0], 0);
+#pragma unroll
+        for (int i = 1; i < form.width; ++i) best = better(best, part_of<W::N>(rows[0], i * W::C));
+        return best;
+    } else {
+        auto best = from_elements<T, W::N>([](int) -> Number<T> {
+            if constexpr (is_real<T>) {
+                return __uint_as_float(0x7FC00000);  // NaN loses to every number.
+            } else {
+                return greatest ? lowest<T> : highest<T>;
+            }
+        });
+        window.for_each_cell([](const auto& row) { return row; },
+                             [&](int i, int j, const auto& pixels) {
+                                 if constexpr (!same<Weights, NoWeights>) {
+                                     const u32 cell = j * window.width() + i;
+                                     if ((cells[cell / 32] >> cell % 32 & 1) == 0) return;
+                                 }
+                                 best = better(best, pixels);
+                             });
+        return best;
+    }
+}
+
+template <class T, class W, class Weights>
+__forceinline__ Vec<T, W::N> window_min(const W& window, Weights cells) {
+    return window_extremum<false, T>(window, cells);
+}
+
+template <class T, class W, class Weights>
+__forceinline__ Vec<T, W::N> window_max(const W& window, Weights cells) {
+    return window_extremum<true, T>(window, cells);
+}
+
+template <class T, class W>
+__forceinline__ Vec<T, W::N> bilateral(const W& window, const u32* weights) {
+    constexpr int C = W::C;
+    const auto factors = constant<f32, 2>(weights);
+    const int radius = window.width() / 2;
+    Vec<typename W::T, W::N> own[1];
+    window.source.template read_patch<W::P>(own, window.x, window.y, 1, 1);
+    const auto centres = convert<T>(own[0]);
+    ir::Bilateral<T, C> sums[W::P];
+#pragma unroll
+    for (int e = 0; e < W::N; ++e) sums[e / C].centre[e % C] = centres[e];
+    window.for_each_cell([](const auto& row) { return convert<T>(row); },
+                         [&](int i, int j, const auto& pixels) {
+                             const int dx = i - radius, dy = j - radius;
+                             if (!ir::is_in_ring(dx, dy, radius)) return;
+                             const f32 for_distance = static_cast<f32>(dx * dx + dy * dy) * factors[1];
+#pragma unroll
+                             for (int p = 0; p < W::P; ++p) {
+                                 T pixel[C];
+#pragma unroll
+                                 for (int c = 0; c < C; ++c) pixel[c] = pixels[p * C + c];
+                                 sums[p].add(pixel, factors[0], for_distance);
+                             }
+                         });
+    return from_elements<T, W::N>([&](int e) { return sums[e / C].result(e % C); });
+}
+
+}  // namespace pixfuse::cuda
