@@ -17,6 +17,7 @@ struct Buffers {
     Mat mask;
     Mat table;
     std::array<Mat, 3> out;
+    std::array<Mat, 2> maps;  ///< A case that needs them makes them in its first call.
 };
 
 struct Case {
@@ -30,7 +31,7 @@ struct Case {
 
     std::string name;
     Type type;  ///< Of the inputs.
-    int bytes_per_pixel;
+    double bytes_per_pixel;
     std::function<void(Buffers&, const Stream&)> call;
     Layout layout = whole;
 
@@ -42,7 +43,17 @@ struct Case {
     }
 };
 
+#define ONE_OUTPUT(...) [](Buffers& s, const Stream& stream) { eval({{s.out[0], __VA_ARGS__}}, stream); }
+
 const std::vector<Case>& cases();
+/// The last of those: filters, geometry, and chains of filters.
+std::vector<Case> imaging_cases();
+
+// What the imaging cases and their peers share.
+Matrix uneven_kernel();
+Matrix ellipse_5();
+Matrix turn_of(Size size);
+Matrix tilt();
 
 /// Random bytes from `low` to `high`, on the host.
 const Mat& noise(Size size, int channels, unsigned seed, int low, int high);

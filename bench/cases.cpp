@@ -50,12 +50,8 @@ void chain_psnr(Buffers& s, const Stream& stream) {
     eval({{s.out[0], sum(difference * difference)}}, stream);
 }
 
-}  // namespace
-
-#define ONE_OUTPUT(...) [](Buffers& s, const Stream& stream) { eval({{s.out[0], __VA_ARGS__}}, stream); }
-
-const std::vector<Case>& cases() {
-    static const std::vector<Case> all{
+std::vector<Case> arithmetic_cases() {
+    return {
         {"add_u8c1", u8c1, 3, ONE_OUTPUT(s.a + s.b)},
         {"add_u8c3", u8c3, 9, ONE_OUTPUT(s.a + s.b)},
         {"add_u8c3_roi", u8c3, 9, ONE_OUTPUT(s.a + s.b), Case::offset_views},
@@ -101,12 +97,6 @@ const std::vector<Case>& cases() {
          ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 5, 5}), ConvolutionExtent::valid))},
         {"convolve_63x63_f32c1", f32c1, 8,
          ONE_OUTPUT(convolve(s.a, s.b.view({0, 0, 63, 63}), ConvolutionExtent::valid))},
-        {"imgproc_grey_u8c3", u8c3, 4, ONE_OUTPUT(convert_color(s.a, Color::bgr, Color::grey))},
-        {"imgproc_gaussian_f32c1", f32c1, 8,
-         ONE_OUTPUT(gaussian_blur(s.a, {11, 11}, 1.5, 0, {.border = Border::replicate}))},
-        {"imgproc_gaussian_u8c3", u8c3, 6,
-         ONE_OUTPUT(gaussian_blur(s.a, {5, 5}, 1, 0, {.border = Border::replicate}))},
-        {"imgproc_resize_u8c3", u8c3, 4, ONE_OUTPUT(resize_by(s.a, 0.575, 0.575))},
         {"host_upload_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_inputs},
         {"host_download_u8c3", u8c3, 3, ONE_OUTPUT(s.a), Case::host_output},
         {"host_add_u8c3", u8c3, 9, ONE_OUTPUT(s.a + s.b), Case::host_all},
@@ -115,6 +105,16 @@ const std::vector<Case>& cases() {
         {"chain_psnr_u8c3", u8c3, 6, chain_psnr},
         {"chain_edges_f32c1", f32c1, 9, ONE_OUTPUT(convert(log(magnitude(s.a, s.b) + 1), Depth::u8, 40))},
     };
+}
+
+}  // namespace
+
+const std::vector<Case>& cases() {
+    static const std::vector<Case> all = [] {
+        std::vector<Case> list = arithmetic_cases();
+        for (Case& which : imaging_cases()) list.push_back(std::move(which));
+        return list;
+    }();
     return all;
 }
 

@@ -18,6 +18,7 @@ struct Images {
     cv::Mat mask;
     cv::Mat table;
     std::array<cv::Mat, 3> out;
+    std::array<cv::Mat, 2> maps;
 };
 
 /// All the sets share these, so they stay in the cache as far as they fit: OpenCV at its best.
@@ -34,6 +35,12 @@ cv::Mat wrap(const Mat& mat) {
     if (mat.empty()) return {};
     return {mat.height(), mat.width(), CV_MAKETYPE(depths.at(mat.depth()), mat.channels()), mat.data(),
             mat.step()};
+}
+
+cv::Mat as_cv(const Matrix& matrix, int depth) {
+    cv::Mat converted;
+    cv::Mat(matrix.values()).reshape(1, matrix.size().height).convertTo(converted, depth);
+    return converted;
 }
 
 void put(cv::Mat& pixel, const cv::Scalar& values) {
@@ -146,12 +153,48 @@ const std::map<std::string, Call>& calls() {
          CALL(cv::GaussianBlur(s.a, s.out[0], {11, 11}, 1.5, 0, cv::BORDER_REPLICATE))},
         {"imgproc_gaussian_u8c3", CALL(cv::GaussianBlur(s.a, s.out[0], {5, 5}, 1, 0, cv::BORDER_REPLICATE))},
         {"imgproc_resize_u8c3", CALL(cv::resize(s.a, s.out[0], {}, 0.575, 0.575))},
+        {"imgproc_gaussian_31_u8c3", CALL(cv::GaussianBlur(s.a, s.out[0], {31, 31}, 6.2))},
+        {"imgproc_gaussian_3_u8c1", CALL(cv::GaussianBlur(s.a, s.out[0], {3, 3}, 0.6))},
+        {"imgproc_sobel_u8c1_f32", CALL(cv::Sobel(s.a, s.out[0], CV_32F, 1, 0))},
+        {"imgproc_box_21_u8c1", CALL(cv::blur(s.a, s.out[0], {21, 21}))},
+        {"imgproc_laplacian_3_u8c1", CALL(cv::Laplacian(s.a, s.out[0], -1, 3))},
+        {"imgproc_linear_5_u8c1", CALL(cv::filter2D(s.a, s.out[0], -1, as_cv(uneven_kernel(), CV_32F)))},
+        {"imgproc_erode_3_u8c1", CALL(cv::erode(s.a, s.out[0], cv::Mat()))},
+        {"imgproc_dilate_15_u8c1", CALL(cv::dilate(s.a, s.out[0], cv::Mat::ones(15, 15, CV_8U)))},
+        {"imgproc_open_disc_5_u8c1",
+         CALL(cv::morphologyEx(s.a, s.out[0], cv::MORPH_OPEN, as_cv(ellipse_5(), CV_8U)))},
+        {"imgproc_median_3_u8c1", CALL(cv::medianBlur(s.a, s.out[0], 3))},
+        {"imgproc_median_5_u8c1", CALL(cv::medianBlur(s.a, s.out[0], 5))},
+        {"imgproc_median_11_u8c1", CALL(cv::medianBlur(s.a, s.out[0], 11))},
+        {"imgproc_bilateral_5_u8c3", CALL(cv::bilateralFilter(s.a, s.out[0], 5, 30, 3))},
+        {"imgproc_bilateral_9_u8c3", CALL(cv::bilateralFilter(s.a, s.out[0], 9, 30, 3))},
+        {"imgproc_resize_two_thirds_u8c3",
+         CALL(cv::resize(s.a, s.out[0], s.out[0].size(), 0, 0, cv::INTER_LINEAR))},
+        {"imgproc_resize_double_u8c3",
+         CALL(cv::resize(s.a, s.out[0], s.out[0].size(), 0, 0, cv::INTER_LINEAR))},
+        {"imgproc_resize_cubic_u8c3",
+         CALL(cv::resize(s.a, s.out[0], s.out[0].size(), 0, 0, cv::INTER_CUBIC))},
+        {"imgproc_resize_area_224_u8c3",
+         CALL(cv::resize(s.a, s.out[0], s.out[0].size(), 0, 0, cv::INTER_AREA))},
+        {"imgproc_resize_area_u8c3", CALL(cv::resize(s.a, s.out[0], s.out[0].size(), 0, 0, cv::INTER_AREA))},
+        {"imgproc_warp_affine_u8c3",
+         CALL(cv::warpAffine(s.a, s.out[0], as_cv(turn_of({s.a.cols, s.a.rows}), CV_64F), s.a.size()))},
+        {"imgproc_warp_perspective_u8c3",
+         CALL(cv::warpPerspective(s.a, s.out[0], as_cv(tilt(), CV_64F), s.a.size()))},
+        {"imgproc_remap_u8c3", CALL(cv::remap(s.a, s.out[0], s.maps[0], s.maps[1], cv::INTER_LINEAR))},
+        {"imgproc_pyr_down_u8c3", CALL(cv::pyrDown(s.a, s.out[0]))},
         {"chain_motion_u8c1", chain_motion},
         {"chain_preprocess_u8c3", chain_preprocess},
         {"chain_psnr_u8c3", chain_psnr},
         {"chain_edges_f32c1", chain_edges},
     };
     return all;
+}
+
+/// OpenCV 4 snaps a warp's positions to 32nds of a pixel on both axes, and a Gaussian's taps to 256ths.
+double most_levels_apart(const Case& which) {
+    const auto has = [&](const char* part) { return which.name.find(part) != std::string::npos; };
+    return has("_warp_") || has("_remap_") ? 256.0 / 32 : has("_gaussian_") ? 2 : 1;
 }
 
 /// Shows that OpenCV does the same job. It rounds otherwise, and its angles are approximate.
@@ -163,7 +206,8 @@ void check(const Case& which, Call call, Images& set, Temporaries& temporaries) 
     }
     call(set, temporaries);
     for (std::size_t i = 0; i < ours.size() && !ours[i].empty(); ++i) {
-        const double tolerance = ours[i].depth() == CV_8U ? 1 : 1e-3 * cv::norm(ours[i], cv::NORM_INF);
+        const double tolerance =
+            ours[i].depth() == CV_8U ? most_levels_apart(which) : 1e-3 * cv::norm(ours[i], cv::NORM_INF);
         if (cv::norm(ours[i], set.out[i], cv::NORM_INF) > tolerance)
             throw std::runtime_error("OpenCV gives another result for " + which.name);
     }
@@ -187,7 +231,8 @@ IndexedCall cpu_opencv_case(const Case& which, const std::vector<Buffers>& sets)
                           wrap(s.c),
                           wrap(s.mask),
                           wrap(s.table),
-                          {wrap(s.out[0]), wrap(s.out[1]), wrap(s.out[2])}});
+                          {wrap(s.out[0]), wrap(s.out[1]), wrap(s.out[2])},
+                          {wrap(s.maps[0]), wrap(s.maps[1])}});
     }
     Temporaries temporaries;
     check(which, found->second, images.back(), temporaries);

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 #include <regex>
+#include <sstream>
 
 #include "bench.hpp"
 
@@ -23,8 +24,9 @@ const std::map<std::string, pf::Size>& named_sizes() {
 }
 
 std::string row_key(const Case& which, pf::Size size) {
-    return which.name + "," + std::to_string(size.width) + "," + std::to_string(size.height) + "," +
-           std::to_string(which.bytes_per_pixel);
+    std::ostringstream key;
+    key << which.name << ',' << size.width << ',' << size.height << ',' << which.bytes_per_pixel;
+    return key.str();
 }
 
 /// The last column of each row, under the columns before it.
@@ -70,7 +72,7 @@ struct Run {
     double limit(const Case& which, pf::Size size) const {
         const double rate =
             which.layout >= Case::host_inputs && !on_cpu() ? bandwidth.pinned : bandwidth.device;
-        return static_cast<double>(size.area() * which.bytes_per_pixel) / rate +
+        return static_cast<double>(size.area()) * which.bytes_per_pixel / rate +
                pf::bench::launch_microseconds;
     }
 
@@ -83,7 +85,7 @@ struct Run {
     }
 
     void time_cases(pf::Size size) {
-        std::printf("\n%-24s %8s %9s %9s %7s %9s %8s%s\n", to_string(size).c_str(), "launches", "us", "limit",
+        std::printf("\n%-32s %8s %9s %9s %7s %9s %8s%s\n", to_string(size).c_str(), "launches", "us", "limit",
                     "/limit", "peer", "speed-up", on_cpu() ? "" : "       NPP speed-up");
         GeometricMean over_limit;
         GeometricMean speed_up;
@@ -92,7 +94,7 @@ struct Run {
             const auto [time, launches, beside] = pf::bench::measure(which, size, stream);
             const double least = limit(which, size);
             const double peer = on_cpu() ? beside : recorded[row_key(which, size)];
-            std::printf("%-24s %8d %9.1f %9.1f %7.2f", which.name.c_str(), static_cast<int>(launches), time,
+            std::printf("%-32s %8d %9.1f %9.1f %7.2f", which.name.c_str(), static_cast<int>(launches), time,
                         least, time / least);
             if (peer > 0) std::printf(" %9.1f %8.2f", peer, peer / time);
             if (!on_cpu() && beside > 0)
@@ -109,7 +111,7 @@ struct Run {
             if (peer > 0) speed_up.add(peer / time);
         }
         if (over_limit.count() == 0) return;
-        std::printf("geometric mean of %2d single operations %23.2f", over_limit.count(), over_limit.value());
+        std::printf("geometric mean of %2d single operations %31.2f", over_limit.count(), over_limit.value());
         if (speed_up.count() > 0) std::printf(" %18.2f", speed_up.value());
         std::printf("\n");
         if (on_cpu() && speed_up.count() > 0)

@@ -114,7 +114,8 @@ std::vector<Buffers> make_sets(const Case& which, Size size, const Stream& strea
     const std::int64_t count =
         size.area() <= small_area
             ? 2
-            : std::max<std::int64_t>(rotated_bytes / (size.area() * which.bytes_per_pixel), 2);
+            : std::max<std::int64_t>(
+                  rotated_bytes / std::llround(static_cast<double>(size.area()) * which.bytes_per_pixel), 2);
     std::vector<Buffers> sets{make_buffers(which, size, stream)};
     while (std::ssize(sets) < count) sets.push_back(make_buffers(which, size, stream, &sets.front()));
     for (Buffers& set : sets) which.call(set, stream);

@@ -12,8 +12,10 @@ target_link_libraries(image_files PUBLIC pixfuse::pixfuse PRIVATE PNG::PNG JPEG:
 add_executable(pixfuse_demo demo.cpp)
 target_link_libraries(pixfuse_demo PRIVATE image_files CLI11::CLI11)
 
-add_executable(ssim ssim.cpp)
-target_link_libraries(ssim PRIVATE image_files)
+foreach(example ssim undistort)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE image_files)
+endforeach()
 
 foreach(example flat_field network_input phase_correlation)
   add_executable(${example} ${example}.cpp)

@@ -10,7 +10,7 @@ namespace image_files {
 
 pixfuse::Mat decode_png(std::FILE* file);
 pixfuse::Mat decode_jpeg(std::FILE* file);
-void encode_png(std::FILE* file, const pixfuse::Mat& grey);
+void encode_png(std::FILE* file, const pixfuse::Mat& image);
 
 /// The size that a file's header gives, unless that has more than max_pixels.
 pixfuse::Size checked_size(std::int64_t width, std::int64_t height);

@@ -27,9 +27,9 @@ std::filesystem::path behind_links(std::filesystem::path path) {
     return path;
 }
 
-void write_file(const std::filesystem::path& path, const pixfuse::Mat& grey) {
+void write_file(const std::filesystem::path& path, const pixfuse::Mat& image) {
     File file = open(path, "wb");
-    encode_png(file.get(), grey);
+    encode_png(file.get(), image);
     if (std::fclose(file.release()) != 0) throw std::runtime_error(std::strerror(errno));
 }
 
@@ -56,15 +56,15 @@ pixfuse::Mat read(const std::filesystem::path& path) try {
     throw std::runtime_error("can't read " + path.string() + ": " + error.what());
 }
 
-void write_png(const std::filesystem::path& path, const pixfuse::Mat& grey) try {
+void write_png(const std::filesystem::path& path, const pixfuse::Mat& image) try {
     namespace fs = std::filesystem;
     const fs::file_status old = fs::status(path);  // It throws on a loop of links.
     // A device or a pipe must be written where it is, not replaced.
-    if (exists(old) && !is_regular_file(old)) return write_file(path, grey);
+    if (exists(old) && !is_regular_file(old)) return write_file(path, image);
     const fs::path target = behind_links(path);
     const fs::path draft = target.string() + "." + std::to_string(std::random_device()()) + ".tmp";
     try {
-        write_file(draft, grey);
+        write_file(draft, image);
         if (exists(old)) permissions(draft, old.permissions());
         rename(draft, target);
     } catch (...) {

@@ -14,7 +14,8 @@ inline constexpr std::int64_t max_pixels = std::int64_t{1} << 30;
 /// Throws std::runtime_error, which names the file and the cause.
 pixfuse::Mat read(const std::filesystem::path& path);
 
-/// Writes an 8UC1 host image. The file appears whole or not at all. A symbolic link is followed.
-void write_png(const std::filesystem::path& path, const pixfuse::Mat& grey);
+/// Writes a host image of the kinds that read() gives. The file appears whole or not at all. A symbolic link
+/// is followed.
+void write_png(const std::filesystem::path& path, const pixfuse::Mat& image);
 
 }  // namespace image_files

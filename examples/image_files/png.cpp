@@ -65,14 +65,18 @@ struct PngEncoder {
 
     ~PngEncoder() { png_destroy_write_struct(&png, &info); }
 
-    bool encode(std::FILE* file, const pixfuse::Mat& grey) {
+    bool encode(std::FILE* file, const pixfuse::Mat& image) {
+        static constexpr std::array kinds{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                          PNG_COLOR_TYPE_RGB_ALPHA};
         if (setjmp(png_jmpbuf(png)) != 0) return false;
         png_init_io(png, file);
         allow_any_size(png);
-        png_set_IHDR(png, info, grey.width(), grey.height(), 8, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
-                     PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+        png_set_IHDR(png, info, image.width(), image.height(), image.depth() == pixfuse::Depth::u16 ? 16 : 8,
+                     kinds.at(image.channels() - 1), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                     PNG_FILTER_TYPE_DEFAULT);
         png_write_info(png, info);
-        for (int y = 0; y < grey.height(); ++y) png_write_row(png, grey.row<png_byte>(y));
+        if (std::endian::native == std::endian::little) png_set_swap(png);
+        for (int y = 0; y < image.height(); ++y) png_write_row(png, image.row<png_byte>(y));
         png_write_end(png, nullptr);
         return true;
     }
@@ -87,9 +91,9 @@ pixfuse::Mat decode_png(std::FILE* file) {
                                                   : "the PNG is damaged (" + decoder.error + ")");
 }
 
-void encode_png(std::FILE* file, const pixfuse::Mat& grey) {
+void encode_png(std::FILE* file, const pixfuse::Mat& image) {
     PngEncoder encoder;
-    if (!encoder.encode(file, grey)) throw std::runtime_error(encoder.error);
+    if (!encoder.encode(file, image)) throw std::runtime_error(encoder.error);
 }
 
 }  // namespace image_files

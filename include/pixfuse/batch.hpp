@@ -14,7 +14,8 @@ inline constexpr int max_batch = 65535;
 /// width.
 ///
 /// On a GPU, values that are built by the same calls are one launch, whatever their sizes and numbers, if
-/// each is one kernel without a reduction and all their memory is the device's.
+/// each is one kernel without a reduction and all their memory is the device's. What several values
+/// would send through memory, such as the blur of the frame that they crop, is computed once beforehand.
 PIXFUSE_API void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& stream);
 
 }  // namespace pixfuse

@@ -20,7 +20,7 @@ enum class Interpolation : std::uint8_t {
 };
 
 /// x at another size. With `antialias`, `linear`, `cubic` and `lanczos` are Pillow's, which take in more
-/// pixels as they shrink; 8U results are within 1 of Pillow's.
+/// pixels as they shrink; 8U results are within 1 of what Pillow gives when it resizes the rows first.
 PIXFUSE_API Expr resize(const Expr& x, Size size, Interpolation interpolation = Interpolation::linear,
                         bool antialias = false);
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._captures import NEVER_HOLDS, Captures, Guard
+from ._matrices import noting_reads, state_of
 from ._support import Output, with_items
 
 _MAX_TRACES = 64
@@ -105,7 +106,13 @@ class Fused(_core._Pipeline):
         make_trace: Callable[[list[Any]], Any],
     ) -> tuple[Any, ...]:
         """Runs the body. `objects` are the arguments that `key` has only the address of."""
-        result, guards = self._run_body(arguments, keywords, objects)
+        with noting_reads() as matrices:
+            result, guards = self._run_body(arguments, keywords, objects)
+        # Unlike an image, a kernel or a matrix is read as the body runs.
+        guards = (
+            *(guard for guard in guards if guard.getter is not state_of),
+            *(Guard(state_of, matrix, state, "", True) for matrix, state in matrices),
+        )
         if result is None:
             raise TypeError("fuse: the function returned None; it must return what it computes")
         traces = self._traces

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
+from ._matrices import matrix_of as matrix_of
 
 if TYPE_CHECKING:
     from ._core import Expr
@@ -154,25 +155,6 @@ def view_as_numpy(mat: Any) -> NDArray[Any]:
 
 def numbers_in(array: Any) -> Any:
     return (array if hasattr(array, "tolist") else as_numpy(array)).tolist()
-
-
-def matrix_of(name: str, given: Any) -> tuple[int, int, bytes]:
-    """The columns, rows and float64 values of a kernel, a shape or a warp. One axis is a row."""
-    if hasattr(given, "download"):  # A GpuMat.
-        given = None if given.empty() else given.download()
-    if given is None:
-        return 0, 0, b""
-    is_plain = isinstance(given, np.ndarray | Sequence | float | int)
-    try:
-        numbers = np.asarray(given if is_plain else numbers_in(given))
-    except ValueError as error:
-        raise _core.ArgumentError(f"{name}: {error}") from error
-    if numbers.dtype.kind not in "biuf":
-        raise TypeError(f"{name}: expected real numbers, not {given!r}")
-    if numbers.ndim > 2:
-        raise _core.ArgumentError(f"{name}: a kernel or a matrix has one or two axes, not {numbers.shape}")
-    rows, columns = np.atleast_2d(numbers).shape
-    return columns, rows, numbers.astype(np.float64).tobytes()
 
 
 def as_table(numbers: Sequence[Any]) -> NDArray[np.float32]:

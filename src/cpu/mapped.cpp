@@ -43,6 +43,20 @@ MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
     return {start.first, start.y, step, std::min(count, walk.count)};
 }
 
+Columns MappedSource::columns() const {
+    int least = max_extent;
+    int greatest = 0;
+    for (RowPart rest{0, 0, static_cast<std::size_t>(arguments_.domain.width)}; rest.count > 0;) {
+        const Walk walk = trace(rest);
+        const int last = walk.x + walk.step * (walk.count - 1);
+        least = std::min({least, walk.x, last});
+        greatest = std::max({greatest, walk.x, last});
+        rest.x += walk.count;
+        rest.count -= walk.count;
+    }
+    return {least, greatest - least + 1};
+}
+
 std::byte* MappedSource::find(RowPart span) const {
     if (!source_.fetches()) return nullptr;
     const Walk walk = trace(span);
@@ -51,8 +65,9 @@ std::byte* MappedSource::find(RowPart span) const {
 }
 
 std::byte* MappedSource::first_pixel(Walk walk) const {
-    std::byte* row = stencil_ != nullptr ? stencil_->row(walk.y) : arguments_.views[source_.view].row(walk.y);
-    return row + walk.x * size_of(source_.type);
+    const std::size_t bytes = size_of(source_.type);
+    if (stencil_ != nullptr) return stencil_->pixel(walk.x, walk.y, bytes);
+    return arguments_.views[source_.view].row(walk.y) + walk.x * bytes;
 }
 
 void MappedSource::read(RowPart span, std::byte* out) const {

@@ -20,6 +20,9 @@ public:
                  const detail::Arguments& arguments, Loop reverse, Stencil* stencil)
         : program_(program), source_(source), arguments_(arguments), reverse_(reverse), stencil_(stencil) {}
 
+    /// The columns that the kernel's rows read.
+    Columns columns() const;
+
     /// The span's pixels in the image, if they lie there in order; else null.
     std::byte* find(RowPart span) const;
 

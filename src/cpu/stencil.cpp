@@ -68,14 +68,16 @@ private:
 
 class Nearest final : public Stencil {
 public:
-    Nearest(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
-        : scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
+    Nearest(const Instruction& i, const Arguments& arguments, Columns wanted,
+            std::unique_ptr<SourceRows> source)
+        : Stencil(wanted.first),
+          scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
           pixel_bytes_(size_of(i.type)),
           source_(std::move(source), 1, scaling_.width * pixel_bytes_),
-          result_(1, scaling_.result_width * pixel_bytes_),
-          columns_(scaling_.result_width) {
-        for (int x = 0; x < scaling_.result_width; ++x)
-            columns_[x] = ir::nearest_index(x, scaling_.x, scaling_.width);
+          result_(1, wanted.count * pixel_bytes_),
+          columns_(wanted.count) {
+        for (int x = wanted.first; x < wanted.first + wanted.count; ++x)
+            columns_[x - wanted.first] = ir::nearest_index(x, scaling_.x, scaling_.width);
     }
 
 private:
@@ -107,22 +109,25 @@ private:
 template <class T>
 class Interpolating final : public Stencil {
 public:
-    Interpolating(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
-        : form_(i.variant.resize_form()),
+    Interpolating(const Instruction& i, const Arguments& arguments, Columns wanted,
+                  std::unique_ptr<SourceRows> source)
+        : Stencil(wanted.first),
+          form_(i.variant.resize_form()),
           scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
           channels_(i.type.channels),
+          first_element_(static_cast<std::size_t>(wanted.first) * channels_),
           rows_kept_(rows_shared()),
           source_(std::move(source), form_.across == ir::Sampling::unchanged ? rows_kept_ : 1,
                   scaling_.width * size_of(i.type)),
-          resampled_(rows_kept_, scaling_.result_width * size_of(i.type)),
+          resampled_(rows_kept_, wanted.count * size_of(i.type)),
           blend_(form_.guarded),
-          result_(static_cast<std::size_t>(scaling_.result_width) * channels_) {
+          result_(static_cast<std::size_t>(wanted.count) * channels_) {
         if (ir::has_kernel_taps(form_.across)) {
-            if (form_.across != ir::Sampling::unchanged) list_taps();
+            if (form_.across != ir::Sampling::unchanged) list_taps(wanted);
             return;
         }
-        across_.reserve(scaling_.result_width);
-        for (int x = 0; x < scaling_.result_width; ++x)
+        across_.reserve(wanted.count);
+        for (int x = wanted.first; x < wanted.first + wanted.count; ++x)
             across_.push_back(
                 ir::resampling_taps<T>(form_.across, form_.coarse, x, scaling_.x, scaling_.width));
     }
@@ -135,9 +140,9 @@ private:
         return static_cast<int>(std::min(std::ceil(ir::taps_of(form_.down) * stretch), most));
     }
 
-    void list_taps() {
+    void list_taps(Columns wanted) {
         std::vector<std::size_t> ends;
-        for (int x = 0; x < scaling_.result_width; ++x) {
+        for (int x = wanted.first; x < wanted.first + wanted.count; ++x) {
             const auto taps = ir::kernel_taps<T>(form_.across, x, scaling_.x, scaling_.width);
             for (int tap = 0; tap < taps.count; ++tap)
                 all_taps_.push_back({taps.index(tap), taps.weight(tap)});
@@ -152,7 +157,7 @@ private:
     }
 
     const T* resampled_row(int y) {
-        if (form_.across == ir::Sampling::unchanged) return source_.row<T>(y);
+        if (form_.across == ir::Sampling::unchanged) return source_.row<T>(y) + first_element_;
         return reinterpret_cast<const T*>(resampled_.get(y, [&](std::byte* bytes) {
             T* out = reinterpret_cast<T*>(bytes);
             listed_.empty()
@@ -183,6 +188,7 @@ private:
     ir::ResizeForm form_;
     ir::Scaling scaling_;
     int channels_;
+    std::size_t first_element_;
     int rows_kept_;
     CachedSource source_;
     RowCache resampled_;
@@ -254,13 +260,13 @@ Size source_size(const Instruction& stencil, const Arguments& arguments) noexcep
     return {payload.as<ir::Scaling>().width, payload.as<ir::Scaling>().height};
 }
 
-std::unique_ptr<Stencil> make_stencil(const Instruction& stencil, const Arguments& arguments,
+std::unique_ptr<Stencil> make_stencil(const Instruction& stencil, const Arguments& arguments, Columns wanted,
                                       std::unique_ptr<SourceRows> source) {
     if (stencil.op == ir::Op::filter)
         return make_in<FilterRows>(stencil.type.depth, stencil, arguments, std::move(source));
     if (stencil.variant.resize_form().across == ir::Sampling::nearest)
-        return std::make_unique<Nearest>(stencil, arguments, std::move(source));
-    return make_in<Interpolating>(stencil.type.depth, stencil, arguments, std::move(source));
+        return std::make_unique<Nearest>(stencil, arguments, wanted, std::move(source));
+    return make_in<Interpolating>(stencil.type.depth, stencil, arguments, wanted, std::move(source));
 }
 
 }  // namespace pixfuse::cpu

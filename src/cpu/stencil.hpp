@@ -15,22 +15,32 @@ public:
     virtual void compute(int y, std::byte* out) = 0;
 };
 
+/// Columns `first` to `first + count` of an image.
+struct Columns {
+    int first = 0;
+    int count = 0;
+};
+
 /// One thread's rows of a resize, a filter or a window. It keeps the source rows that neighbouring rows
 /// share.
 class Stencil {
 public:
     virtual ~Stencil() = default;
 
-    /// The row is valid until another row is asked for.
-    std::byte* row(int y) {
+    /// It is valid until another row is asked for.
+    std::byte* pixel(int x, int y, std::size_t pixel_bytes) {
         if (y != latest_) result_ = compute(y);
         latest_ = y;
-        return result_;
+        return result_ + (x - first_column_) * pixel_bytes;
     }
+
+protected:
+    explicit Stencil(int first_column = 0) : first_column_(first_column) {}
 
 private:
     virtual std::byte* compute(int y) = 0;
 
+    int first_column_;
     int latest_ = -1;
     std::byte* result_ = nullptr;
 };
@@ -38,8 +48,9 @@ private:
 /// The size of the image that a stencil samples.
 Size source_size(const ir::Instruction& stencil, const detail::Arguments& arguments) noexcept;
 
+/// A resize makes only the `wanted` columns.
 std::unique_ptr<Stencil> make_stencil(const ir::Instruction& stencil, const detail::Arguments& arguments,
-                                      std::unique_ptr<SourceRows> source);
+                                      Columns wanted, std::unique_ptr<SourceRows> source);
 
 /// `outside` is the pixel of a constant border.
 std::unique_ptr<Stencil> make_window(const ir::Instruction& window, const detail::Arguments& arguments,

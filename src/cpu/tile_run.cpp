@@ -185,7 +185,7 @@ private:
             const TileProgram::Operation& operation = kernel_.operations[index];
             workspace->values()[index] = workspace->buffer(operation);
             if (instruction.source >= 0) {
-                thread.stencils[index] = make_stencil(instruction, arguments_,
+                thread.stencils[index] = make_stencil(instruction, arguments_, source(index).columns(),
                                                       rows_of(kernel_.sources[instruction.source], arguments_,
                                                               source_size(instruction, arguments_)));
             }

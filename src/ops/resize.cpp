@@ -25,7 +25,7 @@ Expr resize_node(const Expr& x, const Expr& pixels, Size size, Sampling across, 
                  double scale_y) {
     const ir::ResizeForm form{across, down, across == Sampling::linear && size_of(x.depth()) == 1,
                               across != Sampling::nearest && is_float(x.depth())};
-    const ir::Scaling scaling{scale_x, scale_y, pixels.size().width, pixels.size().height, size.width};
+    const ir::Scaling scaling{scale_x, scale_y, pixels.size().width, pixels.size().height};
     return ir::make_image(Op::resize, size, pixels.type(), {pixels}, form, ir::Payload::of(scaling));
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "planner/schedule.hpp"
+#include "planner/step_order.hpp"
 
 namespace pixfuse::detail {
 namespace {
@@ -30,7 +31,10 @@ public:
             add_wave(last.key(), last.mapped());
         }
         std::reverse(plan_.steps.begin(), plan_.steps.end());
-        for (int step = 0; step < std::ssize(plan_.steps); ++step) note_accesses(step);
+        note_writes();
+        put_off_steps(plan_);
+        note_writes();
+        for (int step = 0; step < std::ssize(plan_.steps); ++step) note_reads(step);
         return std::move(plan_);
     }
 
@@ -125,7 +129,19 @@ private:
         return stored.size();
     }
 
-    void note_accesses(int index) {
+    void note_writes() {
+        for (int index = 0; index < std::ssize(plan_.steps); ++index) {
+            const Step& step = plan_.steps[index];
+            for (const ir::Store& store : step.program.stores)
+                plan_.images[step.images[store.view]].written_at = index;
+            if (!step.is_primitive()) continue;
+            for (const int result : std::span(step.images).subspan(step.operands)) {
+                if (result >= 0) plan_.images[result].written_at = index;
+            }
+        }
+    }
+
+    void note_reads(int index) {
         const Step& step = plan_.steps[index];
         const auto note_read = [&](int slot, bool in_place) {
             PlannedImage& image = plan_.images[step.images[slot]];
@@ -139,11 +155,7 @@ private:
             for (int slot = 0; slot < std::ssize(step.images); ++slot) {
                 if (step.images[slot] < 0) continue;
                 require(step.images[slot], ir::facts(vertices_[step.vertex].op).packing);
-                if (static_cast<std::size_t>(slot) < step.operands) {
-                    note_read(slot, false);
-                } else {
-                    plan_.images[step.images[slot]].written_at = index;
-                }
+                if (static_cast<std::size_t>(slot) < step.operands) note_read(slot, false);
             }
             return;
         }
@@ -156,8 +168,6 @@ private:
         for (const ir::Instruction& i : step.program.code) note_instruction(i, whole_pixels);
         for (const ir::Program& source : step.program.sources)
             source.for_each_instruction([&](const ir::Instruction& i) { note_instruction(i, false); });
-        for (const ir::Store& store : step.program.stores)
-            plan_.images[step.images[store.view]].written_at = index;
     }
 
     const std::vector<ir::Vertex>& vertices_;

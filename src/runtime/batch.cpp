@@ -1,6 +1,7 @@
 #include <pixfuse/batch.hpp>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "runtime/stream_state.hpp"
@@ -49,6 +50,7 @@ struct ItemGroup {
 struct SortedItems {
     std::vector<ItemGroup> groups;
     std::vector<std::size_t> alone;  ///< The first root of each item that needs a run of its own.
+    std::vector<Expr> shared;        ///< What several of those would each store as a temporary.
 };
 
 /// Sorts roots and their targets, which are slices of `whole`, `per_item` at a time. Nothing if an input
@@ -58,7 +60,8 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
                                       const Mat& whole) {
     const detail::Queue& queue = *state.queue;
     SortedItems sorted;
-    auto& [groups, alone] = sorted;
+    auto& [groups, alone, shared] = sorted;
+    std::unordered_map<const ir::Node*, int> storers;
     for (std::size_t first = 0; first < roots.size(); first += per_item) {
         const detail::Job job =
             state.evaluator.plan(roots.subspan(first, per_item), targets.subspan(first, per_item));
@@ -76,6 +79,11 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
         };
         if (!joins || step == nullptr || !std::ranges::all_of(step->images, is_usable)) {
             alone.push_back(first);
+            for (const detail::PlannedImage& image : job.plan.images) {
+                const ir::Node& node = job.dag.node(image.vertex);
+                if (!image.is_input && image.output < 0 && image.last_read_at >= 0 && ++storers[&node] == 2)
+                    shared.push_back(ir::shared(node));
+            }
             continue;
         }
         auto group = std::find_if(groups.begin(), groups.end(), [&](const ItemGroup& known) {
@@ -91,6 +99,38 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
     return sorted;
 }
 
+/// The values, with each of `parts` computed once and read from memory.
+std::vector<Expr> with_stored(std::span<const Expr> parts, std::span<const Expr> values,
+                              const Stream& stream) {
+    std::vector<Mat> images(parts.size());
+    std::vector<Assignment> assignments;
+    for (std::size_t i = 0; i < parts.size(); ++i) assignments.emplace_back(images[i], parts[i]);
+    eval(assignments, stream);
+    std::unordered_map<const ir::Node*, Expr> stored;
+    for (std::size_t i = 0; i < parts.size(); ++i)
+        stored[&ir::node_of(parts[i])] = parts[i].is_scalar() ? as_scalar(images[i]) : images[i];
+
+    std::vector<Expr> results;
+    ir::Dag dag;
+    for (const Expr& value : values) {
+        dag.read(std::array{&ir::node_of(value)}, stream.device().is_cuda());
+        std::vector<Expr> rebuilt;
+        for (const ir::Node* node : dag.nodes()) {
+            auto operands = node->in;
+            // A later result is tied to its primitive, and not to the first result's pixels.
+            for (int i = 0;
+                 i < ir::max_operands && operands[i] != nullptr && node->op != ir::Op::later_result; ++i)
+                operands[i] = &ir::node_of(rebuilt[dag.structure().vertices[rebuilt.size()].in[i]]);
+            const auto found = stored.find(node);
+            rebuilt.push_back(found != stored.end()  ? found->second
+                              : operands == node->in ? ir::shared(*node)
+                                                     : ir::with_operands(*node, operands));
+        }
+        results.push_back(rebuilt[dag.structure().roots[0]]);
+    }
+    return results;
+}
+
 void launch_group(detail::Queue& queue, const ItemGroup& group) {
     const detail::Step& step = group.planned->plan.steps.front();
     const std::size_t views = step.program.views;
@@ -104,9 +144,9 @@ void launch_group(detail::Queue& queue, const ItemGroup& group) {
     queue.launch_batch(step.kernel, items);
 }
 
-}  // namespace
-
-void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& stream) {
+/// With `shares`, it writes nothing if items share temporaries, and returns those.
+std::vector<Expr> write_items(std::span<const Expr> values, const Mat& target, const Stream& stream,
+                              bool shares) {
     const int per_item = check_batch(values, target);
     std::vector<Expr> planes;
     std::vector<Mat> slices;
@@ -136,7 +176,8 @@ void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& s
         if (!sorted && !roots.empty()) state.submit(roots, targets);
         return sorted;
     });
-    if (!batch) return;
+    if (!batch) return {};
+    if (shares && !batch->shared.empty() && batch->shared.size() <= max_assignments) return batch->shared;
     // The parts are independent, so each may start over by itself.
     for (const auto& group : batch->groups)
         state.call(batch_operation, [&] { launch_group(*state.queue, group); });
@@ -146,6 +187,14 @@ void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& s
                                 std::span(targets).subspan(first, per_item));
         });
     }
+    return {};
+}
+
+}  // namespace
+
+void eval_batch(std::span<const Expr> values, const Mat& target, const Stream& stream) {
+    const std::vector<Expr> shared = write_items(values, target, stream, true);
+    if (!shared.empty()) write_items(with_stored(shared, values, stream), target, stream, false);
 }
 
 }  // namespace pixfuse

@@ -275,6 +275,14 @@ TEST_P(StencilRules, TallAndWideShapes) {
     }
 }
 
+// Its rows would take 8 GiB each.
+TEST_P(StencilRules, ACornerOfAHugeResizeTakesLittleMemory) {
+    const Mat ramp = make_image(Depth::f64, {0, 8});
+    const Expr huge = resize(ramp, {max_extent, 4}, Interpolation::linear);
+    EXPECT_TRUE(matches(get(flip(crop(huge, {max_extent / 2, 0, 4, 4}), Flip::horizontal)), {4, 4},
+                        Depth::f64, [](int x, int, int) { return 4 + (3.5L - x) * 16 / max_extent; }));
+}
+
 TEST_P(StencilRules, KnownColours) {
     const Mat bgr = make_image({Depth::u8, 3}, {0, 0, 255, 0, 255, 0, 40, 20, 10});
     const auto as = [&](Color to) { return get(convert_color(bgr, Color::bgr, to)); };

@@ -259,6 +259,22 @@ class Programs(unittest.TestCase):
             f"red of the frame: 2\nblue of the padding: {10 / 57:.6f}\nmean of the batch: {2 / 3:.6f}\n",
         )
 
+    def test_undistort(self):
+        # A ramp, which the unsharp mask hardly changes, shows where each pixel was read.
+        ramp = [(1800 * (at % WIDTH),) * 3 for at in range(WIDTH * HEIGHT)]
+        middle_x, middle_y = (WIDTH - 1) / 2, (HEIGHT - 1) / 2
+
+        def read_at(x, y):
+            squared = ((x - middle_x) ** 2 + (y - middle_y) ** 2) / (middle_x**2 + middle_y**2)
+            return x - 0.3 * squared * (x - middle_x)
+
+        straight = [(round(1800 * read_at(at % WIDTH, at // WIDTH)),) * 3 for at in range(WIDTH * HEIGHT)]
+        (self.folder / "in").write_bytes(png(ramp, RGB, 16))
+        self.assertEqual(self.run_program("undistort", "in", "-0.3", "out.png"), "launches: 2\n")
+        self.assertIn(
+            "changed pixels: 0\n", self.demo((self.folder / "out.png").read_bytes(), png(straight, RGB, 16))
+        )
+
     def test_ssim(self):
         a, b = frame(1, 1), frame(2, 1)
         (self.folder / "a").write_bytes(png(a, GREY))

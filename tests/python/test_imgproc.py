@@ -122,8 +122,8 @@ def test_filters(device):
     assert_within(pf.separable_filter(real, across, (0.25, 1)), expected, 0)
     assert_within(cuda.createSeparableLinearFilter(cuda.CV_32F, -1, across, down).apply(real), expected, 0)
 
-    with pytest.raises(ValueError, match="1 to 31 taps"):
-        cuda.createBoxFilter(cuda.CV_8U, -1, (32, 1))
+    with pytest.raises(ValueError, match="1 to 65535 taps"):
+        cuda.createBoxFilter(cuda.CV_8U, -1, (65536, 1))
     with pytest.raises(ValueError, match="made for 32FC1, not 8UC3"):
         blur.apply(mat)
 

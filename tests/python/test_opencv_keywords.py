@@ -23,6 +23,8 @@ LOW, HIGH, LOW_AT, HIGH_AT = cv2.minMaxLoc(A, MASK)
 SUMS, SQUARES = cv2.integral2(A)
 SPECTRUM, PRODUCT = cv2.dft(XY, flags=cv2.DFT_SCALE), cv2.mulSpectrums(XY, YX, 0, conjB=True)
 REPLICATE = cv2.BORDER_REPLICATE
+FIVES = dict(borderMode=cv2.BORDER_CONSTANT, borderVal=5)
+SHIFT = np.float32([[1, 0, 2], [0, 1, -1], [0, 0, 1]])
 
 
 def recorded():
@@ -320,6 +322,86 @@ OVERLOADS = [
         filtered,
         **dict(rowKernel=TAPS, columnKernel=TAPS[:2], anchor=(0, 1)),
     ),
+    Overload(
+        "createLinearFilter(srcType, dstType, kernel, anchor, borderMode, borderVal)",
+        cv2.filter2D(X - 5, -1, Y[:2, :3], anchor=(0, 1), borderType=cv2.BORDER_CONSTANT)
+        + 5 * Y[:2, :3].sum(),
+        filtered,
+        **dict(kernel=Y[:2, :3], anchor=(0, 1), **FIVES),
+    ),
+    Overload(
+        "createLaplacianFilter(srcType, dstType, ksize, scale, borderMode, borderVal)",
+        cv2.Laplacian(X - 5, -1, ksize=3, scale=2, borderType=cv2.BORDER_CONSTANT),
+        filtered,
+        **dict(ksize=3, **FIVES),
+    ),
+    *(
+        Overload(
+            f"create{name}SumFilter(srcType, dstType, ksize, anchor, borderMode, borderVal)",
+            3 * cv2.blur(X - 5, box, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT) + 15,
+            filtered,
+            **dict(ksize=3, anchor=0, **FIVES),
+        )
+        for name, box in (("Row", (3, 1)), ("Column", (1, 3)))
+    ),
+    *(
+        Overload(
+            f"createBox{name}Filter(srcType, ksize, anchor, borderMode, borderVal)",
+            theirs(X, np.ones((2, 3)), anchor=(0, 1), borderType=cv2.BORDER_CONSTANT, borderValue=5),
+            filtered,
+            **dict(ksize=(3, 2), anchor=(0, 1), **FIVES),
+        )
+        for name, theirs in (("Max", cv2.dilate), ("Min", cv2.erode))
+    ),
+    Overload(
+        "createMorphologyFilter(op, srcType, kernel, anchor, iterations)",
+        cv2.morphologyEx(X, cv2.MORPH_GRADIENT, np.eye(2, dtype=np.uint8), anchor=(0, 0), iterations=2),
+        filtered,
+        **dict(op=cv2.MORPH_GRADIENT, kernel=np.eye(2, dtype=np.uint8), anchor=(0, 0), iterations=2),
+    ),
+    Overload(
+        "createMedianFilter(srcType, windowSize, partition)",
+        cv2.medianBlur(X, 5),
+        filtered,
+        windowSize=5,
+        partition=8,
+    ),
+    Overload(
+        "bilateralFilter(src, kernel_size, sigma_color, sigma_spatial, dst, borderMode, stream)",
+        cv2.bilateralFilter(X, 5, 300, 2, borderType=REPLICATE),
+        **dict(src=X, kernel_size=5, sigma_color=300, sigma_spatial=2, borderMode=REPLICATE),
+    ),
+    Overload(
+        "remap(src, xmap, ymap, interpolation, dst, borderMode, borderValue, stream)",
+        cv2.remap(A, X, Y, cv2.INTER_NEAREST, borderValue=5),
+        **dict(
+            xmap=X, ymap=Y, interpolation=cv2.INTER_NEAREST, borderMode=cv2.BORDER_CONSTANT, borderValue=5
+        ),
+    ),
+    *(
+        overload
+        for name, matrix in (("Affine", SHIFT[:2]), ("Perspective", SHIFT))
+        for overload in (
+            Overload(
+                f"warp{name}(src, M, dsize, dst, flags, borderMode, borderValue, stream)",
+                cv2.warpPerspective(A, SHIFT, (5, 4), flags=cv2.WARP_INVERSE_MAP, borderValue=5),
+                **dict(M=matrix, dsize=(5, 4), flags=cv2.WARP_INVERSE_MAP),
+                **dict(borderMode=cv2.BORDER_CONSTANT, borderValue=5),
+            ),
+            Overload(
+                f"buildWarp{name}Maps(M, inverse, dsize, xmap, ymap, stream)",
+                tuple(np.float32(np.meshgrid(range(2, 7), range(-1, 3)))),
+                **dict(M=matrix, inverse=True, dsize=(5, 4), xmap=cuda.GpuMat, ymap=cuda.GpuMat),
+            ),
+        )
+    ),
+    Overload(
+        "rotate(src, dsize, angle, dst, xShift, yShift, interpolation, stream)",
+        A[::-1, ::-1],
+        **dict(dsize=(8, 6), angle=180, xShift=7.2, yShift=5, interpolation=cv2.INTER_NEAREST),
+    ),
+    Overload("pyrDown(src, dst, stream)", cv2.pyrDown(A)),
+    Overload("pyrUp(src, dst, stream)", cv2.pyrUp(A)),
     Overload("Filter.apply(src, dst, stream)", cv2.Sobel(X, -1, 1, 0), src=X),
     Overload("GpuMat(allocator)", (0, 0, 0), layout, allocator=None),
     *by_shape("GpuMat(SHAPE, type, allocator)", SHAPE, allocator=None),

@@ -35,6 +35,19 @@ TEST_P(Batches, CropsOfAnySizeAreOneLaunch) {
     }
 }
 
+TEST_P(Batches, WhatItemsShareIsComputedOnce) {
+    const Mat frame = upload(random_image({200, 150}, {Depth::u8, 3}, 1, 0, 255));
+    const Expr blurred = gaussian_blur(frame, {5, 5}, 0);
+    const Expr level = convert(mean(frame), Depth::u8);
+    std::vector<Expr> values;
+    values.reserve(20);
+    for (int i = 0; i < 20; ++i)
+        values.push_back(resize(crop(blurred, {i, 2 * i, 30 + i, 24}), {16, 8}) - level);
+    const Mat target({16, 20 * 8}, frame.type(), Memory::device, device());
+    EXPECT_EQ(cost_of([&] { eval_batch(values, target, stream()); }).launches, device().is_cuda() ? 2 : 21);
+    expect_slices(get(target), values, stream());
+}
+
 TEST_P(Batches, AnyMixOfValuesAndMemory) {
     for (const int channels : {2, 10}) {
         const Mat host = random_image({300, 40}, {Depth::u8, channels}, 1, 0, 255);

@@ -69,6 +69,29 @@ TEST_P(Fusion, OnlyWhatMustGoThroughMemoryTakesAny) {
     check(chain, 8, 2 * pixels);
 }
 
+TEST_P(Fusion, LongPipelinesHoldFewTemporaries) {
+    const Mat image({64, 64}, Depth::f32);
+    const std::size_t bytes = image.size().area() * sizeof(float);
+    const auto best_of = [&](int count) {
+        Expr best = image;
+        for (int i = 0; i < count; ++i)
+            best = max(best, correlate(image, Mat({3, 3}, Depth::f32), ConvolutionExtent::same));
+        return explain(best, {device()}).temporary_bytes;
+    };
+    // One kernel reads about 30 images.
+    EXPECT_LE(best_of(256), 32 * bytes);
+    const auto rounds = [&](int count) {
+        Expr smooth = image;
+        Expr best = image;
+        for (int i = 0; i < count; ++i) {
+            smooth = gaussian_blur(smooth, {3, 3}, 0);
+            best = max(best, sobel(smooth, 1, 0));
+        }
+        return explain(best, {device()}).temporary_bytes;
+    };
+    EXPECT_LE(rounds(400), 32 * bytes);
+}
+
 TEST_P(Fusion, ExplainNamesTheStepsAndCountsTheirBytes) {
     const Mat x = upload(random_image({40, 30}, Depth::f32, 1));
     const Expr value = transpose(x * x + 1);

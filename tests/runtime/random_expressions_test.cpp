@@ -58,6 +58,20 @@ Expr extend(const std::vector<Expr>& values, const Genes& genes, int channels) {
     return operation.build(a, b, all_depths[genes[3] / 3 % all_depths.size()]);
 }
 
+void check_property(int seed, int cases, const std::function<void()>& property) {
+    rc::detail::TestParams parameters;
+    parameters.seed = seed;
+    parameters.maxSuccess = cases;
+    const auto sized = [&] {
+        *rc::gen::resize(rc::kNominalSize, rc::gen::exec([&] { return property(), 0; }));
+    };
+    const rc::detail::TestResult result =
+        rc::detail::checkTestable(sized, rc::detail::TestMetadata(), parameters);
+    std::ostringstream report;
+    rc::detail::printResultMessage(result, report);
+    EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+}
+
 using Seeded = std::tuple<Device, int>;
 class RandomExpressions : public OnDevice, public testing::WithParamInterface<Seeded> {
     void SetUp() override { open(std::get<0>(GetParam())); }
@@ -104,17 +118,48 @@ TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
             if (!same) RC_FAIL(same.message());
         }
     };
-    rc::detail::TestParams parameters;
-    parameters.seed = std::get<1>(GetParam());
-    parameters.maxSuccess = device().is_cuda() ? 10 : 100;  // Each case compiles about a dozen kernels.
-    const auto sized = [&] {
-        *rc::gen::resize(rc::kNominalSize, rc::gen::exec([&] { return property(), 0; }));
-    };
-    const rc::detail::TestResult result =
-        rc::detail::checkTestable(sized, rc::detail::TestMetadata(), parameters);
-    std::ostringstream report;
-    rc::detail::printResultMessage(result, report);
-    EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+    // On a GPU each case compiles about a dozen kernels.
+    check_property(std::get<1>(GetParam()), device().is_cuda() ? 10 : 100, property);
+}
+
+/// The planner's counts, summed over one or several evals.
+struct PlanCounts {
+    std::size_t steps = 0;
+    std::size_t bytes_moved = 0;
+    std::size_t instructions = 0;
+    std::size_t bytes_held = 0;
+
+    void add(const Expr& value) {
+        const Explanation plan = explain(value, {Device::cpu(), true});
+        steps += plan.kernels + plan.primitives;
+        bytes_moved += plan.bytes_moved;
+        instructions += std::ranges::count(plan.text, '=');
+        bytes_held += plan.temporary_bytes + value.size().area() * size_of(value.type());
+    }
+};
+
+TEST(RandomPlans, FusingNeverMultipliesWorkMemoryOrCode) {
+    check_property(1, 1000, [] {
+        const int channels = *rc::gen::element(1, 3, 10);
+        std::vector<Expr> fused;
+        for (const int count : {1, channels, channels})
+            fused.emplace_back(Mat({90, 7}, {*rc::gen::elementOf(all_depths), count}));
+        std::vector<Expr> stored = fused;
+        PlanCounts apart;
+        const auto genes = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<Genes>());
+        for (const Genes& step : *rc::gen::container<std::vector<Genes>>(*rc::gen::inRange(2, 40), genes)) {
+            fused.push_back(extend(fused, step, channels));
+            apart.add(extend(stored, step, channels));
+            stored.emplace_back(Mat(fused.back().size(), fused.back().type()));
+        }
+        PlanCounts together;
+        together.add(fused.back());
+        RC_ASSERT(together.steps <= apart.steps);
+        RC_ASSERT(together.bytes_held <= apart.bytes_held);
+        // A cheap value that two kernels need is computed by both.
+        RC_ASSERT(together.bytes_moved <= 2 * apart.bytes_moved);
+        RC_ASSERT(together.instructions <= 2 * apart.instructions);
+    });
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomExpressions, testing::Combine(backends(), testing::Range(1, 13)),

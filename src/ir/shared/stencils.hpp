@@ -31,7 +31,6 @@ struct Scaling {
     double y;
     int width;  ///< Of the source.
     int height;
-    int result_width;
 };
 
 inline int nearest_index(int index, double scale, int size) {
