@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/loops/loops.hpp"
 #include "cpu/row_blend.hpp"
+#include "cpu/row_buffer.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -193,7 +195,7 @@ private:
     CachedSource source_;
     RowCache resampled_;
     RowBlend<T> blend_;
-    std::vector<T> result_;
+    RowBuffer<T> result_;
     std::vector<ir::Taps<T>> across_;
     std::vector<typename ListedTaps<T>::Tap> all_taps_;
     std::vector<ListedTaps<T>> listed_;  ///< In place of across_, for kernel taps.
@@ -206,10 +208,12 @@ public:
         : form_(i.variant.filter_form()),
           source_rect_(arguments.payloads[i.payload].as<ir::SourceRect>()),
           channels_(i.type.channels),
-          source_(std::move(source), form_.down, source_rect_.width * size_of(i.type)),
+          source_(std::move(source), form_.down + 1, source_rect_.width * size_of(i.type)),
           weights_(form_.across + form_.down + 2),
           blend_(form_.guarded),
-          columns_((source_rect_.width + form_.across - 1) * channels_),
+          margin_(detail::round_up<std::ptrdiff_t>(source_rect_.left * channels_, cache_line_bytes)),
+          columns_(margin_ + (source_rect_.width + form_.across - 1) * channels_),
+          pieces_(form_.counts ? columns_.size() : 0),
           result_(source_rect_.width * channels_) {
         std::memcpy(weights_.data(), &arguments.payloads[i.weights], form_.weights() * sizeof(T));
     }
@@ -217,12 +221,20 @@ public:
 private:
     std::byte* compute(int y) override {
         const T* gains = &weights_[form_.across + form_.down];
-        for (int j = 0; j < form_.down; ++j) {
-            const int row = ir::tap_index(form_.border_y, y - source_rect_.top + j, source_rect_.height);
-            blend_.add(weights_[form_.across + j], source_.row<T>(row));
+        T* inside = columns_.data() + margin_;
+        const auto add_row = [&](T weight, int j) {
+            blend_.add(weight, source_.row<T>(ir::tap_index(form_.border_y, y - source_rect_.top + j,
+                                                            source_rect_.height)));
+        };
+        if (form_.counts && form_.down > 3 && y == next_y_) {
+            blend_.add(1, inside);
+            add_row(-1, -1);
+            add_row(1, form_.down - 1);
+        } else {
+            for (int j = 0; j < form_.down; ++j) add_row(weights_[form_.across + j], j);
         }
-        T* inside = columns_.data() + source_rect_.left * channels_;
         blend_.finish({inside, result_.size()}, gains[1]);
+        next_y_ = y + 1;
 
         for (int i = 0; i + 1 < form_.across; ++i) {
             const int x =
@@ -230,10 +242,23 @@ private:
             if (const int shown = ir::tap_index(form_.border_x, x, source_rect_.width); shown >= 0)
                 std::copy_n(inside + shown * channels_, channels_, inside + x * channels_);
         }
-        for (int i = 0; i < form_.across; ++i) blend_.add(weights_[i], columns_.data() + i * channels_);
+        const T* first = inside - source_rect_.left * channels_;
+        const int done = form_.counts && form_.across >= long_run ? add_pieces(first) : 0;
+        for (int i = done; i < form_.across; ++i) blend_.add(weights_[i], first + i * channels_);
         blend_.finish(result_, gains[0]);
         return reinterpret_cast<std::byte*>(result_.data());
     }
+
+    /// Returns how many taps they cover.
+    int add_pieces(const T* row) {
+        const auto [step, count, rest] = ir::Pieces(form_.across);
+        for (int i = 0; i < step; ++i) blend_.add(1, row + i * channels_);
+        blend_.finish({pieces_.data(), result_.size() + channels_ * step * (count - 1)});
+        for (int i = 0; i < count; ++i) blend_.add(1, pieces_.data() + channels_ * step * i);
+        return form_.across - rest;
+    }
+
+    static constexpr int long_run = 12;
 
     ir::FilterForm form_;
     ir::SourceRect source_rect_;
@@ -241,8 +266,12 @@ private:
     CachedSource source_;
     std::vector<T> weights_;
     RowBlend<T> blend_;
-    std::vector<T> columns_;  ///< The sums down the columns, with the borders left and right.
-    std::vector<T> result_;
+    std::ptrdiff_t margin_;
+    RowBuffer<T>
+        columns_;  ///< From `margin_` on, the sums down the columns. Their borders lie on either side.
+    RowBuffer<T> pieces_;
+    int next_y_ = -1;  ///< The row for which the sums of a box can be updated.
+    RowBuffer<T> result_;
 };
 
 template <template <class> class Kind, class... Parts>

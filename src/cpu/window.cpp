@@ -4,6 +4,7 @@
 #include "cpu/loops/windows.hpp"
 #include "cpu/mapped.hpp"
 #include "cpu/row_blend.hpp"
+#include "cpu/row_buffer.hpp"
 
 // The folds over a window, a row of the result at a time.
 namespace pixfuse::cpu {
@@ -12,7 +13,7 @@ namespace {
 using detail::Arguments;
 using ir::Instruction;
 using ir::Op;
-using Bytes = std::vector<std::byte>;
+using Bytes = RowBuffer<std::byte>;
 
 /// With room for loops to run past the end.
 Bytes row_of(std::size_t pixels, Type type) {
@@ -153,29 +154,42 @@ public:
           bits_(chained<std::uint32_t>(i, arguments)),
           fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
         if (const auto form = i.variant.window_form(); !form.is_full()) bits_ = {form.cells};
-        if (bits_.empty() && grid.width > 1 && grid.height > 1) columns_ = row_of(padded_pixels, type);
+        if (!bits_.empty() || grid.width == 1) return;
+        columns_ = row_of(padded_pixels, type);
+        pieces_ = row_of(padded_pixels, type);
     }
 
 private:
     std::byte* compute(int y) override {
+        list_cells(y, [this](int i, int j) {
+            const int cell = j * grid.width + i;
+            return bits_.empty() ? i == 0 : (bits_[cell / 32] >> cell % 32 & 1) != 0;
+        });
         if (columns_.empty()) {
-            list_cells(y, [this](int i, int j) {
-                const int cell = j * grid.width + i;
-                return bits_.empty() || (bits_[cell / 32] >> cell % 32 & 1) != 0;
-            });
-        } else {
-            list_cells(y, [](int i, int) { return i == 0; });
-            fold_(cells, padded_pixels * type.channels, columns_.data());
-            cells.clear();
-            for (int i = 0; i < grid.width; ++i) cells.push_back(&columns_[size_of(type) * i * grid.step_x]);
+            fold_(cells, elements, result.data());
+            return result.data();
         }
-        fold_(cells, elements, result.data());
-        return result.data();
+        if (grid.height > 1) fold_(cells, padded_pixels * type.channels, columns_.data());
+        const std::byte* columns = grid.height > 1 ? columns_.data() : cells[0];
+        if (grid.width < long_run) return fold_along(columns, grid.width, 1, pixels, result);
+        const auto [step, count, rest] = ir::Pieces(grid.width);
+        const std::size_t starts = pixels + static_cast<std::size_t>(count - 1) * step * grid.step_x;
+        return fold_along(fold_along(columns, step + rest, 1, starts, pieces_), count, step, pixels, result);
     }
+
+    std::byte* fold_along(const std::byte* row, int count, int step, std::size_t length, const Bytes& out) {
+        cells.clear();
+        for (int i = 0; i < count; ++i) cells.push_back(row + size_of(type) * i * step * grid.step_x);
+        fold_(cells, length * type.channels, out.data());
+        return out.data();
+    }
+
+    static constexpr int long_run = 12;
 
     std::vector<std::uint32_t> bits_;  ///< Empty if all cells take part.
     FoldLoop fold_;
     Bytes columns_;  ///< A full rectangle is folded down its columns first.
+    Bytes pieces_;
 };
 
 class SquareMedian final : public WindowRows {

@@ -95,8 +95,14 @@ struct Filtering {
 
 Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int left, int top,
                           bool guarded) const {
-    const ir::FilterForm form{static_cast<int>(across.size()), static_cast<int>(down.size()),
-                              static_cast<int>(outside.across), static_cast<int>(outside.down), guarded};
+    const auto are_ones = [](Weights taps) { return std::ranges::count(taps, 1.0) == std::ssize(taps); };
+    const bool counts = size_of(x.depth()) == 1 && are_ones(across) && are_ones(down);
+    const ir::FilterForm form{static_cast<int>(across.size()),
+                              static_cast<int>(down.size()),
+                              static_cast<int>(outside.across),
+                              static_cast<int>(outside.down),
+                              guarded,
+                              counts};
     std::array<double, 2 * ir::FilterForm::max_taps + 2> weights{};
     double* const gains = std::ranges::copy(down, std::ranges::copy(across, weights.data()).out).out;
     if (guarded) std::ranges::copy(std::array{gain_of(across), gain_of(down)}, gains);

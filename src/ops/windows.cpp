@@ -93,8 +93,7 @@ Expr in_parts(Op join, Cells cells, Values values, int most, NodeOf node_of) {
     return whole;
 }
 
-/// Along one axis. A long run is cut into pieces of about the root of its length: one pass folds each piece,
-/// and another folds those results.
+/// Along one axis. A long run takes a pass for its pieces, and another for their results.
 Expr fold_line(Op op, const Expr& x, bool down, int length, int anchor, const Surroundings& outside,
                Depth depth) {
     const auto pass = [&](int count, int before, int step, Size result) {
@@ -106,9 +105,7 @@ Expr fold_line(Op op, const Expr& x, bool down, int length, int anchor, const Su
         std::max(std::int64_t{size.height}, std::int64_t{size.width} * x.channels()) <= max_extent / 2;
     if (length < long_side || !has_room) return full_window(pass(length, anchor, 1, size), x, outside);
 
-    const int step = static_cast<int>(std::ceil(std::sqrt(length)));
-    const int count = length / step;
-    const int rest = length - count * step;
+    const auto [step, count, rest] = ir::Pieces(length);
     const int added = (count - 1) * step;
     constexpr int aligned_pixels = 16;
     const Size longer = down ? Size{size.width, size.height + added}

@@ -56,6 +56,22 @@ TEST_P(Samples, WeighThePixelsAroundTheirPlace) {
     }
 }
 
+// Runs of pixels that are all far from the border have a path of their own.
+TEST_P(Samples, ASmoothWarpIsItsSamples) {
+    const Mat host = random_image({60, 14}, {depth(), 3 + static_cast<int>(depth()) % 2}, 1, 50, 80);
+    for (const Interpolation how : {Interpolation::linear, Interpolation::cubic, Interpolation::lanczos}) {
+        const auto expected = [&, image = bordered(host, Border::constant)](int x, int y, int c) {
+            return value_at(image, how, 0.875L * x - 0.25L * y, 0.015625L * x + 2.5L * y, c);
+        };
+        const Expr warped =
+            warp_affine(upload(host), {{0.875, -0.25, 0}, {0.015625, 2.5, 0}}, {72, 6}, true, {how});
+        const Pixels tolerance = rounding(depth(), 120);
+        ASSERT_TRUE(matches(
+            get(warped), {72, 6}, host.type(),
+            [&](int x, int y, int c) { return std::max(expected(x, y, c), lowest(depth())); }, tolerance));
+    }
+}
+
 TEST_P(Samples, WildPositionsAreOutside) {
     const Mat host = random_image({6, 5}, {depth(), 3}, 1, 0, 100);
     const std::vector<Real> wild{not_a_number, infinity, -infinity, 1e30,  -1e30,

@@ -91,8 +91,8 @@ TEST_P(Windows, LongFiltersAndBoxesHaveNoSeams) {
     const Mat host = random_image({41, 6}, {depth(), channels_for(depth(), 0)}, 1, 0, 120);
     const Mat x = upload_view(host, 1);
     int turn = 0;
-    for (const Size taps : {Size{37, 1}, Size{4, 49}, Size{3, 2}, Size{600, 2}}) {
-        const FilterOptions options{.border = ++turn < 4 ? border_for(depth(), turn) : Border::constant,
+    for (const Size taps : {Size{37, 1}, Size{4, 49}, Size{3, 2}, Size{23, 5}, Size{600, 2}}) {
+        const FilterOptions options{.border = ++turn < 5 ? border_for(depth(), turn) : Border::constant,
                                     .anchor_x = 2,
                                     .border_value = 9};
         const auto area = static_cast<double>(taps.area());
@@ -111,8 +111,9 @@ TEST_P(Windows, LongFiltersAndBoxesHaveNoSeams) {
 
 TEST_P(Windows, ErosionAndDilationTakeTheExtremeUnderAnyShape) {
     int turn = 0;
-    for (const Matrix& shape : {Matrix::ones({3, 3}), Matrix::ones({2, 5}), Matrix::disc(2),
-                                Matrix::ones({27, 7}), Matrix::ones({1, 31}), random_kernel({9, 6})}) {
+    for (const Matrix& shape :
+         {Matrix::ones({3, 3}), Matrix::ones({2, 5}), Matrix::disc(2), Matrix::ones({27, 7}),
+          Matrix::ones({1, 31}), Matrix::ones({14, 1}), random_kernel({9, 6})}) {
         const bool greatest = (++turn + static_cast<int>(depth())) % 2 == 0;
         MorphologyOptions options{.border_value = 3, .anchor_x = 0, .anchor_y = 0};
         if (turn % 2 == 0) options = {.border = border_for(depth(), turn), .border_value = 3};

@@ -2,6 +2,8 @@
 #define HWY_TARGET_INCLUDE "cpu/loops/sampling.cpp"
 #include <hwy/foreach_target.h>
 
+#include <algorithm>
+
 #include "cpu/loops/lanes-inl.hpp"
 #include "cpu/loops/sampling.hpp"
 
@@ -256,20 +258,73 @@ HWY_INLINE void blend_word(const SampledTile& tile, const TapLanes<sampling>& ac
     }
 }
 
+/// Whether all taps lie inside the image, with `spare` pixels after them.
+template <Sampling sampling>
+HWY_INLINE bool are_inner(BetweenLanes at, int size, int spare) {
+    constexpr int taps = ir::taps_of(sampling);
+    const Tag<std::int32_t> d;
+    return hn::AllTrue(d, hn::And(hn::Gt(at.index, hn::Set(d, taps / 2 - 2)),
+                                  hn::Lt(at.index, hn::Set(d, size - taps / 2 - spare))));
+}
+
+/// For 3 or 4 channels away from the border. With a pixel in a vector, it needs no gather.
+template <class Element, Sampling sampling, int channels>
+HWY_INLINE void blend_pixels(const detail::View& source, const TapLanes<sampling>& across,
+                             const TapLanes<sampling>& down, float* out) {
+    constexpr int taps = ir::taps_of(sampling);
+    const hn::CappedTag<float, 4> d;
+    using Blend = BlendedLanes<decltype(d), is_real<Element>>;
+    HWY_ALIGN std::int32_t columns[float_lanes], rows[float_lanes];
+    HWY_ALIGN float weights[2][taps][float_lanes];
+    hn::Store(across.index[0], Tag<std::int32_t>(), columns);
+    hn::Store(down.index[0], Tag<std::int32_t>(), rows);
+    for (int tap = 0; tap < taps; ++tap) {
+        hn::Store(across.weight[tap], Tag<float>(), weights[0][tap]);
+        hn::Store(down.weight[tap], Tag<float>(), weights[1][tap]);
+    }
+    for (std::size_t lane = 0; lane < float_lanes; ++lane) {
+        Blend sum;
+#pragma GCC unroll 2
+        for (int j = 0; j < taps; ++j) {
+            const Element* pixel =
+                source.row<Element>(rows[lane] + j) + std::ptrdiff_t{columns[lane]} * channels;
+            Blend row;
+            PIXFUSE_UNROLLED
+            for (int i = 0; i < taps; ++i, pixel += channels)
+                row.add(hn::Set(d, weights[0][i][lane]), load_as(d, pixel));
+            sum.add(hn::Set(d, weights[1][j][lane]), row.result());
+        }
+        // The next pixel overwrites a spare lane. After the last there is none to do so.
+        float last[4];
+        hn::StoreU(sum.result(), d, lane + 1 < float_lanes ? out + lane * channels : last);
+        if (lane + 1 == float_lanes) std::copy_n(last, channels, out + lane * channels);
+    }
+}
+
+template <class Element, Sampling sampling>
+HWY_INLINE void blend_vector(const SampledTile& tile, std::size_t first_pixel) {
+    const auto [width, height] = tile.source.size;
+    const int channels = tile.source.type.channels;
+    float* const out = reinterpret_cast<float*>(tile.out) + first_pixel * channels;
+    const auto [x, y] = position_lanes(tile, first_pixel);
+    const bool is_inner =
+        are_inner<sampling>(x, width, channels == 3 ? 1 : 0) && are_inner<sampling>(y, height, 0);
+    const TapLanes<sampling> across(x, tile.border, width);
+    const TapLanes<sampling> down(y, tile.border, height);
+    if (is_inner && channels == 3) return blend_pixels<Element, sampling, 3>(tile.source, across, down, out);
+    if (is_inner && channels == 4) return blend_pixels<Element, sampling, 4>(tile.source, across, down, out);
+    for (int first = 0; first < channels; first += 4 / sizeof(Element))
+        blend_word<Element>(tile, across, down, first, out);
+}
+
 template <class Element, Sampling sampling>
 void blend_at_floats(const SampledTile& tile) {
     const detail::View& source = tile.source;
     if constexpr (has_fma) {
         // Gathers take offsets of 32 bits.
         if (source.row_bytes() >= 4 && source.end() - source.begin() <= INT32_MAX) {
-            for (std::size_t p = 0; p < tile.pixels; p += float_lanes) {
-                const auto [x, y] = position_lanes(tile, p);
-                const TapLanes<sampling> across(x, tile.border, source.size.width);
-                const TapLanes<sampling> down(y, tile.border, source.size.height);
-                for (int first = 0; first < source.type.channels; first += 4 / sizeof(Element))
-                    blend_word<Element>(tile, across, down, first,
-                                        reinterpret_cast<float*>(tile.out) + p * source.type.channels);
-            }
+            for (std::size_t p = 0; p < tile.pixels; p += float_lanes)
+                blend_vector<Element, sampling>(tile, p);
             return;
         }
     }

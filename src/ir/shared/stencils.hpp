@@ -162,12 +162,15 @@ struct FilterForm {
     int border_x;  ///< A pixfuse::Border.
     int border_y;
     bool guarded;  ///< As a Blend.
+    bool counts;   ///< Every weight is 1, and every sum a whole number that is exact in any order.
 
     static constexpr FilterForm unpack(int bits) {
-        return {bits & 31, bits >> 5 & 31, bits >> 10 & 7, bits >> 13 & 7, bits >> 16 != 0};
+        return {bits & 31,      bits >> 5 & 31,        bits >> 10 & 7,
+                bits >> 13 & 7, (bits >> 16 & 1) != 0, bits >> 17 != 0};
     }
     constexpr int packed() const {
-        return across | down << 5 | border_x << 10 | border_y << 13 | (guarded ? 1 << 16 : 0);
+        return across | down << 5 | border_x << 10 | border_y << 13 | (guarded ? 1 << 16 : 0) |
+               (counts ? 1 << 17 : 0);
     }
     constexpr int weights() const { return across + down + (guarded ? 2 : 0); }
 };

@@ -48,6 +48,20 @@ struct WindowForm {
     }
 };
 
+/// A run of cells as `count` pieces of `step`, and a rest. Folding each piece, and then those results, takes
+/// about twice the root of the length.
+struct Pieces {
+    int step = 1;
+    int count = 0;
+    int rest = 0;
+
+    constexpr explicit Pieces(int length) {
+        while (step * step < length) ++step;
+        count = length / step;
+        rest = length % step;
+    }
+};
+
 /// Batcher's merge exchange (Knuth, volume 3, algorithm 5.2.2 M): putting each pair in order sorts `count`
 /// values. Where only the median is used, the compiler drops the rest.
 template <int count>
