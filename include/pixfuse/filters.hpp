@@ -68,6 +68,7 @@ PIXFUSE_API Expr derivative(const Expr& x, int order_x, int order_y, int taps = 
 PIXFUSE_API Expr laplacian(const Expr& x, int taps = 1, double scale = 1, const FilterOptions& options = {});
 
 /// The median of each channel in a square, whose side is odd. NaN counts as above every number.
+/// @keeps_values
 PIXFUSE_API Expr median_blur(const Expr& x, int side, Border border = Border::replicate);
 
 /// A blur that keeps edges, for up to 4 channels: the mean of a disc, weighted by Gaussians of the distance,

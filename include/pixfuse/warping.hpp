@@ -28,10 +28,12 @@ PIXFUSE_API Cartesian coordinates(Size size, Depth depth = Depth::f32);
 PIXFUSE_API Expr sample(const Expr& image, const Expr& x, const Expr& y, const SampleOptions& options = {});
 
 /// x through 2 rows of 3 numbers, which lead from x to the result; with `inverse`, from the result to x.
+/// @keeps_values
 PIXFUSE_API Expr warp_affine(const Expr& x, const Matrix& matrix, Size size, bool inverse = false,
                              const SampleOptions& options = {});
 
 /// As warp_affine(), through a homography of 3 rows.
+/// @keeps_values
 PIXFUSE_API Expr warp_perspective(const Expr& x, const Matrix& matrix, Size size, bool inverse = false,
                                   const SampleOptions& options = {});
 
@@ -39,6 +41,7 @@ PIXFUSE_API Expr warp_perspective(const Expr& x, const Matrix& matrix, Size size
 PIXFUSE_API Cartesian warp_positions(const Matrix& matrix, Size size, bool inverse = false);
 
 /// x turned anticlockwise about its centre, at the same size.
+/// @keeps_values
 PIXFUSE_API Expr rotate(const Expr& x, double degrees, const SampleOptions& options = {});
 
 }  // namespace pixfuse

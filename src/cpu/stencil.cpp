@@ -119,10 +119,13 @@ public:
           channels_(i.type.channels),
           first_element_(static_cast<std::size_t>(wanted.first) * channels_),
           rows_kept_(rows_shared()),
-          source_(std::move(source), form_.across == ir::Sampling::unchanged ? rows_kept_ : 1,
+          columns_first_(form_.down == ir::Sampling::pyramid_down && !form_.guarded),
+          source_(std::move(source),
+                  form_.across == ir::Sampling::unchanged || columns_first_ ? rows_kept_ : 1,
                   scaling_.width * size_of(i.type)),
           resampled_(rows_kept_, wanted.count * size_of(i.type)),
           blend_(form_.guarded),
+          columns_(columns_first_ ? static_cast<std::size_t>(scaling_.width) * channels_ : 0),
           result_(static_cast<std::size_t>(wanted.count) * channels_) {
         if (ir::has_kernel_taps(form_.across)) {
             if (form_.across != ir::Sampling::unchanged) list_taps(wanted);
@@ -178,7 +181,13 @@ private:
     }
 
     std::byte* compute(int y) override {
-        if (ir::has_kernel_taps(form_.down)) {
+        if (columns_first_) {
+            const auto down = ir::kernel_taps<T>(form_.down, y, scaling_.y, scaling_.height);
+            for (int tap = 0; tap < down.count; ++tap)
+                blend_.add(down.weight(tap), source_.row<T>(down.index(tap)));
+            blend_.finish(columns_);
+            loops_.resample_listed(columns_.data(), listed_, channels_, false, result_.data());
+        } else if (ir::has_kernel_taps(form_.down)) {
             blend_rows(ir::kernel_taps<T>(form_.down, y, scaling_.y, scaling_.height));
         } else {
             blend_rows(ir::resampling_taps<T>(form_.down, form_.coarse, y, scaling_.y, scaling_.height));
@@ -192,9 +201,12 @@ private:
     int channels_;
     std::size_t first_element_;
     int rows_kept_;
+    bool columns_first_;  ///< It halves the work along the rows. A pyramid's sums of integers are exact in
+                          ///< any order.
     CachedSource source_;
     RowCache resampled_;
     RowBlend<T> blend_;
+    RowBuffer<T> columns_;
     RowBuffer<T> result_;
     std::vector<ir::Taps<T>> across_;
     std::vector<typename ListedTaps<T>::Tap> all_taps_;

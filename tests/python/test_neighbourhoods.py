@@ -64,7 +64,10 @@ def test_pyramids_and_waves(device):
     assert distance(pf.sin(angles) + 2 * pf.cos(angles), np.sin(angles) + 2 * np.cos(angles)) < 1e-6
 
 
-def test_morphology_keeps_bools(device):
+def test_bools_stay_bools(device):
+    mask = GREY > 128
+    assert_same(pf.median_blur(mask, 3), cv2.medianBlur(np.uint8(mask), 3) > 0)
+    assert_same(pf.rotate(mask, 180), mask[::-1, ::-1])
     assert_same(pf.dilate(GREY > 250, CROSS), cv2.dilate(np.uint8(GREY > 250), CROSS) > 0)
 
 

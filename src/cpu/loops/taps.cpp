@@ -86,13 +86,7 @@ HWY_INLINE void for_each_tap(const ir::Taps<T>& taps, const Add& add) {
 
 template <class T, class Add>
 HWY_INLINE void for_each_tap(const ListedTaps<T>& listed, const Add& add) {
-    constexpr std::size_t at_once = 4;
-    std::span taps = listed.taps;
-    for (; taps.size() >= at_once; taps = taps.subspan(at_once)) {
-        PIXFUSE_UNROLLED
-        for (std::size_t i = 0; i < at_once; ++i) add(taps[i].index, taps[i].weight);
-    }
-    for (const auto& tap : taps) add(tap.index, tap.weight);
+    for (const auto& tap : listed.taps) add(tap.index, tap.weight);
 }
 
 /// Does one channel of every pixel.

@@ -37,8 +37,7 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
         shape.by_elements ? write_element_body(program, shape) : write_group_body(program, shape, shifted),
         "};\n");
 
-    // Merging totals would take so many registers that one block filled a multiprocessor.
-    const char* least_blocks = shape.reduces ? ", 2" : "";
+    const std::string least_blocks = shape.least_blocks > 0 ? text(", ", shape.least_blocks) : "";
     const char* opening = batched ? "(const Arguments* items) {\n__shared__ Arguments arguments;\nif "
                                     "(fetch_item(arguments, items)) "
                                   : "(const __grid_constant__ Arguments arguments) {\n";

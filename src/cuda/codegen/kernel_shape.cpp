@@ -45,6 +45,17 @@ int most_gathered_pixels(const ir::Instruction& i) {
     return static_cast<int>(std::bit_floor<unsigned>(std::max(pixels, 1)));
 }
 
+int least_blocks_for(const ir::Program& program) {
+    // Merging totals would take so many registers that one block filled a multiprocessor.
+    if (program.reduces()) return 2;
+    // Left alone, the compiler spills a few registers of these to fit one more block.
+    const auto has_many_taps = [](const ir::Instruction& i) {
+        return i.op == Op::sample ||
+               (i.op == Op::resize && ir::has_kernel_taps(i.variant.resize_form().across));
+    };
+    return std::ranges::any_of(program.code, has_many_taps) ? 4 : 0;
+}
+
 /// Taller tiles compute fewer rows of the source twice, but take shared memory and registers.
 void choose_tile(const ir::Program& program, KernelShape& shape) {
     constexpr int max_tile_bytes = 32 << 10;
@@ -74,6 +85,7 @@ KernelShape::KernelShape(const ir::Program& program)
     : reduces(program.reduces()),
       by_elements(program.is_wide()),
       threads(reduces ? reduction_threads : plain_threads),
+      least_blocks(least_blocks_for(program)),
       payload_words(place_payloads(program)) {
     for (const ir::Store& store : program.stores) {
         const ir::Instruction& value = program.code[store.value];

@@ -23,6 +23,8 @@ struct KernelShape {
     bool by_elements;  ///< A thread per element, where pixels are too wide for registers.
     int channels = 1;  ///< Of what a by-elements kernel stores or reduces.
     int threads;
+    int least_blocks =
+        0;  ///< That must fit a multiprocessor, which bounds the registers; 0 leaves it to the compiler.
     int pixels = 1;                  ///< In a group.
     int unroll = 1;                  ///< Groups that a thread loads before it computes.
     Size tile;                       ///< The pixels that a block filters at once, if it has filters.

@@ -5,6 +5,16 @@
 
 namespace pixfuse::cuda {
 
+/// A call, since a patch has a dozen indices, and few threads meet a border.
+static __noinline__ int index_outside(int border, int index, int size) {
+    return ir::tap_index(border, index, size);
+}
+
+__forceinline__ int shown_index(int border, int index, int size) {
+    if (static_cast<u32>(index) < static_cast<u32>(size)) return index;
+    return border == 0 ? -1 : index_outside(border, index, size);
+}
+
 /// An image in memory that can be read anywhere. Of each pixel's `stride` channels it gives C, from
 /// `first_channel` on.
 template <class Element, int C, int stride>
@@ -41,15 +51,17 @@ struct Bordered {
         }
         int columns[W];
 #pragma unroll
-        for (int i = 0; i < W; ++i) columns[i] = ir::tap_index(border_x, x + i, plane.width);
+        for (int i = 0; i < W; ++i) columns[i] = shown_index(border_x, x + i, plane.width);
 #pragma unroll
         for (int j = 0; j < H; ++j) {
-            const int row = ir::tap_index(border_y, y + j, plane.height);
+            const int row = shown_index(border_y, y + j, plane.height);
+            const T* start = address<T>(plane, first_channel, max(row, 0));
             rows[j] = from_elements<T, N>([&](int i) {
                 const int column = columns[i / C];
-                return (column | row) < 0
-                           ? outside[i % C]
-                           : read_number(address<T>(plane, column * stride + first_channel + i % C, row));
+                // Always read, as each branch would work out its address anew.
+                const Number<T> inside =
+                    read_number(start + static_cast<u32>(max(column, 0) * stride) + i % C);
+                return (column | row) < 0 ? outside[i % C] : inside;
             });
         }
     }
@@ -58,7 +70,11 @@ struct Bordered {
 /// N elements, from `first` on.
 template <int N, class T, int M>
 __forceinline__ Vec<T, N> part_of(const Vec<T, M>& v, int first) {
-    return from_lanes<T, N>([&](int i) { return lane(v, first + i); });
+    const int byte = first * sizeof(T);
+    return from_words<T, N>([&](int w) {
+        const int low = byte / 4 + w;
+        return __funnelshift_r(v.word[low], v.word[min(low + 1, v.words - 1)], 8 * (byte % 4));
+    });
 }
 
 /// One element, whose index is known only at run time.

@@ -40,15 +40,32 @@ __forceinline__ Vec<K, N> with_bit(int bit) {
     return from_words<K, N>([&](int w) { return sizeof(K) < 8 || w % 2 == bit / 32 ? ones << bit % 32 : 0; });
 }
 
-template <int count, int pair = 0, class Keys>
+/// No GPU has a minimum of packed bytes, so there one comparison serves both results.
+template <class K, int N>
+__forceinline__ void put_in_order(Vec<K, N>& low, Vec<K, N>& high) {
+    const Vec<K, N> a = low, b = high;
+    if constexpr (sizeof(K) == 1) {
+        const Vec<K, N> stays = op::less(a, b);
+        low = op::select(stays, a, b);
+        high = op::select(stays, b, a);
+    } else {
+        low = op::min(a, b);
+        high = op::max(a, b);
+    }
+}
+
+template <int count>
+inline constexpr ir::SortingNetwork<count> network;
+
+/// By halves, as inlining a chain of calls takes the square of its length.
+template <int count, int first = 0, int last = network<count>.pairs, class Keys>
 __forceinline__ void sort(Keys (&keys)[count]) {
-    constexpr ir::SortingNetwork<count> network;
-    if constexpr (pair < network.pairs) {
-        constexpr int low = network.low[pair], high = network.high[pair];
-        const Keys least = op::min(keys[low], keys[high]);
-        keys[high] = op::max(keys[low], keys[high]);
-        keys[low] = least;
-        sort<count, pair + 1>(keys);
+    if constexpr (last - first == 1) {
+        constexpr int low = network<count>.low[first], high = network<count>.high[first];
+        put_in_order(keys[low], keys[high]);
+    } else {
+        sort<count, first, (first + last) / 2>(keys);
+        sort<count, (first + last) / 2, last>(keys);
     }
 }
 
