@@ -22,7 +22,7 @@ Operations take all depths and channel counts unless noted. They fuse with what 
 marked ◆, whose operands and result pass through memory.
 """
 # The adapter's headers of operations, as against those of its classes for memory and streams.
-OPERATION_HEADER = re.compile(r"^ {4}detail::(?:apply|run)\(stream", re.M)
+OPERATION_HEADER = re.compile(r"^ {4}(?:detail::(?:apply|run)\(stream|return detail::create<)", re.M)
 
 
 def paragraph(text: str) -> str:

@@ -45,12 +45,19 @@ private:
     std::byte* result_ = nullptr;
 };
 
-/// The size of the image that a stencil samples.
-Size source_size(const ir::Instruction& stencil, const detail::Arguments& arguments) noexcept;
+/// A Kind<float> or a Kind<double>.
+template <template <class> class Kind, class... Parts>
+std::unique_ptr<Stencil> make_in(Depth depth, Parts&&... parts) {
+    if (depth == Depth::f32) return std::make_unique<Kind<float>>(std::forward<Parts>(parts)...);
+    return std::make_unique<Kind<double>>(std::forward<Parts>(parts)...);
+}
 
-/// A resize makes only the `wanted` columns.
-std::unique_ptr<Stencil> make_stencil(const ir::Instruction& stencil, const detail::Arguments& arguments,
-                                      Columns wanted, std::unique_ptr<SourceRows> source);
+/// It makes only the `wanted` columns.
+std::unique_ptr<Stencil> make_resize(const ir::Instruction& resize, const detail::Arguments& arguments,
+                                     Columns wanted, std::unique_ptr<SourceRows> source);
+
+std::unique_ptr<Stencil> make_filter(const ir::Instruction& filter, const detail::Arguments& arguments,
+                                     std::unique_ptr<SourceRows> source);
 
 /// `outside` is the pixel of a constant border.
 std::unique_ptr<Stencil> make_window(const ir::Instruction& window, const detail::Arguments& arguments,

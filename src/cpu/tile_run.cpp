@@ -25,6 +25,14 @@ std::size_t prefetch_distance(const detail::View& view) {
     return wastes_little ? bytes : view.step * detail::divide_up(bytes, row);
 }
 
+/// Of the image that a resize or a filter samples.
+Size source_size(const Instruction& stencil, const Arguments& arguments) noexcept {
+    const ir::Payload& payload = arguments.payloads[stencil.payload];
+    if (stencil.op == Op::filter)
+        return {payload.as<ir::SourceRect>().width, payload.as<ir::SourceRect>().height};
+    return {payload.as<ir::Scaling>().width, payload.as<ir::Scaling>().height};
+}
+
 /// What one thread needs to run tiles.
 struct TileThread {
     BorrowedWorkspace<false> workspace;
@@ -176,6 +184,14 @@ private:
                                               : tile_at(0, tile.y + 1);
     }
 
+    std::unique_ptr<Stencil> stencil_for(int index) const {
+        const Instruction& i = program_.code[index];
+        if (i.source < 0) return make_window(i, arguments_, scalars_->values()[i.in[0]]);
+        auto rows = rows_of(kernel_.sources[i.source], arguments_, source_size(i, arguments_));
+        if (i.op == Op::filter) return make_filter(i, arguments_, std::move(rows));
+        return make_resize(i, arguments_, source(index).columns(), std::move(rows));
+    }
+
     void prepare(TileThread& thread) const {
         const auto& workspace = thread.workspace;
         if (kernel_.has_stencils) thread.stencils.resize(program_.code.size());
@@ -184,14 +200,8 @@ private:
             if (instruction.stage != Stage::pixel) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
             workspace->values()[index] = workspace->buffer(operation);
-            if (instruction.source >= 0) {
-                thread.stencils[index] = make_stencil(instruction, arguments_, source(index).columns(),
-                                                      rows_of(kernel_.sources[instruction.source], arguments_,
-                                                              source_size(instruction, arguments_)));
-            }
-            if (ir::family(instruction.op) == ir::Family::window)
-                thread.stencils[index] =
-                    make_window(instruction, arguments_, scalars_->values()[instruction.in[0]]);
+            if (instruction.fetches() && instruction.op != Op::load)
+                thread.stencils[index] = stencil_for(index);
             if (instruction.op != Op::splat) continue;
             const std::size_t pixels =
                 std::min<std::size_t>(tile_pixels_, operation.one_block ? max_block_elements : SIZE_MAX);

@@ -275,10 +275,7 @@ private:
 std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments& arguments,
                                      const std::byte* outside) {
     switch (window.op) {
-        case Op::window_sum:
-            if (window.type.depth == Depth::f32)
-                return std::make_unique<WindowSum<float>>(window, arguments, outside);
-            return std::make_unique<WindowSum<double>>(window, arguments, outside);
+        case Op::window_sum: return make_in<WindowSum>(window.type.depth, window, arguments, outside);
         case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, outside);
         case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, outside);
         default: return std::make_unique<WindowExtreme>(window, arguments, outside);
