@@ -117,7 +117,7 @@ void bind_fusion(nb::module_& module) {
                 self.p->enter();
                 return nb::borrow(self.h);
             },
-            nb::sig("def __enter__(self) -> typing.Self"))
+            nb::sig("def __enter__(self) -> typing_extensions.Self"))
         .def(
             "__exit__", [](ScopeObject& self, const nb::args&) { self.leave(); },
             nb::sig("def __exit__(self, *error: object) -> None"))

@@ -27,7 +27,7 @@ def main() -> None:
         parser.error(f"it needs cv2, as from `pip install opencv-python`: {error}")
 
     del sys.argv[0]
-    if not sys.flags.safe_path:
+    if not getattr(sys.flags, "safe_path", sys.flags.isolated):  # Python 3.10 has only the second.
         sys.path[0] = str(script.resolve().parent)
     program = sys.modules["__main__"] = ModuleType("__main__")
     program.__file__ = os.environ[PROGRAM_VARIABLE] = str(script.absolute())

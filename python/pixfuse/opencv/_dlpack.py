@@ -17,12 +17,12 @@ def _device_of(array: Any) -> str:
 def _import(array: Any) -> _core.Mat:
     try:
         return _core.asmat(array, layout="HWC")
-    except BufferError as refusal:
-        raise _core.ArgumentError(f"from_dlpack: the array's library won't share it: {refusal}") from refusal
     except (_core.ArgumentError, TypeError) as refusal:
         cause = str(refusal).removeprefix("asmat: ").partition(". With copy=")[0]
         refusal.args = (f"from_dlpack: {cause}",)
         raise
+    except (BufferError, ValueError) as refusal:  # NumPy 2.2 raises the second.
+        raise _core.ArgumentError(f"from_dlpack: the array's library won't share it: {refusal}") from refusal
 
 
 def shared_mat(array: Any) -> _core.Mat:

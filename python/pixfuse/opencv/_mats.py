@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ from ._types import Image, Integers, Scalar, channels_of, depth_of, make_type, r
 __all__ = ["GpuMat", "HostMem"]
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
 
     class _Slot:
         _mat: _core.Mat | None

@@ -5,12 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
 from ._arguments import expect, refuse_allocator
 from ._errors import call_back
 from ._types import rules
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 __all__ = ["Event", "Event_elapsedTime", "FusedScope", "Graph", "Stream", "Stream_Null", "wrapStream"]
 
