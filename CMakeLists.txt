@@ -17,6 +17,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()
 
+# Before the options below, which are not for other projects' sources.
+include(cmake/dependencies.cmake)
+
 # The numeric contract allows a fused multiply-add only where an operation asks for one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${PIXFUSE_WERROR}>:-Werror>)
@@ -24,9 +27,6 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializ
 include(GNUInstallDirs)
 include(cmake/unity_groups.cmake)
 add_subdirectory(src)
-if(PIXFUSE_BUILD_TOOLS OR PIXFUSE_BUILD_EXAMPLES)
-  find_package(CLI11 REQUIRED)
-endif()
 if(PIXFUSE_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()

@@ -1,10 +1,3 @@
-find_package(hwy 1.0.3 REQUIRED)
-find_package(TBB 2021 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(BLAS REQUIRED)
-find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE device_files CONFIGURE_DEPENDS cuda/device/* ir/shared/*)
 
@@ -24,12 +17,15 @@ target_sources(pixfuse_objects PRIVATE ${embedded})
 set_target_properties(pixfuse_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(pixfuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(pixfuse_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR} ${PROJECT_SOURCE_DIR}/third_party)
+target_include_directories(pixfuse_objects SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/third_party)
 target_compile_definitions(pixfuse_objects PUBLIC PIXFUSE_BUILDING PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
-# Each instruction set multiplies the build time of the loops. These add little, or have no fixed width.
+# Each instruction set multiplies the build time of the loops. The others add little, or have no fixed width.
+# Each release of Highway has more for x86, so those are named by what they are not.
+set(other_x86 "(((2LL<<HWY_HIGHEST_TARGET_BIT_X86)-1)&~(HWY_SSE4|HWY_AVX2|HWY_AVX3))")
 target_compile_definitions(pixfuse_objects PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
-target_link_libraries(pixfuse_objects PUBLIC hwy::hwy TBB::tbb BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
+  "HWY_DISABLED_TARGETS=(${other_x86}|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_link_libraries(pixfuse_objects PUBLIC hwy::hwy TBB::tbb pixfuse::cblas Threads::Threads ${CMAKE_DL_LIBS}
+                      PRIVATE pixfuse::xxhash)
 # A test links its own threads in the place of this file.
 set_source_files_properties(core/parallel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT WIN32)
