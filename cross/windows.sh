@@ -7,11 +7,6 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 work=$root/build/windows
 prefix=$work/prefix
 
-source_apt() {
-  (cd "$work/downloads" && apt-get -qq -o "Dir::State::Lists=$work/apt/lists" -o "Dir::Cache=$work/apt" \
-    -o APT::Sandbox::User="$(id -un)" -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$work/apt/sources" "$@")
-}
-
 # configure SOURCE BUILD [CMAKE OPTION...]
 configure() {
   cmake -S "$1" -B "$2" -G Ninja --log-level=WARNING --toolchain "$root/cross/windows.cmake" \
@@ -27,18 +22,13 @@ dependency() {
 }
 
 if [[ ! -f $prefix/complete ]]; then
-  mkdir -p "$work/apt/lists/partial" "$work/apt/sources" "$work/downloads"
-  for list in /etc/apt/sources.list /etc/apt/sources.list.d/{debian,ubuntu}.sources; do
-    [[ ! -f $list ]] || sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$list" >"$work/apt/sources/${list##*/}"
-  done
-  source_apt update
-  source_apt source highway onetbb googletest >/dev/null
-  dependency "$work"/downloads/highway-*[0-9] -DBUILD_SHARED_LIBS=ON -DHWY_ENABLE_CONTRIB=OFF -DHWY_ENABLE_EXAMPLES=OFF \
+  "$root/cross/debian_sources.sh" "$work/downloads" highway onetbb googletest
+  dependency "$work"/downloads/highway -DBUILD_SHARED_LIBS=ON -DHWY_ENABLE_CONTRIB=OFF -DHWY_ENABLE_EXAMPLES=OFF \
     -DHWY_ENABLE_TESTS=OFF
-  dependency "$work"/downloads/onetbb-*[0-9] -DTBB_TEST=OFF -DTBB_STRICT=OFF -DTBBMALLOC_BUILD=OFF -DTBB_ENABLE_IPO=OFF
-  dependency "$work"/downloads/googletest-*[0-9]
+  dependency "$work"/downloads/onetbb -DTBB_TEST=OFF -DTBB_STRICT=OFF -DTBBMALLOC_BUILD=OFF -DTBB_ENABLE_IPO=OFF
+  dependency "$work"/downloads/googletest
   # Highway installs this header only with a library that is slow to build and not needed.
-  install -Dm644 -t "$prefix/include/hwy/contrib/math" "$work"/downloads/highway-*[0-9]/hwy/contrib/math/math-inl.h
+  install -Dm644 -t "$prefix/include/hwy/contrib/math" "$work"/downloads/highway/hwy/contrib/math/math-inl.h
   python3 -m pip install -q --disable-pip-version-check --no-deps --only-binary :all: --platform win_amd64 --upgrade \
     --target "$work/openblas" scipy-openblas32==0.3.28.0.2
   cp "$work"/openblas/scipy_openblas32/include/*.h /usr/include/xxhash.h "$prefix/include"

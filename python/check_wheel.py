@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 import pixfuse as pf
 
-SYSTEM_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "libpthread.", "librt.")
+SYSTEM_LIBRARIES = ("libc.", "libm.", "libgcc_s.", "libdl.", "libpthread.", "librt.")
 
 package = Path(pf.__file__).parent
 assert package.is_relative_to(sys.prefix), package
@@ -21,8 +22,14 @@ assert (package / "py.typed").exists() and "def absdiff(" in (package / "_core.p
 (module,) = package.glob("_core*.so")
 assert (".abi3" in module.name) == (sys.version_info >= (3, 12)), module.name
 for line in subprocess.run(["ldd", module], capture_output=True, text=True, check=True).stdout.splitlines():
-    name, arrow, location = line.strip().partition(" => ")
-    assert not arrow or name.startswith(SYSTEM_LIBRARIES) or location.startswith(str(package)), line
+    name, arrow, _ = line.strip().partition(" => ")
+    assert not arrow or name.startswith(SYSTEM_LIBRARIES), line
+# Another copy of a library that it holds, such as NumPy's OpenBLAS, must not take the place of its own.
+exported = subprocess.check_output(["nm", "-DC", "--defined-only", module], text=True)
+assert not re.search(r" (cblas_|tbb::|hwy::|std::locale|__cxa_)", exported), exported
+
+licenses = {file.stem for file in importlib.metadata.files("pixfuse") or () if file.parent.name == "bundled"}
+assert licenses == {"highway", "nanobind", "onetbb", "openblas", "robin_map", "xxhash"}, licenses
 
 command = Path(sys.executable).with_name("pixfuse")
 assert subprocess.check_output([command, "--version"], text=True).strip() == pf.__version__

@@ -5,7 +5,6 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 work=$root/build/python
 python=$work/venv/bin/python
 python_folders=(python tests/python examples/python bench/python)
-test_packages=(pytest hypothesis opencv-python-headless)
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 cd "$root"
 
@@ -15,16 +14,15 @@ usage: python/dev.sh VERB [ARGUMENTS]
 
   test [ARGUMENTS]   run pytest on a module that links the library in build/dev
   run [ARGUMENTS]    run build/python/venv's Python with that module
-  wheel              build a self-contained wheel into build/python/wheels, and test it in a clean environment
   lint               check format, style and types
   format             rewrite the sources in the project's format
 
-PYTHON names the interpreter. From 3.12 on, the wheel has the stable ABI.
+PYTHON names the interpreter.
 TEXT
 }
 
 make_venv() {
-  local packages=('nanobind>=3.1,<4' numpy 'dask[array,distributed]' mypy ruff==0.8.4 auditwheel patchelf "${test_packages[@]}")
+  local packages=('nanobind>=3.1,<4' numpy 'dask[array,distributed]' mypy ruff==0.8.4 pytest hypothesis opencv-python-headless)
   local stamp=$work/venv/installed wanted="${PYTHON:-python3} ${packages[*]}"
   [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return
   rm -rf "$work/module"
@@ -47,48 +45,6 @@ build_module() {
   cmake --install "$work/module" --prefix "$work/site" >/dev/null
   cp -r python/pixfuse "$work/site"
 } >&2
-
-# The licences of what the wheel holds, compiled in or bundled by auditwheel.
-collect_licenses() {
-  rm -rf "$1"
-  mkdir -p "$1"
-  local package
-  for package in libhwy-dev libtbb-dev libopenblas-dev libgfortran5 libxxhash-dev; do
-    [[ ! -f /usr/share/doc/$package/copyright ]] || cp "/usr/share/doc/$package/copyright" "$1/${package%-dev}.txt"
-  done
-  cp "$(find "$work"/venv/lib/*/site-packages/nanobind-*.dist-info -name LICENSE)" "$1/nanobind.txt"
-}
-
-build_wheel() {
-  make_venv
-  rm -rf "$work/unrepaired" "$work/wheels" build/wheel
-  collect_licenses "$work/licenses"
-  # With the compiler and flags of build/dev, and in a fixed folder, so that ccache serves most of it.
-  CXX=${CXX:-c++} CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CI:+-DPIXFUSE_WERROR=ON}" \
-    CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "$python" -m pip wheel -q --no-deps -w "$work/unrepaired" "$root" \
-    --config-settings=build-dir=build/wheel --config-settings=cmake.define.PIXFUSE_BUNDLED_LICENSES="$work/licenses"
-  PATH=$work/venv/bin:$PATH auditwheel repair -w "$work/wheels" "$work"/unrepaired/*.whl 2>"$work/auditwheel.log" ||
-    { cat "$work/auditwheel.log" >&2; return 1; }
-  ls -sh "$work"/wheels/*.whl
-}
-
-test_wheel() {
-  local wheel
-  wheel=$(echo "$work"/wheels/*.whl)
-  clean=$(mktemp -d)
-  trap 'rm -rf "$clean"' EXIT
-  "$python" -m venv "$clean/venv"
-  mkdir "$clean/tests" "$clean/examples"
-  cp -r tests/python "$clean/tests"
-  cp -r examples/python "$clean/examples"
-  cp --parents README.md docs/python.md "$clean"
-  cd "$clean"
-  unset PYTHONPATH
-  venv/bin/pip install -q --no-compile "$wheel"
-  venv/bin/python -I "$root/python/check_wheel.py"
-  venv/bin/pip install -q --no-compile "${wheel}[dask]" "${test_packages[@]}"
-  venv/bin/python -m pytest -q tests/python
-}
 
 lint() {
   build_module
@@ -118,10 +74,6 @@ case $verb in
   run)
     build_module
     PYTHONPATH=$work/site exec "$python" "$@"
-    ;;
-  wheel)
-    build_wheel
-    test_wheel
     ;;
   lint) lint ;;
   format)

@@ -1,7 +1,13 @@
-# A user's project, built against an installed pixfuse by `./dev check-install`.
+# A user's project, which `./dev check-install` builds against an installed pixfuse, and with its sources.
 cmake_minimum_required(VERSION 3.22)
 project(consumer CXX)
-find_package(pixfuse REQUIRED)
+if(PIXFUSE_SOURCES)
+  include(FetchContent)
+  FetchContent_Declare(pixfuse SOURCE_DIR ${PIXFUSE_SOURCES})
+  FetchContent_MakeAvailable(pixfuse)
+else()
+  find_package(pixfuse REQUIRED)
+endif()
 add_executable(consumer ../../examples/flat_field.cpp)
 target_link_libraries(consumer PRIVATE pixfuse::pixfuse)
 add_executable(ported ../../examples/ported_motion.cpp)
