@@ -20,6 +20,7 @@ function(pixfuse_build target source)
   cmake_parse_arguments(options "" "" "ON;OFF" ${ARGN})
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
+  set(CMAKE_MESSAGE_LOG_LEVEL ERROR)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(CMAKE_UNITY_BUILD OFF)
   set(BUILD_SHARED_LIBS OFF)
@@ -80,8 +81,8 @@ if(BLAS_FOUND AND CBLAS_INCLUDE_DIR)
 else()
   pixfuse_fetch(openblas OpenMathLib/OpenBLAS/archive/v0.3.29
                 38240eee1b29e2bde47ebb5d61160207dc68668a54cac62c076bb5032013b1eb)
-  enable_language(C ASM)
-  pixfuse_build(openblas_static ${source} ON BUILD_STATIC_LIBS BUILD_WITHOUT_LAPACK NOFORTRAN USE_LOCKING)
+  pixfuse_build(openblas_static ${source} ON BUILD_STATIC_LIBS BUILD_WITHOUT_LAPACK ONLY_CBLAS USE_LOCKING
+                OFF CMAKE_Fortran_COMPILER)
   # It writes its headers to the top of the build.
   pixfuse_import(pixfuse::cblas ${CMAKE_BINARY_DIR}/generated ${CMAKE_BINARY_DIR})
   target_link_libraries(pixfuse::cblas INTERFACE openblas_static)
