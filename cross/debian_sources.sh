@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# debian_sources.sh FOLDER PACKAGE...
+# debian_sources.sh [--skip-patches] FOLDER PACKAGE...
 # Unpacks this system's source packages into FOLDER, each under its own name, and leaves the system's apt alone.
 set -euo pipefail
+options=()
+[[ $1 != --skip-patches ]] || { options=("$1"); shift; }
 mkdir -p "$1"/apt/{lists/partial,sources}
 cd "$1"
 
@@ -17,6 +19,5 @@ source_apt update
 for package in "${@:2}"; do
   rm -rf "$package" "$package"_*.dsc
   source_apt source --download-only "$package" >/dev/null
-  # The patches are for the system's own compiler.
-  dpkg-source -q --no-check --skip-patches -x "$package"_*.dsc "$package"
+  dpkg-source -q --no-check "${options[@]}" -x "$package"_*.dsc "$package"
 done

@@ -26,8 +26,9 @@ prepare() {
   conda_forge "$toolchain" gxx_linux-64=11.4 sysroot_linux-64=2.28 'openblas=0.3.29=pthreads*' cmake=3.31 python=3.12 pip
   PATH=$toolchain/bin:$PATH
   python -m pip install -q --root-user-action=ignore auditwheel patchelf
-  # conda-forge's builds of these need a newer C++ runtime than manylinux_2_28 has.
-  [[ -d $work/sources/xxhash ]] || "$root/cross/debian_sources.sh" "$work/sources" highway onetbb xxhash
+  # conda-forge's builds of these need a newer C++ runtime than manylinux_2_28 has. Debian's patches are for its
+  # own compiler.
+  [[ -d $work/sources/xxhash ]] || "$root/cross/debian_sources.sh" --skip-patches "$work/sources" highway onetbb xxhash
   local openblas
   openblas=$(python -c 'import json, sys; print(json.load(sys.stdin)["extracted_package_dir"])' \
     <"$toolchain"/conda-meta/openblas-*.json)
