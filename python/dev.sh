@@ -22,7 +22,7 @@ TEXT
 }
 
 make_venv() {
-  local packages=('nanobind>=3.1,<4' numpy 'dask[array,distributed]' mypy ruff==0.8.4 pytest hypothesis opencv-python-headless)
+  local packages=('nanobind>=3.1,<4' numpy 'dask[array,distributed]' mypy ruff==0.8.4 pytest hypothesis opencv-python-headless pillow)
   local stamp=$work/venv/installed wanted="${PYTHON:-python3} ${packages[*]}"
   [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return
   rm -rf "$work/module"

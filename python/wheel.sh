@@ -69,7 +69,7 @@ test_wheel() (
   "$work/python$1/bin/python" -m venv venv
   venv/bin/pip install -q --no-compile "$2"
   venv/bin/python -I "$root/python/check_wheel.py"
-  venv/bin/pip install -q --no-compile "$2[dask]" pytest hypothesis opencv-python-headless
+  venv/bin/pip install -q --no-compile "$2[dask]" pytest hypothesis opencv-python-headless pillow
   venv/bin/python -m pytest -q tests/python
 )
 

@@ -1,10 +1,5 @@
 find_package(GTest REQUIRED)
-find_package(hwy REQUIRED)
-if(MINGW)
-  find_package(rapidcheck QUIET)
-else()
-  find_package(rapidcheck REQUIRED)
-endif()
+find_package(rapidcheck)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_path(CUDA_HEADERS cufftXt.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 
@@ -93,11 +88,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   set_tests_properties(stress_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU" RUN_SERIAL ON)
 
   if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
-    find_package(BLAS REQUIRED)
     add_executable(pixfuse_parallel_tests EXCLUDE_FROM_ALL parallel/parallel_test.cpp parallel/plain_threads.cpp
                    "$<FILTER:$<TARGET_OBJECTS:pixfuse_objects>,EXCLUDE,core/parallel\\.cpp>")
     target_include_directories(pixfuse_parallel_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-    target_link_libraries(pixfuse_parallel_tests PRIVATE test_support BLAS::BLAS ${CMAKE_DL_LIBS})
+    target_link_libraries(pixfuse_parallel_tests PRIVATE test_support pixfuse::cblas ${CMAKE_DL_LIBS})
   endif()
 
   set(fakes ${CMAKE_CURRENT_BINARY_DIR}/fakes)

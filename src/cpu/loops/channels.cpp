@@ -62,7 +62,7 @@ std::size_t join_vectors(const std::array<const T*, 4> planes, const Tile& tile)
             PIXFUSE_UNROLLED
             for (std::size_t k = 0; k < run; k += hn::Lanes(d)) join_at(i + k, lines.data() + k * channels);
             PIXFUSE_UNROLLED
-            for (std::size_t k = 0; k < lines.size(); k += hn::Lanes(d))
+            for (std::size_t k = 0; k < run * channels; k += hn::Lanes(d))
                 hn::Stream(hn::Load(d, lines.data() + k), d, out + i * channels + k);
         }
         hwy::FlushStream();
