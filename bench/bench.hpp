@@ -29,11 +29,14 @@ struct Case {
         host_all,
     };
 
+    enum Picture { of_noise, scene, edges_of_scene, mask_of_scene };
+
     std::string name;
     Type type;  ///< Of the inputs.
     double bytes_per_pixel;
     std::function<void(Buffers&, const Stream&)> call;
     Layout layout = whole;
+    Picture picture = of_noise;
 
     /// Whether it counts in the mean: transforms, convolutions, transfers, chains and image processing do
     /// not.
@@ -46,8 +49,12 @@ struct Case {
 #define ONE_OUTPUT(...) [](Buffers& s, const Stream& stream) { eval({{s.out[0], __VA_ARGS__}}, stream); }
 
 const std::vector<Case>& cases();
-/// The last of those: filters, geometry, and chains of filters.
+/// Those of filters, geometry, and chains of filters.
 std::vector<Case> imaging_cases();
+/// Those of colour, histograms, edges, shapes and objects.
+std::vector<Case> analysis_cases();
+/// Shaded discs and boxes, with a little noise, or what Canny or a threshold makes of them.
+Expr rendered(Case::Picture picture, Size size, int channels);
 
 // What the imaging cases and their peers share.
 Matrix uneven_kernel();

@@ -113,6 +113,7 @@ const std::vector<Case>& cases() {
     static const std::vector<Case> all = [] {
         std::vector<Case> list = arithmetic_cases();
         for (Case& which : imaging_cases()) list.push_back(std::move(which));
+        for (Case& which : analysis_cases()) list.push_back(std::move(which));
         return list;
     }();
     return all;

@@ -101,6 +101,16 @@ void chain_edges(Images& s, Temporaries& t) {
 
 #define CALL(...) [](Images& s, [[maybe_unused]] Temporaries& t) { __VA_ARGS__; }
 
+void histogram_case(Images& s, Temporaries& /*t*/) {
+    cv::Mat column = s.out[0].reshape(1, 256);
+    cv::calcHist(std::vector{s.a}, {0}, cv::noArray(), column, {256}, {0, 256});
+}
+
+void clahe_case(Images& s, Temporaries& /*t*/) {
+    static const cv::Ptr<cv::CLAHE> clahe = cv::createCLAHE(2);
+    clahe->apply(s.a, s.out[0]);
+}
+
 const std::map<std::string, Call>& calls() {
     static const std::map<std::string, Call> all{
         {"add_u8c1", CALL(cv::add(s.a, s.b, s.out[0]))},
@@ -183,6 +193,27 @@ const std::map<std::string, Call>& calls() {
          CALL(cv::warpPerspective(s.a, s.out[0], as_cv(tilt(), CV_64F), s.a.size()))},
         {"imgproc_remap_u8c3", CALL(cv::remap(s.a, s.out[0], s.maps[0], s.maps[1], cv::INTER_LINEAR))},
         {"imgproc_pyr_down_u8c3", CALL(cv::pyrDown(s.a, s.out[0]))},
+        {"imgproc_hsv_u8c3", CALL(cv::cvtColor(s.a, s.out[0], cv::COLOR_BGR2HSV))},
+        {"imgproc_lab_u8c3", CALL(cv::cvtColor(s.a, s.out[0], cv::COLOR_BGR2Lab))},
+        {"imgproc_bayer_u8c1", CALL(cv::cvtColor(s.a, s.out[0], cv::COLOR_BayerBG2BGR))},
+        {"imgproc_nv12",
+         CALL(cv::cvtColor(s.a.rowRange(0, s.a.rows / 3 * 3), s.out[0], cv::COLOR_YUV2BGR_NV12))},
+        {"imgproc_histogram_u8c1", histogram_case},
+        {"imgproc_equalize_u8c1", CALL(cv::equalizeHist(s.a, s.out[0]))},
+        {"imgproc_clahe_u8c1", clahe_case},
+        {"imgproc_adaptive_15_u8c1",
+         CALL(cv::adaptiveThreshold(s.a, s.out[0], 255, cv::ADAPTIVE_THRESH_MEAN_C, cv::THRESH_BINARY, 15,
+                                    3))},
+        {"imgproc_canny_u8c1", CALL(cv::Canny(s.a, s.out[0], 60, 180))},
+        {"imgproc_harris_u8c1", CALL(cv::cornerHarris(s.a, s.out[0], 5, 3, 0.04))},
+        {"imgproc_good_features_u8c1", CALL(cv::goodFeaturesToTrack(s.a, t[0], 1000, 0.01, 10))},
+        {"imgproc_hough_lines", CALL(cv::HoughLines(s.a, t[0], 1, CV_PI / 180, 250))},
+        {"imgproc_hough_segments", CALL(cv::HoughLinesP(s.a, t[0], 1, CV_PI / 180, 100, 100, 5))},
+        {"imgproc_hough_circles",
+         CALL(cv::HoughCircles(s.a, t[0], cv::HOUGH_GRADIENT, 1, 30, 150, 40, 10, 60))},
+        {"imgproc_template_32_u8c1",
+         CALL(cv::matchTemplate(s.a, s.a(cv::Rect(40, 40, 32, 32)), s.out[0], cv::TM_CCOEFF_NORMED))},
+        {"imgproc_components_u8c1", CALL(cv::connectedComponents(s.a, s.out[0]))},
         {"chain_motion_u8c1", chain_motion},
         {"chain_preprocess_u8c3", chain_preprocess},
         {"chain_psnr_u8c3", chain_psnr},
@@ -192,13 +223,21 @@ const std::map<std::string, Call>& calls() {
 }
 
 /// OpenCV 4 snaps a warp's positions to 32nds of a pixel on both axes, and a Gaussian's taps to 256ths.
+/// Its Lab of bytes comes from tables, which are up to 2.6 off.
 double most_levels_apart(const Case& which) {
     const auto has = [&](const char* part) { return which.name.find(part) != std::string::npos; };
-    return has("_warp_") || has("_remap_") ? 256.0 / 32 : has("_gaussian_") ? 2 : 1;
+    return has("_warp_") || has("_remap_") ? 256.0 / 32 : has("_lab_") ? 3 : has("_gaussian_") ? 2 : 1;
 }
 
 /// Shows that OpenCV does the same job. It rounds otherwise, and its angles are approximate.
 void check(const Case& which, Call call, Images& set, Temporaries& temporaries) {
+    if (which.name.starts_with("imgproc_hough_") || which.name.starts_with("imgproc_good_")) {
+        // Its lists have other layouts, and its segments and circles another method.
+        call(set, temporaries);
+        if (temporaries[0].empty() != (set.out[1].at<int>(0) == 0) && set.a.rows > 256)
+            throw std::runtime_error("only one of the two finds anything in " + which.name);
+        return;
+    }
     std::array<cv::Mat, 3> ours;
     for (std::size_t i = 0; i < ours.size() && !set.out[i].empty(); ++i) {
         ours[i] = set.out[i].clone();
@@ -208,7 +247,10 @@ void check(const Case& which, Call call, Images& set, Temporaries& temporaries) 
     for (std::size_t i = 0; i < ours.size() && !ours[i].empty(); ++i) {
         const double tolerance =
             ours[i].depth() == CV_8U ? most_levels_apart(which) : 1e-3 * cv::norm(ours[i], cv::NORM_INF);
-        if (cv::norm(ours[i], set.out[i], cv::NORM_INF) > tolerance)
+        // It makes up the outermost pixels of a Bayer image in another way.
+        const int rim = which.name == "imgproc_bayer_u8c1" ? 1 : 0;
+        const cv::Rect part(rim, rim, ours[i].cols - 2 * rim, ours[i].rows - 2 * rim);
+        if (cv::norm(ours[i](part), set.out[i](part), cv::NORM_INF) > tolerance)
             throw std::runtime_error("OpenCV gives another result for " + which.name);
     }
 }

@@ -33,7 +33,7 @@ Expr strong_edges(const Expr& colour) {
     return magnitude(dx, dy) > 60;
 }
 
-Expr harris_response(const Expr& grey) {
+Expr harris_by_steps(const Expr& grey) {
     const auto [dx, dy] = slopes(grey);
     const Expr xx = box_blur(dx * dx, {5, 5});
     const Expr yy = box_blur(dy * dy, {5, 5});
@@ -126,7 +126,7 @@ std::vector<Case> imaging_cases() {
         {"chain_unsharp_u8c3", u8c3, 6,
          ONE_OUTPUT(add_weighted(s.a, 1.5, gaussian_blur(s.a, {7, 7}, 1.5), -0.5))},
         {"chain_blur_sobel_threshold", u8c3, 4, ONE_OUTPUT(strong_edges(s.a))},
-        {"chain_harris_u8c1", u8c1, 5, ONE_OUTPUT(harris_response(s.a))},
+        {"chain_harris_u8c1", u8c1, 5, ONE_OUTPUT(harris_by_steps(s.a))},
         {"chain_guided_filter_u8c1", u8c1, 2, ONE_OUTPUT(guided_by_itself(s.a))},
         {"chain_ssim_u8c3", u8c3, 6, ONE_OUTPUT(similarity(s.a, s.b))},
         {"chain_blur_then_halve_u8c3", u8c3, 3.75,

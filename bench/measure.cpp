@@ -20,10 +20,10 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     which.call(expected, cpu);
     for (std::size_t i = 0; i < actual.out.size() && !expected.out[i].empty(); ++i) {
         const Mat& want = expected.out[i];
-        // The chain with a logarithm may round to the next integer.
+        // What comes from a logarithm may round to the next integer.
         const double tolerance = is_float(want.depth()) ? 1e-5 * fetch(norm(want, Norm::inf), cpu)[0]
-                                 : which.name == "chain_edges_f32c1" ? 1
-                                                                     : 0;
+                                 : which.name == "chain_edges_f32c1" || which.name == "imgproc_lab_u8c3" ? 1
+                                                                                                         : 0;
         const Expr agrees = absdiff(download(actual.out[i], stream), want, Depth::f64) <= tolerance;
         if (fetch(count_non_zero(~agrees), cpu)[0] != 0)
             throw std::runtime_error(which.name + " gives a wrong result");
@@ -96,6 +96,7 @@ Buffers make_buffers(const Case& which, Size size, const Stream& stream, const B
     };
     const auto input = [&](unsigned seed, Mat Buffers::*member) {
         if (model != nullptr) return Expr(model->*member);
+        if (which.picture != Case::of_noise) return rendered(which.picture, size, which.type.channels);
         return convert(noise(size, which.type.channels, seed, 1, 250), which.type.depth);
     };
     Buffers set{place(input(1, &Buffers::a), 3),

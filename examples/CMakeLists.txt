@@ -17,7 +17,7 @@ foreach(example ssim undistort)
   target_link_libraries(${example} PRIVATE image_files)
 endforeach()
 
-foreach(example flat_field network_input phase_correlation)
+foreach(example count_objects flat_field network_input phase_correlation)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE pixfuse::pixfuse)
 endforeach()

@@ -13,7 +13,8 @@ from typing import TypeVar, overload
 
 from numpy.typing import NDArray
 
-from ._support import Cartesian, Counters, DType, Extrema, Integers, MeanStddev, Operand, Output, Polar
+from ._support import Cartesian, Components, Counters, DType, Extrema, Found, Integers, MeanStddev, Nv12
+from ._support import Operand, Output, Polar, Regions
 
 _Out = TypeVar("_Out", bound=Output)
 """

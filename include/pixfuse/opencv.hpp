@@ -9,14 +9,17 @@
 #include <pixfuse/opencv/algebra.hpp>
 #include <pixfuse/opencv/arithmetic.hpp>
 #include <pixfuse/opencv/buffers.hpp>
+#include <pixfuse/opencv/detectors.hpp>
 #include <pixfuse/opencv/device_info.hpp>
 #include <pixfuse/opencv/filters.hpp>
 #include <pixfuse/opencv/fusion.hpp>
 #include <pixfuse/opencv/gpu_mat.hpp>
+#include <pixfuse/opencv/histograms.hpp>
 #include <pixfuse/opencv/host_mem.hpp>
 #include <pixfuse/opencv/imgproc.hpp>
 #include <pixfuse/opencv/layout.hpp>
 #include <pixfuse/opencv/logic.hpp>
+#include <pixfuse/opencv/objects.hpp>
 #include <pixfuse/opencv/polar.hpp>
 #include <pixfuse/opencv/reductions.hpp>
 #include <pixfuse/opencv/stream.hpp>

@@ -15,7 +15,8 @@ ENTRY = re.compile(
     re.M,
 )
 CLASS = re.compile(
-    COMMENT + r"^class (?P<name>\w+) : public detail::Stateful<(?P<state>[\w:]+)> \{(?P<body>(?s:.*?))^\};",
+    COMMENT + r"^class (?P<name>\w+) : public detail::Stateful<(?P<state>[\w:]+)(?:, [\w:]+)?> \{"
+    r"(?P<body>(?s:.*?))^\};",
     re.M,
 )
 STATE = "state()"
@@ -29,6 +30,7 @@ TYPES = {
     "cv::Rect": ("Integers", None),
     "cv::Scalar": ("Scalar", "Scalar"),
     "cv::Size": ("Size | None", "SizeOrNone"),
+    "MomentsOrder": ("int", "int"),
     "Stream": ("AnyStream", None),
     "bool": ("bool", "bool"),
     "double": ("float", "double"),
@@ -43,7 +45,7 @@ MODULE_HEAD = f"""\
 # {NOTICE}
 from typing import Any
 
-from . import _constants
+from . import _constants, _methods
 from ._streams import AnyStream
 from ._types import Image, Integers, Scalar, Size, rules, write
 """
@@ -71,7 +73,11 @@ class Entry:
 
 
 def entries_in(text: str, owner: str = "") -> Iterator[Entry]:
+    # Only hand-written Python can choose among overloads.
+    overloads = Counter(re.findall(r"^(?:inline |    virtual )?[\w:<>]+ (\w+)\(", text, re.M))
     for match in ENTRY.finditer(text):
+        if overloads[match["name"]] > 1 or "@bound_by_hand" in match["comment"]:
+            continue
         arguments = split_list(match["arguments"])
         output = None
         if match["verb"] == "apply":
@@ -98,7 +104,8 @@ def python_parameter(parameter: Parameter) -> str:
         return text
     if default == "{}":
         return f"{text} = {'0' if parameter.type == 'cv::Scalar' else '(0, 0)'}"
-    value = DEFAULTS.get(default, default.replace("cv::", "_constants.").replace("{", "(").replace("}", ")"))
+    constant = re.sub(r"^(?:cv::)?(?=[A-Z])", "_constants.", default)
+    value = DEFAULTS.get(default, constant.replace("{", "(").replace("}", ")"))
     return f"{text} = {value}"
 
 
@@ -127,24 +134,23 @@ def files_from(text: str) -> dict[str, str]:
     names, definitions, bindings = [], [], []
     for match in CLASS.finditer(text):
         methods = list(entries_in(match["body"], match["name"]))
+        doc, tags = read_comment(match["comment"])
+        base = f"(_methods.{match['name']})" if "bound_by_hand" in tags else ""
         members = [
-            f"{read_comment(match['comment'])[0]!r}\n",
+            f"{doc!r}\n",
             "def __init__(self, state: Any) -> None:\n    self._state = state\n",
             *map(python_function, methods),
         ]
         names.append(match["name"])
-        definitions.append(f"class {match['name']}:\n" + textwrap.indent("\n".join(members), "    "))
+        definitions.append(f"class {match['name']}{base}:\n" + textwrap.indent("\n".join(members), "    "))
         bindings += [
             f'    nb::class_<{match["state"]}>(module, "{match["name"]}");\n',
             *map(binding_of, methods),
         ]
-    # Only hand-written Python can choose among overloads.
-    overloads = Counter(re.findall(r"^(?:inline )?[\w:<>]+ (\w+)\(", text, re.M))
     for entry in entries_in(CLASS.sub("", text)):
-        if overloads[entry.function.name] == 1:
-            names.append(entry.function.name)
-            definitions.append(python_function(entry))
-            bindings.append(binding_of(entry))
+        names.append(entry.function.name)
+        definitions.append(python_function(entry))
+        bindings.append(binding_of(entry))
     return {
         "_entries.py": "\n\n".join([f"{MODULE_HEAD}\n__all__ = {sorted(names)!r}\n", *definitions]),
         "entries.cpp": f'// {NOTICE}\n#include "opencv/rule.hpp"\n\n'
@@ -158,7 +164,8 @@ def public_names(text: str) -> list[str]:
     found = re.findall(
         r"^(?:(?:class|struct) (\w+) [:{]|using cv::cuda::(\w+);|(?:inline )?[\w:<>]+ (\w+)\()", text, re.M
     )
-    return sorted({"".join(groups) for groups in found})
+    enums = " ".join(re.findall(r"^enum (\w+ \{.*?)\};", text, re.M | re.S))
+    return sorted({"".join(groups) for groups in found} | set(re.findall(r"\b[A-Z]\w+", enums)))
 
 
 def files() -> dict[str, str]:

@@ -67,6 +67,8 @@ def read_comment(comment: str) -> tuple[str, set[str]]:
 
 def function_of(match: re.Match[str], shared_tags: frozenset[str] = frozenset()) -> Function:
     doc, tags = read_comment(match["comment"])
+    if not doc and (accessor := re.fullmatch(r"([gs]et)([A-Z]\w*)", match["name"])):
+        doc = f"{accessor[1].capitalize()}s the property {accessor[2]}."
     if not doc:
         raise ValueError(f"{match['name']} has no /// comment")
     parameters = [parameter_of(text) for text in split_list(match["parameters"])]

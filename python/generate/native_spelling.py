@@ -11,12 +11,14 @@ SECTION_OF_TAG = {
     "mask": ".giving_masks()",
 }
 DTYPES = {"Depth::f32": "float32", "Depth::f64": "float64"}
-# These enums have more spellings in Python, or none.
-ENUMS_BOUND_BY_HAND = {"Color", "Conjugate"}
+# Python has a bool in its place.
+ENUMS_BOUND_BY_HAND = {"Conjugate"}
+# These have a last spelling, which stands for their first value.
+SECOND_SPELLINGS = {"Color": ["gray"]}
 
 
 def type_read_for(parameter: Parameter) -> str:
-    if parameter.type == "Expr" and parameter.name in ("table", "kernel"):
+    if parameter.type == "Expr" and parameter.name in ("table", "kernel", "levels"):
         return "Table"
     return {"std::span<const double>": "Weights"}.get(parameter.type, parameter.type)
 
@@ -28,6 +30,8 @@ def keyword_of(parameter: Parameter) -> str:
         return keyword
     if default == "{}":
         return f"{keyword} = nb::none()"
+    if default.startswith("{"):
+        return f"{keyword} = nb::make_tuple({default[1:-1]})"
     if "::" in default:
         return f'{keyword} = "{DTYPES[default] if parameter.type == "Depth" else default.split("::")[1]}"'
     return f"{keyword} = {float(default) if parameter.type == 'double' else default}"
@@ -74,7 +78,7 @@ def files() -> dict[str, str]:
         if "bound_by_hand" not in operation.tags and not header.is_overloaded(operation)
     )
     choices = "".join(
-        f'PIXFUSE_CHOICES({name}, "{", ".join(map(repr, values))}");\n'
+        f'PIXFUSE_CHOICES({name}, {len(values)}, "{", ".join(map(repr, values + SECOND_SPELLINGS.get(name, [])))}");\n'
         for header in headers
         for name, values in header.enums()
         if name not in ENUMS_BOUND_BY_HAND

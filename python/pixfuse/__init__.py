@@ -12,10 +12,14 @@ from ._core import *  # noqa: F403
 from ._fuse import Fused as Fused
 from ._fuse import fuse as fuse
 from ._support import Cartesian as Cartesian
+from ._support import Components as Components
 from ._support import Counters as Counters
 from ._support import Extrema as Extrema
+from ._support import Found as Found
 from ._support import MeanStddev as MeanStddev
+from ._support import Nv12 as Nv12
 from ._support import Polar as Polar
+from ._support import Regions as Regions
 
 __version__: str = _core._version()
 

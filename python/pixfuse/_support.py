@@ -68,6 +68,27 @@ class MeanStddev(NamedTuple):
     stddev: Expr
 
 
+class Nv12(NamedTuple):
+    luma: Expr
+    chroma: Expr
+
+
+class Found(NamedTuple):
+    entries: Expr
+    count: Expr  # type: ignore[assignment]
+
+
+class Components(NamedTuple):
+    labels: Expr
+    count: Expr  # type: ignore[assignment]
+
+
+class Regions(NamedTuple):
+    area: Expr
+    box: Expr
+    centroid: Expr
+
+
 class Extrema(NamedTuple):
     min: Expr
     max: Expr

@@ -43,13 +43,13 @@ void bind_pixels(nb::module_& module) {
 void bind_channels(nb::module_& m) {
     const auto merged = [](const std::vector<Expr>& parts) { return merge(parts); };
     define(Section(m).keeping_kinds(), "merge", +merged, "The channels of all parts, in order.", "parts"_a);
-    const auto video = [](const Mat& luma, VideoMatrix matrix, VideoRange range, Color to, E chroma) {
-        return chroma.defined() ? from_nv12(luma, chroma, matrix, range, to)
-                                : from_nv12(luma, matrix, range, to);
+    const auto video = [](E luma, VideoMatrix matrix, VideoRange range, Color to, E chroma, int bits) {
+        return chroma.defined() ? from_nv12(luma, chroma, matrix, range, to, bits)
+                                : from_nv12(luma, matrix, range, to, bits);
     };
     define(m, "from_nv12", +video,
            "From a decoder's luma, or without `chroma` its whole frame. It tells the matrix and the range.",
-           "luma"_a, "matrix"_a, "range"_a, "to"_a = "bgr", "chroma"_a = nb::none());
+           "luma"_a, "matrix"_a, "range"_a, "to"_a = "bgr", "chroma"_a = nb::none(), "bits"_a = 0);
 }
 
 void bind_polar(nb::module_& m) {

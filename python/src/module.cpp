@@ -20,7 +20,9 @@ void bind_errors(nb::module_& module) {
         "An argument was refused. Nothing has been written.";
     nb::exception<DeviceError>(module, "DeviceError", also(PyExc_RuntimeError)).attr("__doc__") =
         "A device, driver or library is missing, or reported a failure.";
-    nb::exception<OutOfMemoryError>(module, "OutOfMemoryError", also(PyExc_MemoryError)).attr("__doc__") =
+    // Unless MemoryError comes first, its __new__ refuses the class, and Dask can't send such an error.
+    const nb::tuple memory_first = nb::make_tuple(nb::handle(PyExc_MemoryError), base);
+    nb::exception<OutOfMemoryError>(module, "OutOfMemoryError", memory_first).attr("__doc__") =
         "Host, pinned or device memory ran out.";
     nb::register_exception_translator([](const std::exception_ptr& error, void* /*payload*/) {
         try {

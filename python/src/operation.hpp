@@ -52,6 +52,10 @@ PIXFUSE_NAMED_RESULT(Cartesian, x, y);
 PIXFUSE_NAMED_RESULT(Extrema, low, high, low_at, high_at);
 PIXFUSE_NAMED_RESULT(MeanStddev, average, deviation);
 PIXFUSE_NAMED_RESULT(Polar, length, angle);
+PIXFUSE_NAMED_RESULT(Components, labels, count);
+PIXFUSE_NAMED_RESULT(Found, entries, count);
+PIXFUSE_NAMED_RESULT(Nv12, luma, chroma);
+PIXFUSE_NAMED_RESULT(Regions, area, box, centroid);
 
 /// One expression from one operand, and a pair from two.
 template <class Pair>

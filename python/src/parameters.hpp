@@ -107,29 +107,20 @@ Integers read_integers(Call& call, nb::handle given, std::size_t least, std::siz
 /// The position of a string in a list such as "'a', 'b'".
 int read_choice(const Call& call, nb::handle object, std::string_view choices);
 
-/// An enum as strings, listed in the order of its values.
-#define PIXFUSE_CHOICES(Enum, choices)                                                      \
+/// An enum as strings, listed in the order of its `count` values. One more string is another spelling of the
+/// first.
+#define PIXFUSE_CHOICES(Enum, count, choices)                                               \
     template <>                                                                             \
     struct Parameter<Enum> {                                                                \
         static constexpr auto name = nb::detail::const_name("typing.Literal[" choices "]"); \
         static Enum read(Call& call, nb::handle object) {                                   \
-            return static_cast<Enum>(read_choice(call, object, choices));                   \
+            return static_cast<Enum>(read_choice(call, object, choices) % (count));         \
         }                                                                                   \
     }
 
-PIXFUSE_CHOICES(AxisOrder, "'HWC'");
-PIXFUSE_CHOICES(Memory, "'host', 'pinned', 'device'");
+PIXFUSE_CHOICES(AxisOrder, 1, "'HWC'");
+PIXFUSE_CHOICES(Memory, 3, "'host', 'pinned', 'device'");
 #include "generated/choices.inc"
-
-#define PIXFUSE_COLORS "'grey', 'bgr', 'rgb', 'bgra', 'rgba', 'hsv', 'ycrcb', 'hsv_full', 'gray'"
-template <>
-struct Parameter<Color> {
-    static constexpr auto name = nb::detail::const_name("typing.Literal[" PIXFUSE_COLORS "]");
-    static Color read(Call& call, nb::handle object) {
-        const int index = read_choice(call, object, PIXFUSE_COLORS);
-        return index > static_cast<int>(Color::hsv_full) ? Color::grey : static_cast<Color>(index);
-    }
-};
 
 }  // namespace pixfuse::python
 

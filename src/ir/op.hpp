@@ -124,7 +124,19 @@ inline constexpr int effort_of_function = 12;
     X(integral, any)                       /* Of the elements, or of their squares: Variant::squares. */     \
     X(gemm, whole_pixels)                  /* The payload is a Product. */                                   \
     X(dft, continuous)                     /* The payload is a Transform. */                                 \
-    X(correlate, any)                      /* in[0] with the kernel in[1]; see Correlation, the payload. */
+    X(correlate, any)                      /* in[0] with the kernel in[1]; see Correlation, the payload. */ \
+    X(count_indices, whole_pixels)         /* A row of counts for each tile of the payload's Size. */        \
+    X(select_ranks, any)                   /* The two elements around the payload's quantile, and the */     \
+                                           /* second one's weight. Under the mask in[1], if any. */          \
+    X(list_pixels, whole_pixels)           /* Those that are not 0, in row order; and their count. */        \
+    X(list_strongest, whole_pixels)        /* Likewise, by the 32F in[1]. The payload is a Ranking. */       \
+    X(label, whole_pixels)                 /* And the count. The payload is the connectivity. */             \
+    X(hysteresis, any)                     /* Of 0, 1 for weak and 2 for strong. */                          \
+    X(measure_labels, whole_pixels)        /* Areas, boxes and centroids. */                                 \
+    X(vote_lines, whole_pixels)            /* These four are Hough's; see shared/hough.hpp. */               \
+    X(trace_segments, whole_pixels)                                                                          \
+    X(vote_centres, whole_pixels)                                                                            \
+    X(vote_radii, whole_pixels)
 
 enum class Op : std::uint8_t {
 #define PIXFUSE_ROW(name, ...) name,

@@ -120,4 +120,10 @@ Filter median_filter(Type source, int side, int /*partition*/) {
     return checked_filter(source, [=](const Expr& x) { return median_blur(x, side > 0 ? side | 1 : side); });
 }
 
+Result bilateral_filter(const Mat& x, int diameter, double sigma_color, double sigma_space, int border) {
+    const auto or_one = [](double sigma) { return sigma <= 0 ? 1 : sigma; };
+    return pixfuse::bilateral_filter(x, std::max(diameter, 0), or_one(sigma_color), or_one(sigma_space),
+                                     border_of("bilateralFilter", border));
+}
+
 }  // namespace pixfuse::opencv::rules

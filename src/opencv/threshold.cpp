@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "opencv/arguments.hpp"
 
@@ -17,32 +16,6 @@ Mat on_host(const Expr& value, const CvStream& queue) {
     Mat host(result.size, result.type);
     queue.write(std::array{Output{&result, host, true}});
     return host;
-}
-
-/// No kernel counts 65536 levels, so the host does.
-double wide_otsu_level(const Mat& host) {
-    std::vector<std::int64_t> counts(1 << 16);
-    for (int y = 0; y < host.height(); ++y) {
-        for (const std::uint16_t value : std::span(host.row<std::uint16_t>(y), host.width())) ++counts[value];
-    }
-    using Real = long double;
-    const auto area = static_cast<Real>(host.size().area());
-    Real total = 0;
-    for (std::size_t level = 0; level < counts.size(); ++level)
-        total += static_cast<Real>(level) * counts[level];
-    Real below = 0;
-    Real total_below = 0;
-    Real best_score = 0;
-    std::size_t best = 0;
-    for (std::size_t level = 0; level < counts.size(); ++level) {
-        below += counts[level];
-        total_below += static_cast<Real>(level) * counts[level];
-        if (below == 0 || below == area) continue;
-        const Real gap = total * below - total_below * area;
-        const Real score = gap * gap / (below * (area - below));
-        if (score > best_score) std::tie(best_score, best) = std::pair(score, level);
-    }
-    return static_cast<double>(best);
 }
 
 /// Zack's method: where the histogram lies farthest below the line from its peak to the end of its longer
@@ -89,14 +62,13 @@ Thresholded threshold(const Mat& x, double level, double value, int type, const 
     const auto kind = static_cast<Threshold>(type & kind_bits);
     if (kind > Threshold::to_zero_inverse || (method != 0 && method != by_otsu && method != by_triangle))
         fail(name, "unknown type ", type);
-    if (method == by_otsu && x.type() == Type(Depth::u8)) {
+    if (method == by_otsu) {
+        if (x.type() != Type(Depth::u8) && x.type() != Type(Depth::u16))
+            fail(name, "Otsu's method needs 8UC1 or 16UC1, not ", x.type());
         Expr found = otsu_level(x);
         return {pixfuse::threshold(x, found, value, kind), found, 0};
     }
-    if (method == by_otsu) {
-        if (x.type() != Type(Depth::u16)) fail(name, "Otsu's method needs 8UC1 or 16UC1, not ", x.type());
-        level = wide_otsu_level(on_host(x, queue));
-    } else if (method == by_triangle) {
+    if (method == by_triangle) {
         if (x.type() != Type(Depth::u8)) fail(name, "the triangle method needs 8UC1, not ", x.type());
         level = triangle_level(on_host(histogram(x), queue));
     }

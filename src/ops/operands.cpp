@@ -34,6 +34,11 @@ void check_image(std::string_view operation, const Expr& x) {
     if (x.is_scalar()) fail(operation, "the operand must be an image, not a scalar");
 }
 
+void check_plane(std::string_view operation, const Expr& x) {
+    check_image(operation, x);
+    if (x.channels() != 1) fail(operation, "the image must have 1 channel, not ", x.channels());
+}
+
 void check_scalar(std::string_view operation, const Expr& value, int channels) {
     check_operands(operation, {value});
     if (!value.is_scalar()) fail(operation, "the value must be a scalar, not an image of ", value.size());

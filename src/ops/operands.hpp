@@ -19,6 +19,8 @@ void check_operands(std::string_view operation, Operands operands);
 
 /// Refuses anything but an image.
 void check_image(std::string_view operation, const Expr& x);
+/// Refuses anything but an image of one channel.
+void check_plane(std::string_view operation, const Expr& x);
 void check_scalar(std::string_view operation, const Expr& value, int channels);
 
 /// Refuses a mask that is defined but is not 8UC1 of x's size.

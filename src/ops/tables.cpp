@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/geometry.hpp"
-#include "ops/operands.hpp"
+#include "ops/analysis/histograms.hpp"
 
 namespace pixfuse {
 namespace {
@@ -47,21 +47,25 @@ Expr lookup(const Expr& x, const Expr& table) {
     constexpr std::string_view name = "lookup";
     check_image(name, x);
     check_image(name, table);
-    if (size_of(x.depth()) != 1) fail(name, "the image must be 8U or 8S, not ", x.depth());
-    if (table.size() != Size{levels, 1} && table.size() != Size{1, levels}) {
-        fail(name, "the table must be 256x1 or 1x256, not ", table.size());
+    if (is_float(x.depth()) || size_of(x.depth()) > 2)
+        fail(name, "the image must be 8U, 8S, 16U or 16S, not ", x.depth());
+    const int entries = 1 << (8 * size_of(x.depth()));
+    if (table.size() != Size{entries, 1} && table.size() != Size{1, entries}) {
+        fail(name, "the table must be ", entries, "x1 or 1x", entries, ", not ", table.size());
     }
     if (table.channels() != 1 && x.channels() != 1 && table.channels() != x.channels()) {
         fail(name, "channel counts differ (", x.channels(), " and ", table.channels(), ")");
     }
     const Type type(table.depth(), std::max(x.channels(), table.channels()));
     detail::check_shape(name, x.size(), type);
+    if (entries > levels) return wide_lookup(x, table);
     return ir::make_image(Op::lookup, x.size(), type, {x, table});
 }
 
 Expr histogram(const Expr& x, const Expr& mask) {
     check_mask("histogram", x, mask);
-    if (x.depth() != Depth::u8) fail("histogram", "the image must be 8U, not ", x.depth());
+    if (x.depth() == Depth::u16) return ir::convert(value_counts("histogram", x, mask), Depth::f64);
+    if (x.depth() != Depth::u8) fail("histogram", "the image must be 8U or 16U, not ", x.depth());
     const Type type(Depth::f64, x.channels());
     return x.size().empty() ? fill({levels, 1}, type, 0)
                             : ir::make_image(Op::histogram, {levels, 1}, type, {x, mask});
@@ -69,7 +73,8 @@ Expr histogram(const Expr& x, const Expr& mask) {
 
 Expr otsu_level(const Expr& x, const Expr& mask) {
     check_mask("otsu_level", x, mask);
-    if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1, not ", x.type());
+    if (x.type() == Type(Depth::u16)) return wide_otsu_level(x, mask);
+    if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1 or 16UC1, not ", x.type());
     // A comparison sees through the conversion, and stays in bytes.
     return x.size().empty() ? number(0, Depth::f64)
                             : ir::convert(ir::make_scalar(Op::otsu, Depth::u8, {x, mask}), Depth::f64);

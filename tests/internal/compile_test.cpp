@@ -1,6 +1,7 @@
 #include <set>
 
 #include "cuda/codegen/primitive_kernel.hpp"
+#include "cuda/device/primitives/analysis_arguments.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "internal/ptx.hpp"
 #include "planner/plan.hpp"
@@ -88,15 +89,30 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     const int element = static_cast<int>(depth == Depth::f16 ? Depth::f32 : depth);
     const int real = static_cast<int>(odd != 0 ? Depth::f32 : Depth::f64);
     const int sum = is_float(depth) || odd != 0 ? static_cast<int>(Depth::f64) : Kernel::wrapping;
-    return {{Kernel::transpose, {bytes, 1 + code, odd != 0 ? bytes : std::max(bytes, 4)}},
-            {Kernel::histogram, {odd, code / 2 % 2, code / 4}},
-            {Kernel::reduce_to_row, {element, code, code % 5, odd}},
-            {Kernel::reduce_to_column,
-             {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},
-            {Kernel::integral_bands, {element, sum, code / 2 % 2}},
-            {Kernel::integral_scan, {sum}},
-            {Kernel::integral, {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd}},
-            {Kernel::correlate, {real, 1 + code, code / 2 % 2, code > 2, code % 3 == 0}}};
+    std::vector<Kernel> kernels{
+        {Kernel::transpose, {bytes, 1 + code, odd != 0 ? bytes : std::max(bytes, 4)}},
+        {Kernel::histogram, {odd, code / 2 % 2, code / 4}},
+        {Kernel::reduce_to_row, {element, code, code % 5, odd}},
+        {Kernel::reduce_to_column,
+         {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},
+        {Kernel::integral_bands, {element, sum, code / 2 % 2}},
+        {Kernel::integral_scan, {sum}},
+        {Kernel::integral, {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd}},
+        {Kernel::correlate, {real, 1 + code, code / 2 % 2, code > 2, code % 3 == 0}}};
+    // Of the templates that have passes, each depth takes another.
+    constexpr std::array tables{0, cuda::few_counts, cuda::many_counts};
+    kernels.push_back({Kernel::count_indices, {std::min(bytes, 4), tables[code % 3]}});
+    kernels.push_back({Kernel::label, {code % 5, 2 - code / 5}});
+    if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
+        kernels.push_back({Kernel::select_ranks, {bytes}});
+    if (code < 4) kernels.push_back({Kernel::list_strongest, {code}});
+    constexpr std::array in_two_passes{Kernel::list_pixels, Kernel::measure_labels, Kernel::trace_segments,
+                                       Kernel::hysteresis};
+    kernels.push_back(
+        {in_two_passes[code / 2], {code < 6 ? odd : cuda::ComponentArguments::mark_strong + odd}});
+    constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
+    if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
+    return kernels;
 }
 
 bool is_narrow(Depth depth) {

@@ -85,7 +85,7 @@ TEST_P(Imgproc, VideoFramesAndChannelCounts) {
     cuda::cvtColor(four, actual, cv::COLOR_BGR2YCrCb);
     cuda::cvtColor(actual, actual, cv::COLOR_YCrCb2RGB, 4);
     EXPECT_TRUE(near(actual, expected));
-    EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2Lab), "code 44 is none of those");
+    EXPECT_CV_ERROR(cuda::cvtColor(four, actual, 42), "unknown code 42");
     EXPECT_CV_ERROR(cuda::cvtColor(four, actual, cv::COLOR_BGR2HSV, 2), "can't give 2 channels");
     cv::cvtColor(four, expected, cv::COLOR_BGR2GRAY, 3);
     cuda::cvtColor(four, actual, cv::COLOR_BGR2GRAY, 3);

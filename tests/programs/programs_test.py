@@ -259,6 +259,13 @@ class Programs(unittest.TestCase):
             f"red of the frame: 2\nblue of the padding: {10 / 57:.6f}\nmean of the batch: {2 / 3:.6f}\n",
         )
 
+    def test_count_objects(self):
+        self.assertEqual(
+            self.run_program("count_objects"),
+            "3600 pixels in 60x60 at 10, 10\n8100 pixels in 90x90 at 500, 300\n"
+            "10000 pixels in 100x100 at 900, 650\ncells: 3\n",
+        )
+
     def test_undistort(self):
         # A ramp, which the unsharp mask hardly changes, shows where each pixel was read.
         ramp = [(1800 * (at % WIDTH),) * 3 for at in range(WIDTH * HEIGHT)]

@@ -35,6 +35,12 @@ def assert_near(result, expected, tolerance=1e-4):
 def test_constants_are_cv2s():
     names = [name for name in dir(cuda) if name.isupper() and not callable(getattr(cuda, name))]
     assert len(names) > 70
+    # Only a CUDA build has these.
+    own = {"ALPHA_PREMUL": 12, "ALPHA_XOR_PREMUL": 10, "CCL_BKE": 0, "THIRD_ORDER_MOMENTS": 3}
+    assert {name: getattr(cuda, name) for name in own} == own
+    names = [
+        name for name in names if not name.startswith("ALPHA_") and "_ORDER_" not in name and name not in own
+    ]
     assert {name: getattr(cuda, name) for name in names} == {name: getattr(cv2, name) for name in names}
 
 

@@ -138,3 +138,8 @@ def test_functions_keep_their_signatures_and_pickle():
     for name in "flip", "addWithScalar", "phase", "Stream_Null":
         function = getattr(cuda, name)
         assert function.__name__ == name and pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("kind", [pf.ArgumentError, pf.DeviceError, pf.OutOfMemoryError])
+def test_an_error_can_be_remade_as_dask_does(kind):
+    assert type(kind.__new__(kind)) is kind

@@ -25,6 +25,17 @@ SPECTRUM, PRODUCT = cv2.dft(XY, flags=cv2.DFT_SCALE), cv2.mulSpectrums(XY, YX, 0
 REPLICATE = cv2.BORDER_REPLICATE
 FIVES = dict(borderMode=cv2.BORDER_CONSTANT, borderVal=5)
 SHIFT = np.float32([[1, 0, 2], [0, 1, -1], [0, 0, 1]])
+SLOPES = [cv2.Sobel(A, cv2.CV_16S, *orders) for orders in ((1, 0), (0, 1))]
+LABELS = cv2.connectedComponents(MASK, connectivity=4)[1]
+SPATIAL = np.float64([[cv2.moments(A)[f"m{order - q}{q}"] for order in range(4) for q in range(order + 1)]])
+
+
+def counts(image, levels):
+    return np.int32([np.histogram(image, levels)[0]])
+
+
+def properties(names):
+    return lambda result, **_: tuple(getattr(result, f"get{name}")() for name in names.split())
 
 
 def recorded():
@@ -36,8 +47,8 @@ def recorded():
 
 # The value of a parameter where its row gives none. A function makes a new one for each call.
 USUAL = {
-    **dict.fromkeys("src src1 mtx arr".split(), A),
-    **dict.fromkeys("dst vec sum sqsum result minMaxVals loc".split(), cuda.GpuMat),
+    **dict.fromkeys("src src1 mtx arr image".split(), A),
+    **dict.fromkeys("dst vec sum sqsum result minMaxVals loc hist edges labels".split(), cuda.GpuMat),
     **dict(
         src2=B, mask=MASK, stream=cuda.Stream, dtype=cv2.CV_32F, rtype=cv2.CV_32F, alpha=2, beta=3, scale=2
     ),
@@ -46,8 +57,10 @@ USUAL = {
     **dict(srcType=cv2.CV_32F, dstType=cv2.CV_32F, rowBorderMode=REPLICATE, columnBorderMode=REPLICATE),
     **dict(m=lambda: cuda.GpuMat(A), cudaMemoryAddress=PACKED.cudaPtr(), step=8, normType=cv2.NORM_L1),
     **dict(event=recorded, start=recorded, end=recorded, device=0),
+    **dict(lowerLevel=10, upperLevel=90, rho=2, theta=0.5, threshold=3, maxLines=9),
+    **dict(connectivity=4, ltype=cv2.CV_32S, binaryImage=False, order=3, momentsType=cv2.CV_64F),
 }
-OUTPUTS = {"dst", "vec", "sum", "sqsum", "result", "minMaxVals", "loc"}
+OUTPUTS = {"dst", "vec", "sum", "sqsum", "result", "minMaxVals", "loc", "hist", "edges", "labels"}
 OWNERS = {
     "GpuMat": lambda: cuda.GpuMat(A),
     "HostMem": lambda: cuda.HostMem(A),
@@ -57,6 +70,8 @@ OWNERS = {
     "LookUpTable": lambda: cuda.createLookUpTable(TABLE),
     "DFT": lambda: cuda.createDFT((8, 6), cv2.DFT_SCALE | cv2.DFT_COMPLEX_INPUT),
     "Convolution": cuda.createConvolution,
+    "CLAHE": lambda: cuda.createCLAHE(0, (1, 1)),
+    "CannyEdgeDetector": lambda: cuda.createCannyEdgeDetector(50, 150),
     "Filter": lambda: cuda.createSobelFilter(cv2.CV_32F, -1, 1, 0),
 }
 
@@ -366,6 +381,119 @@ OVERLOADS = [
         windowSize=5,
         partition=8,
     ),
+    Overload("demosaicing(src, code, dst, dcn, stream)", cv2.cvtColor(A, 48, dstCn=3), code=46, dcn=3),
+    Overload("gammaCorrection(src, dst, forward, stream)", 0 * BGR + 7, src=0 * BGR + 32, forward=False),
+    Overload(
+        "alphaComp(img1, img2, alpha_op, dst, stream)",
+        XY + YX,
+        img1=XY,
+        img2=YX,
+        alpha_op=cuda.ALPHA_PLUS_PREMUL,
+    ),
+    Overload(
+        "blendLinear(img1, img2, weights1, weights2, result, stream)",
+        cv2.blendLinear(X, Y, LENGTH, ANGLE),
+        **dict(img1=X, img2=Y, weights1=LENGTH, weights2=ANGLE),
+    ),
+    Overload("calcHist(src, hist, stream)", counts(A, range(257))),
+    Overload("equalizeHist(src, dst, stream)", cv2.equalizeHist(A)),
+    Overload(
+        "evenLevels(nLevels, lowerLevel, upperLevel, levels, stream)",
+        np.int32([[10, 50, 90]]),
+        nLevels=3,
+        levels=cuda.GpuMat,
+    ),
+    Overload(
+        "histEven(src, histSize, lowerLevel, upperLevel, hist, stream)", counts(A, [10, 50, 89.5]), histSize=2
+    ),
+    Overload(
+        "histRange(src, levels, hist, stream)", counts(A, [3, 20, 200]), levels=np.int32([[3, 20, 200]])
+    ),
+    Overload(
+        "createCLAHE(clipLimit, tileGridSize)",
+        (2, (3, 1)),
+        properties("ClipLimit TilesGridSize"),
+        clipLimit=2,
+        tileGridSize=(3, 1),
+    ),
+    Overload("CLAHE.apply(src, stream, dst)", cv2.createCLAHE(0, (1, 1)).apply(A)),
+    Overload(
+        "createCannyEdgeDetector(low_thresh, high_thresh, apperture_size, L2gradient)",
+        (1, 2, 5, True),
+        properties("LowThreshold HighThreshold AppertureSize L2Gradient"),
+        **dict(low_thresh=1, high_thresh=2, apperture_size=5, L2gradient=True),
+    ),
+    Overload("CannyEdgeDetector.detect(image, edges, stream)", cv2.Canny(A, 50, 150)),
+    Overload(
+        "CannyEdgeDetector.detect(dx, dy, edges, stream)",
+        cv2.Canny(*SLOPES, 50, 150),
+        dx=SLOPES[0],
+        dy=SLOPES[1],
+    ),
+    Overload(
+        "createHarrisCorner(srcType, blockSize, ksize, k, borderType)",
+        cv2.cornerHarris(X, 3, 5, 0.1, borderType=REPLICATE),
+        lambda result, **_: result.compute(X),
+        **dict(blockSize=3, ksize=5, k=0.1, borderType=REPLICATE),
+    ),
+    Overload(
+        "createMinEigenValCorner(srcType, blockSize, ksize, borderType)",
+        cv2.cornerMinEigenVal(X, 2, ksize=5, borderType=REPLICATE),
+        lambda result, **_: result.compute(X),
+        **dict(blockSize=2, ksize=5, borderType=REPLICATE),
+    ),
+    Overload(
+        "createGoodFeaturesToTrackDetector(srcType, maxCorners, qualityLevel, minDistance, blockSize, useHarrisDetector, harrisK)",
+        cv2.goodFeaturesToTrack(X, 2, 0.1, 2, blockSize=2, useHarrisDetector=True, k=0.01).reshape(1, -1, 2),
+        lambda result, **_: result.detect(X),
+        **dict(
+            maxCorners=2, qualityLevel=0.1, minDistance=2, blockSize=2, useHarrisDetector=True, harrisK=0.01
+        ),
+    ),
+    Overload(
+        "createHoughLinesDetector(rho, theta, threshold, doSort, maxLines)",
+        (2, 0.5, 3, True, 9),
+        properties("Rho Theta Threshold DoSort MaxLines"),
+        doSort=True,
+    ),
+    Overload(
+        "createHoughSegmentDetector(rho, theta, minLineLength, maxLineGap, maxLines, threshold)",
+        (2, 0.5, 7, 4, 9, 3),
+        properties("Rho Theta MinLineLength MaxLineGap MaxLines Threshold"),
+        **dict(minLineLength=7, maxLineGap=4),
+    ),
+    Overload(
+        "createHoughCirclesDetector(dp, minDist, cannyThreshold, votesThreshold, minRadius, maxRadius, maxCircles)",
+        (1, 2, 3, 4, 5, 6, 7),
+        properties("Dp MinDist CannyThreshold VotesThreshold MinRadius MaxRadius MaxCircles"),
+        **dict(dp=1, minDist=2, cannyThreshold=3, votesThreshold=4, minRadius=5, maxRadius=6, maxCircles=7),
+    ),
+    Overload(
+        "createTemplateMatching(srcType, method, user_block_size)",
+        cv2.matchTemplate(X, Y[:2, :3], cv2.TM_CCOEFF),
+        lambda result, **_: result.match(X, Y[:2, :3]),
+        **dict(method=cv2.TM_CCOEFF, user_block_size=(4, 4)),
+    ),
+    Overload("connectedComponents(image, labels, connectivity, ltype)", LABELS, image=MASK),
+    Overload(
+        "connectedComponentsWithAlgorithm(image, connectivity, ltype, ccltype, labels)",
+        LABELS,
+        image=MASK,
+        ccltype=cuda.CCL_BKE,
+    ),
+    Overload("numMoments(order)", 10),
+    Overload(
+        "spatialMoments(src, moments, binaryImage, order, momentsType, stream)", SPATIAL, moments=cuda.GpuMat
+    ),
+    Overload(
+        "convertSpatialMoments(spatialMoments, order, momentsType)", cv2.moments(A), spatialMoments=SPATIAL
+    ),
+    Overload(
+        "moments(src, binaryImage, order, momentsType)",
+        cv2.moments(MASK, True),
+        src=9 * MASK,
+        binaryImage=True,
+    ),
     Overload(
         "bilateralFilter(src, kernel_size, sigma_color, sigma_spatial, dst, borderMode, stream)",
         cv2.bilateralFilter(X, 5, 300, 2, borderType=REPLICATE),
@@ -512,7 +640,7 @@ def test_with_numpys_integers(overload, kind):
 # These take anything, as they have no effect or are read later.
 UNREAD = re.compile(
     r"(mul\w*Spectrums|Event)\.flags|setBufferPool.*|BufferPool\.stream|createDFT\.flags"
-    r"|.*\.(alloc_type|user_block_size|wholeSize|ofs)"
+    r"|.*\.(alloc_type|user_block_size|wholeSize|ofs|ccltype)"
 )
 
 

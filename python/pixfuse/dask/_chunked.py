@@ -21,8 +21,9 @@ from ._reductions import combine_blocks, measure_block
 from ._workers import task_stream
 
 _PER_PIXEL = frozenset(
-    """_operate floor_divide modulo clip floor round
-    add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow sin cos
+    """_operate floor_divide modulo clip floor round sin cos encode_gamma decode_gamma
+    add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
+    premultiply unpremultiply composite blend_linear
     convert compare in_range select threshold bitwise_and bitwise_or bitwise_xor bitwise_not shift_left
     shift_right channel merge channel_min channel_max magnitude magnitude_sqr phase multiply_spectra
     cart_to_polar polar_to_cart split lookup convert_color reorder_channels""".split()

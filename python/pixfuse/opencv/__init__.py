@@ -1,10 +1,11 @@
-"""cv2.cuda's arithmetic, in its spelling: `from pixfuse import opencv as cuda`.
+"""cv2.cuda's arithmetic and imaging, in its spelling: `from pixfuse import opencv as cuda`.
 
 It does not need cv2, but install() puts it in the place of cv2.cuda. Device inputs give a GpuMat, and
 host inputs a NumPy array. A call without a stream blocks.
 Its errors are cv2.error as well as pixfuse's own.
 """
 
+from ._analysis import *  # noqa: F403
 from ._buffers import *  # noqa: F403
 from ._constants import *  # noqa: F403
 from ._devices import *  # noqa: F403

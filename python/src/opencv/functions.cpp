@@ -94,13 +94,20 @@ void bind_statistics(nb::module_& m) {
             const Expr found = rules::located_extrema(x, mask);
             return rules::Reduced{found, found};
         });
-    define(
-        m, "findMinMaxLoc", +[](M x, M mask) {
-            const auto results = rules::find_min_max_loc(x, mask);
-            return std::vector(results.begin(), results.end());
-        });
+    define(m, "findMinMaxLoc", rules::find_min_max_loc);
     define(m, "countNonZero", rules::count_non_zero);
     define(m, "meanStdDev", rules::mean_stddev);
+}
+
+void bind_analysis(nb::module_& m) {
+    define(m, "calcHist", rules::count_bytes);
+    define(m, "evenLevels", rules::even_levels);
+    define(m, "histEven", rules::count_even);
+    define(m, "histRange", rules::count_between);
+    define(m, "connectedComponents", rules::components);
+    define(m, "detectEdges", rules::detect_edges);
+    define(m, "detectEdgesOfGradient", rules::edges_of_gradient);
+    define(m, "downloadResults", rules::unpack_lines);
 }
 
 /// An outcome whose second result, if it has one, is the level that the device finds; and the level
@@ -141,6 +148,7 @@ void bind_opencv(nb::module_& module) {
     bind_polar(m);
     bind_layout(m);
     bind_statistics(m);
+    bind_analysis(m);
     m.def("threshold", threshold_outcome, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <pixfuse/opencv/detail/rules.hpp>
+#include <pixfuse/opencv/detail/analysis_rules.hpp>
 
 #include "parameters.hpp"
 
@@ -22,6 +22,7 @@ struct Outcome {
     bool reads_gpu_mat = false;
     std::vector<rules::Result> results;
     Expr value;
+    std::optional<rules::Listed> list;  ///< In place of the results.
 };
 
 /// The native stream behind one of cv2's; null for the null stream.

@@ -20,6 +20,14 @@ inline void put(Outcome& outcome, const std::vector<rules::Result>& results) {
     outcome.results = results;
 }
 
+inline void put(Outcome& outcome, const std::array<rules::Result, 2>& results) {
+    outcome.results.assign(results.begin(), results.end());
+}
+
+inline void put(Outcome& outcome, const rules::Listed& list) {
+    outcome.list = list;
+}
+
 template <class R>
 concept MakesImages =
     std::is_class_v<R> && requires(Outcome& outcome, const R& result) { put(outcome, result); };
@@ -36,6 +44,9 @@ void define(nb::module_& module, const char* name, R (*rule)(Parameters...)) {
             Outcome outcome{name, std::move(call.uses.reads), call.reads_gpu_mat};
             put(outcome, std::apply(rule, arguments));
             return outcome;
+        } else if constexpr (std::is_same_v<R, Size>) {
+            const Size size = std::apply(rule, arguments);
+            return nb::make_tuple(size.width, size.height);
         } else {
             return std::apply(rule, arguments);
         }

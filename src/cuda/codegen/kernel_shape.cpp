@@ -46,14 +46,17 @@ int most_gathered_pixels(const ir::Instruction& i) {
 }
 
 int least_blocks_for(const ir::Program& program) {
-    // Merging totals would take so many registers that one block filled a multiprocessor.
-    if (program.reduces()) return 2;
+    const auto count = [&](auto is_meant) { return std::ranges::count_if(program.code, is_meant); };
+    // Merging totals would take so many registers that one block filled a multiprocessor. The sums of many
+    // filters do need them.
+    if (program.reduces()) return count([](const auto& i) { return i.op == Op::filter; }) > 2 ? 1 : 2;
     // Left alone, the compiler spills a few registers of these to fit one more block.
     const auto has_many_taps = [](const ir::Instruction& i) {
         return i.op == Op::sample ||
                (i.op == Op::resize && ir::has_kernel_taps(i.variant.resize_form().across));
     };
-    return std::ranges::any_of(program.code, has_many_taps) ? 4 : 0;
+    if (count([](const auto& i) { return ir::family(i.op) == ir::Family::window; }) > 2) return 3;
+    return count(has_many_taps) > 0 ? 4 : 0;
 }
 
 /// Taller tiles compute fewer rows of the source twice, but take shared memory and registers.

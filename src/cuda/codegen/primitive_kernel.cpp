@@ -15,6 +15,7 @@ constexpr struct {
     int types;
     int values;
     int threads;
+    int least_blocks = 0;  ///< Where the compiler, left alone, spills registers to fit one more block.
 } templates[] = {
     {"transpose", "transpose", "TransposeArguments", 0, 3, primitive_threads},
     {"histogram", "histogram", "HistogramArguments", 0, 3, histogram_threads},
@@ -24,6 +25,18 @@ constexpr struct {
     {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_threads},
     {"integral", "integral", "IntegralArguments", 3, 2, integral_threads},
     {"correlate", "correlate", "CorrelateArguments", 1, 4, correlate_threads},
+    {"block", "clear", "ClearArguments", 0, 1, primitive_threads},
+    {"counting", "count_indices", "CountArguments", 0, 2, primitive_threads},
+    {"counting", "select_ranks", "RankArguments", 0, 1, primitive_threads},
+    {"lists", "list_pixels", "ListArguments", 0, 1, primitive_threads},
+    {"lists", "list_strongest", "RankingArguments", 0, 1, primitive_threads},
+    {"components", "label", "ComponentArguments", 0, 2, primitive_threads, 6},
+    {"components", "hysteresis", "ComponentArguments", 0, 1, primitive_threads},
+    {"components", "measure_labels", "RegionArguments", 0, 1, primitive_threads},
+    {"hough", "vote_lines", "VoteArguments", 0, 1, primitive_threads},
+    {"hough", "vote_radii", "VoteArguments", 0, 1, primitive_threads},
+    {"hough", "vote_centres", "VoteArguments", 0, 1, primitive_threads},
+    {"hough", "trace_segments", "SegmentArguments", 0, 1, primitive_threads},
 };
 
 }  // namespace
@@ -45,8 +58,9 @@ KernelSource PrimitiveKernel::source() const {
     const std::string name = text("pixfuse_", form.function);
     return {name, text("#include \"cuda/device/primitives/", form.file, ".cuh\"\n",
                        "namespace pixfuse::cuda {\n", "extern \"C\" __global__ void __launch_bounds__(",
-                       form.threads, ") ", name, "(const __grid_constant__ ", form.arguments,
-                       " arguments) {\n", form.function, "<", list, ">(arguments);\n}\n}\n")};
+                       form.threads, form.least_blocks > 0 ? text(", ", form.least_blocks) : "", ") ", name,
+                       "(const __grid_constant__ ", form.arguments, " arguments) {\n", form.function, "<",
+                       list, ">(arguments);\n}\n}\n")};
 }
 
 }  // namespace pixfuse::cuda

@@ -19,6 +19,18 @@ struct PrimitiveKernel {
         integral_scan,
         integral,
         correlate,
+        clear,
+        count_indices,
+        select_ranks,
+        list_pixels,
+        list_strongest,
+        label,
+        hysteresis,
+        measure_labels,
+        vote_lines,
+        vote_radii,
+        vote_centres,
+        trace_segments,
     };
 
     /// A type parameter: a Depth, or this for u32.

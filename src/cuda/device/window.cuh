@@ -67,6 +67,14 @@ __forceinline__ Window<P, form_bits, Source> window_at(const Source& source, con
 /// Stands for the weights of a window that has none.
 struct NoWeights {};
 
+// Overloads, as NVRTC 12.1 keeps a generic lambda's discarded `if constexpr` branch.
+__forceinline__ bool has_cell(NoWeights, u32) {
+    return true;
+}
+__forceinline__ bool has_cell(const u32* cells, u32 cell) {
+    return (cells[cell / 32] >> cell % 32 & 1) != 0;
+}
+
 template <class T, class W, class Weights>
 __forceinline__ Vec<T, W::N> window_sum(const W& window, Weights weights) {
     const auto weight_at = [&](int index) -> T {
@@ -112,11 +120,7 @@ __forceinline__ Vec<T, W::N> window_extremum(const W& window, Weights cells) {
         });
         window.for_each_cell([](const auto& row) { return row; },
                              [&](int i, int j, const auto& pixels) {
-                                 if constexpr (!same<Weights, NoWeights>) {
-                                     const u32 cell = j * window.width() + i;
-                                     if ((cells[cell / 32] >> cell % 32 & 1) == 0) return;
-                                 }
-                                 best = better(best, pixels);
+                                 if (has_cell(cells, j * window.width() + i)) best = better(best, pixels);
                              });
         return best;
     }

@@ -135,6 +135,7 @@ inline int __float2int_rn(float x) {
 #define __double2loint(x) static_cast<int>(__double_as_longlong(x))
 #define __double2hiint(x) static_cast<int>(__double_as_longlong(x) >> 32)
 #define __ffs __builtin_ffs
+#define __clz __builtin_clz
 
 inline unsigned long long joined(unsigned low, unsigned high) {
     return static_cast<unsigned long long>(high) << 32 | low;
@@ -204,6 +205,9 @@ T atomicAdd(T* place, U value) {
 template <class T>
 T atomicMax(T* place, T value) {
     return atomicExch(place, max(*place, value));
+}
+inline int atomicCAS(int* place, int expected, int value) {
+    return atomicExch(place, *place == expected ? value : *place);
 }
 inline unsigned atomicInc(unsigned* place, unsigned last) {
     return atomicExch(place, *place >= last ? 0 : *place + 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pixfuse/opencv/detail/analysis_rules.hpp>
 #include <pixfuse/opencv/gpu_mat.hpp>
 
 #include <tuple>
@@ -80,20 +81,37 @@ void apply(const Stream& stream, cv::OutputArray dst, Returned (*rule)(Parameter
     run_pure(stream, dst, result, rule, plain_argument<std::decay_t<Parameters>>(arguments, dst)...);
 }
 
+/// For a rule that gives a list. It waits.
+template <class... Parameters, class... Arguments>
+void apply(const Stream& stream, cv::OutputArray dst, rules::Listed (*rule)(Parameters...),
+           const Arguments&... arguments) {
+    run(stream, dst, [&] {
+        return rules::settle(
+            call_rule(rule, std::tie(arguments...), std::index_sequence_for<Parameters...>()),
+            Access::queue(stream));
+    });
+}
+
 /// Returns what a rule gives. It serves an object's properties, and writes no image.
 template <class Returned, class... Parameters, class... Arguments>
-Returned ask(Returned (*rule)(Parameters...), const Arguments&... arguments) {
-    return guarded([&] {
+auto ask(Returned (*rule)(Parameters...), const Arguments&... arguments) {
+    const auto answer = [&] {
         return call_rule(
             rule,
             std::forward_as_tuple(plain_argument<std::decay_t<Parameters>>(arguments, cv::noArray())...),
             std::index_sequence_for<Parameters...>());
-    });
+    };
+    if constexpr (std::is_same_v<Returned, Size>) {
+        const Size size = guarded(answer);
+        return cv::Size(size.width, size.height);
+    } else {
+        return guarded(answer);
+    }
 }
 
 /// The base of a class whose methods are entries. Their rules take the address of the State first.
-template <class State>
-class Stateful : public cv::Algorithm {
+template <class State, class Base = cv::Algorithm>
+class Stateful : public Base {
 public:
     /// For a program's own subclass, which overrides the methods.
     Stateful() = default;

@@ -154,6 +154,9 @@ PIXFUSE_API Result convolve(const Convolution* convolution, const Mat& image, co
                             bool correlate);
 
 PIXFUSE_API Result convert_color(const Mat& x, int code, int channels);
+PIXFUSE_API Result demosaicing(const Mat& x, int code, int channels);
+PIXFUSE_API Result gamma_correction(const Mat& x, bool forward);
+PIXFUSE_API Result alpha_composite(const Mat& a, const Mat& b, int operation);
 PIXFUSE_API Result bilateral_filter(const Mat& x, int diameter, double sigma_color, double sigma_space,
                                     int border);
 

@@ -1,0 +1,47 @@
+"""The methods that python/generate can't write. Its classes of the same names derive from these."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arguments import overload_of
+from ._mats import GpuMat
+from ._streams import AnyStream
+from ._types import Image, rules, write
+
+
+@overload_of("detect")
+def _edges_of_image(state: Any, /, image: Image, edges: Image = None, stream: AnyStream = None) -> Image:
+    return write(rules.detectEdges(state, image), edges, stream)
+
+
+@overload_of("detect")
+def _edges_of_gradient(
+    state: Any, /, dx: Image, dy: Image, edges: Image = None, stream: AnyStream = None
+) -> Image:
+    return write(rules.detectEdgesOfGradient(state, dx, dy), edges, stream)
+
+
+def _is_derivative(image: Image) -> bool:
+    """As against an output for edges, which is empty or of bytes."""
+    if isinstance(image, GpuMat):
+        return not image.empty() and image.elemSize1() > 1
+    return getattr(image, "size", 0) != 0 and getattr(image, "itemsize", 1) > 1
+
+
+class CannyEdgeDetector:
+    _state: Any
+
+    def detect(self, *arguments: Any, **keywords: Any) -> Image:
+        """detect(image[, edges[, stream]]), or from derivatives: detect(dx, dy[, edges[, stream]])."""
+        has_two = "dy" in keywords or (len(arguments) > 1 and all(map(_is_derivative, arguments[:2])))
+        return (_edges_of_gradient if has_two else _edges_of_image)(self._state, *arguments, **keywords)
+
+
+class HoughLinesDetector:
+    def downloadResults(
+        self, d_lines: Image, h_lines: Image = None, h_votes: Image = None, stream: AnyStream = None
+    ) -> tuple[Image, ...]:
+        """The lines and their votes, each as one row on the host."""
+        outputs = [np.empty((0, 0)) if output is None else output for output in (h_lines, h_votes)]
+        return tuple(rules.downloadResults(d_lines).write(outputs, stream))

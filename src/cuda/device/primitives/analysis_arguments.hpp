@@ -1,0 +1,120 @@
+#pragma once
+
+#include "cuda/device/primitives/arguments.hpp"
+#include "ir/shared/hough.hpp"
+#include "ir/shared/ranks.hpp"
+#include "ir/shared/regions.hpp"
+
+// What the host passes to the kernels that count, list, label and vote. Each has primitive_threads threads,
+// and each image fewer than 2^31 elements. A Plane without data is absent.
+namespace pixfuse::cuda {
+
+/// A block takes a strip of this many rows, and each of its threads one column of it.
+inline constexpr int strip_rows = 32;
+/// Where order matters, a thread takes this many neighbouring items.
+inline constexpr int items_per_thread = 8;
+
+struct ClearArguments {
+    Plane target;  ///< Its width is in words.
+    unsigned word;
+};
+
+/// Turns the counts of a grid's threads into places in a list, over two launches of the same grid.
+struct Tally {
+    unsigned* before;  ///< For each block, the count of the blocks before it.
+    unsigned* ticket;  ///< Zeroed.
+    int* total;
+};
+
+/// A list in a primitive's own memory, or in a result.
+struct SpotList {
+    Plane entries;  ///< One in each row.
+    const int* count;
+};
+
+struct CountArguments {
+    Plane indices;
+    Plane mask;
+    Plane counts;
+    int tile_width;
+    int tile_height;
+};
+
+/// Up to this many counts, a block keeps its own in shared memory. There is a kernel for each.
+inline constexpr int few_counts = 1024;
+inline constexpr int many_counts = 10240;
+
+struct RankArguments {
+    Plane source;  ///< Its width is in elements.
+    Plane mask;
+    int channels;
+    int shift;  ///< Of the digit.
+    ir::Quantile quantile;
+    ir::RankSearch* search;
+    unsigned* counts;  ///< Zeroed: two tables, and a ticket.
+    void* elements;
+    double* weight;
+};
+
+struct ListArguments {
+    Plane mask;
+    Plane entries;
+    Tally tally;
+};
+
+/// A pass of the sort merges this many runs.
+inline constexpr int merged_runs = 8;
+
+struct RankingArguments {
+    enum Pass { sort_blocks, merge, copy, thin };
+
+    Plane scores;
+    ir::Ranking ranking;
+    const int* candidates;
+    const void* source;  ///< Spots for the first pass, and then keys.
+    unsigned long long* target;
+    unsigned run;  ///< The length of the runs that are sorted.
+    ir::KeptSpots kept;
+    Plane entries;
+    int* count;
+};
+
+/// Components are trees of cells: single pixels, or if corners join, squares of four.
+struct ComponentArguments {
+    enum Pass { plant, join, count_roots, number_roots, paint, mark_strong, paint_marked };
+
+    Plane mask;
+    Plane target;
+    int across;
+    int down;
+    int* parents;  ///< -1 for an empty cell.
+    int* values;   ///< What each root paints.
+    Tally tally;
+};
+
+struct RegionArguments {
+    Plane labels;
+    ir::RegionTotals* totals;  ///< Zeroed.
+    Plane areas;
+    Plane boxes;
+    Plane centroids;
+};
+
+struct VoteArguments {
+    SpotList edges;
+    SpotList rows;  ///< The normals or the centres, or else the gradient.
+    Plane votes;
+    ir::Radii radii;
+};
+
+struct SegmentArguments {
+    Plane edges;
+    Plane normals;
+    SpotList lines;
+    ir::Tracing tracing;
+    Plane segments;
+    unsigned* counts;  ///< For each line.
+    Tally tally;
+};
+
+}  // namespace pixfuse::cuda

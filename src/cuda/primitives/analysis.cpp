@@ -1,0 +1,246 @@
+#include <algorithm>
+
+#include "cuda/device/primitives/analysis_arguments.hpp"
+#include "cuda/primitives/passes.hpp"
+#include "cuda/primitives/primitives.hpp"
+
+// The primitives that count, list, label and vote. None makes the host wait.
+namespace pixfuse::cuda {
+namespace {
+
+using detail::PrimitiveCall;
+using detail::View;
+using Template = PrimitiveKernel::Template;
+
+std::int64_t blocks_for(std::int64_t items, int per_thread = 1) {
+    return detail::divide_up<std::int64_t>(items, std::int64_t{primitive_threads} * per_thread);
+}
+
+std::int64_t strips_of(int width, int height) {
+    return blocks_for(width) * detail::divide_up(height, strip_rows);
+}
+
+int table_for(int counts) {
+    return counts <= few_counts ? few_counts : counts <= many_counts ? many_counts : 0;
+}
+
+template <class T>
+View rows_at(T* memory, std::int64_t count) {
+    return {reinterpret_cast<std::byte*>(memory),
+            sizeof(T),
+            {1, static_cast<int>(count)},
+            {Depth::s32, sizeof(T) / 4}};
+}
+
+void set_words(Passes& passes, const View& target, int word) {
+    ClearArguments arguments{plane_of(target), static_cast<unsigned>(word)};
+    arguments.target.width = static_cast<int>(target.row_bytes() / 4);
+    const auto words = static_cast<std::int64_t>(target.bytes() / 4);
+    passes.launch({Template::clear, {}}, std::min<std::int64_t>(blocks_for(words, 4), passes.full_grid()),
+                  arguments);
+}
+
+Tally tally_for(Passes& passes, std::int64_t blocks, int* total) {
+    return {passes.memory<unsigned>(blocks), passes.zeroed(1), total};
+}
+
+void list_into(Passes& passes, const View& mask, const View& entries, int* count) {
+    const std::int64_t blocks = blocks_for(mask.size.area(), items_per_thread);
+    const ListArguments arguments{plane_of(mask), plane_of(entries), tally_for(passes, blocks, count)};
+    for (const int writes : {0, 1}) passes.launch({Template::list_pixels, {writes}}, blocks, arguments);
+}
+
+/// With room for every pixel.
+SpotList whole_list(Passes& passes, const View& mask) {
+    int* count = passes.memory<int>(1);
+    const View entries = rows_at(passes.memory<ir::Spot>(mask.size.area()), mask.size.area());
+    list_into(passes, mask, entries, count);
+    return {plane_of(entries), count};
+}
+
+void count_indices_by(Passes& passes, const PrimitiveCall& call) {
+    const View& counts = call.result();
+    const auto [width, height] = call.payload.as<Size>();
+    set_words(passes, counts, 0);
+    passes.launch(
+        {Template::count_indices,
+         {static_cast<int>(size_of(call.operand(0).type)), table_for(counts.size.width)}},
+        strips_of(width, height),
+        CountArguments{plane_of(call.operand(0)), plane_of(call.operand(1)), plane_of(counts), width, height},
+        counts.size.height);
+}
+
+void select_ranks_by(Passes& passes, const PrimitiveCall& call) {
+    const View& source = call.operand(0);
+    const auto bytes = static_cast<int>(size_of(source.type.depth));
+    RankArguments arguments{plane_of(source),
+                            plane_of(call.operand(1)),
+                            source.type.channels,
+                            ir::top_digit_shift(bytes),
+                            call.payload.as<ir::Quantile>(),
+                            passes.memory<ir::RankSearch>(1),
+                            passes.zeroed(2 * ir::rank_digits + 1),
+                            call.result().data,
+                            call.result(1).row<double>(0)};
+    arguments.source.width = source.row_elements();
+    for (; arguments.shift >= 0; arguments.shift -= ir::rank_digit_bits)
+        passes.launch({Template::select_ranks, {bytes}}, strips_of(source.row_elements(), source.size.height),
+                      arguments);
+}
+
+void list_pixels_by(Passes& passes, const PrimitiveCall& call) {
+    set_words(passes, call.result(), -1);
+    list_into(passes, call.operand(0), call.result(), call.result(1).row<int>(0));
+}
+
+void list_strongest_by(Passes& passes, const PrimitiveCall& call) {
+    const Size size = call.operand(0).size;
+    const auto ranking = call.payload.as<ir::Ranking>();
+    const SpotList candidates = whole_list(passes, call.operand(0));
+    RankingArguments arguments{plane_of(call.operand(1)),
+                               ranking,
+                               candidates.count,
+                               candidates.entries.data,
+                               passes.memory<unsigned long long>(size.area()),
+                               1,
+                               {},
+                               plane_of(call.result()),
+                               call.result(1).row<int>(0)};
+    const auto sort = [&](RankingArguments::Pass pass) {
+        passes.launch({Template::list_strongest, {pass}},
+                      std::min<std::int64_t>(blocks_for(size.area()), passes.full_grid()), arguments);
+        auto* spare = static_cast<unsigned long long*>(const_cast<void*>(arguments.source));
+        arguments.source = std::exchange(arguments.target, spare);
+    };
+    sort(RankingArguments::sort_blocks);
+    std::int64_t run = primitive_threads;
+    do {
+        arguments.run = static_cast<unsigned>(run);
+        sort(RankingArguments::merge);
+    } while ((run *= merged_runs) < size.area());
+
+    set_words(passes, call.result(), -1);
+    if (ranking.least_squared_distance == 0) {
+        passes.launch({Template::list_strongest, {RankingArguments::copy}},
+                      blocks_for(call.result().size.height), arguments);
+        return;
+    }
+    const Size cells{detail::divide_up(size.width, ranking.cell),
+                     detail::divide_up(size.height, ranking.cell)};
+    arguments.kept = {reinterpret_cast<ir::Spot*>(arguments.target), cells.width, cells.height};
+    set_words(passes, rows_at(arguments.kept.cells, cells.area()), -1);
+    passes.launch({Template::list_strongest, {RankingArguments::thin}}, 1, arguments);
+}
+
+/// Joins the cells that touch.
+ComponentArguments forest_of(Passes& passes, const PrimitiveCall& call, int side) {
+    const View& mask = call.operand(0);
+    const Size cells{detail::divide_up(mask.size.width, side), detail::divide_up(mask.size.height, side)};
+    const ComponentArguments arguments{
+        plane_of(mask), plane_of(call.result()),          cells.width,
+        cells.height,   passes.memory<int>(cells.area()), passes.memory<int>(cells.area())};
+    for (const auto pass : {ComponentArguments::plant, ComponentArguments::join})
+        passes.launch({Template::label, {pass, side}}, blocks_for(cells.area()), arguments);
+    return arguments;
+}
+
+void label_by(Passes& passes, const PrimitiveCall& call) {
+    const int side = call.payload.as<int>() == 8 ? 2 : 1;
+    ComponentArguments arguments = forest_of(passes, call, side);
+    const std::int64_t cells = Size{arguments.across, arguments.down}.area();
+    arguments.tally = tally_for(passes, blocks_for(cells, items_per_thread), call.result(1).row<int>(0));
+    for (const auto pass : {ComponentArguments::count_roots, ComponentArguments::number_roots})
+        passes.launch({Template::label, {pass, 1}}, blocks_for(cells, items_per_thread), arguments);
+    passes.launch({Template::label, {ComponentArguments::paint, side}}, blocks_for(cells), arguments);
+}
+
+void hysteresis_by(Passes& passes, const PrimitiveCall& call) {
+    const ComponentArguments arguments = forest_of(passes, call, 2);
+    for (const auto pass : {ComponentArguments::mark_strong, ComponentArguments::paint_marked})
+        passes.launch({Template::hysteresis, {pass}},
+                      blocks_for(Size{arguments.across, arguments.down}.area()), arguments);
+}
+
+void measure_labels_by(Passes& passes, const PrimitiveCall& call) {
+    const View& labels = call.operand(0);
+    const int capacity = call.result().size.height;
+    const RegionArguments arguments{plane_of(labels), passes.memory<ir::RegionTotals>(capacity),
+                                    plane_of(call.result(0)), plane_of(call.result(1)),
+                                    plane_of(call.result(2))};
+    set_words(passes, rows_at(arguments.totals, capacity), 0);
+    passes.launch({Template::measure_labels, {0}}, strips_of(labels.size.width, labels.size.height),
+                  arguments);
+    passes.launch({Template::measure_labels, {1}}, blocks_for(capacity), arguments);
+}
+
+VoteArguments start_votes(Passes& passes, const PrimitiveCall& call) {
+    set_words(passes, call.result(), 0);
+    return {whole_list(passes, call.operand(0)),
+            {plane_of(call.operand(1)), call.operand(2).row<int>(0)},
+            plane_of(call.result()),
+            call.payload.as<ir::Radii>()};
+}
+
+void vote_in_rows(Passes& passes, const PrimitiveCall& call, Template which) {
+    const auto [columns, rows] = call.result().size;
+    // Each part clears and adds up a table of its own, so there are only enough to fill the GPU.
+    const std::int64_t parts =
+        std::clamp<std::int64_t>(passes.full_grid() / rows, 1, blocks_for(call.operand(0).size.area(), 64));
+    passes.launch({which, {table_for(columns)}}, rows, start_votes(passes, call), static_cast<int>(parts));
+}
+
+void vote_lines_by(Passes& passes, const PrimitiveCall& call) {
+    vote_in_rows(passes, call, Template::vote_lines);
+}
+
+void vote_radii_by(Passes& passes, const PrimitiveCall& call) {
+    vote_in_rows(passes, call, Template::vote_radii);
+}
+
+void vote_centres_by(Passes& passes, const PrimitiveCall& call) {
+    passes.launch({Template::vote_centres, {}},
+                  std::min<std::int64_t>(blocks_for(call.operand(0).size.area()), passes.full_grid()),
+                  start_votes(passes, call));
+}
+
+void trace_segments_by(Passes& passes, const PrimitiveCall& call) {
+    const View& lines = call.operand(2);
+    const std::int64_t blocks = blocks_for(lines.size.height);
+    const SegmentArguments arguments{plane_of(call.operand(0)),
+                                     plane_of(call.operand(1)),
+                                     {plane_of(lines), call.operand(3).row<int>(0)},
+                                     call.payload.as<ir::Tracing>(),
+                                     plane_of(call.result()),
+                                     passes.memory<unsigned>(lines.size.height),
+                                     tally_for(passes, blocks, call.result(1).row<int>(0))};
+    set_words(passes, call.result(), -1);
+    for (const int writes : {0, 1}) passes.launch({Template::trace_segments, {writes}}, blocks, arguments);
+}
+
+}  // namespace
+
+#define PIXFUSE_BY_PASSES(name)                                                                    \
+    void Primitives::name(const PrimitiveCall& call) {                                             \
+        Passes passes(&launcher_);                                                                 \
+        name##_by(passes, call);                                                                   \
+    }                                                                                              \
+    void Primitives::list_missing_for_##name(const PrimitiveCall& call, Gpu::Loads& loads) const { \
+        Passes passes;                                                                             \
+        name##_by(passes, call);                                                                   \
+        for (const PrimitiveKernel& kernel : passes.kernels()) require(kernel, loads);             \
+    }
+
+PIXFUSE_BY_PASSES(count_indices)
+PIXFUSE_BY_PASSES(select_ranks)
+PIXFUSE_BY_PASSES(list_pixels)
+PIXFUSE_BY_PASSES(list_strongest)
+PIXFUSE_BY_PASSES(label)
+PIXFUSE_BY_PASSES(hysteresis)
+PIXFUSE_BY_PASSES(measure_labels)
+PIXFUSE_BY_PASSES(vote_lines)
+PIXFUSE_BY_PASSES(vote_radii)
+PIXFUSE_BY_PASSES(vote_centres)
+PIXFUSE_BY_PASSES(trace_segments)
+#undef PIXFUSE_BY_PASSES
+
+}  // namespace pixfuse::cuda

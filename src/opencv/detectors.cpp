@@ -1,0 +1,145 @@
+#include <pixfuse/opencv/detail/analysis_rules.hpp>
+#include <pixfuse/opencv/detail/queue.hpp>
+#include <pixfuse/pixfuse.hpp>
+
+#include <algorithm>
+
+#include "opencv/arguments.hpp"
+
+namespace pixfuse::opencv::rules {
+namespace {
+
+void check_made_for(std::string_view name, Type source, const Mat& x) {
+    if (x.type() != source) fail(name, "it was made for ", source, ", not ", x.type());
+}
+
+/// From a column of rho, theta and the votes, on the host.
+Mat packed_lines(const Mat& lines) {
+    Mat packed({lines.height(), 2}, {Depth::f32, 2});
+    std::fill_n(packed.row<int>(1), 2 * lines.height(), 0);
+    for (int i = 0; i < lines.height(); ++i) {
+        std::copy_n(lines.row<float>(i), 2, packed.row<float>(0) + std::ptrdiff_t{2} * i);
+        packed.row<int>(1)[i] = static_cast<int>(lines.row<float>(i)[2]);
+    }
+    return packed;
+}
+
+}  // namespace
+
+Result settle(const Listed& list, const CvStream& queue) {
+    const Result entries(list.found.entries);
+    const Result count(list.found.count);
+    const Mat column =
+        list.are_lines ? Mat(entries.size, entries.type) : queue.allocate(entries.size, entries.type, true);
+    const Mat found(count.size, count.type);
+    queue.write(std::array{Output{&entries, column, true}, Output{&count, found, true}});
+    const int length = std::min(*found.row<int>(0), column.height());
+    if (length == 0) return pixfuse::fill({}, list.are_lines ? Type(Depth::f32, 2) : entries.type, 0);
+    const Mat used = column.view({0, 0, 1, length});
+    return Expr(list.are_lines ? packed_lines(used) : used.reshape({length, 1}, used.channels()));
+}
+
+Canny make_canny(double low, double high, int taps, bool euclidean) {
+    return {low, high, taps, euclidean};
+}
+
+Result detect_edges(const Canny* settings, const Mat& x) {
+    return canny(x, settings->low, settings->high, settings->taps, settings->euclidean);
+}
+
+Result edges_of_gradient(const Canny* settings, const Mat& dx, const Mat& dy) {
+    return canny_of_gradient(dx, dy, settings->low, settings->high, settings->euclidean);
+}
+
+Cornerness make_cornerness(Type source, int block, int taps, int border, bool harris, double k) {
+    const Cornerness settings{source, block, std::max(taps, -1), border, harris, k};
+    static_cast<void>(cornerness_of(&settings, Mat({1, 1}, source)));
+    return settings;
+}
+
+Result cornerness_of(const Cornerness* settings, const Mat& x) {
+    constexpr std::string_view name = "CornernessCriteria";
+    const auto [source, block, taps, border, harris, k] = *settings;
+    check_made_for(name, source, x);
+    return harris ? harris_response(x, block, taps, k, border_of(name, border))
+                  : min_eigenvalue(x, block, taps, border_of(name, border));
+}
+
+Corners make_corners(Type source, int capacity, double quality, double min_distance, int block, bool harris,
+                     double k) {
+    return {make_cornerness(source, block, 3, static_cast<int>(Border::reflect_101), harris, k), capacity,
+            quality, min_distance};
+}
+
+Listed detect_corners(const Corners* settings, const Mat& x, const Mat& mask) {
+    const auto all = static_cast<int>(std::clamp<std::int64_t>(x.size().area(), 1, max_extent));
+    const int capacity = settings->capacity <= 0 ? all : std::min(settings->capacity, all);
+    const auto [entries, count] =
+        strongest_corners(cornerness_of(&settings->measure, x).value, capacity, settings->quality,
+                          settings->min_distance, mask_for("CornersDetector", mask, x));
+    return {{pixfuse::convert(entries, Depth::f32), count}};
+}
+
+Lines make_lines(float rho, float theta, int threshold, bool sorts, int capacity) {
+    return {rho, theta, threshold, sorts, capacity};
+}
+
+Listed detect_lines(const Lines* settings, const Mat& edges) {
+    return {hough_lines(edges, settings->rho, settings->theta, settings->threshold, settings->capacity),
+            true};
+}
+
+std::array<Result, 2> unpack_lines(const Mat& packed) {
+    if (packed.empty()) return {pixfuse::fill({}, {Depth::f32, 2}, 0), pixfuse::fill({}, Depth::s32, 0)};
+    if (packed.height() != 2 || packed.type() != Type(Depth::f32, 2))
+        fail("downloadResults", "lines are 2 rows of 32FC2, not ", packed.size(), " of ", packed.type());
+    const int count = packed.width();
+    const Mat votes = packed.reshape({2 * count, 2}, 1).view({0, 1, count, 1});
+    return {Expr(packed.view({0, 0, count, 1})), Result(votes, votes.size(), Depth::s32)};
+}
+
+Segments make_segments(float rho, float theta, int min_length, int max_gap, int capacity, int threshold) {
+    return {rho, theta, min_length, max_gap, capacity, threshold};
+}
+
+Listed detect_segments(const Segments* settings, const Mat& edges) {
+    const auto [rho, theta, min_length, max_gap, capacity, threshold] = *settings;
+    return {hough_segments(edges, rho, theta, min_length, max_gap, std::max(threshold, 0), capacity)};
+}
+
+Circles make_circles(float cell, float min_distance, int edge_level, int threshold, int min_radius,
+                     int max_radius, int capacity) {
+    return {cell, min_distance, edge_level, threshold, min_radius, max_radius, capacity};
+}
+
+Listed detect_circles(const Circles* settings, const Mat& x) {
+    const auto [cell, min_distance, edge_level, threshold, min_radius, max_radius, capacity] = *settings;
+    return {hough_circles(x, min_radius, max_radius, threshold, min_distance, edge_level, cell, capacity)};
+}
+
+Matching make_matching(Type source, int method, Size /*block*/) {
+    if (method < 0 || method > static_cast<int>(Match::ccoeff_normed))
+        fail("TemplateMatching", "unknown method ", method);
+    return {source, method};
+}
+
+Result match(const Matching* settings, const Mat& image, const Mat& patch) {
+    check_made_for("TemplateMatching", settings->source, image);
+    return match_template(image, patch, static_cast<Match>(settings->method));
+}
+
+Result components(const Mat& x, int connectivity, int label_type) {
+    if (label_type != static_cast<int>(Depth::s32))
+        fail("connectedComponents", "labels must be CV_32S, not type ", label_type);
+    return connected_components(x, connectivity).labels;
+}
+
+Reduced spatial_moments(const Mat& x, bool binary, int order, int depth) {
+    if (depth != static_cast<int>(Depth::f32) && depth != static_cast<int>(Depth::f64))
+        fail("spatialMoments", "moments must be CV_32F or CV_64F, not type ", depth);
+    const Expr sums =
+        pixfuse::convert(moments(binary ? (x != 0) & 1 : Expr(x), order), static_cast<Depth>(depth));
+    return {sums, {sums, {sums.channels(), 1}, sums.depth()}};
+}
+
+}  // namespace pixfuse::opencv::rules

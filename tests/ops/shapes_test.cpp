@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <numbers>
+
+#include "support/backend_test.hpp"
+
+namespace pixfuse::test {
+namespace {
+
+ON_EVERY_BACKEND(Searches);
+
+constexpr double degree = std::numbers::pi / 180;
+
+std::vector<std::vector<Real>> entries_of(const Mat& list) {
+    std::vector<std::vector<Real>> entries;
+    for (int i = 0; i < list.height() && at(list, 0, i, list.channels() - 1) >= 0; ++i) {
+        entries.emplace_back();
+        for (int c = 0; c < list.channels(); ++c) entries.back().push_back(at(list, 0, i, c));
+    }
+    return entries;
+}
+
+TEST_P(Searches, CannyReachesTheRim) {
+    const Mat step = make_image({20, 12}, Depth::u8, [](int x, int, int) {
+        return x < 10 ? 20 : x == 10 ? 110 : 200;
+    });
+    for (const Depth depth : {Depth::u8, Depth::u16, Depth::f32}) {
+        EXPECT_TRUE(matches(get(canny(convert(step, depth), 50, 150)), {20, 12}, Depth::u8,
+                            [](int x, int, int) { return x == 10 ? 255 : 0; }));
+    }
+    EXPECT_TRUE(matches(get(canny(transpose(step), 150, 50, 5, true)), {12, 20}, Depth::u8,
+                        [](int, int y, int) { return y == 10 ? 255 : 0; }));
+    EXPECT_TRUE(get(canny(Mat({0, 4}, Depth::u8), 1, 2)).empty());
+    EXPECT_REFUSED(canny(merge({step, step}), 1, 2), "must have 1 channel");
+}
+
+TEST_P(Searches, LinesAreThePeaksOfTheirVotes) {
+    const Mat edges = make_image({90, 70}, Depth::u8, [](int x, int y, int) {
+        return y == 20 || x == 33 || x == y + 9 || (x * 7 + y * 13) % 59 == 0 ? 1 : 0;
+    });
+    // The finest step has more cells in a row than fit a block's memory.
+    for (const double rho : {2.5, 0.2, 0.02}) {
+        constexpr int angles = 36;
+        const int middle = static_cast<int>(120 / rho);
+        std::vector votes(angles + 2, std::vector<int>(2 * middle + 1));
+        for (int angle = 0; angle < angles; ++angle) {
+            const auto cosine = static_cast<float>(std::cos(angle * (5 * degree)) / rho);
+            const auto sine = static_cast<float>(std::sin(angle * (5 * degree)) / rho);
+            for (int i = 0; i < 90 * 70; ++i) {
+                const int y = i / 90;
+                if (at(edges, i % 90, y) != 0)
+                    ++votes[angle + 1][middle + std::lrint(static_cast<float>(i % 90) * cosine +
+                                                           static_cast<float>(y) * sine)];
+            }
+        }
+        std::vector<std::array<Real, 3>> lines;
+        for (int a = 1; a <= angles; ++a) {
+            for (int r = 1; r < 2 * middle; ++r) {
+                const int own = votes[a][r];
+                if (own > std::max({12, votes[a][r - 1], votes[a - 1][r]}) &&
+                    own >= std::max(votes[a][r + 1], votes[a + 1][r]))
+                    lines.push_back({(r - middle) * rho, (a - 1) * 5 * degree, static_cast<Real>(own)});
+            }
+        }
+        std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line[2]; });
+        ASSERT_GE(lines.size(), 3U);
+        const Found found = hough_lines(edges, rho, 5 * degree, 12, 30);
+        EXPECT_EQ(number(found.count), lines.size());
+        EXPECT_TRUE(matches(
+            get(found.entries), {1, 30}, {Depth::f32, 3},
+            [&](int, int i, int c) { return i < std::ssize(lines) ? lines[i][c] : -1; },
+            [](int, int, int) { return 1e-5; }));
+    }
+    EXPECT_REFUSED(hough_lines(edges, 0, degree, 1), "must be positive");
+    EXPECT_REFUSED(hough_lines(edges, 1e-4, 1e-4, 1), "the votes would need");
+}
+
+TEST_P(Searches, SegmentsEndAtGaps) {
+    const Mat edges = make_image({120, 80}, Depth::u8, [](int x, int y, int) {
+        const bool dashes = y == 7 && x >= 10 && (x < 50 || x >= 53) && (x < 70 || x >= 74);
+        return dashes || (x == 5 && y >= 20) || (x == y + 10 && y >= 30 && y < 75) ? 255 : 0;
+    });
+    const Found found = hough_segments(edges, 1, 15 * degree, 30, 3, 0, 8);
+    using Entries = std::vector<std::vector<Real>>;
+    EXPECT_EQ(entries_of(get(found.entries)),
+              (Entries{{10, 7, 69, 7}, {74, 7, 119, 7}, {5, 20, 5, 79}, {40, 30, 84, 74}}));
+    const Found first = hough_segments(edges, 1, 15 * degree, 30, 4, 0, 1);
+    EXPECT_EQ(entries_of(get(first.entries)), (Entries{{10, 7, 119, 7}}));
+    EXPECT_EQ(number(first.count), 3);
+}
+
+TEST_P(Searches, CirclesAreFoundWhereTheyWereDrawn) {
+    const std::vector<std::array<Real, 3>> drawn{{40.5, 44.5, 25}, {110.5, 30.5, 14}};
+    const Mat x = make_image({140, 90}, Depth::u8, [&](int i, int j, int) {
+        Real light = 30;
+        for (const auto& [cx, cy, r] : drawn)
+            light += 180 * std::clamp<Real>(0.5 + (r - std::hypot(i - cx, j - cy)) / 2, 0, 1);
+        return light;
+    });
+    const auto circles = entries_of(get(hough_circles(x, 8, 40, 40, 10).entries));
+    ASSERT_EQ(circles.size(), 2U);
+    for (int i = 0; i < 6; ++i) EXPECT_EQ(circles[i / 3][i % 3], drawn[i / 3][i % 3]);
+    EXPECT_EQ(number(hough_circles(x, 500, 600, 40, 10).count), 0);
+    EXPECT_REFUSED(hough_circles(x, 9, 8, 40, 10), "are no range");
+}
+
+/// Each method, by its definition.
+Real match_at(const Mat& image, const Mat& patch, Match method, int left, int top) {
+    Real products = 0, differences = 0, of_window = 0, of_patch = 0;  // NOLINT(*-isolate-declaration)
+    const auto area = static_cast<int>(patch.size().area());
+    for (int c = 0; c < image.channels(); ++c) {
+        const auto a = [&](int i) { return at(image, left + i % patch.width(), top + i / patch.width(), c); };
+        const auto b = [&](int i) { return at(patch, i % patch.width(), i / patch.width(), c); };
+        std::array<Real, 2> sums{};
+        for (int i = 0; i < area && method >= Match::ccoeff; ++i) sums = {sums[0] + a(i), sums[1] + b(i)};
+        for (int i = 0; i < area; ++i) {
+            const Real own = a(i) - sums[0] / area;
+            const Real other = b(i) - sums[1] / area;
+            products += own * other;
+            differences += (own - other) * (own - other);
+            of_window += own * own;
+            of_patch += other * other;
+        }
+    }
+    const Real norm = std::sqrt(of_window * of_patch);
+    if (method == Match::sqdiff) return differences;
+    if (method == Match::sqdiff_normed) return norm == 0 ? 1 : std::min<Real>(differences / norm, 1);
+    return method == Match::ccorr || method == Match::ccoeff ? products : norm == 0 ? 0 : products / norm;
+}
+
+TEST_P(Searches, MatchingLosesNothingInFlatWindows) {
+    for (const Type type : {Type(Depth::u8), Type(Depth::u16, 2), Type(Depth::f32)}) {
+        const Real bright = type.depth == Depth::u8 ? 240 : 60000;
+        const Mat noise = random_image({44, 30}, type, 1, 0, 7);
+        const Mat image = make_image(noise.size(), type, [&](int x, int y, int c) {
+            return x < 12 ? 0 : y < 12 ? bright : bright + at(noise, x, y, c);
+        });
+        const Mat patch = image.view({36, 23, 8, 7});
+        for (int code = 0; code <= static_cast<int>(Match::ccoeff_normed); ++code) {
+            const auto method = static_cast<Match>(code);
+            const auto expected = [&](int x, int y, int) { return match_at(image, patch, method, x, y); };
+            EXPECT_TRUE(matches(get(match_template(image, patch, method)), {37, 24}, Depth::f32, expected,
+                                [&](int x, int y, int) {
+                                    return code % 2 == 1 ? 1e-4 : 0.02 + 1e-6 * std::abs(expected(x, y, 0));
+                                }))
+                << code;
+        }
+    }
+    const Mat holed = make_image(
+        {20, 9}, Depth::f32, [](int x, int y, int) { return x == 10 && y == 0 ? not_a_number : x * y % 7; });
+    const Expr result = match_template(holed, holed.view({1, 2, 4, 3}));
+    EXPECT_EQ(number(count_non_zero(compare(result, result, Comparison::not_equal))), 4);
+    EXPECT_REFUSED(match_template(holed.view({1, 2, 4, 3}), holed), "does not fit");
+}
+
+}  // namespace
+}  // namespace pixfuse::test
