@@ -78,7 +78,8 @@ def files() -> dict[str, str]:
         if "bound_by_hand" not in operation.tags and not header.is_overloaded(operation)
     )
     choices = "".join(
-        f'PIXFUSE_CHOICES({name}, {len(values)}, "{", ".join(map(repr, values + SECOND_SPELLINGS.get(name, [])))}");\n'
+        f"PIXFUSE_CHOICES({name}, {len(values)}, "
+        f'"{", ".join(map(repr, values + SECOND_SPELLINGS.get(name, [])))}");\n'
         for header in headers
         for name, values in header.enums()
         if name not in ENUMS_BOUND_BY_HAND

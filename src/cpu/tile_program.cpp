@@ -16,6 +16,11 @@ using ir::Stage;
 /// Half of a small L1 cache: the rest is for the image rows that stream through.
 constexpr std::size_t cache_bytes_for_buffers = 16 << 10;
 
+/// Calling a loop for fewer pixels costs more than missing L1 does, as long as the buffers stay well inside
+/// L2.
+constexpr std::size_t pixels_worth_a_call = 384;
+constexpr std::size_t most_bytes_for_buffers = 64 << 10;
+
 /// Memory would idle while the steps in L1 compute. So a tile of several steps is short, and what
 /// its loops prefetch is most of the next one.
 constexpr std::size_t image_bytes_per_tile = 8 << 10;
@@ -212,7 +217,8 @@ void TileProgram::choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes) {
         if (bytes > 0) pixels = std::min(pixels, room / bytes);
     };
     fit(max_idle_buffer_bytes, buffer_bytes);
-    fit(cache_bytes_for_buffers, hot_bytes);
+    fit(std::clamp(hot_bytes * pixels_worth_a_call, cache_bytes_for_buffers, most_bytes_for_buffers),
+        hot_bytes);
     if (steps.size() > 1) fit(image_bytes_per_tile, port_bytes());
     const std::size_t unit = pixels > max_block_elements ? max_block_elements : loop_granule;
     tile_pixels = std::max((pixels + unit / 2) / unit * unit, loop_granule);

@@ -157,7 +157,7 @@ Expr fold_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outsi
     const auto [width, height] = cells.size;
     if (std::max(width, height) <= WindowForm::max_side)
         return full_window({op, cells, depth, x.size()}, x, outside);
-    const Expr columns = height > 1 ? fold_line(op, x, true, height, cells.top, outside, depth) : x;
+    Expr columns = height > 1 ? fold_line(op, x, true, height, cells.top, outside, depth) : x;
     if (width == 1) return columns;
     Surroundings beside = outside;
     if (op == Op::window_sum && outside.value.defined())

@@ -129,10 +129,14 @@ void add_if_narrow(Sample& sample, const std::function<Expr()>& build) {
 
 /// The operations on a narrow depth that have no reason to use 64F for each pixel.
 std::vector<Sample> narrow_samples(Depth depth) {
-    // CUDA's sine and cosine hold a few 64F instructions for angles of more than 100000 radians. The others
-    // resize, or take sums.
-    const std::set<std::string> exempt{"polar_x", "polar_y",   "polar_to_cart", "sin",  "cos",
-                                       "resize",  "resize_by", "from_nv12",     "fill", "rect_stddev"};
+    const std::set<std::string> exempt{
+        // CUDA's sine and cosine hold a few 64F instructions for angles of more than 100000 radians.
+        "polar_x", "polar_y", "polar_to_cart", "sin", "cos",
+        // These resize, take sums, or need the precision.
+        "resize", "resize_by", "from_nv12", "to_nv12", "from_yuv_planes", "fill", "rect_stddev",
+        "match_template",
+        // These use it for a table or a list, not for pixels.
+        "hough_lines", "hough_segments", "hough_circles", "equalize", "clahe", "otsu_level"};
     const Mat a = image(depth);
     const Mat b = image(depth);
     const Mat mask = image(Depth::u8);
@@ -211,8 +215,8 @@ protected:
             cuda::KernelShape shape(step.program);
             shape.unroll = 1;  // More copies of the same code would only take time.
             const auto source = cuda::generate(step.program, shape, false, false);
-            for (const std::string& instruction : slow_instructions(source))
-                found.push_back(source.name + ": " + instruction);
+            if (const auto slow = slow_instructions(source); !slow.empty())
+                found.push_back(source.name + ": " + testing::PrintToString(slow));
         }
         return found;
     }

@@ -106,8 +106,10 @@ std::vector<Real> tile_table(const Mat& x, int left, int top, int side, int limi
     for (int i = 0; i < excess % 256; ++i) ++counts[static_cast<std::size_t>(i) * (256 / (excess % 256))];
     std::vector<Real> table;
     int running = 0;
-    for (const int count : counts)
-        table.push_back(stored_as(Depth::u8, (running += count + excess / 256) * 255.0L / (side * side)));
+    for (const int count : counts) {
+        running += count + excess / 256;
+        table.push_back(stored_as(Depth::u8, running * 255.0L / (side * side)));
+    }
     return table;
 }
 

@@ -443,7 +443,8 @@ OVERLOADS = [
         **dict(blockSize=2, ksize=5, borderType=REPLICATE),
     ),
     Overload(
-        "createGoodFeaturesToTrackDetector(srcType, maxCorners, qualityLevel, minDistance, blockSize, useHarrisDetector, harrisK)",
+        "createGoodFeaturesToTrackDetector(srcType, maxCorners, qualityLevel, minDistance, blockSize, "
+        "useHarrisDetector, harrisK)",
         cv2.goodFeaturesToTrack(X, 2, 0.1, 2, blockSize=2, useHarrisDetector=True, k=0.01).reshape(1, -1, 2),
         lambda result, **_: result.detect(X),
         **dict(
@@ -463,7 +464,8 @@ OVERLOADS = [
         **dict(minLineLength=7, maxLineGap=4),
     ),
     Overload(
-        "createHoughCirclesDetector(dp, minDist, cannyThreshold, votesThreshold, minRadius, maxRadius, maxCircles)",
+        "createHoughCirclesDetector(dp, minDist, cannyThreshold, votesThreshold, minRadius, maxRadius, "
+        "maxCircles)",
         (1, 2, 3, 4, 5, 6, 7),
         properties("Dp MinDist CannyThreshold VotesThreshold MinRadius MaxRadius MaxCircles"),
         **dict(dp=1, minDist=2, cannyThreshold=3, votesThreshold=4, minRadius=5, maxRadius=6, maxCircles=7),

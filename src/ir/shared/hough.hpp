@@ -12,7 +12,6 @@ namespace pixfuse::ir {
 
 #ifndef __CUDACC_RTC__
 using std::fabs;
-using std::floor;
 using std::rint;
 using std::sqrt;
 #endif
@@ -89,8 +88,8 @@ struct Radii {
             const float dy = (way == 0 ? gradient.y : -gradient.y) / length;
             for (int radius = least; radius <= greatest; ++radius) {
                 const auto away = static_cast<float>(radius);
-                const float x = floor((static_cast<float>(spot.x) + away * dx) * cells_per_pixel);
-                const float y = floor((static_cast<float>(spot.y) + away * dy) * cells_per_pixel);
+                const float x = (static_cast<float>(spot.x) + away * dx) * cells_per_pixel;
+                const float y = (static_cast<float>(spot.y) + away * dy) * cells_per_pixel;
                 if (!(x >= 0 && x < static_cast<float>(across) && y >= 0 && y < static_cast<float>(down)))
                     break;
                 vote(Spot{static_cast<int>(x), static_cast<int>(y)});
