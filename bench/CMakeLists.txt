@@ -1,15 +1,17 @@
-add_executable(pixfuse_bench main.cpp cases.cpp imaging_cases.cpp analysis_cases.cpp measure.cpp bandwidth.cpp
-               comparisons.cpp cpu_opencv.cpp adapter.cpp first_calls.cpp network_input.cpp npp.cpp sweep.cpp)
+add_executable(pixfuse_bench main.cpp cases.cpp imaging_cases.cpp analysis_cases.cpp motion_cases.cpp measure.cpp
+               bandwidth.cpp comparisons.cpp cpu_opencv.cpp adapter.cpp first_calls.cpp network_input.cpp npp.cpp
+               sweep.cpp)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 TBB::tbb ${CMAKE_DL_LIBS})
 
 # Not find_package: Debian ships OpenCV's CMake files only with the whole of OpenCV.
 find_path(BENCH_OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4)
 find_library(BENCH_OPENCV_CORE opencv_core)
 find_library(BENCH_OPENCV_IMGPROC opencv_imgproc)
-if(BENCH_OPENCV_INCLUDE_DIR AND BENCH_OPENCV_CORE AND BENCH_OPENCV_IMGPROC)
+find_library(BENCH_OPENCV_VIDEO opencv_video)
+if(BENCH_OPENCV_INCLUDE_DIR AND BENCH_OPENCV_CORE AND BENCH_OPENCV_IMGPROC AND BENCH_OPENCV_VIDEO)
   target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_OPENCV)
   target_include_directories(pixfuse_bench SYSTEM PRIVATE ${BENCH_OPENCV_INCLUDE_DIR})
-  target_link_libraries(pixfuse_bench PRIVATE ${BENCH_OPENCV_IMGPROC} ${BENCH_OPENCV_CORE})
+  target_link_libraries(pixfuse_bench PRIVATE ${BENCH_OPENCV_VIDEO} ${BENCH_OPENCV_IMGPROC} ${BENCH_OPENCV_CORE})
 endif()
 
 # Only NPP's headers are needed here. Its libraries are opened if they are there.

@@ -114,6 +114,7 @@ const std::vector<Case>& cases() {
         std::vector<Case> list = arithmetic_cases();
         for (Case& which : imaging_cases()) list.push_back(std::move(which));
         for (Case& which : analysis_cases()) list.push_back(std::move(which));
+        for (Case& which : motion_cases()) list.push_back(std::move(which));
         return list;
     }();
     return all;

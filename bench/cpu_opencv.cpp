@@ -6,6 +6,7 @@
 #include <map>
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
+#include <opencv2/video.hpp>
 
 namespace pixfuse::bench {
 namespace {
@@ -35,6 +36,18 @@ cv::Mat wrap(const Mat& mat) {
     if (mat.empty()) return {};
     return {mat.height(), mat.width(), CV_MAKETYPE(depths.at(mat.depth()), mat.channels()), mat.data(),
             mat.step()};
+}
+
+/// As in motion_cases.cpp, but all the sets share one model.
+void segment(Images& s, int modes) {
+    static std::pair<cv::Size, int> learned;
+    static cv::Ptr<cv::BackgroundSubtractor> model;
+    if (const std::pair wanted(s.a.size(), modes); std::exchange(learned, wanted) != wanted) {
+        model = cv::createBackgroundSubtractorMOG2();
+        for (int mode = 0; mode < modes; ++mode)
+            model->apply(s.a ^ cv::Scalar::all(64 * mode), s.out[0], 1.0 / (mode + 1));
+    }
+    model->apply(s.a, s.out[0], 0.002);
 }
 
 cv::Mat as_cv(const Matrix& matrix, int depth) {
@@ -205,6 +218,12 @@ const std::map<std::string, Call>& calls() {
          CALL(cv::adaptiveThreshold(s.a, s.out[0], 255, cv::ADAPTIVE_THRESH_MEAN_C, cv::THRESH_BINARY, 15,
                                     3))},
         {"imgproc_canny_u8c1", CALL(cv::Canny(s.a, s.out[0], 60, 180))},
+        {"imgproc_mog2_u8c3", CALL(segment(s, 1))},
+        {"imgproc_mog2_busy_u8c3", CALL(segment(s, 4))},
+        {"imgproc_flow_farneback",
+         CALL(cv::calcOpticalFlowFarneback(s.a, s.maps[0], s.out[0], 0.5, 5, 13, 10, 5, 1.1, 0))},
+        {"imgproc_flow_2000_points",
+         CALL(cv::calcOpticalFlowPyrLK(s.a, s.maps[0], s.maps[1], s.out[0], s.out[1], s.out[2]))},
         {"imgproc_harris_u8c1", CALL(cv::cornerHarris(s.a, s.out[0], 5, 3, 0.04))},
         {"imgproc_good_features_u8c1", CALL(cv::goodFeaturesToTrack(s.a, t[0], 1000, 0.01, 10))},
         {"imgproc_hough_lines", CALL(cv::HoughLines(s.a, t[0], 1, CV_PI / 180, 250))},
@@ -236,6 +255,16 @@ void check(const Case& which, Call call, Images& set, Temporaries& temporaries) 
         call(set, temporaries);
         if (temporaries[0].empty() != (set.out[1].at<int>(0) == 0) && set.a.rows > 256)
             throw std::runtime_error("only one of the two finds anything in " + which.name);
+        return;
+    }
+    if (which.name.starts_with("imgproc_flow_")) {
+        // Where the picture has only noise, rounding decides.
+        const cv::Mat flow = set.out[0].clone();
+        set.out[0].setTo(0);
+        call(set, temporaries);
+        if (cv::mean(cv::Mat(cv::abs(flow - set.out[0])).reshape(1) > 0.05)[0] > 255 * 0.1 &&
+            set.a.rows > 256)
+            throw std::runtime_error("OpenCV gives another result for " + which.name);
         return;
     }
     std::array<cv::Mat, 3> ours;

@@ -12,7 +12,7 @@ target_link_libraries(image_files PUBLIC pixfuse::pixfuse PRIVATE PNG::PNG JPEG:
 add_executable(pixfuse_demo demo.cpp)
 target_link_libraries(pixfuse_demo PRIVATE image_files CLI11::CLI11)
 
-foreach(example ssim undistort)
+foreach(example moving_objects ssim undistort)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE image_files)
 endforeach()

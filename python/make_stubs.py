@@ -14,7 +14,7 @@ from typing import TypeVar, overload
 from numpy.typing import NDArray
 
 from ._support import Cartesian, Components, Counters, DType, Extrema, Found, Integers, MeanStddev, Nv12
-from ._support import Operand, Output, Polar, Regions
+from ._support import Operand, Output, Polar, Regions, Segmented, Tracked
 
 _Out = TypeVar("_Out", bound=Output)
 """

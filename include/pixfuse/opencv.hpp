@@ -8,10 +8,12 @@
 // or an argument is in pageable host memory. Errors are cv::Exception.
 #include <pixfuse/opencv/algebra.hpp>
 #include <pixfuse/opencv/arithmetic.hpp>
+#include <pixfuse/opencv/background.hpp>
 #include <pixfuse/opencv/buffers.hpp>
 #include <pixfuse/opencv/detectors.hpp>
 #include <pixfuse/opencv/device_info.hpp>
 #include <pixfuse/opencv/filters.hpp>
+#include <pixfuse/opencv/flow.hpp>
 #include <pixfuse/opencv/fusion.hpp>
 #include <pixfuse/opencv/gpu_mat.hpp>
 #include <pixfuse/opencv/histograms.hpp>

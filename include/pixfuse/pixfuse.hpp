@@ -2,6 +2,7 @@
 
 // The whole native API.
 #include <pixfuse/arithmetic.hpp>
+#include <pixfuse/background.hpp>
 #include <pixfuse/batch.hpp>
 #include <pixfuse/blending.hpp>
 #include <pixfuse/cache.hpp>
@@ -13,6 +14,7 @@
 #include <pixfuse/eval.hpp>
 #include <pixfuse/explain.hpp>
 #include <pixfuse/filters.hpp>
+#include <pixfuse/flow.hpp>
 #include <pixfuse/fused_scope.hpp>
 #include <pixfuse/graph.hpp>
 #include <pixfuse/histograms.hpp>

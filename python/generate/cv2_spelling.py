@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from declarations import COMMENT, INCLUDE, NOTICE, Function, Parameter, function_of, read_comment, split_list
 
 ENTRY = re.compile(
-    COMMENT
-    + r"^ *(?:inline|virtual) (?P<result>\S+) (?P<name>\w+)\((?P<parameters>[^;]*?)\)(?: const)? \{\s*"
+    COMMENT + r"^ *(?:inline |virtual |static |(?=[^;]*\) override \{))"
+    r"(?P<result>[\w:<>]+) (?P<name>\w+)\((?P<parameters>[^;]*?)\)(?: const| override)? \{\s*"
     r"(?:return )?detail::(?P<verb>apply|ask|create)(?:<\w+>)?\((?P<arguments>[^;]*)\);\s*\}",
     re.M,
 )
@@ -115,19 +115,26 @@ def python_function(entry: Entry) -> str:
         entry.function.parameters,
         key=lambda p: 1 if p.type == "cv::OutputArray" else 2 * (p.default is not None),
     )
-    parameters = ["self"] * bool(entry.owner) + [python_parameter(parameter) for parameter in ordered]
+    is_static = bool(entry.owner) and entry.function.name == "create"
+    parameters = ["self"] * (bool(entry.owner) and not is_static) + [
+        python_parameter(parameter) for parameter in ordered
+    ]
     passed = ("self._state" if p.type == "state" else p.name for _, p in entry.passed())
     rule = f'getattr(rules, "{entry.key}")' if entry.owner else f"rules.{entry.key}"
     value = f"{rule}({', '.join(passed)})"
     if entry.output is not None:
         result, body = "Image", f"return write({value}, {entry.output}, stream)"
     elif made := re.fullmatch(r"cv::Ptr<(\w+)>", entry.result):
-        result, body = made[1], f"return {made[1]}({value})"
+        result, body = repr(made[1]), f"return {made[1]}({value})"
     else:
         result = TYPES[entry.result][0]
         body = value if result == "None" else f"value: {result} = {value}\n    return value"
-    head = f"def {entry.function.name}({', '.join(parameters)}) -> {result}:"
+    head = "@staticmethod\n" * is_static + f"def {entry.function.name}({', '.join(parameters)}) -> {result}:"
     return f"{head}\n    {entry.function.doc!r}\n    {body}\n"
+
+
+def without_details(text: str) -> str:
+    return re.sub(r"^namespace [\w:]*detail \{.*?^\}  // namespace", "", text, flags=re.M | re.S)
 
 
 def files_from(text: str) -> dict[str, str]:
@@ -147,7 +154,7 @@ def files_from(text: str) -> dict[str, str]:
             f'    nb::class_<{match["state"]}>(module, "{match["name"]}");\n',
             *map(binding_of, methods),
         ]
-    for entry in entries_in(CLASS.sub("", text)):
+    for entry in entries_in(CLASS.sub("", without_details(text))):
         names.append(entry.function.name)
         definitions.append(python_function(entry))
         bindings.append(binding_of(entry))
@@ -160,7 +167,7 @@ def files_from(text: str) -> dict[str, str]:
 
 def public_names(text: str) -> list[str]:
     """Of pixfuse::opencv in C++, for `pixfuse port`."""
-    text = re.sub(r"^namespace [\w:]*detail \{.*?^\}  // namespace", "", text, flags=re.M | re.S)
+    text = without_details(text)
     found = re.findall(
         r"^(?:(?:class|struct) (\w+) [:{]|using cv::cuda::(\w+);|(?:inline )?[\w:<>]+ (\w+)\()", text, re.M
     )

@@ -20,6 +20,8 @@ from ._support import MeanStddev as MeanStddev
 from ._support import Nv12 as Nv12
 from ._support import Polar as Polar
 from ._support import Regions as Regions
+from ._support import Segmented as Segmented
+from ._support import Tracked as Tracked
 
 __version__: str = _core._version()
 

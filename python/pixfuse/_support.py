@@ -83,6 +83,17 @@ class Components(NamedTuple):
     count: Expr  # type: ignore[assignment]
 
 
+class Segmented(NamedTuple):
+    mask: Expr
+    model: Expr
+
+
+class Tracked(NamedTuple):
+    points: Expr
+    found: Expr
+    error: Expr
+
+
 class Regions(NamedTuple):
     area: Expr
     box: Expr

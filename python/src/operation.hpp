@@ -56,6 +56,8 @@ PIXFUSE_NAMED_RESULT(Components, labels, count);
 PIXFUSE_NAMED_RESULT(Found, entries, count);
 PIXFUSE_NAMED_RESULT(Nv12, luma, chroma);
 PIXFUSE_NAMED_RESULT(Regions, area, box, centroid);
+PIXFUSE_NAMED_RESULT(Segmented, mask, model);
+PIXFUSE_NAMED_RESULT(Tracked, points, found, error);
 
 /// One expression from one operand, and a pair from two.
 template <class Pair>

@@ -57,6 +57,7 @@ inline constexpr int effort_of_function = 12;
     X(lookup, structure, 6, 1)             /* Entry in[0] of the table in[1], which is in memory. */         \
     X(reindex, structure, 6, 1)            /* The pixel that the Mapping and the payload's SourceRect name. */ \
     X(first_pixel, structure, 1, 1)        /* Pixel (0, 0), as a scalar. */                                  \
+    X(through_memory, structure, 0, 0)     /* in[0], which an earlier kernel stores. */                      \
     X(by_device, structure, 1, 1)          /* in[0] on a GPU, in[1] on a CPU. A Dag holds only the one. */   \
     X(more_operands, structure, 0, 0)      /* A primitive's last operand, which holds the rest of them. */   \
     X(later_result, primitive, 0, 0)       /* Result Variant::result_index of the primitive in[0]. */        \
@@ -136,7 +137,9 @@ inline constexpr int effort_of_function = 12;
     X(vote_lines, whole_pixels)            /* These four are Hough's; see shared/hough.hpp. */               \
     X(trace_segments, whole_pixels)                                                                          \
     X(vote_centres, whole_pixels)                                                                            \
-    X(vote_radii, whole_pixels)
+    X(vote_radii, whole_pixels)                                                                              \
+    X(learn_mixture, any)                  /* A background model; see shared/mixtures.hpp. */                \
+    X(track_windows, any)                  /* Lucas and Kanade's method; see shared/tracking.hpp. */
 
 enum class Op : std::uint8_t {
 #define PIXFUSE_ROW(name, ...) name,
@@ -171,6 +174,11 @@ constexpr bool is_extremum(Op op) noexcept {
 constexpr int stored_operand(Op op) noexcept {
     if (op == Op::lookup) return 1;
     return family(op) == Family::gather || family(op) == Family::window ? 0 : -1;
+}
+
+/// Which operand of a primitive its first result may be written over, or -1.
+constexpr int updated_operand(Op op) noexcept {
+    return op == Op::learn_mixture ? 2 : -1;
 }
 
 inline constexpr int max_operands = 4;

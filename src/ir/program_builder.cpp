@@ -74,6 +74,7 @@ int ProgramBuilder::lower(int vertex, Context context) {
             return value(v.in[0], context);
         case Op::resize:
         case Op::filter: return stencil(vertex, context);
+        case Op::through_memory:
         case Op::first_pixel: return value(v.in[0], context);
         case Op::splat: return broadcast(value(v.in[0], context), v.channels, !context.once);
         default: return stored_operand(v.op) == 0 ? gather(vertex, context) : compute(vertex, context);

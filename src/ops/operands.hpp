@@ -45,6 +45,11 @@ constexpr Depth arithmetic_depth(Depth depth) noexcept {
     return depth == Depth::f16 ? Depth::f32 : depth;
 }
 
+/// For an image that many kernels read, each of which would otherwise compute it.
+inline Expr through_memory(const Expr& x) {
+    return ir::make_image(Op::through_memory, x.size(), x.type(), {x});
+}
+
 /// x where the mask, of any depth, is not 0; else 0. An undefined mask keeps everything.
 Expr keep_where(const Expr& mask, const Expr& x);
 

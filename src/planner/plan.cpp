@@ -155,7 +155,8 @@ private:
             for (int slot = 0; slot < std::ssize(step.images); ++slot) {
                 if (step.images[slot] < 0) continue;
                 require(step.images[slot], ir::facts(vertices_[step.vertex].op).packing);
-                if (static_cast<std::size_t>(slot) < step.operands) note_read(slot, false);
+                if (static_cast<std::size_t>(slot) < step.operands)
+                    note_read(slot, slot == ir::updated_operand(vertices_[step.vertex].op));
             }
             return;
         }

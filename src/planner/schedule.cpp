@@ -84,6 +84,7 @@ bool Schedule::fuses_its_source(const ir::Vertex& vertex) const {
         return source.cut || (source.footprint <= largest && copies * source.effort <= most_effort);
     };
     switch (vertex.op) {
+        case Op::through_memory: return entries_[vertex.in[0]].cut;
         case Op::first_pixel: return fits(Footprint::pixel, 0, 0);
         case Op::reindex:
             return fits(Footprint::interpolation, users_[vertex.in[0]].maps - 1, most_effort_under_maps);

@@ -45,8 +45,17 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# The planner resolves the first five, and NVIDIA's libraries compute the others.
-IN_NO_KERNEL = {"by_device", "first_pixel", "later_result", "more_operands", "weights", "dft", "gemm"}
+# The planner resolves the first six, and NVIDIA's libraries compute the others.
+IN_NO_KERNEL = {
+    "by_device",
+    "first_pixel",
+    "through_memory",
+    "later_result",
+    "more_operands",
+    "weights",
+    "dft",
+    "gemm",
+}
 
 
 def matches(test: str, patterns: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/device/primitives/analysis_arguments.hpp"
+#include "cuda/device/primitives/motion_arguments.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "internal/ptx.hpp"
 #include "planner/plan.hpp"
@@ -112,6 +113,11 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
         {in_two_passes[code / 2], {code < 6 ? odd : cuda::ComponentArguments::mark_strong + odd}});
     constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
+    const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
+    if (code < 4) kernels.push_back({Kernel::learn_mixture, {frames, code / 2, 1 + code}});
+    if (code >= 6)
+        kernels.push_back(
+            {Kernel::track_windows, {frames, 1 + 2 * odd, odd != 0 ? 6 : cuda::most_kept_elements}});
     return kernels;
 }
 

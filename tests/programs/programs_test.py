@@ -266,6 +266,12 @@ class Programs(unittest.TestCase):
             "10000 pixels in 100x100 at 900, 650\ncells: 3\n",
         )
 
+    def test_moving_objects(self):
+        self.assertEqual(
+            self.run_program("moving_objects", "flow.png"),
+            "40x40 at 47, 40 moves by 3, 0\n40x40 at 200, 162 moves by 0, -2\n",
+        )
+
     def test_undistort(self):
         # A ramp, which the unsharp mask hardly changes, shows where each pixel was read.
         ramp = [(1800 * (at % WIDTH),) * 3 for at in range(WIDTH * HEIGHT)]

@@ -452,6 +452,18 @@ OVERLOADS = [
         ),
     ),
     Overload(
+        "createBackgroundSubtractorMOG2(history, varThreshold, detectShadows)",
+        (9, 2.5, False),
+        properties("History VarThreshold DetectShadows"),
+        **dict(history=9, varThreshold=2.5, detectShadows=False),
+    ),
+    Overload(
+        "createBackgroundSubtractorMOG(history, nmixtures, backgroundRatio, noiseSigma)",
+        (9, 2, 0.5, 3),
+        properties("History NMixtures BackgroundRatio NoiseSigma"),
+        **dict(history=9, nmixtures=2, backgroundRatio=0.5, noiseSigma=3),
+    ),
+    Overload(
         "createHoughLinesDetector(rho, theta, threshold, doSort, maxLines)",
         (2, 0.5, 3, True, 9),
         properties("Rho Theta Threshold DoSort MaxLines"),

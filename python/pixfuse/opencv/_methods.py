@@ -45,3 +45,21 @@ class HoughLinesDetector:
         """The lines and their votes, each as one row on the host."""
         outputs = [np.empty((0, 0)) if output is None else output for output in (h_lines, h_votes)]
         return tuple(rules.downloadResults(d_lines).write(outputs, stream))
+
+
+class SparsePyrLKOpticalFlow:
+    _state: Any
+
+    def calc(
+        self,
+        prevImg: Image,
+        nextImg: Image,
+        prevPts: Image,
+        nextPts: Image,
+        status: Image = None,
+        err: Image = None,
+        stream: AnyStream = None,
+    ) -> tuple[Image, ...]:
+        """Where the points have gone; 1 for each that was found; and their errors."""
+        outcome = rules.track(self._state, prevImg, nextImg, prevPts, nextPts)
+        return tuple(outcome.write((nextPts, status, err), stream))

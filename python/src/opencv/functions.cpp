@@ -108,6 +108,7 @@ void bind_analysis(nb::module_& m) {
     define(m, "detectEdges", rules::detect_edges);
     define(m, "detectEdgesOfGradient", rules::edges_of_gradient);
     define(m, "downloadResults", rules::unpack_lines);
+    define(m, "track", rules::track);
 }
 
 /// An outcome whose second result, if it has one, is the level that the device finds; and the level

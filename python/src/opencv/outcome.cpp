@@ -135,10 +135,12 @@ nb::list Outcome::write(nb::handle given, nb::handle stream) const {
                                    : Mat(result.size, result.type, to.memory, bound->device()),
                                !to.reused});
         }
+        if (updated) outputs.push_back(rules::output_for_state(*updated, queue));
         queue.write(outputs);
     });
+    if (updated) updated->keep(outputs.back().target);
     nb::list written;
-    for (std::size_t index = 0; index < outputs.size(); ++index)
+    for (std::size_t index = 0; index < destinations.size(); ++index)
         written.append(destinations[index].receive(bound, outputs[index].target));
     return written;
 }

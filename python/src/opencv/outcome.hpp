@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pixfuse/opencv/detail/analysis_rules.hpp>
+#include <pixfuse/opencv/detail/motion_rules.hpp>
 
 #include "parameters.hpp"
 
@@ -22,7 +23,8 @@ struct Outcome {
     bool reads_gpu_mat = false;
     std::vector<rules::Result> results;
     Expr value;
-    std::optional<rules::Listed> list;  ///< In place of the results.
+    std::optional<rules::Listed> list;      ///< In place of the results.
+    std::optional<rules::Updated> updated;  ///< Its state is written with the results.
 };
 
 /// The native stream behind one of cv2's; null for the null stream.

@@ -28,6 +28,11 @@ inline void put(Outcome& outcome, const rules::Listed& list) {
     outcome.list = list;
 }
 
+inline void put(Outcome& outcome, const rules::Updated& updated) {
+    outcome.results = {updated.output};
+    outcome.updated = updated;
+}
+
 template <class R>
 concept MakesImages =
     std::is_class_v<R> && requires(Outcome& outcome, const R& result) { put(outcome, result); };

@@ -37,6 +37,8 @@ constexpr struct {
     {"hough", "vote_radii", "VoteArguments", 0, 1, primitive_threads},
     {"hough", "vote_centres", "VoteArguments", 0, 1, primitive_threads},
     {"hough", "trace_segments", "SegmentArguments", 0, 1, primitive_threads},
+    {"mixtures", "learn_mixture", "MixtureArguments", 1, 2, primitive_threads, 4},
+    {"tracking", "track_windows", "TrackArguments", 1, 2, primitive_threads, 1},
 };
 
 }  // namespace

@@ -31,6 +31,8 @@ struct PrimitiveKernel {
         vote_radii,
         vote_centres,
         trace_segments,
+        learn_mixture,
+        track_windows,
     };
 
     /// A type parameter: a Depth, or this for u32.

@@ -219,17 +219,6 @@ void trace_segments_by(Passes& passes, const PrimitiveCall& call) {
 
 }  // namespace
 
-#define PIXFUSE_BY_PASSES(name)                                                                    \
-    void Primitives::name(const PrimitiveCall& call) {                                             \
-        Passes passes(&launcher_);                                                                 \
-        name##_by(passes, call);                                                                   \
-    }                                                                                              \
-    void Primitives::list_missing_for_##name(const PrimitiveCall& call, Gpu::Loads& loads) const { \
-        Passes passes;                                                                             \
-        name##_by(passes, call);                                                                   \
-        for (const PrimitiveKernel& kernel : passes.kernels()) require(kernel, loads);             \
-    }
-
 PIXFUSE_BY_PASSES(count_indices)
 PIXFUSE_BY_PASSES(select_ranks)
 PIXFUSE_BY_PASSES(list_pixels)
@@ -241,6 +230,5 @@ PIXFUSE_BY_PASSES(vote_lines)
 PIXFUSE_BY_PASSES(vote_radii)
 PIXFUSE_BY_PASSES(vote_centres)
 PIXFUSE_BY_PASSES(trace_segments)
-#undef PIXFUSE_BY_PASSES
 
 }  // namespace pixfuse::cuda

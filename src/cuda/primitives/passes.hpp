@@ -55,4 +55,16 @@ private:
     std::vector<std::shared_ptr<std::byte>> held_;
 };
 
+/// Defines a primitive's two methods of Primitives, from its function NAME_by.
+#define PIXFUSE_BY_PASSES(name)                                                                            \
+    void Primitives::name(const detail::PrimitiveCall& call) {                                             \
+        Passes passes(&launcher_);                                                                         \
+        name##_by(passes, call);                                                                           \
+    }                                                                                                      \
+    void Primitives::list_missing_for_##name(const detail::PrimitiveCall& call, Gpu::Loads& loads) const { \
+        Passes passes;                                                                                     \
+        name##_by(passes, call);                                                                           \
+        for (const PrimitiveKernel& kernel : passes.kernels()) require(kernel, loads);                     \
+    }
+
 }  // namespace pixfuse::cuda

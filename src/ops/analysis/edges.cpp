@@ -34,14 +34,13 @@ Expr edges_of(std::string_view name, const Expr& dx, const Expr& dy, double low,
     const Expr is_upright = scale_add(across, tangent + 2, -down) < 0;
     const Expr rises = (dx < 0) ^ (dy < 0);
     const Expr direction = select(is_level, 0, select(is_upright, 1, select(rises, 2, number(3, Depth::u8))));
-    // A window is computed from memory, where the direction lies beside the strength.
     const auto greatest_of = [&](const Matrix& cells) {
         return dilate(strength, cells, {.border = Border::constant});
     };
     const auto peaks_between = [&](const Matrix& earlier, const Matrix& later) {
         return (strength > greatest_of(earlier)) & (strength >= greatest_of(later));
     };
-    const Expr own = dilate(direction, Matrix::ones({1, 1}));
+    const Expr own = through_memory(direction);
     const Expr peaks_along_an_axis = select(own == 0, peaks_between({{1, 0, 0}}, {{0, 0, 1}}),
                                             peaks_between({{1}, {0}, {0}}, {{0}, {0}, {1}}));
     const Expr on_the_diagonal = select(own == 2, greatest_of({{0, 0, 1}, {0, 0, 0}, {1, 0, 0}}),

@@ -72,7 +72,7 @@ struct MatchSums {
     Expr result(Match method) const {
         Expr covariance = select(window_spread * patch_spread == 0, 0, products);
         Expr differences = clip(window_spread + patch_spread - covariance * 2 + mean_distance, 0,
-                                      std::numeric_limits<double>::infinity());
+                                std::numeric_limits<double>::infinity());
         const auto normed = [](const Expr& sum, const Expr& energies, double if_none) {
             return select(energies == 0, if_none, clip(sum / sqrt(energies), -1, 1));
         };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pixfuse/opencv/detail/analysis_rules.hpp>
+#include <pixfuse/opencv/detail/motion_rules.hpp>
 #include <pixfuse/opencv/gpu_mat.hpp>
 
 #include <tuple>
@@ -89,6 +90,22 @@ void apply(const Stream& stream, cv::OutputArray dst, rules::Listed (*rule)(Para
         return rules::settle(
             call_rule(rule, std::tie(arguments...), std::index_sequence_for<Parameters...>()),
             Access::queue(stream));
+    });
+}
+
+/// For a rule that also updates its object.
+template <class... Parameters, class... Arguments>
+void apply(const Stream& stream, cv::OutputArray dst, rules::Updated (*rule)(Parameters...),
+           const Arguments&... arguments) {
+    guarded([&] {
+        const rules::CvStream& queue = Access::queue(stream);
+        const rules::Updated updated =
+            call_rule(rule, std::tie(arguments...), std::index_sequence_for<Parameters...>());
+        Target target(dst, updated.output, queue);
+        const std::array outputs{target.output(), rules::output_for_state(updated, queue)};
+        queue.write(outputs);
+        updated.keep(outputs[1].target);
+        target.commit();
     });
 }
 

@@ -1,0 +1,50 @@
+#include "bench.hpp"
+
+namespace pixfuse::bench {
+namespace {
+
+/// In the first call it learns so many versions of the picture, each as a mode of every pixel.
+void segment(Buffers& s, const Stream& stream, int modes) {
+    const auto learn = [&](const Expr& frame, double rate) {
+        const auto [mask, model] = mog2(frame, rate, s.maps[0]);
+        eval({{s.out[0], mask}, {s.maps[0], model}}, stream);
+    };
+    if (s.maps[0].empty()) {
+        for (int mode = 0; mode < modes; ++mode) learn(s.a ^ (64 * mode), 1.0 / (mode + 1));
+    }
+    learn(s.a, 0.002);
+}
+
+/// The picture, turned and moved by a few pixels.
+const Mat& later_frame(Buffers& s, const Stream& stream) {
+    if (s.maps[0].empty()) {
+        const Matrix motion{{1, 0.002, 2.5}, {-0.002, 1, -1.25}};
+        s.maps[0] = eval(warp_affine(s.a, motion, s.a.size(), false, {.border = Border::replicate}), stream);
+    }
+    return s.maps[0];
+}
+
+void track_corners(Buffers& s, const Stream& stream) {
+    if (s.maps[1].empty())
+        s.maps[1] =
+            eval(convert(strongest_corners(min_eigenvalue(s.a), 2000, 0.001, 7).entries, Depth::f32), stream);
+    const auto [points, found, error] = track_points(s.a, later_frame(s, stream), s.maps[1]);
+    eval({{s.out[0], points}, {s.out[1], found}, {s.out[2], error}}, stream);
+}
+
+}  // namespace
+
+std::vector<Case> motion_cases() {
+    constexpr Type u8c1(Depth::u8);
+    constexpr Type u8c3(Depth::u8, 3);
+    std::vector<Case> list{
+        {"imgproc_mog2_u8c3", u8c3, 48, [](Buffers& s, const Stream& stream) { segment(s, stream, 1); }},
+        {"imgproc_mog2_busy_u8c3", u8c3, 72, [](Buffers& s, const Stream& stream) { segment(s, stream, 4); }},
+        {"imgproc_flow_farneback", u8c1, 10, ONE_OUTPUT(farneback_flow(s.a, later_frame(s, stream)))},
+        {"imgproc_flow_2000_points", u8c1, 2, track_corners},
+    };
+    for (Case& which : list) which.picture = Case::scene;
+    return list;
+}
+
+}  // namespace pixfuse::bench

@@ -1,0 +1,166 @@
+#include "ir/shared/tracking.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "core/geometry.hpp"
+#include "core/parallel.hpp"
+#include "cpu/primitives/primitives.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+/// A window of ir::Tracking. Its pixels are copied to floats in rows of one pitch, so that each pass over it
+/// is one plain loop, which the compiler turns into vectors. The gradient is 0 in the margins.
+template <class T>
+class TrackedWindow {
+public:
+    TrackedWindow(const detail::View& earlier, const detail::View& later, const ir::Tracking& tracking)
+        : earlier_(earlier),
+          later_(later),
+          size_{tracking.width, tracking.height},
+          channels_(earlier.type.channels),
+          pitch_((size_.width + 3) * channels_),
+          length_(detail::round_up<std::ptrdiff_t>(size_.height * pitch_, lanes)),
+          pixels_(length_ + 4 * pitch_ + 2 * lanes),
+          blended_(pixels_.size()),
+          across_(length_),
+          down_(length_),
+          inside_(length_) {
+        for (int y = 0; y < size_.height; ++y)
+            std::fill_n(&inside_[y * pitch_], size_.width * channels_, ~0U);
+    }
+
+    ir::Texture take(ir::Corner corner) {
+        read(earlier_, corner.x - 1, corner.y - 1, size_.width + 3, size_.height + 3);
+        generate(blended_.data(), length_ + 2 * (pitch_ + channels_),
+                 [&](std::ptrdiff_t i) { return blend(corner, i); });
+        const auto slopes = [&](std::vector<float>& out, std::ptrdiff_t along, std::ptrdiff_t aside) {
+            generate(out.data(), length_, [&](std::ptrdiff_t i) {
+                const auto rise = [&](int line) {
+                    return blended_[i + line * aside + 2 * along] - blended_[i + line * aside];
+                };
+                return kept(i, ir::scharr_slope(rise(0), rise(1), rise(2)));
+            });
+        };
+        slopes(across_, channels_, pitch_);
+        slopes(down_, pitch_, channels_);
+        return {dot(across_, across_), dot(across_, down_), dot(down_, down_)};
+    }
+
+    ir::Offset pull(ir::Corner corner) {
+        compare(corner);
+        return {dot(across_, differences_), dot(down_, differences_)};
+    }
+
+    float error(ir::Corner corner) {
+        compare(corner);
+        float sum = 0;
+        for (const float difference : differences_) sum += std::abs(difference);
+        return sum / static_cast<float>(size_.area() * channels_);
+    }
+
+private:
+    static constexpr int lanes = 16;
+
+    /// Runs on to the end of a block. Through the block, the compiler can see that stores change no operand.
+    template <class ValueAt>
+    static void generate(float* out, std::ptrdiff_t count, ValueAt value_at) {
+        for (std::ptrdiff_t first = 0; first < count; first += lanes) {
+            std::array<float, lanes> block;
+            for (int lane = 0; lane < lanes; ++lane) block[lane] = value_at(first + lane);
+            std::ranges::copy(block, out + first);
+        }
+    }
+
+    /// The edge is repeated.
+    void read(const detail::View& image, int left, int top, int width, int height) {
+        const bool is_inside = left >= 0 && left + width + lanes <= image.size.width;
+        for (int y = 0; y < height; ++y) {
+            const T* row = image.row<T>(std::clamp(top + y, 0, image.size.height - 1));
+            float* out = &pixels_[y * pitch_];
+            if (is_inside)
+                generate(out, width * channels_, [&](std::ptrdiff_t i) { return row[left * channels_ + i]; });
+            for (int x = 0; x < width && !is_inside; ++x)
+                out = std::copy_n(row + std::clamp(left + x, 0, image.size.width - 1) * channels_, channels_,
+                                  out);
+        }
+    }
+
+    float blend(ir::Corner corner, std::ptrdiff_t i) const {
+        return corner.blend(pixels_[i], pixels_[i + channels_], pixels_[i + pitch_],
+                            pixels_[i + pitch_ + channels_]);
+    }
+
+    /// Not a product, as a margin may hold NaN.
+    float kept(std::ptrdiff_t i, float value) const {
+        return std::bit_cast<float>(std::bit_cast<unsigned>(value) & inside_[i]);
+    }
+
+    void compare(ir::Corner corner) {
+        read(later_, corner.x, corner.y, size_.width + 1, size_.height + 1);
+        generate(differences_.data(), length_, [&](std::ptrdiff_t i) {
+            return kept(i, blended_[i + pitch_ + channels_] - blend(corner, i));
+        });
+    }
+
+    float dot(const std::vector<float>& a, const std::vector<float>& b) const {
+        std::array<float, lanes> sums{};
+        for (std::ptrdiff_t i = 0; i < length_; i += lanes) {
+#pragma GCC unroll 16
+            for (int lane = 0; lane < lanes; ++lane) sums[lane] += a[i + lane] * b[i + lane];
+        }
+        return std::accumulate(sums.begin(), sums.end(), 0.0F);
+    }
+
+    const detail::View& earlier_;
+    const detail::View& later_;
+    Size size_;
+    std::ptrdiff_t channels_;
+    std::ptrdiff_t pitch_;
+    std::ptrdiff_t length_;
+    std::vector<float> pixels_;
+    std::vector<float> blended_;  ///< The earlier frame, with one more pixel on each side.
+    std::vector<float> across_;
+    std::vector<float> down_;
+    std::vector<unsigned> inside_;
+    std::vector<float> differences_ = std::vector<float>(length_);
+};
+
+template <class T>
+void track_range(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
+    const auto tracking = call.payload.as<ir::Tracking>();
+    const auto [columns, rows] = call.operand(0).size;
+    const detail::View& points = call.operand(3);
+    const detail::View& found = call.result(1);
+    const detail::View& errors = call.result(2);
+    TrackedWindow<T> window(call.operand(0), call.operand(1), tracking);
+    for (std::int64_t index = first; index < last; ++index) {
+        const std::int64_t x = index % call.result().size.width;
+        const std::int64_t y = index / call.result().size.width;
+        const ir::Offset point = points.data != nullptr
+                                     ? points.row<ir::Offset>(y)[x]
+                                     : ir::Offset{static_cast<float>(x), static_cast<float>(y)};
+        const ir::Track track = tracking.follow(point, call.operand(2).row<ir::Offset>(y)[x], columns, rows,
+                                                errors.data != nullptr, window);
+        call.result().row<ir::Offset>(y)[x] = track.shift;
+        if (found.data != nullptr) found.row<std::uint8_t>(y)[x] = track.is_found ? 255 : 0;
+        if (errors.data != nullptr) errors.row<float>(y)[x] = track.error;
+    }
+}
+
+}  // namespace
+
+void track_windows(const detail::PrimitiveCall& call) {
+    const auto tracking = call.payload.as<ir::Tracking>();
+    const auto track =
+        call.operand(0).type.depth == Depth::u8 ? track_range<std::uint8_t> : track_range<float>;
+    const std::int64_t count = call.result().size.area();
+    constexpr std::size_t bytes_per_element = 64;
+    detail::parallel_for(count, bytes_per_element * count * tracking.width * tracking.height,
+                         [&](std::int64_t first, std::int64_t last) { track(call, first, last); });
+}
+
+}  // namespace pixfuse::cpu

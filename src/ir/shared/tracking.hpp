@@ -1,0 +1,98 @@
+#pragma once
+
+// Bouguet, "Pyramidal implementation of the Lucas Kanade feature tracker", 2000: one point on one level. The
+// CPU back end includes this file and NVRTC compiles it.
+//
+// track_windows takes the two frames, which are 8U or 32F; the 32FC2 shifts to start from; and the 32FC2
+// points, without which each shift is for its own pixel. It gives the shifts, the 8U mask of those found, and
+// their errors.
+namespace pixfuse::ir {
+
+struct Offset {
+    float x;
+    float y;
+};
+
+/// The sums of the products of a window's gradients.
+struct Texture {
+    float xx = 0;
+    float xy = 0;
+    float yy = 0;
+};
+
+/// The top left of a window, as a whole pixel and the way from there to the next ones.
+struct Corner {
+    int x;
+    int y;
+    Offset part;
+
+    /// It is exact where all four are equal, so a flat window has no gradient.
+    float blend(float own, float right, float below, float diagonal) const {
+        const float upper = own + part.x * (right - own);
+        return upper + part.y * (below + part.x * (diagonal - below) - upper);
+    }
+};
+
+/// Scharr's derivative, from the differences across three neighbouring lines.
+inline float scharr_slope(float before, float own, float after) {
+    return (before + after) * (3 / 32.0F) + own * (10 / 32.0F);
+}
+
+struct Track {
+    Offset shift;
+    bool is_found = false;
+    float error = 0;
+};
+
+/// The payload of track_windows.
+struct Tracking {
+    int width;  ///< Of the window.
+    int height;
+    int iterations;
+    float point_scale;  ///< From the units of each operand to this level's pixels.
+    float shift_scale;
+
+    Corner corner_of(Offset centre) const {
+        const float left = centre.x - static_cast<float>(width - 1) * 0.5F;
+        const float top = centre.y - static_cast<float>(height - 1) * 0.5F;
+        const int x = static_cast<int>(left) - (left < 0 ? 1 : 0);
+        const int y = static_cast<int>(top) - (top < 0 ? 1 : 0);
+        return {x, y, {left - static_cast<float>(x), top - static_cast<float>(y)}};
+    }
+
+    /// A Window has `Texture take(Corner)`, which reads the earlier frame. Of the later one it has `Offset
+    /// pull(Corner)`, the sum of the gradient times the difference, and `float error(Corner)`.
+    template <class Window>
+    Track follow(Offset given, Offset guess, int columns, int rows, bool wants_error, Window& window) const {
+        const auto is_inside = [&](Offset at) {
+            return at.x > -1 && at.y > -1 && at.x < static_cast<float>(columns) &&
+                   at.y < static_cast<float>(rows);
+        };
+        const Offset point{given.x * point_scale, given.y * point_scale};
+        const Track lost{{guess.x * shift_scale, guess.y * shift_scale}};
+        Offset shift = lost.shift;
+        const auto target = [&] { return Offset{point.x + shift.x, point.y + shift.y}; };
+        if (!is_inside(point)) return lost;
+
+        // Over the trace, so that no scale of the pixels overflows.
+        const Texture sums = window.take(corner_of(point));
+        const float trace = sums.xx + sums.yy;
+        const Texture texture{sums.xx / trace, sums.xy / trace, sums.yy / trace};
+        const float determinant = texture.xx * texture.yy - texture.xy * texture.xy;
+        constexpr float least_determinant = 1e-5F;
+        if (!(determinant > least_determinant)) return lost;
+
+        for (int round = 0; round < iterations && is_inside(target()); ++round) {
+            const Offset pull = window.pull(corner_of(target()));
+            const Offset step{(texture.yy * pull.x - texture.xy * pull.y) / (determinant * trace),
+                              (texture.xx * pull.y - texture.xy * pull.x) / (determinant * trace)};
+            shift = {shift.x + step.x, shift.y + step.y};
+            constexpr float settled = 0.01F;
+            if (step.x * step.x < settled * settled && step.y * step.y < settled * settled) break;
+        }
+        if (!is_inside(target())) return lost;
+        return {shift, true, wants_error ? window.error(corner_of(target())) : 0};
+    }
+};
+
+}  // namespace pixfuse::ir

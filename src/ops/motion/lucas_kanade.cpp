@@ -1,0 +1,84 @@
+#include <pixfuse/layout.hpp>
+#include <pixfuse/resize.hpp>
+
+#include "ir/shared/tracking.hpp"
+#include "ops/motion/frames.hpp"
+
+namespace pixfuse {
+namespace {
+
+using namespace ops;
+
+/// Both frames at each level, from the finest on.
+class TrackingPyramid {
+public:
+    TrackingPyramid(std::string_view name, const Expr& earlier, const Expr& later,
+                    const LucasKanadeOptions& options)
+        : window_(options.window), iterations_(options.iterations) {
+        check_flow_frames(name, earlier, later, options.levels, options.iterations);
+        for (const int side : {window_.width, window_.height})
+            check_within(name, "window's sides", side, 3, 255);
+        levels_.push_back({as_bytes_or_floats(earlier), as_bytes_or_floats(later)});
+        const auto has_room = [&](Size finer) {
+            return (finer.width + 1) / 2 > window_.width && (finer.height + 1) / 2 > window_.height;
+        };
+        while (top() < options.levels && has_room(size(top())))
+            levels_.push_back({pyramid_down(levels_.back()[0]), pyramid_down(levels_.back()[1])});
+    }
+
+    int top() const { return static_cast<int>(levels_.size()) - 1; }
+    Size size(int level) const { return levels_[level][0].size(); }
+
+    /// The shifts, in the level's pixels; which are found; and their errors. Those given are in the pixels of
+    /// the level above, or for the top one, in the frames'.
+    std::vector<Expr> track(int level, const Expr& shifts, const Expr& points = {}) const {
+        const float scale = std::ldexp(1.0F, -level);
+        const ir::Tracking tracking{window_.width, window_.height, iterations_, points.defined() ? scale : 1,
+                                    level == top() ? scale : 2};
+        std::vector operands{levels_[level][0], levels_[level][1], shifts};
+        if (points.defined()) operands.push_back(points);
+        const std::array<ir::ResultShape, 3> shapes{
+            {{shifts.size(), shifts.type()}, {shifts.size(), Depth::u8}, {shifts.size(), Depth::f32}}};
+        return ir::primitive(Op::track_windows, operands, shapes, {}, ir::Payload::of(tracking));
+    }
+
+private:
+    Size window_;
+    int iterations_;
+    std::vector<std::array<Expr, 2>> levels_;
+};
+
+}  // namespace
+
+Tracked track_points(const Expr& earlier, const Expr& later, const Expr& points,
+                     const LucasKanadeOptions& options) {
+    constexpr std::string_view name = "track_points";
+    const TrackingPyramid pyramid(name, earlier, later, options);
+    check_countable(name, points);
+    if (points.channels() != 2) fail(name, "points have 2 channels, x and y, not ", points.channels());
+    const Expr places = convert(points, Depth::f32);
+    const Expr guess = checked_guess(name, options.guess, points.size());
+    if (points.size().empty() || earlier.size().empty())
+        return {places, fill(points.size(), Depth::u8, 0), fill(points.size(), Depth::f32, 0)};
+    std::vector results{options.guess.defined() ? guess - places : guess};
+    for (int level = pyramid.top(); level >= 0; --level) results = pyramid.track(level, results[0], places);
+    return {places + results[0], results[1], results[2]};
+}
+
+Expr lucas_kanade_flow(const Expr& earlier, const Expr& later, const LucasKanadeOptions& options) {
+    constexpr std::string_view name = "lucas_kanade_flow";
+    const TrackingPyramid pyramid(name, earlier, later, options);
+    Expr flow = checked_guess(name, options.guess, earlier.size());
+    if (earlier.size().empty()) return flow;
+    const Size coarsest = pyramid.size(pyramid.top());
+    flow = options.guess.defined() ? resize(flow, coarsest, Interpolation::area)
+                                   : fill(coarsest, flow.type(), 0);
+    for (int level = pyramid.top(); level > 0; --level) {
+        const auto [width, height] = pyramid.size(level - 1);
+        flow = crop(resize_by(pyramid.track(level, flow)[0], 2, 2, Interpolation::nearest),
+                    {0, 0, width, height});
+    }
+    return pyramid.track(0, flow)[0];
+}
+
+}  // namespace pixfuse

@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <cmath>
+
+#include "support/backend_test.hpp"
+
+namespace pixfuse::test {
+namespace {
+
+ON_EVERY_BACKEND(Backgrounds);
+ON_EVERY_BACKEND(Flows);
+
+/// One grey pixel's mixture, by the papers' steps and in long double.
+class ModelledPixel {
+public:
+    int by_mog2(Real x, Real rate) {
+        const Real pruned = rate * 0.05L;
+        for (Mode& mode : modes_) mode.weight = (1 - rate) * mode.weight - pruned;
+        const auto joined = first_within(x, 9);
+        const auto close = first_within(x, 16);
+        const bool is_background = close != modes_.end() && weight_before(close) < 0.9L;
+        const bool has_joined = joined != modes_.end();
+        if (has_joined) {
+            joined->weight += rate;
+            const Real share = rate / joined->weight;
+            const Real away = x - joined->mean;
+            joined->mean += share * away;
+            joined->variance =
+                std::clamp<Real>(joined->variance + share * (away * away - joined->variance), 4, 75);
+        }
+        std::erase_if(modes_, [&](const Mode& mode) { return mode.weight < pruned; });
+        rank_by_weight();
+        scale_by((has_joined ? 1 : 1 - rate) / weight_before(modes_.end()));
+        if (!has_joined) add({modes_.empty() ? 1 : rate, x, 15});
+        rank_by_weight();
+        if (is_background) return 0;
+        // In grey, every shade of a mode is in line with it.
+        for (auto mode = modes_.begin(); mode != modes_.end() && weight_before(mode) <= 0.9L; ++mode) {
+            if (x <= mode->mean && x >= mode->mean / 2) return 127;
+        }
+        return 255;
+    }
+
+    int by_mog(Real x, Real rate) {
+        auto own = first_within(x, 6.25L);
+        if (own == modes_.end()) {
+            add({0.05L, x, 900, 0.05L / 30});
+            own = modes_.end() - 1;
+        } else {
+            const Real away = x - own->mean;
+            own->mean += rate * away;
+            own->variance = std::max<Real>(own->variance + rate * (away * away - own->variance), 225);
+            own->key = own->weight / std::sqrt(own->variance);
+            own->weight += rate * (1 - own->weight);
+            for (; own != modes_.begin() && own->key > own[-1].key; --own) std::iter_swap(own, own - 1);
+        }
+        scale_by(1 / weight_before(modes_.end()));
+        return weight_before(own) <= 0.7L ? 0 : 255;
+    }
+
+    Real background(Real ratio) {
+        Real sum = 0;
+        auto mode = modes_.begin();
+        for (; mode != modes_.end() && weight_before(mode) <= ratio; ++mode) sum += mode->weight * mode->mean;
+        return sum / weight_before(mode);
+    }
+
+private:
+    struct Mode {
+        Real weight;
+        Real mean;
+        Real variance;
+        Real key = 0;
+    };
+    using Place = std::vector<Mode>::iterator;
+
+    Place first_within(Real x, Real variances) {
+        return std::ranges::find_if(
+            modes_, [&](const Mode& m) { return (x - m.mean) * (x - m.mean) < variances * m.variance; });
+    }
+    Real weight_before(Place end) {
+        Real sum = 0;
+        for (auto mode = modes_.begin(); mode != end; ++mode) sum += mode->weight;
+        return sum;
+    }
+    void scale_by(Real factor) {
+        for (Mode& mode : modes_) mode = {mode.weight * factor, mode.mean, mode.variance, mode.key * factor};
+    }
+    void rank_by_weight() { std::ranges::stable_sort(modes_, std::greater(), &Mode::weight); }
+    void add(const Mode& mode) {
+        if (modes_.size() == 3) modes_.pop_back();
+        modes_.push_back(mode);
+    }
+
+    std::vector<Mode> modes_;
+};
+
+/// Each pixel jumps among a few levels. Their fractions keep it off the models' ties.
+Mat restless_frame(Size size, int time) {
+    const Mat choice = random_image(size, Depth::f32, time, 0, 1);
+    const Mat noise = random_image(size, Depth::f32, 1000 + time, -9, 9);
+    return make_image(size, Depth::f32, [&](int x, int y, int) {
+        return 330 - 83 * std::floor(4 * std::pow(at(choice, x, y), 1 + x % 5)) + at(noise, x, y);
+    });
+}
+
+TEST_P(Backgrounds, FollowTheirPapers) {
+    constexpr Size size{37, 8};
+    for (const bool is_mog : {false, true}) {
+        std::vector<ModelledPixel> pixels(size.area());
+        Mat mask;
+        Mat model;
+        for (int time = 0; time < 40; ++time) {
+            const Mat frame = restless_frame(size, time);
+            const double rate = 0.37 / std::sqrt(time + 1.3);
+            const Mat seen = upload_view(frame, 3);
+            const Segmented next =
+                is_mog ? mog(seen, rate, model, {.modes = 3}) : mog2(seen, rate, model, {.modes = 3});
+            eval({{mask, next.mask}, {model, next.model}}, stream());
+            const Mat expected = make_image(size, Depth::u8, [&](int x, int y, int) {
+                ModelledPixel& pixel = pixels[y * size.width + x];
+                return is_mog ? pixel.by_mog(at(frame, x, y), rate) : pixel.by_mog2(at(frame, x, y), rate);
+            });
+            ASSERT_TRUE(identical(get(mask), expected))
+                << "frame " << time << (is_mog ? " of MOG" : " of MOG2");
+        }
+        EXPECT_TRUE(matches(
+            get(background_image(model, restless_frame(size, 0), 0.8)), size, Depth::f32,
+            [&](int x, int y, int) { return pixels[y * size.width + x].background(0.8L); },
+            [](int, int, int) { return 1e-3; }));
+    }
+}
+
+TEST_P(Backgrounds, AModelIsAValueButCanBeUpdatedInPlace) {
+    const auto frame = [&](unsigned seed) {
+        return upload(random_image({70, 9}, {Depth::u8, 4}, seed, 90, 110));
+    };
+    const Mat first = eval(mog2(frame(1), 0.1).model, stream());
+    const Mat before = get(first);
+    const Mat next = frame(2);
+    const Mat second = get(mog2(next, 0.1, first).model);
+    EXPECT_TRUE(identical(get(first), before));
+    EXPECT_TRUE(identical(get(mog2(next, 0.1, mog2(frame(1), 0.1).model).model), second));
+    EXPECT_TRUE(identical(get(mog2(next, 0, first).model), before));
+    EXPECT_TRUE(identical(get(mog2(next, 1, first).model), get(mog2(next, 0.5).model)));
+
+    // One launch stores the rate, and nothing copies the model.
+    EXPECT_EQ(cost_of([&] { eval({{first, mog2(next, 0.1, first).model}}, stream()); }).launches, 2);
+    EXPECT_TRUE(identical(get(first), second));
+    // The background is of the model as it was.
+    Mat background;
+    const Mat expected = get(background_image(first, next));
+    eval({{first, mog2(frame(3), 0.6, first).model}, {background, background_image(first, next)}}, stream());
+    EXPECT_TRUE(identical(get(background), expected));
+    EXPECT_EQ(numbers(mean(channel(background, 3))), std::vector{255.0});
+}
+
+TEST_P(Backgrounds, ANaNDoesNotSpoilAPixel) {
+    const Expr plain = fill({2, 2}, Depth::f32, 100);
+    for (const bool is_mog : {false, true}) {
+        Segmented state;
+        for (const Expr& frame : {plain * NAN, plain, plain, plain, plain, plain, plain, plain})
+            state = is_mog ? mog(frame, 0.5, state.model) : mog2(frame, 0.5, state.model);
+        EXPECT_EQ(number(count_non_zero(state.mask)), 0);
+        EXPECT_EQ(number(mean(background_image(state.model, plain, 0.5))), 100);
+    }
+}
+
+TEST_P(Backgrounds, RefuseWhatDoesNotFit) {
+    const Expr frame = fill({4, 3}, Depth::u8, 1);
+    const Expr model = mog2(frame, 0.1).model;
+    EXPECT_REFUSED(mog2(fill({4, 4}, Depth::u8, 1), 0.1, model), "leave it out to start over");
+    EXPECT_REFUSED(mog(frame, 0.1, model), "leave it out to start over");
+    EXPECT_REFUSED(mog2(frame, -1), "the rate must be 0 to 1");
+    EXPECT_REFUSED(mog(frame, 0.1, {}, {.modes = 0}), "the modes must be 1 to 64");
+    EXPECT_REFUSED(background_image(frame, frame), "is no model");
+    EXPECT_EQ(get(mog2(fill({0, 3}, Depth::u8, 1), 0.1).mask).size(), (Size{0, 3}));
+}
+
+/// Waves of several lengths, moved by a known amount.
+Mat waves(Size size, Type type, Real dx = 0, Real dy = 0) {
+    return make_image(size, type, [=](int i, int j, int c) {
+        const Real x = i - dx;
+        const Real y = j - dy;
+        return 125 + 40 * std::sin(x / 11 + c) + 35 * std::cos(y / 9) + 20 * std::sin(x / 3 + y / 7) +
+               20 * std::cos(y / 2.5 - x / 5 + c);
+    });
+}
+
+double worst_miss(const Mat& flow, int margin, Real dx, Real dy) {
+    Real worst = 0;
+    for (int y = margin; y < flow.height() - margin; ++y) {
+        for (int x = margin; x < flow.width() - margin; ++x) {
+            const Real miss = std::hypot(at(flow, x, y, 0) - dx, at(flow, x, y, 1) - dy);
+            worst = miss <= worst ? worst : std::isnan(miss) ? infinity : miss;
+        }
+    }
+    return static_cast<double>(worst);
+}
+
+TEST_P(Flows, FarnebackFindsAShift) {
+    constexpr Size size{91, 70};
+    const Mat earlier = upload_view(waves(size, Depth::f32), 1);
+    const Mat later = upload(waves(size, Depth::f32, 3.4, -2.2));
+    const Expr flow = farneback_flow(earlier, later, {.iterations = 3});
+    EXPECT_LT(worst_miss(get(flow), 20, 3.4, -2.2), 0.05);
+    EXPECT_TRUE(identical(get(flow), download(flow, Stream(Device::cpu()))));
+    const Expr guess = fill(size, {Depth::f32, 2}, {3, -2});
+    EXPECT_EQ(worst_miss(get(farneback_flow(earlier, later, {.iterations = 0, .guess = guess})), 0, 3, -2),
+              0);
+}
+
+TEST_P(Flows, PointsAreTracked) {
+    constexpr Size size{120, 100};
+    const Mat points = make_image({5, 3}, {Depth::f32, 2},
+                                  [](int x, int y, int c) { return c == 0 ? 30.3 + 12 * x : 35 + 14.5 * y; });
+    for (const auto& [type, window] : {std::pair{Type(Depth::u8), Size{21, 21}},
+                                       {Type(Depth::u8, 3), Size{23, 16}},
+                                       {Type(Depth::f64), Size{9, 13}}}) {
+        const Tracked tracked =
+            track_points(upload_view(waves(size, type), 2), waves(size, type, 7.3, -5.6), points, {window});
+        EXPECT_LT(worst_miss(get(tracked.points - points), 0, 7.3, -5.6), 0.05) << to_string(type);
+        EXPECT_EQ(number(mean(tracked.found)), 255);
+        EXPECT_THAT(number(mean(tracked.error)), testing::AllOf(testing::Gt(0.01), testing::Lt(0.7)));
+    }
+    // Without a pyramid this is too far, but for the guess.
+    const auto far = [&](const Expr& guess) {
+        const Expr moved = track_points(waves(size, Depth::u8), waves(size, Depth::u8, 24, 0), points,
+                                        {.levels = 0, .guess = guess})
+                               .points;
+        return worst_miss(get(moved - points), 0, 24, 0);
+    };
+    EXPECT_GT(far({}), 1);
+    EXPECT_LT(far(points + Scalar{23, 1}), 0.02);
+}
+
+TEST_P(Flows, PointsThatCannotBeTrackedAreLost) {
+    const Mat frame = upload(waves({60, 50}, Depth::u8));
+    const Mat points =
+        make_image({Depth::f32, 2}, {-1, -1, 60, 9, not_a_number, 3, 1e30, -infinity, 0, 49, 25.5, 20});
+    const auto found = [&](const Expr& earlier, const Expr& guess) {
+        return get(track_points(earlier, earlier, points, {.guess = guess}).found);
+    };
+    const Mat none = make_image(Depth::u8, {0, 0, 0, 0, 0, 0});
+    EXPECT_TRUE(identical(found(frame, {}), make_image(Depth::u8, {0, 0, 0, 0, 255, 255})));
+    EXPECT_TRUE(identical(found(frame, points + 1e20), none));
+    EXPECT_TRUE(identical(found(fill(frame.size(), Depth::u8, 77), {}), none));
+    EXPECT_TRUE(identical(found(convert(coordinates(frame.size()).x, Depth::u8), {}), none));
+    EXPECT_TRUE(identical(found(fill({1, 1}, Depth::u8, 77), {}), none));
+    EXPECT_EQ(get(track_points(frame, frame, Mat({0, 1}, {Depth::f32, 2})).points).size(), (Size{0, 1}));
+}
+
+TEST_P(Flows, EveryPixelIsTracked) {
+    constexpr Size size{41, 33};
+    const Mat earlier = upload(waves(size, Depth::f32));
+    const Mat later = upload(waves(size, Depth::f32, -2.5, 1.25));
+    const Mat flow = get(lucas_kanade_flow(earlier, later, {{11, 11}}));
+    EXPECT_LT(worst_miss(flow, 9, -2.5, 1.25), 0.1);
+    const Expr guess = fill(size, {Depth::f32, 2}, {6, -4});
+    EXPECT_EQ(worst_miss(get(lucas_kanade_flow(earlier, later, {{11, 11}, 3, 0, guess})), 0, 6, -4), 0);
+}
+
+TEST_P(Flows, RefuseWhatDoesNotFit) {
+    const Expr frame = fill({40, 40}, Depth::u8, 1);
+    EXPECT_REFUSED(farneback_flow(frame, crop(frame, {0, 0, 9, 9})), "the frames differ");
+    EXPECT_REFUSED(farneback_flow(frame, frame, {.scale = 1}), "the scale must be");
+    EXPECT_REFUSED(farneback_flow(frame, frame, {.guess = frame}), "the guess must be 40x40 of 2 channels");
+    EXPECT_REFUSED(lucas_kanade_flow(frame, frame, {{2, 9}}), "sides must be 3 to 255");
+    EXPECT_REFUSED(lucas_kanade_flow(frame, frame, {.iterations = 1 << 30}), "iterations must be 0 to 1000");
+    EXPECT_REFUSED(track_points(frame, frame, frame), "points have 2 channels");
+}
+
+}  // namespace
+}  // namespace pixfuse::test
