@@ -90,6 +90,14 @@ pf::Mat read_frame(const std::string& path) {
     return pf::download(pf::channel(frame, 0, last), cpu);
 }
 
+/// The frame as RGB, half red where the mask is set.
+pf::Expr marked(const pf::Mat& frame, const pf::Mat& mask) {
+    const pf::Expr colour = frame.channels() < 3
+                                ? pf::convert_color(pf::channel(frame, 0), pf::Color::grey, pf::Color::rgb)
+                                : pf::channel(frame, 0, 3);
+    return pf::select(mask, (colour >> 1) + pf::Scalar{(peak_of(frame) + 1) / 2, 0, 0}, colour);
+}
+
 /// A ball over a gradient.
 pf::Mat render_frame(int ball_x) {
     pf::Mat frame({1920, 1080}, {pf::Depth::u8, 3});
@@ -115,10 +123,13 @@ int main(int argc, char** argv) try {
     app.add_option("-o,--output", mask_path, "Where to write the mask, as a PNG")->capture_default_str();
     CLI11_PARSE(app, argc, argv);
 
+    const std::string marked_path =
+        std::filesystem::path(mask_path).replace_extension().string() + "-marked.png";
     for (const std::string& path : paths) {
         std::error_code missing;
-        if (std::filesystem::equivalent(path, mask_path, missing))
-            throw std::runtime_error("the mask would overwrite " + path + "; name another --output");
+        if (std::filesystem::equivalent(path, mask_path, missing) ||
+            std::filesystem::equivalent(path, marked_path, missing))
+            throw std::runtime_error("a result would overwrite " + path + "; name another --output");
     }
     const pf::Mat first = paths.empty() ? render_frame(800) : read_frame(paths[0]);
     const pf::Mat second = paths.empty() ? render_frame(900) : read_frame(paths[1]);
@@ -141,6 +152,8 @@ int main(int argc, char** argv) try {
     std::printf("psnr: %.4f dB\n", 10 * std::log10(peak_of(a) * peak_of(a) / mean_error));
     image_files::write_png(mask_path, pf::download(results.mask, stream));
     std::printf("mask: %s\n", mask_path.c_str());
+    image_files::write_png(marked_path, pf::download(marked(b, results.mask), stream));
+    std::printf("marked: %s\n", marked_path.c_str());
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "demo: %s\n", error.what());

@@ -53,7 +53,8 @@ lint() {
   "$python" -m ruff check "${python_folders[@]}"
   "$python" -m ruff format --check "${python_folders[@]}"
   (cd "$work/site" && "$python" -m mypy --config-file "$root/pyproject.toml" --cache-dir "$work/mypy" pixfuse \
-    "$root"/python/*.py "$root"/python/generate/*.py "$root"/examples/python/*.py "$root"/bench/python/*.py)
+    "$root"/python/*.py "$root"/python/generate/*.py "$root"/examples/python/*.py "$root"/bench/python/*.py \
+    "$root"/docs/tutorial/*.py)
   find python/src -name '*pp' -print0 | xargs -0 clang-format-16 --dry-run --Werror
   local includes=(-Iinclude -Isrc -Ipython/src -I"$work/module" -isystem third_party -isystem "$("$python" -m nanobind --include_dir)"
     -isystem "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")

@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from cv2_spelling import without_details
 from declarations import INCLUDE, NOTICE, Function, Header, operation_headers
 
 OPENING = f"""\
@@ -22,7 +23,7 @@ Operations take all depths and channel counts unless noted. They fuse with what 
 marked ◆, whose operands and result pass through memory.
 """
 # The adapter's headers of operations, as against those of its classes for memory and streams.
-OPERATION_HEADER = re.compile(r"^ {4}(?:detail::(?:apply|run)\(stream|return detail::create<)", re.M)
+OPERATION_HEADER = re.compile(r"^(?: {4}detail::(?:apply|run)\(stream| +return detail::create<)", re.M)
 
 
 def paragraph(text: str) -> str:
@@ -55,9 +56,10 @@ def section_of(header: Header) -> str:
 def adapter_section() -> str:
     rows = []
     for path in sorted((INCLUDE / "opencv").glob("*.hpp")):
-        text = path.read_text(encoding="utf-8")
+        text = without_details(path.read_text(encoding="utf-8"))
         if OPERATION_HEADER.search(text):
             names = dict.fromkeys(re.findall(r"^(?:inline )?[\w:<>]+ (\w+)\(", text, re.M))
+            names |= dict.fromkeys(f"{name}::create" for name in re.findall(r"static cv::Ptr<(\w+)>", text))
             rows.append(f"| `opencv/{path.name}` | {', '.join(f'`{name}`' for name in names)} |\n")
     return (
         "## cv::cuda's names\n\n[porting.md](porting.md) says how they differ from OpenCV's.\n\n"

@@ -185,6 +185,14 @@ class Programs(unittest.TestCase):
             self.assertIn("changed pixels: 1\n", self.demo(dark, spotted))
             self.assertIn("psnr: inf dB", self.demo((self.folder / "changed.png").read_bytes(), spotted))
 
+    def test_changes_are_marked_in_red(self):
+        self.demo(png([(40,), (40,)], GREY, width=2), png([(50,), (200,)], GREY, width=2))
+        marked = (self.folder / "changed-marked.png").read_bytes()
+        self.assertIn("psnr: inf dB", self.demo(marked, png([(50, 50, 50), (228, 100, 100)], RGB, width=2)))
+        self.assertIn(
+            "would overwrite", self.run_program("pixfuse_demo", "b", "changed-marked.png", status=1)
+        )
+
     def test_the_mask_is_written_through_links(self):
         good, mask = png(frame(1, 1), GREY), self.folder / "masks" / "mask.png"
         mask.parent.mkdir()

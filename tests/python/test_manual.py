@@ -1,8 +1,10 @@
 """Runs the Python blocks of the README and of the manual. `./dev check-install` runs the README's others."""
 
 import re
+import runpy
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from conftest import optional_library
@@ -42,3 +44,14 @@ def test_a_block_runs(request, code, capsys):
     # A comment after `print` is what it prints.
     promised = re.findall(r"^print\(.*\) +# (.*)$", code, re.M)
     assert not promised or capsys.readouterr().out.splitlines() == promised
+
+
+def test_the_tutorial_prints_and_draws_what_it_shows(tmp_path, capsys):
+    folder = ROOT / "docs/tutorial"
+    runpy.run_path(str(folder / "draw.py"))["main"](tmp_path)
+    promised = re.findall(r"^print\(.*\) +# (.*)$", (ROOT / "docs/tutorial.md").read_text(), re.M)
+    assert capsys.readouterr().out.splitlines() == promised
+    assert {path.name for path in tmp_path.iterdir()} == {path.name for path in folder.glob("*.png")}
+    for path in tmp_path.iterdir():
+        # A sine's last bits differ between devices.
+        assert cv2.absdiff(cv2.imread(str(path)), cv2.imread(str(folder / path.name))).max() <= 1
