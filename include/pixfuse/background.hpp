@@ -3,7 +3,8 @@
 #include <pixfuse/expr.hpp>
 
 // Telling what moves from the background, by a mixture of Gaussians for each pixel. A frame has any depth and
-// up to 4 channels, of which the fourth is not read. Variances are in its units, and the defaults suit 8U.
+// up to 4 channels, of which the fourth is not read. Variances are in its units, and the defaults suit values
+// of 0 to 255. A pixel with NaN or an infinity is foreground, and is not learned.
 //
 // A model is a 32F image. Leave it out for the first frame, and then pass the last result's. Computing the
 // new one into the same image updates it in place. The rate is a scalar: the weight of the new frame, where 0
@@ -56,6 +57,7 @@ PIXFUSE_API Segmented mog(const Expr& frame, const Expr& rate, const Expr& model
 
 /// The weighted mean of the leading modes of either model, in the size and type of `frame`, which is not
 /// read.
-PIXFUSE_API Expr background_image(const Expr& model, const Expr& frame, double background_ratio = 0.9);
+PIXFUSE_API Expr background_image(const Expr& model, const Expr& frame, double background_ratio = 0.9,
+                                  int modes = 5);
 
 }  // namespace pixfuse

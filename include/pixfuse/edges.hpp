@@ -12,8 +12,8 @@ namespace pixfuse {
 /// @mask
 PIXFUSE_API Expr hysteresis(const Expr& weak, const Expr& strong);
 
-/// 8U: 255 on Canny's edges, exactly as OpenCV's CPU code finds them. The levels are of |dx| + |dy| of
-/// Sobel's derivatives, or if `euclidean`, of their length.
+/// 8U: 255 on Canny's edges, with 3 or 5 taps exactly as OpenCV's CPU code finds them. The levels are of
+/// |dx| + |dy| of Sobel's derivatives, or if `euclidean`, of their length.
 /// @mask
 PIXFUSE_API Expr canny(const Expr& x, double low, double high, int taps = 3, bool euclidean = false);
 /// As canny(), from derivatives of your own.

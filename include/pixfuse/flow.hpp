@@ -47,7 +47,7 @@ struct LucasKanadeOptions {
 /// Each has the size of the points.
 struct Tracked {
     Expr points;  ///< 32FC2. One that is lost is where the coarser levels left it.
-    Expr found;   ///< 8U: 255, or 0 if it is outside either frame, or its window is flat or a straight edge.
+    Expr found;   ///< 8U: 255, or 0 if it is outside either frame, or its window has too little texture.
     Expr error;   ///< 32F: the window's mean absolute difference, or 0 if it is lost.
 };
 

@@ -28,8 +28,8 @@ PIXFUSE_API Expr equalize(const Expr& x);
 /// The most tiles of clahe() along one axis.
 inline constexpr int max_tiles = 255;
 
-/// As equalize(), but blended from a grid of tiles: Zuiderveld's CLAHE, as OpenCV has it. No bin counts more
-/// than `clip_limit` times its share; 0 is no limit.
+/// As equalize(), but blended from a grid of tiles: Zuiderveld's CLAHE, within 1 of OpenCV's. No bin counts
+/// more than `clip_limit` times its share; 0 is no limit.
 PIXFUSE_API Expr clahe(const Expr& x, double clip_limit = 40, Size tiles = {8, 8});
 
 /// 8U: 255 where x is above the mean of the square around it less `offset`, else 0. The side is odd, and the

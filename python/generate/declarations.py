@@ -16,6 +16,7 @@ COMMENT = r"(?P<comment>(?:^ *///.*\n)*)"
 PARAMETER = re.compile(
     r"(?P<type>.+?) (?:/\*)?(?P<name>\w+)(?:\*/)?(?P<extent>\[\d+\])?(?: = (?P<default>.+))?"
 )
+FIELD = re.compile(COMMENT + r"^ {4}[\w:<>]+ (?P<name>\w+)(?: = [^;]+)?;(?: +///< (?P<remark>.*))?$", re.M)
 OPERATION = re.compile(
     COMMENT + r"^PIXFUSE_API (?!void|Mat|Scalar|Explanation)\S+ (?P<name>\w+)\((?P<parameters>[^;]*)\);", re.M
 )
@@ -95,6 +96,13 @@ class Header:
     def enums(self) -> Iterator[tuple[str, list[str]]]:
         for name, body in re.findall(r"^enum class (\w+) [^{]*\{(.*?)\};", self.text, re.M | re.S):
             yield name, split_list(re.sub(r"//.*", "", body))
+
+    def documented_fields(self) -> Iterator[tuple[str, str]]:
+        """Each struct's fields that have a comment, as `Struct.field` and its words."""
+        for struct, body in re.findall(r"^struct (\w+) \{\n(.*?)^\};", self.text, re.M | re.S):
+            for match in FIELD.finditer(body):
+                if doc := read_comment(match["comment"])[0] or match["remark"]:
+                    yield f"{struct}.{match['name']}", " ".join(doc.split())
 
     def options(self, struct: str) -> list[Parameter]:
         """The fields of a struct whose name ends in Options."""

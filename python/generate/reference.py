@@ -44,6 +44,7 @@ def section_of(header: Header) -> str:
     kinds = [f"- `{name}`: {', '.join(f'`{value}`' for value in values)}" for name, values in header.enums()]
     for struct in re.findall(r"^struct (\w+Options) ", header.text, re.M):
         kinds.append(f"- `{struct}`: {', '.join(f'`.{field.name}`' for field in header.options(struct))}")
+    kinds += [f"- `{name}`: {doc}".replace("*", r"\*") for name, doc in header.documented_fields()]
     parts = [
         f"## `{header.name}`",
         *(paragraph(" ".join(text.split())) for text in prose),

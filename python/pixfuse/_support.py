@@ -74,27 +74,37 @@ class Nv12(NamedTuple):
 
 
 class Found(NamedTuple):
+    """A column of fixed capacity, with -1 after the finds; and their count, which may exceed the capacity."""
+
     entries: Expr
     count: Expr  # type: ignore[assignment]
 
 
 class Components(NamedTuple):
+    """The count leaves out the background, whose label is 0."""
+
     labels: Expr
     count: Expr  # type: ignore[assignment]
 
 
 class Segmented(NamedTuple):
+    """The mask has 255 for the foreground. Pass the model to the next call."""
+
     mask: Expr
     model: Expr
 
 
 class Tracked(NamedTuple):
+    """`found` is a mask, of 255 or 0."""
+
     points: Expr
     found: Expr
     error: Expr
 
 
 class Regions(NamedTuple):
+    """Entry i is for label i + 1. A box is left, top, width and height."""
+
     area: Expr
     box: Expr
     centroid: Expr

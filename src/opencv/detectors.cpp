@@ -72,6 +72,7 @@ Corners make_corners(Type source, int capacity, double quality, double min_dista
 }
 
 Listed detect_corners(const Corners* settings, const Mat& x, const Mat& mask) {
+    check_made_for("CornersDetector", settings->measure.source, x);
     const auto all = static_cast<int>(std::clamp<std::int64_t>(x.size().area(), 1, max_extent));
     const int capacity = settings->capacity <= 0 ? all : std::min(settings->capacity, all);
     const auto [entries, count] =

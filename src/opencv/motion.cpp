@@ -42,8 +42,9 @@ Updated next_frame(std::string_view name, State* state, const Mat& frame, double
 
 Result background_of(const Learned& learned, double background_ratio) {
     const Expr like_a_frame = pixfuse::fill(learned.size, learned.type, 0);
-    return learned.frames == 0 ? like_a_frame
-                               : background_image(learned.model, like_a_frame, background_ratio);
+    return learned.frames == 0
+               ? like_a_frame
+               : background_image(learned.model, like_a_frame, background_ratio, learned.modes);
 }
 
 Expr guess_if(std::string_view name, bool is_used, const Mat& guess, const Mat& subject) {

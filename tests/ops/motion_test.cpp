@@ -124,7 +124,7 @@ TEST_P(Backgrounds, FollowTheirPapers) {
                 << "frame " << time << (is_mog ? " of MOG" : " of MOG2");
         }
         EXPECT_TRUE(matches(
-            get(background_image(model, restless_frame(size, 0), 0.8)), size, Depth::f32,
+            get(background_image(model, restless_frame(size, 0), 0.8, 3)), size, Depth::f32,
             [&](int x, int y, int) { return pixels[y * size.width + x].background(0.8L); },
             [](int, int, int) { return 1e-3; }));
     }
@@ -158,10 +158,10 @@ TEST_P(Backgrounds, ANaNDoesNotSpoilAPixel) {
     const Expr plain = fill({2, 2}, Depth::f32, 100);
     for (const bool is_mog : {false, true}) {
         Segmented state;
-        for (const Expr& frame : {plain * NAN, plain, plain, plain, plain, plain, plain, plain})
+        for (const Expr& frame : {plain * NAN, plain / 0, plain, plain * NAN, plain})
             state = is_mog ? mog(frame, 0.5, state.model) : mog2(frame, 0.5, state.model);
         EXPECT_EQ(number(count_non_zero(state.mask)), 0);
-        EXPECT_EQ(number(mean(background_image(state.model, plain, 0.5))), 100);
+        EXPECT_EQ(number(mean(background_image(state.model, plain))), 100);
     }
 }
 
@@ -173,6 +173,7 @@ TEST_P(Backgrounds, RefuseWhatDoesNotFit) {
     EXPECT_REFUSED(mog2(frame, -1), "the rate must be 0 to 1");
     EXPECT_REFUSED(mog(frame, 0.1, {}, {.modes = 0}), "the modes must be 1 to 64");
     EXPECT_REFUSED(background_image(frame, frame), "is no model");
+    EXPECT_REFUSED(background_image(model, crop(frame, {0, 0, 4, 1})), "is no model");
     EXPECT_EQ(get(mog2(fill({0, 3}, Depth::u8, 1), 0.1).mask).size(), (Size{0, 3}));
 }
 
@@ -245,6 +246,7 @@ TEST_P(Flows, PointsThatCannotBeTrackedAreLost) {
     EXPECT_TRUE(identical(found(frame, points + 1e20), none));
     EXPECT_TRUE(identical(found(fill(frame.size(), Depth::u8, 77), {}), none));
     EXPECT_TRUE(identical(found(convert(coordinates(frame.size()).x, Depth::u8), {}), none));
+    EXPECT_TRUE(identical(found(random_image(frame.size(), Depth::u8, 1, 100, 101), {}), none));
     EXPECT_TRUE(identical(found(fill({1, 1}, Depth::u8, 77), {}), none));
     EXPECT_EQ(get(track_points(frame, frame, Mat({0, 1}, {Depth::f32, 2})).points).size(), (Size{0, 1}));
 }

@@ -101,6 +101,7 @@ TEST_P(Searches, CirclesAreFoundWhereTheyWereDrawn) {
     for (int i = 0; i < 6; ++i) EXPECT_EQ(circles[i / 3][i % 3], drawn[i / 3][i % 3]);
     EXPECT_EQ(number(hough_circles(x, 500, 600, 40, 10).count), 0);
     EXPECT_REFUSED(hough_circles(x, 9, 8, 40, 10), "are no range");
+    EXPECT_REFUSED(hough_circles(x, 0, 0, 40, 10), "are no range");
 }
 
 /// Each method, by its definition.

@@ -160,3 +160,9 @@ def test_detectors_give_lists_as_cv2_cuda_does(stream):
     np.testing.assert_allclose(circles.download(), [[[60, 40, 21]]], atol=1)
     with pytest.raises(cv2.error, match="must have 1 channel"):
         detector.detect(cuda.GpuMat(FRAME))
+
+
+def test_finding_nothing_downloads_as_none(device):
+    blank, detector = cuda.GpuMat(0 * GREY), cuda.createHoughLinesDetector(1, 0.1, 9)
+    assert cuda.createHoughSegmentDetector(1, 0.1, 9, 1).detect(blank).download() is None
+    assert detector.downloadResults(detector.detect(blank)) == (None, None)

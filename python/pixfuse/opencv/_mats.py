@@ -27,7 +27,7 @@ from ._arguments import (
 from ._dlpack import shared_mat
 from ._slices import rows_and_columns
 from ._streams import AnyStream, is_stream
-from ._types import Image, Integers, Scalar, channels_of, depth_of, make_type, rules, write
+from ._types import Image, Integers, Scalar, channels_of, depth_of, make_type, none_if_empty, rules, write
 
 __all__ = ["GpuMat", "HostMem"]
 
@@ -226,10 +226,14 @@ class GpuMat(_Matrix):
         write(rules.copyTo(arr, None), self, stream)
 
     def download(self, *arguments: Any, dst: Image = None, stream: AnyStream = None) -> Image:
-        """download([dst]) or download(stream[, dst]). Only a HostMem is written without blocking."""
+        """download([dst]) or download(stream[, dst]). Only a HostMem is written without blocking.
+
+        As in cv2, an empty image gives None.
+        """
         if arguments:
             dst, stream = with_keywords("download", _stream_or("dst", arguments), dst=dst, stream=stream)
-        return write(rules.copyTo(self, None), np.empty((0, 0), np.uint8) if dst is None else dst, stream)
+        target = np.empty((0, 0), np.uint8) if dst is None else dst
+        return none_if_empty(write(rules.copyTo(self, None), target, stream))
 
     def copyTo(
         self, *arguments: Any, dst: Image = OMITTED, mask: Image = None, stream: AnyStream = OMITTED

@@ -7,7 +7,7 @@ import numpy as np
 from ._arguments import overload_of
 from ._mats import GpuMat
 from ._streams import AnyStream
-from ._types import Image, rules, write
+from ._types import Image, none_if_empty, rules, write
 
 
 @overload_of("detect")
@@ -44,7 +44,7 @@ class HoughLinesDetector:
     ) -> tuple[Image, ...]:
         """The lines and their votes, each as one row on the host."""
         outputs = [np.empty((0, 0)) if output is None else output for output in (h_lines, h_votes)]
-        return tuple(rules.downloadResults(d_lines).write(outputs, stream))
+        return tuple(map(none_if_empty, rules.downloadResults(d_lines).write(outputs, stream)))
 
 
 class SparsePyrLKOpticalFlow:

@@ -50,3 +50,8 @@ def channels_of(code: int) -> int:
 
 def write(outcome: Any, dst: Image, stream: Any) -> Image:
     return outcome.write((dst,), stream)[0]
+
+
+def none_if_empty(result: Image) -> Image:
+    """cv2 has no empty arrays, and programs test for None."""
+    return None if isinstance(result, np.ndarray) and result.size == 0 else result

@@ -217,7 +217,10 @@ struct Modes {
         if (earlier != first || learning.rate >= 1)
             start_from(learning.rate >= 1 ? nullptr : earlier, earlier_step);
         Pixel x;
-        for (int c = 0; c < channels; ++c) x[c] = pixel[c];
+        for (int c = 0; c < channels; ++c) {
+            x[c] = pixel[c];
+            if (!(x[c] * 0 == 0)) return 255;  // NaN or an infinity would stay in the model for long.
+        }
         if constexpr (kind == Mixture::mog2) {
             return learn_mog2(x, mixture, learning);
         } else {

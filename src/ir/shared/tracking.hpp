@@ -51,6 +51,8 @@ struct Tracking {
     int iterations;
     float point_scale;  ///< From the units of each operand to this level's pixels.
     float shift_scale;
+    float least_texture;  ///< A window needs so much in every direction: of the lesser eigenvalue of its
+                          ///< Texture.
 
     Corner corner_of(Offset centre) const {
         const float left = centre.x - static_cast<float>(width - 1) * 0.5F;
@@ -80,7 +82,9 @@ struct Tracking {
         const Texture texture{sums.xx / trace, sums.xy / trace, sums.yy / trace};
         const float determinant = texture.xx * texture.yy - texture.xy * texture.xy;
         constexpr float least_determinant = 1e-5F;
-        if (!(determinant > least_determinant)) return lost;
+        const float least = least_texture / trace;
+        if (!(determinant > least_determinant && least < 0.5F && determinant >= least * (1 - least)))
+            return lost;
 
         for (int round = 0; round < iterations && is_inside(target()); ++round) {
             const Offset pull = window.pull(corner_of(target()));

@@ -104,7 +104,7 @@ Found hough_circles(const Expr& x, int min_radius, int max_radius, int threshold
     constexpr std::string_view name = "hough_circles";
     constexpr int fewest_centres = 4096;
     check_voters(name, x, capacity);
-    if (min_radius < 0 || max_radius < min_radius)
+    if (min_radius < 0 || max_radius < std::max(min_radius, 1))
         fail(name, "the radii from ", min_radius, " to ", max_radius, " are no range");
     if (!(cell > 0 && std::isfinite(cell) && edge_level > 0 && threshold > 0))
         fail(name, "the cell, the edge level and the threshold must be positive, not ", cell, ", ",

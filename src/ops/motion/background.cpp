@@ -37,8 +37,8 @@ Segmented learned(std::string_view name, const Expr& frame, const Expr& rate, co
                          merge({clip(convert(rate, Depth::f32), 0, 1), ir::constant(variances, Depth::f32)})};
     if (model.defined() && !model.size().empty()) {
         if (model.size() != size || model.type() != Type(Depth::f32))
-            fail(name, "the model is ", model.size(), " of ", model.type(), ", but this frame and ", modes,
-                 " modes need ", size, " of 32FC1; leave it out to start over");
+            fail(name, "the model is not one of this kind, with ", modes, " modes, for frames of ",
+                 frame.size(), " of ", frame.type(), "; leave it out to start over");
         operands.push_back(model);
     }
     const std::array<ir::ResultShape, 2> shapes{{{size, Depth::f32}, {frame.size(), Depth::u8}}};
@@ -80,7 +80,7 @@ Segmented mog(const Expr& frame, const Expr& rate, const Expr& model, const MogO
                    {first_variance, options.noise * options.noise, 0});
 }
 
-Expr background_image(const Expr& model, const Expr& frame, double background_ratio) {
+Expr background_image(const Expr& model, const Expr& frame, double background_ratio, int modes) {
     constexpr std::string_view name = "background_image";
     check_plane(name, model);
     check_frame(name, frame);
@@ -88,14 +88,14 @@ Expr background_image(const Expr& model, const Expr& frame, double background_ra
     const Size size = frame.size();
     if (size.empty()) return frame;
     const int channels = compared_channels(frame);
-    const int modes = model.size().height / size.height;
+    check_within(name, "modes", modes, 1, max_modes);
     const auto is_of = [&](ir::Mixture::Kind kind) {
         return model.size().width == std::int64_t{size.width} * ir::fields_of(kind, channels);
     };
     if (model.depth() != Depth::f32 || !(is_of(ir::Mixture::mog2) || is_of(ir::Mixture::mog)) ||
-        model.size().height % size.height != 0 || modes < 1 || modes > max_modes)
-        fail(name, model.size(), " of ", model.type(), " is no model for frames of ", size, " of ",
-             frame.type());
+        model.size().height != std::int64_t{size.height} * modes)
+        fail(name, model.size(), " of ", model.type(), " is no model with ", modes, " modes for frames of ",
+             size, " of ", frame.type());
 
     const auto field = [&](int mode, int index) {
         return crop(model, {index * size.width, mode * size.height, size.width, size.height});
@@ -103,11 +103,9 @@ Expr background_image(const Expr& model, const Expr& frame, double background_ra
     Expr total = fill(size, Depth::f32, 0);
     std::vector<Expr> sums(channels, total);
     for (int mode = 0; mode < modes; ++mode) {
-        // A mode that has ended keeps its means, which may be NaN.
-        const Expr weight = field(mode, 0);
-        const Expr leads = (total <= background_ratio) & (weight > 0);
-        for (int c = 0; c < channels; ++c) sums[c] += select(leads, weight * field(mode, 1 + c), 0);
-        total += select(leads, weight, 0);
+        const Expr weight = select(total <= background_ratio, field(mode, 0), 0);
+        for (int c = 0; c < channels; ++c) sums[c] += weight * field(mode, 1 + c);
+        total += weight;
     }
     for (Expr& sum : sums) sum = convert(select(total > 0, sum / total, 0), frame.depth());
     if (frame.channels() == 4) sums.push_back(fill(size, frame.depth(), white(frame.depth())));

@@ -33,8 +33,15 @@ public:
     /// the level above, or for the top one, in the frames'.
     std::vector<Expr> track(int level, const Expr& shifts, const Expr& points = {}) const {
         const float scale = std::ldexp(1.0F, -level);
-        const ir::Tracking tracking{window_.width, window_.height, iterations_, points.defined() ? scale : 1,
-                                    level == top() ? scale : 2};
+        // OpenCV's limit for points, which the rounding of bytes alone does not reach.
+        const bool is_limited = points.defined() && levels_[level][0].depth() == Depth::u8;
+        const float least_texture = is_limited ? 0.1024F * static_cast<float>(window_.area()) : 0;
+        const ir::Tracking tracking{window_.width,
+                                    window_.height,
+                                    iterations_,
+                                    points.defined() ? scale : 1,
+                                    level == top() ? scale : 2,
+                                    least_texture};
         std::vector operands{levels_[level][0], levels_[level][1], shifts};
         if (points.defined()) operands.push_back(points);
         const std::array<ir::ResultShape, 3> shapes{
@@ -55,7 +62,9 @@ Tracked track_points(const Expr& earlier, const Expr& later, const Expr& points,
     constexpr std::string_view name = "track_points";
     const TrackingPyramid pyramid(name, earlier, later, options);
     check_countable(name, points);
-    if (points.channels() != 2) fail(name, "points have 2 channels, x and y, not ", points.channels());
+    if (points.channels() != 2)
+        fail(name, "points have 2 channels, x and y, as in an array of shape (n, 1, 2); these have ",
+             points.channels());
     const Expr places = convert(points, Depth::f32);
     const Expr guess = checked_guess(name, options.guess, points.size());
     if (points.size().empty() || earlier.size().empty())
