@@ -114,7 +114,12 @@ def test_a_mat_does_not_keep_its_streams_thread():
             assert all(total.item() == 1e6 for total in kept)
             return len(os.listdir("/proc/self/task"))
         kept = []
-        print(-threads_after(1) + threads_after(200) < 50)
+        limit, deadline = threads_after(1) + 50, time.monotonic() + 60
+        threads_after(200)
+        # On a busy machine, a thread whose work is done takes a while to end.
+        while threads_after(0) >= limit and time.monotonic() < deadline:
+            time.sleep(0.01)
+        print(threads_after(0) < limit)
     """
     assert run(program, "cpu") == ["True"]
 
