@@ -98,7 +98,8 @@ struct Modes {
     void place(int mode, float new_weight, const Pixel& x, float new_variance) const {
         weight(mode) = new_weight;
         for (int c = 0; c < channels; ++c) mean(mode, c) = x[c];
-        for (int c = 0; c < (kind == Mixture::mog2 ? 1 : channels); ++c) variance(mode, c) = new_variance;
+        variance(mode) = new_variance;
+        for (int c = 1; c < channels && kind == Mixture::mog; ++c) variance(mode, c) = new_variance;
     }
 
     /// Prati and others, "Detecting moving shadows", 2003.
