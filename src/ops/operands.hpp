@@ -23,6 +23,13 @@ void check_image(std::string_view operation, const Expr& x);
 void check_plane(std::string_view operation, const Expr& x);
 void check_scalar(std::string_view operation, const Expr& value, int channels);
 
+/// Refuses a setting outside its range, or NaN.
+inline void check_within(std::string_view operation, std::string_view setting, double value, double least,
+                         double greatest) {
+    if (!(value >= least && value <= greatest))
+        fail(operation, "the ", setting, " must be ", least, " to ", greatest, ", not ", value);
+}
+
 /// Refuses a mask that is defined but is not 8UC1 of x's size.
 void check_mask(std::string_view operation, const Expr& x, const Expr& mask);
 

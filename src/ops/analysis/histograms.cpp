@@ -184,7 +184,7 @@ Expr percentile(const Expr& x, double percent, const Expr& mask) {
     constexpr std::string_view name = "percentile";
     check_countable(name, x);
     check_mask(name, x, mask);
-    if (!(percent >= 0 && percent <= 100)) fail(name, "the percentage must be 0 to 100, not ", percent);
+    check_within(name, "percentage", percent, 0, 100);
     if (x.size().empty()) return number(0, Depth::f64);
     const Depth depth = x.depth();
     ir::Quantile quantile{percent / 100, detail::is_unsigned(depth) ? 0 : 1ULL << (8 * size_of(depth) - 1),

@@ -22,8 +22,7 @@ Segmented learned(std::string_view name, const Expr& frame, const Expr& rate, co
                   const ir::Mixture& mixture, const Scalar& variances) {
     check_frame(name, frame);
     check_scalar(name, rate, 1);
-    if (const auto known = ir::literal(rate); known && !((*known)[0] >= 0 && (*known)[0] <= 1))
-        fail(name, "the rate must be 0 to 1, not ", (*known)[0]);
+    if (const auto known = ir::literal(rate)) check_within(name, "rate", (*known)[0], 0, 1);
     check_within(name, "modes", modes, 1, max_modes);
     check_within(name, "background ratio", mixture.background_ratio, 0, 1);
     const std::int64_t width =

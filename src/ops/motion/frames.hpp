@@ -7,12 +7,6 @@
 // What the operations on sequences share.
 namespace pixfuse::ops {
 
-inline void check_within(std::string_view operation, std::string_view setting, double value, double least,
-                         double greatest) {
-    if (!(value >= least && value <= greatest))
-        fail(operation, "the ", setting, " must be ", least, " to ", greatest, ", not ", value);
-}
-
 inline void check_frame(std::string_view operation, const Expr& frame) {
     check_countable(operation, frame);
     if (frame.channels() > 4) fail(operation, "a frame has up to 4 channels, not ", frame.channels());

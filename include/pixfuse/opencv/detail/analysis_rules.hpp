@@ -25,8 +25,6 @@ void set(typename MemberOf<decltype(member)>::State* state,
     state->*member = value;
 }
 
-inline void do_nothing() {}
-
 /// An output whose size only the device knows.
 struct Listed {
     Found found;
