@@ -40,9 +40,10 @@ void list_into(Buffers& s, const Stream& stream, const Found& found) {
 
 #define ONE_LIST(...) [](Buffers& s, const Stream& stream) { list_into(s, stream, __VA_ARGS__); }
 
-Expr frame_in_colour(const Mat& rows) {
-    return from_nv12(rows.view({0, 0, rows.width(), rows.height() / 3 * 3}), VideoMatrix::bt601,
-                     VideoRange::limited);
+/// The frame has the picture for its luma, and the picture's upper half for its chroma.
+void decode_frame(Buffers& s, const Stream& stream) {
+    if (s.maps[0].empty()) s.maps[0] = eval(pad(s.a, {.bottom = s.a.height() / 2}, Border::wrap), stream);
+    eval({{s.out[0], from_nv12(s.maps[0], VideoMatrix::bt601, VideoRange::limited)}}, stream);
 }
 
 }  // namespace
@@ -65,7 +66,7 @@ std::vector<Case> analysis_cases() {
          ONE_OUTPUT(in_range(convert_color(s.a, Color::bgr, Color::hsv), {20, 60, 60}, {90, 255, 255}))},
         {"imgproc_lab_u8c3", u8c3, 6, ONE_OUTPUT(convert_color(s.a, Color::bgr, Color::lab))},
         {"imgproc_bayer_u8c1", u8c1, 4, ONE_OUTPUT(demosaic(s.a, Bayer::rggb))},
-        {"imgproc_nv12", u8c1, 3, ONE_OUTPUT(frame_in_colour(s.a))},
+        {"imgproc_nv12", u8c1, 4.5, decode_frame},
         {"imgproc_histogram_u8c1", u8c1, 1, ONE_OUTPUT(convert(histogram(s.a), Depth::f32))},
         {"imgproc_equalize_u8c1", u8c1, 3, ONE_OUTPUT(equalize(s.a))},
         {"imgproc_clahe_u8c1", u8c1, 3, ONE_OUTPUT(clahe(s.a, 2))},

@@ -53,7 +53,7 @@ const std::vector<Case>& cases();
 std::vector<Case> imaging_cases();
 /// Those of colour, histograms, edges, shapes and objects.
 std::vector<Case> analysis_cases();
-/// Those of backgrounds and flow.
+/// Those of backgrounds, flow, stereo and features.
 std::vector<Case> motion_cases();
 /// Shaded discs and boxes, with a little noise, or what Canny or a threshold makes of them.
 Expr rendered(Case::Picture picture, Size size, int channels);

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <regex>
 #include <sstream>
 
@@ -66,6 +67,7 @@ struct Run {
     pf::bench::Bandwidth bandwidth{};
     std::map<std::string, double> recorded;
     std::ofstream csv;
+    bool has_failed = false;
 
     bool on_cpu() const { return !stream.device().is_cuda(); }
 
@@ -84,6 +86,17 @@ struct Run {
         }
     }
 
+    /// A case that fails does not cost the others their run.
+    std::optional<pf::bench::Measurement> measure_or_report(const Case& which, pf::Size size) {
+        try {
+            return pf::bench::measure(which, size, stream);
+        } catch (const std::exception& error) {
+            std::printf("%-32s FAILED: %s\n", which.name.c_str(), error.what());
+            has_failed = true;
+            return {};
+        }
+    }
+
     void time_cases(pf::Size size) {
         std::printf("\n%-32s %8s %9s %9s %7s %9s %8s%s\n", to_string(size).c_str(), "launches", "us", "limit",
                     "/limit", "peer", "speed-up", on_cpu() ? "" : "       NPP speed-up");
@@ -91,7 +104,9 @@ struct Run {
         GeometricMean speed_up;
         for (const Case& which : pf::bench::cases()) {
             if (!std::regex_search(which.name, wanted)) continue;
-            const auto [time, launches, beside] = pf::bench::measure(which, size, stream);
+            const auto measured = measure_or_report(which, size);
+            if (!measured) continue;
+            const auto [time, launches, beside] = *measured;
             const double least = limit(which, size);
             const double peer = on_cpu() ? beside : recorded[row_key(which, size)];
             std::printf("%-32s %8d %9.1f %9.1f %7.2f", which.name.c_str(), static_cast<int>(launches), time,
@@ -192,7 +207,7 @@ int main(int argc, char** argv) try {
     if (std::regex_search("gemm", run.wanted)) pf::bench::compare_gemm(run.stream);
     if (std::regex_search("network_input", run.wanted)) pf::bench::compare_network_input(run.stream);
     if (std::regex_search("adapter", run.wanted)) pf::bench::compare_adapter(named_sizes().at("4k"));
-    return 0;
+    return run.has_failed ? 1 : 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());
     return 1;

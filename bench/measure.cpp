@@ -18,9 +18,10 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     const Stream cpu(Device::cpu());
     Buffers expected = make_buffers(which, size, cpu);
     which.call(expected, cpu);
-    // Devices add a tracked window in other orders, so a point may take one step more.
+    // Devices add a tracked window in other orders, so a point may take one step more. Their angles differ in
+    // the last bits, which may move one of ORB's tests to the next pixel.
     const bool tracks = which.name == "imgproc_flow_2000_points";
-    const double share_that_may_differ = tracks ? 0.01 : 0;
+    const double share_that_may_differ = tracks || which.name == "imgproc_features_orb_2000" ? 0.01 : 0;
     for (std::size_t i = 0; i < actual.out.size() && !expected.out[i].empty(); ++i) {
         const Mat& want = expected.out[i];
         // What comes from a logarithm may round to the next integer.
@@ -28,7 +29,9 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
                                  : is_float(want.depth()) ? 1e-5 * fetch(norm(want, Norm::inf), cpu)[0]
                                  : which.name == "chain_edges_f32c1" || which.name == "imgproc_lab_u8c3" ? 1
                                                                                                          : 0;
-        const Expr agrees = absdiff(download(actual.out[i], stream), want, Depth::f64) <= tolerance;
+        const Mat got = download(actual.out[i], stream);
+        const auto is_nan = [](const Mat& x) { return compare(x, x, Comparison::not_equal); };
+        const Expr agrees = (absdiff(got, want, Depth::f64) <= tolerance) | (is_nan(got) & is_nan(want));
         if (fetch(count_non_zero(~agrees), cpu)[0] >
             static_cast<double>(want.size().area()) * share_that_may_differ)
             throw std::runtime_error(which.name + " gives a wrong result");

@@ -32,6 +32,33 @@ void track_corners(Buffers& s, const Stream& stream) {
     eval({{s.out[0], points}, {s.out[1], found}, {s.out[2], error}}, stream);
 }
 
+/// The picture as a second camera sees it, if the scene is a floor that comes nearer at the bottom.
+const Mat& right_view(Buffers& s, const Stream& stream) {
+    if (s.maps[0].empty()) {
+        const Matrix shear{{1, 40.0 / s.a.height(), 8}, {0, 1, 0}};
+        s.maps[0] = eval(warp_affine(s.a, shear, s.a.size(), true, {.border = Border::replicate}), stream);
+    }
+    return s.maps[0];
+}
+
+void list_corners(Buffers& s, const Stream& stream) {
+    const auto [entries, count] = fast_corners(s.a);
+    eval({{s.out[0], entries}, {s.out[1], count}}, stream);
+}
+
+void describe_corners(Buffers& s, const Stream& stream) {
+    const auto [keypoints, descriptors, count] = orb_features(s.a, {}, {.capacity = 2000, .blur = false});
+    eval({{s.out[0], keypoints}, {s.out[1], descriptors}, {s.out[2], count}}, stream);
+}
+
+void match_descriptors(Buffers& s, const Stream& stream) {
+    for (unsigned i = 0; i < 2; ++i) {
+        if (s.maps[i].empty()) s.maps[i] = eval(noise({32, 5000}, 1, i, 0, 255), stream);
+    }
+    const auto [index, distance] = nearest_rows(s.maps[0], s.maps[1], Distance::hamming, 2);
+    eval({{s.out[0], index}, {s.out[1], distance}}, stream);
+}
+
 }  // namespace
 
 std::vector<Case> motion_cases() {
@@ -42,6 +69,12 @@ std::vector<Case> motion_cases() {
         {"imgproc_mog2_busy_u8c3", u8c3, 72, [](Buffers& s, const Stream& stream) { segment(s, stream, 4); }},
         {"imgproc_flow_farneback", u8c1, 10, ONE_OUTPUT(farneback_flow(s.a, later_frame(s, stream)))},
         {"imgproc_flow_2000_points", u8c1, 2, track_corners},
+        {"imgproc_flow_tv_l1", u8c1, 10, ONE_OUTPUT(tv_l1_flow(s.a, later_frame(s, stream)))},
+        {"imgproc_stereo_blocks_64", u8c1, 6, ONE_OUTPUT(block_disparity(s.a, right_view(s, stream)))},
+        {"imgproc_stereo_paths_128", u8c1, 6, ONE_OUTPUT(semi_global_disparity(s.a, right_view(s, stream)))},
+        {"imgproc_features_fast", u8c1, 1, list_corners},
+        {"imgproc_features_orb_2000", u8c1, 1, describe_corners},
+        {"imgproc_features_5000_by_5000", u8c1, 1, match_descriptors},
     };
     for (Case& which : list) which.picture = Case::scene;
     return list;

@@ -14,7 +14,7 @@ namespace {
 
 /// Null if NPP is missing.
 void* npp_symbol(const char* name) {
-    for (const char* part : {"ial", "icc", "idei", "if", "ig", "ist", "itc"}) {
+    for (const char* part : {"ial", "icc", "idei", "if", "ig", "im", "ist", "itc"}) {
         const std::string file = std::string("libnpp") + part + ".so." + std::to_string(NPP_VER_MAJOR);
         void* library = dlopen(file.c_str(), RTLD_NOW);
         if (void* symbol = library != nullptr ? dlsym(library, name) : nullptr) return symbol;
@@ -85,15 +85,29 @@ std::array<T*, 3> pointers(const Mat& a, const Mat& b, const Mat& c) {
 #define BINARY(name, ...) \
     CALL(name, IMAGE(s.b), IMAGE(s.a), IMAGE(s.out[0]), size_of(s.a) __VA_OPT__(, ) __VA_ARGS__)
 #define UNARY(name, ...) CALL(name, IMAGE(s.a), IMAGE(s.out[0]), size_of(s.a) __VA_OPT__(, ) __VA_ARGS__)
+#define BORDERED(name, ...)                                       \
+    CALL(name, IMAGE(s.a), size_of(s.a), {0, 0}, IMAGE(s.out[0]), \
+         size_of(s.out[0]) __VA_OPT__(, ) __VA_ARGS__, NPP_BORDER_REPLICATE)
+#define RESIZE(how)                                                                               \
+    CALL(Resize_8u_C3R, IMAGE(s.a), size_of(s.a), whole(s.a), IMAGE(s.out[0]), size_of(s.out[0]), \
+         whole(s.out[0]), how)
+#define WARP(name, matrix)                                                                     \
+    CALL(name, AT(s.a), size_of(s.a), STEP(s.a), whole(s.a), IMAGE(s.out[0]), whole(s.out[0]), \
+         reinterpret_cast<const double(*)[3]>((matrix).values().data()), NPPI_INTER_LINEAR)
 
+/// What NPP needs on the device.
 struct Helpers {
+    const float* gaussian(int taps) const { return gaussians.at(taps).row<float>(0); }
+
     Mat scratch;
-    Mat taps;  ///< Of the Gaussians, in two rows; and then the 5x5 kernel.
+    std::map<int, Mat> gaussians;  ///< By their count of taps.
+    Mat turned_kernel;             ///< NPP convolves.
+    Mat ellipse;
 };
 
 struct Peer {
     void (*call)(const Buffers&, const Helpers&, const NppStreamContext&);
-    bool comparable = true;  ///< Whether its first output has our layout, and our sampling.
+    bool comparable = true;  ///< Whether its first output has our layout, weights and sampling.
 };
 
 constexpr std::array<Npp8u, 3> subtrahend{10, 20, 30};
@@ -128,26 +142,60 @@ const std::map<std::string, Peer>& peers() {
         {"min_max_loc_f32c1", {CALL(MinMaxIndx_32f_C1R, IMAGE(s.a), size_of(s.a), AT(s.out[0]), s.out[0].row<float>(0) + 1, AT(s.out[1]), s.out[1].row<NppiPoint>(0) + 1, AT(h.scratch)), false}},
         {"count_non_zero_u8c1", {CALL(CountInRange_8u_C1R, IMAGE(s.a), size_of(s.a), AT(s.out[0]), 1, 255, AT(h.scratch)), false}},
         {"integral_u8c1", {UNARY(Integral_8u32s_C1R, 0)}},
-        {"convolve_5x5_f32c1", {CALL(Filter_32f_C1R, IMAGE(s.a), IMAGE(s.out[0]), size_of(s.out[0]), h.taps.row<float>(2), {5, 5}, {0, 0}), false}},
+        {"convolve_5x5_f32c1", {CALL(Filter_32f_C1R, IMAGE(s.a), IMAGE(s.out[0]), size_of(s.out[0]), AT(h.turned_kernel), {5, 5}, {0, 0}), false}},
         {"imgproc_grey_u8c3", {UNARY(ColorToGray_8u_C3C1R, std::array{0.114F, 0.587F, 0.299F}.data())}},
-        {"imgproc_gaussian_f32c1", {CALL(FilterGaussAdvancedBorder_32f_C1R, IMAGE(s.a), size_of(s.a), {0, 0}, IMAGE(s.out[0]), size_of(s.a), 11, h.taps.row<float>(0), NPP_BORDER_REPLICATE)}},
-        {"imgproc_gaussian_u8c3", {CALL(FilterGaussAdvancedBorder_8u_C3R, IMAGE(s.a), size_of(s.a), {0, 0}, IMAGE(s.out[0]), size_of(s.a), 5, h.taps.row<float>(1), NPP_BORDER_REPLICATE)}},
-        {"imgproc_resize_u8c3", {CALL(Resize_8u_C3R, IMAGE(s.a), size_of(s.a), whole(s.a), IMAGE(s.out[0]), size_of(s.out[0]), whole(s.out[0]), NPPI_INTER_LINEAR), false}},
+        {"imgproc_gaussian_f32c1", {BORDERED(FilterGaussAdvancedBorder_32f_C1R, 11, h.gaussian(11))}},
+        {"imgproc_gaussian_u8c3", {BORDERED(FilterGaussAdvancedBorder_8u_C3R, 5, h.gaussian(5))}},
+        {"imgproc_gaussian_31_u8c3", {BORDERED(FilterGaussAdvancedBorder_8u_C3R, 31, h.gaussian(31))}},
+        {"imgproc_gaussian_3_u8c1", {BORDERED(FilterGaussAdvancedBorder_8u_C1R, 3, h.gaussian(3))}},
+        {"imgproc_box_21_u8c1", {BORDERED(FilterBoxBorder_8u_C1R, {21, 21}, {10, 10})}},
+        {"imgproc_laplacian_3_u8c1", {BORDERED(FilterLaplaceBorder_8u_C1R, NPP_MASK_SIZE_3_X_3), false}},
+        {"imgproc_linear_5_u8c1", {BORDERED(FilterBorder32f_8u_C1R, AT(h.turned_kernel), {5, 5}, {2, 2})}},
+        {"imgproc_erode_3_u8c1", {BORDERED(Erode3x3Border_8u_C1R)}},
+        {"imgproc_dilate_15_u8c1", {BORDERED(FilterMaxBorder_8u_C1R, {15, 15}, {7, 7})}},
+        {"imgproc_open_disc_5_u8c1", {BORDERED(MorphOpenBorder_8u_C1R, AT(h.ellipse), {5, 5}, {2, 2}, AT(h.scratch))}},
+        {"imgproc_median_3_u8c1", {BORDERED(FilterMedianBorder_8u_C1R, {3, 3}, {1, 1}, AT(h.scratch))}},
+        {"imgproc_median_5_u8c1", {BORDERED(FilterMedianBorder_8u_C1R, {5, 5}, {2, 2}, AT(h.scratch))}},
+        {"imgproc_median_11_u8c1", {BORDERED(FilterMedianBorder_8u_C1R, {11, 11}, {5, 5}, AT(h.scratch))}},
+        {"imgproc_bilateral_5_u8c3", {BORDERED(FilterBilateralGaussBorder_8u_C3R, 2, 1, 900, 9), false}},
+        {"imgproc_bilateral_9_u8c3", {BORDERED(FilterBilateralGaussBorder_8u_C3R, 4, 1, 900, 9), false}},
+        {"imgproc_pyr_down_u8c3", {BORDERED(FilterGaussPyramidLayerDownBorder_8u_C3R, 2, 5, h.gaussian(5)), false}},
+        {"imgproc_resize_u8c3", {RESIZE(NPPI_INTER_LINEAR), false}},
+        {"imgproc_resize_two_thirds_u8c3", {RESIZE(NPPI_INTER_LINEAR), false}},
+        {"imgproc_resize_double_u8c3", {RESIZE(NPPI_INTER_LINEAR), false}},
+        {"imgproc_resize_cubic_u8c3", {RESIZE(NPPI_INTER_CUBIC), false}},
+        {"imgproc_resize_area_u8c3", {RESIZE(NPPI_INTER_SUPER), false}},
+        {"imgproc_resize_area_224_u8c3", {RESIZE(NPPI_INTER_SUPER), false}},
+        {"imgproc_warp_affine_u8c3", {WARP(WarpAffine_8u_C3R, turn_of(s.a.size())), false}},
+        {"imgproc_warp_perspective_u8c3", {WARP(WarpPerspective_8u_C3R, tilt()), false}},
+        {"imgproc_remap_u8c3", {CALL(Remap_8u_C3R, AT(s.a), size_of(s.a), STEP(s.a), whole(s.a), IMAGE(s.maps[0]), IMAGE(s.maps[1]), IMAGE(s.out[0]), size_of(s.a), NPPI_INTER_LINEAR), false}},
     };
     return all;
 }
 // clang-format on
 
-Mat make_taps(const Stream& stream) {
-    const Mat taps = download(fill({32, 3}, Depth::f32, 1), stream);
-    for (const auto& [row, count, sigma] : {std::tuple(0, 11, 1.5), std::tuple(1, 5, 1.0)}) {
-        const int middle = count / 2;
-        for (int i = 0; i < count; ++i)
-            taps.row<float>(row)[i] = static_cast<float>(std::exp(-std::pow((i - middle) / sigma, 2) / 2));
-        const Mat bell = taps.view({0, row, count, 1});
-        copy(bell / sum(bell), bell, stream);
+Helpers make_helpers(const Stream& stream) {
+    const auto uploaded = [&](const Matrix& matrix, Depth depth) {
+        const Mat host(matrix.size(), Depth::f64);
+        std::ranges::copy(matrix.values(), host.row<double>(0));
+        return eval(convert(host, depth), stream);
+    };
+    Helpers helpers{eval(fill({1 << 26, 1}, Depth::u8, 0), stream),
+                    {},
+                    eval(flip(uploaded(uneven_kernel(), Depth::f32), Flip::both), stream),
+                    uploaded(ellipse_5(), Depth::u8)};
+    for (const auto& [taps, sigma] : std::map<int, double>{{3, 0.6}, {5, 1}, {11, 1.5}, {31, 6.2}}) {
+        const Expr bell = exp(sqr((coordinates({taps, 1}).x - taps / 2) / sigma) * -0.5);
+        helpers.gaussians[taps] = eval(bell / sum(bell), stream);
     }
-    return eval(taps, stream);
+    return helpers;
+}
+
+/// NPP's filters have only one border.
+Mat without_edges(const Mat& image) {
+    constexpr int edge = 16;
+    if (std::min(image.width(), image.height()) <= 2 * edge) return image;
+    return image.view({edge, edge, image.width() - 2 * edge, image.height() - 2 * edge});
 }
 
 }  // namespace
@@ -155,11 +203,11 @@ Mat make_taps(const Stream& stream) {
 IndexedCall npp_case(const Case& which, const std::vector<Buffers>& sets, const Stream& stream) {
     const auto found = peers().find(which.name);
     if (found == peers().end() || !has_npp(stream)) return {};
-    const Helpers helpers{eval(fill({1 << 26, 1}, Depth::u8, 0), stream), make_taps(stream)};
-    IndexedCall call = [&sets, helpers, call = found->second.call, context = context_of(stream)](int i) {
+    IndexedCall call = [&sets, helpers = make_helpers(stream), call = found->second.call,
+                        context = context_of(stream)](int i) {
         call(sets[i % sets.size()], helpers, context);
     };
-    const Mat& output = sets[0].out[0];
+    const Mat output = without_edges(sets[0].out[0]);
     const Mat ours = eval(output, stream);
     copy(fill(output.size(), output.type(), 0), output, stream);
     call(0);

@@ -13,8 +13,8 @@ from typing import TypeVar, overload
 
 from numpy.typing import NDArray
 
-from ._support import Cartesian, Components, Counters, DType, Extrema, Found, Integers, MeanStddev, Nv12
-from ._support import Operand, Output, Polar, Regions, Segmented, Tracked
+from ._support import Cartesian, Components, Counters, DType, Extrema, Features, Found, Integers, MeanStddev
+from ._support import Nearest, Nv12, Operand, Output, Polar, Regions, Segmented, Tracked
 
 _Out = TypeVar("_Out", bound=Output)
 """

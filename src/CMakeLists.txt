@@ -67,5 +67,6 @@ install(EXPORT pixfuse NAMESPACE pixfuse:: FILE pixfuse-targets.cmake DESTINATIO
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse-config-version.cmake ${PROJECT_SOURCE_DIR}/cmake/pixfuse-config.cmake
               ${PROJECT_SOURCE_DIR}/cmake/pixfuse-opencv.cmake DESTINATION ${package_folder})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pixfuse.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${PROJECT_SOURCE_DIR}/third_party/orb/LICENSE TYPE DOC RENAME orb-positions-LICENSE)
 install(FILES ${PROJECT_SOURCE_DIR}/third_party/pocketfft/LICENSE.md TYPE DOC RENAME pocketfft-LICENSE.md)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/pixfuse TYPE INCLUDE)

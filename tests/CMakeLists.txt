@@ -47,11 +47,12 @@ endif()
 # The adapter, against CPU OpenCV.
 find_library(OPENCV_IMGPROC opencv_imgproc)
 find_library(OPENCV_VIDEO opencv_video)
-if(TARGET pixfuse::opencv AND OPENCV_IMGPROC AND OPENCV_VIDEO)
+find_library(OPENCV_FEATURES NAMES opencv_features2d opencv_features)
+if(TARGET pixfuse::opencv AND OPENCV_IMGPROC AND OPENCV_VIDEO AND OPENCV_FEATURES)
   file(GLOB adapter_sources CONFIGURE_DEPENDS opencv/*.cpp)
   add_executable(pixfuse_opencv_tests ${adapter_sources})
   target_link_libraries(pixfuse_opencv_tests PRIVATE test_support pixfuse::opencv ${OPENCV_IMGPROC} ${OPENCV_VIDEO}
-                        ${CMAKE_DL_LIBS})
+                        ${OPENCV_FEATURES} ${CMAKE_DL_LIBS})
   # Most of a file's time would go to OpenCV's headers.
   set_target_properties(pixfuse_opencv_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
   add_test(NAME opencv_cpu COMMAND pixfuse_opencv_tests --gtest_brief=1 --gtest_filter=*/cpu*)

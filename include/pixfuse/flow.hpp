@@ -60,4 +60,30 @@ PIXFUSE_API Tracked track_points(const Expr& earlier, const Expr& later, const E
 PIXFUSE_API Expr lucas_kanade_flow(const Expr& earlier, const Expr& later,
                                    const LucasKanadeOptions& options = {});
 
+struct TvL1Options {
+    /// How much the frames count, against the smoothness of the flow: the paper's lambda.
+    double data_weight = 0.15;
+    /// The paper's theta.
+    double coupling = 0.3;
+    /// The paper's tau. Above 0.25 the flow may not settle.
+    double time_step = 0.25;
+    /// Besides the frames themselves. Those with a side under 16 are left out.
+    int levels = 4;
+    /// The size of a level, over that of the one before.
+    double scale = 0.8;
+    /// How often each level reads the later frame anew.
+    int warps = 5;
+    /// Of each warp. It stops sooner, once the root mean square of a step is at most `tolerance` pixels.
+    int iterations = 300;
+    double tolerance = 0.01;
+    /// Above 0, a smooth change of the lighting is told from motion: Chambolle and Pock's gamma.
+    double lighting = 0;
+    /// A flow to start from.
+    Expr guess;
+};
+
+/// The flow by Zach, Pock and Bischof's TV-L1, of one channel, which keeps the edges of moving things sharp.
+/// It suits values of about 0 to 255. Where a frame is not finite, the flow comes from the pixels around.
+PIXFUSE_API Expr tv_l1_flow(const Expr& earlier, const Expr& later, const TvL1Options& options = {});
+
 }  // namespace pixfuse

@@ -8,7 +8,7 @@
 // Morphology, for any type. A shape is the cells of a Matrix that are not 0, and is never mirrored. NaN loses
 // to every number. A large rectangle costs little more than a small one.
 //
-// The work before an erosion or a dilation passes through memory, and the work after it shares its kernel.
+// The work after an erosion or a dilation shares its kernel. On a GPU so does that before a small one.
 // @keeps_values
 namespace pixfuse {
 

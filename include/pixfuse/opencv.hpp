@@ -19,11 +19,14 @@
 #include <pixfuse/opencv/histograms.hpp>
 #include <pixfuse/opencv/host_mem.hpp>
 #include <pixfuse/opencv/imgproc.hpp>
+#include <pixfuse/opencv/keypoints.hpp>
 #include <pixfuse/opencv/layout.hpp>
 #include <pixfuse/opencv/logic.hpp>
+#include <pixfuse/opencv/matcher.hpp>
 #include <pixfuse/opencv/objects.hpp>
 #include <pixfuse/opencv/polar.hpp>
 #include <pixfuse/opencv/reductions.hpp>
+#include <pixfuse/opencv/stereo.hpp>
 #include <pixfuse/opencv/stream.hpp>
 #include <pixfuse/opencv/warping.hpp>
 

@@ -13,6 +13,7 @@
 #include <pixfuse/error.hpp>
 #include <pixfuse/eval.hpp>
 #include <pixfuse/explain.hpp>
+#include <pixfuse/features.hpp>
 #include <pixfuse/filters.hpp>
 #include <pixfuse/flow.hpp>
 #include <pixfuse/fused_scope.hpp>
@@ -32,5 +33,6 @@
 #include <pixfuse/resize.hpp>
 #include <pixfuse/shapes.hpp>
 #include <pixfuse/signal.hpp>
+#include <pixfuse/stereo.hpp>
 #include <pixfuse/tables.hpp>
 #include <pixfuse/warping.hpp>

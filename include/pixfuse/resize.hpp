@@ -7,7 +7,7 @@
 // Resizing, for any type, with the pixel positions of OpenCV's CPU code. It fuses with what comes before and
 // after it. Interpolation works in 32F, or in 64F for 32S and 64F, and rounds once.
 //
-// The result of any but a `nearest` resize passes through memory if another, or a filter, follows.
+// The result of any but a `nearest` resize passes through memory if another follows, or on a CPU a filter.
 // @keeps_values
 namespace pixfuse {
 

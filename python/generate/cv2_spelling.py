@@ -104,7 +104,7 @@ def python_parameter(parameter: Parameter) -> str:
         return text
     if default == "{}":
         return f"{text} = {'0' if parameter.type == 'cv::Scalar' else '(0, 0)'}"
-    constant = re.sub(r"^(?:cv::)?(?=[A-Z])", "_constants.", default)
+    constant = re.sub(r"^(?:cv::)?(?=[A-Z])", "_constants.", re.sub(r"^([\d.]+)F$", r"\1", default))
     value = DEFAULTS.get(default, constant.replace("{", "(").replace("}", ")"))
     return f"{text} = {value}"
 
@@ -115,7 +115,7 @@ def python_function(entry: Entry) -> str:
         entry.function.parameters,
         key=lambda p: 1 if p.type == "cv::OutputArray" else 2 * (p.default is not None),
     )
-    is_static = bool(entry.owner) and entry.function.name == "create"
+    is_static = bool(entry.owner) and entry.function.name.startswith("create")
     parameters = ["self"] * (bool(entry.owner) and not is_static) + [
         python_parameter(parameter) for parameter in ordered
     ]

@@ -32,9 +32,9 @@ def keyword_of(parameter: Parameter) -> str:
         return f"{keyword} = nb::none()"
     if default.startswith("{"):
         return f"{keyword} = nb::make_tuple({default[1:-1]})"
-    if "::" in default:
+    if "::" in default and parameter.type != "double":
         return f'{keyword} = "{DTYPES[default] if parameter.type == "Depth" else default.split("::")[1]}"'
-    return f"{keyword} = {float(default) if parameter.type == 'double' else default}"
+    return f"{keyword} = {f'double{{{default}}}' if parameter.type == 'double' else default}"
 
 
 def flattened(header: Header, parameter: Parameter) -> Iterator[tuple[Parameter | None, str]]:

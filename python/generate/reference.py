@@ -60,7 +60,7 @@ def adapter_section() -> str:
         text = without_details(path.read_text(encoding="utf-8"))
         if OPERATION_HEADER.search(text):
             names = dict.fromkeys(re.findall(r"^(?:inline )?[\w:<>]+ (\w+)\(", text, re.M))
-            names |= dict.fromkeys(f"{name}::create" for name in re.findall(r"static cv::Ptr<(\w+)>", text))
+            names |= dict.fromkeys(map("::".join, re.findall(r"static cv::Ptr<(\w+)> (\w+)", text)))
             rows.append(f"| `opencv/{path.name}` | {', '.join(f'`{name}`' for name in names)} |\n")
     return (
         "## cv::cuda's names\n\n[porting.md](porting.md) says how they differ from OpenCV's.\n\n"

@@ -15,8 +15,10 @@ from ._support import Cartesian as Cartesian
 from ._support import Components as Components
 from ._support import Counters as Counters
 from ._support import Extrema as Extrema
+from ._support import Features as Features
 from ._support import Found as Found
 from ._support import MeanStddev as MeanStddev
+from ._support import Nearest as Nearest
 from ._support import Nv12 as Nv12
 from ._support import Polar as Polar
 from ._support import Regions as Regions

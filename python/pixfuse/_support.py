@@ -102,6 +102,21 @@ class Tracked(NamedTuple):
     error: Expr
 
 
+class Features(NamedTuple):
+    """A keypoint is x, y, response, angle, level and size. Only the first `count` rows are in use."""
+
+    keypoints: Expr
+    descriptors: Expr
+    count: Expr  # type: ignore[assignment]
+
+
+class Nearest(NamedTuple):
+    """A row for each query. Where there are no more, the index is -1."""
+
+    index: Expr  # type: ignore[assignment]
+    distance: Expr
+
+
 class Regions(NamedTuple):
     """Entry i is for label i + 1. A box is left, top, width and height."""
 

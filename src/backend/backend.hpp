@@ -62,6 +62,7 @@ struct Forecast {
         KernelRef kernel;
         Size domain;
         std::vector<View> views;
+        std::vector<ir::Payload> payloads;
     };
 
     std::vector<Launch> launches;

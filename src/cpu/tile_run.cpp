@@ -27,10 +27,9 @@ std::size_t prefetch_distance(const detail::View& view) {
 
 /// Of the image that a resize or a filter samples.
 Size source_size(const Instruction& stencil, const Arguments& arguments) noexcept {
-    const ir::Payload& payload = arguments.payloads[stencil.payload];
-    if (stencil.op == Op::filter)
-        return {payload.as<ir::SourceRect>().width, payload.as<ir::SourceRect>().height};
-    return {payload.as<ir::Scaling>().width, payload.as<ir::Scaling>().height};
+    if (stencil.op == Op::filter) return arguments.domain;
+    const auto scaling = arguments.payloads[stencil.payload].as<ir::Scaling>();
+    return {scaling.width, scaling.height};
 }
 
 /// What one thread needs to run tiles.

@@ -5,6 +5,7 @@
 #include "cpu/mapped.hpp"
 #include "cpu/row_blend.hpp"
 #include "cpu/row_buffer.hpp"
+#include "ir/shared/bilateral.hpp"
 
 // The folds over a window, a row of the result at a time.
 namespace pixfuse::cpu {

@@ -242,8 +242,8 @@ std::shared_ptr<detail::Block> CudaQueue::allocate(std::size_t bytes) {
 
 void CudaQueue::expect(const detail::Forecast& forecast) {
     Gpu::Loads loads;
-    for (const auto& [kernel, domain, views] : forecast.launches)
-        static_cast<const FusedKernel&>(*kernel).list_missing(gpu_, {domain, views, {}}, loads);
+    for (const auto& [kernel, domain, views, payloads] : forecast.launches)
+        static_cast<const FusedKernel&>(*kernel).list_missing(gpu_, {domain, views, payloads}, loads);
     for (const detail::PrimitiveCall& call : forecast.primitives) primitives_->list_missing(call, loads);
     if (!loads.empty()) gpu_.ask_to_load(std::move(loads));
 }

@@ -26,7 +26,7 @@ void set_stride(Geometry& geometry, std::uint64_t threads, unsigned row_length) 
 
 /// Up to how many pixels continuous rows can be taken as one.
 int most_joined_pixels(const ir::Program& program, const KernelShape& shape) {
-    if (program.maps_pixels() || shape.streamed.empty()) return 0;
+    if (program.maps_pixels() || shape.streamed.empty() || shape.band_rows > 1) return 0;
     int channels = 1;
     for (const ir::Instruction& i : program.code) {
         if (i.stage == ir::Stage::pixel) channels = std::max(channels, i.type.channels);
@@ -46,7 +46,11 @@ FusedKernel::FusedKernel(ir::Program program)
 
 // Continuous images are one long row: then only its end has an edge, whatever the width.
 Rows FusedKernel::shape_rows(const Arguments& arguments) const {
-    const Size domain = arguments.domain;
+    Size domain = arguments.domain;
+    if (shape_.tiled_scaling >= 0) {
+        const auto scaling = arguments.payloads[shape_.tiled_scaling].as<ir::Scaling>();
+        domain = {scaling.width, scaling.height};
+    }
     const int width = domain.width * program_.flattened;
     bool joins = std::int64_t{width} * domain.height <= most_joined_pixels_;
     std::uint64_t odd_starts = 0;
@@ -57,22 +61,36 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
         odd_starts |= api::pointer(view.data) & (streamed.alignment - 1);
         odd_steps |= view.step & (streamed.alignment - 1);
     }
-    const bool shifted =
-        !shape_.by_elements && (odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
+    const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
+    const bool shifted = !shape_.by_elements &&
+                         (cuts_a_group || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
     return joins ? Rows{width * domain.height, 1, width, shifted} : Rows{width, domain.height, 0, shifted};
 }
 
 unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
     if (!shape_.reduces) return resident_blocks * max_rounds_of_blocks;
     const auto with_mailboxes = static_cast<unsigned>(Launcher::usual_scratch_bytes / mailbox_bytes());
-    return std::clamp<unsigned>(std::min(resident_blocks, with_mailboxes), 2, reduction_threads);
+    return std::clamp<unsigned>(std::min(resident_blocks, with_mailboxes), 2,
+                                shape_.by_tiles() ? 4 * shape_.threads : reduction_threads);
 }
 
-unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks) const {
-    geometry.groups_per_row = divide_up(geometry.width, shape_.tile.width);
-    const std::uint64_t tiles =
-        std::uint64_t{geometry.groups_per_row} * divide_up(geometry.height, shape_.tile.height);
-    const std::uint64_t blocks = std::min<std::uint64_t>(tiles, most_blocks(resident_blocks));
+unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks, bool batched) const {
+    const ir::Tiling& tiling = shape_.tiling;
+    geometry.groups_per_row = divide_up(geometry.width, tiling.width());
+    geometry.tile_rows = tiling.rows;
+    if (tiling.rows == 0) {
+        // Longer swaths share more work, but the GPU needs enough of them.
+        constexpr std::uint64_t rounds_of_blocks = 4;
+        const auto most_tiles_down = static_cast<int>(
+            std::max<std::uint64_t>(rounds_of_blocks * resident_blocks / geometry.groups_per_row, 1));
+        geometry.tile_rows =
+            tiling.warps *
+            std::min(divide_up(geometry.height, most_tiles_down * tiling.warps), ir::lanes_in_warp);
+    }
+    geometry.rows_of_tiles = divide_up(geometry.height, geometry.tile_rows);
+    const std::uint64_t tiles = std::uint64_t{geometry.groups_per_row} * geometry.rows_of_tiles;
+    const std::uint64_t blocks =
+        shape_.reduces || batched ? std::min<std::uint64_t>(tiles, most_blocks(resident_blocks)) : tiles;
     set_stride(geometry, blocks, geometry.groups_per_row);
     return static_cast<unsigned>(blocks);
 }
@@ -80,13 +98,15 @@ unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks)
 unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const {
     const int group = shape_.pixels;
     const int margins = shifted ? 2 * shifted_margin : 0;
-    const auto groups_per_row = static_cast<unsigned>(std::max(geometry.width - margins, 0) / group);
+    auto groups_per_row = static_cast<unsigned>(std::max(geometry.width - margins, 0) / group);
+    if (shape_.band_rows > 1)
+        groups_per_row = detail::round_up<unsigned>(groups_per_row, band_lanes) * shape_.band_rows;
     geometry.groups_per_row = std::max(groups_per_row, 1U);
     geometry.edges_per_row =
         shifted ? std::min(2 * (group - 1) + margins, geometry.width) : geometry.width % group;
 
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
-    const std::uint64_t groups = std::uint64_t{groups_per_row} * geometry.height;
+    const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(geometry.height, shape_.band_rows);
     const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * geometry.height;
     const std::uint64_t most = most_blocks(resident_blocks);
     // Unrolling must not leave multiprocessors idle on a small image.
@@ -138,13 +158,13 @@ void FusedKernel::list_missing(Gpu& gpu, const Arguments& arguments, Gpu::Loads&
     if (!slot(shifted, false).is_loaded) loads.push_back(load_of(gpu, shifted, false));
 }
 
-Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks) const {
+Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool batched) const {
     Geometry geometry{};
     geometry.width = rows.width;
     geometry.height = rows.height;
     geometry.joined_width = rows.joined_width;
     geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
-                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks)
+                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks, batched)
                                           : spread_groups(geometry, rows.shifted, resident_blocks);
     return geometry;
 }
@@ -175,7 +195,7 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     const ProfilerRange range(title_.c_str());
     Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
-        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel))};
+        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), false)};
     pack(launcher, arguments, last.geometry);
     launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
@@ -194,7 +214,7 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
     for (const Arguments& item : items) {
         Rows rows = shape_rows(item);
         rows.shifted = shifted;
-        const Geometry geometry = spread(rows, share);
+        const Geometry geometry = spread(rows, share, true);
         blocks = std::max(blocks, geometry.blocks);
         pack(launcher, item, geometry);
         all.insert(all.end(), launcher.arguments.data(), launcher.arguments.data() + argument_words_);

@@ -32,9 +32,9 @@ private:
     const FunctionRef& function(Gpu& gpu, bool shifted, bool batched) const;
     /// Fills the launcher's arguments with the generated Arguments struct.
     void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry) const;
-    Geometry spread(Rows rows, unsigned resident_blocks) const;
+    Geometry spread(Rows rows, unsigned resident_blocks, bool batched) const;
     unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
-    unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks) const;
+    unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks, bool batched) const;
     /// Of each block.
     std::size_t mailbox_bytes() const noexcept { return sizeof(std::uint64_t) * shape_.accumulator_words; }
     unsigned most_blocks(unsigned resident_blocks) const;

@@ -51,18 +51,16 @@ std::uint64_t Structure::fingerprint() const noexcept {
     std::uint64_t hash = 0;
     const auto mix = [&hash](std::uint64_t word) { hash = (std::rotl(hash, 29) + word) * golden_ratio; };
     for (const Vertex& vertex : vertices) {
-        std::uint64_t kind = 0;
-        std::memcpy(&kind, &vertex, sizeof(kind));
-        const auto operands = std::bit_cast<std::array<std::uint64_t, 2>>(vertex.in);
-        mix(kind + (static_cast<std::uint64_t>(vertex.size_class) << 49));
-        mix(operands[0] + std::rotl(operands[1], 16));
+        const auto words = std::bit_cast<std::array<std::uint64_t, 4>>(vertex);
+        mix(words[0] + words[1] * golden_ratio);
+        mix(words[2] + std::rotl(words[3], 16));
     }
     for (const std::int32_t root : roots) mix(root);
     return hash;
 }
 
 bool Structure::operator==(const Structure& other) const noexcept {
-    return roots == other.roots && vertices.size() == other.vertices.size() &&
+    return for_gpu == other.for_gpu && roots == other.roots && vertices.size() == other.vertices.size() &&
            std::memcmp(vertices.data(), other.vertices.data(), vertices.size() * sizeof(Vertex)) == 0;
 }
 
@@ -126,7 +124,7 @@ inline void Dag::Index::place(Slot slot) noexcept {
 [[gnu::always_inline]] inline int Dag::enter(const Node* node, bool for_gpu) {
     // Other threads may change the count, but it includes every path that leads here.
     bool may_recur = node->references.load(std::memory_order_relaxed) > 1;
-    if (node->op == Op::by_device) {
+    while (node->op == Op::by_device) {
         node = node->in[for_gpu ? 0 : 1];
         may_recur = true;
     }
@@ -145,6 +143,7 @@ inline void Dag::Index::place(Slot slot) noexcept {
 void Dag::read(std::span<const Node* const> roots, bool for_gpu) {
     structure_.vertices.clear();
     structure_.roots.clear();
+    structure_.for_gpu = for_gpu;
     nodes_.clear();
     pending_.clear();
     sizes_.clear();

@@ -27,6 +27,7 @@ std::vector<int> all_operands(const std::vector<Vertex>& vertices, int vertex);
 struct Structure {
     std::vector<Vertex> vertices;
     std::vector<std::int32_t> roots;
+    bool for_gpu = false;
 
     std::uint64_t fingerprint() const noexcept;
     bool operator==(const Structure& other) const noexcept;

@@ -36,8 +36,6 @@ struct OpFacts {
 
 /// From this effort on, a GPU's thread needs many registers for the operation.
 inline constexpr int effort_of_division = 4;
-/// From this effort on, looking the result up in a table is quicker.
-inline constexpr int effort_of_function = 12;
 
 // X(name, family, weight, effort). Operands of an element-wise node have its depth unless noted. 16F is only
 // loaded, converted and treated as bits. A "mask" is an element with all bits set or none.
@@ -62,14 +60,15 @@ inline constexpr int effort_of_function = 12;
     X(more_operands, structure, 0, 0)      /* A primitive's last operand, which holds the rest of them. */   \
     X(later_result, primitive, 0, 0)       /* Result Variant::result_index of the primitive in[0]. */        \
     X(resize, stencil, 6, 8)               /* It has a ResizeForm, and the payload is a Scaling. */          \
-    X(filter, stencil, 1, 1)               /* It has a FilterForm, and in[1] is the weights. */              \
+    X(filter, stencil, 1, 1)               /* It has a FilterForm and a Frame. in[1] is the weights. */      \
     X(sample, gather, 12, 24)              /* At in[2]: x and y, and maybe their fine parts. in[1] is the */ \
                                            /* scalar of a constant border. It has a SampleForm. */           \
-    X(window_sum, window, 16, 1)           /* See shared/windows.hpp. The effort is that of one cell. */     \
-    X(window_min, window, 16, 1)                                                                             \
-    X(window_max, window, 16, 1)                                                                             \
-    X(window_median, window, 16, 8)        /* Of a full square. NaN is above all numbers. */                 \
+    X(window_sum, window, 12, 1)           /* See shared/windows.hpp. The effort is that of one cell. */     \
+    X(window_min, window, 12, 1)                                                                             \
+    X(window_max, window, 12, 1)                                                                             \
+    X(window_median, window, 12, 8)        /* Of a full square. NaN is above all numbers. */                 \
     X(bilateral, window, 16, 12)           /* Over the disc in a square. */                                  \
+    X(neighbour, window, 2, 1)             /* The far cell of its Frame. GPU only. */                        \
     X(convert, elementwise, 1, 1)          /* From any depth: rounds half to even, saturates, NaN to 0. */   \
     X(mask, elementwise, 1, 1)             /* From any depth: a mask of the elements with a bit set. */      \
     X(unsign, elementwise, 1, 1)           /* From 8S or 16S to the unsigned depth: adds half the range. */  \
@@ -86,6 +85,8 @@ inline constexpr int effort_of_function = 12;
     X(add, elementwise, 1, 1)              /* Integers saturate. */                                          \
     X(subtract, elementwise, 1, 1)                                                                           \
     X(absdiff, elementwise, 1, 1)                                                                            \
+    X(average, elementwise, 1, 1)          /* Of two; 8U and 16U only. A half rounds up. */                  \
+    X(average_of_four, elementwise, 1, 2)  /* Likewise. */                                                   \
     X(min, elementwise, 1, 1)              /* NaN loses; -0 is below +0. */                                  \
     X(max, elementwise, 1, 1)                                                                                \
     X(multiply, elementwise, 1, 1)         /* This and those down to cos_degrees: 32F and 64F only. */       \
@@ -127,6 +128,7 @@ inline constexpr int effort_of_function = 12;
     X(dft, continuous)                     /* The payload is a Transform. */                                 \
     X(correlate, any)                      /* in[0] with the kernel in[1]; see Correlation, the payload. */ \
     X(count_indices, whole_pixels)         /* A row of counts for each tile of the payload's Size. */        \
+    X(scan_rows, any)                      /* Running totals of 32S counts, each cut to the payload. */      \
     X(select_ranks, any)                   /* The two elements around the payload's quantile, and the */     \
                                            /* second one's weight. Under the mask in[1], if any. */          \
     X(list_pixels, whole_pixels)           /* Those that are not 0, in row order; and their count. */        \
@@ -139,7 +141,13 @@ inline constexpr int effort_of_function = 12;
     X(vote_centres, whole_pixels)                                                                            \
     X(vote_radii, whole_pixels)                                                                              \
     X(learn_mixture, any)                  /* A background model; see shared/mixtures.hpp. */                \
-    X(track_windows, any)                  /* Lucas and Kanade's method; see shared/tracking.hpp. */
+    X(track_windows, any)                  /* Lucas and Kanade's method; see shared/tracking.hpp. */         \
+    X(relax_flow, any)                     /* The iterations of TV-L1; see shared/relaxation.hpp. */         \
+    X(match_blocks, any)                   /* These two are of stereo; see shared/stereo.hpp. */             \
+    X(match_paths, any)                                                                                      \
+    X(measure_keypoints, any)              /* These three are of features; see shared/features.hpp. */       \
+    X(describe_keypoints, any)                                                                               \
+    X(match_rows, any)
 
 enum class Op : std::uint8_t {
 #define PIXFUSE_ROW(name, ...) name,
@@ -152,7 +160,7 @@ inline constexpr OpFacts op_table[] = {
 #define PIXFUSE_ROW(name, family, weight, effort) {#name, Family::family, weight, effort},
     PIXFUSE_NODES(PIXFUSE_ROW)
 #undef PIXFUSE_ROW
-#define PIXFUSE_ROW(name, packing) {#name, Family::primitive, 1, effort_of_function, Packing::packing},
+#define PIXFUSE_ROW(name, packing) {#name, Family::primitive, 1, 12, Packing::packing},
     PIXFUSE_PRIMITIVES(PIXFUSE_ROW)
 #undef PIXFUSE_ROW
 };

@@ -6,6 +6,41 @@
 
 namespace pixfuse::ir {
 
+std::vector<const Program*> Program::all_tiers() const {
+    std::vector<const Program*> all;
+    all.reserve(tiers.size() + 1);
+    for (const Program& tier : tiers) all.push_back(&tier);
+    all.push_back(this);
+    return all;
+}
+
+void Program::flatten() {
+    if (needs_coordinates()) return;
+    int channels = 0;
+    for (const Instruction& i : code) {
+        if (family(i.op) == Family::reduction && i.type.channels != 1) return;
+        if (i.op == Op::sample) return;
+        if (i.stage != Stage::pixel) continue;
+        const bool alike = family(i.op) != Family::structure ||
+                           (i.op == Op::lookup && i.variant.table_channels() == 1) ||
+                           (i.op == Op::splat && code[i.in[0]].type.channels == 1);
+        if (!alike || (channels != 0 && i.type.channels != channels)) return;
+        channels = i.type.channels;
+    }
+    // A wide scalar keeps the program on the element-per-thread path, which counts on real channels.
+    for (const Instruction& i : code) {
+        if (i.stage != Stage::pixel && i.type.channels > max_narrow_channels) return;
+    }
+    flattened = channels;
+    for (Instruction& i : code) {
+        if (i.stage == Stage::pixel) i.type.channels = 1;
+    }
+}
+
+bool Program::has_frames() const noexcept {
+    return std::ranges::any_of(code, &Instruction::has_frame);
+}
+
 bool Program::reduces() const noexcept {
     return std::any_of(code.begin(), code.end(),
                        [](const auto& i) { return family(i.op) == Family::reduction; });

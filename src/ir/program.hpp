@@ -32,8 +32,9 @@ struct Instruction {
     Variant variant;
     std::array<int, max_operands> in{-1, -1, -1, -1};  ///< Earlier instructions, or -1.
     int view = -1;                                     ///< Of a load, or of the stored_operand().
+    int on_chip = -1;                                  ///< In place of the view: what an earlier tier stored.
     Depth view_depth = Depth::u8;                      ///< Of a sample's or a window's source.
-    int payload = -1;                                  ///< Of a constant, `inside`, a stencil or a window.
+    int payload = -1;                                  ///< Of a constant, `inside`, a resize or a window.
     int map = -1;      ///< The coordinates of a source or a resize; -1 is the pixel's own.
     int source = -1;   ///< What a stencil samples, in place of an operand.
     int weights = -1;  ///< The first of the payloads of weights, which are neighbours.
@@ -43,6 +44,8 @@ struct Instruction {
     bool fetches() const noexcept {
         return op == Op::load || family(op) == Family::stencil || family(op) == Family::window;
     }
+
+    bool has_frame() const noexcept { return variant.frame().width > 0; }
 
     friend bool operator==(const Instruction&, const Instruction&) = default;
 };
@@ -58,7 +61,8 @@ struct Map {
 
 struct Store {
     int value;
-    int view;
+    int view;          ///< -1 if only later tiers need the value.
+    int on_chip = -1;  ///< Its number, if they do.
 
     friend bool operator==(const Store&, const Store&) = default;
 };
@@ -71,6 +75,9 @@ struct Program {
     /// What the stencils sample. They share this program's slots, and each stores one value, in the view
     /// that follows those.
     std::vector<Program> sources;
+    /// On a GPU, the programs that each block runs first, in order, on its tile and a halo. They share the
+    /// slots too.
+    std::vector<Program> tiers;
     int views = 0;
     int payloads = 0;
     /// Where all channels are treated alike, each element counts as a one-channel pixel, and rows are this
@@ -79,13 +86,22 @@ struct Program {
 
     friend bool operator==(const Program&, const Program&) = default;
 
-    /// Visits the instructions of the sources, at any depth, and then its own.
+    /// Visits the instructions of the tiers and the sources, at any depth, and then its own.
     template <class Visit>
     void for_each_instruction(Visit&& visit) const {
+        for (const Program& tier : tiers) tier.for_each_instruction(visit);
         for (const Program& source : sources) source.for_each_instruction(visit);
         for (const Instruction& instruction : code) visit(instruction);
     }
 
+    /// The tiers, and then itself.
+    std::vector<const Program*> all_tiers() const;
+    /// Sets `flattened`, if all channels are treated alike.
+    void flatten();
+
+    bool has_frames() const noexcept;
+    /// Whether its tiers compute the source of its one resize. The tiles then lie in that source.
+    bool resizes_tiles() const noexcept { return !tiers.empty() && !has_frames(); }
     bool reduces() const noexcept;
     /// Whether a pixel's value depends on its position, so that continuous rows can't be treated as one.
     bool maps_pixels() const noexcept;

@@ -107,7 +107,7 @@ int ProgramBuilder::stencil(int vertex, Context context) {
     Instruction instruction{.op = v.op,
                             .type = v.type(),
                             .variant = v.variant,
-                            .payload = payload_of(vertex),
+                            .payload = v.op == Op::resize ? payload_of(vertex) : -1,
                             .map = context.map};
     link_weights(v.in[1], instruction);
 
@@ -133,7 +133,7 @@ int ProgramBuilder::gather(int vertex, Context context) {
         instruction.in = {value(v.in[2], context), outside, -1, -1};
     } else {
         instruction.in[0] = outside;
-        instruction.payload = payload_of(vertex);
+        if (v.op != Op::neighbour) instruction.payload = payload_of(vertex);
         link_weights(v.in[2], instruction);
     }
     return emit(instruction);
@@ -174,32 +174,7 @@ int ProgramBuilder::payload_of(int vertex) {
     return index_or_append(bound_.payload_vertices, vertex);
 }
 
-void ProgramBuilder::flatten() {
-    Program& program = bound_.program;
-    if (program.needs_coordinates()) return;
-    int channels = 0;
-    for (const Instruction& i : program.code) {
-        if (family(i.op) == Family::reduction && i.type.channels != 1) return;
-        if (i.op == Op::sample) return;
-        if (i.stage != Stage::pixel) continue;
-        const bool alike = family(i.op) != Family::structure ||
-                           (i.op == Op::lookup && i.variant.table_channels() == 1) ||
-                           (i.op == Op::splat && program.code[i.in[0]].type.channels == 1);
-        if (!alike || (channels != 0 && i.type.channels != channels)) return;
-        channels = i.type.channels;
-    }
-    // A wide scalar keeps the program on the element-per-thread path, which counts on real channels.
-    for (const Instruction& i : program.code) {
-        if (i.stage != Stage::pixel && i.type.channels > max_narrow_channels) return;
-    }
-    program.flattened = channels;
-    for (Instruction& i : program.code) {
-        if (i.stage == Stage::pixel) i.type.channels = 1;
-    }
-}
-
 BoundProgram ProgramBuilder::finish() && {
-    flatten();
     bound_.program.views = static_cast<int>(bound_.view_vertices.size());
     bound_.program.payloads = static_cast<int>(bound_.payload_vertices.size());
     share_slots(bound_.program, bound_.program.views);

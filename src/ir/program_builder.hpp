@@ -51,7 +51,6 @@ private:
     int emit(const Instruction& instruction);
     int view_of(int vertex);
     int payload_of(int vertex);
-    void flatten();
 
     const std::vector<Vertex>& vertices_;
     std::function<bool(int)> in_memory_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "ir/shared/frame.hpp"
 #include "ir/shared/stencils.hpp"
 #include "ir/shared/windows.hpp"
 
@@ -18,10 +19,11 @@ public:
     constexpr Variant() noexcept = default;
     constexpr Variant(Mapping mapping) noexcept : Variant(static_cast<int>(mapping)) {}
     constexpr Variant(Reduction reduction) noexcept : Variant(static_cast<int>(reduction)) {}
-    constexpr Variant(FilterForm form) noexcept : Variant(form.packed()) {}
+    constexpr Variant(Frame frame) noexcept : frame_(frame.packed()) {}
+    constexpr Variant(FilterForm form, Frame frame) noexcept : bits_(form.packed()), frame_(frame.packed()) {}
     constexpr Variant(ResizeForm form) noexcept : bits_(form.packed()) {}
     constexpr Variant(SampleForm form) noexcept : bits_(form.packed()) {}
-    constexpr Variant(WindowForm form) noexcept : bits_(form.packed()) {}
+    constexpr Variant(WindowForm form, Frame frame) noexcept : bits_(form.packed()), frame_(frame.packed()) {}
     static constexpr Variant with_axis(int axis) noexcept { return Variant(axis); }
     static constexpr Variant with_first_channel(int channel) noexcept { return Variant(channel); }
     static constexpr Variant with_table_channels(int channels) noexcept { return Variant(channels); }
@@ -30,10 +32,11 @@ public:
 
     constexpr Mapping mapping() const noexcept { return static_cast<Mapping>(bits_); }
     constexpr Reduction reduction() const noexcept { return static_cast<Reduction>(bits_); }
-    constexpr FilterForm filter_form() const noexcept { return FilterForm::unpack(number()); }
+    constexpr FilterForm filter_form() const noexcept { return FilterForm::unpack(bits_); }
     constexpr ResizeForm resize_form() const noexcept { return ResizeForm::unpack(bits_); }
     constexpr SampleForm sample_form() const noexcept { return SampleForm::unpack(bits_); }
     constexpr WindowForm window_form() const noexcept { return WindowForm::unpack(bits_); }
+    constexpr Frame frame() const noexcept { return Frame::unpack(frame_); }
     constexpr int axis() const noexcept { return number(); }
     constexpr int first_channel() const noexcept { return number(); }
     constexpr int table_channels() const noexcept { return number(); }
@@ -47,6 +50,7 @@ private:
     constexpr int number() const noexcept { return static_cast<int>(bits_); }
 
     std::uint32_t bits_ = 0;
+    std::uint32_t frame_ = 0;
 };
 
 }  // namespace pixfuse::ir

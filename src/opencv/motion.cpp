@@ -121,6 +121,25 @@ Result flow_by_farneback(const Farneback* settings, const Mat& earlier, const Ma
                            guess_if(name, (flags & uses_guess) != 0, guess, earlier)});
 }
 
+TvL1 make_tv_l1(double time_step, double data_weight, double coupling, int scales, int warps,
+                double tolerance, int iterations, double scale, double lighting, bool uses_guess) {
+    return {time_step, data_weight, coupling, scales,   warps,
+            tolerance, iterations,  scale,    lighting, uses_guess};
+}
+
+Result flow_by_tv_l1(const TvL1* settings, const Mat& earlier, const Mat& later, const Mat& guess) {
+    constexpr std::string_view name = "OpticalFlowDual_TVL1";
+    const auto [time_step, data_weight, coupling, scales, warps, tolerance, iterations, scale, lighting,
+                uses_guess] = *settings;
+    if (scales < 1) fail(name, "the number of scales must be 1 or more, not ", scales);
+    const auto up_to_255 = [](const Mat& frame) {
+        return is_float(frame.depth()) ? pixfuse::convert(frame, Depth::f32, 255) : Expr(frame);
+    };
+    return tv_l1_flow(up_to_255(earlier), up_to_255(later),
+                      {data_weight, coupling, time_step, scales - 1, scale, warps, iterations, tolerance,
+                       lighting, guess_if(name, uses_guess, guess, earlier)});
+}
+
 DenseLk make_dense_lk(Size window, int levels, int iterations, bool uses_guess) {
     return {window, levels, iterations, uses_guess};
 }

@@ -45,7 +45,7 @@ public:
     }
 
 private:
-    std::array<double, ir::FilterForm::max_taps> few_{};
+    std::array<double, ir::Frame::max_side> few_{};
     std::vector<double> many_;
     std::size_t count_;
 };
@@ -64,7 +64,7 @@ struct Filtering {
 
     /// Whether the `filter` node serves, which fuses with the work before it.
     bool fits_a_tile(Size taps) const {
-        return std::max(taps.width, taps.height) <= ir::FilterForm::max_taps && !outside.value.defined();
+        return std::max(taps.width, taps.height) <= ir::Frame::max_side && !outside.value.defined();
     }
 
     Expr separable_sum(Weights across, Weights down) const;
@@ -96,19 +96,19 @@ struct Filtering {
 Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int left, int top,
                           bool guarded) const {
     const auto are_ones = [](Weights taps) { return std::ranges::count(taps, 1.0) == std::ssize(taps); };
-    const bool counts = size_of(x.depth()) == 1 && are_ones(across) && are_ones(down);
-    const ir::FilterForm form{static_cast<int>(across.size()),
-                              static_cast<int>(down.size()),
-                              static_cast<int>(outside.across),
-                              static_cast<int>(outside.down),
-                              guarded,
-                              counts};
-    std::array<double, 2 * ir::FilterForm::max_taps + 2> weights{};
+    const ir::Node& node = ir::node_of(x);
+    const Depth held = node.op == Op::convert ? node.in[0]->type.depth : x.depth();
+    const bool counts =
+        std::min(size_of(x.depth()), size_of(held)) == 1 && are_ones(across) && are_ones(down);
+    const ir::FilterForm form{guarded, counts};
+    const ir::Frame frame =
+        frame_of({{static_cast<int>(across.size()), static_cast<int>(down.size())}, left, top}, outside);
+    std::array<double, 2 * ir::Frame::max_side + 2> weights{};
     double* const gains = std::ranges::copy(down, std::ranges::copy(across, weights.data()).out).out;
     if (guarded) std::ranges::copy(std::array{gain_of(across), gain_of(down)}, gains);
     return ir::make_image(Op::filter, x.size(), pixels.type(),
-                          {pixels, ir::weight_chain(Weights(weights).first(form.weights()), work)}, form,
-                          ir::Payload::of(ir::SourceRect{left, top, x.size().width, x.size().height}));
+                          {pixels, ir::weight_chain(Weights(weights).first(form.weights(frame)), work)},
+                          {form, frame});
 }
 
 Expr Filtering::separable_sum(Weights across, Weights down) const {

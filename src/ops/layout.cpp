@@ -1,8 +1,11 @@
 #include <pixfuse/arithmetic.hpp>
 #include <pixfuse/layout.hpp>
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/geometry.hpp"
-#include "ops/operands.hpp"
+#include "ops/windows.hpp"
 
 namespace pixfuse {
 
@@ -13,13 +16,25 @@ namespace {
 
 /// An image of `size` that has x at (left, top), and the border everywhere else.
 Expr placed(const Expr& x, Size size, int left, int top, Border border, const Expr& value) {
-    constexpr std::array mappings{Mapping::replicate, Mapping::replicate, Mapping::reflect, Mapping::wrap,
-                                  Mapping::reflect_101};
-    Expr extended = ir::reindex(x, mappings[static_cast<int>(border)], size, left, top);
+    Expr extended = ir::reindex(x, ir::mapping_of(static_cast<int>(border)), size, left, top);
     if (border != Border::constant) return extended;
     const ir::SourceRect source_rect{left, top, x.size().width, x.size().height};
     const Expr inside = ir::make_image(Op::inside, size, Depth::u8, {}, {}, ir::Payload::of(source_rect));
     return apply(Op::select, {ir::mask(inside, x.depth()), extended, ir::convert(value, x.depth())});
+}
+
+/// Up to this far, an offset is part of a kernel's structure on a GPU.
+constexpr int near_offset = 3;
+
+/// A widening conversion is left to the node, so that the narrower pixels are the ones stored.
+Expr near_cell(const Expr& x, int dx, int dy, const Surroundings& outside) {
+    const ir::Node& node = ir::node_of(x);
+    const bool widens = node.op == Op::convert && !node.in[0]->scalar && !outside.value.defined() &&
+                        size_of(node.in[0]->type) < size_of(node.type);
+    const Expr source = widens ? ir::operand_of(x, 0) : x;
+    const Cells cells{{std::abs(dx) + 1, std::abs(dy) + 1}, std::max(-dx, 0), std::max(-dy, 0)};
+    return ir::make_image(Op::neighbour, x.size(), x.type(), {source, outside_value(outside, source.depth())},
+                          frame_of(cells, outside));
 }
 
 }  // namespace
@@ -72,7 +87,16 @@ Expr neighbour(const Expr& x, int dx, int dy, Border border, const Expr& value) 
     detail::check_enum(name, "border", border, Border::reflect_101);
     if (std::min(dx, dy) <= -max_extent || std::max(dx, dy) >= max_extent)
         fail(name, "the offset (", dx, ", ", dy, ") is not below ", max_extent, " each way");
-    return x.size().empty() ? x : placed(x, x.size(), -dx, -dy, border, value);
+    if (x.size().empty()) return x;
+    Expr mapped = placed(x, x.size(), -dx, -dy, border, value);
+    if (std::max(std::abs(dx), std::abs(dy)) > near_offset || border == Border::wrap) return mapped;
+    // surroundings_of() would drop the sign of a zero.
+    const auto known = ir::literal(value);
+    const bool is_zero = known && std::ranges::all_of(known->values(), [](double element) {
+                             return element == 0 && !std::signbit(element);
+                         });
+    const Surroundings outside{border, border, is_zero || border != Border::constant ? Expr() : value};
+    return by_device(near_cell(x, dx, dy, outside), mapped);
 }
 
 Expr transpose(const Expr& x) {

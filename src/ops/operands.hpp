@@ -57,6 +57,11 @@ inline Expr through_memory(const Expr& x) {
     return ir::make_image(Op::through_memory, x.size(), x.type(), {x});
 }
 
+/// Two ways to the same pixels, each the quicker on its device.
+inline Expr by_device(const Expr& on_gpu, const Expr& on_cpu) {
+    return ir::make_image(Op::by_device, on_gpu.size(), on_gpu.type(), {on_gpu, on_cpu});
+}
+
 /// x where the mask, of any depth, is not 0; else 0. An undefined mask keeps everything.
 Expr keep_where(const Expr& mask, const Expr& x);
 

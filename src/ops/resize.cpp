@@ -23,8 +23,11 @@ constexpr double most_taps_in_floats = 256;
 /// One resize node over `pixels`, which have been made of x.
 Expr resize_node(const Expr& x, const Expr& pixels, Size size, Sampling across, Sampling down, double scale_x,
                  double scale_y) {
+    // Crops of any sizes share a kernel, as a batch needs them to.
+    const bool is_computed = ir::node_of(x).op != Op::load;
     const ir::ResizeForm form{across, down, across == Sampling::linear && size_of(x.depth()) == 1,
-                              across != Sampling::nearest && is_float(x.depth())};
+                              across != Sampling::nearest && is_float(x.depth()),
+                              is_computed && scale_x >= 1 && scale_y >= 1};
     const ir::Scaling scaling{scale_x, scale_y, pixels.size().width, pixels.size().height};
     return ir::make_image(Op::resize, size, pixels.type(), {pixels}, form, ir::Payload::of(scaling));
 }

@@ -16,7 +16,7 @@ using Values = std::span<const double>;
 constexpr std::size_t most_chain_bytes = 2048;
 
 /// From this length on, a side of a rectangle is folded in two passes.
-constexpr int long_side = 24;
+constexpr int long_side = ir::Frame::max_side + 1;
 
 struct WindowPass {
     Op op;
@@ -30,7 +30,7 @@ struct WindowPass {
 /// One patch, if a GPU's thread has the registers for it.
 WindowForm form_of(const WindowPass& pass, int channels) {
     constexpr int most_patch_bytes = 400;
-    constexpr int line = 4;
+    const int line = pass.op == Op::bilateral ? WindowForm::max_side : 4;
     const auto [width, height] = pass.cells.size;
     const bool is_dense = pass.step_x == 1 && pass.step_y == 1;
     const int held = channels > ir::max_narrow_channels ? 1 : channels;
@@ -40,6 +40,16 @@ WindowForm form_of(const WindowPass& pass, int channels) {
         form = {is_dense && width > 1 ? line : 1, is_dense && width == 1 ? line : 1, 0, false, false};
     form.cells = (1U << form.width * form.height) - 1;
     return form;
+}
+
+/// Whether a GPU's warp can hold the cells. An extremum over a whole rectangle needs few of them at a time.
+bool fits_a_frame(const WindowPass& pass, WindowForm form, const Expr& x, const Expr& weights) {
+    const auto [size, left, top] = pass.cells;
+    const bool is_rectangle = (pass.op == Op::window_min || pass.op == Op::window_max) &&
+                              !weights.defined() && std::max(size.width, size.height) <= ir::Frame::max_side;
+    return (form.is_one_patch || is_rectangle) && pass.op != Op::bilateral && pass.result == x.size() &&
+           pass.step_x == 1 && pass.step_y == 1 && left >= 0 && left < size.width && top >= 0 &&
+           top < size.height;
 }
 
 Expr window_node(const WindowPass& pass, WindowForm form, const Expr& x, const Surroundings& outside,
@@ -52,8 +62,11 @@ Expr window_node(const WindowPass& pass, WindowForm form, const Expr& x, const S
                               pass.step_y,
                               static_cast<int>(outside.across),
                               static_cast<int>(outside.down)};
+    const ir::Frame frame =
+        fits_a_frame(pass, form, x, weights) ? frame_of(pass.cells, outside) : ir::Frame{};
     return ir::make_image(pass.op, pass.result, {pass.depth, x.channels()},
-                          {x, outside_value(outside, x.depth()), weights}, form, ir::Payload::of(grid));
+                          {x, outside_value(outside, x.depth()), weights}, {form, frame},
+                          ir::Payload::of(grid));
 }
 
 Expr full_window(const WindowPass& pass, const Expr& x, const Surroundings& outside) {
@@ -144,6 +157,16 @@ Cells anchored(std::string_view operation, Size size, int anchor_x, int anchor_y
     return {size, anchor(anchor_x, size.width), anchor(anchor_y, size.height)};
 }
 
+ir::Frame frame_of(Cells cells, const Surroundings& outside) {
+    return {cells.size.width,
+            cells.size.height,
+            cells.left,
+            cells.top,
+            static_cast<int>(outside.across),
+            static_cast<int>(outside.down),
+            outside.value.defined()};
+}
+
 double gain_of(Values weights) {
     const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
     const double magnitude =
@@ -155,7 +178,7 @@ double gain_of(Values weights) {
 
 Expr fold_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outside, Depth depth) {
     const auto [width, height] = cells.size;
-    if (std::max(width, height) <= WindowForm::max_side)
+    if (std::max(width, height) <= (op == Op::window_sum ? WindowForm::max_side : ir::Frame::max_side))
         return full_window({op, cells, depth, x.size()}, x, outside);
     Expr columns = height > 1 ? fold_line(op, x, true, height, cells.top, outside, depth) : x;
     if (width == 1) return columns;

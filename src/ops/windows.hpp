@@ -31,6 +31,9 @@ struct Cells {
 /// Checks the anchor, where -1 is the middle cell.
 Cells anchored(std::string_view operation, Size size, int anchor_x, int anchor_y);
 
+/// No side may be longer than a Frame's.
+ir::Frame frame_of(Cells cells, const Surroundings& outside);
+
 /// What the weights add up to. A sum that misses a whole number only by rounding is that number.
 double gain_of(std::span<const double> weights);
 

@@ -29,8 +29,8 @@ double float_steps(const Node& node) {
     switch (node.op) {
         case Op::resize: return effort * elements_of(node) + elements_of(*node.in[0]);
         case Op::filter: {
-            const auto form = node.variant.filter_form();
-            return elements_of(node) * (4 + form.across + form.down);
+            const ir::Frame frame = node.variant.frame();
+            return elements_of(node) * (4 + frame.width + frame.height);
         }
         case Op::sample: return effort * elements_of(node);
         case Op::gemm: {

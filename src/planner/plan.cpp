@@ -5,6 +5,7 @@
 
 #include "planner/schedule.hpp"
 #include "planner/step_order.hpp"
+#include "planner/tiers.hpp"
 
 namespace pixfuse::detail {
 namespace {
@@ -16,7 +17,10 @@ using ir::Op;
 class Planner {
 public:
     explicit Planner(const ir::Structure& structure)
-        : vertices_(structure.vertices), schedule_(vertices_), image_of_(vertices_.size(), -1) {
+        : vertices_(structure.vertices),
+          for_gpu_(structure.for_gpu),
+          schedule_(structure),
+          image_of_(vertices_.size(), -1) {
         for (int output = 0; output < std::ssize(structure.roots); ++output) {
             const int root = structure.roots[output];
             const int image = add_image({.vertex = root, .output = output});
@@ -31,6 +35,11 @@ public:
             add_wave(last.key(), last.mapped());
         }
         std::reverse(plan_.steps.begin(), plan_.steps.end());
+        note_writes();
+        if (for_gpu_) join_tiers(plan_, vertices_);
+        for (Step& step : plan_.steps) {
+            if (!step.is_primitive()) step.program.flatten();
+        }
         note_writes();
         put_off_steps(plan_);
         note_writes();
@@ -116,8 +125,9 @@ private:
             if (!stored.empty() && builder.cost() + schedule_[vertex].cost > 2 * max_value_cost) break;
             stored[builder.store(vertex)] = image;
         }
-        ir::BoundProgram bound = std::move(builder).finish();
         Step step;
+        step.weight = builder.cost();
+        ir::BoundProgram bound = std::move(builder).finish();
         step.program = std::move(bound.program);
         step.vertex = domain_of(plan_.images[images.front()].vertex);
         step.payload_vertices = std::move(bound.payload_vertices);
@@ -132,8 +142,11 @@ private:
     void note_writes() {
         for (int index = 0; index < std::ssize(plan_.steps); ++index) {
             const Step& step = plan_.steps[index];
-            for (const ir::Store& store : step.program.stores)
-                plan_.images[step.images[store.view]].written_at = index;
+            for (const ir::Program* tier : step.program.all_tiers()) {
+                for (const ir::Store& store : tier->stores) {
+                    if (store.view >= 0) plan_.images[step.images[store.view]].written_at = index;
+                }
+            }
             if (!step.is_primitive()) continue;
             for (const int result : std::span(step.images).subspan(step.operands)) {
                 if (result >= 0) plan_.images[result].written_at = index;
@@ -165,13 +178,17 @@ private:
             if (i.op == Op::lookup) require(step.images[i.view], Packing::continuous);
             note_read(i.view, own_pixels && i.op == Op::load && i.stage == ir::Stage::pixel && i.map < 0);
         };
-        const bool whole_pixels = !step.program.is_wide();
-        for (const ir::Instruction& i : step.program.code) note_instruction(i, whole_pixels);
-        for (const ir::Program& source : step.program.sources)
-            source.for_each_instruction([&](const ir::Instruction& i) { note_instruction(i, false); });
+        // An earlier tier may write a pixel before a later one reads it.
+        const bool in_one_go = !step.program.is_wide() && step.program.tiers.empty();
+        for (const ir::Instruction& i : step.program.code) note_instruction(i, in_one_go);
+        for (const auto* inner : {&step.program.sources, &step.program.tiers}) {
+            for (const ir::Program& program : *inner)
+                program.for_each_instruction([&](const ir::Instruction& i) { note_instruction(i, false); });
+        }
     }
 
     const std::vector<ir::Vertex>& vertices_;
+    bool for_gpu_;
     Schedule schedule_;
     std::vector<int> image_of_;               ///< Where each vertex is read from, once something does.
     std::map<int, std::vector<int>> wanted_;  ///< The images that each wave must write.

@@ -31,6 +31,7 @@ struct Step {
     std::vector<int> images;
     std::size_t operands = 0;  ///< How many of those a primitive reads.
     std::vector<int> payload_vertices;
+    int weight = 0;    ///< The ir::weight of its nodes.
     KernelRef kernel;  ///< The program, as the PlanCache has had its device prepare it.
 
     bool is_primitive() const noexcept { return program.code.empty(); }

@@ -1,6 +1,7 @@
 #include "planner/schedule.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "ir/shared/stencils.hpp"
 
@@ -17,32 +18,46 @@ Footprint footprint_of(const ir::Vertex& vertex) {
     if (vertex.op == Op::filter || ir::family(vertex.op) == Family::window) return Footprint::neighbourhood;
     if (vertex.op == Op::resize && vertex.variant.resize_form().across == ir::Sampling::nearest)
         return Footprint::nearest;
-    return vertex.op == Op::resize || vertex.op == Op::sample ? Footprint::interpolation : Footprint::pixel;
+    if (vertex.op == Op::resize || vertex.op == Op::sample) return Footprint::interpolation;
+    const bool has_place = vertex.op == Op::reindex || vertex.op == Op::position || vertex.op == Op::inside;
+    return has_place ? Footprint::mapped : Footprint::pixel;
 }
 
-// Fusing a source saves a pass through memory. It loses when the source's effort, times the number of copies
-// of its code, is above one of these.
-/// A filter's copies each serve many pixels, so only the time to compile them grows.
-constexpr int most_effort_in_filter = 1200;
+// Fusing a source saves a pass through memory. It loses when the source's effort, times the number of times
+// that each pixel is computed, is above one of these.
 constexpr int most_effort_in_resize = 600;
 /// Each map computes every pixel again.
 constexpr int most_effort_under_maps = 64;
-
-/// Of a filter's tile on a GPU, at most. A thread computes the source once for each row, and for the halo.
-constexpr int tile_rows = 16;
+/// Each filter computes its source for itself.
+constexpr int most_effort_in_filter = 48;
+/// On a GPU so does each swath, with its halo. A costlier source is better off as a tier.
+constexpr int most_effort_in_swath = 8;
 
 }  // namespace
 
-Schedule::Schedule(const std::vector<ir::Vertex>& vertices)
-    : vertices_(vertices), entries_(vertices.size()), users_(vertices.size()) {
-    for (const ir::Vertex& vertex : vertices) {
+Schedule::Schedule(const ir::Structure& structure)
+    : vertices_(structure.vertices),
+      for_gpu_(structure.for_gpu),
+      entries_(vertices_.size()),
+      users_(vertices_.size()) {
+    for (const ir::Vertex& vertex : vertices_) {
         for (const int operand : vertex.in) {
             if (operand >= 0) ++users_[operand].all;
         }
         if (vertex.op == Op::reindex) ++users_[vertex.in[0]].maps;
     }
-    for (int vertex = 0; vertex < std::ssize(vertices); ++vertex) {
-        if (!fuses_its_source(vertices[vertex])) cut_source(vertices[vertex].in[0]);
+    std::set<int> filtered;
+    for (const ir::Vertex& vertex : vertices_) {
+        if (vertex.op != Op::filter || !filtered.insert(vertex.in[0]).second) continue;
+        for (const int operand :
+             std::set(vertices_[vertex.in[0]].in.begin(), vertices_[vertex.in[0]].in.end())) {
+            if (operand >= 0) ++users_[operand].filtered;
+        }
+    }
+    for (int vertex = 0; vertex < std::ssize(vertices_); ++vertex) {
+        const ir::Vertex& v = vertices_[vertex];
+        if (filtered.contains(vertex)) cut_shared_factors(v);
+        if (v.op != Op::filter && !fuses_its_source(v)) cut_source(v.in[0]);
         do {
             place(vertex);
         } while (!fits_one_kernel(vertex) && cut_below(vertex));
@@ -76,8 +91,8 @@ int Schedule::first_wave_in_memory(int vertex) const noexcept {
     return vertices_[vertex].op == Op::load ? 0 : entries_[vertex].wave + 1;
 }
 
-// Filters and windows work on the kernel's own pixels, so in flip(blur(x)) the blur is cut. So is the inner
-// one of blur(blur(x)), as the taps of taps would multiply.
+// Filters and windows work on the kernel's own pixels, so in flip(blur(x)) the blur is cut. The inner one of
+// blur(blur(x)) is stored, as the taps of taps would multiply.
 bool Schedule::fuses_its_source(const ir::Vertex& vertex) const {
     const auto fits = [&](Footprint largest, std::int64_t copies, int most_effort) {
         const Entry& source = entries_[vertex.in[0]];
@@ -85,12 +100,12 @@ bool Schedule::fuses_its_source(const ir::Vertex& vertex) const {
     };
     switch (vertex.op) {
         case Op::through_memory: return entries_[vertex.in[0]].cut;
-        case Op::first_pixel: return fits(Footprint::pixel, 0, 0);
+        case Op::first_pixel: return fits(Footprint::mapped, 0, 0);
         case Op::reindex:
             return fits(Footprint::interpolation, users_[vertex.in[0]].maps - 1, most_effort_under_maps);
         case Op::filter:
-            return fits(Footprint::nearest, tile_rows + vertex.variant.filter_form().down - 1,
-                        most_effort_in_filter);
+            return for_gpu_ ? fits(Footprint::pixel, 1, most_effort_in_swath)
+                            : fits(Footprint::nearest, 1, most_effort_in_filter);
         case Op::resize: {
             const ir::ResizeForm form = vertex.variant.resize_form();
             return fits(Footprint::nearest, std::int64_t{ir::taps_of(form.across)} * ir::taps_of(form.down),
@@ -101,13 +116,31 @@ bool Schedule::fuses_its_source(const ir::Vertex& vertex) const {
 }
 
 // A stencil reads its source as floats. What goes through memory is the narrower value below the conversion.
-void Schedule::cut_source(int source) {
+int Schedule::narrowest_of(int source) const {
     const ir::Vertex& v = vertices_[source];
-    const bool widens = v.op == Op::convert && users_[source].all == 1 &&
-                        size_of(v.depth) > size_of(vertices_[v.in[0]].depth);
-    Entry& entry = entries_[widens ? v.in[0] : source];
-    entry.stored = entry.cut = true;
-    if (widens) place(source);
+    return v.op == Op::convert && size_of(v.depth) > size_of(vertices_[v.in[0]].depth) ? v.in[0] : source;
+}
+
+void Schedule::cut_source(int source) {
+    const int stored = users_[source].all == 1 ? narrowest_of(source) : source;
+    entries_[stored].stored = entries_[stored].cut = true;
+    if (stored != source) place(source);
+}
+
+// Filters of dx * dx, dx * dy and dy * dy need only two images stored.
+void Schedule::cut_shared_factors(const ir::Vertex& source) {
+    if (source.op != Op::multiply) return;
+    const auto factors = std::span(source.in).first(2);
+    if (!std::ranges::all_of(factors, [&](int factor) { return users_[factor].filtered > 1; })) return;
+    for (const int factor : factors) {
+        Entry& entry = entries_[factor];
+        if (entry.footprint == Footprint::neighbourhood) entry.stored = entry.cut = true;
+    }
+}
+
+// Unlike a cut, such an operand does not hold up its other users.
+int Schedule::operand_in_memory(const ir::Vertex& vertex) const {
+    return vertex.op == Op::filter && !fuses_its_source(vertex) ? 0 : ir::stored_operand(vertex.op);
 }
 
 void Schedule::place(int vertex) {
@@ -130,16 +163,18 @@ void Schedule::place(int vertex) {
         // What follows from a reduction, such as a scale, is finished and stored by the reduction's kernel.
         // Otherwise each of a GPU's threads would work it out again in 64F, for its few pixels.
         if (!v.is_scalar() && operand.reduced >= 0) operand.stored = true;
-        if (i == ir::stored_operand(v.op)) {
-            operand.stored |= v.op != Op::lookup;
-            entry.wave = std::max(entry.wave, first_wave_in_memory(v.in[i]));
+        if (i == operand_in_memory(v)) {
+            const int stored = v.op == Op::filter ? narrowest_of(v.in[i]) : v.in[i];
+            entries_[stored].stored |= v.op != Op::lookup;
+            entry.wave = std::max(entry.wave, first_wave_in_memory(stored));
+            entry.cost += ir::memory_access_weight;
             continue;
         }
         entry.wave = std::max(entry.wave, first_wave_as_operand(v.in[i]));
         entry.cost += operand.cut ? ir::memory_access_weight : operand.cost;
         if (!operand.cut && !vertices_[v.in[i]].is_scalar() && !v.is_scalar()) {
             entry.footprint = std::max(entry.footprint, operand.footprint);
-            entry.effort = std::min(entry.effort + operand.effort, most_effort_in_filter);
+            entry.effort = std::min(entry.effort + operand.effort, most_effort_in_resize + 1);
         }
         entry.nesting = std::max(entry.nesting, operand.cut ? 0 : operand.nesting);
         entry.wide |= operand.cut ? vertices_[v.in[i]].channels > ir::max_narrow_channels : operand.wide;
@@ -189,7 +224,7 @@ bool Schedule::cut_below(int vertex) {
     for (const int operand : vertices_[vertex].in) {
         if (operand < 0 || entries_[operand].cut || ir::family(vertices_[operand].op) == Family::source)
             continue;
-        if (ir::stored_operand(vertices_[vertex].op) == 0 && operand == vertices_[vertex].in[0]) continue;
+        if (operand_in_memory(vertices_[vertex]) == 0 && operand == vertices_[vertex].in[0]) continue;
         if (costliest < 0 || entries_[operand].cost > entries_[costliest].cost) costliest = operand;
     }
     if (costliest < 0) return false;

@@ -14,7 +14,7 @@ inline constexpr int max_value_cost = 192;
 class Schedule {
 public:
     /// Which other pixels a pixel is computed from, in rising order of their number.
-    enum class Footprint : std::uint8_t { pixel, nearest, interpolation, neighbourhood };
+    enum class Footprint : std::uint8_t { pixel, mapped, nearest, interpolation, neighbourhood };
 
     /// A vertex's "subtree" is the vertex, and those of its operands that its kernel computes too.
     struct Entry {
@@ -30,7 +30,7 @@ public:
         bool cut = false;     ///< The vertex is stored, and all its users wait for a later wave.
     };
 
-    explicit Schedule(const std::vector<ir::Vertex>& vertices);
+    explicit Schedule(const ir::Structure& structure);
 
     const Entry& operator[](int vertex) const noexcept { return entries_[vertex]; }
     ir::ProgramBuilder builder(int wave) const;
@@ -39,10 +39,14 @@ private:
     struct Users {
         int all = 0;
         int maps = 0;
+        int filtered = 0;  ///< Those that are filters' sources.
     };
 
     bool fuses_its_source(const ir::Vertex& vertex) const;
+    void cut_shared_factors(const ir::Vertex& source);
+    int narrowest_of(int source) const;
     void cut_source(int source);
+    int operand_in_memory(const ir::Vertex& vertex) const;
     void place(int vertex);
     void place_primitive(int vertex);
     void place_scalar(int vertex);
@@ -52,6 +56,7 @@ private:
     int first_wave_in_memory(int vertex) const noexcept;
 
     const std::vector<ir::Vertex>& vertices_;
+    bool for_gpu_;
     std::vector<Entry> entries_;
     std::vector<Users> users_;
 };

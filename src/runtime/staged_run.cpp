@@ -161,6 +161,7 @@ Forecast StagedRun::forecast(const Job& job) const {
             describe(node, step, views, forecast.primitives.emplace_back());
         } else {
             forecast.launches.push_back({step.kernel, node.size, std::move(views)});
+            job.append_payloads(step, forecast.launches.back().payloads);
         }
     }
     for (std::size_t index = 0; index < places_.size(); ++index) {

@@ -69,6 +69,12 @@ void add_windows_and_samples(Depth depth, std::vector<Sample>& samples) {
                        linear_filter(x, Matrix::disc(radius)),
                        bilateral_filter(image(depth), 2 * radius, 9, 2),
                        rotate(x, 10, {static_cast<Interpolation>(turn % 5)})});
+    // Tiers, also under a resize; and warps side by side.
+    const Expr opened = morphology(image(depth, 1 + turn % 3), Morphology::open, Matrix::ones({3, 7}));
+    samples.push_back({turn % 4 == 0
+                           ? resize(neighbour(opened, 1, -1), {8, 8}, static_cast<Interpolation>(turn / 4))
+                       : turn % 4 == 1 ? gaussian_blur(image(depth, 3), {31, 3}, 4)
+                                       : demosaic(convert(channel(opened, 0), Depth::u16), Bayer::rggb)});
 }
 
 std::vector<Sample> samples_for(Depth depth) {
@@ -106,11 +112,10 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     kernels.push_back({Kernel::label, {code % 5, 2 - code / 5}});
     if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
         kernels.push_back({Kernel::select_ranks, {bytes}});
+    if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
     if (code < 4) kernels.push_back({Kernel::list_strongest, {code}});
-    constexpr std::array in_two_passes{Kernel::list_pixels, Kernel::measure_labels, Kernel::trace_segments,
-                                       Kernel::hysteresis};
-    kernels.push_back(
-        {in_two_passes[code / 2], {code < 6 ? odd : cuda::ComponentArguments::mark_strong + odd}});
+    if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});
+    kernels.push_back({code < 5 ? Kernel::trace_segments : Kernel::hysteresis, {code % 5}});
     constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
     const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
@@ -118,6 +123,15 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code >= 6)
         kernels.push_back(
             {Kernel::track_windows, {frames, 1 + 2 * odd, odd != 0 ? 6 : cuda::most_kept_elements}});
+    if (code < 4) kernels.push_back({Kernel::relax_flow, {2 + code / 2, odd}});
+    if (code < 2) kernels.push_back({odd != 0 ? Kernel::measure_keypoints : Kernel::describe_keypoints, {}});
+    if (code >= 4) kernels.push_back({Kernel::match_rows, {code - 4}});
+    if (code >= 6) kernels.push_back({Kernel::match_blocks, {odd}});
+    if (depth == Depth::u8 || depth == Depth::u16) {
+        const int per_lane = depth == Depth::u8 ? 3 : 16;
+        kernels.push_back({Kernel::match_paths, {code, per_lane}});
+        kernels.push_back({Kernel::choose_disparities, {code, per_lane, 4 * bytes}});
+    }
     return kernels;
 }
 
@@ -140,7 +154,7 @@ std::vector<Sample> narrow_samples(Depth depth) {
         "polar_x", "polar_y", "polar_to_cart", "sin", "cos",
         // These resize, take sums, or need the precision.
         "resize", "resize_by", "from_nv12", "to_nv12", "from_yuv_planes", "fill", "rect_stddev",
-        "match_template",
+        "match_template", "orb_features", "orb_descriptors", "tv_l1_flow",
         // These use it for a table or a list, not for pixels.
         "hough_lines", "hough_segments", "hough_circles", "equalize", "clahe", "otsu_level"};
     const Mat a = image(depth);
@@ -244,6 +258,21 @@ TEST_P(Nvrtc, CompilesAComparisonWithAFractionForEachChannel) {
     const detail::Plan plan = plan_for({image(std::get<1>(GetParam()), 3) < Scalar{10, -20.5, 300}});
     const ir::Program& program = plan.steps.front().program;
     expect_cubin(cuda::generate(program, cuda::KernelShape(program), false, false));
+}
+
+// Their rows are the longest vectors of any kernel.
+TEST_P(Nvrtc, CompilesTheWidestFrames) {
+    if (std::get<1>(GetParam()) != Depth::f64) GTEST_SKIP() << "the widest depth serves for all";
+    const Mat x = image(Depth::f64, 4);
+    const Size widest{ir::Frame::max_side, 1};
+    for (const Expr& value :
+         {erode(x, Matrix::ones(widest)), box_blur(x, widest), gaussian_blur(x, widest, 4),
+          linear_filter(x, Matrix::ones(widest)), neighbour(x, 15, 0)}) {
+        for (const detail::Step& step : plan_for({value}).steps) {
+            if (step.is_primitive()) continue;
+            expect_cubin(cuda::generate(step.program, cuda::KernelShape(step.program), false, false));
+        }
+    }
 }
 
 TEST_P(Nvrtc, CompilesEveryPrimitive) {

@@ -125,6 +125,20 @@ TEST_P(Motion, FarnebackIsTheCpus) {
         "none is given");
 }
 
+TEST_P(Motion, TvL1TakesFloatsAsZeroToOne) {
+    const cv::Mat earlier = blotches({48, 48}, CV_8U, 3);
+    const std::array frames{earlier, turned(earlier)};
+    std::array<cv::Mat, 2> floats;
+    for (int i = 0; i < 2; ++i) frames[i].convertTo(floats[i], CV_32F, 1 / 255.0);
+    const cv::Ptr<cuda::DenseOpticalFlow> ours =
+        cuda::OpticalFlowDual_TVL1::create(0.25, 0.15, 0.3, 3, 3, 0.01, 40, 0.6);
+    for (const auto& pair : {frames, floats}) {
+        GpuMat flow;
+        ours->calc(upload_view(pair[0]), pair[1], flow);
+        EXPECT_TRUE(near(flow(cv::Rect(24, 24, 1, 1)), row_of<float>({2.54F, -1.64F}, 2), 0.1));
+    }
+}
+
 TEST_P(Motion, TrackedPointsAreTheCpus) {
     const cv::Mat earlier = blotches({200, 180}, CV_8U, 3);
     const cv::Mat later = turned(earlier);

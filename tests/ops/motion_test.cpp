@@ -210,6 +210,99 @@ TEST_P(Flows, FarnebackFindsAShift) {
               0);
 }
 
+/// The first warp of TV-L1 from no flow, by the paper's steps. Returns the flow and the iterations that it
+/// took.
+std::pair<Mat, int> first_warp(const Mat& earlier, const Mat& later, const TvL1Options& options) {
+    const int width = earlier.width();
+    const int height = earlier.height();
+    struct Pixel {
+        std::array<double, 3> g, u, p_x, p_y;
+        double difference;
+    };
+    std::vector<Pixel> pixels;
+    for (int i = 0; i < width * height; ++i) {
+        const auto beside = [&](int dx, int dy) {
+            return static_cast<double>(at(later, std::clamp(i % width + dx, 0, width - 1),
+                                          std::clamp(i / width + dy, 0, height - 1)));
+        };
+        pixels.push_back(
+            {{(beside(1, 0) - beside(-1, 0)) / 2, (beside(0, 1) - beside(0, -1)) / 2, options.lighting},
+             {},
+             {},
+             {},
+             beside(0, 0) - static_cast<double>(at(earlier, i % width, i / width))});
+    }
+    const double limit = options.data_weight * options.coupling;
+    const double rate = options.time_step / options.coupling;
+    int iterations = 0;
+    for (double change = HUGE_VAL;
+         iterations < options.iterations && std::sqrt(change / (width * height)) > options.tolerance;
+         ++iterations) {
+        change = 0;
+        for (int i = 0; i < width * height; ++i) {
+            auto& [g, u, p_x, p_y, difference] = pixels[i];
+            const double residual = difference + g[0] * u[0] + g[1] * u[1] + g[2] * u[2];
+            const double step = std::clamp(residual / (g[0] * g[0] + g[1] * g[1] + 1e-30), -limit, limit);
+            for (int c = 0; c < 3; ++c) {
+                const double divergence = p_x[c] - (i % width > 0 ? pixels[i - 1].p_x[c] : 0) + p_y[c] -
+                                          (i >= width ? pixels[i - width].p_y[c] : 0);
+                const double move = options.coupling * divergence - g[c] * step;
+                u[c] += move;
+                change += move * move;
+            }
+        }
+        for (int i = 0; i < 3 * width * height; ++i) {
+            const int c = i % 3;
+            Pixel& own = pixels[i / 3];
+            const double across = i / 3 % width + 1 < width ? pixels[i / 3 + 1].u[c] - own.u[c] : 0;
+            const double down = i / 3 / width + 1 < height ? pixels[i / 3 + width].u[c] - own.u[c] : 0;
+            own.p_x[c] = (own.p_x[c] + rate * across) / (1 + rate * std::hypot(across, down));
+            own.p_y[c] = (own.p_y[c] + rate * down) / (1 + rate * std::hypot(across, down));
+        }
+    }
+    return {make_image(earlier.size(), {Depth::f64, 2},
+                       [&](int x, int y, int c) { return pixels[y * width + x].u[c]; }),
+            iterations};
+}
+
+TEST_P(Flows, TvL1TakesThePapersStepsAndStopsOnTime) {
+    constexpr Size size{29, 67};
+    const Mat earlier = waves(size, Depth::f32);
+    const Mat later = waves(size, Depth::f32, 0.7, -0.4);
+    for (const auto& [tolerance, lighting] : {std::pair{0.0, 0.0}, {0.03, 0.0}, {0.05, 0.5}, {9.0, 0.0}}) {
+        const TvL1Options options{.levels = 0,
+                                  .warps = 1,
+                                  .iterations = tolerance > 0 ? 30 : 7,
+                                  .tolerance = tolerance,
+                                  .lighting = lighting};
+        const std::pair expected = first_warp(earlier, later, options);
+        ASSERT_LT(expected.second, 30);
+        EXPECT_TRUE(matches(
+            get(tv_l1_flow(upload_view(earlier, 1), later, options)), size, {Depth::f32, 2},
+            [&](int x, int y, int c) { return at(expected.first, x, y, c); },
+            [](int, int, int) { return 1e-3; }))
+            << tolerance;
+    }
+}
+
+TEST_P(Flows, TvL1FindsAShiftAroundAHole) {
+    constexpr Size size{48, 40};
+    const Mat earlier = waves(size, Depth::f32);
+    earlier.row<float>(20)[20] = NAN;
+    const Mat later = upload(waves(size, Depth::f32, 1.6, -1.2));
+    const Expr flow = tv_l1_flow(earlier, later, {.levels = 1, .scale = 0.6, .warps = 3, .iterations = 24});
+    EXPECT_LT(worst_miss(get(flow), 10, 1.6, -1.2), 0.1);
+    EXPECT_TRUE(identical(get(flow), download(flow, Stream(Device::cpu()))));
+    const Expr guess = fill(size, {Depth::f32, 2}, {3, -2});
+    EXPECT_LT(
+        worst_miss(get(tv_l1_flow(earlier, later, {.levels = 1, .warps = 0, .guess = guess})), 0, 3, -2),
+        1e-5);
+    EXPECT_EQ(
+        get(tv_l1_flow(fill({1, 1}, Depth::u8, 1), fill({1, 1}, Depth::u8, 9), {.warps = 1, .iterations = 5}))
+            .size(),
+        (Size{1, 1}));
+}
+
 TEST_P(Flows, PointsAreTracked) {
     constexpr Size size{120, 100};
     const Mat points = make_image({5, 3}, {Depth::f32, 2},
@@ -266,6 +359,7 @@ TEST_P(Flows, RefuseWhatDoesNotFit) {
     EXPECT_REFUSED(farneback_flow(frame, crop(frame, {0, 0, 9, 9})), "the frames differ");
     EXPECT_REFUSED(farneback_flow(frame, frame, {.scale = 1}), "the scale must be");
     EXPECT_REFUSED(farneback_flow(frame, frame, {.guess = frame}), "the guess must be 40x40 of 2 channels");
+    EXPECT_REFUSED(tv_l1_flow(frame, frame, {.coupling = 0}), "the coupling must be");
     EXPECT_REFUSED(lucas_kanade_flow(frame, frame, {{2, 9}}), "sides must be 3 to 255");
     EXPECT_REFUSED(lucas_kanade_flow(frame, frame, {.iterations = 1 << 30}), "iterations must be 0 to 1000");
     EXPECT_REFUSED(track_points(frame, frame, frame), "points have 2 channels");

@@ -291,7 +291,7 @@ class Programs(unittest.TestCase):
 
         straight = [(round(1800 * read_at(at % WIDTH, at // WIDTH)),) * 3 for at in range(WIDTH * HEIGHT)]
         (self.folder / "in").write_bytes(png(ramp, RGB, 16))
-        self.assertEqual(self.run_program("undistort", "in", "-0.3", "out.png"), "launches: 2\n")
+        self.assertRegex(self.run_program("undistort", "in", "-0.3", "out.png"), "^launches: [12]\n$")
         self.assertIn(
             "changed pixels: 0\n", self.demo((self.folder / "out.png").read_bytes(), png(straight, RGB, 16))
         )

@@ -73,6 +73,12 @@ def test_every_pixel_is_tracked(device):
     assert_same(pf.lucas_kanade_flow(EARLIER, LATER, window=(13, 13)), flow)
 
 
+def test_tv_l1_finds_the_shift(device):
+    flow = cuda.OpticalFlowDual_TVL1.create(lambda_=0.2, warps=3).calc(EARLIER, LATER, None)
+    assert np.abs(flow - [-2, 1]).mean() < 0.0148  # What cv2.optflow's class reaches with these settings.
+    assert_same(pf.tv_l1_flow(EARLIER, LATER, data_weight=0.2, warps=3), flow)
+
+
 LUCAS_KANADE = dict(MaxLevel=3, NumIters=30, UseInitialFlow=False)
 DEFAULTS = {
     cuda.createBackgroundSubtractorMOG2: {
@@ -90,6 +96,41 @@ DEFAULTS = {
         PolyN=5,
         PolySigma=1.1,
         Flags=0,
+    ),
+    cuda.OpticalFlowDual_TVL1.create: dict(
+        Tau=0.25,
+        Lambda=0.15,
+        Theta=0.3,
+        NumScales=5,
+        NumWarps=5,
+        Epsilon=0.01,
+        NumIterations=300,
+        ScaleStep=0.8,
+        Gamma=0,
+        UseInitialFlow=False,
+    ),
+    cuda.createStereoBM: dict(
+        NumDisparities=64,
+        BlockSize=19,
+        PreFilterType=-1,
+        PreFilterSize=9,
+        PreFilterCap=31,
+        TextureThreshold=3,
+        UniquenessRatio=0,
+    ),
+    cuda.createStereoSGM: dict(MinDisparity=0, NumDisparities=128, P1=10, P2=120, UniquenessRatio=5, Mode=3),
+    cuda.FastFeatureDetector.create: dict(Threshold=10, NonmaxSuppression=True, MaxNumPoints=5000),
+    cuda.ORB.create: dict(
+        MaxFeatures=500,
+        ScaleFactor=1.2,
+        NLevels=8,
+        EdgeThreshold=31,
+        FirstLevel=0,
+        WTA_K=2,
+        ScoreType=0,
+        PatchSize=31,
+        FastThreshold=20,
+        BlurForDescriptor=False,
     ),
     cuda.SparsePyrLKOpticalFlow.create: dict(WinSize=(21, 21), **LUCAS_KANADE),
     cuda.DensePyrLKOpticalFlow.create: dict(WinSize=(13, 13), **LUCAS_KANADE),

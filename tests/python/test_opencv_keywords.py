@@ -452,6 +452,28 @@ OVERLOADS = [
         ),
     ),
     Overload(
+        "createStereoBM(numDisparities, blockSize)",
+        (16, 5),
+        properties("NumDisparities BlockSize"),
+        **dict(numDisparities=16, blockSize=5),
+    ),
+    Overload(
+        "createStereoSGM(minDisparity, numDisparities, P1, P2, uniquenessRatio, mode)",
+        (2, 64, 7, 99, 9, 1),
+        properties("MinDisparity NumDisparities P1 P2 UniquenessRatio Mode"),
+        **dict(minDisparity=2, numDisparities=64, P1=7, P2=99, uniquenessRatio=9, mode=1),
+    ),
+    Overload(
+        "reprojectImageTo3D(disp, Q, xyzw, dst_cn, stream)",
+        cv2.reprojectImageTo3D(A, np.eye(4)),
+        **dict(disp=A, Q=np.eye(4), xyzw=cuda.GpuMat, dst_cn=3),
+    ),
+    Overload(
+        "drawColorDisp(src_disp, ndisp, dst_disp, stream)",
+        np.full((6, 8, 4), (0, 255, 0, 255), np.uint8),
+        **dict(src_disp=SEVENS, ndisp=14, dst_disp=cuda.GpuMat),
+    ),
+    Overload(
         "createBackgroundSubtractorMOG2(history, varThreshold, detectShadows)",
         (9, 2.5, False),
         properties("History VarThreshold DetectShadows"),

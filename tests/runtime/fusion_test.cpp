@@ -52,16 +52,19 @@ TEST_P(Fusion, OnlyWhatMustGoThroughMemoryTakesAny) {
     check(grey - mean(grey), 2, sizeof(float));
     check(transpose(colour + 1), 2, 3 * pixels);
     check(flip(blur(grey), Flip::both), 2, pixels);
-    // What several stencils read is stored once, in its own depth.
+    // What several stencils read is stored once, in its own depth. A GPU keeps it on the chip.
+    const auto check_chain = [&](const Expr& value) {
+        device().is_cuda() ? check(value, 1, 0) : check(value, 2, pixels);
+    };
     const Expr smooth = blur(grey);
-    check(magnitude(sobel(smooth, 1, 0, 3, 1, {Depth::f32}), sobel(smooth, 0, 1, 3, 1, {Depth::f32})), 2,
-          pixels);
-    check(count_non_zero(morphology(grey > 9, Morphology::gradient, Matrix::disc(2))), 2, pixels);
+    check_chain(magnitude(sobel(smooth, 1, 0, 3, 1, {Depth::f32}), sobel(smooth, 0, 1, 3, 1, {Depth::f32})));
+    check_chain(count_non_zero(morphology(grey > 9, Morphology::gradient, Matrix::disc(2))));
+    check(gaussian_blur(smooth, {5, 5}, 0, 0, {.border = Border::wrap}), 2, pixels);
     // A source is stored where fusing would multiply its work, or its code.
     check(resize(resize(grey, {70, 50}, Interpolation::area), size, Interpolation::nearest), 2, 3500);
     const Expr costly = pow(grey, 0.8) + log(grey);
     check(box_blur(costly, {31, 31}), 2, pixels);
-    check(neighbour(costly, 1, 0) - neighbour(costly, -1, 0), 2, pixels);
+    check(neighbour(costly, 9, 0) - neighbour(costly, -9, 0), 2, pixels);
     check(neighbour(grey + 1, 1, 0) - neighbour(grey + 1, -1, 0), 1, 0);
     // A temporary goes once it has been read, so a chain holds two at a time.
     Expr chain = grey;

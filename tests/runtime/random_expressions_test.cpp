@@ -1,5 +1,7 @@
 #include <rapidcheck.h>
 
+#include <regex>
+
 #include "support/backend_test.hpp"
 #include "support/catalogue.hpp"
 
@@ -124,16 +126,20 @@ TEST_P(RandomExpressions, GiveTheSameBitsFusedAndUnfused) {
 
 /// The planner's counts, summed over one or several evals.
 struct PlanCounts {
+    Device device;
     std::size_t steps = 0;
     std::size_t bytes_moved = 0;
     std::size_t instructions = 0;
     std::size_t bytes_held = 0;
 
     void add(const Expr& value) {
-        const Explanation plan = explain(value, {Device::cpu(), true});
+        const Explanation plan = explain(value, {device, true});
         steps += plan.kernels + plan.primitives;
         bytes_moved += plan.bytes_moved;
-        instructions += std::ranges::count(plan.text, '=');
+        // A GPU's source declares each instruction's value once, however many rows it unrolls.
+        const std::regex declaration(device.is_cuda() ? "(auto|>) v[0-9]+[ ;]" : " v[0-9]+ = ");
+        instructions +=
+            std::distance(std::sregex_iterator(plan.text.begin(), plan.text.end(), declaration), {});
         bytes_held += plan.temporary_bytes + value.size().area() * size_of(value.type());
     }
 };
@@ -145,14 +151,16 @@ TEST(RandomPlans, FusingNeverMultipliesWorkMemoryOrCode) {
         for (const int count : {1, channels, channels})
             fused.emplace_back(Mat({90, 7}, {*rc::gen::elementOf(all_depths), count}));
         std::vector<Expr> stored = fused;
-        PlanCounts apart;
+        // For wide pixels that source has a value again under each join, so it does not show the planner's
+        // count.
+        PlanCounts apart{channels < 10 && *rc::gen::arbitrary<bool>() ? Device::cuda() : Device::cpu()};
         const auto genes = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<Genes>());
         for (const Genes& step : *rc::gen::container<std::vector<Genes>>(*rc::gen::inRange(2, 40), genes)) {
             fused.push_back(extend(fused, step, channels));
             apart.add(extend(stored, step, channels));
             stored.emplace_back(Mat(fused.back().size(), fused.back().type()));
         }
-        PlanCounts together;
+        PlanCounts together{apart.device};
         together.add(fused.back());
         RC_ASSERT(together.steps <= apart.steps);
         RC_ASSERT(together.bytes_held <= apart.bytes_held);

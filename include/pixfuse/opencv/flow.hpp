@@ -74,6 +74,69 @@ public:
     virtual int getFlags() const { return detail::ask(rules::get<&rules::Farneback::flags>, state()); }
 };
 
+// NOLINTBEGIN(readability-identifier-naming): the name is cv::cuda's.
+/// As OpenCV's DualTVL1OpticalFlow without its median filter. Floats count as 0 to 1.
+class OpticalFlowDual_TVL1 : public detail::Stateful<rules::TvL1, DenseOpticalFlow> {
+public:
+    using Stateful::Stateful;
+
+    /// nscales counts the frames themselves too.
+    static cv::Ptr<OpticalFlowDual_TVL1> create(double tau = 0.25, double lambda_ = 0.15, double theta = 0.3,
+                                                int nscales = 5, int warps = 5, double epsilon = 0.01,
+                                                int iterations = 300, double scaleStep = 0.8,
+                                                double gamma = 0.0, bool useInitialFlow = false) {
+        return detail::create<OpticalFlowDual_TVL1>(rules::make_tv_l1, tau, lambda_, theta, nscales, warps,
+                                                    epsilon, iterations, scaleStep, gamma, useInitialFlow);
+    }
+
+    /// 32FC2: how far each pixel of I0 has moved. `flow` is read only if the object is set to use an initial
+    /// flow.
+    void calc(cv::InputArray I0, cv::InputArray I1, cv::InputOutputArray flow,
+              Stream& stream = Stream::Null()) override {
+        detail::apply(stream, flow, rules::flow_by_tv_l1, state(), I0, I1, flow);
+    }
+
+    virtual void setTau(double tau) { detail::ask(rules::set<&rules::TvL1::time_step>, state(), tau); }
+    virtual double getTau() const { return detail::ask(rules::get<&rules::TvL1::time_step>, state()); }
+    virtual void setLambda(double lambda_) {
+        detail::ask(rules::set<&rules::TvL1::data_weight>, state(), lambda_);
+    }
+    virtual double getLambda() const { return detail::ask(rules::get<&rules::TvL1::data_weight>, state()); }
+    virtual void setTheta(double theta) { detail::ask(rules::set<&rules::TvL1::coupling>, state(), theta); }
+    virtual double getTheta() const { return detail::ask(rules::get<&rules::TvL1::coupling>, state()); }
+    virtual void setNumScales(int numScales) {
+        detail::ask(rules::set<&rules::TvL1::scales>, state(), numScales);
+    }
+    virtual int getNumScales() const { return detail::ask(rules::get<&rules::TvL1::scales>, state()); }
+    virtual void setNumWarps(int numWarps) {
+        detail::ask(rules::set<&rules::TvL1::warps>, state(), numWarps);
+    }
+    virtual int getNumWarps() const { return detail::ask(rules::get<&rules::TvL1::warps>, state()); }
+    virtual void setEpsilon(double epsilon) {
+        detail::ask(rules::set<&rules::TvL1::tolerance>, state(), epsilon);
+    }
+    virtual double getEpsilon() const { return detail::ask(rules::get<&rules::TvL1::tolerance>, state()); }
+    virtual void setNumIterations(int numIterations) {
+        detail::ask(rules::set<&rules::TvL1::iterations>, state(), numIterations);
+    }
+    virtual int getNumIterations() const {
+        return detail::ask(rules::get<&rules::TvL1::iterations>, state());
+    }
+    virtual void setScaleStep(double scaleStep) {
+        detail::ask(rules::set<&rules::TvL1::scale>, state(), scaleStep);
+    }
+    virtual double getScaleStep() const { return detail::ask(rules::get<&rules::TvL1::scale>, state()); }
+    virtual void setGamma(double gamma) { detail::ask(rules::set<&rules::TvL1::lighting>, state(), gamma); }
+    virtual double getGamma() const { return detail::ask(rules::get<&rules::TvL1::lighting>, state()); }
+    virtual void setUseInitialFlow(bool useInitialFlow) {
+        detail::ask(rules::set<&rules::TvL1::uses_guess>, state(), useInitialFlow);
+    }
+    virtual bool getUseInitialFlow() const {
+        return detail::ask(rules::get<&rules::TvL1::uses_guess>, state());
+    }
+};
+// NOLINTEND(readability-identifier-naming)
+
 /// It tracks every pixel as SparsePyrLKOpticalFlow does a point. One that is lost keeps the coarser level's
 /// flow.
 class DensePyrLKOpticalFlow : public detail::Stateful<rules::DenseLk, DenseOpticalFlow> {

@@ -3,8 +3,8 @@
 # pixfuse/opencv.hpp stands for these.
 REPLACED_HEADERS = {
     f"opencv2/{name}.hpp"
-    for name in """core/cuda core/cuda_stream_accessor cudaarithm cudabgsegm cudafilters cudaimgproc
-    cudaoptflow cudawarping""".split()
+    for name in """core/cuda core/cuda_stream_accessor cudaarithm cudabgsegm cudafeatures2d cudafilters
+    cudaimgproc cudaoptflow cudastereo cudawarping""".split()
 }
 
 # The names that no other part of OpenCV has, so that they are cv::cuda's even where nothing qualifies them.

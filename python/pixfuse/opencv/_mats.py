@@ -420,3 +420,9 @@ class HostMem(_Matrix):
         """A NumPy view of the pixels, once the work so far on them is done."""
         header: NDArray[Any] = rules.header(self._pixels())
         return header
+
+
+def on_host(image: Any) -> NDArray[Any]:
+    """An array as it is, and a GpuMat's pixels in a new one. None is empty."""
+    pixels = image.download() if isinstance(image, GpuMat) else image
+    return np.empty((0, 0)) if pixels is None else np.asarray(pixels)

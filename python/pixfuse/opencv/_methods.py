@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 
 from ._arguments import overload_of
+from ._keypoints import ORB as ORB
+from ._keypoints import FastFeatureDetector as FastFeatureDetector
+from ._matcher import DescriptorMatcher as DescriptorMatcher
 from ._mats import GpuMat
 from ._streams import AnyStream
 from ._types import Image, none_if_empty, rules, write
@@ -63,3 +66,41 @@ class SparsePyrLKOpticalFlow:
         """Where the points have gone; 1 for each that was found; and their errors."""
         outcome = rules.track(self._state, prevImg, nextImg, prevPts, nextPts)
         return tuple(outcome.write((nextPts, status, err), stream))
+
+
+class _StereoMatcher:
+    """As in cv2.cuda, the properties of the CPU's classes that a matcher lacks have no effect, and are 0."""
+
+    def _ignore(self, *_value: Any, **_named: Any) -> None:
+        """It has no effect."""
+
+    def _zero(self) -> int:
+        """Always 0."""
+        return 0
+
+    def _no_rectangle(self) -> tuple[int, int, int, int]:
+        """Always empty."""
+        return 0, 0, 0, 0
+
+    setBlockSize = setDisp12MaxDiff = setMinDisparity = setPreFilterCap = setROI1 = setROI2 = _ignore
+    setSmallerBlockSize = setSpeckleRange = setSpeckleWindowSize = _ignore
+    getBlockSize = getDisp12MaxDiff = getMinDisparity = getPreFilterCap = _zero
+    getSmallerBlockSize = getSpeckleRange = getSpeckleWindowSize = _zero
+    getROI1 = getROI2 = _no_rectangle
+
+
+StereoBM = _StereoMatcher
+
+
+class StereoSGM(_StereoMatcher):
+    _state: Any
+
+    def compute(self, left: Image, right: Image, disparity: Image = None) -> Image:
+        """int16 sixteenths. Where there is none, or the left view is 0, it is that of minDisparity - 1."""
+        return self.compute_with_stream(left, right, None, disparity)
+
+    def compute_with_stream(
+        self, left: Image, right: Image, stream: AnyStream, disparity: Image = None
+    ) -> Image:
+        """As compute, on a stream."""
+        return write(rules.matchPaths(self._state, left, right), disparity, stream)

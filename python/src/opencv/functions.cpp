@@ -109,6 +109,12 @@ void bind_analysis(nb::module_& m) {
     define(m, "detectEdgesOfGradient", rules::edges_of_gradient);
     define(m, "downloadResults", rules::unpack_lines);
     define(m, "track", rules::track);
+    define(m, "matchPaths", rules::disparity_by_paths);
+    define(m, "detectFast", rules::detect_fast);
+    define(m, "detectOrb", rules::detect_orb);
+    define(m, "describeOrb", rules::describe_orb);
+    define(m, "matchNearest", rules::match_nearest);
+    define(m, "matchWithin", rules::match_within);
 }
 
 /// An outcome whose second result, if it has one, is the level that the device finds; and the level

@@ -95,10 +95,10 @@ nb::list Outcome::write(nb::handle given, nb::handle stream) const {
     const StreamRef named = named_stream(name, stream);
     const StreamRef bound = named ? named : null_stream();
     const bool blocks = !named && null_calls_block(*bound);
-    if (list) {
+    if (settling.results) {
         Outcome settled{name, reads, reads_gpu_mat};
         submit(bound, {.reads = reads}, blocks, {},
-               [&] { settled.results = {rules::settle(*list, rules::CvStream(bound->stream))}; });
+               [&] { settled.results = settling.results(rules::CvStream(bound->stream)); });
         return settled.write(given, stream);
     }
     const auto is_resident = [](const BufferRef& buffer) {

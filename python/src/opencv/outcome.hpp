@@ -1,7 +1,9 @@
 #pragma once
 
 #include <pixfuse/opencv/detail/analysis_rules.hpp>
+#include <pixfuse/opencv/detail/feature_rules.hpp>
 #include <pixfuse/opencv/detail/motion_rules.hpp>
+#include <pixfuse/opencv/detail/stereo_rules.hpp>
 
 #include "parameters.hpp"
 
@@ -23,7 +25,7 @@ struct Outcome {
     bool reads_gpu_mat = false;
     std::vector<rules::Result> results;
     Expr value;
-    std::optional<rules::Listed> list;      ///< In place of the results.
+    rules::Settling settling;               ///< In place of the results.
     std::optional<rules::Updated> updated;  ///< Its state is written with the results.
 };
 

@@ -25,7 +25,12 @@ inline void put(Outcome& outcome, const std::array<rules::Result, 2>& results) {
 }
 
 inline void put(Outcome& outcome, const rules::Listed& list) {
-    outcome.list = list;
+    outcome.settling = {
+        [list](const rules::CvStream& queue) { return std::vector{rules::settle(list, queue)}; }};
+}
+
+inline void put(Outcome& outcome, const rules::Settling& settling) {
+    outcome.settling = settling;
 }
 
 inline void put(Outcome& outcome, const rules::Updated& updated) {

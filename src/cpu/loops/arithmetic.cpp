@@ -49,6 +49,7 @@ struct Arithmetic {
         }
     }
 
+    static HWY_INLINE V average(V a, V b) { return hn::AverageRound(a, b); }
     static HWY_INLINE V multiply(V a, V b) { return hn::Mul(a, b); }
     static HWY_INLINE V divide(V a, V b) { return hn::Div(a, b); }
     static HWY_INLINE V sqrt(V a) { return hn::Sqrt(a); }
@@ -56,6 +57,23 @@ struct Arithmetic {
     static HWY_INLINE V floor(V a) { return hn::CopySign(hn::Floor(a), a); }
     static HWY_INLINE V round(V a) { return hn::CopySign(hn::Round(a), a); }
     static HWY_INLINE V multiply_add(V a, V b, V c) { return hn::MulAdd(a, b, c); }
+
+    /// The average of two averages is 1 too high where it and either of them were rounded up.
+    static void average_of_four(const Tile& tile) {
+        const Tag<T> d;
+        Reader<T> first(tile, 0), second(tile, 1), third(tile, 2), fourth(tile, 3);
+        T* out = result<T>(tile);
+        for (const T* end = out + elements(tile); out < end; out += hn::Lanes(d)) {
+            const V a = first.load(0), b = second.load(0), c = third.load(0), e = fourth.load(0);
+            const V one = average(a, b), other = average(c, e);
+            const V odd = hn::And(hn::Or(hn::Xor(a, b), hn::Xor(c, e)), hn::Xor(one, other));
+            hn::StoreU(hn::Sub(average(one, other), hn::And(odd, hn::Set(d, 1))), d, out);
+            first.advance(hn::Lanes(d));
+            second.advance(hn::Lanes(d));
+            third.advance(hn::Lanes(d));
+            fourth.advance(hn::Lanes(d));
+        }
+    }
 
     static void fma(const Tile& tile) {
         if constexpr (has_fma) return map<T, multiply_add>(tile);
@@ -73,6 +91,10 @@ struct Arithmetic {
             case Op::min: return map<T, lesser<T>>;
             case Op::max: return map<T, greater<T>>;
             default: break;
+        }
+        if constexpr (std::is_unsigned_v<T>) {
+            if (op == Op::average) return map<T, average>;
+            if (op == Op::average_of_four) return average_of_four;
         }
         if constexpr (is_real<T>) {
             if (op == Op::multiply) return map<T, multiply>;

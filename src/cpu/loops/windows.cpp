@@ -4,6 +4,7 @@
 
 #include "cpu/loops/lanes-inl.hpp"
 #include "cpu/loops/windows.hpp"
+#include "ir/shared/bilateral.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {

@@ -126,6 +126,18 @@ void count_indices(const PrimitiveCall& call) {
         });
 }
 
+void scan_rows(const PrimitiveCall& call) {
+    const View& counts = call.operand(0);
+    const auto cut = [most = call.payload.as<int>()](int count) { return std::min(count, most); };
+    detail::parallel_for(counts.size.height, 2 * counts.bytes(), [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t y = first; y < last; ++y) {
+            const int* row = counts.row<int>(y);
+            std::transform_inclusive_scan(row, row + counts.size.width, call.result().row<int>(y),
+                                          std::plus(), cut);
+        }
+    });
+}
+
 void select_ranks(const PrimitiveCall& call) {
     with_bits_of(call.operand(0), [&]<class Bits>(Bits) { select_ranks_of<Bits>(call); });
 }

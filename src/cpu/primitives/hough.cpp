@@ -39,9 +39,9 @@ void trace_segments(const detail::PrimitiveCall& call) {
         std::ssize(found), 16 * found.size() * edges.size.width, [&](std::int64_t first, std::int64_t last) {
             for (std::int64_t line = first; line < last; ++line) {
                 const auto [column, angle] = *call.operand(2).row<ir::Spot>(line);
-                tracing.walk(column, *call.operand(1).row<ir::Direction>(angle), edges.size.width,
-                             edges.size.height, is_set,
-                             [&](const ir::Segment& segment) { found[line].push_back(segment); });
+                tracing.walk({column - tracing.middle, *call.operand(1).row<ir::Direction>(angle),
+                              edges.size.width, edges.size.height},
+                             is_set, [&](const ir::Segment& segment) { found[line].push_back(segment); });
             }
         });
     ListWriter<ir::Segment> list(call.result());

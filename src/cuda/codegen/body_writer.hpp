@@ -7,7 +7,7 @@ namespace pixfuse::cuda {
 
 using detail::text;
 
-/// What the two kinds of generated Body share: how they name things, and how they add lines.
+/// What the kinds of generated Body share: how they name things, and how they add lines.
 class BodyWriter {
 public:
     BodyWriter(const ir::Program& program, const KernelShape& shape) : program_(program), shape_(shape) {}
@@ -21,11 +21,12 @@ protected:
     static std::string plane(int view) { return text("arguments.plane[", view, "]"); }
     std::string payload(int slot) const { return text("arguments.word + ", shape_.payload_words[slot]); }
 
-    /// A function from a Run in the domain to the Run at `map`.
-    std::string follower(int map) const {
-        std::string run = "run";
+    /// A function from a Run in the domain to the Run at the instruction's map.
+    std::string follower(const ir::Instruction& i) const {
+        const bool reads_memory = i.op == ir::Op::load || i.op == ir::Op::resize;
+        std::string run = computes_outside_ && reads_memory ? "within(arguments.geometry, run)" : "run";
         std::vector<int> chain;
-        for (; map >= 0; map = program_.maps[map].parent) chain.insert(chain.begin(), map);
+        for (int map = i.map; map >= 0; map = program_.maps[map].parent) chain.insert(chain.begin(), map);
         for (const int index : chain) {
             const ir::Map& step = program_.maps[index];
             run = text("ir::follow(ir::Mapping(", static_cast<int>(step.mapping), "), source_rect(",
@@ -34,11 +35,11 @@ protected:
         return text("[&](ir::Run run) { return ", run, "; }");
     }
 
-    /// The call of a resize of P pixels. `sample` is the function that gives a pixel of its source.
+    /// The call of a resize of P pixels.
     std::string resize(const ir::Instruction& i, const char* pixels, int channels,
-                       const std::string& sample) const {
+                       const std::string& source) const {
         return text("resize<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", ", pixels,
-                    ", ", channels, ">(", sample, ", ", payload(i.payload), ", x, y, ", follower(i.map), ")");
+                    ", ", channels, ">(", source, ", ", payload(i.payload), ", x, y, ", follower(i), ")");
     }
 
     /// `channels` of a sample's or a window's source, from `first` on. `outside` has as many.
@@ -58,11 +59,6 @@ protected:
         return text(ir::name(i.op), '<', type_name(i.type.depth), ">(window_at<", pixels, ", ",
                     i.variant.window_form().packed(), "U>(", source, ", ", payload(i.payload), ", x, y), ",
                     i.weights >= 0 ? payload(i.weights) : "NoWeights{}", ")");
-    }
-
-    /// What every filter function takes after its source.
-    std::string filter_arguments(const ir::Instruction& i) const {
-        return text("source_rect(", payload(i.payload), "), ", payload(i.weights));
     }
 
     /// The call of an element-wise node's device function.
@@ -111,10 +107,12 @@ protected:
     const ir::Program& program_;
     const KernelShape& shape_;
     std::string code_;
+    bool computes_outside_ = false;  ///< Of the domain too, where it must read nothing wild.
 };
 
-/// The members of a Body for run_by_groups, and for run_by_elements, of device/traversal.cuh.
+/// The members of a Body for run_by_groups, run_by_tiles and run_by_elements.
 std::string write_group_body(const ir::Program& program, const KernelShape& shape, bool shifted);
+std::string write_tile_body(const ir::Program& program, const KernelShape& shape, bool shifted);
 std::string write_element_body(const ir::Program& program, const KernelShape& shape);
 
 }  // namespace pixfuse::cuda

@@ -8,15 +8,20 @@ namespace {
 using ir::Instruction;
 using ir::Op;
 
-/// Each takes up to 2 KiB of a block's 48 KiB of shared memory, and filters or reductions up to 40.
+/// Each takes up to 2 KiB of a block's 48 KiB of shared memory. Reductions take up to 40; and so do tiles,
+/// beside which a batch keeps its arguments.
 constexpr std::size_t max_tables = 4;
+constexpr std::size_t max_tables_beside_tiles = 1;
+
+/// From this effort on, looking the result up is quicker.
+constexpr int effort_of_table = 8;
 
 struct Origin {
     static constexpr int several = -1;
     static constexpr int none = -2;  ///< It is the same in every pixel and channel.
 
     int byte = several;  ///< The one instruction of 8 bits that a value depends on.
-    bool costly = false;
+    int effort = 0;      ///< Of the steps on floats from there. Those on bytes do four at a time.
 };
 
 std::vector<Origin> trace_origins(const ir::Program& program) {
@@ -25,16 +30,16 @@ std::vector<Origin> trace_origins(const ir::Program& program) {
         Origin origin;
         if (i.op == Op::splat && program.code[i.in[0]].type.channels == 1) origin.byte = Origin::none;
         if (i.stage == ir::Stage::pixel && ir::family(i.op) == ir::Family::elementwise) {
-            origin = {Origin::none, ir::facts(i.op).effort >= ir::effort_of_function};
+            origin = {Origin::none, is_float(i.type.depth) ? ir::facts(i.op).effort : 0};
             for (const int operand : i.in) {
                 if (operand < 0 || origins[operand].byte == Origin::none) continue;
                 const bool agrees = origin.byte == Origin::none || origin.byte == origins[operand].byte;
                 origin = {agrees ? origins[operand].byte : Origin::several,
-                          origin.costly || origins[operand].costly};
+                          std::min(origin.effort + origins[operand].effort, effort_of_table)};
             }
         }
         if (origin.byte == Origin::several && i.stage == ir::Stage::pixel && size_of(i.type.depth) == 1)
-            origin = {static_cast<int>(origins.size()), false};
+            origin = {static_cast<int>(origins.size()), 0};
         origins.push_back(origin);
     }
     return origins;
@@ -58,10 +63,13 @@ std::vector<int> code_between(const ir::Program& program, int byte, int last) {
 
 ByteTables::ByteTables(const ir::Program& program) : needed(program.code.size()) {
     const std::vector<Origin> origins = trace_origins(program);
+    const std::size_t most =
+        program.has_frames() || program.resizes_tiles() ? max_tables_beside_tiles : max_tables;
     for (const ir::Store& store : program.stores) needed[store.value] = true;
     for (auto index = static_cast<int>(program.code.size()); index-- > 0;) {
         if (!needed[index]) continue;
-        if (const auto [byte, costly] = origins[index]; byte >= 0 && costly && tables.size() < max_tables) {
+        if (const auto [byte, effort] = origins[index];
+            byte >= 0 && effort >= effort_of_table && tables.size() < most) {
             tables.push_back({byte, code_between(program, byte, index)});
             needed[byte] = true;
             continue;

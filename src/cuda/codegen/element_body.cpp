@@ -110,13 +110,12 @@ private:
             case Op::constant:
                 return text("constant_at<", element, ">(", payload(i.payload), ", ", channel, ")");
             case Op::inside:
-                return text("inside<1>(source_rect(", payload(i.payload), "), ", at, ", ", follower(i.map),
-                            ")");
+                return text("inside<1>(source_rect(", payload(i.payload), "), ", at, ", ", follower(i), ")");
             case Op::load:
                 return text("load_element<", element, ", ", i.type.channels, ">(", plane(i.view), ", ", at,
-                            ", ", channel, ", ", follower(i.map), ")");
+                            ", ", channel, ", ", follower(i), ")");
             case Op::position:
-                return text("position<1, ", i.variant.axis(), ">(", at, ", ", follower(i.map), ")");
+                return text("position<1, ", i.variant.axis(), ">(", at, ", ", follower(i), ")");
             case Op::sample: {
                 const std::string source = bordered(i, 1, channel, value(i.in[1], channel));
                 return sample(i, "1", source, whole_pixel(i.in[0]));
@@ -125,10 +124,14 @@ private:
                 return text("element_of(",
                             window(i, "1", bordered(i, i.type.channels, "0", whole_pixel(i.in[0]))), ", ",
                             channel, ")");
-            case Op::resize: return resize(i, "1", 1, sampler(i, channel));
+            case Op::resize: return resize(i, "1", 1, text("pixel_by_pixel(", sampler(i, channel), ")"));
             case Op::filter:
-                return text("filter_element<", element, ", ", i.variant.filter_form().packed(), ">(",
-                            sampler(i, channel), ", ", filter_arguments(i), ", x, y)");
+                return text("filter_element<", element, ", ", i.variant.filter_form().packed(), ", ",
+                            i.variant.frame().packed(), ">(", sampler(i, channel), ", ", payload(i.weights),
+                            ", arguments.geometry, x, y)");
+            case Op::neighbour:
+                return text("neighbour<", element, ", ", i.variant.frame().packed(), ">(",
+                            bordered(i, 1, channel, value(i.in[0], channel)), ", x, y)");
             case Op::lookup:
                 return text("lookup<", element, ", ", i.variant.table_channels(), ">(", plane(i.view), ", ",
                             operands(i, channel), ", ", channel, ")");

@@ -16,36 +16,40 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
     const std::string name = "pixfuse_" + program.title();
     const auto include = [](const char* file) { return text("#include \"cuda/device/", file, ".cuh\"\n"); };
     std::set<std::string> nodes;
+    bool has_windows = false;
     program.for_each_instruction([&](const ir::Instruction& i) {
+        has_windows |= ir::family(i.op) == ir::Family::window;
         nodes.insert({ir::name(i.op), ir::name(i.map >= 0 ? ir::Op::reindex : i.op)});
     });
     std::string code = "// Nodes:";
     for (const std::string& node : nodes) code += " " + node;
     code += "\n" + include("traversal");
     if (shape.reduces) code += include("extrema") + include("sums");
-    if (!program.sources.empty()) code += include("filter") + include("resize");
+    if (shape.by_tiles()) code += include("swath_rows");
+    if (nodes.contains(ir::name(ir::Op::filter))) code += include("filter");
+    if (nodes.contains(ir::name(ir::Op::resize))) code += include("resize");
     if (nodes.contains(ir::name(ir::Op::sample))) code += include("sample");
-    if (std::ranges::any_of(program.code,
-                            [](const auto& i) { return ir::family(i.op) == ir::Family::window; }))
-        code += include("median") + include("window");
+    if (has_windows) code += include(shape.by_tiles() ? "swath_windows" : "median");
 
     code += text("namespace pixfuse::cuda {\n", "struct Arguments { Geometry geometry; Plane plane[",
                  program.views, "]; u32 word[", shape.payload_words.back() + 1, "]; };\n");
-    code += text(
-        "struct Body {\n", "const Arguments& arguments;\n", "static constexpr int threads = ", shape.threads,
-        ";\n", "static constexpr bool reduces = ", shape.reduces, ";\n",
-        shape.by_elements ? write_element_body(program, shape) : write_group_body(program, shape, shifted),
-        "};\n");
+    code += text("struct Body {\n", "const Arguments& arguments;\n",
+                 "static constexpr int threads = ", shape.threads, ";\n",
+                 "static constexpr bool reduces = ", shape.reduces, ";\n",
+                 shape.by_elements  ? write_element_body(program, shape)
+                 : shape.by_tiles() ? write_tile_body(program, shape, shifted)
+                                    : write_group_body(program, shape, shifted),
+                 "};\n");
 
     const std::string least_blocks = shape.least_blocks > 0 ? text(", ", shape.least_blocks) : "";
     const char* opening = batched ? "(const Arguments* items) {\n__shared__ Arguments arguments;\nif "
                                     "(fetch_item(arguments, items)) "
                                   : "(const __grid_constant__ Arguments arguments) {\n";
-    const char* loop = shape.by_elements  ? "run_by_elements"
-                       : shape.by_tiles() ? "run_by_tiles"
-                                          : "run_by_groups";
+    const std::string loop = shape.by_elements  ? "run_by_elements<Body>"
+                             : shape.by_tiles() ? text("run_by_tiles<Body, ", shape.reduces || batched, '>')
+                                                : "run_by_groups<Body>";
     code += text("extern \"C\" __global__ void __launch_bounds__(Body::threads", least_blocks, ") ", name,
-                 opening, loop, "<Body>(arguments);\n}\n}\n");
+                 opening, loop, "(arguments);\n}\n}\n");
     return {name, std::move(code)};
 }
 

@@ -26,7 +26,8 @@ std::vector<int> place_payloads(const ir::Program& program) {
     program.for_each_instruction([&](const ir::Instruction& i) {
         if (i.op == Op::constant) words[i.payload] = detail::divide_up(static_cast<int>(size_of(i.type)), 4);
         if (i.op == Op::resize) words[i.payload] = sizeof(ir::Scaling) / 4;
-        if (ir::family(i.op) == ir::Family::window) words[i.payload] = sizeof(ir::WindowGrid) / 4;
+        if (ir::family(i.op) == ir::Family::window && i.payload >= 0)
+            words[i.payload] = sizeof(ir::WindowGrid) / 4;
         if (i.weights >= 0)
             std::fill_n(words.begin() + i.weights, i.weight_payloads, sizeof(ir::Payload) / 4);
     });
@@ -40,46 +41,32 @@ int most_gathered_pixels(const ir::Instruction& i) {
     const auto pixel_bytes = static_cast<int>(size_of(Type(i.view_depth, i.type.channels)));
     int pixels = std::min(most_elements / i.type.channels, access_bytes / pixel_bytes);
     if (i.op == Op::bilateral) pixels = std::min(pixels, 4);
-    if (i.op == Op::sample)
+    if (i.op == Op::sample && i.variant.sample_form().sampling == ir::Sampling::nearest)
+        pixels = std::min(8, 2 * access_bytes / pixel_bytes);
+    else if (i.op == Op::sample)
         pixels = std::min(pixels, ir::taps_of(i.variant.sample_form().sampling) > 2 ? 1 : 4);
     return static_cast<int>(std::bit_floor<unsigned>(std::max(pixels, 1)));
 }
 
-int least_blocks_for(const ir::Program& program) {
-    const auto count = [&](auto is_meant) { return std::ranges::count_if(program.code, is_meant); };
-    // Merging totals would take so many registers that one block filled a multiprocessor. The sums of many
-    // filters do need them.
-    if (program.reduces()) return count([](const auto& i) { return i.op == Op::filter; }) > 2 ? 1 : 2;
-    // Left alone, the compiler spills a few registers of these to fit one more block.
-    const auto has_many_taps = [](const ir::Instruction& i) {
-        return i.op == Op::sample ||
-               (i.op == Op::resize && ir::has_kernel_taps(i.variant.resize_form().across));
-    };
-    if (count([](const auto& i) { return ir::family(i.op) == ir::Family::window; }) > 2) return 3;
-    return count(has_many_taps) > 0 ? 4 : 0;
+/// Whether the compiler would take so many registers that only two blocks wait at their barriers in turn, and
+/// can do with fewer. It takes few for windows anyway, and a division by pixels has a call, which needs more.
+bool fits_three_blocks(const ir::Program& program, const ir::Tiling& tiling) {
+    constexpr double few_registers = 56;
+    for (const ir::Program* tier : program.all_tiers()) {
+        for (const ir::Instruction& i : tier->code) {
+            const bool divides =
+                i.op == Op::divide && i.stage == Stage::pixel && tier->code[i.in[1]].op != Op::splat;
+            if (divides || i.op == Op::resize || ir::stored_operand(i.op) == 0) return false;
+        }
+    }
+    return tiling.tiers.size() > 1 && tiling.registers <= few_registers;
 }
 
-/// Taller tiles compute fewer rows of the source twice, but take shared memory and registers.
-void choose_tile(const ir::Program& program, KernelShape& shape) {
-    constexpr int max_tile_bytes = 32 << 10;
-    constexpr int max_kept_bytes = 256;
-    int taps = 0;
-    int widest_bytes = 0;
-    int kept_bytes = 0;
-    for (const ir::Instruction& i : program.code) {
-        if (i.op != Op::filter) continue;
-        taps = std::max(taps, i.variant.filter_form().across);
-        widest_bytes = std::max(widest_bytes, static_cast<int>(size_of(i.type)));
-        kept_bytes += static_cast<int>(size_of(i.type));
-    }
-    if (taps == 0) return;
-    int rows = 16;
-    while (rows * shape.threads * widest_bytes > max_tile_bytes ||
-           (rows > tile_group && rows * kept_bytes > max_kept_bytes))
-        rows /= 2;
-    shape.tile = {(shape.threads - taps + 1) / 8 * 8, rows};
-    shape.tile_bytes = rows * shape.threads * widest_bytes;
-    shape.pixels = tile_group;
+int least_blocks_for(const ir::Program& program) {
+    // Merging totals would take so many registers that one block filled a multiprocessor.
+    if (program.reduces()) return 2;
+    // Left alone, the compiler spills a few registers of a sample to fit one more block.
+    return std::ranges::count(program.code, Op::sample, &ir::Instruction::op) > 0 ? 4 : 0;
 }
 
 }  // namespace
@@ -127,24 +114,57 @@ KernelShape::KernelShape(const ir::Program& program)
         if (i.map < 0) streamed.push_back({i.view, bytes, 0});
     }
     if (by_elements) return;
+    if (ir::Tiling::is_needed(program)) {
+        shape_tiles(program);
+        return;
+    }
 
     for (const Streamed& view : streamed)
         widest_unit = std::max(widest_unit, std::gcd(view.pixel_bytes, access_bytes));
+    // Bands would cost a kernel that reads its positions more than they gain. And an extremum counts on each
+    // thread meeting its pixels in row order.
+    if (!reduces && loaded_bytes == 0 &&
+        std::ranges::count(program.code, Op::sample, &ir::Instruction::op) > 0)
+        band_rows = sampled_band_rows;
     pixels = access_bytes / widest_unit;
     // Long groups of slow arithmetic take so many registers that few threads fit.
     const int most_elements = has_slow_arithmetic ? max_group_elements / 2 : max_group_elements;
     while (pixels * widest_channels > most_elements) pixels /= 2;
-    // A resize fetches pixel by pixel, so long groups would only part the accesses of a warp.
-    if (!program.sources.empty()) pixels = std::max(pixels / 8, 1);
     pixels = std::min(pixels, most_pixels);
-    choose_tile(program, *this);
     for (Streamed& view : streamed) view.alignment = std::gcd(view.pixel_bytes * pixels, access_bytes);
 
     const int bytes_in_flight = reduces ? 64 : 32;  // A reduction has fewer threads.
-    while (unroll < max_unroll && program.sources.empty() && loaded_bytes > 0 &&
-           2 * unroll * pixels * loaded_bytes <= bytes_in_flight &&
+    while (unroll < max_unroll && loaded_bytes > 0 && 2 * unroll * pixels * loaded_bytes <= bytes_in_flight &&
            2 * unroll * pixels * work <= max_unrolled_work) {
         unroll *= 2;
+    }
+}
+
+void KernelShape::shape_tiles(const ir::Program& program) {
+    tiling = ir::Tiling::of(program);
+    pixels = tiling.pixels;
+    threads = tiling.warps * ir::lanes_in_warp;
+    least_blocks = fits_three_blocks(program, tiling) ? 3 : 0;
+    if (program.resizes_tiles())
+        tiled_scaling = std::ranges::find(program.code, Op::resize, &ir::Instruction::op)->payload;
+    streamed.clear();
+    const auto add = [&](int view, Type type) {
+        const auto bytes = static_cast<int>(size_of(type));
+        if (view >= 0) streamed.push_back({view, bytes, std::gcd(bytes * pixels, access_bytes)});
+    };
+    const auto add_own_load = [&](const ir::Instruction& i) {
+        if (i.op == Op::load && i.stage == Stage::pixel && i.map < 0) add(i.view, i.type);
+    };
+    for (const ir::Program* tier : program.all_tiers()) {
+        if (tier->resizes_tiles()) continue;
+        for (const ir::Store& store : tier->stores) {
+            if (tier->code[store.value].stage == Stage::pixel) add(store.view, tier->code[store.value].type);
+        }
+        for (const ir::Instruction& i : tier->code) {
+            add_own_load(i);
+            if (i.has_frame()) add(i.view, {i.view_depth, i.type.channels});
+            if (i.op == Op::filter) std::ranges::for_each(tier->sources[i.source].code, add_own_load);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cuda/codegen/byte_tables.hpp"
+#include "ir/tiling.hpp"
 
 namespace pixfuse::cuda {
 
@@ -10,14 +11,14 @@ namespace pixfuse::cuda {
 struct KernelShape {
     explicit KernelShape(const ir::Program& program);
 
-    /// A view that the pixel stage reads or writes at the pixel's own coordinates.
+    /// A view that is read or written in whole groups.
     struct Streamed {
         int view;
         int pixel_bytes;
         int alignment;  ///< In bytes, for a group's accesses.
     };
 
-    bool by_tiles() const noexcept { return !tile.empty(); }
+    bool by_tiles() const noexcept { return tiling.is_possible(); }
 
     bool reduces;
     bool by_elements;  ///< A thread per element, where pixels are too wide for registers.
@@ -25,15 +26,19 @@ struct KernelShape {
     int threads;
     int least_blocks =
         0;  ///< That must fit a multiprocessor, which bounds the registers; 0 leaves it to the compiler.
-    int pixels = 1;                  ///< In a group.
-    int unroll = 1;                  ///< Groups that a thread loads before it computes.
-    Size tile;                       ///< The pixels that a block filters at once, if it has filters.
-    int tile_bytes = 0;              ///< Of shared memory.
+    int pixels = 1;  ///< In a group.
+    int unroll = 1;  ///< Groups that a thread loads before it computes.
+    int band_rows = 1;
+    ir::Tiling tiling;
+    int tiled_scaling = -1;          ///< The payload of the resize, if the tiles lie in its source.
     std::vector<Streamed> streamed;  ///< Stores first: the first is the one that shifted kernels align.
     ByteTables byte_tables;
     /// Each payload's place among the kernel's 32-bit argument words, and then their number.
     std::vector<int> payload_words;
     int accumulator_words = 0;  ///< At most.
+
+private:
+    void shape_tiles(const ir::Program& program);
 };
 
 }  // namespace pixfuse::cuda

@@ -21,6 +21,7 @@ struct PrimitiveKernel {
         correlate,
         clear,
         count_indices,
+        scan_rows,
         select_ranks,
         list_pixels,
         list_strongest,
@@ -33,6 +34,13 @@ struct PrimitiveKernel {
         trace_segments,
         learn_mixture,
         track_windows,
+        relax_flow,
+        match_blocks,
+        match_paths,
+        choose_disparities,
+        measure_keypoints,
+        describe_keypoints,
+        match_rows,
     };
 
     /// A type parameter: a Depth, or this for u32.

@@ -26,29 +26,53 @@ struct Bordered {
     int first_channel;
     Vec<T, C> outside;
 
+    /// Several narrow pixels are read as whole words, which reach up to 3 bytes before them and 6 after.
+    static constexpr bool by_words(int pixels) {
+        return pixels > 1 && sizeof(T) < 4 && pixels * C * sizeof(T) >= 4;
+    }
+
+    /// A pixel of 2, 4, 8 or 16 bytes is one access, where the image is aligned for that.
+    static constexpr bool at_once(int pixels) {
+        return pixels == 1 && C > 1 && widest_access(C * sizeof(T)) == C * sizeof(T);
+    }
+
+    /// Whether read_inside() may read W by H pixels from (x, y) on, and also from `more` further each way.
+    template <int W, int H>
+    __forceinline__ bool has_inside(int x, int y, int more = 0) const {
+        constexpr int pixel_bytes = C * sizeof(T);
+        constexpr u32 before = by_words(W) ? (2 + pixel_bytes) / pixel_bytes : 0;
+        constexpr int after = by_words(W) ? (5 + pixel_bytes) / pixel_bytes : 0;
+        const u32 columns = max(plane.width - W - after - more + 1 - static_cast<int>(before), 0);
+        const bool is_aligned =
+            !at_once(W) || (reinterpret_cast<u64>(plane.data) | plane.step) % pixel_bytes == 0;
+        const u32 rows = is_aligned ? max(plane.height - H - more + 1, 0) : 0;
+        return (C == stride) & (x - before < columns) & (static_cast<u32>(y) < rows);
+    }
+
+    template <int W, int H>
+    __forceinline__ void read_inside(Vec<T, W * C> (&rows)[H], int x, int y) const {
+        constexpr int N = W * C;
+        const u8* row = pixel_address<u8, C * sizeof(T)>(plane, x, y);
+#pragma unroll
+        for (int j = 0; j < H; ++j, row += plane.step) {
+            const T* first = reinterpret_cast<const T*>(row);
+            if constexpr (by_words(W)) {
+                const auto words = read_shifted<T, Vec<T, N>::words * Vec<T, N>::per_word>(first);
+                rows[j] = from_words<T, N>([&](int i) { return words.word[i]; });
+            } else if constexpr (at_once(W)) {
+                rows[j] = read<T, C, C * sizeof(T)>(first);
+            } else {
+                rows[j] = read<T, N, sizeof(T)>(first);
+            }
+        }
+    }
+
     /// H rows of W pixels, from (x, y) on. The borders are pixfuse::Borders.
     template <int W, int H>
     __forceinline__ void read_patch(Vec<T, W * C> (&rows)[H], int x, int y, int border_x,
                                     int border_y) const {
         constexpr int N = W * C;
-        // Narrow elements are read as whole words, which reach up to 3 bytes before them and 6 after.
-        constexpr bool by_words = sizeof(T) < 4 && N * sizeof(T) >= 4;
-        constexpr int pixel_bytes = C * sizeof(T);
-        constexpr int before = by_words ? (2 + pixel_bytes) / pixel_bytes : 0;
-        constexpr int after = by_words ? (5 + pixel_bytes) / pixel_bytes : 0;
-        if (C == stride && x >= before && x <= plane.width - W - after && y >= 0 && y <= plane.height - H) {
-#pragma unroll
-            for (int j = 0; j < H; ++j) {
-                const T* row = address<T>(plane, x * C, y + j);
-                if constexpr (by_words) {
-                    const auto words = read_shifted<T, Vec<T, N>::words * Vec<T, N>::per_word>(row);
-                    rows[j] = from_words<T, N>([&](int i) { return words.word[i]; });
-                } else {
-                    rows[j] = read<T, N, sizeof(T)>(row);
-                }
-            }
-            return;
-        }
+        if (has_inside<W, H>(x, y)) return read_inside<W>(rows, x, y);
         int columns[W];
 #pragma unroll
         for (int i = 0; i < W; ++i) columns[i] = shown_index(border_x, x + i, plane.width);
@@ -66,16 +90,6 @@ struct Bordered {
         }
     }
 };
-
-/// N elements, from `first` on.
-template <int N, class T, int M>
-__forceinline__ Vec<T, N> part_of(const Vec<T, M>& v, int first) {
-    const int byte = first * sizeof(T);
-    return from_words<T, N>([&](int w) {
-        const int low = byte / 4 + w;
-        return __funnelshift_r(v.word[low], v.word[min(low + 1, v.words - 1)], 8 * (byte % 4));
-    });
-}
 
 /// One element, whose index is known only at run time.
 template <class T, int N>

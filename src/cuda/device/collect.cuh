@@ -131,11 +131,11 @@ __forceinline__ Totals receive(volatile u64* mailboxes, u32 block) {
 
 /// Returns true in the grid's last block, where thread t < `receivers` then holds the merge of blocks t,
 /// t + receivers and so on. Only that block waits, and for blocks that were started before it.
-template <u32 receivers, class Totals>
+template <int threads, u32 receivers, class Totals>
 __forceinline__ bool gather_blocks(Totals& totals, u64* mailboxes, u8* shared) {
     __shared__ Totals of_last_block;
     const u32 last = gridDim.x - 1;
-    merge_block<reduction_threads>(totals, shared);
+    merge_block<threads>(totals, shared);
     if (blockIdx.x != last) {
         if (threadIdx.x == 0) post(mailboxes, blockIdx.x, totals);
         return false;

@@ -43,6 +43,10 @@ __forceinline__ f32 to_f32(const Vec<T, N>& v, int i) {
 
 template <class To, class From, int N>
 __forceinline__ Vec<To, N> convert(const Vec<From, N>& v) {
+    if constexpr (same<From, f32> && same<To, u8> && N % 4 == 0) {
+        return from_words<To, N>(
+            [&](int w) { return nearest_bytes(v[4 * w], v[4 * w + 1], v[4 * w + 2], v[4 * w + 3]); });
+    }
     return from_elements<To, N>([&](int i) -> Number<To> {
         if constexpr (same<From, f16>) {
             return narrow<To>(widen_half(v[i]));
@@ -52,6 +56,17 @@ __forceinline__ Vec<To, N> convert(const Vec<From, N>& v) {
             return narrow<To>(v[i]);
         }
     });
+}
+
+// A byte's bits are a float already, 2^149 times too small. The weights of an interpolation make up for that
+// exactly, if those along the rows and those down the columns are so many times greater.
+inline constexpr f32 gain_of_bits_across = 0x1p120F;
+inline constexpr f32 gain_of_bits_down = 0x1p29F;
+
+template <int N>
+__forceinline__ Vec<f32, N> bits_as_floats(const Vec<u8, N>& v) {
+    return from_words<f32, N>(
+        [&](int i) { return N < 4 ? v[i] : __byte_perm(v.word[i / 4], 0, 0x4440 + i % 4); });
 }
 
 template <class T, int N>

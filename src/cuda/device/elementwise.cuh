@@ -74,6 +74,7 @@ __forceinline__ u32 bit_count(int count) {
 PIXFUSE_BINARY(add) { PIXFUSE_PACKED(__vaddus4, __vaddss4, PIXFUSE_EACH(elements, (saturated_sum<T, false>(a[i], b[i])))) }
 PIXFUSE_BINARY(subtract) { PIXFUSE_PACKED(__vsubus4, __vsubss4, PIXFUSE_EACH(elements, (saturated_sum<T, true>(a[i], b[i])))) }
 PIXFUSE_BINARY(absdiff) { PIXFUSE_PACKED(__vabsdiffu4, distance_s8, PIXFUSE_EACH(elements, distance<T>(a[i], b[i]))) }
+PIXFUSE_BINARY(average) { PIXFUSE_EACH(words, (a.word[i] | b.word[i]) - ((a.word[i] ^ b.word[i]) >> 1 & (sizeof(T) == 1 ? 0x7F7F7F7F : 0x7FFF7FFF))) }
 PIXFUSE_BINARY(min) { PIXFUSE_ORDERED(__vmin, PIXFUSE_EACH(elements, ::min(a[i], b[i]))) }
 PIXFUSE_BINARY(max) { PIXFUSE_ORDERED(__vmax, PIXFUSE_EACH(elements, ::max(a[i], b[i]))) }
 PIXFUSE_BINARY(equal) { PIXFUSE_PACKED(__vcmpeq4, __vcmpeq4, PIXFUSE_EACH(truths, a[i] == b[i])) }
@@ -108,6 +109,15 @@ PIXFUSE_UNARY(cos) { PIXFUSE_EACH(elements, ::cos(a[i])) }
 PIXFUSE_UNARY(sin_degrees) { PIXFUSE_EACH(elements, sinusoid_of_degrees<false>(a[i])) }
 PIXFUSE_UNARY(cos_degrees) { PIXFUSE_EACH(elements, sinusoid_of_degrees<true>(a[i])) }
 // clang-format on
+
+/// The average of two averages is 1 too high where it and either of them were rounded up.
+template <class T, int N>
+__forceinline__ Vec<T, N> average_of_four(const Vec<T, N>& a, const Vec<T, N>& b, const Vec<T, N>& c,
+                                          const Vec<T, N>& d) {
+    const auto one = average(a, b), other = average(c, d), rough = average(one, other);
+    const auto odd = bit_and(bit_or(bit_xor(a, b), bit_xor(c, d)), bit_xor(one, other));
+    PIXFUSE_EACH(words, rough.word[i] - (odd.word[i] & (sizeof(T) == 1 ? 0x01010101 : 0x00010001)))
+}
 
 // Channels. A Vec holds P pixels, and C is the result's channels.
 

@@ -20,6 +20,29 @@ __forceinline__ T length(T x, T y) {
     return ::sqrt(x * x + y * y) * after;
 }
 
+static __noinline__ f32 quotient_of(f32 a, f32 b) {
+    return a / b;
+}
+
+/// Correctly rounded, with one branch for the group where a division has one for each element. After
+/// Brisebarre, Muller and Raina, "Accelerating correctly rounded floating-point division when the divisor is
+/// known in advance", 2004.
+template <int N>
+inline Vec<f32, N> divide_all(const Vec<f32, N>& a, f32 divisor) {
+    const f32 reciprocal = 1 / divisor;
+    f32 greatest = 0;
+    u32 least = ~0U;  // Twice the bits of a magnitude, less 1: so that 0 does not count.
+#pragma unroll
+    for (int i = 0; i < N; ++i) greatest = fmax(greatest, fabs(a[i])), least = min(least, 2 * a.word[i] - 1);
+    if (!(divisor > 0x1p-30F && divisor < 0x1p30F && greatest < 0x1p90F &&
+          least > 2 * __float_as_uint(0x1p-60F)))
+        return from_elements<f32, N>([&](int i) { return quotient_of(a[i], divisor); });
+    return from_elements<f32, N>([&](int i) {
+        const f32 estimate = a[i] * reciprocal;
+        return fma(-fma(estimate, divisor, -a[i]), reciprocal, estimate);
+    });
+}
+
 template <bool degrees, class T>
 __forceinline__ T direction(T x, T y) {
     constexpr T quarter = degrees ? 90 : pi / 2;

@@ -12,6 +12,11 @@ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
+/// Starts to bring the bytes into the cache.
+__forceinline__ void prefetch_bytes(const void* address) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 /// Changes nothing, but the compiler can't see that.
 __forceinline__ void hide_origin(unsigned& word) {
     asm volatile("" : "+r"(word));
@@ -40,6 +45,24 @@ __forceinline__ int nearest_byte(float x) {
     int whole;
     asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(whole) : "f"(x));
     return whole;
+}
+
+/// Four of those, the first in the lowest byte.
+__forceinline__ unsigned nearest_bytes(float a, float b, float c, float d) {
+    unsigned word;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;"
+        : "=r"(word)
+        : "r"(__float2int_rn(d)), "r"(__float2int_rn(c)));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+        : "+r"(word)
+        : "r"(__float2int_rn(b)), "r"(__float2int_rn(a)));
+    return word;
+}
+
+/// `base + count * size`. The compiler would share no part of such sums, and take three times as long.
+__forceinline__ unsigned long long offset_by(unsigned long long base, unsigned count, unsigned size) {
+    asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(base) : "r"(count), "r"(size));
+    return base;
 }
 
 /// As a cast, but always from all 32 bits.

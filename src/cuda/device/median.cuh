@@ -10,7 +10,7 @@ using Key = Either<same<T, f32>, s32, T>;
 
 /// From floats to keys, and back. All NaNs become the one with the highest key.
 template <class To, class From, int N>
-__forceinline__ Vec<To, N> swap_keys(const Vec<From, N>& v, bool to_keys) {
+inline Vec<To, N> swap_keys(const Vec<From, N>& v, bool to_keys) {
     return from_words<To, N>([&](int w) -> u32 {
         if constexpr (is_real<To> || is_real<From>) {
             constexpr int words = sizeof(From) / 4;
@@ -24,7 +24,7 @@ __forceinline__ Vec<To, N> swap_keys(const Vec<From, N>& v, bool to_keys) {
 }
 
 template <class K, int N>
-__forceinline__ Vec<K, N> is_below(const Vec<K, N>& a, const Vec<K, N>& b) {
+inline Vec<K, N> is_below(const Vec<K, N>& a, const Vec<K, N>& b) {
     if constexpr (same<K, f64>) {
         return from_truths<K, N>(
             [&](int i) { return __double_as_longlong(a[i]) < __double_as_longlong(b[i]); });
@@ -35,17 +35,17 @@ __forceinline__ Vec<K, N> is_below(const Vec<K, N>& a, const Vec<K, N>& b) {
 
 /// Each element has only that bit set.
 template <class K, int N>
-__forceinline__ Vec<K, N> with_bit(int bit) {
+inline Vec<K, N> with_bit(int bit) {
     constexpr u32 ones = sizeof(K) == 1 ? 0x01010101 : sizeof(K) == 2 ? 0x00010001 : 1;
     return from_words<K, N>([&](int w) { return sizeof(K) < 8 || w % 2 == bit / 32 ? ones << bit % 32 : 0; });
 }
 
-/// No GPU has a minimum of packed bytes, so there one comparison serves both results.
+/// No GPU has a minimum of packed bytes or of 64-bit keys, so there one comparison serves both results.
 template <class K, int N>
-__forceinline__ void put_in_order(Vec<K, N>& low, Vec<K, N>& high) {
+inline void put_in_order(Vec<K, N>& low, Vec<K, N>& high) {
     const Vec<K, N> a = low, b = high;
-    if constexpr (sizeof(K) == 1) {
-        const Vec<K, N> stays = op::less(a, b);
+    if constexpr (sizeof(K) == 1 || sizeof(K) == 8) {
+        const Vec<K, N> stays = is_below(a, b);
         low = op::select(stays, a, b);
         high = op::select(stays, b, a);
     } else {
@@ -59,7 +59,7 @@ inline constexpr ir::SortingNetwork<count> network;
 
 /// By halves, as inlining a chain of calls takes the square of its length.
 template <int count, int first = 0, int last = network<count>.pairs, class Keys>
-__forceinline__ void sort(Keys (&keys)[count]) {
+inline void sort(Keys (&keys)[count]) {
     if constexpr (last - first == 1) {
         constexpr int low = network<count>.low[first], high = network<count>.high[first];
         put_in_order(keys[low], keys[high]);
@@ -72,7 +72,7 @@ __forceinline__ void sort(Keys (&keys)[count]) {
 /// A small window is sorted. In a large one the median is found a bit at a time, from the highest: it is the
 /// greatest key that has no more than half of the cells below it.
 template <class T, class W>
-__forceinline__ Vec<T, W::N> window_median(const W& window, NoWeights) {
+inline Vec<T, W::N> window_median(const W& window, NoWeights) {
     using K = Key<T>;
     using Keys = Vec<K, W::N>;
     constexpr ir::WindowForm form = W::form();

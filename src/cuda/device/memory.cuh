@@ -22,11 +22,25 @@ constexpr u32 inverse_modulo_32(u32 odd) {
 }
 
 template <class T>
+__forceinline__ T* global_pointer(u64 address) {
+    return static_cast<T*>(__cvta_global_to_generic(address));
+}
+
+template <class T>
 __forceinline__ T* address(const Plane& plane, int element, int y) {
     T* pointer =
         reinterpret_cast<T*>(plane.data + static_cast<u32>(y) * plane.step) + static_cast<u32>(element);
     __builtin_assume(__isGlobal(pointer));
     return pointer;
+}
+
+/// As address(), for a thread that reads at many places.
+template <class T, int C>
+__forceinline__ T* pixel_address(const Plane& plane, int x, int y) {
+    const u64 row = offset_by(__cvta_generic_to_global(plane.data), y, static_cast<u32>(plane.step));
+    const u32 upper = static_cast<u32>(row >> 32) + y * static_cast<u32>(plane.step >> 32);
+    return global_pointer<T>(
+        offset_by(static_cast<u64>(upper) << 32 | static_cast<u32>(row), x, C * sizeof(T)));
 }
 
 template <class T>
@@ -89,23 +103,31 @@ __forceinline__ Vec<T, N> read_shifted(const T* source) {
         return read<T, N, sizeof(T)>(source);
     } else {
         const u32 skew = reinterpret_cast<u64>(source) % 4;
-        const u32* first = reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(source) - skew);
+        const u32* first = global_pointer<u32>(__cvta_generic_to_global(source) & ~3ULL);
         u32 around[words + 1];
 #pragma unroll
         for (int i = 0; i < words; ++i) around[i] = first[i];
         around[words] = skew != 0 ? first[words] : 0;
-        return from_words<T, N>([&](int i) { return __funnelshift_r(around[i], around[i + 1], 8 * skew); });
+        return from_words<T, N>([&](int i) {
+            return __funnelshift_r(around[i], around[i + 1],
+                                   8 * static_cast<u32>(reinterpret_cast<u64>(source)));
+        });
+    }
+}
+
+template <class T, int N, Access access>
+__forceinline__ Vec<T, N> read_as(const T* source) {
+    constexpr int width = access == Access::aligned ? widest_access(N * sizeof(T)) : sizeof(T);
+    if constexpr (access == Access::shifted) {
+        return read_shifted<T, N>(source);
+    } else {
+        return read<T, N, width>(source);
     }
 }
 
 template <class T, int N, Access access>
 __forceinline__ Vec<T, N> load(const Plane& plane, int element, int y) {
-    const T* source = address<T>(plane, element, y);
-    if constexpr (access == Access::shifted) {
-        return read_shifted<T, N>(source);
-    } else {
-        return read < T, N, access == Access::aligned ? widest_access(N * sizeof(T)) : sizeof(T) > (source);
-    }
+    return read_as<T, N, access>(address<T>(plane, element, y));
 }
 
 /// Where a thread has several pieces, as with three channels, each store of a warp would write parts of
@@ -168,7 +190,7 @@ __forceinline__ Vec<T, P * C> load_mapped(const Plane& plane, int x, int y, Foll
     constexpr int widest = widest_access(P * C * sizeof(T));
     const ir::Run run = follow(ir::Run{x, x + P - 1, y, true});
     if constexpr (P == 1) {
-        return read<T, C, sizeof(T)>(address<T>(plane, run.first * C, run.y));
+        return read<T, C, sizeof(T)>(pixel_address<T, C>(plane, run.first, run.y));
     } else {
         const int left = reversed ? run.last : run.first;
         const T* source = address<T>(plane, left * C, run.y);
@@ -206,6 +228,11 @@ __forceinline__ Vec<T, 1> constant_at(const u32* words, int channel) {
 __forceinline__ ir::SourceRect source_rect(const u32* words) {
     return {static_cast<int>(words[0]), static_cast<int>(words[1]), static_cast<int>(words[2]),
             static_cast<int>(words[3])};
+}
+
+/// The nearest pixels of the domain.
+__forceinline__ ir::Run within(const Geometry& domain, ir::Run run) {
+    return ir::follow(ir::Mapping::replicate, {0, 0, domain.width, domain.height}, run);
 }
 
 template <int P, int axis, class Follow>

@@ -24,12 +24,15 @@ struct ByteTable {
     }
 
     /// `function` takes a Pixel with the byte in every channel. A barrier must follow.
-    template <class Pixel, class Function>
+    template <int threads, class Pixel, class Function>
     static __forceinline__ void fill(Function function) {
-        Pixel pixel;
+#pragma unroll 1
+        for (u32 byte = threadIdx.x; byte < 256; byte += threads) {
+            Pixel pixel;
 #pragma unroll
-        for (int i = 0; i < pixel.words; ++i) pixel.word[i] = threadIdx.x * 0x01010101;
-        if (threadIdx.x < 256) entries()[threadIdx.x] = function(pixel)[0];
+            for (int i = 0; i < pixel.words; ++i) pixel.word[i] = byte * 0x01010101;
+            entries()[byte] = function(pixel)[0];
+        }
     }
 
     template <class Byte, int N>

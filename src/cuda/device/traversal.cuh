@@ -44,24 +44,28 @@ __forceinline__ void visit_edges(Body& body, const Geometry& geometry) {
     }
 }
 
-/// Loads several groups before it uses any, to keep enough bytes in flight.
+/// Loads several groups before it uses any, to keep enough bytes in flight. The geometry's rows are bands.
 template <class Body>
 __forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row, u32 group) {
     constexpr int P = Body::pixels;
     constexpr int margin = Body::access == Access::shifted ? shifted_margin : 0;
 #pragma unroll 1
-    while (row < geometry.height) {
+    while (row * Body::band_rows < geometry.height) {
         typename Body::template Loaded<P> loaded[Body::unroll];
         int x[Body::unroll];
         int y[Body::unroll];
         bool real[Body::unroll];
 #pragma unroll
         for (int u = 0; u < Body::unroll; ++u) {
-            x[u] = first_group_x(body, row) + group * P;
-            real[u] = row < geometry.height && (margin == 0 || x[u] + P + margin <= geometry.width);
+            constexpr u32 band = Body::band_rows;
+            y[u] = row * band + group / band_lanes % band;
+            x[u] = first_group_x(body, y[u]) +
+                   (band == 1 ? group : group / (band_lanes * band) * band_lanes + group % band_lanes) * P;
+            real[u] = static_cast<u32>(y[u]) < geometry.height &&
+                      ((margin == 0 && band == 1) || x[u] + P + margin <= geometry.width);
             // A group past the end loads the first one again: a branch would keep the loads apart.
             x[u] = real[u] ? x[u] : margin;
-            y[u] = real[u] ? row : 0;
+            y[u] = real[u] ? y[u] : 0;
             body.template load<P, Body::access>(loaded[u], x[u], y[u]);
             row += geometry.stride_rows;
             group += geometry.stride_groups;
@@ -80,17 +84,18 @@ __forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row,
 /// It serves the reductions, and before them anything of `used_bytes`: both might not fit side by side.
 template <class Body, int used_bytes = 0>
 __forceinline__ u8* shared_memory() {
-    return block_memory < Body::reduces ? merge_bytes<reduction_threads, typename Body::Totals>(used_bytes)
-                                        : used_bytes > ();
+    constexpr int bytes =
+        Body::reduces ? merge_bytes<Body::threads, typename Body::Totals>(used_bytes) : used_bytes;
+    if constexpr (bytes > 0) return block_memory<bytes>();
+    return nullptr;
 }
 
 template <int used_bytes = 0, class Body>
 __forceinline__ void finish_reductions(Body& body, const Geometry& geometry) {
     if constexpr (Body::reduces) {
         u8* shared = shared_memory<Body, used_bytes>();
-        if (used_bytes > 0) __syncthreads();
-        if (!gather_blocks<reduction_threads>(body.totals, geometry.mailboxes, shared)) return;
-        merge_block<reduction_threads>(body.totals, shared);
+        if (!gather_blocks<Body::threads, Body::threads>(body.totals, geometry.mailboxes, shared)) return;
+        merge_block<Body::threads>(body.totals, shared);
         if (threadIdx.x == 0) body.finish();
     }
 }
@@ -147,7 +152,9 @@ __forceinline__ void run_by_elements(const Arguments& arguments) {
     }
     if constexpr (Body::reduces) {
         constexpr u32 receivers = C == 1 ? reduction_threads : C;
-        if (!gather_blocks<receivers>(body.totals, geometry.mailboxes, shared_memory<Body>())) return;
+        if (!gather_blocks<reduction_threads, receivers>(body.totals, geometry.mailboxes,
+                                                         shared_memory<Body>()))
+            return;
         if (C > 1 && threadIdx.x < C) body.finish_channel(threadIdx.x);
         merge_block<reduction_threads>(body.totals, shared_memory<Body>());
         if (threadIdx.x == 0) body.finish();

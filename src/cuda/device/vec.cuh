@@ -47,6 +47,7 @@ using Number = Either<is_real<T>, T, int>;
 /// N elements, packed as in memory. The spare bytes of the last word hold anything.
 template <class T, int N>
 struct Vec {
+    static constexpr int count = N;
     static constexpr int bytes = N * sizeof(T);
     static constexpr int words = (bytes + 3) / 4;
     static constexpr int per_word = sizeof(T) < 4 ? 4 / sizeof(T) : 1;
@@ -65,6 +66,15 @@ struct Vec {
                                                              i % per_word * 8 * sizeof(T));
         }
     }
+};
+
+/// An array of two dimensions. NVRTC 13.0 would give only the first row of a plain one its members' defaults.
+template <class T, int rows, int columns>
+struct Grid {
+    T cells[rows * columns];
+
+    __forceinline__ T* operator[](int row) { return cells + row * columns; }
+    __forceinline__ const T* operator[](int row) const { return cells + row * columns; }
 };
 
 /// The same value. The compiler can't tell, so it keeps the value, and never works it out again where it is
@@ -101,12 +111,31 @@ __forceinline__ Vec<T, N> from_elements(Element element) {
     return v;
 }
 
+template <int... i>
+struct Indices {
+    using Doubled = Indices<i..., int{sizeof...(i)} + i...>;
+    using Extended = Indices<i..., sizeof...(i)>;
+};
+/// By halves, as NVRTC nests only 200 templates.
+template <int count>
+struct IndicesBelow {
+    using Even = typename IndicesBelow<count / 2>::type::Doubled;
+    using type = Either<count % 2 == 0, Even, typename Even::Extended>;
+};
+template <>
+struct IndicesBelow<0> {
+    using type = Indices<>;
+};
+
+/// With no loop, as a kernel has thousands of these, and each loop takes the compiler long.
+template <class V, class Word, int... i>
+__forceinline__ V words_at(Word word, Indices<i...>) {
+    return {{static_cast<u32>(word(i))...}};
+}
+
 template <class T, int N, class Word>
 __forceinline__ Vec<T, N> from_words(Word word) {
-    Vec<T, N> v;
-#pragma unroll
-    for (int i = 0; i < v.words; ++i) v.word[i] = word(i);
-    return v;
+    return words_at<Vec<T, N>>(word, typename IndicesBelow<Vec<T, N>::words>::type{});
 }
 
 /// All bits set in the elements where `holds(i)`.
@@ -150,6 +179,24 @@ __forceinline__ Vec<T, N> from_lanes(Source source) {
                                __byte_perm(c.low, d.low, 0x40 + c.byte + 0x10 * d.byte), 0x5410);
         }
     });
+}
+
+/// N elements, from `first` on.
+template <int N, class T, int M>
+__forceinline__ Vec<T, N> part_of(const Vec<T, M>& v, int first) {
+    const int byte = first * sizeof(T);
+    return from_words<T, N>([&](int w) {
+        const int low = byte / 4 + w;
+        return __funnelshift_r(v.word[low], v.word[min(low + 1, v.words - 1)], 8 * (byte % 4));
+    });
+}
+
+/// Takes the first pixel off a group.
+template <int C, class T, int N>
+__forceinline__ Vec<T, C> pop_pixel(Vec<T, N>& group) {
+    const auto first = from_lanes<T, C>([&](int i) { return lane(group, i); });
+    group = from_lanes<T, N>([&](int i) { return lane(group, (i + C) % N); });
+    return first;
 }
 
 /// A constant among the kernel's arguments.

@@ -2,10 +2,11 @@
 
 #include "cuda/device/bordered.cuh"
 #include "cuda/device/elementwise.cuh"
+#include "ir/shared/bilateral.hpp"
 #include "ir/shared/windows.hpp"
 
-// Folds over a window, for the P pixels of one thread. Neighbouring threads share what they read through the
-// L1 cache, so these need no barrier, and fit in any kind of kernel.
+// Folds over a window without a frame, or in a kernel without tiles, for the P pixels of one thread.
+// Neighbouring threads share what they read through the L1 cache.
 namespace pixfuse::cuda {
 
 template <int pixels, unsigned form_bits, class Source>
@@ -32,15 +33,21 @@ struct Window {
     }
 
     /// Calls `visit(i, j, pixels)` in row order. The pixels have been through `prepare`, a row at a time.
-    template <class Prepare, class Visit>
+    /// `in_disc` leaves out the cells outside the disc in a square of several patches.
+    template <bool in_disc = false, class Prepare, class Visit>
     __forceinline__ void for_each_cell(Prepare prepare, Visit visit) const {
         constexpr ir::WindowForm patch = form();
         const int across = width();
         const int down = patch.is_one_patch ? patch.height : grid.height;
 #pragma unroll 1
         for (int top = 0; top < down; top += patch.height) {
+            int corner = 0;
+            if constexpr (in_disc && !patch.is_one_patch) {
+                const int radius = across / 2;
+                corner = radius - static_cast<int>(sqrt(static_cast<f32>(top * (2 * radius - top))));
+            }
 #pragma unroll 1
-            for (int left = 0; left < across; left += patch.width) {
+            for (int left = corner; left < across - corner; left += patch.width) {
                 Patch rows;
                 read(rows, left, top);
 #pragma unroll
@@ -48,7 +55,8 @@ struct Window {
                     const auto row = prepare(rows[j]);
 #pragma unroll
                     for (int i = 0; i < patch.width; ++i) {
-                        if (patch.has(i, j) && (i == 0 || left + i < across) && (j == 0 || top + j < down))
+                        if (patch.has(i, j) && (i == 0 || left + i < across - corner) &&
+                            (j == 0 || top + j < down))
                             visit(left + i, top + j, part_of<N>(row, i * C));
                     }
                 }
@@ -62,6 +70,23 @@ __forceinline__ Window<P, form_bits, Source> window_at(const Source& source, con
                                                        int y) {
     const auto word = constant<s32, 8>(payload);
     return {source, {word[0], word[1], word[2], word[3], word[4], word[5], word[6], word[7]}, x, y};
+}
+
+template <class To, class From, int N>
+__forceinline__ Vec<To, N> as_depth(const Vec<From, N>& v) {
+    if constexpr (same<To, From>) {
+        return v;
+    } else {
+        return convert<To>(v);
+    }
+}
+
+template <class T, unsigned frame_bits, class Source>
+__forceinline__ Vec<T, 1> neighbour(const Source& source, int x, int y) {
+    constexpr ir::Frame frame = ir::Frame::unpack(frame_bits);
+    Vec<typename Source::T, 1> cell[1];
+    source.template read_patch<1>(cell, x + frame.far_x(), y + frame.far_y(), frame.border_x, frame.border_y);
+    return as_depth<T>(cell[0]);
 }
 
 /// Stands for the weights of a window that has none.
@@ -99,31 +124,19 @@ __forceinline__ Vec<T, W::N> window_sum(const W& window, Weights weights) {
 
 template <bool greatest, class T, class W, class Weights>
 __forceinline__ Vec<T, W::N> window_extremum(const W& window, Weights cells) {
-    constexpr ir::WindowForm form = W::form();
-    const auto better = [](const auto& a, const auto& b) { return greatest ? op::max(a, b) : op::min(a, b); };
-    if constexpr (form.is_one_patch && form.is_full()) {
-        typename W::Patch rows;
-        window.read(rows, 0, 0);
-#pragma unroll
-        for (int j = 1; j < form.height; ++j) rows[0] = better(rows[0], rows[j]);
-        auto best = part_of<W::N>(rows[0], 0);
-#pragma unroll
-        for (int i = 1; i < form.width; ++i) best = better(best, part_of<W::N>(rows[0], i * W::C));
-        return best;
-    } else {
-        auto best = from_elements<T, W::N>([](int) -> Number<T> {
-            if constexpr (is_real<T>) {
-                return __uint_as_float(0x7FC00000);  // NaN loses to every number.
-            } else {
-                return greatest ? lowest<T> : highest<T>;
-            }
-        });
-        window.for_each_cell([](const auto& row) { return row; },
-                             [&](int i, int j, const auto& pixels) {
-                                 if (has_cell(cells, j * window.width() + i)) best = better(best, pixels);
-                             });
-        return best;
-    }
+    auto best = from_elements<T, W::N>([](int) -> Number<T> {
+        if constexpr (is_real<T>) {
+            return __uint_as_float(0x7FC00000);  // NaN loses to every number.
+        } else {
+            return greatest ? lowest<T> : highest<T>;
+        }
+    });
+    window.for_each_cell([](const auto& row) { return row; },
+                         [&](int i, int j, const auto& pixels) {
+                             if (has_cell(cells, j * window.width() + i))
+                                 best = greatest ? op::max(best, pixels) : op::min(best, pixels);
+                         });
+    return best;
 }
 
 template <class T, class W, class Weights>
@@ -144,22 +157,23 @@ __forceinline__ Vec<T, W::N> bilateral(const W& window, const u32* weights) {
     Vec<typename W::T, W::N> own[1];
     window.source.template read_patch<W::P>(own, window.x, window.y, 1, 1);
     const auto centres = convert<T>(own[0]);
-    ir::Bilateral<T, C> sums[W::P];
+    ir::Bilateral<T, C, !is_real<typename W::T>> sums[W::P];
 #pragma unroll
     for (int e = 0; e < W::N; ++e) sums[e / C].centre[e % C] = centres[e];
-    window.for_each_cell([](const auto& row) { return convert<T>(row); },
-                         [&](int i, int j, const auto& pixels) {
-                             const int dx = i - radius, dy = j - radius;
-                             if (!ir::is_in_ring(dx, dy, radius)) return;
-                             const f32 for_distance = static_cast<f32>(dx * dx + dy * dy) * factors[1];
+    window.template for_each_cell<true>(
+        [](const auto& row) { return convert<T>(row); },
+        [&](int i, int j, const auto& pixels) {
+            const int dx = i - radius, dy = j - radius;
+            if (W::form().is_one_patch ? !ir::is_in_ring(dx, dy, radius) : (dx | dy) == 0) return;
+            const f32 for_distance = static_cast<f32>(dx * dx + dy * dy) * factors[1];
 #pragma unroll
-                             for (int p = 0; p < W::P; ++p) {
-                                 T pixel[C];
+            for (int p = 0; p < W::P; ++p) {
+                T pixel[C];
 #pragma unroll
-                                 for (int c = 0; c < C; ++c) pixel[c] = pixels[p * C + c];
-                                 sums[p].add(pixel, factors[0], for_distance);
-                             }
-                         });
+                for (int c = 0; c < C; ++c) pixel[c] = pixels[p * C + c];
+                sums[p].add(pixel, factors[0], for_distance);
+            }
+        });
     return from_elements<T, W::N>([&](int e) { return sums[e / C].result(e % C); });
 }
 

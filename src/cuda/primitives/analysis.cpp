@@ -20,6 +20,10 @@ std::int64_t strips_of(int width, int height) {
     return blocks_for(width) * detail::divide_up(height, strip_rows);
 }
 
+std::int64_t strands_of(Size size) {
+    return std::int64_t{detail::divide_up(size.width, strand_pixels)} * size.height;
+}
+
 int table_for(int counts) {
     return counts <= few_counts ? few_counts : counts <= many_counts ? many_counts : 0;
 }
@@ -45,7 +49,7 @@ Tally tally_for(Passes& passes, std::int64_t blocks, int* total) {
 }
 
 void list_into(Passes& passes, const View& mask, const View& entries, int* count) {
-    const std::int64_t blocks = blocks_for(mask.size.area(), items_per_thread);
+    const std::int64_t blocks = blocks_for(strands_of(mask.size));
     const ListArguments arguments{plane_of(mask), plane_of(entries), tally_for(passes, blocks, count)};
     for (const int writes : {0, 1}) passes.launch({Template::list_pixels, {writes}}, blocks, arguments);
 }
@@ -68,6 +72,11 @@ void count_indices_by(Passes& passes, const PrimitiveCall& call) {
         strips_of(width, height),
         CountArguments{plane_of(call.operand(0)), plane_of(call.operand(1)), plane_of(counts), width, height},
         counts.size.height);
+}
+
+void scan_rows_by(Passes& passes, const PrimitiveCall& call) {
+    passes.launch({Template::scan_rows, {}}, call.result().size.height,
+                  ScanArguments{plane_of(call.operand(0)), plane_of(call.result()), call.payload.as<int>()});
 }
 
 void select_ranks_by(Passes& passes, const PrimitiveCall& call) {
@@ -132,22 +141,15 @@ void list_strongest_by(Passes& passes, const PrimitiveCall& call) {
     passes.launch({Template::list_strongest, {RankingArguments::thin}}, 1, arguments);
 }
 
-/// Joins the cells that touch.
-ComponentArguments forest_of(Passes& passes, const PrimitiveCall& call, int side) {
-    const View& mask = call.operand(0);
-    const Size cells{detail::divide_up(mask.size.width, side), detail::divide_up(mask.size.height, side)};
-    const ComponentArguments arguments{
-        plane_of(mask), plane_of(call.result()),          cells.width,
-        cells.height,   passes.memory<int>(cells.area()), passes.memory<int>(cells.area())};
-    for (const auto pass : {ComponentArguments::plant, ComponentArguments::join})
-        passes.launch({Template::label, {pass, side}}, blocks_for(cells.area()), arguments);
-    return arguments;
-}
-
 void label_by(Passes& passes, const PrimitiveCall& call) {
     const int side = call.payload.as<int>() == 8 ? 2 : 1;
-    ComponentArguments arguments = forest_of(passes, call, side);
-    const std::int64_t cells = Size{arguments.across, arguments.down}.area();
+    const View& mask = call.operand(0);
+    const Size grid{detail::divide_up(mask.size.width, side), detail::divide_up(mask.size.height, side)};
+    const std::int64_t cells = grid.area();
+    ComponentArguments arguments{plane_of(mask), plane_of(call.result()),   grid.width,
+                                 grid.height,    passes.memory<int>(cells), passes.memory<int>(cells)};
+    for (const auto pass : {ComponentArguments::plant, ComponentArguments::join})
+        passes.launch({Template::label, {pass, side}}, blocks_for(cells), arguments);
     arguments.tally = tally_for(passes, blocks_for(cells, items_per_thread), call.result(1).row<int>(0));
     for (const auto pass : {ComponentArguments::count_roots, ComponentArguments::number_roots})
         passes.launch({Template::label, {pass, 1}}, blocks_for(cells, items_per_thread), arguments);
@@ -155,10 +157,13 @@ void label_by(Passes& passes, const PrimitiveCall& call) {
 }
 
 void hysteresis_by(Passes& passes, const PrimitiveCall& call) {
-    const ComponentArguments arguments = forest_of(passes, call, 2);
-    for (const auto pass : {ComponentArguments::mark_strong, ComponentArguments::paint_marked})
-        passes.launch({Template::hysteresis, {pass}},
-                      blocks_for(Size{arguments.across, arguments.down}.area()), arguments);
+    const Size size = call.operand(0).size;
+    const HysteresisArguments arguments{
+        plane_of(call.operand(0)), plane_of(call.result()), passes.memory<unsigned>(strands_of(size)),
+        passes.memory<int>(1 + Size{detail::divide_up(size.width, 2), size.height}.area())};
+    for (const auto pass :
+         {HysteresisArguments::plant, HysteresisArguments::join, HysteresisArguments::paint})
+        passes.launch({Template::hysteresis, {pass}}, blocks_for(strands_of(size)), arguments);
 }
 
 void measure_labels_by(Passes& passes, const PrimitiveCall& call) {
@@ -205,21 +210,34 @@ void vote_centres_by(Passes& passes, const PrimitiveCall& call) {
 
 void trace_segments_by(Passes& passes, const PrimitiveCall& call) {
     const View& lines = call.operand(2);
+    const Size size = call.operand(0).size;
     const std::int64_t blocks = blocks_for(lines.size.height);
-    const SegmentArguments arguments{plane_of(call.operand(0)),
-                                     plane_of(call.operand(1)),
-                                     {plane_of(lines), call.operand(3).row<int>(0)},
-                                     call.payload.as<ir::Tracing>(),
-                                     plane_of(call.result()),
-                                     passes.memory<unsigned>(lines.size.height),
-                                     tally_for(passes, blocks, call.result(1).row<int>(0))};
+    const SegmentArguments arguments{
+        plane_of(call.operand(0)),
+        plane_of(call.operand(1)),
+        {plane_of(lines), call.operand(3).row<int>(0)},
+        call.payload.as<ir::Tracing>(),
+        plane_of(call.result()),
+        passes.memory<unsigned short>(strands_of({size.width, detail::round_up(size.height, strand_pixels)})),
+        passes.memory<unsigned>(lines.size.height),
+        tally_for(passes, blocks, call.result(1).row<int>(0))};
     set_words(passes, call.result(), -1);
-    for (const int writes : {0, 1}) passes.launch({Template::trace_segments, {writes}}, blocks, arguments);
+    const auto launch = [&](SegmentArguments::Pass pass, std::int64_t count) {
+        passes.launch({Template::trace_segments, {pass}}, count, arguments);
+    };
+    const std::int64_t walkers =
+        std::min<std::int64_t>(blocks_for(32LL * lines.size.height), 4LL * passes.full_grid());
+    launch(SegmentArguments::pack, blocks_for(strands_of(size)));
+    launch(SegmentArguments::count, walkers);
+    launch(SegmentArguments::add_up, blocks);
+    launch(SegmentArguments::find_places, blocks);
+    launch(SegmentArguments::write, walkers);
 }
 
 }  // namespace
 
 PIXFUSE_BY_PASSES(count_indices)
+PIXFUSE_BY_PASSES(scan_rows)
 PIXFUSE_BY_PASSES(select_ranks)
 PIXFUSE_BY_PASSES(list_pixels)
 PIXFUSE_BY_PASSES(list_strongest)

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/geometry.hpp"
 #include "cuda/device/primitives/motion_arguments.hpp"
 #include "cuda/primitives/passes.hpp"
@@ -32,9 +34,40 @@ void track_windows_by(Passes& passes, const detail::PrimitiveCall& call) {
                        plane_of(call.result(2)), tracking});
 }
 
+void relax_flow_by(Passes& passes, const detail::PrimitiveCall& call) {
+    const Size size = call.result().size;
+    const int components = call.result().type.channels;
+    const auto spare_plane = [&](int channels) {
+        return plane_of({reinterpret_cast<std::byte*>(passes.memory<float>(size.area() * channels)),
+                         sizeof(float) * channels * size.width,
+                         size,
+                         {Depth::f32, channels}});
+    };
+    const int across = detail::divide_up(size.width, RelaxArguments::kept_width);
+    RelaxArguments arguments{
+        plane_of(call.operand(0)),
+        {plane_of(call.operand(1)), plane_of(call.operand(2))},
+        {spare_plane(components), spare_plane(2 * components)},
+        {spare_plane(components), spare_plane(2 * components)},
+        {plane_of(call.result()), plane_of(call.result(1))},
+        passes.memory<RelaxArguments::Progress>(1),
+        reinterpret_cast<unsigned long long*>(passes.zeroed(2 * RelaxArguments::batch_length + 1)),
+        call.payload.as<ir::Relaxation>(),
+        0,
+        across,
+        across * detail::divide_up(size.height, RelaxArguments::kept_height)};
+    // Most launches find that the flow has settled, and a small grid is over sooner.
+    const int blocks = std::min(arguments.tiles, passes.full_grid());
+    for (; arguments.batch * RelaxArguments::batch_length < arguments.relaxation.iterations;
+         ++arguments.batch)
+        passes.launch({PrimitiveKernel::relax_flow, {components, 0}}, blocks, arguments);
+    passes.launch({PrimitiveKernel::relax_flow, {components, 1}}, blocks, arguments);
+}
+
 }  // namespace
 
 PIXFUSE_BY_PASSES(learn_mixture)
 PIXFUSE_BY_PASSES(track_windows)
+PIXFUSE_BY_PASSES(relax_flow)
 
 }  // namespace pixfuse::cuda

@@ -9,6 +9,11 @@ constexpr bool reverses_x(Mapping mapping) {
     return mapping == Mapping::flip_x || mapping == Mapping::flip_xy;
 }
 
+/// Of a pixfuse::Border. A constant one is laid over the nearest pixel.
+constexpr Mapping mapping_of(int border) {
+    return static_cast<Mapping>(static_cast<int>(Mapping::replicate) + (border > 0 ? border - 1 : 0));
+}
+
 /// Where a map's source lies in its result.
 struct SourceRect {
     int left;

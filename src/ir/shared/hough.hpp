@@ -33,6 +33,32 @@ struct Segment {
     Spot to;
 };
 
+/// The pixels of a cell's line, one for each step along its longer axis.
+struct Line {
+    Line(int cell_distance, Direction normal, int width, int height)
+        : is_flat(fabs(normal.y) >= fabs(normal.x)),
+          distance(static_cast<float>(cell_distance)),
+          along(is_flat ? normal.x : normal.y),
+          aside(is_flat ? normal.y : normal.x),
+          room(static_cast<float>(is_flat ? height : width)),
+          steps(is_flat ? width : height) {}
+
+    /// The other coordinate, which only rises or only falls.
+    float aside_at(int step) const { return rint((distance - static_cast<float>(step) * along) / aside); }
+    bool is_inside(int step) const { return step < steps && aside_at(step) >= 0 && aside_at(step) < room; }
+    Spot spot_at(int step) const {
+        const auto other = static_cast<int>(aside_at(step));
+        return is_flat ? Spot{step, other} : Spot{other, step};
+    }
+
+    bool is_flat;
+    float distance;
+    float along;
+    float aside;
+    float room;
+    int steps;
+};
+
 /// The payload of trace_segments. in[1] is the normals, in[2] a list of cells of vote_lines, and in[3] its
 /// count.
 struct Tracing {
@@ -40,35 +66,24 @@ struct Tracing {
     int least_length;
     int longest_gap;
 
-    /// Walks a cell's line along its longer axis, and gives `found` each Segment.
+    /// Gives `found` each Segment of the line.
     template <class IsSet, class Found>
-    void walk(int column, Direction normal, int width, int height, IsSet is_set, Found found) const {
-        const bool is_flat = fabs(normal.y) >= fabs(normal.x);
-        const float along = is_flat ? normal.x : normal.y;
-        const float aside = is_flat ? normal.y : normal.x;
-        const auto room = static_cast<float>(is_flat ? height : width);
-        const int steps = is_flat ? width : height;
-        Segment run{};
+    void walk(const Line& line, IsSet is_set, Found found) const {
         int first = -1;
         int last = 0;
-        for (int step = 0; step <= steps; ++step) {
-            if (first >= 0 && (step == steps || step - last - 1 > longest_gap)) {
-                if (last - first >= least_length) found(run);
-                first = -1;
-            }
-            const float other =
-                rint((static_cast<float>(column - middle) - static_cast<float>(step) * along) / aside);
-            if (step == steps || !(other >= 0 && other < room)) continue;
-            const Spot spot =
-                is_flat ? Spot{step, static_cast<int>(other)} : Spot{static_cast<int>(other), step};
-            if (!is_set(spot)) continue;
-            if (first < 0) {
+        const auto end_segment = [&] {
+            if (first >= 0 && last - first >= least_length)
+                found(Segment{line.spot_at(first), line.spot_at(last)});
+        };
+        for (int step = 0; step < line.steps; ++step) {
+            if (!line.is_inside(step) || !is_set(line.spot_at(step))) continue;
+            if (first < 0 || step - last - 1 > longest_gap) {
+                end_segment();
                 first = step;
-                run.from = spot;
             }
             last = step;
-            run.to = spot;
         }
+        end_segment();
     }
 };
 
@@ -86,14 +101,20 @@ struct Radii {
         for (int way = 0; way < 2; ++way) {
             const float dx = (way == 0 ? gradient.x : -gradient.x) / length;
             const float dy = (way == 0 ? gradient.y : -gradient.y) / length;
-            for (int radius = least; radius <= greatest; ++radius) {
+            const auto place_at = [&](int radius) {
                 const auto away = static_cast<float>(radius);
-                const float x = (static_cast<float>(spot.x) + away * dx) * cells_per_pixel;
-                const float y = (static_cast<float>(spot.y) + away * dy) * cells_per_pixel;
-                if (!(x >= 0 && x < static_cast<float>(across) && y >= 0 && y < static_cast<float>(down)))
-                    break;
-                vote(Spot{static_cast<int>(x), static_cast<int>(y)});
-            }
+                return Direction{(static_cast<float>(spot.x) + away * dx) * cells_per_pixel,
+                                 (static_cast<float>(spot.y) + away * dy) * cells_per_pixel};
+            };
+            const auto is_inside = [&](Direction at) {
+                return at.x >= 0 && at.x < static_cast<float>(across) && at.y >= 0 &&
+                       at.y < static_cast<float>(down);
+            };
+            if (!is_inside(place_at(least))) continue;
+            int last = is_inside(place_at(greatest)) ? greatest : least;
+            while (last < greatest && is_inside(place_at(last + 1))) ++last;
+            for (int radius = least; radius <= last; ++radius)
+                vote(Spot{static_cast<int>(place_at(radius).x), static_cast<int>(place_at(radius).y)});
         }
     }
 

@@ -48,10 +48,14 @@ struct KeptSpots {
         const int column = spot.x / ranking.cell;
         const int row = spot.y / ranking.cell;
         bool is_crowded = false;
-        for (int y = row < 2 ? 0 : row - 2; y <= row + 2 && y < down; ++y) {
-            for (int x = column < 2 ? 0 : column - 2; x <= column + 2 && x < across; ++x) {
-                const Spot kept = cells[y * across + x];
-                is_crowded |= kept.x >= 0 && ranking.are_close(spot, kept);
+        // Loops of one length, so that a GPU reads all the cells at once. Those at the edges repeat.
+        const auto within = [](int index, int count) {
+            return index < 0 ? 0 : index < count ? index : count - 1;
+        };
+        for (int dy = -2; dy <= 2; ++dy) {
+            for (int dx = -2; dx <= 2; ++dx) {
+                const Spot kept = cells[within(row + dy, down) * across + within(column + dx, across)];
+                is_crowded |= (kept.x >= 0) & ranking.are_close(spot, kept);
             }
         }
         return is_crowded;

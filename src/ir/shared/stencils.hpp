@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/shared/coordinates.hpp"
+#include "ir/shared/frame.hpp"
 #include "ir/shared/interpolation.hpp"
 
 // Which pixels a resize or a filter reads, and with what weights. The CPU back end includes this file and
@@ -14,14 +15,20 @@ struct ResizeForm {
     Sampling down;
     bool coarse;   ///< Linear positions may be rounded to 32F, which is quicker, and enough for bytes.
     bool guarded;  ///< As a Blend.
+    bool shrinks = false;  ///< A computed source, along both axes. A GPU may then keep that on the chip.
+
+    /// Whether every pixel has taps_of() taps along each axis, at any scale.
+    constexpr bool has_fixed_taps() const {
+        return across == down && across != Sampling::area && !is_antialiased(across);
+    }
 
     static constexpr ResizeForm unpack(unsigned bits) {
         return {static_cast<Sampling>(bits & 15), static_cast<Sampling>(bits >> 4 & 15), (bits & 256) != 0,
-                (bits & 512) != 0};
+                (bits & 512) != 0, (bits & 1024) != 0};
     }
     constexpr unsigned packed() const {
         return static_cast<unsigned>(across) | static_cast<unsigned>(down) << 4 | (coarse ? 256U : 0U) |
-               (guarded ? 512U : 0U);
+               (guarded ? 512U : 0U) | (shrinks ? 1024U : 0U);
     }
 };
 
@@ -152,33 +159,21 @@ KernelTaps<T> kernel_taps(Sampling sampling, int index, double scale, int size) 
     return taps;
 }
 
-/// A filter's Variant. Its payload is a SourceRect: the anchor, and the source's size. Its weights are those
-/// across, those down, and if it is guarded the gains of the two.
+/// A filter's Variant, beside its Frame. Its weights are those across, those down, and if it is guarded the
+/// gains of the two.
 struct FilterForm {
-    static constexpr int max_taps = 31;
-
-    int across;
-    int down;
-    int border_x;  ///< A pixfuse::Border.
-    int border_y;
     bool guarded;  ///< As a Blend.
     bool counts;   ///< Every weight is 1, and every sum a whole number that is exact in any order.
 
-    static constexpr FilterForm unpack(int bits) {
-        return {bits & 31,      bits >> 5 & 31,        bits >> 10 & 7,
-                bits >> 13 & 7, (bits >> 16 & 1) != 0, bits >> 17 != 0};
-    }
-    constexpr int packed() const {
-        return across | down << 5 | border_x << 10 | border_y << 13 | (guarded ? 1 << 16 : 0) |
-               (counts ? 1 << 17 : 0);
-    }
-    constexpr int weights() const { return across + down + (guarded ? 2 : 0); }
+    static constexpr FilterForm unpack(unsigned bits) { return {(bits & 1) != 0, (bits & 2) != 0}; }
+    constexpr unsigned packed() const { return (guarded ? 1U : 0U) | (counts ? 2U : 0U); }
+    constexpr int weights(Frame frame) const { return frame.width + frame.height + (guarded ? 2 : 0); }
 };
 
 /// The source pixel that a pixfuse::Border shows at `index`, or -1 for a constant.
 inline int tap_index(int border, int index, int size) {
     if (border == 0) return index >= 0 && index < size ? index : -1;
-    return border_index(static_cast<Mapping>(border - 1 + static_cast<int>(Mapping::replicate)), index, size);
+    return border_index(mapping_of(border), index, size);
 }
 
 }  // namespace pixfuse::ir

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "ir/shared/interpolation.hpp"
-
 // What the folds over a window read and compute. The CPU back end includes this file and NVRTC compiles it.
 //
 // A window's operands are its source, the scalar of a constant border in the source's depth, and a chain of
@@ -84,56 +82,5 @@ struct SortingNetwork {
         }
     }
 };
-
-/// Taylor's coefficients of 2^x, the highest first. Within a half of 0 they are good to 2^-22.
-constexpr float power_series(int term) {
-    constexpr float terms[] = {
-        1.540353e-4F, 1.3333558e-3F, 9.618129e-3F, 5.550411e-2F, 0.2402265F, 0.6931472F, 1};
-    return terms[term];
-}
-inline constexpr int power_series_terms = 7;
-
-/// A bilateral weight below 2 to the minus this is 0.
-inline constexpr float most_halvings = 100;
-
-/// The sums of a bilateral filter, for one pixel of C channels. They are of differences from the centre,
-/// which is not added itself.
-template <class T, int C>
-struct Bilateral {
-    T centre[C];
-    T sums[C] = {};
-    T weights = 1;
-
-    /// The weight is 2^-(per_difference * difference^2 + for_distance).
-    void add(const T (&pixel)[C], float per_difference, float for_distance) {
-        T difference = fabs(pixel[0] - centre[0]);
-        for (int c = 1; c < C; ++c) difference += fabs(pixel[c] - centre[c]);
-        const auto apart = static_cast<float>(difference);
-        const float halvings = fma(apart * per_difference, apart, for_distance);
-        if (!(halvings < most_halvings)) return;
-        const float whole = rint(halvings);
-        float weight = power_series(0);
-        for (int term = 1; term < power_series_terms; ++term)
-            weight = fma(weight, whole - halvings, power_series(term));
-        weight *= power_of_two(-static_cast<int>(whole));
-        weights += weight;
-        for (int c = 0; c < C; ++c) sums[c] = fma(static_cast<T>(weight), pixel[c] - centre[c], sums[c]);
-    }
-
-    T result(int c) const { return centre[c] + sums[c] / weights; }
-
-    static float power_of_two(int exponent) {
-#ifdef __CUDACC_RTC__
-        return __int_as_float((127 + exponent) << 23);
-#else
-        return std::ldexp(1.0F, exponent);
-#endif
-    }
-};
-
-/// Whether a cell that lies (dx, dy) from the centre is one of a bilateral filter's.
-constexpr bool is_in_ring(int dx, int dy, int radius) {
-    return (dx != 0 || dy != 0) && dx * dx + dy * dy <= radius * radius;
-}
 
 }  // namespace pixfuse::ir

@@ -1,3 +1,5 @@
+#include "ops/analysis/edges.hpp"
+
 #include <pixfuse/edges.hpp>
 #include <pixfuse/filters.hpp>
 #include <pixfuse/morphology.hpp>
@@ -33,19 +35,30 @@ Expr edges_of(std::string_view name, const Expr& dx, const Expr& dy, double low,
     const Expr is_level = scale_add(across, tangent, -down) > 0;
     const Expr is_upright = scale_add(across, tangent + 2, -down) < 0;
     const Expr rises = (dx < 0) ^ (dy < 0);
-    const Expr direction = select(is_level, 0, select(is_upright, 1, select(rises, 2, number(3, Depth::u8))));
+    const auto choose = [](const Expr& mask, int way, const Expr& otherwise) {
+        return apply(Op::select, {mask, number(way, Depth::u8), otherwise});
+    };
+    const Expr direction = choose(is_level, 0, choose(is_upright, 1, choose(rises, 2, number(3, Depth::u8))));
     const auto greatest_of = [&](const Matrix& cells) {
         return dilate(strength, cells, {.border = Border::constant});
     };
-    const auto peaks_between = [&](const Matrix& earlier, const Matrix& later) {
-        return (strength > greatest_of(earlier)) & (strength >= greatest_of(later));
-    };
     const Expr own = through_memory(direction);
-    const Expr peaks_along_an_axis = select(own == 0, peaks_between({{1, 0, 0}}, {{0, 0, 1}}),
-                                            peaks_between({{1}, {0}, {0}}, {{0}, {0}, {1}}));
     const Expr on_the_diagonal = select(own == 2, greatest_of({{0, 0, 1}, {0, 0, 0}, {1, 0, 0}}),
                                         greatest_of({{1, 0, 0}, {0, 0, 0}, {0, 0, 1}}));
-    const Expr is_peak = select(own >= 2, strength > on_the_diagonal, peaks_along_an_axis);
+    const std::array in_row{greatest_of({{1, 0, 0}}), greatest_of({{0, 0, 1}})};
+    const std::array in_column{greatest_of({{1}, {0}, {0}}), greatest_of({{0}, {0}, {1}})};
+    const auto by_direction = [level_way = own == 0, upright_way = own == 1](
+                                  const Expr& of_row, const Expr& of_column, const Expr& of_diagonal) {
+        return select(level_way, of_row, select(upright_way, of_column, of_diagonal));
+    };
+    // Of two equals along an axis, the earlier is a peak.
+    const auto beats = [&](const std::array<Expr, 2>& rivals) {
+        return (strength > rivals[0]) & (strength >= rivals[1]);
+    };
+    // A GPU chooses faster than it compares, and a CPU chooses fastest among bytes.
+    const Expr is_peak = by_device(beats({by_direction(in_row[0], in_column[0], on_the_diagonal),
+                                          by_direction(in_row[1], in_column[1], on_the_diagonal)}),
+                                   by_direction(beats(in_row), beats(in_column), strength > on_the_diagonal));
     const Expr classes =
         select(strength > level(std::max(low, high)), 2, (strength > level(std::min(low, high))) & 1);
     return joined_to_strong(classes & is_peak);
@@ -74,8 +87,8 @@ Expr hysteresis(const Expr& weak, const Expr& strong) {
     return joined_to_strong((weak != 0) & select(strong != 0, 2, number(1, Depth::u8)));
 }
 
-Expr canny(const Expr& x, double low, double high, int taps, bool euclidean) {
-    constexpr std::string_view name = "canny";
+ops::TracedEdges ops::traced_edges(std::string_view name, const Expr& x, double low, double high, int taps,
+                                   bool euclidean) {
     check_searchable(name, x);
     // Integers' strengths are compared exactly. Only the smallest squares fit the 24 bits of 32F.
     const bool is_small = size_of(x.depth()) == 1 && (taps == 1 || taps == 3);
@@ -83,8 +96,13 @@ Expr canny(const Expr& x, double low, double high, int taps, bool euclidean) {
         !is_float(x.depth()) && !is_small && (euclidean || taps > (size_of(x.depth()) == 1 ? 7 : 5));
     const Depth work = is_wide ? Depth::f64 : working_depth({x}, Depth::f32);
     const FilterOptions options{.depth = work, .border = Border::replicate};
-    return edges_of(name, sobel(x, 1, 0, taps, 1, options), sobel(x, 0, 1, taps, 1, options), low, high,
-                    euclidean, is_small && !euclidean ? Depth::s16 : work);
+    const Expr dx = sobel(x, 1, 0, taps, 1, options);
+    const Expr dy = sobel(x, 0, 1, taps, 1, options);
+    return {edges_of(name, dx, dy, low, high, euclidean, is_small && !euclidean ? Depth::s16 : work), dx, dy};
+}
+
+Expr canny(const Expr& x, double low, double high, int taps, bool euclidean) {
+    return traced_edges("canny", x, low, high, taps, euclidean).mask;
 }
 
 Expr canny_of_gradient(const Expr& dx, const Expr& dy, double low, double high, bool euclidean) {

@@ -91,7 +91,9 @@ Expr clahe_tables(const Expr& x, double clip_limit, Size tiles, Size tile) {
     const Expr counts = tile_counts(pad(x, margins, Border::reflect_101), bins, tile);
     const auto area = static_cast<double>(tile.area());
     const double limit = clip_limit > 0 ? std::clamp(std::floor(clip_limit * area / bins), 1.0, area) : area;
-    const Expr clipped = running_totals(min(counts, limit));
+    const Expr clipped =
+        ir::make_image(Op::scan_rows, counts.size(), Depth::s32, {counts}, {},
+                       ir::Payload::of(static_cast<int>(std::min<double>(limit, INT32_MAX))));
 
     // Each bin gets an equal share of what was cut off. Of the rest, every so many bins get one.
     const Expr excess = subtract(area, crop(clipped, {bins - 1, 0, 1, counts.size().height}), Depth::f64);

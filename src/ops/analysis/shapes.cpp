@@ -1,6 +1,4 @@
 #include <pixfuse/channels.hpp>
-#include <pixfuse/edges.hpp>
-#include <pixfuse/filters.hpp>
 #include <pixfuse/morphology.hpp>
 #include <pixfuse/shapes.hpp>
 #include <pixfuse/warping.hpp>
@@ -10,6 +8,7 @@
 
 #include "core/geometry.hpp"
 #include "ir/shared/hough.hpp"
+#include "ops/analysis/edges.hpp"
 #include "ops/analysis/lists.hpp"
 
 // Duda and Hart (1972) for lines, and the two stages of Yuen and others (1990) for circles.
@@ -114,9 +113,8 @@ Found hough_circles(const Expr& x, int min_radius, int max_radius, int threshold
                           static_cast<float>(1 / cell)};
     if (x.size().empty() || radii.greatest < radii.least) return nothing_found(capacity, {Depth::f32, 3});
 
-    const FilterOptions options{.depth = Depth::f32, .border = Border::replicate};
-    const Expr gradient = merge({sobel(x, 1, 0, 3, 1, options), sobel(x, 0, 1, 3, 1, options)});
-    const Expr edges = canny(x, edge_level / 2, edge_level);
+    const auto [edges, dx, dy] = traced_edges(name, x, edge_level / 2, edge_level);
+    const Expr gradient = convert(merge({dx, dy}), Depth::f32);
     const Expr votes = ir::make_image(Op::vote_centres,
                                       size_of_votes(name, std::ceil(width / cell), std::ceil(height / cell)),
                                       Depth::s32, {edges, gradient}, {}, ir::Payload::of(radii));

@@ -17,24 +17,34 @@ struct Guesses {
 };
 
 Guesses by_means(const Expr& x, bool follows_edges, Border border) {
-    const Depth depth = x.depth();
-    const Depth wide = is_float(depth)      ? arithmetic_depth(depth)
-                       : depth == Depth::u8 ? Depth::u16
-                                            : Depth::s32;
-    const auto at = [&](int dx, int dy) { return ir::convert(neighbour(x, dx, dy, border), wide); };
-    // A half rounds up.
-    const auto mean = [&](const Expr& sum, int count) {
-        return ir::convert(is_float(depth) ? sum * (1.0 / count) : (sum + count / 2) >> (count / 2), depth);
+    const Expr wide = ir::convert(x, arithmetic_depth(x.depth()));
+    const auto at = [&](int dx, int dy) { return neighbour(wide, dx, dy, border); };
+    const auto of_two = [&](const Expr& a, const Expr& b) {
+        return is_float(x.depth()) ? ir::convert((a + b) * 0.5, x.depth()) : apply(Op::average, {a, b});
     };
-    const Expr row = at(-1, 0) + at(1, 0);
-    const Expr column = at(0, -1) + at(0, 1);
-    Guesses guesses{mean(row, 2), mean(column, 2), mean(at(-1, -1) + at(1, -1) + at(-1, 1) + at(1, 1), 4),
-                    mean(row + column, 4)};
-    if (follows_edges) {
-        guesses.all_around = select(absdiff(at(-1, 0), at(1, 0)) > absdiff(at(0, -1), at(0, 1)),
-                                    guesses.above, guesses.beside);
-    }
-    return guesses;
+    const auto of_four = [&](const Expr& a, const Expr& b, const Expr& c, const Expr& d) {
+        return is_float(x.depth()) ? ir::convert((a + b + (c + d)) * 0.25, x.depth())
+                                   : apply(Op::average_of_four, {a, b, c, d});
+    };
+    const Expr left = at(-1, 0);
+    const Expr right = at(1, 0);
+    const Expr up = at(0, -1);
+    const Expr down = at(0, 1);
+    const Expr beside = of_two(left, right);
+    const Expr above = of_two(up, down);
+    return {beside, above, of_four(at(-1, -1), at(1, -1), at(-1, 1), at(1, 1)),
+            follows_edges ? select(absdiff(left, right) > absdiff(up, down), above, beside)
+                          : of_four(left, right, up, down)};
+}
+
+/// A mask of the pixels whose row, or whose row plus column, has that parity.
+Expr with_parity(Size size, bool adds_column, int parity) {
+    const auto pattern = [&](int rows) {
+        const auto [column, row] = coordinates({size.width, rows}, Depth::s32);
+        return (adds_column ? (column & 1) ^ (row & 1) : row & 1) == parity;
+    };
+    // A CPU reads two rows of bytes faster than it narrows the coordinates.
+    return by_device(pattern(size.height), ir::reindex(through_memory(pattern(2)), ir::Mapping::wrap, size));
 }
 
 /// Malvar, He and Cutler, "High-quality linear interpolation for demosaicing of Bayer-patterned color
@@ -70,16 +80,18 @@ Primaries ops::demosaiced(std::string_view operation, const Expr& x, Bayer patte
     const auto [beside, above, at_corners, all_around] =
         method == Demosaic::malvar ? by_gradients(x, border)
                                    : by_means(x, method == Demosaic::edge_aware, border);
-    const auto [column, row] = coordinates(x.size(), Depth::s32);
-    const Expr in_red_column = (column & 1) == (pattern == Bayer::grbg || pattern == Bayer::bggr ? 1 : 0);
-    const Expr in_red_row = (row & 1) == (pattern == Bayer::bggr || pattern == Bayer::gbrg ? 1 : 0);
-    const auto by_place = [&](const Expr& at_red, const Expr& beside_red, const Expr& above_red,
-                              const Expr& at_blue) {
-        return select(in_red_row, select(in_red_column, at_red, beside_red),
-                      select(in_red_column, above_red, at_blue));
+    const Expr is_green =
+        with_parity(x.size(), true, pattern == Bayer::rggb || pattern == Bayer::bggr ? 1 : 0);
+    const Expr in_red_row =
+        with_parity(x.size(), false, pattern == Bayer::bggr || pattern == Bayer::gbrg ? 1 : 0);
+    // Of masks, so that they are not tested for bits again.
+    const auto choose = [depth = x.depth()](const Expr& mask, const Expr& a, const Expr& b) {
+        return apply(Op::select, {depth == Depth::u8 ? mask : ir::mask(mask, depth), a, b});
     };
-    return {by_place(at_corners, above, beside, x), select(in_red_row ^ in_red_column, x, all_around),
-            by_place(x, beside, above, at_corners)};
+    const Expr of_this_row = choose(is_green, beside, x);
+    const Expr of_the_next = choose(is_green, above, at_corners);
+    return {choose(in_red_row, of_the_next, of_this_row), choose(is_green, x, all_around),
+            choose(in_red_row, of_this_row, of_the_next)};
 }
 
 Expr demosaic(const Expr& x, Bayer pattern, Color to, Demosaic method) {

@@ -58,7 +58,9 @@ Expr to_hsv(const Primaries& p, double byte_turn) {
     } else {
         // By OpenCV's 12-bit reciprocals, and rounding half up: or a hue near 0 could land on 179.
         const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
-            return real.fma(above * real.rounded(scale * 0x1p12 / max(below, 1)), 0x1p-12, 0x1p-13);
+            // A GPU makes a table of what depends on one byte.
+            const Expr divisor = by_device(real(ir::convert(below, depth)), below);
+            return real.fma(above * real.rounded(scale * 0x1p12 / max(divisor, 1)), 0x1p-12, 0x1p-13);
         };
         hue = real.rounded(ratio(real.fma(start, spread, offset), byte_turn / 6, spread));
         saturation = ratio(spread, 255, value);

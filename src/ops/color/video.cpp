@@ -115,7 +115,8 @@ Expr from_nv12(const Expr& frame, VideoMatrix matrix, VideoRange range, Color to
         return from_nv12(node.mat.view(luma), node.mat.view(rest).reshape(half, 2), matrix, range, to, bits);
     const Expr rows = crop(frame, rest);
     const auto every_other = [&](int first) {
-        return resize(neighbour(rows, first, 0), half, Interpolation::nearest);
+        return resize(pad(crop(rows, {first, 0, rest.width - first, rest.height}), {.right = first}), half,
+                      Interpolation::nearest);
     };
     return from_nv12(crop(frame, luma), merge({every_other(0), every_other(1)}), matrix, range, to, bits);
 }

@@ -19,6 +19,8 @@
 // Blocks run one after another.
 #define __shared__ static
 #define __isGlobal(pointer) true
+#define __cvta_generic_to_global(pointer) reinterpret_cast<unsigned long long>(pointer)
+#define __cvta_global_to_generic(address) reinterpret_cast<void*>(address)
 #define memcpy __builtin_memcpy
 
 static const emulator::Thread* running;
@@ -125,6 +127,13 @@ inline int __float2int_rn(float x) {
     return __double2int_rn(x);
 }
 
+/// Rounded towards minus infinity. The error of the nearest sum is found as Knuth does.
+inline float __fadd_rd(float a, float b) {
+    const float sum = a + b;
+    const float error = (a - (sum - (sum - a))) + (b - (sum - a));
+    return error < 0 ? __builtin_nextafterf(sum, -__builtin_inff()) : sum;
+}
+
 // Bits.
 
 #define __uint_as_float(x) __builtin_bit_cast(float, static_cast<unsigned>(x))
@@ -136,6 +145,7 @@ inline int __float2int_rn(float x) {
 #define __double2hiint(x) static_cast<int>(__double_as_longlong(x) >> 32)
 #define __ffs __builtin_ffs
 #define __clz __builtin_clz
+#define __popc __builtin_popcount
 
 inline unsigned long long joined(unsigned low, unsigned high) {
     return static_cast<unsigned long long>(high) << 32 | low;
@@ -205,6 +215,10 @@ T atomicAdd(T* place, U value) {
 template <class T>
 T atomicMax(T* place, T value) {
     return atomicExch(place, max(*place, value));
+}
+template <class T>
+T atomicMin(T* place, T value) {
+    return atomicExch(place, min(*place, value));
 }
 inline int atomicCAS(int* place, int expected, int value) {
     return atomicExch(place, *place == expected ? value : *place);

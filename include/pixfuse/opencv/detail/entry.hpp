@@ -11,10 +11,14 @@
 // is generated from it.
 namespace pixfuse::opencv::detail {
 
+inline cv::Mat on_host(cv::InputArray array) {
+    return array.isGpuMat() ? cv::Mat(GpuMat(*header_in(array))) : array.getMat();
+}
+
 /// A kernel, a shape or a warp, wherever it lies.
 inline Matrix matrix_of(cv::InputArray array) {
     if (array.empty()) return {};
-    const cv::Mat given = array.isGpuMat() ? cv::Mat(GpuMat(*header_in(array))) : array.getMat();
+    const cv::Mat given = on_host(array);
     if (given.channels() != 1 || given.dims > 2)
         refuse("a kernel or a matrix must have two axes and one channel");
     cv::Mat values;

@@ -75,6 +75,23 @@ PIXFUSE_API Farneback make_farneback(int levels, double scale, bool halving, int
 PIXFUSE_API Result flow_by_farneback(const Farneback* settings, const Mat& earlier, const Mat& later,
                                      const Mat& guess);
 
+struct TvL1 {
+    double time_step;
+    double data_weight;
+    double coupling;
+    int scales;
+    int warps;
+    double tolerance;
+    int iterations;
+    double scale;
+    double lighting;
+    bool uses_guess;
+};
+PIXFUSE_API TvL1 make_tv_l1(double time_step, double data_weight, double coupling, int scales, int warps,
+                            double tolerance, int iterations, double scale, double lighting, bool uses_guess);
+PIXFUSE_API Result flow_by_tv_l1(const TvL1* settings, const Mat& earlier, const Mat& later,
+                                 const Mat& guess);
+
 /// Each of cv::cuda's classes has a type of its own for its state.
 template <bool is_dense>
 struct LucasKanade {

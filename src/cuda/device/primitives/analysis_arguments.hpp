@@ -14,6 +14,9 @@ inline constexpr int strip_rows = 32;
 /// Where order matters, a thread takes this many neighbouring items.
 inline constexpr int items_per_thread = 8;
 
+/// A thread takes so many neighbouring bytes of a mask.
+inline constexpr int strand_pixels = 16;
+
 struct ClearArguments {
     Plane target;  ///< Its width is in words.
     unsigned word;
@@ -43,6 +46,12 @@ struct CountArguments {
 /// Up to this many counts, a block keeps its own in shared memory. There is a kernel for each.
 inline constexpr int few_counts = 1024;
 inline constexpr int many_counts = 10240;
+
+struct ScanArguments {
+    Plane counts;
+    Plane totals;
+    int most;
+};
 
 struct RankArguments {
     Plane source;  ///< Its width is in elements.
@@ -81,7 +90,7 @@ struct RankingArguments {
 
 /// Components are trees of cells: single pixels, or if corners join, squares of four.
 struct ComponentArguments {
-    enum Pass { plant, join, count_roots, number_roots, paint, mark_strong, paint_marked };
+    enum Pass { plant, join, count_roots, number_roots, paint };
 
     Plane mask;
     Plane target;
@@ -90,6 +99,17 @@ struct ComponentArguments {
     int* parents;  ///< -1 for an empty cell.
     int* values;   ///< What each root paints.
     Tally tally;
+};
+
+struct HysteresisArguments {
+    enum Pass { plant, join, paint };
+
+    Plane classes;
+    Plane edges;
+    /// For each strand, a bit for each pixel that is not 0; and above those, for each of a run with no strong
+    /// one.
+    unsigned* runs;
+    int* parents;  ///< For node 0, and for each pair of pixels.
 };
 
 struct RegionArguments {
@@ -108,12 +128,15 @@ struct VoteArguments {
 };
 
 struct SegmentArguments {
+    enum Pass { pack, count, add_up, find_places, write };
+
     Plane edges;
     Plane normals;
     SpotList lines;
     ir::Tracing tracing;
     Plane segments;
-    unsigned* counts;  ///< For each line.
+    unsigned short* squares;
+    unsigned* counts;  ///< For each line: its segments, and then the place of its first.
     Tally tally;
 };
 

@@ -12,6 +12,10 @@ __forceinline__ u32 thread_in_grid() {
     return blockIdx.x * primitive_threads + threadIdx.x;
 }
 
+__forceinline__ u32 lower_lanes() {
+    return (1U << threadIdx.x % 32) - 1;
+}
+
 /// A thread's column of its block's strip, in an image of that size.
 struct Strip {
     __forceinline__ Strip(int width, int height) {
@@ -60,19 +64,40 @@ __forceinline__ Prefix block_prefix(u32 value) {
     return prefix;
 }
 
+/// Calls `take(i, before, count)` for each `count_at(i)` below `length`, with the sum of the earlier ones.
+/// Returns the sum of all.
+template <class CountAt, class Take>
+__forceinline__ u32 scan_in_block(u32 length, CountAt count_at, Take take) {
+    constexpr u32 each = items_per_thread;
+    u32 total = 0;
+    for (u32 start = 0; start < length; start += primitive_threads * each) {
+        const u32 first = start + threadIdx.x * each;
+        u32 counts[each];
+        u32 sum = 0;
+#pragma unroll
+        for (u32 i = 0; i < each; ++i) counts[i] = first + i < length ? count_at(first + i) : 0;
+#pragma unroll
+        for (u32 i = 0; i < each; ++i) sum += counts[i];
+        const Prefix prefix = block_prefix(sum);
+        sum = total + prefix.before;
+#pragma unroll
+        for (u32 i = 0; i < each; sum += counts[i++]) {
+            if (first + i < length) take(first + i, sum, counts[i]);
+        }
+        total += prefix.total;
+    }
+    return total;
+}
+
 /// The first launch. Its last block adds the blocks up.
 __forceinline__ void add_to(const Tally& tally, u32 count) {
     volatile u32* before = tally.before;
     const u32 of_block = block_prefix(count).total;
     if (threadIdx.x == 0) before[blockIdx.x] = of_block;
     if (!is_last_block(tally.ticket, gridDim.x)) return;
-    u32 total = 0;
-    for (u32 first = 0; first < gridDim.x; first += primitive_threads) {
-        const u32 block = first + threadIdx.x;
-        const Prefix prefix = block_prefix(block < gridDim.x ? before[block] : 0);
-        if (block < gridDim.x) before[block] = total + prefix.before;
-        total += prefix.total;
-    }
+    const u32 total = scan_in_block(
+        gridDim.x, [&](u32 block) -> u32 { return before[block]; },
+        [&](u32 block, u32 earlier, u32) { before[block] = earlier; });
     if (threadIdx.x == 0 && tally.total != nullptr) *tally.total = min(total, 0x7FFFFFFFU);
 }
 

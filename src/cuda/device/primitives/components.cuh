@@ -13,8 +13,9 @@ struct Forest {
 
     __forceinline__ int root_of(int cell) const {
         volatile int* shared = parents;
-        for (int parent = shared[cell]; parent != cell;) {
-            const int grandparent = shared[parent];
+        // Cell 0 is a root, and all threads might be asking for it.
+        for (int parent = cell == 0 ? 0 : shared[cell]; parent != cell;) {
+            const int grandparent = parent == 0 ? 0 : shared[parent];
             if (grandparent != parent) shared[cell] = grandparent;
             cell = parent;
             parent = grandparent;
@@ -23,6 +24,10 @@ struct Forest {
     }
 
     __forceinline__ void join(int one, int other) const {
+        // Most often the later one is still a root, and then there is no path to walk.
+        if (one == other ||
+            atomicCAS(parents + max(one, other), max(one, other), min(one, other)) == max(one, other))
+            return;
         for (int a = root_of(one), b = root_of(other); a != b;) {
             const int later = max(a, b);
             b = min(a, b);
@@ -55,13 +60,12 @@ struct Cell {
     __forceinline__ bool touches_left() const { return column(0) != 0 && column(-1) != 0; }
     __forceinline__ bool touches_above() const { return row(0) != 0 && row(-1) != 0; }
 
-    template <class T>
     __forceinline__ void paint(const Forest& forest) const {
-        const T value = all() != 0 ? a.values[forest.root_of(index())] : 0;
+        const int value = all() != 0 ? a.values[forest.root_of(index())] : 0;
 #pragma unroll
         for (int i = 0; i < side * side; ++i) {
             if (has(i % side, i / side))
-                *address<T>(a.target, side * x + i % side, side * y + i / side) =
+                *address<int>(a.target, side * x + i % side, side * y + i / side) =
                     at(i % side, i / side) != 0 ? value : 0;
         }
     }
@@ -75,7 +79,6 @@ __forceinline__ void plant(const Cell<side>& cell, bool is_inside) {
     const int from_start = __clz(starts << (31 - lane));
     if (!is_inside) return;
     cell.a.parents[cell.index()] = cell.all() != 0 ? cell.index() - from_start : -1;
-    cell.a.values[cell.index()] = 0;
 }
 
 template <int side>
@@ -96,8 +99,7 @@ __forceinline__ void join(const Cell<side>& cell, const Forest& forest) {
     }
 }
 
-/// A thread takes a cell, or where roots are counted, several. `label` and `hysteresis` share the first
-/// passes.
+/// A thread takes a cell, or where roots are counted, several.
 template <int pass, int side>
 __forceinline__ void label(const ComponentArguments& a) {
     using Pass = ComponentArguments;
@@ -123,21 +125,7 @@ __forceinline__ void label(const ComponentArguments& a) {
         if constexpr (pass == Pass::plant) plant(cell, index < cells);
         if (index >= cells) return;
         if constexpr (pass == Pass::join) join(cell, forest);
-        if constexpr (pass == Pass::paint) cell.template paint<int>(forest);
-    }
-}
-
-template <int pass>
-__forceinline__ void hysteresis(const ComponentArguments& a) {
-    await_previous_kernel();
-    const u32 index = thread_in_grid();
-    if (index >= a.across * a.down) return;
-    const Cell<2> cell{a, static_cast<int>(index % a.across), static_cast<int>(index / a.across)};
-    const Forest forest{a.parents};
-    if constexpr (pass == ComponentArguments::paint_marked) {
-        cell.template paint<u8>(forest);
-    } else if (cell.all() >= 2) {
-        a.values[forest.root_of(index)] = 255;
+        if constexpr (pass == Pass::paint) cell.paint(forest);
     }
 }
 

@@ -35,14 +35,39 @@ __forceinline__ void count_indices(const CountArguments& a) {
     const int top = blockIdx.y / across * a.tile_height;
     count_into<table>(address<u32>(a.counts, 0, blockIdx.y), a.counts.width, [&](auto add) {
         Repeats<decltype(add)> repeats{add};
-#pragma unroll 4
-        for (int y = top + strip.top; y < top + strip.bottom && strip.is_inside; ++y) {
-            const u32 index = *address<BitsOf<bytes>>(a.indices, x, y);
-            if (index < a.counts.width && (a.mask.data == nullptr || *address<u8>(a.mask, x, y) != 0))
-                repeats.count(index);
+        constexpr int at_once = 16;
+        for (int first = strip.top; first < strip.bottom && strip.is_inside; first += at_once) {
+            u32 indices[at_once];
+            const u8* row = reinterpret_cast<const u8*>(address<BitsOf<bytes>>(a.indices, x, top + first));
+#pragma unroll
+            for (int i = 0; i < at_once; ++i, row += a.indices.step)
+                indices[i] = first + i < strip.bottom ? *reinterpret_cast<const BitsOf<bytes>*>(row) : ~0U;
+            if (a.mask.data != nullptr) {
+#pragma unroll
+                for (int i = 0; i < at_once; ++i) {
+                    if (*address<u8>(a.mask, x, top + min(first + i, strip.bottom - 1)) == 0)
+                        indices[i] = ~0U;
+                }
+            }
+#pragma unroll
+            for (int i = 0; i < at_once; ++i) {
+                // In shared memory, the hardware adds up a warp's equal indices.
+                if (indices[i] < a.counts.width) table > 0 ? add(indices[i], 1) : repeats.count(indices[i]);
+            }
         }
         repeats.finish();
     });
+}
+
+/// A block takes a row.
+template <int>
+__forceinline__ void scan_rows(const ScanArguments& a) {
+    await_previous_kernel();
+    const int* counts = address<int>(a.counts, 0, blockIdx.x);
+    int* totals = address<int>(a.totals, 0, blockIdx.x);
+    scan_in_block(
+        a.counts.width, [&](u32 i) { return min(counts[i], a.most); },
+        [&](u32 i, u32 before, u32 count) { totals[i] = before + count; });
 }
 
 /// Counts one digit of the keys that have the digits found so far. The last block finds the next digits.

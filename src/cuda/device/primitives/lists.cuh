@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/device/primitives/block.cuh"
+#include "cuda/device/primitives/strands.cuh"
 
 namespace pixfuse::cuda {
 
@@ -8,26 +8,14 @@ namespace pixfuse::cuda {
 template <bool writes>
 __forceinline__ void list_pixels(const ListArguments& a) {
     await_previous_kernel();
-    const u32 first = thread_in_grid() * items_per_thread;
-    const ir::Spot start{static_cast<int>(first % a.mask.width), static_cast<int>(first / a.mask.width)};
-    const auto for_each_set = [&](auto visit) {
-        ir::Spot spot = start;
-#pragma unroll
-        for (int i = 0; i < items_per_thread; ++i) {
-            if (spot.y < a.mask.height && *address<u8>(a.mask, spot.x, spot.y) != 0) visit(spot);
-            if (++spot.x == a.mask.width) spot = {0, spot.y + 1};
-        }
-    };
-    u32 count = 0;
-    for_each_set([&](ir::Spot) { ++count; });
+    const Strand strand(a.mask);
+    u32 bits = bits_of(strand.read_from(a.mask));
     if constexpr (writes) {
-        u32 place = place_in(a.tally, count);
-        if (count == 0) return;
-        for_each_set([&](ir::Spot spot) {
-            if (place < a.entries.height) entry_of<ir::Spot>(a.entries, place++) = spot;
-        });
+        for (u32 place = place_in(a.tally, __popc(bits)); bits != 0 && place < a.entries.height;
+             bits &= bits - 1)
+            entry_of<ir::Spot>(a.entries, place++) = {strand.x + __ffs(bits) - 1, strand.y};
     } else {
-        add_to(a.tally, count);
+        add_to(a.tally, __popc(bits));
     }
 }
 
@@ -70,10 +58,45 @@ __forceinline__ void merge_runs(const RankingArguments& a, u32 count) {
     }
 }
 
-/// One block takes the keys in batches. The first of a batch that nothing crowds is kept, until none is left.
+/// Whether the thread's spot is kept, where the earlier of two that are close wins. In each round, a spot is
+/// settled once one of its earlier rivals is kept, or all of them are out.
+__forceinline__ bool survives(const ir::Ranking& ranking, ir::Spot spot, bool is_open) {
+    constexpr int warps = primitive_threads / 32;
+    __shared__ ir::Spot spots[primitive_threads];
+    __shared__ u32 open[warps];
+    __shared__ u32 kept[warps];
+    const int warp = warp_index();
+    bool is_kept = false;
+    const auto publish = [&] {
+        const u32 open_lanes = __ballot_sync(~0U, is_open), kept_lanes = __ballot_sync(~0U, is_kept);
+        __syncthreads();
+        if (threadIdx.x % 32 == 0) open[warp] = open_lanes, kept[warp] = kept_lanes;
+        __syncthreads();
+    };
+    spots[threadIdx.x] = spot;
+    publish();
+    u32 rivals[warps] = {};
+#pragma unroll
+    for (int w = 0; w < warps; ++w) {
+        for (u32 rest = w <= warp ? open[w] : 0; rest != 0; rest &= rest - 1) {
+            if (ranking.are_close(spot, spots[32 * w + __ffs(rest) - 1])) rivals[w] |= rest & (0 - rest);
+        }
+        if (w == warp) rivals[w] &= lower_lanes();
+    }
+    for (;;) {
+        u32 any_open = 0, open_rivals = 0, kept_rivals = 0;
+#pragma unroll
+        for (int w = 0; w < warps; ++w)
+            any_open |= open[w], open_rivals |= rivals[w] & open[w], kept_rivals |= rivals[w] & kept[w];
+        if (any_open == 0) return is_kept;
+        is_kept |= is_open && (open_rivals | kept_rivals) == 0;
+        is_open &= open_rivals != 0 && kept_rivals == 0;
+        publish();
+    }
+}
+
+/// One block takes the keys in batches.
 __forceinline__ void thin_out(const RankingArguments& a, u32 count) {
-    __shared__ ir::Spot batch[primitive_threads];
-    __shared__ u32 free_lanes[primitive_threads / 32];
     u32 kept = 0;
     for (u32 first = 0; first < count && kept < a.entries.height; first += primitive_threads) {
         __syncthreads();  // The last batch's cells are written.
@@ -83,23 +106,13 @@ __forceinline__ void thin_out(const RankingArguments& a, u32 count) {
             spot = a.ranking.spot_of(static_cast<const u64*>(a.source)[first + threadIdx.x], a.scores.width);
             is_free = !a.kept.crowd(spot, a.ranking);
         }
-        batch[threadIdx.x] = spot;
-        for (; kept < a.entries.height; ++kept) {
-            const u32 lanes = __ballot_sync(~0U, is_free);
-            if (threadIdx.x % 32 == 0) free_lanes[threadIdx.x / 32] = lanes;
-            __syncthreads();
-            int next = -1;
-            for (int warp = primitive_threads / 32 - 1; warp >= 0; --warp) {
-                if (free_lanes[warp] != 0) next = 32 * warp + __ffs(free_lanes[warp]) - 1;
-            }
-            __syncthreads();
-            if (next < 0) break;
-            if (threadIdx.x == next)
-                entry_of<ir::Spot>(a.entries, kept) = a.kept.cell_of(spot, a.ranking) = spot;
-            is_free = is_free && !a.ranking.are_close(spot, batch[next]);
-        }
+        const bool is_kept = survives(a.ranking, spot, is_free);
+        const Prefix prefix = block_prefix(is_kept);
+        if (is_kept && kept + prefix.before < a.entries.height)
+            entry_of<ir::Spot>(a.entries, kept + prefix.before) = a.kept.cell_of(spot, a.ranking) = spot;
+        kept += prefix.total;
     }
-    if (threadIdx.x == 0 && a.count != nullptr) *a.count = kept;
+    if (threadIdx.x == 0 && a.count != nullptr) *a.count = min(kept, a.entries.height);
 }
 
 template <int pass>

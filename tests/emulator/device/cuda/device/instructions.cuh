@@ -28,6 +28,19 @@ __forceinline__ int nearest_byte(float x) {
     return min(max(__float2int_rn(x), 0), 255);
 }
 
+/// A read, so that a wild address shows.
+inline void prefetch_bytes(const void* address) {
+    static_cast<void>(*static_cast<const volatile char*>(address));
+}
+
+inline unsigned nearest_bytes(float a, float b, float c, float d) {
+    return nearest_byte(a) | nearest_byte(b) << 8 | nearest_byte(c) << 16 | (0U + nearest_byte(d)) << 24;
+}
+
+inline unsigned long long offset_by(unsigned long long base, unsigned count, unsigned size) {
+    return base + 1ULL * count * size;
+}
+
 __forceinline__ float nearest_float(int whole) {
     return static_cast<float>(whole);
 }

@@ -1,0 +1,329 @@
+#include <algorithm>
+#include <map>
+
+#include "core/geometry.hpp"
+#include "cuda/codegen/group_body.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using ir::Frame;
+using ir::Instruction;
+using ir::Op;
+using ir::Stage;
+
+/// A thread reads so many words of its rows before it uses them.
+constexpr int words_in_flight = 24;
+
+/// One tier. Its warps stream the rows of their swaths through the nodes that have frames, and finish each
+/// row of the result as soon as those can give it.
+class TierWriter final : public GroupBodyWriter {
+public:
+    TierWriter(const ir::Program& tier, const KernelShape& shape, std::size_t number)
+        : GroupBodyWriter(tier, shape), tier_(shape.tiling.tiers[number]) {
+        is_body_ = number == shape.tiling.tiers.size() - 1;
+        computes_outside_ = !tier.resizes_tiles();
+        for_each(Stage::pixel, [&](int /*index*/, const Instruction& i) { note_reads(i); });
+        for_each(Stage::pixel, [&](int /*index*/, const Instruction& i) {
+            if (is_own_load(i)) input_for(i, {1, 1});
+        });
+    }
+
+    std::string write_body(bool shifted) && {
+        const ir::Tiling& tiling = shape_.tiling;
+        line("static constexpr int pixels = ", tiling.pixels, ", margin_lanes = ", tiling.margin_lanes,
+             ", warps_across = ", tiling.warps_across, ", shared_bytes = ", tiling.shared_bytes, ";");
+        line("static constexpr Access access = Access::", shifted ? "shifted" : "aligned", ";");
+        write_totals();
+        std::string begins;
+        std::string swaths;
+        for (std::size_t number = 0; number < program_.tiers.size(); ++number) {
+            line("struct Tier", number, " {\nconst Arguments& arguments;");
+            TierWriter earlier(program_.tiers[number], shape_, number);
+            earlier.write_members("");
+            line(earlier.code_, "} tier", number, "{arguments};");
+            begins += text("tier", number, ".begin();\n");
+            swaths += text("tier", number, ".compute_swath(tile);\n__syncthreads();\n");
+        }
+        write_members(begins);
+        line("void compute(const Tile& tile) {\n", swaths, "compute_swath(tile);\n}");
+        write_finish();
+        return std::move(code_);
+    }
+
+private:
+    /// The rows of an image, with a border, from `above` the swath to `below` it.
+    struct Input {
+        int view;
+        int on_chip;
+        Type type;
+        int border_x;
+        int border_y;
+        bool is_apart;  ///< The pixels' own rows, where a loop takes the others.
+        int above = 0;
+        int below = 0;
+    };
+
+    /// An input with its constant border, and so many pixels of the neighbouring lanes. Windows share it.
+    struct WideRow {
+        std::size_t input;
+        Frame borders;
+        int outside;  ///< The instruction, or -1 for 0.
+        int left = 0;
+        int right = 0;
+    };
+
+    static bool is_own_load(const Instruction& i) {
+        return i.op == Op::load && i.stage == Stage::pixel && i.map < 0;
+    }
+    bool trades() const { return shape_.tiling.warps_across > 1; }
+    bool walks_rows() const { return shape_.tiling.rows == 0; }
+    bool loads(const Instruction& i) const override {
+        if (program_.resizes_tiles()) return i.fetches();
+        return i.fetches() && !is_own_load(i) && !i.has_frame() && !(i.op == Op::resize && walks_rows());
+    }
+
+    std::size_t input_for(const Instruction& read, Frame frame) {
+        const bool is_apart = frame.height == 1 && tier_.looped_rows > 0;
+        // Any border serves as a constant one, which with_outside() puts in later.
+        const auto found = std::ranges::find_if(inputs_, [&](const Input& input) {
+            return input.view == read.view && input.on_chip == read.on_chip && input.is_apart == is_apart &&
+                   (frame.border_x == 0 || input.border_x == frame.border_x) &&
+                   (frame.border_y == 0 || input.border_y == frame.border_y);
+        });
+        const auto index = static_cast<std::size_t>(found - inputs_.begin());
+        if (found == inputs_.end()) {
+            const Type type(read.op == Op::load ? read.type.depth : read.view_depth, read.type.channels);
+            inputs_.push_back({read.view, read.on_chip, type, frame.border_x, frame.border_y, is_apart});
+        }
+        inputs_[index].above = std::max(inputs_[index].above, frame.top);
+        inputs_[index].below = std::max(inputs_[index].below, frame.bottom());
+        return index;
+    }
+
+    std::size_t wide_row_for(const Instruction& window) {
+        const Frame frame = window.variant.frame();
+        const WideRow wanted{input_for(window, frame),
+                             {.border_x = frame.border_x, .border_y = frame.border_y},
+                             frame.has_value ? window.in[0] : -1};
+        auto found = std::ranges::find_if(wide_rows_, [&](const WideRow& row) {
+            return row.input == wanted.input && row.outside == wanted.outside &&
+                   row.borders.packed() == wanted.borders.packed();
+        });
+        if (found == wide_rows_.end()) found = wide_rows_.insert(found, wanted);
+        // A rectangle's extremum is taken down the columns first.
+        const bool is_extremum = window.op == Op::window_min || window.op == Op::window_max;
+        if (!is_extremum || !window.variant.window_form().is_full()) {
+            found->left = std::max(found->left, frame.left);
+            found->right = std::max(found->right, frame.right());
+        }
+        return found - wide_rows_.begin();
+    }
+
+    void note_reads(const Instruction& i) {
+        if (!i.has_frame()) return;
+        if (i.op != Op::filter) return static_cast<void>(wide_row_for(i));
+        for (const Instruction& read : program_.sources[i.source].code) {
+            if (is_own_load(read)) input_for(read, i.variant.frame());
+        }
+    }
+
+    std::string row_of(std::size_t input, int row) const {
+        return text("in", input, '[', row + inputs_[input].above, ']');
+    }
+
+    void write_members(const std::string& earlier_begins) {
+        write_begin(earlier_begins);
+        write_load();
+        if (program_.resizes_tiles()) return write_resized_pixels();
+        line("void apply(Loaded<pixels>& loaded, const Tile& tile, int y) {");
+        line("constexpr int P = pixels; constexpr Access A = access; const int x = tile.x;");
+        line("load<P, A>(loaded, x, y);");
+        write_computed();
+        for (const ir::Store& store : program_.stores) {
+            if (program_.code[store.value].stage != Stage::pixel) continue;
+            if (store.on_chip >= 0)
+                line(on_chip(store.on_chip), ".write_group(y, ", value(store.value), ");");
+            if (store.view >= 0)
+                line("store_owned<P, A>(", plane(store.view), ", tile, y, ", value(store.value), ");");
+        }
+        for_each(Stage::after, [&](int index, const Instruction& i) {
+            if (ir::family(i.op) == ir::Family::reduction)
+                line("add_owned<P, A>(totals.r", index, ", tile, y, ", operands(i), ");");
+        });
+        line("}\nvoid compute_swath(const Tile& tile) {\nconstexpr int P = pixels;");
+        line(walks_rows() ? "const int R = arguments.geometry.tile_rows / (threads / 32);"
+                          : text("constexpr int R = ", tier_.swath_rows, ";"));
+        line("int top = tile.swath_top(R, ", tier_.halo, ");");
+        // Warps that trade must all come to the barriers.
+        if (!trades()) line("if (!tile.needs_swath(top, R, ", tier_.halo, ")) return;");
+        line("Loaded<P> loaded; const int shift = 0;");
+        for (std::size_t index = 0; index < inputs_.size(); ++index) {
+            const Input& input = inputs_[index];
+            line("Vec<", type_name(input.type.depth), ", P * ", input.type.channels, "> in", index, '[',
+                 input.above + tier_.swath_rows + input.below, "] = {};");
+        }
+        walks_rows() ? write_walk() : write_stream();
+        line("}");
+    }
+
+    /// The tile lies in the source of the resize, and its block computes the pixels that come from it.
+    void write_resized_pixels() {
+        const Instruction& resize = *std::ranges::find(program_.code, Op::resize, &Instruction::op);
+        write_apply();
+        line("void compute_swath(const Tile& tile) {\nsource", resize.source, ".tile = &tile;");
+        line("for_each_resized<Body, ", resize.variant.resize_form().packed(), ", ",
+             type_name(resize.type.depth), ">(tile, ", payload(resize.payload), ", ",
+             plane(program_.stores[0].view), ", [&](int x, int y) {");
+        line("Loaded<1> loaded; load<1, Access::elements>(loaded, x, y);");
+        line("apply<1, Access::elements>(loaded, x, y);");
+        line("});\n}");
+    }
+
+    /// A loop, for resizes.
+    void write_walk() {
+        std::string rows;
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            if (i.op != Op::resize) return;
+            line("ResizeSwath<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", P, ",
+                 i.type.channels, "> node", index, '(', payload(i.payload), ", tile.x, top, ", follower(i),
+                 ");");
+            line("node", index, ".prefetch(source", i.source, ", R);");
+            rows += text(value(index), " = node", index, ".row(source", i.source, ", row);\n");
+        });
+        line("#pragma unroll 1\nfor (int row = 0; row < R && top < tile.bottom; ++row, ++top) {");
+        line("const bool is_inner = tile.is_inner<P, access>(0, 0);");
+        write_reads(0, 1);
+        code_ += rows;
+        write_result(0);
+        line("}");
+    }
+
+    void write_stream() {
+        int above = 0;
+        int below = 0;
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            if (!i.has_frame()) return;
+            above = std::max(above, i.variant.frame().top);
+            below = std::max(below, i.variant.frame().bottom());
+            line(ir::name(i.op), "_swath<", type_name(i.type.depth), ", P, ", i.type.channels, ", R, ",
+                 i.op == Op::filter ? i.variant.filter_form().packed() : i.variant.window_form().packed(),
+                 "U, ", i.variant.frame().packed(), "> node", index, '{',
+                 i.weights >= 0 ? payload(i.weights) : "", "};");
+        });
+        int words = 0;
+        for (const Input& input : inputs_)
+            words += detail::divide_up(static_cast<int>(size_of(input.type)) * shape_.pixels, 4);
+        const int most_at_once = std::max(words_in_flight / std::max(words, 1), 1);
+        // Rows that are read together, as evenly as they divide.
+        const auto even_share = [&](int rows) {
+            return detail::divide_up(rows, detail::divide_up(rows, most_at_once));
+        };
+        const auto write_rows = [&](int first, int end) {
+            for (int row = first; row < end; ++row) {
+                if ((row - first) % even_share(end - first) == 0)
+                    write_reads(row, std::min(row + even_share(end - first), end));
+                write_source_row(row);
+                if (row >= below) write_result(row - below);
+            }
+        };
+        line("const bool is_inner = tile.is_inner<P, access>(top - ", above, ", top + R + ", below, ");");
+        int next = -above;
+        if (tier_.looped_rows > 0) {
+            const int turns = std::max(detail::divide_up(tier_.looped_rows, most_at_once), 2);
+            const int each = tier_.looped_rows / turns;
+            write_rows(next, tier_.first_looped);
+            line("#pragma unroll 1\nfor (int shift = 0; shift < ", turns * each, "; shift += ", each, ") {");
+            write_rows(tier_.first_looped, tier_.first_looped + each);
+            line("}");
+            next = tier_.first_looped + turns * each;
+        }
+        // The rows of the pixels themselves are needed last.
+        if (tier_.looped_rows > 0) write_reads(0, tier_.swath_rows, true);
+        write_rows(next, tier_.swath_rows + below);
+    }
+
+    void write_reads(int first, int end, bool apart = false) {
+        for (std::size_t index = 0; index < inputs_.size(); ++index) {
+            const Input& input = inputs_[index];
+            if (input.is_apart != apart) continue;
+            const int from = std::max(first, -input.above);
+            const int count = std::min(end, tier_.swath_rows + input.below) - from;
+            if (count <= 0) continue;
+            const std::string image = input.on_chip >= 0
+                                          ? on_chip(input.on_chip)
+                                          : text("InMemory<", type_name(input.type.depth), ", P, ",
+                                                 input.type.channels, ", access>{", plane(input.view), '}');
+            line("read_rows<", count, ", ", input.border_x, ", ", input.border_y, ">(&", row_of(index, from),
+                 ", ", image, ", tile, is_inner, top + shift + ", from, ");");
+        }
+    }
+
+    void write_source_row(int row) {
+        const auto surrounded = [row](const std::string& pixels, Frame frame, const std::string& outside) {
+            if (frame.border_x != 0 && frame.border_y != 0) return pixels;
+            return text("with_outside<P, ", frame.packed(), ">(", pixels, ", ", outside,
+                        ", tile, top + shift + ", row, ')');
+        };
+        std::vector<bool> is_widened(wide_rows_.size());
+        line("{");
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            const Frame frame = i.variant.frame();
+            if (!i.has_frame() || row < -frame.top || row >= tier_.swath_rows + frame.bottom()) return;
+            if (i.op == Op::filter) {
+                const std::string pixels = text("source", i.source, ".of<P>({", loaded_for(i, row), "})");
+                return line("node", index, ".add<", row, ">(", surrounded(pixels, frame, "{}"), ", shift);");
+            }
+            const std::size_t number = wide_row_for(i);
+            const auto& [input, borders, outside, left, right] = wide_rows_[number];
+            if (!is_widened[number]) {
+                line("const auto wide", number, " = widened<", left * i.type.channels, ", ",
+                     right * i.type.channels, ">(",
+                     surrounded(row_of(input, row), borders, outside >= 0 ? value(outside) : "{}"), ");");
+            }
+            is_widened[number] = true;
+            line("node", index, ".add<", row, ">(wide", number, ");");
+        });
+        line("}");
+    }
+
+    /// The members of the Loaded of a filter's source.
+    std::string loaded_for(const Instruction& filter, int row) {
+        std::string rows;
+        for (const Instruction& read : program_.sources[filter.source].code) {
+            if (is_own_load(read))
+                rows += (rows.empty() ? "" : ", ") + row_of(input_for(read, filter.variant.frame()), row);
+        }
+        return rows;
+    }
+
+    void write_result(int row) {
+        std::map<int, std::string> traded;
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            if (!trades() || i.op != Op::filter) return;
+            const int offset = shape_.tiling.trading_offsets[traded.size()];
+            traded[index] = text("TradedRow<Body, ", type_name(i.type.depth), ", P * ", i.type.channels,
+                                 ">(tile, ", offset, ", ", row, ')');
+            line(traded[index], ".put(node", index, ".column_sums<", row, ">());");
+        });
+        if (trades()) line("__syncthreads();");
+        for_each(Stage::pixel, [&](int index, const Instruction& i) {
+            if (i.has_frame())
+                line(value(index), " = node", index, ".result<", row, ">(", traded[index], ");");
+            if (is_own_load(i)) line(value(index), " = ", row_of(input_for(i, {1, 1}), row), ";");
+        });
+        line("apply(loaded, tile, top + ", row, ");");
+    }
+
+    ir::Tiling::Tier tier_;
+    std::vector<Input> inputs_;
+    std::vector<WideRow> wide_rows_;
+};
+
+}  // namespace
+
+std::string write_tile_body(const ir::Program& program, const KernelShape& shape, bool shifted) {
+    return TierWriter(program, shape, program.tiers.size()).write_body(shifted);
+}
+
+}  // namespace pixfuse::cuda

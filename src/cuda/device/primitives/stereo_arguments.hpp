@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cuda/device/primitives/arguments.hpp"
+#include "ir/shared/stereo.hpp"
+
+// What the host passes to the kernels of stereo.
+namespace pixfuse::cuda {
+
+/// A tile has so many rows, and a column for each thread, of which the outer ones only serve the others.
+inline constexpr int block_tile_rows = 16;
+
+struct BlockArguments {
+    Plane left;
+    Plane right;
+    Plane disparities;
+    ir::BlockSearch search;
+    int tiles_across;
+};
+
+/// A warp chooses the disparities of so many pixels in a row.
+inline constexpr int chosen_run = 64;
+
+struct PathArguments {
+    Plane left;
+    Plane right;
+    Plane left_view;
+    Plane right_view;
+    void* sums;  ///< By direction, row, column and disparity.
+    ir::PathSearch search;
+};
+
+}  // namespace pixfuse::cuda

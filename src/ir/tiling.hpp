@@ -1,0 +1,52 @@
+#pragma once
+
+#include "ir/program.hpp"
+
+namespace pixfuse::ir {
+
+inline constexpr int lanes_in_warp = 32;
+
+/// How a GPU's blocks cover a Program that has frames or resizes, and what that costs.
+///
+/// A block takes a *tile*, which is as wide as one warp's groups. In each tier a warp computes a *swath* of
+/// its rows. Lanes get their neighbours' pixels by shuffles, so the outermost lanes only serve the others.
+/// Where wide filters would leave few others, the warps lie side by side and trade through shared memory.
+struct Tiling {
+    /// The cheapest by the estimate.
+    static Tiling of(const Program& program);
+    /// Other programs have no Tiling but for its cost.
+    static bool is_needed(const Program& program) noexcept;
+
+    struct Tier {
+        int halo = 0;  ///< The rows above and below the tile that later tiers need.
+        int swath_rows = 1;
+        /// The source rows, counted from the swath's first, that a loop takes. Long code outgrows a GPU's
+        /// cache.
+        int first_looped = 0;
+        int looped_rows = 0;
+    };
+    /// An image that stays in shared memory.
+    struct OnChip {
+        Type type;
+        int halo = 0;
+        int rows = 0;
+        int offset = 0;  ///< In bytes.
+    };
+
+    int width() const noexcept { return (lanes_in_warp * warps_across - 2 * margin_lanes) * pixels; }
+    bool is_possible() const noexcept { return pixels > 0; }
+
+    int pixels = 0;        ///< In a group.
+    int margin_lanes = 0;  ///< On each side.
+    int warps = 0;
+    int warps_across = 1;
+    int rows = 0;             ///< 0 without frames: the launch then chooses.
+    std::vector<Tier> tiers;  ///< The program's own is the last.
+    std::vector<OnChip> on_chip;
+    std::vector<int> trading_offsets;  ///< With warps across: in shared memory, for each filter.
+    int shared_bytes = 0;
+    double registers = 0;  ///< That a thread holds values in, roughly.
+    double cost = 0;       ///< In instructions for each pixel.
+};
+
+}  // namespace pixfuse::ir

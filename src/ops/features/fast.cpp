@@ -1,0 +1,83 @@
+#include "ops/features/fast.hpp"
+
+#include <pixfuse/channels.hpp>
+#include <pixfuse/morphology.hpp>
+
+#include <algorithm>
+
+// Rosten and Drummond, "Machine learning for high-speed corner detection", 2006. Every pixel gets its score
+// from minima and maxima of bytes, with no branch.
+namespace pixfuse {
+namespace {
+
+using namespace ops;
+
+using Circle = std::array<Expr, 16>;
+constexpr int circle_radius = 3;
+
+/// With min as `within` and max as `among`: the highest value that all 9 pixels of some arc reach.
+Expr best_arc(const Circle& circle, Op within, Op among) {
+    // Runs of 2, 4 and then 8 from each odd pixel. Two arcs share each run of 8.
+    std::array<Expr, 8> runs;
+    for (int i = 0; i < 8; ++i) runs[i] = apply(within, {circle[2 * i + 1], circle[(2 * i + 2) % 16]});
+    for (const int step : {1, 2}) {
+        const std::array halves = runs;
+        for (int i = 0; i < 8; ++i) runs[i] = apply(within, {halves[i], halves[(i + step) % 8]});
+    }
+    Expr best;
+    for (std::size_t i = 0; i < 8; ++i) {
+        const Expr arc = apply(within, {runs[i], apply(among, {circle[2 * i], circle[(2 * i + 9) % 16]})});
+        best = best.defined() ? apply(among, {best, arc}) : arc;
+    }
+    return best;
+}
+
+/// 1 more than each pixel's score, or 0.
+Expr corner_strength(const Expr& x) {
+    constexpr std::array<int, 16> across{0, 1, 2, 3, 3, 3, 2, 1, 0, -1, -2, -3, -3, -3, -2, -1};
+    Circle circle;
+    for (int i = 0; i < 16; ++i) circle[i] = neighbour(x, across[i], across[(i + 4) % 16], Border::replicate);
+    return max(best_arc(circle, Op::min, Op::max) - x, x - best_arc(circle, Op::max, Op::min));
+}
+
+/// 0 within `margin` of the edge.
+Expr without_rim(const Expr& x, int margin) {
+    const auto [width, height] = x.size();
+    return pad(crop(x, {margin, margin, width - 2 * margin, height - 2 * margin}),
+               {margin, margin, margin, margin});
+}
+
+}  // namespace
+
+void ops::check_grey_bytes(std::string_view operation, const Expr& x, const Expr& mask) {
+    check_searchable(operation, x);
+    if (x.depth() != Depth::u8) fail(operation, "the image must be 8UC1, not ", x.type());
+    check_mask(operation, x, mask);
+}
+
+ops::FastCorners ops::listed_fast_corners(std::string_view operation, const Expr& x, int threshold,
+                                          int capacity, bool peaks_only, const Expr& mask, int margin) {
+    check_within(operation, "threshold", threshold, 0, 255);
+    check_capacity(operation, capacity);
+    margin = std::max(margin, circle_radius);
+    if (std::min(x.size().width, x.size().height) <= 2 * margin)
+        return {nothing_found(capacity, {Depth::s32, 2}), fill({1, capacity}, Depth::u8, 0)};
+    const Expr strength =
+        through_memory(without_rim(through_memory(corner_strength(through_memory(x))), circle_radius));
+    Expr is_corner = strength > threshold;
+    // What is no corner has the score 0, which a corner of the score 0 does not beat.
+    if (peaks_only) is_corner &= strength > max(dilate(strength, {{1, 1, 1}, {1, 0, 1}, {1, 1, 1}}), 1);
+    if (mask.defined()) is_corner &= mask;
+    if (margin > circle_radius) is_corner &= without_rim(fill(x.size(), Depth::u8, 255), margin);
+    const Found spots = ranked(operation, strength, is_corner, capacity, 0);
+    return {spots, values_at(strength, spots.entries) - 1};
+}
+
+Found fast_corners(const Expr& x, int threshold, int capacity, bool peaks_only, const Expr& mask) {
+    constexpr std::string_view name = "fast_corners";
+    check_grey_bytes(name, x, mask);
+    const auto [spots, scores] = listed_fast_corners(name, x, threshold, capacity, peaks_only, mask, 0);
+    return {where_listed(spots.entries, merge({spots.entries, convert(scores, Depth::s32)})), spots.count};
+}
+
+}  // namespace pixfuse
