@@ -135,7 +135,7 @@ Arenas make_arenas(const Stream& stream) {
                     stream);
     };
     Arenas arenas{{}, repeated(7, 0, 1, Depth::u8), repeated(7, 0, 1, Depth::u8)};
-    for (int code = 0; code <= static_cast<int>(Depth::f16); ++code)
+    for (int code = 0; code <= static_cast<int>(Depth::bf16); ++code)
         arenas.inputs[static_cast<Depth>(code)] = repeated(8, 1, 80, static_cast<Depth>(code));
     stream.synchronize();
     return arenas;
@@ -144,7 +144,7 @@ Arenas make_arenas(const Stream& stream) {
 std::vector<Trial> list_trials(const std::function<bool(const std::string&)>& wanted) {
     std::vector<Trial> trials;
     for (const Operation& operation : operations) {
-        for (int code = 0; code <= static_cast<int>(Depth::f16); ++code) {
+        for (int code = 0; code <= static_cast<int>(Depth::bf16); ++code) {
             const auto depth = static_cast<Depth>(code);
             if (is_float(depth) && std::string_view(operation.name) == "shift_right") continue;
             for (const int channels : {1, 3, 4}) {

@@ -11,7 +11,7 @@ inline constexpr int max_batch = 65535;
 ///
 /// A target with the values' channels gets whole pixels (NHWC). A target with one channel gets each channel
 /// as a plane (NCHW). It has the values' depth, exactly the rows that they need, and at least the widest's
-/// width.
+/// width. A target that is a batch, or planar, has an item of just its size and type for each value.
 ///
 /// On a GPU, values that are built by the same calls are one launch, whatever their sizes and numbers, if
 /// each is one kernel without a reduction and all their memory is the device's. What several values

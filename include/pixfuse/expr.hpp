@@ -22,6 +22,8 @@ inline constexpr int max_nodes = 1 << 22;
 /// Operands combine by these rules:
 /// - Images must have the same size. A scalar serves every pixel.
 /// - Channel counts must be equal, or 1: one channel serves them all.
+/// - So must counts of items. An operation on a batch is that operation on each item, and a reduction gives
+///   a scalar for each.
 /// - Images must have the same depth unless the call names a result depth, and the result has theirs.
 ///   A scalar counts at its true value, whatever the image's depth.
 class [[nodiscard]] PIXFUSE_API Expr {
@@ -48,6 +50,8 @@ public:
     bool is_scalar() const;
     /// 1x1 for a scalar.
     Size size() const;
+    /// How many images, or scalars, of a batch; else 1.
+    int items() const;
     Type type() const;
     Depth depth() const { return type().depth; }
     int channels() const { return type().channels; }

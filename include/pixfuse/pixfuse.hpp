@@ -20,12 +20,14 @@
 #include <pixfuse/graph.hpp>
 #include <pixfuse/histograms.hpp>
 #include <pixfuse/integrals.hpp>
+#include <pixfuse/items.hpp>
 #include <pixfuse/layout.hpp>
 #include <pixfuse/lists.hpp>
 #include <pixfuse/logic.hpp>
 #include <pixfuse/matching.hpp>
 #include <pixfuse/matrix.hpp>
 #include <pixfuse/morphology.hpp>
+#include <pixfuse/networks.hpp>
 #include <pixfuse/objects.hpp>
 #include <pixfuse/operators.hpp>
 #include <pixfuse/polar.hpp>

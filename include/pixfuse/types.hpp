@@ -8,13 +8,17 @@
 
 namespace pixfuse {
 
-/// The type of one channel of one pixel. The values equal OpenCV's depth codes.
-enum class Depth : std::uint8_t { u8, s8, u16, s16, s32, f32, f64, f16 };
+/// The type of one channel of one pixel. The values equal OpenCV's depth codes. bf16 is bfloat16: the upper
+/// half of a 32F.
+enum class Depth : std::uint8_t { u8, s8, u16, s16, s32, f32, f64, f16, bf16 };
 
 inline constexpr int max_channels = 512;
 
 /// The most rows of an image, and the most elements (width times channels) of one row.
 inline constexpr int max_extent = 1 << 30;
+
+/// The most images of a batch.
+inline constexpr int max_items = 1 << 24;
 
 constexpr std::size_t size_of(Depth depth) noexcept {
     switch (depth) {
@@ -31,7 +35,7 @@ constexpr bool is_float(Depth depth) noexcept {
     return depth >= Depth::f32;
 }
 
-/// The type of a pixel: interleaved channels of one depth. A bare Depth means one channel.
+/// The type of a pixel: channels of one depth. A bare Depth means one channel.
 struct Type {
     Depth depth = Depth::u8;
     int channels = 1;

@@ -10,7 +10,7 @@ INCLUDE = Path(__file__).resolve().parents[2] / "include" / "pixfuse"
 NOTICE = "Written by python/generate from the public headers."
 
 # docs/architecture.md says what each means.
-TAGS = {"any_layout", "bound_by_hand", "keeps_values", "mask", "unfused"}
+TAGS = {"any_layout", "bound_by_hand", "folds_items", "gives_items", "keeps_values", "mask", "unfused"}
 
 COMMENT = r"(?P<comment>(?:^ *///.*\n)*)"
 PARAMETER = re.compile(

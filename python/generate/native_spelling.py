@@ -7,6 +7,8 @@ from declarations import NOTICE, Function, Header, Parameter, operation_headers
 
 SECTION_OF_TAG = {
     "any_layout": ".in_any_layout()",
+    "folds_items": ".with_item_axis(false)",
+    "gives_items": ".with_item_axis(true)",
     "keeps_values": ".keeping_kinds()",
     "mask": ".giving_masks()",
 }
@@ -20,6 +22,8 @@ SECOND_SPELLINGS = {"Color": ["gray"]}
 def type_read_for(parameter: Parameter) -> str:
     if parameter.type == "Expr" and parameter.name in ("table", "kernel", "levels"):
         return "Table"
+    if parameter.type == "Expr" and parameter.name in ("rows", "boxes", "matrices", "palette"):
+        return "Rows"
     return {"std::span<const double>": "Weights"}.get(parameter.type, parameter.type)
 
 

@@ -24,6 +24,7 @@ from ._support import Polar as Polar
 from ._support import Regions as Regions
 from ._support import Segmented as Segmented
 from ._support import Tracked as Tracked
+from ._support import bfloat16 as bfloat16
 
 __version__: str = _core._version()
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._support import bfloat16
 
 _MAX_SIDE = 1024
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}
@@ -16,12 +17,18 @@ _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}
 
 def _numbers(value: _core.Expr) -> Any:
     """In the value's own dtype, so that a float32 shows no digits that it lacks."""
-    return np.array(value.item(), value.dtype)[()]
+    return np.array(value.item(), np.float32 if value.dtype == bfloat16 else value.dtype)[()]
+
+
+def _is_number(value: _core.Expr) -> bool:
+    return value.ndim < 2 and value.layout == "HWC"
 
 
 def _repr(value: _core.Expr) -> str:
     fields = [f"shape={value.shape}", f"dtype={value.dtype}"]
-    if value.ndim < 2:
+    if value.layout != "HWC":
+        fields.append(f"layout={value.layout!r}")
+    if _is_number(value):
         try:
             fields[0] = _str(value)
         except _core.ArgumentError:
@@ -34,7 +41,7 @@ def _repr(value: _core.Expr) -> str:
 
 
 def _str(value: _core.Expr) -> str:
-    if value.ndim > 1:
+    if not _is_number(value):
         return _repr(value)
     return str(_numbers(value)) if value.ndim == 0 else f"({', '.join(map(str, _numbers(value)))})"
 
@@ -42,7 +49,7 @@ def _str(value: _core.Expr) -> str:
 def _format(value: _core.Expr, spec: str) -> str:
     if not spec:
         return _str(value)
-    if value.ndim > 1:
+    if not _is_number(value):
         raise TypeError(f"format: an image of shape {value.shape} is no number")
     numbers = np.atleast_1d(_numbers(value)).tolist()
     # Counts are float64.
@@ -68,6 +75,10 @@ def _png_chunk(kind: bytes, data: bytes) -> bytes:
 def _repr_png(value: _core.Expr) -> bytes | None:
     if value.ndim < 2 or value.channels not in _PNG_COLOR_TYPES or 0 in value.shape:
         return None
+    if value.layout.startswith("N"):
+        return None
+    if value.layout == "CHW":
+        value = value.to_layout("HWC")
     height, width = value.shape[:2]
     shrink = math.ceil(max(height, width) / _MAX_SIDE)
     if shrink > 1:

@@ -8,8 +8,8 @@ import inspect
 import sys
 import types
 import weakref
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from . import _core
 from ._captures import NEVER_HOLDS, Captures, Guard
@@ -17,6 +17,9 @@ from ._matrices import noting_reads, state_of
 from ._support import Output, with_items
 
 _MAX_TRACES = 64
+
+Layout: TypeAlias = Literal["HWC", "CHW", "NHW", "NHWC", "NCHW", "NC"] | None
+Layouts: TypeAlias = Layout | Sequence[Layout]
 
 
 def _is_group(result: Any) -> bool:
@@ -69,9 +72,10 @@ class Fused(_core._Pipeline):
 
     __wrapped__: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__()
+    def __init__(self, function: Callable[..., Any], layout: Layouts = None, tensors: bool = False) -> None:
+        super().__init__(layout, tensors)
         functools.update_wrapper(self, function, updated=())
+        self._options = layout, tensors
         self._traces: dict[bytes, tuple[Any, ...]] = {}
 
     if TYPE_CHECKING:
@@ -92,7 +96,7 @@ class Fused(_core._Pipeline):
         found: object = functools.reduce(
             lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(self.__module__)
         )
-        return name if found is self else (Fused, (self.__wrapped__,))
+        return name if found is self else (type(self), (self.__wrapped__, *self._options))
 
     def __repr__(self) -> str:
         return f"fuse({self.__wrapped__!r})"
@@ -144,15 +148,28 @@ def _anchor(argument: Any, forget: Callable[[Any], Any]) -> Any:
     return argument
 
 
-def fuse(function: Callable[..., Any]) -> Fused:
+@overload
+def fuse(function: Callable[..., Any], *, layout: Layouts = None, tensors: bool = False) -> Fused: ...
+@overload
+def fuse(*, layout: Layouts = None, tensors: bool = False) -> Callable[[Callable[..., Any]], Fused]: ...
+def fuse(function: Callable[..., Any] | None = None, *, layout: Layouts = None, tensors: bool = False) -> Any:
     """Makes a function of images into a pipeline.
 
     Called with arrays or Mats, it returns Mats that hold what the function returns, or fills `out=`. It
     copies no argument. The body runs on images without pixels, and only when something other than pixels is
     new: a shape, a dtype, any other argument, or a variable or attribute that it captures.
+
+    `layout` names that of the array arguments with 3 or 4 axes; a sequence has one for each positional argument.
+    With `tensors` it returns PyTorch's tensors, and torch.compile takes it as one custom operator.
     """
+    if function is None:
+        return functools.partial(fuse, layout=layout, tensors=tensors)
     names = inspect.signature(function).parameters if inspect.isfunction(function) else ()
     reserved = {"out", "stream"}.intersection(names)
     if reserved:
         raise TypeError(f"fuse: the pipeline takes {min(reserved)}= itself, so the function can't")
-    return Fused(function)
+    if not tensors:
+        return Fused(function, layout)
+    from ._torch import FusedForTorch
+
+    return FusedForTorch(function, layout, tensors)

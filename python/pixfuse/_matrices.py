@@ -1,6 +1,7 @@
 """Kernels, shapes and warps, whose numbers are read on the host when an expression is built."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -48,6 +49,8 @@ def matrix_of(name: str, given: Any) -> tuple[int, int, bytes]:
             f"{name}: a fused function takes an array argument of two axes, or a Mat, for an image; "
             "give it a kernel or a matrix as lists, from tolist()"
         )
+    if getattr(given, "requires_grad", False) and sys.modules["torch"].is_grad_enabled():
+        raise _core.ArgumentError(f"{name}: a kernel or a matrix requires a gradient; use detach()")
     try:
         numbers = _numbers_in(given)
     except ValueError as error:

@@ -5,13 +5,13 @@ from typing import Any
 
 from . import _core
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _save_value(value: _core.Expr) -> tuple[Any, ...]:
     """An expression comes back as a Mat of its pixels."""
     memory = value.memory if isinstance(value, _core.Mat) else "device"
-    return load_mat, (FORMAT, value.numpy(), memory), value._traits or None
+    return load_mat, (FORMAT, value.numpy(), memory, value.layout, str(value.dtype)), value._traits or None
 
 
 def _restore(value: _core.Expr, traits: list[str]) -> None:
@@ -19,13 +19,13 @@ def _restore(value: _core.Expr, traits: list[str]) -> None:
 
 
 def load_mat(version: int, *fields: Any) -> _core.Mat:
-    if version != FORMAT:
+    if version not in (1, FORMAT):
         raise _core.ArgumentError(
-            f"unpickle: the Mat has format {version}, and pixfuse {_core._version()} reads format {FORMAT}"
+            f"unpickle: the Mat has format {version}, and pixfuse {_core._version()} reads up to {FORMAT}"
         )
-    pixels, memory = fields
-    mat = _core.empty(pixels.shape, pixels.dtype, memory=memory)
-    _core.eval(_core.asmat(pixels), mat)
+    pixels, memory, layout, dtype = (*fields, "HWC", fields[0].dtype) if version == 1 else fields
+    mat = _core.empty(pixels.shape, dtype, memory=memory, layout=layout)
+    _core.eval(_core.asmat(pixels, layout=layout, copy=None), mat)
     return mat
 
 

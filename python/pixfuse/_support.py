@@ -143,15 +143,36 @@ class Counters(NamedTuple):
         return Counters(*(now - then for now, then in zip(self, before)))
 
 
+class _BrainFloat:
+    """The dtype that NumPy lacks. It equals any other spelling of it."""
+
+    name, kind, itemsize = "bfloat16", "f", 2
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __eq__(self, other: object) -> bool:
+        return name_of(other) == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> str:
+        return "bfloat16"
+
+
+bfloat16: Any = _BrainFloat()
+
 _MAX_CHANNELS = 512
 # In the order of pixfuse::Depth.
-_NAMES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64", "float16")
-DTYPES = tuple(np.dtype(name) for name in _NAMES)
+_NAMES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64", "float16", "bfloat16")
+DTYPES = (*(np.dtype(name) for name in _NAMES[:-1]), bfloat16)
 BOOL = np.dtype(np.bool_)
+INT64 = np.dtype(np.int64)
 
 
-def _name_of(dtype: Any) -> str:
-    if type(dtype).__module__ == "torch":
+def name_of(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch" or (isinstance(dtype, str) and dtype == "bfloat16"):
         return str(dtype).removeprefix("torch.")
     try:
         return "None" if dtype is None else str(np.dtype(dtype).name)
@@ -161,12 +182,8 @@ def _name_of(dtype: Any) -> str:
 
 def depth_of(dtype: Any) -> int:
     """-1 if there is none."""
-    name = _name_of(dtype)
+    name = name_of(dtype)
     return _NAMES.index(name) if name in _NAMES else -1
-
-
-def is_bool(dtype: Any) -> bool:
-    return _name_of(dtype) == "bool"
 
 
 def is_integer(number: Any) -> bool:
@@ -178,19 +195,27 @@ def is_integer(number: Any) -> bool:
 def can_hold(array: Any) -> bool:
     """Whether pixfuse can write an array of this dtype and rank."""
     is_image = array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS)
-    return bool(is_image and (depth_of(array.dtype) >= 0 or is_bool(array.dtype)))
+    return bool(is_image and (depth_of(array.dtype) >= 0 or name_of(array.dtype) == "bool"))
 
 
-def explain_dtype(dtype: Any) -> str:
-    return f"the dtype {_name_of(dtype)} is not supported; these are: {', '.join(_NAMES)}"
+def explain_dtype(dtype: Any, names: Sequence[str] = _NAMES) -> str:
+    name = name_of(dtype)
+    hint = ". astype() gives int64" if name == "int64" and names is _NAMES else ""
+    return f"the dtype {name} is not supported; these are: {', '.join(names)}{hint}"
 
 
-def explain_array_dtype(array: Any) -> str:
+def explain_array_dtype(array: Any, is_for_cv2: bool) -> str:
     if hasattr(array, "dtype"):
-        return explain_dtype(array.dtype)
-    if hasattr(array, "__cuda_array_interface__"):
-        return explain_dtype(array.__cuda_array_interface__["typestr"])
-    return explain_dtype(as_numpy(array).dtype)
+        dtype = array.dtype
+    elif hasattr(array, "__cuda_array_interface__"):
+        dtype = array.__cuda_array_interface__["typestr"]
+    else:
+        dtype = as_numpy(array).dtype
+    if is_for_cv2:
+        return explain_dtype(dtype, _NAMES[:-1])
+    if name_of(dtype) == "bfloat16":
+        return "bfloat16 comes in only by DLPack, as from PyTorch"
+    return explain_dtype(dtype, (*_NAMES, "int64"))
 
 
 def explain_operand(value: Any) -> str:
@@ -231,16 +256,14 @@ def with_items(model: Any, items: Iterable[Any]) -> Any:
     return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
 
 
-def reduced_axes(rank: int, axis: Any, options: dict[str, Any]) -> tuple[bool, bool] | None:
-    """Whether a reduction covers the pixels, and the channels. None if it is another."""
+def reduced_axes(rank: int, axis: Any, options: dict[str, Any]) -> list[int] | None:
+    """None for a call that NumPy must answer, or refuse."""
     if any(value is not None and value is not False for value in options.values()):
         return None
     if axis is None:
-        return rank > 1, True
-    axes = sorted(each + rank if each < 0 else each for each in np.atleast_1d(axis).tolist())
-    if axes == list(range(rank)):
-        return rank > 1, True
-    return {(0, 1): (True, False), (2,): (False, True)}.get(tuple(axes)) if rank == 3 else None
+        return list(range(rank))
+    axes = [each + rank if each < 0 else each for each in np.atleast_1d(axis).tolist()]
+    return axes if axes and len(set(axes) & set(range(rank))) == len(axes) else None
 
 
 def reduce_on_host(name: str, value: Expr, axis: Any, options: dict[str, Any]) -> Any:
@@ -255,6 +278,16 @@ def library_of(kind: type) -> str | None:
 
 def is_masked_array(kind: type) -> bool:
     return "numpy.ma" in sys.modules and issubclass(kind, np.ma.MaskedArray)
+
+
+def is_child_process() -> bool:
+    processes = sys.modules.get("multiprocessing")
+    return processes is not None and processes.current_process().name != "MainProcess"
+
+
+def is_loader_worker() -> bool:
+    loading = sys.modules.get("torch.utils.data")
+    return loading is not None and loading.get_worker_info() is not None
 
 
 def records_gradients() -> bool:
@@ -278,21 +311,29 @@ def order_with(array: Any, stream: int) -> None:
         array.__dlpack__(stream=stream)
 
 
-def stage(array: Any, on_gpu: bool) -> tuple[Any, Any] | None:
+def empty_in(library: Any, shape: Sequence[int], is_turned: bool, **options: Any) -> Any:
+    """With `is_turned`, the channels are before the rows in the shape, but last in memory."""
+    if not is_turned:
+        return library.empty(shape, **options)
+    *items, channels, height, width = shape
+    return library.moveaxis(library.empty((*items, height, width, channels), **options), -1, -3)
+
+
+def stage(array: Any, on_gpu: bool, is_turned: bool) -> tuple[Any, Any] | None:
     """The array in a library that can copy it, and a packed array for the copy; None if there is none."""
     if library_of(type(array)) == "torch":
         torch = sys.modules["torch"]
         dtype = torch.uint8 if array.dtype == torch.bool else array.dtype
-        return array.detach(), torch.empty(array.shape, dtype=dtype, device=array.device)
+        return array.detach(), empty_in(torch, array.shape, is_turned, dtype=dtype, device=array.device)
     if not on_gpu:
         array = as_numpy(array)
-        return array, np.empty(array.shape, _stored_as(array.dtype))
+        return array, empty_in(np, array.shape, is_turned, dtype=_stored_as(array.dtype))
     if importlib.util.find_spec("cupy") is None:
         return None
     cupy = importlib.import_module("cupy")
     array = cupy.asarray(array) if hasattr(array, "__cuda_array_interface__") else cupy.from_dlpack(array)
     with array.device:
-        return array, cupy.empty(array.shape, _stored_as(array.dtype))
+        return array, empty_in(cupy, array.shape, is_turned, dtype=_stored_as(array.dtype))
 
 
 def _stored_as(dtype: np.dtype[Any]) -> np.dtype[Any]:

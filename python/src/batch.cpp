@@ -16,6 +16,7 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
     std::vector<Expr> values = given.read(call);
     const bool planar = given_planar.read(call);
     if (values.empty()) refuse_value(call.name, "there are no values");
+    if (call.axes.has_items) refuse_value(call.name, "a value is a batch already");
     if (planar) call.channels.check(call.name, false);
     const int slices = planar ? values[0].channels() : 1;
     const Type type(values[0].depth(), values[0].channels() / slices);
@@ -31,12 +32,14 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
             return value.size() != values[0].size() || value.channels() != values[0].channels();
         };
         const Target output = call.output(support("stacked_rows")(
-            out, values.size(), Shape(values[0]).tuple(), std::ranges::any_of(values, differs), planar));
+            out, values.size(), Shape(Term{values[0]}).tuple(), std::ranges::any_of(values, differs), planar));
         target = output.mat;
         for (Expr& value : values) value = as_stored_in(output, {value});
         // An array that is written through a copy must keep its pixels beside narrow values.
         if (leaves_gaps_in(target.width())) add_once(call.uses.reads, call.uses.writes);
-        if (target.channels() != type.channels)
+        if (output.traits.kind == Kind::int64 && planar && slices > 1)
+            refuse_value(call.name, "the planes of an output can't be int64");
+        if (output.traits.kind != Kind::int64 && target.items() == 1 && !target.planar() && target.channels() != type.channels)
             refuse_value(call.name, "the output has " + std::to_string(target.channels()) +
                                         " channel(s), not " + std::to_string(type.channels));
     }

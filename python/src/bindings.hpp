@@ -20,7 +20,7 @@ void bind_methods(nb::class_<Value>& expr);
 void bind_operators(nb::module_& module, nb::class_<Value>& expr, nb::class_<Image, Value>& mat);
 void bind_reading(nb::class_<Value>& expr);
 
-nb::object numpy_dtype(const Value& value);
+nb::object numpy_dtype(const Term& value);
 /// A view of a Mat that the host can address.
 nb::object share_with_numpy(Image image);
 

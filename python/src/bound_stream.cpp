@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "library.hpp"
+
 namespace pixfuse::python {
 namespace {
 
@@ -13,6 +15,8 @@ std::map<int, StreamRef>& default_gpu_streams() {
 
 thread_local std::vector<StreamRef>* entered = nullptr;  // Null outside any `with`.
 thread_local StreamRef default_cpu_stream;
+const ArrayLibrary* followed_library = nullptr;
+int this_process = 0;  // How many forks lie behind it.
 
 Stream native_stream(StreamHandle handle, Device device) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -24,7 +28,8 @@ Stream native_stream(StreamHandle handle, Device device) {
 BoundStream::BoundStream(const Stream& queue, nb::object keeper)
     : owner(std::move(keeper)),
       stream(queue),
-      handle(reinterpret_cast<StreamHandle>(stream.native_handle())) {}
+      handle(reinterpret_cast<StreamHandle>(stream.native_handle())),
+      process(this_process) {}
 
 const StreamRef& default_stream(Device device) {
     if (!device.is_cuda()) {
@@ -40,6 +45,23 @@ const StreamRef& default_stream(Device device) {
         .first->second;
 }
 
+void follow_current_stream_of(const ArrayLibrary& library) {
+    followed_library = &library;
+}
+
+StreamRef ambient_stream(Device device) {
+    const StreamHandle handle = followed_library != nullptr && device.is_cuda() ? followed_library->current_stream(device) : 0;
+    if (handle == 0) return default_stream(device);
+    // PyTorch takes its streams from a pool of about so many, and never destroys them.
+    constexpr std::size_t most_kept = 128;
+    static auto& kept = *new std::map<std::pair<int, StreamHandle>, StreamRef>;
+    const std::pair key(device.index(), handle);
+    if (const auto known = kept.find(key); known != kept.end()) return known->second;
+    const StreamRef bound = wrap_stream(handle, device, followed_library->stream_getter(device.index()));
+    if (kept.size() == most_kept) std::exchange(kept, {});
+    return kept.try_emplace(key, bound).first->second;
+}
+
 const StreamRef& entered_stream() {
     static const StreamRef none;
     return entered != nullptr ? entered->back() : none;
@@ -51,15 +73,15 @@ void enter_stream(const StreamRef& bound) {
 }
 
 void leave_stream(const StreamRef& bound) {
-    if (entered_stream() != bound)
+    if (entered == nullptr || (entered_stream() != bound && bound->process == this_process))
         refuse_value("Stream", "it is not the stream that this thread entered last");
     entered->pop_back();
     if (entered->empty()) delete std::exchange(entered, nullptr);
 }
 
-const StreamRef& threads_stream(Device device) {
+StreamRef threads_stream(Device device) {
     return entered != nullptr && entered->back()->device() == device ? entered->back()
-                                                                     : default_stream(device);
+                                                                     : ambient_stream(device);
 }
 
 StreamRef wrap_stream(StreamHandle handle, Device device, nb::handle owner) {
@@ -82,7 +104,12 @@ StreamRef borrow_stream(StreamHandle handle, Device device) {
 }
 
 void forget_streams() {
+    ++this_process;
     default_cpu_stream = nullptr;
+    followed_library = nullptr;
+    if (entered == nullptr) return;
+    // The child is still inside the parent's `with` blocks, and may leave them.
+    for (StreamRef& bound : *entered) bound = default_stream(Device::cpu());
 }
 
 }  // namespace pixfuse::python

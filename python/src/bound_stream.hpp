@@ -35,6 +35,7 @@ struct BoundStream {
     nb::object owner;  ///< Keeps a wrapped handle valid.
     const Stream stream;
     const StreamHandle handle;
+    const int process;  ///< It differs in a forked child.
     bool blocking = false;     ///< A call returns when its work is done.
     int fused_scopes = 0;      ///< How many are open.
     Uses* captured = nullptr;  ///< While a graph is captured, collects the memory that it uses.
@@ -53,13 +54,21 @@ struct StreamObject {
 /// On a GPU, CUDA's legacy default stream. On the CPU, a blocking stream of this thread.
 const StreamRef& default_stream(Device device);
 
+struct ArrayLibrary;
+
+/// From now on, ambient_stream() is the library's current one.
+void follow_current_stream_of(const ArrayLibrary& library);
+/// Where calls go outside any `with`: default_stream(), or on a GPU, PyTorch's current stream once a call has had
+/// one of its tensors there.
+StreamRef ambient_stream(Device device);
+
 /// The stream of this thread's innermost `with`, or null.
 const StreamRef& entered_stream();
 void enter_stream(const StreamRef& bound);
 void leave_stream(const StreamRef& bound);
 
-/// The entered stream if it is on `device`, and otherwise that device's default.
-const StreamRef& threads_stream(Device device);
+/// The entered stream if it is on `device`, and otherwise that device's ambient_stream().
+StreamRef threads_stream(Device device);
 
 /// Another library's stream, which `owner` keeps valid.
 StreamRef wrap_stream(StreamHandle handle, Device device, nb::handle owner);

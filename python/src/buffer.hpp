@@ -2,9 +2,8 @@
 
 #include <pixfuse/mat.hpp>
 
-#include <array>
-
 #include "bound_stream.hpp"
+#include "layout.hpp"
 #include "tensor.hpp"
 
 namespace pixfuse::python {
@@ -15,8 +14,8 @@ class Source;
 /// Where the elements of an array lie.
 struct ArrayLayout {
     std::uintptr_t address = 0;
-    std::array<std::int64_t, 3> extents{};
-    std::array<std::int64_t, 3> strides{};  ///< In bytes.
+    AxisNumbers extents{};
+    AxisNumbers strides{};  ///< In bytes.
     std::size_t element_bytes = 0;
 };
 

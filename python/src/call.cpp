@@ -7,6 +7,7 @@
 #include "kinds.hpp"
 #include "laziness.hpp"
 #include "submission.hpp"
+#include "wide_integers.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -26,6 +27,13 @@ std::vector<Expr> expressions_of(std::span<const Term> terms) {
     expressions.reserve(terms.size());
     for (const Term& term : terms) expressions.push_back(term.expr);
     return expressions;
+}
+
+/// An empty Mat, which eval() replaces with one for the value in that memory.
+Mat wish_for(const Term& value, Memory memory) {
+    const bool is_planar = value.traits.axes.is_planar && !value.expr.is_scalar() && !value.is_int64();
+    if (!is_planar && memory == Memory::device) return {};
+    return Mat::batch(1, {}, {}, is_planar ? Channels::planar : Channels::interleaved, memory, Device::cpu());
 }
 
 /// An expression that a call computes as a whole, into a Mat that can then stand for it.
@@ -54,9 +62,19 @@ void note_copy(const Keeper& keeper) {
 }  // namespace
 
 Expr as_stored_in(const Target& output, const Term& value) {
-    if (output.is_bool()) return as_bool(value).expr;
+    if (output.traits.kind == Kind::int64) return value.is_int64() ? value.expr : halves_of(value.expr);
+    const Term number = narrowed(value);
+    if (output.is_bool()) return as_bool(number).expr;
     const Depth depth = output.mat.depth();
-    return value.expr.depth() == depth ? value.expr : convert(value.expr, depth);
+    return number.expr.depth() == depth ? number.expr : convert(number.expr, depth);
+}
+
+void Call::look_at(nb::handle object) {
+    if (naming.layout) return;
+    const Value* value = instance<Value>(object);
+    if (value == nullptr || !value->traits.axes.is_named() || value->expr.is_scalar()) return;
+    naming.layout = value->layout();
+    has_named_image_ = value->expr.size().area() > 1;
 }
 
 void Call::read(const BufferRef& buffer) {
@@ -94,8 +112,7 @@ Term Call::term_of(nb::handle object, Purpose purpose) {
     }
     if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr())) return numbers_of(name, object);
     if (is_sequence(object))
-        return purpose == Purpose::table ? term_of(support("as_table")(object), purpose)
-                                         : numbers_of(name, object);
+        return has_layout(purpose) ? numbers_of(name, object) : term_of(support("as_table")(object), purpose);
     if (auto array = purpose == Purpose::operand ? take_at_home(object, false) : std::nullopt)
         return {read_of(array->pixels, array->is_scalar), array->traits};
     Imported imported = import(object, purpose);
@@ -110,8 +127,22 @@ Term Call::term_of(nb::handle object, Purpose purpose) {
                        std::string(name) + ": " + text_of(support("explain_operand")(object))};
 }
 
-Term Call::term(nb::handle object, Purpose purpose) {
+Term Call::whole_term(nb::handle object, Purpose purpose) {
     Term found = term_of(object, purpose);
+    const Axes& own = found.traits.axes;
+    if (purpose == Purpose::rows || !own.is_named()) return found;
+    const bool has_items = axes.has_items || own.has_items;
+    if (own.keeps_channels && !axes.keeps_channels && has_layout(purpose) && !found.expr.is_scalar()) axes = own;
+    axes.has_items = has_items;
+    return found;
+}
+
+Term Call::term(nb::handle object, Purpose purpose) {
+    Term found = whole_term(object, purpose);
+    if (found.is_int64()) found = narrowed(std::move(found));
+    if (purpose == Purpose::rows) return found;
+    // As PyTorch's users write a mean or a gain: (1, 3, 1, 1).
+    if (has_named_image_ && has_layout(purpose) && found.expr.size().area() == 1) found.expr = as_scalar(found.expr);
     if (purpose != Purpose::table) channels.add(found);
     if (!found.is_bool() && is_zero_or_one(object)) {
         has_one_ |= PyLong_AsLong(object.ptr()) == 1;
@@ -122,7 +153,8 @@ Term Call::term(nb::handle object, Purpose purpose) {
     return found;
 }
 
-Target Call::output(nb::handle object) {
+Target Call::output(nb::handle object, Layout layout) {
+    naming = {layout == Layout::hwc ? std::nullopt : std::optional(layout)};
     Target target;
     if (const Image* mat = instance<Image>(object)) {
         target = {mat->mat, mat->traits, mat->buffer};
@@ -147,7 +179,9 @@ Term Call::result(Expr expr, Kind kind) const {
     const bool guessed = channels.applies_to(expr);
     if ((kind == Kind::boolean || kind == Kind::mask) && expr.depth() != Depth::u8) kind = Kind::plain;
     if (kind == Kind::complex && expr.channels() != 2) kind = Kind::plain;
-    return {std::move(expr), {kind, guessed}};
+    Axes shown = axes;
+    shown.has_items |= expr.items() != 1;
+    return {std::move(expr), {kind, guessed, {}, shown}};
 }
 
 nb::object Call::lazy(Term term) {
@@ -182,22 +216,23 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
         const bool may_keep = is_kept(index);
         if (is_missing(outputs[index])) {
             fresh.reserve(values.size());  // The assignments point into it.
-            assignments.emplace_back(fresh.emplace_back(), value.expr, mask);
+            assignments.emplace_back(fresh.emplace_back(wish_for(value, Memory::device)), value.expr, mask);
             if (values.size() > 1 && may_keep) uses.spared.push_back(objects[index]);
             continue;
         }
-        const Target image = output(outputs[index]);
+        const Target image = output(outputs[index], value.layout());
         assignments.emplace_back(image.mat, as_stored_in(image, value), mask);
         if (may_keep && image.buffer && !image.buffer->owner && image.buffer->shows_writes() &&
-            image.mat.depth() == value.expr.depth() && (value.is_bool() || !image.is_bool())) {
+            image.mat.type() == value.expr.type() && (value.is_bool() || !image.is_bool())) {
             keepers.push_back({objects[index], image});
             uses.spared.push_back(objects[index]);
         }
     }
     if (values.size() > 1 && std::ranges::any_of(uses.writes, &Buffer::is_staged)) {
         std::vector<Image> given;
-        for (const nb::object& object : outputs) {
-            if (!is_missing(object)) given.push_back(import(object, Purpose::output).image.value());
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            naming = {values[index].layout()};
+            if (!is_missing(outputs[index])) given.push_back(import(outputs[index], Purpose::output).image.value());
         }
         check_apart(name, given);
     }
@@ -205,7 +240,10 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
 
     const bool on_host = !bound && stays_on_host(uses);
     if (fresh_memory.value_or(on_host ? Memory::host : Memory::device) == Memory::host) {
-        for (Mat& mat : fresh) mat = Mat({}, {}, Memory::host);
+        auto mat = fresh.begin();
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            if (is_missing(outputs[index])) *mat++ = wish_for(values[index], Memory::host);
+        }
     }
     const bool ends_on_host = on_host && (fresh.empty() || fresh.front().memory() == Memory::host);
     if (!bound) bound = ends_on_host ? stream_for_host_work(expressions_of(values)) : stream_for(uses);

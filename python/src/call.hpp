@@ -35,19 +35,24 @@ public:
     /// For an operation, which is lazy unless it has an output.
     static Tenure tenure_for(nb::handle out) { return out.is_none() ? Tenure::lasting : Tenure::brief; }
 
+    /// Bare arrays take the layout of an operand that has a name for it, so show all operands before any is read.
+    void look_at(nb::handle object);
+    /// As an operation reads it.
     Term term(nb::handle object, Purpose purpose = Purpose::operand);
+    /// As term(), but an int64 value stays that.
+    Term whole_term(nb::handle object, Purpose purpose = Purpose::operand);
     Expr operand(nb::handle object, Purpose purpose = Purpose::operand) { return term(object, purpose).expr; }
     /// A Mat or an array, which the caller then passes to read() if it does.
     Imported import(nb::handle object, Purpose purpose) const {
-        return import_array(name, object, purpose, tenure_);
+        return import_array(name, object, purpose, tenure_, has_layout(purpose) ? naming : Naming());
     }
     void read(const BufferRef& buffer);
     /// The quick way to a PyTorch or CuPy array, if it and the call allow that.
     std::optional<HomeArrays::Array> take_at_home(nb::handle object, bool is_output) {
-        return tenure_ == Tenure::brief ? home_arrays_.take(name, object, is_output, uses) : std::nullopt;
+        return tenure_ == Tenure::brief ? home_arrays_.take(name, object, is_output, naming, uses) : std::nullopt;
     }
-    /// A Mat or an array, to be written.
-    Target output(nb::handle object);
+    /// A Mat or an array, to be written. A bare array has this layout, if its rank allows.
+    Target output(nb::handle object, Layout layout = Layout::hwc);
     /// Keeps an operand alive that only a sequence's iterator has.
     void hold(std::vector<nb::object> operands) { held_ = std::move(operands); }
 
@@ -75,11 +80,15 @@ public:
     const std::string_view name;
     Uses uses;
     ChannelGuess channels;
+    Naming naming;
+    Axes axes;  ///< Of the result.
     bool reads_gpu_mat = false;  ///< On the CPU, one may be in host memory that it shares.
     /// Of new Mats. Without a value: host memory if all else that the call touches is, and else the device's.
     std::optional<Memory> fresh_memory = Memory::device;
 
 private:
+    static bool has_layout(Purpose purpose) { return purpose < Purpose::table; }
+
     Term lazy_term(nb::handle object, const Value& value);
     Term term_of(nb::handle object, Purpose purpose);
 
@@ -91,6 +100,7 @@ private:
     History history_;
     std::optional<Kind> shared_kind_;
     bool has_one_ = false;
+    bool has_named_image_ = false;  ///< Of more than one pixel.
 };
 
 /// The value as `output` holds it.

@@ -81,10 +81,23 @@ void bind_polar(nb::module_& m) {
            "a"_a, "b"_a, "conjugate"_a = false, "scale"_a = 1.0);
 }
 
+void bind_letterbox(nb::module_& m) {
+    m.def(
+        "letterbox_rect",
+        [](Given<Size> source, Given<Size> size) {
+            Call call("letterbox_rect");
+            const Size from = source.read(call);
+            const auto [x, y, width, height] = letterbox_rect(from, size.read(call));
+            return nb::make_tuple(x, y, width, height);
+        },
+        "source"_a, "size"_a, nb::sig("def letterbox_rect(source: Integers, size: Integers) -> tuple[int, int, int, int]"),
+        "Where letterbox() puts an image of the size `source` in a result of `size`: (x, y, width, height).");
+}
+
 }  // namespace
 
 void bind_catalogue(nb::module_& module) {
-    for (const auto bind : {bind_declared, bind_pixels, bind_channels, bind_polar}) bind(module);
+    for (const auto bind : {bind_declared, bind_pixels, bind_channels, bind_polar, bind_letterbox}) bind(module);
 }
 
 }  // namespace pixfuse::python

@@ -13,16 +13,15 @@ namespace {
 using namespace nb::literals;
 
 struct StridedShape : Shape {
-    explicit StridedShape(const Image& image) : Shape(image.expr) {
-        const auto element = static_cast<std::int64_t>(size_of(image.mat.depth()));
-        if (image.expr.is_scalar()) {
-            strides = {element};
-        } else {
-            strides = {static_cast<std::int64_t>(image.mat.step()), element * image.mat.channels(), element};
-        }
+    explicit StridedShape(const Image& image) : Shape(image), strides(in_order(image.strides())) {
+        auto packed = static_cast<std::int64_t>(image.element_bytes());
+        for (int axis = rank; axis-- > 0; packed *= extents[axis])
+            is_contiguous &= extents[axis] <= 1 || strides[axis] == packed;
+        is_contiguous |= packed == 0;
     }
 
-    std::array<std::int64_t, 3> strides{};  ///< In bytes.
+    AxisNumbers strides;  ///< In bytes.
+    bool is_contiguous = true;
 };
 
 /// While it lives, another library has an array in the memory, and may write that.
@@ -80,8 +79,8 @@ nb::object capsule_of(const Image& image, bool copied) {
     };
     auto loan = std::make_unique<Export>(image);
     const Depth depth = image.mat.depth();
-    for (std::int64_t& stride : loan->layout.strides) stride /= static_cast<std::int64_t>(size_of(depth));
-    const auto code = image.is_bool()                             ? kDLBool
+    for (std::int64_t& stride : loan->layout.strides) stride /= static_cast<std::int64_t>(image.element_bytes());
+    const auto code = image.is_bool() ? kDLBool : depth == Depth::bf16 ? kDLBfloat
                       : is_float(depth)                           ? kDLFloat
                       : depth == Depth::u8 || depth == Depth::u16 ? kDLUInt
                                                                   : kDLInt;
@@ -90,7 +89,7 @@ nb::object capsule_of(const Image& image, bool copied) {
     managed.dl_tensor = {detail::address_of(image.mat),
                          {on_gpu ? kDLCUDA : kDLCPU, on_gpu ? image.mat.device().index() : 0},
                          loan->layout.rank,
-                         {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(depth)), 1},
+                         {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * image.element_bytes()), 1},
                          loan->layout.extents.data(),
                          loan->layout.strides.data(),
                          0};
@@ -144,7 +143,7 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
     if (copies) {
         if (image == nullptr && self.p->history.length > 0 && Tracing::current() == nullptr)
             compute(call.name, std::array{nb::borrow(self.h)});
-        const Term value = call.term(self.h);
+        const Term value = call.whole_term(self.h);
         const bool to_host = moves || (image != nullptr && !image->buffer->on_gpu());
         const StreamRef bound = image != nullptr && !to_host ? threads_stream(image->mat.device()) : nullptr;
         if (to_host) call.fresh_memory = Memory::host;
@@ -165,6 +164,7 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
 nb::object cuda_array_interface(const Image& image) {
     Buffer& buffer = *image.buffer;
     if (!buffer.on_gpu()) throw nb::attribute_error("only a Mat on a GPU has __cuda_array_interface__");
+    if (image.mat.depth() == Depth::bf16) throw nb::attribute_error("__cuda_array_interface__ has no bfloat16");
     prepare_loan(image.buffer);
     buffer.is_exposed = true;
     // Consumers don't say who they are, and some ignore the stream that we name.
@@ -180,7 +180,7 @@ nb::object cuda_array_interface(const Image& image) {
     interface["version"] = 3;
     interface["shape"] = layout.tuple();
     interface["strides"] =
-        image.mat.continuous() ? nb::object(nb::none()) : layout.for_each_axis(layout.strides);
+        layout.is_contiguous ? nb::object(nb::none()) : layout.for_each_axis(layout.strides);
     interface["typestr"] = numpy_dtype(image).attr("str");
     interface["data"] =
         nb::make_tuple(reinterpret_cast<std::uintptr_t>(detail::address_of(image.mat)), buffer.read_only);
@@ -197,8 +197,8 @@ struct HostLoan {
     }
 
     Loan loan;
-    std::array<Py_ssize_t, 3> extents{};
-    std::array<Py_ssize_t, 3> strides{};
+    std::array<Py_ssize_t, max_rank> extents{};
+    std::array<Py_ssize_t, max_rank> strides{};
 };
 
 void fill_view(nb::handle self, Py_buffer& view, int flags) {
@@ -214,21 +214,22 @@ void fill_view(nb::handle self, Py_buffer& view, int flags) {
     const Mat& mat = image->mat;
     if (wants(PyBUF_WRITABLE) && image->buffer->read_only) throw nb::buffer_error("the Mat is read-only");
     if (wants(PyBUF_F_CONTIGUOUS)) throw nb::buffer_error("a Mat is not in Fortran order");
-    if (!mat.continuous() &&
+    if (mat.depth() == Depth::bf16) throw nb::buffer_error("the buffer protocol has no bfloat16");
+    const StridedShape layout(*image);
+    if (!layout.is_contiguous &&
         (!wants(PyBUF_STRIDES) || wants(PyBUF_C_CONTIGUOUS) || wants(PyBUF_ANY_CONTIGUOUS)))
         throw nb::buffer_error("the Mat's rows have gaps");
     prepare_loan(image->buffer);
     image->buffer->hand_to_host();
 
-    const Shape layout(image->expr);
     auto* lent = new HostLoan(*image);
     view.buf = mat.empty() ? static_cast<void*>(&no_pixels) : detail::address_of(mat);
     view.obj = self.inc_ref().ptr();
-    view.len = static_cast<Py_ssize_t>(mat.size().area() * size_of(mat.type()));
-    view.itemsize = static_cast<Py_ssize_t>(size_of(mat.depth()));
+    view.len = static_cast<Py_ssize_t>(mat.size().area() * size_of(mat.type()) * mat.items());
+    view.itemsize = static_cast<Py_ssize_t>(image->element_bytes());
     view.readonly = image->buffer->read_only ? 1 : 0;
     view.ndim = wants(PyBUF_ND) ? layout.rank : 1;
-    view.format = const_cast<char*>(image->is_bool() ? "?" : formats[static_cast<int>(mat.depth())]);
+    view.format = const_cast<char*>(image->is_bool() ? "?" : image->is_int64() ? (sizeof(long) == 8 ? "l" : "q") : formats[static_cast<int>(mat.depth())]);
     view.shape = wants(PyBUF_ND) && layout.rank > 0 ? lent->extents.data() : nullptr;
     view.strides = wants(PyBUF_STRIDES) && layout.rank > 0 ? lent->strides.data() : nullptr;
     view.suboffsets = nullptr;

@@ -19,7 +19,7 @@ template <class Number>
 void set_axes(ArrayView& array, int rank, const Number* extents, const Number* strides, std::int64_t unit) {
     array.rank = rank;
     std::uint64_t packed = array.item_bytes;
-    for (int axis = std::min(rank, 3) - 1; axis >= 0; --axis) {
+    for (int axis = std::min(rank, max_rank) - 1; axis >= 0; --axis) {
         array.extents[axis] = extents[axis];
         // Unsigned, as some producers divide a negative stride by the item's size without its sign.
         array.strides[axis] = static_cast<std::int64_t>(
@@ -32,6 +32,7 @@ void set_axes(ArrayView& array, int rank, const Number* extents, const Number* s
 void follow_library(ForeignArray& array, const ArrayLibrary& library) {
     array.library = &library;
     array.home = library.current_stream(array.device);
+    if (library.name == ArrayLibrary::Name::torch) follow_current_stream_of(library);
     array.ready_on = threads_stream(array.device);
     if (array.ready_on->captured != nullptr || array.ready_on->is(array.device, *array.home)) return;
     const StreamRef home = borrow_stream(*array.home, array.device);
@@ -104,6 +105,7 @@ ArrayView from_tensor(std::string_view operation, const DLTensor& tensor, std::u
         case kDLInt: array.element = Element::signed_integer; break;
         case kDLUInt: array.element = Element::unsigned_integer; break;
         case kDLFloat: array.element = Element::real; break;
+        case kDLBfloat: array.element = Element::brain_float; break;
         case kDLComplex: array.element = Element::complex; break;
         case kDLBool: array.element = Element::boolean; break;
         default: break;
@@ -153,7 +155,7 @@ ArrayView from_cupy(nb::handle object) {
     array.device = Device::cuda(nb::cast<int>(attribute<"device_id">(memory)));
     const nb::object extents = attribute<"shape">(object);
     array.rank = static_cast<int>(nb::len(extents));
-    const int known_axes = std::min(array.rank, 3);
+    const int known_axes = std::min(array.rank, max_rank);
     for (int axis = 0; axis < known_axes; ++axis)
         array.extents[axis] = PyLong_AsLongLong(peek(extents, axis).ptr());
     if (attribute<"_c_contiguous">(object).ptr() == Py_True) {

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "buffer.hpp"
 
 namespace pixfuse::python {
 
-enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean };
+enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean, brain_float };
 
 /// Where the elements of another library's array lie, and what they are.
 struct ArrayView {
@@ -17,8 +16,8 @@ struct ArrayView {
 
     void* data = nullptr;
     int rank = 0;
-    std::array<std::int64_t, 3> extents{};  ///< Of the first three axes.
-    std::array<std::int64_t, 3> strides{};  ///< In bytes.
+    AxisNumbers extents{};  ///< Of the first few axes.
+    AxisNumbers strides{};  ///< In bytes.
     Element element = Element::other;
     std::int64_t item_bytes = 1;
     bool swapped = false;  ///< Not in this machine's byte order.

@@ -14,8 +14,32 @@ enum class Purpose : std::uint8_t {
     stored,             ///< One axis is a scalar's channels, which stay in memory.
     output,             ///< As `stored`, and the array must be writable.
     table,              ///< One axis is a row.
-    column,             ///< One axis is a column, as in cv2.
+    rows,               ///< One axis is a column.
+    column,             ///< Likewise, for cv2's functions, which take only single images with cv2's types.
     column_or_numbers,  ///< As a column, but up to 4 on the host are numbers.
+    cv2_output,         ///< An output of one of those functions.
+};
+
+constexpr bool is_for_cv2(Purpose purpose) {
+    return purpose >= Purpose::column;
+}
+constexpr bool is_output(Purpose purpose) {
+    return purpose == Purpose::output || purpose == Purpose::cv2_output;
+}
+/// Whether the program gets no Mat of the array.
+constexpr bool is_lent_briefly(Purpose purpose) {
+    return purpose == Purpose::operand || purpose == Purpose::argument || purpose == Purpose::output;
+}
+
+/// What is known of a bare array's layout.
+struct Naming {
+    std::optional<Layout> of_rank(int rank) const {
+        if (!layout || is_its_own) return layout;
+        return layout_beside(*layout, rank);
+    }
+
+    std::optional<Layout> layout;
+    bool is_its_own = false;  ///< Otherwise it is that of another operand.
 };
 
 /// How long an array is needed.
@@ -33,7 +57,7 @@ struct Imported {
 };
 
 Imported import_array(std::string_view operation, nb::handle object, Purpose purpose,
-                      Tenure tenure = Tenure::queued);
+                      Tenure tenure = Tenure::queued, const Naming& naming = {});
 
 /// Takes the arrays of a call that runs on their own library's current stream, which is the usual one. That
 /// stream orders them, and the library's pool keeps them, so nothing need be held or waited for.
@@ -46,7 +70,7 @@ public:
     };
 
     /// Nothing, and no change, for any other object or array: import_array() takes those.
-    std::optional<Array> take(std::string_view operation, nb::handle object, bool is_output, Uses& uses);
+    std::optional<Array> take(std::string_view operation, nb::handle object, bool is_output, const Naming& naming, Uses& uses);
 
 private:
     const ArrayLibrary* known_to_be_home_ = nullptr;

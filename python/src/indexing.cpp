@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "operation.hpp"
+#include "wide_integers.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -42,9 +43,9 @@ struct AxisSlice {
     bool single = false;
 };
 
-/// The indices of rows, columns and channels; null where the key has none.
-std::array<nb::handle, 3> indices_of(const Expr& expr, const nb::tuple& key) {
-    const int rank = Shape(expr).rank;
+/// The index for each Axis; null where the key has none.
+std::array<nb::handle, max_rank> indices_of(const Shape& shape, const nb::tuple& key) {
+    const int rank = shape.rank;
     int ellipses = 0;
     for (const nb::handle item : key) ellipses += item.is(nb::ellipsis()) ? 1 : 0;
     const int given = static_cast<int>(key.size()) - ellipses;
@@ -52,24 +53,25 @@ std::array<nb::handle, 3> indices_of(const Expr& expr, const nb::tuple& key) {
     if (given > rank)
         refuse_index(std::to_string(given) + " indices are too many for " + std::to_string(rank) + " axes");
 
-    std::array<nb::handle, 3> indices;
-    int axis = expr.is_scalar() ? 2 : 0;
+    std::array<nb::handle, max_rank> indices;
+    int axis = 0;
     for (const nb::handle item : key) {
         if (item.is(nb::ellipsis())) {
             axis += rank - given;
         } else {
-            indices[axis++] = item;
+            indices[shape.roles[axis++]] = item;
         }
     }
     return indices;
 }
 
-Expr pick_channels(const Expr& x, const AxisSlice& channels) {
+/// Each of the value's channels is `width` of x's.
+Expr pick_channels(const Expr& x, const AxisSlice& channels, int width) {
     if (channels.count == 0) refuse_index("the index leaves no channel");
-    if (channels.step == 1) return channel(x, channels.first, channels.count);
+    if (channels.step == 1) return channel(x, channels.first * width, channels.count * width);
     std::vector<Expr> picked;
     picked.reserve(channels.count);
-    for (int i = 0; i < channels.count; ++i) picked.push_back(channel(x, channels.first + i * channels.step));
+    for (int i = 0; i < channels.count; ++i) picked.push_back(channel(x, (channels.first + i * channels.step) * width, width));
     return merge(picked);
 }
 
@@ -77,10 +79,16 @@ Expr pick_channels(const Expr& x, const AxisSlice& channels) {
 nb::object part_of(nb::pointer_and_handle<Value> self, nb::handle key, bool is_written) {
     const Expr layout = self.p->expr;
     const nb::tuple items = PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-    const auto indices = indices_of(layout, items);
-    const AxisSlice rows(indices[0], layout.size().height);
-    const AxisSlice columns(indices[1], layout.size().width);
-    const AxisSlice channels(indices[2], layout.channels());
+    const auto indices = indices_of(Shape(*self.p), items);
+    const AxisSlice batch(indices[item_axis], layout.items());
+    const AxisSlice rows(indices[row_axis], layout.size().height);
+    const AxisSlice columns(indices[column_axis], layout.size().width);
+    const AxisSlice channels(indices[channel_axis], self.p->channels());
+    if (batch.step != 1) refuse_index("items are sliced with a step of 1");
+    Axes axes = self.p->traits.axes;
+    if (channels.single) axes = {axes.has_items};
+    axes.has_items &= !batch.single;
+    axes.keeps_channels &= axes.has_items || axes.channels_first;
     if (rows.single != columns.single)
         refuse_index("an image keeps both its axes, so write one row or column as a slice: i:i + 1");
     if (std::abs(rows.step) != 1 || std::abs(columns.step) != 1)
@@ -89,17 +97,25 @@ nb::object part_of(nb::pointer_and_handle<Value> self, nb::handle key, bool is_w
     const Rect rect{columns.lowest(), rows.lowest(), columns.count, rows.count};
     const bool scalar = rows.single || layout.is_scalar();
     const Image* image = instance<Image>(self.h);
+    const bool is_plane = image != nullptr && image->mat.planar() && channels.count == 1;
     if (image != nullptr && (is_written || !rows.single) && rows.step == 1 && columns.step == 1 &&
-        channels.step == 1 && channels.count == layout.channels())
-        return nb::cast(Image(image->mat.view(rect), image->buffer, scalar, image->traits));
+        (is_plane || (channels.step == 1 && channels.count == image->channels()))) {
+        const Mat view = image->mat.item(batch.first, batch.count).view(rect);
+        Traits traits = image->traits;
+        traits.axes = axes;
+        return nb::cast(Image(is_plane ? view.plane(channels.first) : view, image->buffer, scalar, traits));
+    }
 
     Call call("index", Tenure::lasting);
-    const Expr whole = call.operand(self.h);
+    const Term term = call.whole_term(self.h);
+    call.channels.add(narrowed(term));
+    call.axes = axes;
+    const Expr whole = take_items(term.expr, batch.first, batch.count);
     Expr part = whole.is_scalar() ? whole : crop(whole, rect);
     if (rows.step < 0 || columns.step < 0)
         part = flip(part, rows.step > 0 ? Flip::horizontal : columns.step > 0 ? Flip::vertical : Flip::both);
     if (rows.single) part = as_scalar(part);
-    nb::object value = call.lazy(call.result(pick_channels(part, channels), self.p->traits.kind));
+    nb::object value = call.lazy(call.result(pick_channels(part, channels, term.is_int64() ? 2 : 1), self.p->traits.kind));
     instance<Value>(value)->history.is_slice_of_mat = image != nullptr && !scalar;
     return value;
 }
@@ -113,21 +129,28 @@ void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> gi
     const Image* view = instance<Image>(part);
     if (view == nullptr) refuse_index("only a rectangle with all its channels, in order, can be assigned to");
     Call call("assign", Tenure::brief);
-    const Term value = call.term(given.object);
-    if (!value.expr.is_scalar()) {
-        call.evaluate(value, part, {}, {}, given.object);
-    } else {
-        call.evaluate(
-            {fill(view->mat.size(), view->mat.type(), as_stored_in({view->mat, view->traits}, value))}, part);
+    call.look_at(part);
+    Term value = call.whole_term(given.object);
+    const Mat& mat = view->mat;
+    const bool is_repeated = value.expr.items() == 1 && mat.items() != 1;
+    const bool is_whole = !is_repeated && !value.expr.is_scalar();
+    if (value.expr.is_scalar()) {
+        Term number = narrowed(value);
+        if (view->is_int64()) number.expr = fill({1, 1}, {number.expr.depth(), view->channels()}, number.expr);
+        value = {fill(mat.size(), mat.type(), as_scalar(as_stored_in({mat, view->traits}, number))), {view->traits.kind}};
     }
+    if (is_repeated) value.expr = repeat_items(value.expr, mat.items());
+    call.evaluate(value, part, {}, {}, is_whole ? given.object : nb::handle());
 }
 
 // Without it, Python would iterate by __getitem__, and find an image empty.
 nb::iterator iterate(nb::pointer_and_handle<Value> self) {
-    if (Shape(self.p->expr).rank != 1) refuse_type("iter", "only a scalar with several channels has items");
-    nb::list channels;
-    for (int c = 0; c < self.p->expr.channels(); ++c) channels.append(get_item(self, nb::int_(c)).object);
-    return nb::iter(channels);
+    const Shape shape(*self.p);
+    if (shape.rank == 0 || shape.roles[0] == row_axis)
+        refuse_type("iter", "only a value whose first axis is of items or channels has parts");
+    nb::list parts;
+    for (int index = 0; index < shape.extents[0]; ++index) parts.append(get_item(self, nb::int_(index)).object);
+    return nb::iter(parts);
 }
 
 }  // namespace

@@ -135,7 +135,7 @@ Depth promoted_depth(T a, T b) {
 
 Term as_bool(T value) {
     if (value.is_bool()) return value;
-    return {(value.expr != 0) & 1, {Kind::boolean, value.traits.guessed_channels}};
+    return {(value.expr != 0) & 1, {Kind::boolean, value.traits.guessed_channels, {}, value.traits.axes}};
 }
 
 Term logical_and(T a, T b) {

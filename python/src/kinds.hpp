@@ -18,7 +18,7 @@ Term as_bool(const Term& value);
 /// Of a Mat that holds such a value. It has a depth, so it is no Python number.
 inline Traits stored_traits(Traits traits) {
     const bool is_number = traits.kind == Kind::python_int || traits.kind == Kind::python_float;
-    return {is_number ? Kind::plain : traits.kind, traits.guessed_channels};
+    return {is_number ? Kind::plain : traits.kind, traits.guessed_channels, {}, traits.axes};
 }
 
 // In these a bool is a mask, and so is a comparison's result beside another depth.

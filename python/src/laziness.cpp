@@ -28,12 +28,13 @@ Value& value_in(nb::handle object) {
     return *nb::inst_ptr<Value>(object);
 }
 
-std::size_t bytes_of(Size size, Type type) {
-    return static_cast<std::size_t>(size.area()) * size_of(type);
+template <class Pixels>
+std::size_t bytes_in(const Pixels& pixels) {
+    return static_cast<std::size_t>(pixels.size().area()) * size_of(pixels.type()) * pixels.items();
 }
 
 std::size_t bytes_of(const Buffer& buffer) {
-    return bytes_of(buffer.pixels.size(), buffer.pixels.type());
+    return bytes_in(buffer.pixels);
 }
 
 bool has_outgrown(const Value& value) {
@@ -100,7 +101,7 @@ void copy_sources(std::string_view operation, Values values, const Buffers& buff
         Call call(operation);
         call.read(buffer);
         call.fresh_memory = memory;
-        copied.push_back(made_private(call.evaluate({buffer->pixels}, {}, {}, bound)));
+        copied.push_back(made_private(call.evaluate({buffer->pixels, {.axes = {.is_planar = buffer->pixels.planar()}}}, {}, {}, bound)));
         originals.push_back(buffer->pixels);
         copies.push_back(copied.back()->pixels);
     }
@@ -120,7 +121,7 @@ void detach(std::string_view operation, Values values, const Buffers& buffers) {
     std::size_t results = 0;
     std::size_t copies = 0;
     for (const nb::object& value : values)
-        results += bytes_of(value_in(value).expr.size(), value_in(value).expr.type());
+        results += bytes_in(value_in(value).expr);
     for (const BufferRef& buffer : buffers) copies += bytes_of(*buffer);
     results <= copies / 4 ? compute(operation, values) : copy_sources(operation, values, buffers);
 }
@@ -241,7 +242,7 @@ void compute(std::string_view operation, Values values) {
         const Values some = values.first(std::min(most_together, values.size()));
         Call call(operation);
         std::vector<Term> terms;
-        for (const nb::object& value : some) terms.push_back(call.term(value));
+        for (const nb::object& value : some) terms.push_back(call.whole_term(value));
         call.fresh_memory = memory_for(call.uses);
         std::vector<nb::object> results(some.size());
         call.evaluate(terms, results);
@@ -264,7 +265,7 @@ void keep_result(nb::handle value, const Mat& pixels, const BufferRef& buffer) {
 
 void keep_result(Value& value, const Scalar& numbers) {
     Value old;
-    if (const Expr& expr = value.expr; !value.sources.empty()) {
+    if (const Expr& expr = value.expr; !value.sources.empty() && !value.is_int64()) {
         const Expr known =
             expr.is_scalar() ? convert(numbers, expr.depth()) : fill(expr.size(), expr.type(), numbers);
         old = std::exchange(value, {{known, value.traits}});

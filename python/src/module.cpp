@@ -6,6 +6,7 @@
 
 #include "bindings.hpp"
 #include "parameters.hpp"
+#include "submission.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -36,7 +37,7 @@ void bind_errors(nb::module_& module) {
 void bind_system(nb::module_& module) {
     const nb::call_guard<WithoutGil> released;
     module.def(
-        "default_device", [] { return to_string(default_device()); }, released,
+        "default_device", [] { return to_string(known_default_device()); },
         "The device that PIXFUSE_DEVICE names; without that, the first usable GPU, or else 'cpu'.");
     module.def(
         "devices",
@@ -52,8 +53,8 @@ void bind_system(nb::module_& module) {
         "trim_memory",
         [](Given<std::optional<Device>> given) {
             Call call("trim_memory");
-            const std::optional<Device> device = given.read(call);
-            without_gil([&] { trim_memory(device ? *device : default_device()); });
+            const Device device = device_or_default(call, given);
+            without_gil([&] { trim_memory(device); });
         },
         "device"_a = nb::none(), "Gives a device's idle pooled memory back to the system.");
     module.def(

@@ -102,8 +102,15 @@ struct Section {
         family.kind = Kind::mask;
         return family;
     }
+    /// Of operations whose result has an axis for items, or has none, whatever their operands have.
+    Section with_item_axis(bool has_one) const {
+        Section family = *this;
+        family.has_items = has_one;
+        return family;
+    }
 
     nb::module_& module;
+    std::optional<bool> has_items;
     Kind kind = Kind::plain;
     bool treats_axes_alike = false;
     bool keeps_kinds = false;
@@ -113,13 +120,15 @@ template <class R, class... Parameters, class... Names>
 void define(Section family, const char* name, R (*function)(Parameters...), const char* doc,
             const Names&... names) {
     const auto run = [name = std::string_view(name), function, treats_axes_alike = family.treats_axes_alike,
-                      keeps_kinds = family.keeps_kinds, kind = family.kind](
+                      keeps_kinds = family.keeps_kinds, kind = family.kind, has_items = family.has_items](
                          Given<std::decay_t<Parameters>>... given, Given<Output> out) -> Returned<Result<R>> {
         Call call(name, Call::tenure_for(out.object));
         try {
+            (call.look_at(given.object), ...);
             // Braces, so that arguments are read and refused from left to right.
             const std::tuple<std::decay_t<Parameters>...> arguments{given.read(call)...};
             call.channels.check(name, treats_axes_alike);
+            call.axes.has_items = has_items.value_or(call.axes.has_items);
             return Result<R>::give(call, std::apply(function, arguments), out.object,
                                    keeps_kinds ? call.shared_kind() : kind);
         } catch (const NotAnOperand& refusal) {

@@ -12,6 +12,8 @@ namespace {
 using Lazy = Returned<Result<Expr>>;
 
 Term applied(Call& call, const Operator& op, nb::handle left, nb::handle right, bool in_place) {
+    call.look_at(left);
+    call.look_at(right);
     const Term a = call.term(left);
     const Term b = call.term(right);
     call.channels.check(call.name, op.treats_axes_alike);

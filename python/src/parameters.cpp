@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "submission.hpp"
+
 namespace pixfuse::python {
 namespace {
 
@@ -41,12 +43,22 @@ Table Parameter<Table>::read(Call& call, nb::handle object) {
     return {call.operand(object, Purpose::table)};
 }
 
+Rows Parameter<Rows>::read(Call& call, nb::handle object) {
+    // A fused function has taken one axis for a scalar's channels.
+    if (const Image* image = instance<Image>(object); image != nullptr && image->expr.is_scalar() && image->mat.items() == 1) {
+        const Mat column = image->mat.reshape({1, image->channels()}, image->is_int64() ? 2 : 1);
+        return {call.operand(nb::cast(Image(column, image->buffer, false, {image->traits.kind})), Purpose::rows)};
+    }
+    return {call.operand(object, Purpose::rows)};
+}
+
 std::vector<Expr> Parameter<std::vector<Expr>>::read(Call& call, nb::handle object) {
     if (!has_items(object))
         refuse_type(call.name, "expected a sequence of images, not " + type_name_of(object));
     std::vector<Expr> parts;
     std::vector<nb::object> items = items_of(object);
     parts.reserve(items.size());
+    for (const nb::object& item : items) call.look_at(item);
     for (const nb::object& item : items) parts.push_back(call.operand(item));
     call.hold(std::move(items));
     return parts;
@@ -145,6 +157,11 @@ Margins Parameter<Margins>::read(Call& call, nb::handle object) {
     }
     const auto numbers = read_integers(call, object, 4, 4, "an integer or (top, bottom, left, right)");
     return {numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+Device device_or_default(Call& call, const Given<std::optional<Device>>& given) {
+    const std::optional<Device> device = given.read(call);
+    return device ? *device : known_default_device();
 }
 
 int read_choice(const Call& call, nb::handle object, std::string_view choices) {

@@ -41,6 +41,9 @@ struct Returned {
 /// An operand for which one axis is a row, not a scalar.
 struct Table : Expr {};
 
+/// An operand for which one axis is a column, and whose layout is not the call's.
+struct Rows : Expr {};
+
 /// A filter's taps, on the host.
 using Weights = std::vector<double>;
 
@@ -52,9 +55,6 @@ struct ImageShape {
     int channels = 1;
     bool scalar = false;
 };
-
-/// What an array's axes are.
-enum class AxisOrder : std::uint8_t { height_width_channels };
 
 /// Any object, which the function looks at itself.
 struct Output {};
@@ -76,6 +76,7 @@ PIXFUSE_PARAMETER(Expr, "Operand");
 PIXFUSE_PARAMETER(Term, "Operand");
 PIXFUSE_PARAMETER(std::vector<Expr>, "collections.abc.Sequence[Operand]");
 PIXFUSE_PARAMETER(Table, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
+PIXFUSE_PARAMETER(Rows, "Operand | collections.abc.Sequence[collections.abc.Sequence[float]]");
 PIXFUSE_PARAMETER(Weights, "collections.abc.Sequence[float] | Operand");
 PIXFUSE_PARAMETER(Matrix, "collections.abc.Sequence[collections.abc.Sequence[float]] | Operand");
 PIXFUSE_PARAMETER(bool, "bool");
@@ -104,6 +105,8 @@ struct Integers : std::array<int, 4> {
 Integers read_integers(Call& call, nb::handle given, std::size_t least, std::size_t most,
                        const char* expected);
 
+Device device_or_default(Call& call, const Given<std::optional<Device>>& given);
+
 /// The position of a string in a list such as "'a', 'b'".
 int read_choice(const Call& call, nb::handle object, std::string_view choices);
 
@@ -118,7 +121,7 @@ int read_choice(const Call& call, nb::handle object, std::string_view choices);
         }                                                                                   \
     }
 
-PIXFUSE_CHOICES(AxisOrder, 1, "'HWC'");
+PIXFUSE_CHOICES(Layout, 6, "'HWC', 'CHW', 'NHW', 'NHWC', 'NCHW', 'NC'");
 PIXFUSE_CHOICES(Memory, 3, "'host', 'pinned', 'device'");
 #include "generated/choices.inc"
 

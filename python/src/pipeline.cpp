@@ -1,3 +1,5 @@
+#include <nanobind/stl/string.h>
+
 #include <pixfuse/detail/formula.hpp>
 
 #include <bit>
@@ -12,6 +14,19 @@
 namespace pixfuse::python {
 namespace {
 
+/// What fuse() was told.
+struct Pipeline {
+    /// For the argument at that position, or with -1 for a keyword.
+    std::optional<Layout> layout_of(std::ptrdiff_t position) const {
+        if (layouts.size() == 1 && !is_by_position) return layouts[0];
+        return position >= 0 && position < std::ssize(layouts) ? layouts[position] : std::nullopt;
+    }
+
+    std::vector<std::optional<Layout>> layouts;
+    bool is_by_position = false;
+    bool gives_tensors = false;
+};
+
 /// What a function's body made of one kind of arguments.
 struct Trace {
     detail::Formula formula;
@@ -23,7 +38,8 @@ struct Trace {
 class FusedArguments {
 public:
     /// With `stand_ins`, read() gives what the body is to get in place of each argument.
-    FusedArguments(Call& call, detail::Formula::StandIns* stand_ins) : call_(call), stand_ins_(stand_ins) {
+    FusedArguments(Call& call, const Pipeline& pipeline, detail::Formula::StandIns* stand_ins)
+        : call_(call), pipeline_(pipeline), stand_ins_(stand_ins) {
         key_.reserve(128);
         images.reserve(4);
     }
@@ -54,11 +70,19 @@ public:
         return nb::borrow(object);
     }
 
-    void read_all(nb::handle positional, const std::vector<nb::object>& names_and_values) {
-        const std::size_t count = nb::len(positional);
+    /// With stand-ins, it gives what the body is to get for each.
+    std::vector<nb::object> read_all(nb::handle positional, const std::vector<nb::object>& names_and_values) {
+        std::vector<nb::object> given;
+        const auto read_at = [&](std::ptrdiff_t position, nb::handle object) {
+            call_.naming = {pipeline_.layout_of(position)};
+            nb::object stand_in = read(object);
+            if (stand_ins_ != nullptr) given.push_back(std::move(stand_in));
+        };
+        const auto count = static_cast<std::ptrdiff_t>(nb::len(positional));
         add_word(count);
-        for (std::size_t index = 0; index < count; ++index) read(peek(positional, index));
-        for (const nb::object& each : names_and_values) read(each);
+        for (std::ptrdiff_t index = 0; index < count; ++index) read_at(index, peek(positional, index));
+        for (const nb::object& each : names_and_values) read_at(-1, each);
+        return given;
     }
 
     nb::bytes key() const { return nb::bytes(key_.data(), key_.size()); }
@@ -82,10 +106,10 @@ private:
     }
 
     void add_layout(const Mat& mat, Traits traits, bool is_scalar) {
-        const std::array<int, 4> numbers{
+        const std::array<int, 6> numbers{
             'I' | static_cast<int>(mat.depth()) << 8 | static_cast<int>(traits.kind) << 16 |
-                (traits.guessed_channels ? 1 << 24 : 0) | (is_scalar ? 1 << 25 : 0),
-            mat.height(), mat.width(), mat.channels()};
+                (traits.guessed_channels ? 1 << 24 : 0) | (is_scalar ? 1 << 25 : 0) | (mat.planar() ? 1 << 26 : 0),
+            std::bit_cast<int>(traits.axes), mat.items(), mat.height(), mat.width(), mat.channels()};
         key_.append(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers));
     }
 
@@ -98,7 +122,7 @@ private:
             images.push_back(mat);
             return {};
         }
-        auto buffer = std::make_shared<Buffer>(images.emplace_back(stand_ins_->make(mat.size(), mat.type())));
+        auto buffer = std::make_shared<Buffer>(images.emplace_back(stand_ins_->make(mat.size(), mat.type(), mat.items(), mat.planar() ? Channels::planar : Channels::interleaved)));
         buffer->is_stand_in = true;
         buffers.push_back(buffer);
         return nb::cast(Image(buffer->pixels, buffer, is_scalar, image.traits));
@@ -134,6 +158,7 @@ private:
     }
 
     Call& call_;
+    const Pipeline& pipeline_;
     detail::Formula::StandIns* stand_ins_;
     std::string key_;
 };
@@ -161,24 +186,13 @@ Trace make_trace(nb::handle values, const FusedArguments& parameters) {
     Call call("fuse", Tenure::lasting);
     std::vector<Expr> results;
     std::vector<Term> terms;
-    for (const nb::handle value : values) results.push_back(terms.emplace_back(call.term(value)).expr);
+    for (const nb::handle value : values) results.push_back(terms.emplace_back(call.whole_term(value)).expr);
     Buffers captured;
     for (const Source& source : call.sources()) {
         if (std::ranges::find(parameters.buffers, source.buffer) == parameters.buffers.end())
             add_once(captured, source.buffer);
     }
     return {{results, parameters.images}, std::move(terms), std::move(captured)};
-}
-
-/// Runs the body on stand-ins. Gives (trace, guards, what arranges the results).
-nb::object record(nb::handle self, const nb::bytes& key, nb::handle positional, const nb::dict& named) {
-    Call call("fuse");
-    detail::Formula::StandIns stand_ins;
-    FusedArguments arguments(call, &stand_ins);
-    const nb::object given = arguments.read(nb::make_tuple(positional, named));
-    const Tracing recording(Tracing::Of::fused_function);
-    const auto finish = nb::cpp_function([&](nb::handle values) { return make_trace(values, arguments); });
-    return Supporter{self.attr("_record")}(key, given[0], given[1], tuple_of(arguments.objects), finish);
 }
 
 /// Computes into outputs that are all there and hold the results as they are. False, with nothing done, for
@@ -192,8 +206,8 @@ bool write_at_once(Call& call, const Trace& trace, std::span<const Mat> images, 
     for (const Term& result : trace.results) {
         const nb::handle object = is_one ? out : peek(out, outputs.size());
         if (object.is_none()) return false;
-        Target target = call.output(object);
-        if (target.mat.size() != result.expr.size() || target.mat.type() != result.expr.type() ||
+        Target target = call.output(object, result.layout());
+        if (target.mat.size() != result.expr.size() || target.mat.type() != result.expr.type() || target.mat.items() != result.expr.items() || (target.traits.kind == Kind::int64) != result.is_int64() ||
             (target.is_bool() && !result.is_bool()) || (target.buffer && target.buffer->is_staged()))
             return false;
         outputs.push_back(std::move(target.mat));
@@ -222,32 +236,67 @@ struct Keywords {
         }
     }
 
-    nb::dict for_the_body() const {
-        nb::dict named;
-        for (std::size_t index = 0; index < others.size(); index += 2)
-            named[others[index]] = others[index + 1];
-        return named;
-    }
-
     nb::handle out = Py_None;
     nb::handle stream = Py_None;
     std::vector<nb::object> others;  ///< A name, its value, and so on.
 };
 
+nb::dict as_keywords(std::span<const nb::object> names_and_values) {
+    nb::dict named;
+    for (std::size_t index = 0; index < names_and_values.size(); index += 2)
+        named[names_and_values[index]] = names_and_values[index + 1];
+    return named;
+}
+
+const Pipeline& pipeline_of(nb::handle self) {
+    if (!nb::inst_ready(self)) refuse_type("fuse", "the pipeline has not been initialised");
+    return *nb::inst_ptr<Pipeline>(self);
+}
+
+/// Runs the body on stand-ins, unless it has run for such arguments. Gives what Fused._record() does.
+nb::object entry_for(nb::handle self, const nb::bytes& key, nb::handle positional, const Keywords& keywords) {
+    nb::object entry = nb::borrow(PyDict_GetItem(attribute<"_traces">(self).ptr(), key.ptr()));
+    if (entry.is_valid() && still_hold(peek(entry, 1))) return entry;
+    Call call("fuse");
+    detail::Formula::StandIns stand_ins;
+    FusedArguments arguments(call, pipeline_of(self), &stand_ins);
+    const std::vector<nb::object> given = arguments.read_all(positional, keywords.others);
+    const Tracing recording(Tracing::Of::fused_function);
+    const auto finish = nb::cpp_function([&](nb::handle values) { return make_trace(values, arguments); });
+    const std::size_t count = nb::len(positional);
+    return Supporter{self.attr("_record")}(key, tuple_of(std::span(given).first(count)),
+                                           as_keywords(std::span(given).subspan(count)), tuple_of(arguments.objects), finish);
+}
+
+nb::object find_entry(nb::handle self, const nb::tuple& positional, const nb::dict& named) {
+    Call call("fuse");
+    const Keywords keywords(named.ptr());
+    FusedArguments arguments(call, pipeline_of(self), nullptr);
+    arguments.read_all(positional, keywords.others);
+    return entry_for(self, arguments.key(), positional, keywords);
+}
+
+/// The first GPU that has an argument, or else the CPU.
+Device device_of(std::span<const Mat> images) {
+    const auto is_on_gpu = [](const Mat& image) { return image.memory() == Memory::device && image.device().is_cuda(); };
+    const auto found = std::ranges::find_if(images, is_on_gpu);
+    return found != images.end() ? found->device() : Device::cpu();
+}
+
 nb::object run(nb::handle self, nb::handle positional, const Keywords& keywords) {
     nb::object out = nb::borrow(keywords.out);
     if (Tracing::is_tracing() && out.is_none())
-        return self.attr("__wrapped__")(*positional, **keywords.for_the_body());
+        return self.attr("__wrapped__")(*positional, **as_keywords(keywords.others));
     Call call("fuse", keywords.stream.is_none() ? Tenure::brief : Tenure::queued);
     const StreamRef bound = Given<StreamRef>{keywords.stream, true}.read(call);
-    FusedArguments arguments(call, nullptr);
+    const Pipeline& pipeline = pipeline_of(self);
+    FusedArguments arguments(call, pipeline, nullptr);
     arguments.read_all(positional, keywords.others);
 
-    const nb::bytes key = arguments.key();
-    nb::object entry = nb::borrow(PyDict_GetItem(attribute<"_traces">(self).ptr(), key.ptr()));
-    if (!entry.is_valid() || !still_hold(peek(entry, 1)))
-        entry = record(self, key, positional, keywords.for_the_body());
+    const nb::object entry = entry_for(self, arguments.key(), positional, keywords);
     const Trace& trace = *nb::inst_ptr<Trace>(peek(entry, 0));
+    if (pipeline.gives_tensors && out.is_none())
+        out = Supporter{self.attr("_new_outputs")}(entry, to_string(device_of(arguments.images)));
     for (const BufferRef& buffer : trace.captured) {
         buffer->check_not_freed();
         call.read(buffer);
@@ -290,7 +339,24 @@ PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {
     return nullptr;
 }
 
-struct Pipeline {};
+void make_pipeline(Pipeline* self, nb::handle layout, bool gives_tensors) {
+    Call call("fuse");
+    Pipeline pipeline{{}, is_sequence(layout), gives_tensors};
+    for (const nb::object& each : pipeline.is_by_position ? items_of(layout) : std::vector{nb::borrow(layout)})
+        pipeline.layouts.push_back(Given<std::optional<Layout>>{each, true}.read(call));
+    new (self) Pipeline(std::move(pipeline));
+}
+
+/// Each result's shape and dtype, and whether it has its channels first in its shape but last in memory.
+nb::tuple forms_of(const Trace& trace) {
+    nb::list forms;
+    for (const Term& result : trace.results) {
+        const Axes& axes = result.traits.axes;
+        const bool is_turned = axes.channels_first && (!axes.is_planar || result.is_int64()) && !result.expr.is_scalar();
+        forms.append(nb::make_tuple(Shape(result).tuple(), nb::str(numpy_dtype(result)), is_turned));
+    }
+    return nb::tuple(forms);
+}
 
 }  // namespace
 
@@ -300,8 +366,10 @@ void bind_pipeline(nb::module_& module) {
     module.def(
         "_still_hold", [](const nb::tuple& guards) { return still_hold(guards); },
         nb::sig("def _still_hold(guards: tuple[typing.Any, ...], /) -> bool"));
-    const nb::class_<Trace> trace(module, "_Trace");
-    nb::class_<Pipeline>(module, "_Pipeline", nb::type_slots(slots.data())).def(nb::init<>());
+    nb::class_<Trace>(module, "_Trace").def_prop_ro("forms", forms_of, nb::sig("def forms(self, /) -> tuple[tuple[tuple[int, ...], str, bool], ...]"));
+    nb::class_<Pipeline>(module, "_Pipeline", nb::type_slots(slots.data()))
+        .def("__init__", make_pipeline, nb::arg("layout").none(), nb::arg("gives_tensors"))
+        .def("_entry_for", find_entry, nb::sig("def _entry_for(self, arguments: tuple[typing.Any, ...], keywords: dict[str, typing.Any], /) -> tuple[typing.Any, ...]"));
 }
 
 }  // namespace pixfuse::python

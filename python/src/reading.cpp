@@ -16,7 +16,9 @@ using Self = nb::pointer_and_handle<Value>;
 nb::object to_numpy(Self self, nb::handle copy) {
     const Image* image = instance<Image>(self.h);
     const bool must_share = !copy.is_none() && !nb::bool_(copy);
-    const bool can_share = image != nullptr && !image->buffer->on_gpu();
+    const bool is_foreign = self.p->expr.depth() == Depth::bf16;
+    if (must_share && is_foreign) refuse_value("numpy", "NumPy has no bfloat16, so it gets a copy in float32");
+    const bool can_share = image != nullptr && !image->buffer->on_gpu() && !is_foreign;
     if (must_share && !can_share) refuse_value("numpy", "only a Mat that the host can address needs no copy");
     if (must_share || (can_share && copy.is_none() && image->mat.memory() != Memory::device))
         return share_with_numpy(*image);
@@ -26,7 +28,8 @@ nb::object to_numpy(Self self, nb::handle copy) {
         compute("numpy", std::array{nb::borrow(self.h)});
     Call call("numpy");
     call.fresh_memory = Memory::host;
-    const Term value = call.term(self.h);
+    Term value = call.whole_term(self.h);
+    if (is_foreign) value.expr = convert(value.expr, Depth::f32);
     // Pixels that the host can address need no GPU to copy them.
     const bool is_on_host = can_share && !entered_stream();
     const nb::object result =
@@ -45,9 +48,11 @@ nb::object to_array(Self self, nb::handle dtype, nb::handle copy) {
 Scalar fetch_numbers(std::string_view operation, Self self) {
     if (const Size size = self.p->expr.size(); size.area() != 1)
         refuse_value(operation, "the value must be a scalar or 1x1, not " + to_string(size));
+    if (const int items = self.p->expr.items(); items != 1)
+        refuse_value(operation, "the value has " + std::to_string(items) + " items; index one, or use numpy()");
     if (self.p->numbers) return *self.p->numbers;
     Call call(operation);
-    const Term value = call.term(self.h);
+    const Term value = call.whole_term(self.h);
     const StreamRef bound =
         stays_on_host(call.uses) ? stream_for_host_work({&value.expr, 1}) : stream_for(call.uses);
     Scalar numbers;
@@ -56,17 +61,24 @@ Scalar fetch_numbers(std::string_view operation, Self self) {
     return numbers;
 }
 
+std::int64_t whole_at(const Scalar& halves, int channel) {
+    return static_cast<std::int64_t>(halves[2 * channel + 1]) << 32 |
+           static_cast<std::uint32_t>(static_cast<std::int32_t>(halves[2 * channel]));
+}
+
 double fetch_number(std::string_view operation, Self self) {
-    if (const int channels = self.p->expr.channels(); channels != 1)
+    if (const int channels = self.p->channels(); channels != 1)
         refuse_value(operation, "the value has " + std::to_string(channels) + " channels; use item()");
-    return fetch_numbers(operation, self)[0];
+    const Scalar numbers = fetch_numbers(operation, self);
+    return self.p->is_int64() ? static_cast<double>(whole_at(numbers, 0)) : numbers[0];
 }
 
 nb::object to_item(Self self) {
     const Scalar numbers = fetch_numbers("item", self);
     nb::list items;
-    for (const double number : numbers.values()) {
-        items.append(self.p->is_bool()                ? nb::cast(number != 0)
+    for (int c = 0; c < self.p->channels(); ++c) {
+        const double number = numbers[c];
+        items.append(self.p->is_int64() ? nb::cast(whole_at(numbers, c)) : self.p->is_bool()                ? nb::cast(number != 0)
                      : is_float(self.p->expr.depth()) ? nb::cast(number)
                                                       : nb::cast(static_cast<int>(number)));
     }

@@ -12,9 +12,8 @@ using MaybeDevice = Given<std::optional<Device>>;
 
 void make_stream(StreamObject* self, MaybeDevice given) {
     Call call("Stream");
-    const std::optional<Device> device = given.read(call);
-    new (self) StreamObject{
-        std::make_shared<BoundStream>(without_gil([&] { return device ? Stream(*device) : Stream(); }))};
+    const Device device = device_or_default(call, given);
+    new (self) StreamObject{std::make_shared<BoundStream>(without_gil([&] { return Stream(device); }))};
 }
 
 StreamObject wrap_foreign(nb::handle stream, MaybeDevice given) {
@@ -99,10 +98,11 @@ void bind_streams(nb::module_& module) {
     bind_stream(module);
     module.def(
         "current_stream", [] { return StreamObject{stream_for({})}; },
-        "The stream of this thread's innermost `with`, or else the default device's default stream.");
+        "The stream of this thread's innermost `with`, or else where the default device's calls go.");
     module.def("_after_fork", [] {
         adopt_interpreter();
         forget_streams();
+        forget_default_device();
     });
 }
 

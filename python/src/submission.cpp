@@ -15,12 +15,8 @@ bool blocks(const BoundStream& bound) {
     return bound.blocking && bound.fused_scopes == 0;
 }
 
-Device known_default_device() {
-    // The first call starts CUDA.
-    static std::optional<Device> device;
-    if (!device) device = without_gil(default_device);
-    return *device;
-}
+std::optional<Device> settled_device;
+std::optional<bool> is_child_process;
 
 bool is_device_named() {
     static const char* const name = std::getenv("PIXFUSE_DEVICE");  // NOLINT(concurrency-mt-unsafe)
@@ -30,15 +26,29 @@ bool is_device_named() {
 
 }  // namespace
 
+Device known_default_device() {
+    if (!is_child_process) is_child_process = nb::cast<bool>(support("is_child_process")());
+    // A worker that was spawned runs some of the program before it knows that it is one.
+    if (*is_child_process && settled_device != Device::cpu() && nb::cast<bool>(support("is_loader_worker")()))
+        settled_device = Device::cpu();
+    if (!settled_device) settled_device = without_gil(default_device);  // This starts CUDA.
+    return *settled_device;
+}
+
+void forget_default_device() {
+    if (settled_device) settled_device = Device::cpu();
+    is_child_process = true;
+}
+
 StreamRef stream_for(const Uses& uses) {
     if (uses.home) return uses.home;
     if (const StreamRef& entered = entered_stream()) return entered;
     for (const Buffers* buffers : {&uses.writes, &uses.reads}) {
         for (const BufferRef& buffer : *buffers) {
-            if (buffer->on_gpu()) return default_stream(buffer->pixels.device());
+            if (buffer->on_gpu()) return ambient_stream(buffer->pixels.device());
         }
     }
-    return default_stream(known_default_device());
+    return ambient_stream(known_default_device());
 }
 
 bool stays_on_host(const Uses& uses) {
@@ -53,10 +63,10 @@ bool is_gpu_named() {
 
 StreamRef stream_for_host_work(std::span<const Expr> values) {
     static bool has_no_gpu = false;
-    if (is_device_named() || has_no_gpu) return default_stream(known_default_device());
+    if (is_device_named() || has_no_gpu) return ambient_stream(known_default_device());
     if (!detail::is_worth_transfers(values)) return default_stream(Device::cpu());
     has_no_gpu = !known_default_device().is_cuda();
-    return default_stream(known_default_device());
+    return ambient_stream(known_default_device());
 }
 
 Submission::Submission(const StreamRef& bound, const Uses& uses)

@@ -8,7 +8,12 @@
 
 namespace pixfuse::python {
 
-/// The entered stream; or else the default stream of the first GPU that holds any of the memory, or of the
+/// The library's default device, but the CPU in a DataLoader's worker, and in a forked child that has lost it.
+Device known_default_device();
+/// For a forked child.
+void forget_default_device();
+
+/// The entered stream; or else the ambient stream of the first GPU that holds any of the memory, or of the
 /// default device.
 StreamRef stream_for(const Uses& uses);
 

@@ -1,6 +1,19 @@
 #include "support.hpp"
 
 namespace pixfuse::python {
+namespace {
+
+bool has_name(nb::handle dtype, const char* name) {
+    static const nb::handle known = nb::dict().release();
+    nb::object own = nb::borrow(PyDict_GetItem(known.ptr(), dtype.ptr()));
+    if (!own.is_valid()) {
+        own = support("name_of")(dtype);
+        if (PyDict_SetItem(known.ptr(), dtype.ptr(), own.ptr()) != 0) PyErr_Clear();  // Unhashable.
+    }
+    return PyUnicode_CompareWithASCIIString(own.ptr(), name) == 0;
+}
+
+}  // namespace
 
 Supporter support(const char* name) {
     // Not an initialiser: an import may release the GIL, which would deadlock with the guard of a static.
@@ -25,11 +38,11 @@ nb::object dtype_of(Depth depth) {
 }
 
 bool is_bool_dtype(nb::handle dtype) {
-    static const nb::handle known = nb::dict().release();
-    if (const PyObject* answer = PyDict_GetItem(known.ptr(), dtype.ptr())) return answer == Py_True;
-    const nb::object answer = support("is_bool")(dtype);
-    if (PyDict_SetItem(known.ptr(), dtype.ptr(), answer.ptr()) != 0) PyErr_Clear();  // Unhashable.
-    return answer.ptr() == Py_True;
+    return has_name(dtype, "bool");
+}
+
+bool is_int64_dtype(nb::handle dtype) {
+    return has_name(dtype, "int64");
 }
 
 nb::handle peek(nb::handle sequence, std::size_t index) {

@@ -34,6 +34,7 @@ Supporter support(const char* name);
 Depth depth_of(std::string_view operation, nb::handle dtype);
 nb::object dtype_of(Depth depth);
 bool is_bool_dtype(nb::handle dtype);
+bool is_int64_dtype(nb::handle dtype);
 
 std::string text_of(nb::handle object);
 std::string type_name_of(nb::handle object);

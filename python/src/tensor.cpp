@@ -20,8 +20,11 @@ bool is_true(nb::handle object) {
 void Tensor::check_floats(std::string_view operation, nb::handle tensor, bool is_output) {
     if (is_true(call_method<"is_neg">(tensor)))
         refuse_value(operation, "PyTorch has put off negating this tensor; call resolve_neg()");
-    if (is_output && is_true(attribute<"requires_grad">(tensor)) && is_true(support("records_gradients")()))
-        refuse_value(operation, "the output requires a gradient, and autograd can't follow pixfuse's work");
+    if (is_true(attribute<"requires_grad">(tensor)) && is_true(support("records_gradients")())) {
+        refuse_value(operation, std::string(is_output ? "the output" : "a tensor") +
+                                    " requires a gradient, and autograd can't follow pixfuse's work; use "
+                                    "detach() or torch.no_grad()");
+    }
 }
 
 void Tensor::watch(const void* first_element) {

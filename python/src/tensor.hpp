@@ -10,7 +10,7 @@ public:
     Tensor() = default;
     explicit Tensor(nb::handle tensor) : object_(nb::borrow(tensor)) {}
 
-    /// Refuses a tensor of floats whose memory does not hold its values, or that autograd forbids to write.
+    /// Refuses a tensor of floats whose memory does not hold its values, or that autograd is following.
     static void check_floats(std::string_view operation, nb::handle tensor, bool is_output);
     /// As count_write() for each. It needs a PyTorch that has DLPack's exchange table.
     static void count_writes(const nb::tuple& tensors);

@@ -47,7 +47,7 @@ struct Value : Term {
         if (history.length > 0 || sources.empty()) return false;
         const Buffer& memory = *sources.front().buffer;
         return memory.is_private && memory.pixels.size() == expr.size() &&
-               memory.pixels.type() == expr.type();
+               memory.pixels.type() == expr.type() && memory.pixels.items() == expr.items();
     }
 
     BufferRef buffer;  ///< A Mat's. The rest are for any other expression.
@@ -67,6 +67,17 @@ struct Image : Value {
     Image(Mat view, BufferRef memory, bool is_scalar = false, Traits known = {})
         : Value{{read_of(view, is_scalar), known}, std::move(memory)}, mat(std::move(view)) {}
 
+    /// In bytes, for each Axis.
+    AxisNumbers strides() const {
+        const auto element = static_cast<std::int64_t>(element_bytes());
+        const auto row = static_cast<std::int64_t>(mat.step());
+        const std::int64_t plane = mat.planar() ? static_cast<std::int64_t>(mat.plane_step()) : row * mat.height();
+        const std::int64_t item = mat.items() > 1 ? static_cast<std::int64_t>(mat.item_step()) : plane * (mat.planar() ? channels() : 1);
+        const bool has_planes = mat.planar() || (channels() == 1 && traits.axes.is_planar);
+        return {item, row, element * (has_planes ? 1 : channels()), has_planes ? plane : element};
+    }
+    std::size_t element_bytes() const { return size_of(mat.depth()) * (is_int64() ? 2 : 1); }
+
     Mat mat;
     bool shares_with_host = false;  ///< It lends the CPU's device memory by the buffer protocol.
 };
@@ -77,27 +88,30 @@ struct Slot {
     Memory memory = Memory::device;
 };
 
-/// NumPy's view of an expression: (), (channels,), (height, width) or (height, width, channels).
-struct Shape {
-    explicit Shape(const Expr& expr) {
-        if (!expr.is_scalar()) {
-            extents[rank++] = expr.size().height;
-            extents[rank++] = expr.size().width;
-        }
-        if (expr.channels() > 1) extents[rank++] = expr.channels();
+/// NumPy's view of a value.
+struct Shape : AxisList {
+    explicit Shape(const Term& value) : AxisList(value.traits.axes, value.expr.is_scalar(), value.channels() > 1) {
+        const Size size = value.expr.size();
+        extents = in_order({value.expr.items(), size.height, size.width, value.channels()});
+    }
+
+    /// From a number for each Axis.
+    AxisNumbers in_order(const AxisNumbers& by_role) const {
+        AxisNumbers numbers{};
+        for (int axis = 0; axis < rank; ++axis) numbers[axis] = by_role[roles[axis]];
+        return numbers;
     }
 
     nb::tuple tuple() const { return for_each_axis(extents); }
 
     /// The first `rank` of the numbers.
-    nb::tuple for_each_axis(const std::array<std::int64_t, 3>& numbers) const {
+    nb::tuple for_each_axis(const AxisNumbers& numbers) const {
         nb::list items;
         for (int axis = 0; axis < rank; ++axis) items.append(numbers[axis]);
         return nb::tuple(items);
     }
 
-    int rank = 0;
-    std::array<std::int64_t, 3> extents{};
+    AxisNumbers extents{};
 };
 
 /// The C++ object inside a Python object, or null if the object has another class.

@@ -35,9 +35,11 @@ struct Arguments {
     std::span<const ir::Payload> payloads;
     /// A stored view may coincide with a loaded one. No other overlap occurs.
     bool in_place = false;
+    /// The kernel runs on each. A view has so many, or if it is only loaded, one.
+    int items = 1;
 };
 
-/// One run of a primitive. No result overlaps an operand, but see ir::updated_operand(). A view without data
+/// One run of a primitive, on one item. No result overlaps an operand, but see ir::updated_operand(). A view without data
 /// stands for an optional operand that is absent, or for a later result that nothing uses.
 struct PrimitiveCall {
     const View& operand(std::size_t index) const noexcept {
@@ -63,6 +65,7 @@ struct Forecast {
         Size domain;
         std::vector<View> views;
         std::vector<ir::Payload> payloads;
+        int items = 1;
     };
 
     std::vector<Launch> launches;
@@ -159,7 +162,7 @@ public:
     virtual void run(const PrimitiveCall& call, bool on_host) = 0;
     /// Whether launch_batch() gains anything.
     virtual bool launches_batches() const noexcept { return false; }
-    /// Runs a kernel without reductions on each item. No item reads what one writes.
+    /// Runs a kernel without reductions on single images of any sizes. No item reads what one writes.
     virtual void launch_batch(const KernelRef& kernel, std::span<const Arguments> items) {
         for (const Arguments& item : items) launch(kernel, item, false);
     }

@@ -5,7 +5,7 @@
 namespace pixfuse::detail {
 
 void check_depth(std::string_view operation, Depth depth) {
-    check_enum(operation, "depth", depth, Depth::f16);
+    check_enum(operation, "depth", depth, Depth::bf16);
 }
 
 void check_shape(std::string_view operation, std::int64_t width, std::int64_t height, Type type) {
@@ -18,6 +18,17 @@ void check_shape(std::string_view operation, std::int64_t width, std::int64_t he
         fail(operation, width, "x", height, " of ", type, " is past the limit of ", max_extent,
              " rows, and as many elements in a row");
     }
+}
+
+void check_items(std::string_view operation, std::int64_t items, Size size, Type type) {
+    if (items < 0 || items > max_items) fail(operation, "a batch has 0 to ", max_items, " items, not ", items);
+    if (items > 1 && image_bytes(size, type) > static_cast<std::size_t>(PTRDIFF_MAX / items))
+        fail(operation, items, " items of ", size, " of ", type, " do not fit in memory");
+}
+
+void check_item_range(std::string_view operation, int first, int count, int items) {
+    if (first < 0 || count < 0 || count > items - first)
+        fail(operation, "a batch of ", items, " does not have ", count, " item(s) from ", first, " on");
 }
 
 void check_inside(std::string_view operation, Rect rect, Size size) {

@@ -15,6 +15,9 @@ inline void check_shape(std::string_view operation, Size size, Type type) {
     check_shape(operation, size.width, size.height, type);
 }
 
+void check_items(std::string_view operation, std::int64_t items, Size size, Type type);
+void check_item_range(std::string_view operation, int first, int count, int items);
+
 void check_inside(std::string_view operation, Rect rect, Size size);
 
 constexpr std::size_t row_bytes(Size size, Type type) noexcept {

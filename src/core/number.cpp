@@ -19,6 +19,15 @@ Half to_half(double value) noexcept {
     return {static_cast<std::uint16_t>(sign | bits)};
 }
 
+// By way of the odd one of the two floats around the value, which is never a tie, so it rounds only once.
+BrainFloat to_brain_float(double value) noexcept {
+    const auto nearest = static_cast<float>(value);
+    if (nearest == value || std::isnan(value)) return to_brain_float(nearest);
+    const std::uint32_t nearer_zero =
+        std::bit_cast<std::uint32_t>(nearest) - (std::fabs(nearest) > std::fabs(value) ? 1 : 0);
+    return to_brain_float(std::bit_cast<float>(nearer_zero | 1U));
+}
+
 float to_float(Half half) noexcept {
     const unsigned sign = (half.bits & 0x8000U) << 16;
     const unsigned rest = half.bits & 0x7FFFU;

@@ -8,7 +8,7 @@
 namespace pixfuse {
 
 std::string to_string(Depth depth) {
-    constexpr std::array names{"8U", "8S", "16U", "16S", "32S", "32F", "64F", "16F"};
+    constexpr std::array names{"8U", "8S", "16U", "16S", "32S", "32F", "64F", "16F", "16BF"};
     const auto code = static_cast<std::size_t>(depth);
     return code < names.size() ? names[code] : "depth " + std::to_string(code);
 }

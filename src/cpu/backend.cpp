@@ -126,7 +126,7 @@ public:
                        payloads = std::vector(arguments.payloads.begin(), arguments.payloads.end())] {
             const ExitGuard guard;
             static_cast<const TileProgram&>(*kernel).run(
-                {arguments.domain, views, payloads, arguments.in_place});
+                {arguments.domain, views, payloads, arguments.in_place, arguments.items});
         });
     }
 

@@ -1,5 +1,7 @@
 #include "cpu/chains.hpp"
 
+#include "core/number.hpp"
+
 #include <algorithm>
 #include <optional>
 
@@ -37,7 +39,7 @@ std::optional<Depth> working_depth(const ir::Program& program, const Instruction
         default: return {};
     }
     const Depth source = program.code[instruction.in[0]].type.depth;
-    if (source == Depth::f16 || result == Depth::f16) return {};
+    if (detail::is_short_float(source) || detail::is_short_float(result)) return {};
     if (source == Depth::f64 || result == Depth::f64) return Depth::f64;
     if (result == Depth::f32 || (source == Depth::f32 && result != Depth::s32)) return Depth::f32;
     return {};

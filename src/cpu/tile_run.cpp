@@ -372,7 +372,16 @@ std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& 
 }  // namespace
 
 void TileProgram::run(const Arguments& arguments) const {
-    TileRun(*this, arguments, false).run();
+    if (arguments.items == 1) return TileRun(*this, arguments, false).run();
+    const std::size_t cost = pixel_cost * arguments.domain.area() * program.flattened * arguments.items;
+    detail::parallel_for(arguments.items, cost, [&](std::int64_t first, std::int64_t last) {
+        std::vector<detail::View> views(arguments.views.size());
+        const Arguments item{arguments.domain, views, arguments.payloads, arguments.in_place};
+        for (std::int64_t index = first; index < last; ++index) {
+            for (std::size_t i = 0; i < views.size(); ++i) views[i] = arguments.views[i].item(index);
+            TileRun(*this, item, false).run();
+        }
+    });
 }
 
 }  // namespace pixfuse::cpu

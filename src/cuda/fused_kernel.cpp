@@ -16,6 +16,10 @@ using detail::View;
 /// Many short blocks balance better than a few that loop, so only very large images loop.
 constexpr unsigned max_rounds_of_blocks = 64;
 
+// A batch that is past either of these takes several launches.
+constexpr std::size_t most_blocks_down = 65535;
+constexpr std::size_t most_batch_mailboxes = 1 << 20;
+
 std::atomic<std::uint64_t> kernels_made = 0;
 
 /// A grid-stride loop's step of `threads` places, in rows of `row_length`.
@@ -58,7 +62,7 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
     for (const KernelShape::Streamed& streamed : shape_.streamed) {
         const View& view = arguments.views[streamed.view];
         joins &= view.step == static_cast<std::size_t>(width) * streamed.pixel_bytes;
-        odd_starts |= api::pointer(view.data) & (streamed.alignment - 1);
+        odd_starts |= (api::pointer(view.data) | view.item_step) & (streamed.alignment - 1);
         odd_steps |= view.step & (streamed.alignment - 1);
     }
     const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
@@ -74,7 +78,7 @@ unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
                                 shape_.by_tiles() ? 4 * shape_.threads : reduction_threads);
 }
 
-unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks, bool batched) const {
+unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const {
     const ir::Tiling& tiling = shape_.tiling;
     geometry.groups_per_row = divide_up(geometry.width, tiling.width());
     geometry.tile_rows = tiling.rows;
@@ -90,7 +94,7 @@ unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks,
     geometry.rows_of_tiles = divide_up(geometry.height, geometry.tile_rows);
     const std::uint64_t tiles = std::uint64_t{geometry.groups_per_row} * geometry.rows_of_tiles;
     const std::uint64_t blocks =
-        shape_.reduces || batched ? std::min<std::uint64_t>(tiles, most_blocks(resident_blocks)) : tiles;
+        shape_.reduces || ragged ? std::min<std::uint64_t>(tiles, most_blocks(resident_blocks)) : tiles;
     set_stride(geometry, blocks, geometry.groups_per_row);
     return static_cast<unsigned>(blocks);
 }
@@ -137,44 +141,46 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
     return static_cast<unsigned>(blocks);
 }
 
-std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, bool batched) const {
-    return [this, self = shared_from_this(), &gpu, shifted, batched] {
+std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, Batching batching) const {
+    return [this, self = shared_from_this(), &gpu, shifted, batching] {
         const FunctionRef loaded =
-            gpu.kernels.get(generate(program_, shape_, shifted, batched), shape_.threads);
-        Slot& place = slot(shifted, batched);
+            gpu.kernels.get(generate(program_, shape_, shifted, batching), shape_.threads);
+        Slot& place = slot(shifted, batching);
         std::call_once(place.once, [&] { place.function = loaded; });
         place.is_loaded.store(true, std::memory_order_release);
     };
 }
 
-const FunctionRef& FusedKernel::function(Gpu& gpu, bool shifted, bool batched) const {
-    const Slot& place = slot(shifted, batched);
-    if (!place.is_loaded.load(std::memory_order_acquire)) gpu.ask_to_load({load_of(gpu, shifted, batched)});
+const FunctionRef& FusedKernel::function(Gpu& gpu, bool shifted, Batching batching) const {
+    const Slot& place = slot(shifted, batching);
+    if (!place.is_loaded.load(std::memory_order_acquire)) gpu.ask_to_load({load_of(gpu, shifted, batching)});
     return place.function;
 }
 
 void FusedKernel::list_missing(Gpu& gpu, const Arguments& arguments, Gpu::Loads& loads) const {
     const bool shifted = shape_rows(arguments).shifted;
-    if (!slot(shifted, false).is_loaded) loads.push_back(load_of(gpu, shifted, false));
+    const Batching batching = arguments.items > 1 ? Batching::even : Batching::none;
+    if (!slot(shifted, batching).is_loaded) loads.push_back(load_of(gpu, shifted, batching));
 }
 
-Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool batched) const {
+Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) const {
     Geometry geometry{};
     geometry.width = rows.width;
     geometry.height = rows.height;
     geometry.joined_width = rows.joined_width;
     geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
-                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks, batched)
+                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks, ragged)
                                           : spread_groups(geometry, rows.shifted, resident_blocks);
     return geometry;
 }
 
-void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry) const {
+void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry, std::size_t first, std::size_t items) const {
     if (shape_.reduces)
         geometry.mailboxes =
-            static_cast<unsigned long long*>(launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks));
+            static_cast<unsigned long long*>(launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks * items));
 
-    const std::size_t words = argument_words_ + sizeof(ir::Payload) / 8;  // The last payload is copied whole.
+    // The last payload is copied whole, and a batch's steps follow.
+    const std::size_t words = argument_words_ + sizeof(ir::Payload) / 8 + arguments.views.size();
     if (launcher.arguments.size() < words) launcher.arguments.resize(words);
     auto* next = reinterpret_cast<std::byte*>(launcher.arguments.data());
     const auto append = [&next](const auto& value) {
@@ -182,7 +188,7 @@ void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry 
         next += sizeof(value);
     };
     append(geometry);
-    for (const View& view : arguments.views) append(plane_of(view));
+    for (const View& view : arguments.views) append(plane_of(view.item(static_cast<std::int64_t>(first))));
     for (std::size_t i = 0; i < arguments.payloads.size(); ++i) {
         std::memcpy(next + sizeof(std::uint32_t) * shape_.payload_words[i], &arguments.payloads[i],
                     sizeof(ir::Payload));  // The next one overwrites what the kernel does not read.
@@ -190,8 +196,9 @@ void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry 
 }
 
 void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
+    if (arguments.items > 1) return launch_items(launcher, arguments);
     const Rows rows = shape_rows(arguments);
-    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, false);
+    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::none);
     const ProfilerRange range(title_.c_str());
     Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
@@ -200,11 +207,30 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
 
+void FusedKernel::launch_items(Launcher& launcher, const Arguments& arguments) const {
+    const Rows rows = shape_rows(arguments);
+    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::even);
+    const ProfilerRange range(title_.c_str());
+    const auto items = static_cast<unsigned>(arguments.items);
+    const Geometry geometry = spread(rows, divide_up(launcher.resident_blocks(kernel), items), false);
+    const std::size_t mailboxes = std::size_t{geometry.blocks} * shape_.accumulator_words;
+    const auto most = static_cast<unsigned>(std::clamp<std::size_t>(
+        most_batch_mailboxes / std::max<std::size_t>(mailboxes, 1), 1, most_blocks_down));
+    for (unsigned first = 0; first < items; first += most) {
+        const unsigned count = std::min(most, items - first);
+        pack(launcher, arguments, geometry, first, count);
+        std::uint64_t* steps = launcher.arguments.data() + argument_words_;
+        for (const View& view : arguments.views) *steps++ = view.item_step;
+        *steps = mailboxes;
+        launcher.launch(kernel, {geometry.blocks, count}, launcher.arguments.data());
+    }
+}
+
 void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> items) const {
     const ProfilerRange range(title_.c_str());
     const bool shifted = std::any_of(items.begin(), items.end(),
                                      [&](const Arguments& item) { return shape_rows(item).shifted; });
-    const FunctionRef& kernel = function(launcher.gpu, shifted, true);
+    const FunctionRef& kernel = function(launcher.gpu, shifted, Batching::ragged);
     // Every item gets the blocks of the largest, so they share a bounded number and loop for the rest.
     const auto count = static_cast<unsigned>(items.size());
     const unsigned share = divide_up(launcher.resident_blocks(kernel), count);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "cuda/codegen/kernel_shape.hpp"
+#include "cuda/codegen/generator.hpp"
 #include "cuda/launcher.hpp"
 
 namespace pixfuse::cuda {
 
 /// A Program on a GPU. It has a function for aligned views and one for the rest, each with a twin for
-/// batches. The functions are loaded when first asked for; until then a launch throws Unloaded.
+/// either kind of batch. The functions are loaded when first asked for; until then a launch throws Unloaded.
 class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
     explicit FusedKernel(ir::Program program);
@@ -27,14 +27,18 @@ private:
     };
 
     Rows shape_rows(const detail::Arguments& arguments) const;
-    Slot& slot(bool shifted, bool batched) const noexcept { return slots_[batched ? 1 : 0][shifted ? 1 : 0]; }
-    std::function<void()> load_of(Gpu& gpu, bool shifted, bool batched) const;
-    const FunctionRef& function(Gpu& gpu, bool shifted, bool batched) const;
-    /// Fills the launcher's arguments with the generated Arguments struct.
-    void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry) const;
-    Geometry spread(Rows rows, unsigned resident_blocks, bool batched) const;
+    Slot& slot(bool shifted, Batching batching) const noexcept {
+        return slots_[static_cast<int>(batching)][shifted ? 1 : 0];
+    }
+    std::function<void()> load_of(Gpu& gpu, bool shifted, Batching batching) const;
+    const FunctionRef& function(Gpu& gpu, bool shifted, Batching batching) const;
+    void launch_items(Launcher& launcher, const detail::Arguments& arguments) const;
+    /// Fills the launcher's arguments with the generated Arguments struct, for `items` from `first` on.
+    void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry, std::size_t first = 0,
+              std::size_t items = 1) const;
+    Geometry spread(Rows rows, unsigned resident_blocks, bool ragged) const;
     unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
-    unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks, bool batched) const;
+    unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const;
     /// Of each block.
     std::size_t mailbox_bytes() const noexcept { return sizeof(std::uint64_t) * shape_.accumulator_words; }
     unsigned most_blocks(unsigned resident_blocks) const;
@@ -46,7 +50,7 @@ private:
     std::string title_ = program_.title();
     std::size_t argument_words_;
     std::uint64_t number_;  ///< Never reused, unlike the address.
-    mutable std::array<std::array<Slot, 2>, 2> slots_;
+    mutable std::array<std::array<Slot, 2>, 3> slots_;
 };
 
 }  // namespace pixfuse::cuda

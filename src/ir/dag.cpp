@@ -110,6 +110,14 @@ inline void Dag::Index::place(Slot slot) noexcept {
     return index;
 }
 
+std::uint16_t Dag::batch_class(int items) {
+    constexpr std::size_t most_counts = 63;
+    const std::size_t index = std::ranges::find(batch_counts_, items) - batch_counts_.begin();
+    if (index == most_counts) detail::fail("eval", "the batches have more than ", most_counts, " different counts");
+    if (index == batch_counts_.size()) batch_counts_.push_back(items);
+    return static_cast<std::uint16_t>(index + 1);
+}
+
 [[gnu::always_inline]] inline int Dag::append(const Visit& visit) {
     const Node& node = *visit.node;
     const auto vertex = static_cast<int>(nodes_.size());
@@ -117,7 +125,7 @@ inline void Dag::Index::place(Slot slot) noexcept {
     nodes_.push_back(&node);
     if (visit.may_recur) vertex_index_.insert(hash_of(node), vertex);
     structure_.vertices.push_back({node.op, node.type.depth, static_cast<std::uint16_t>(node.type.channels),
-                                   node.variant, node.scalar ? -1 : size_class(node.size), visit.in});
+                                   node.items == 1 ? std::uint16_t{0} : batch_class(node.items), node.variant, node.scalar ? -1 : size_class(node.size), visit.in});
     return vertex;
 }
 
@@ -147,6 +155,7 @@ void Dag::read(std::span<const Node* const> roots, bool for_gpu) {
     nodes_.clear();
     pending_.clear();
     sizes_.clear();
+    batch_counts_.clear();
     vertex_index_.clear();
     size_index_.clear();
     for (const Node* next : roots) {

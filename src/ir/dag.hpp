@@ -11,7 +11,8 @@ namespace pixfuse::ir {
 struct Vertex {
     Op op;
     Depth depth;
-    std::uint16_t channels;
+    std::uint16_t channels : 10;
+    std::uint16_t batch_class : 6;  ///< Equal for nodes with as many items; 0 for one.
     Variant variant;
     std::int32_t size_class;                    ///< Equal for nodes of equal size; -1 for scalars.
     std::array<std::int32_t, max_operands> in;  ///< Earlier vertices, or -1.
@@ -80,11 +81,13 @@ private:
     int enter(const Node* node, bool for_gpu);
     int append(const Visit& visit);
     int size_class(Size size);
+    std::uint16_t batch_class(int items);
 
     Structure structure_;
     std::vector<const Node*> nodes_;
     std::vector<Visit> pending_;
     std::vector<Size> sizes_;
+    std::vector<int> batch_counts_;
     Index vertex_index_;
     Index size_index_;
 };

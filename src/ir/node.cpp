@@ -7,6 +7,7 @@
 #include "core/geometry.hpp"
 #include "core/number.hpp"
 #include "core/os.hpp"
+#include "core/view.hpp"
 #include "memory/storage.hpp"
 
 namespace pixfuse {
@@ -89,12 +90,18 @@ private:
 };
 
 [[gnu::always_inline]] inline Node* make_node(Op op, Type type, ir::Operands operands) {
+    int items = 1;
+    for (const ir::Operand& operand : operands) {
+        if (operand.node != nullptr && operand.node->items != 1)
+            items = ir::common_items("batch", items, operand.node->items);
+    }
     Node* node = NodePool::make();
     node->op = op;
     node->scalar = node->plain_number = false;
     node->variant = {};
     node->type = type;
     node->size = {1, 1};
+    node->items = items;
     node->in = {};
     node->payload = {};
     const Node** slot = node->in.data();
@@ -134,13 +141,54 @@ bool is_mask(const Node& node) {
            node.op == Op::less_equal;
 }
 
+/// False if the node is anything but loads of one channel, and joins of those.
+bool list_planes(const Node& node, std::vector<const Mat*>& planes) {
+    if (node.op == Op::load && !node.scalar && node.type.channels == 1) {
+        planes.push_back(&node.mat);
+        return true;
+    }
+    return node.op == Op::join &&
+           std::ranges::all_of(node.in, [&](const Node* part) { return part == nullptr || list_planes(*part, planes); });
+}
+
 }  // namespace
 
+int ir::common_items(std::string_view operation, int a, int b) {
+    if (a != b && a != 1 && b != 1) detail::fail(operation, "counts of items differ (", a, " and ", b, ")");
+    return a == 1 ? b : a;
+}
+
 Expr ir::load(Mat&& image) {
+    if (image.planar()) {
+        std::vector<Expr> planes;
+        planes.reserve(image.channels());
+        for (int c = 0; c < image.channels(); ++c) planes.push_back(load(image.plane(c)));
+        return join(planes);
+    }
     Node* node = make_node(Op::load, image.type(), {});
+    node->items = image.items();
     node->size = image.size();
     node->mat = std::move(image);
     return Access::adopt(node);
+}
+
+std::optional<Mat> ir::planar_image(const Node& node) {
+    using detail::View;
+    std::vector<const Mat*> planes;
+    if (node.op != Op::join || !list_planes(node, planes) || planes[0]->empty()) return {};
+    const Mat& first = *planes[0];
+    const View model = View::of(first);
+    if (View::of(*planes[1]).begin() < model.item(0).end()) return {};
+    const std::size_t step = View::of(*planes[1]).begin() - model.begin();
+    for (std::size_t c = 1; c < planes.size(); ++c) {
+        View view = View::of(*planes[c]);
+        if (view.begin() != model.begin() + c * step) return {};
+        view.data = model.data;
+        if (view != model || planes[c]->memory() != first.memory() || planes[c]->device() != first.device() ||
+            Access::storage(*planes[c]) != Access::storage(first))
+            return {};
+    }
+    return Access::from_planes(first, node.type.channels, step);
 }
 
 Expr::Expr(const Mat& image) : Expr(ir::load(Mat(image))) {}
@@ -155,6 +203,9 @@ bool Expr::is_scalar() const {
 }
 Size Expr::size() const {
     return defined_node(*this).size;
+}
+int Expr::items() const {
+    return defined_node(*this).items;
 }
 Type Expr::type() const {
     return defined_node(*this).type;
@@ -242,10 +293,22 @@ Expr ir::operand_of(const Expr& x, int index) {
 }
 
 Expr ir::with_operands(const Node& node, const std::array<const Node*, max_operands>& operands) {
-    Node* copy = make_node(node.op, node.type, {});
+    return reshaped(node, operands, node.size, node.type, node.items);
+}
+
+Expr ir::with_items(const Expr& x, int items) {
+    if (x.items() == items) return x;
+    const Expr same = apply(Op::bit_or, {x, x});
+    return reshaped(node_of(same), node_of(same).in, x.size(), x.type(), items);
+}
+
+Expr ir::reshaped(const Node& node, const std::array<const Node*, max_operands>& operands, Size size, Type type,
+                  int items) {
+    Node* copy = make_node(node.op, type, {});
     copy->scalar = node.scalar;
     copy->variant = node.variant;
-    copy->size = node.size;
+    copy->size = size;
+    copy->items = items;
     copy->payload = node.payload;
     std::transform(operands.begin(), operands.end(), copy->in.begin(), share);
     return Access::adopt(copy);
@@ -282,7 +345,7 @@ Expr ir::pick(const Expr& x, int first, int count) {
         int start = 0;
         for (int i = 0; i < max_operands && node.in[i] != nullptr; start += node.in[i++]->type.channels) {
             const Node& part = *node.in[i];
-            if (part.scalar == node.scalar && first >= start && first + count <= start + part.type.channels) {
+            if (part.scalar == node.scalar && part.items == node.items && first >= start && first + count <= start + part.type.channels) {
                 return pick(operand_of(x, i), first - start, count);
             }
         }

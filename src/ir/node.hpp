@@ -4,6 +4,7 @@
 #include <atomic>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "core/number.hpp"
 #include "ir/op.hpp"
@@ -23,6 +24,7 @@ struct Node {
     ir::Variant variant;
     Type type;
     Size size{1, 1};
+    int items = 1;  ///< Those of its operands, as a rule. An operand with one serves them all.
     std::array<const Node*, ir::max_operands> in{};
     ir::Payload payload;
     Mat mat;
@@ -51,7 +53,13 @@ struct Operand {
 };
 using Operands = std::initializer_list<Operand>;
 
+/// Refuses counts that differ, unless one is 1.
+int common_items(std::string_view operation, int a, int b);
+
+/// Of planar channels it gives a join of their loads.
 Expr load(Mat&& image);
+/// The planar Mat that load() would make this node of, if there is one.
+std::optional<Mat> planar_image(const Node& node);
 Expr make_image(Op op, Size size, Type type, Operands operands, Variant variant = {},
                 const Payload& payload = {});
 Expr make_scalar(Op op, Type type, Operands operands, const Payload& payload = {});
@@ -95,6 +103,12 @@ Expr shared(const Node& node) noexcept;
 Expr operand_of(const Expr& x, int index);
 /// The node, which is no load, with other operands of the same shapes.
 Expr with_operands(const Node& node, const std::array<const Node*, max_operands>& operands);
+
+/// The node, which is no load, with other operands and another shape.
+Expr reshaped(const Node& node, const std::array<const Node*, max_operands>& operands, Size size, Type type,
+              int items);
+/// x, which has one item or so many, as so many.
+Expr with_items(const Expr& x, int items);
 
 /// The pixels that `mapping` names, in an image of `size` that has x at (left, top).
 Expr reindex(const Expr& x, Mapping mapping, Size size, int left = 0, int top = 0);

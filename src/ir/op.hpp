@@ -22,6 +22,7 @@ enum class Family : std::uint8_t {
 enum class Packing : std::uint8_t {
     any,
     whole_pixels,  ///< The address and the step are multiples of the pixel's size, and the step fits an int.
+    gapless,       ///< Also no gaps between rows.
     continuous,    ///< No gaps, from an address that suits any access.
 };
 
@@ -37,8 +38,8 @@ struct OpFacts {
 /// From this effort on, a GPU's thread needs many registers for the operation.
 inline constexpr int effort_of_division = 4;
 
-// X(name, family, weight, effort). Operands of an element-wise node have its depth unless noted. 16F is only
-// loaded, converted and treated as bits. A "mask" is an element with all bits set or none.
+// X(name, family, weight, effort). Operands of an element-wise node have its depth unless noted. 16F and 16BF
+// are only loaded, converted and treated as bits. A "mask" is an element with all bits set or none.
 // clang-format off
 #define PIXFUSE_NODES(X)                                                                                     \
     X(load, source, 6, 0)                  /* A Mat. */                                                      \
@@ -59,6 +60,8 @@ inline constexpr int effort_of_division = 4;
     X(by_device, structure, 1, 1)          /* in[0] on a GPU, in[1] on a CPU. A Dag holds only the one. */   \
     X(more_operands, structure, 0, 0)      /* A primitive's last operand, which holds the rest of them. */   \
     X(later_result, primitive, 0, 0)       /* Result Variant::result_index of the primitive in[0]. */        \
+    X(fold_items, primitive, 1, 2)         /* One item of all; as reduce_to_row, by its Reduction. */ \
+    X(regroup, primitive, 1, 1)            /* One image's elements, in order, in another shape. */ \
     X(resize, stencil, 6, 8)               /* It has a ResizeForm, and the payload is a Scaling. */          \
     X(filter, stencil, 1, 1)               /* It has a FilterForm and a Frame. in[1] is the weights. */      \
     X(sample, gather, 12, 24)              /* At in[2]: x and y, and maybe their fine parts. in[1] is the */ \
@@ -174,6 +177,13 @@ constexpr const char* name(Op op) noexcept {
 }
 constexpr Family family(Op op) noexcept {
     return facts(op).family;
+}
+/// Whether it mixes the items of a batch. The runtime does these with what the back ends have for one image.
+constexpr bool crosses_items(Op op) noexcept {
+    return op == Op::fold_items || op == Op::regroup;
+}
+constexpr Packing packing(Op op) noexcept {
+    return crosses_items(op) ? Packing::gapless : facts(op).packing;
 }
 constexpr bool is_extremum(Op op) noexcept {
     return op == Op::minimum || op == Op::maximum;

@@ -52,6 +52,7 @@ Expr crop(const Expr& x, Rect rect) {
     const ir::Node& node = ir::node_of(x);
     if (node.op == Op::load) return node.mat.view(rect);
     if (node.size == Size{rect.width, rect.height}) return x;
+    if (const auto planar = ir::planar_image(node)) return planar->view(rect);
     return ir::reindex(x, Mapping::replicate, {rect.width, rect.height}, -rect.x, -rect.y);
 }
 
@@ -74,7 +75,7 @@ Expr pad(const Expr& x, Margins margins, Border border, const Expr& value) {
     if (size == x.size() && ir::node_of(x).op == Op::load) return x;
     if (x.size().empty()) {
         if (border != Border::constant && !size.empty()) fail(name, "an empty image has no pixels to repeat");
-        return fill(size, x.type(), value);
+        return ir::with_items(fill(size, x.type(), value), ir::common_items(name, x.items(), value.items()));
     }
 
     return placed(x, size, left, top, border, value);

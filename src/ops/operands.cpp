@@ -10,8 +10,10 @@ namespace pixfuse::ops {
 void check_operands(std::string_view operation, Operands operands) {
     const ir::Node* image = nullptr;
     int channels = 1;
+    int items = 1;
     for (const auto& [node, unused] : operands) {
         if (node == nullptr) fail(operation, "an operand is undefined");
+        if (node->items != 1) items = ir::common_items(operation, items, node->items);
         if (!node->scalar) {
             if (image != nullptr && image->size != node->size) {
                 fail(operation, "sizes differ (", image->size, " and ", node->size, ")");
@@ -52,6 +54,7 @@ void check_mask(std::string_view operation, const Expr& x, const Expr& mask) {
     if (!mask.defined()) return;
     if (mask.is_scalar()) fail(operation, "the mask must be an image, not a scalar");
     if (mask.type() != Type(Depth::u8)) fail(operation, "the mask must be 8UC1, not ", mask.type());
+    ir::common_items(operation, x.items(), mask.items());
     if (mask.size() != x.size()) {
         fail(operation, "sizes differ (the image is ", x.size(), " and the mask ", mask.size(), ")");
     }

@@ -14,7 +14,7 @@ using ir::apply;
 using ir::Op;
 using ir::Operands;
 
-/// Refuses undefined operands, images of different sizes, and channel counts that don't broadcast.
+/// Refuses undefined operands, images of different sizes, and counts of channels or items that don't broadcast.
 void check_operands(std::string_view operation, Operands operands);
 
 /// Refuses anything but an image.
@@ -47,9 +47,9 @@ inline Expr number(double value, Depth depth) {
     return ir::constant(value, depth);
 }
 
-/// The depth with arithmetic that holds this one: 16F has none.
+/// The depth with arithmetic that holds this one: 16F and 16BF have none.
 constexpr Depth arithmetic_depth(Depth depth) noexcept {
-    return depth == Depth::f16 ? Depth::f32 : depth;
+    return detail::is_short_float(depth) ? Depth::f32 : depth;
 }
 
 /// For an image that many kernels read, each of which would otherwise compute it.

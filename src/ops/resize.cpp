@@ -63,15 +63,16 @@ Expr resampled(std::string_view name, const Expr& x, Size size, double factor_x,
                Interpolation interpolation, bool antialias) {
     detail::check_enum(name, "interpolation", interpolation, Interpolation::lanczos);
     detail::check_shape(name, size, x.type());
-    if (size.empty()) return fill(size, x.type(), 0);
+    if (size.empty()) return ir::with_items(fill(size, x.type(), 0), x.items());
     if (x.size().empty()) fail(name, "an empty image has no pixels to make ", size, " from");
 
     // By way of the factors, as OpenCV does: the last bit decides which pixel is nearest.
     const double scale_x = size == x.size() ? 1 : 1 / factor_x;
     const double scale_y = size == x.size() ? 1 : 1 / factor_y;
     const Sampling sampling = sampling_of(interpolation, antialias, scale_x >= 1 && scale_y >= 1);
-    if (ir::is_antialiased(sampling) ||
-        (sampling == Sampling::area && scale_x * scale_y > most_taps_in_one_pass))
+    // A linear kernel has no overshoot for Pillow to clip between its passes.
+    const double taps = sampling == Sampling::area ? scale_x * scale_y : 4 * std::max(scale_x, 1.0) * std::max(scale_y, 1.0);
+    if (sampling == Sampling::area || sampling == Sampling::antialiased_linear ? taps > most_taps_in_one_pass : ir::is_antialiased(sampling))
         return in_two_passes(x, size, sampling, scale_x, scale_y);
     const Depth work = sampling == Sampling::nearest ? x.depth() : working_depth({x}, x.depth());
     return ir::convert(resize_node(x, ir::convert(x, work), size, sampling, sampling, scale_x, scale_y),

@@ -1,12 +1,15 @@
 #include "ops/warping.hpp"
 
-#include <pixfuse/arithmetic.hpp>
+#include <pixfuse/channels.hpp>
+#include <pixfuse/items.hpp>
+#include <pixfuse/operators.hpp>
 #include <pixfuse/warping.hpp>
 
 #include <algorithm>
 #include <numbers>
 
 #include "core/geometry.hpp"
+#include "ops/items.hpp"
 #include "ops/windows.hpp"
 
 namespace pixfuse {
@@ -27,14 +30,8 @@ using Positions = std::array<InTwoParts, 2>;
 /// Along a longer side, two parts in 32F are too coarse.
 constexpr int longest_side_in_floats = 1 << 16;
 
-Depth depth_of_positions(const Expr& image, Size size, const SampleOptions& options) {
-    const int longest = std::max({size.width, size.height, image.size().width, image.size().height});
-    if (longest > longest_side_in_floats) return Depth::f64;
-    return options.interpolation == Interpolation::nearest ? Depth::f32
-                                                           : working_depth({image}, image.depth());
-}
-
-Expr sampled(std::string_view name, const Expr& image, const Positions& at, const SampleOptions& options) {
+/// In the depth of the positions, if it blends pixels.
+Expr blended_at(std::string_view name, const Expr& image, const Positions& at, const SampleOptions& options) {
     detail::check_enum(name, "interpolation", options.interpolation, Interpolation::lanczos);
     const Surroundings outside =
         surroundings_of(name, image, options.border, options.border, options.border_value);
@@ -43,7 +40,8 @@ Expr sampled(std::string_view name, const Expr& image, const Positions& at, cons
                                             : ir::join(std::array{x.coarse, y.coarse});
     const Size size = positions.size();
     detail::check_shape(name, size, image.type());
-    if (size.empty()) return fill(size, image.type(), 0);
+    const int items = ir::common_items(name, image.items(), positions.items());
+    if (size.empty()) return ir::with_items(fill(size, image.type(), 0), items);
     if (image.size().empty()) fail(name, "an empty image has no pixels to make ", size, " from");
 
     constexpr std::array samplings{Sampling::nearest, Sampling::linear, Sampling::linear, Sampling::cubic,
@@ -53,9 +51,11 @@ Expr sampled(std::string_view name, const Expr& image, const Positions& at, cons
     const bool blends = form.sampling != Sampling::nearest;
     const Expr source = ir::convert(image, blends ? arithmetic_depth(image.depth()) : image.depth());
     const Type type{blends ? positions.depth() : source.depth(), image.channels()};
-    return ir::convert(ir::make_image(Op::sample, size, type,
-                                      {source, outside_value(outside, source.depth()), positions}, form),
-                       image.depth());
+    return ir::make_image(Op::sample, size, type, {source, outside_value(outside, source.depth()), positions}, form);
+}
+
+Expr sampled(std::string_view name, const Expr& image, const Positions& at, const SampleOptions& options) {
+    return ir::convert(blended_at(name, image, at, options), image.depth());
 }
 
 /// row[0] * x + row[1] * y + row[2]. In 32F, the coarse part has factors on so wide a grid that it is exact.
@@ -114,7 +114,33 @@ Expr warp(std::string_view name, int rows, const Expr& x, const Matrix& matrix, 
                    options);
 }
 
+/// As inverse_of(), on the device, for a matrix in each row of `length` numbers.
+Expr inverted_rows(const Expr& rows, int length, Depth depth) {
+    std::vector<Expr> m = split(ir::convert(rows_as_pixels(rows, false), Depth::f64));
+    if (length == 6) m.insert(m.end(), {0, 0, 1});
+    const auto at = [&](int row, int column) { return m[row % 3 * 3 + column % 3]; };
+    const auto cofactor = [&](int row, int column) {
+        return at(row + 1, column + 1) * at(row + 2, column + 2) - at(row + 1, column + 2) * at(row + 2, column + 1);
+    };
+    const Expr determinant = m[6] * cofactor(2, 0) + m[7] * cofactor(2, 1) + m[8] * cofactor(2, 2);
+    std::vector<Expr> inverse;
+    inverse.reserve(length);
+    for (int i = 0; i < length; ++i) inverse.push_back(ir::convert(cofactor(i % 3, i / 3) / determinant, depth));
+    return merge(inverse);
+}
+
 }  // namespace
+
+Depth ops::depth_of_positions(const Expr& image, Size size, const SampleOptions& options) {
+    const int longest = std::max({size.width, size.height, image.size().width, image.size().height});
+    if (longest > longest_side_in_floats) return Depth::f64;
+    return options.interpolation == Interpolation::nearest ? Depth::f32
+                                                           : working_depth({image}, image.depth());
+}
+
+Expr ops::unrounded_sample(std::string_view name, const Expr& image, const Cartesian& at, const SampleOptions& options) {
+    return blended_at(name, image, {{{at.x}, {at.y}}}, options);
+}
 
 std::optional<Matrix> ops::inverse_of(const Matrix& warp) {
     std::array<double, 9> m{0, 0, 0, 0, 0, 0, 0, 0, 1};
@@ -175,6 +201,22 @@ Expr warp_affine(const Expr& x, const Matrix& matrix, Size size, bool inverse, c
 Expr warp_perspective(const Expr& x, const Matrix& matrix, Size size, bool inverse,
                       const SampleOptions& options) {
     return warp("warp_perspective", 3, x, matrix, size, inverse, options);
+}
+
+Expr warp_items(const Expr& x, const Expr& matrices, Size size, bool inverse, const SampleOptions& options) {
+    constexpr std::string_view name = "warp_items";
+    check_image(name, x);
+    const int length = row_length(name, "matrices", matrices);
+    if (length != 6 && length != 9) fail(name, "a matrix is a row of 6 or 9 numbers, not of ", length);
+    ir::common_items(name, x.items(), matrices.size().height);
+    const Depth work = depth_of_positions(x, size, options);
+    const std::vector<Expr> m = split(ir::convert(per_item(inverse ? matrices : inverted_rows(matrices, length, work)), work));
+    const Cartesian pixel = coordinates(size, work);
+    const auto plane = [&](int first) {
+        return apply(Op::fma, {pixel.x, m[first], apply(Op::fma, {pixel.y, m[first + 1], m[first + 2]})});
+    };
+    const auto along = [&](int first) { return length == 6 ? plane(first) : apply(Op::divide, {plane(first), plane(6)}); };
+    return sampled(name, x, {{{along(0)}, {along(3)}}}, options);
 }
 
 Cartesian warp_positions(const Matrix& matrix, Size size, bool inverse) {

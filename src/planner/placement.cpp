@@ -21,7 +21,11 @@ double elements_of(const Node& node) {
     return static_cast<double>(node.size.area()) * node.type.channels;
 }
 
-/// The node's work on a CPU, as a count of simple steps on one float.
+double bytes_of(const Node& node) {
+    return static_cast<double>(image_bytes(node.size, node.type)) * node.items;
+}
+
+/// The work of one of the node's items on a CPU, as a count of simple steps on one float.
 double float_steps(const Node& node) {
     using ir::Op;
     const double floats = elements_of(node) * static_cast<double>(size_of(node.type.depth)) / sizeof(float);
@@ -59,13 +63,13 @@ bool is_worth_transfers(std::span<const Expr> values) {
     std::vector<const Node*> roots;
     for (const Expr& value : values) {
         roots.push_back(Access::node(value));
-        bytes += static_cast<double>(image_bytes(value.size(), value.type()));
+        bytes += bytes_of(*roots.back());
     }
     ir::Dag dag;
     dag.read(roots, false);
     for (const Node* node : dag.nodes()) {
-        if (node->op == ir::Op::load) bytes += static_cast<double>(image_bytes(node->size, node->type));
-        steps += float_steps(*node);
+        if (node->op == ir::Op::load) bytes += bytes_of(*node);
+        steps += float_steps(*node) * (node->op == ir::Op::fold_items ? node->in[0] : node)->items;
     }
     const int threads = thread_count();
     const double on_cpu = std::max(bytes * thread_time_per_byte / std::min(threads, threads_that_fill_memory),

@@ -1,6 +1,7 @@
 #include "planner/plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "planner/schedule.hpp"
@@ -81,7 +82,7 @@ private:
     }
 
     void add_wave(int wave, const std::vector<int>& images) {
-        std::map<std::pair<int, int>, std::vector<int>> groups;
+        std::map<std::array<int, 3>, std::vector<int>> groups;
         std::map<int, std::vector<int>> primitives;  // The results of each that are wanted.
         for (const int image : images) {
             const int vertex = plan_.images[image].vertex;
@@ -96,7 +97,7 @@ private:
             }
             // A wide kernel has a thread per element, so all that it stores must have as many channels.
             const ir::Vertex& domain = vertices_[domain_of(vertex)];
-            groups[{-domain.size_class, schedule_[vertex].wide ? domain.channels : 0}].push_back(image);
+            groups[{-domain.size_class, schedule_[vertex].wide ? domain.channels : 0, vertices_[vertex].batch_class}].push_back(image);
         }
         for (auto& [primitive, results] : primitives) add_primitive(primitive, std::move(results));
         // Scalars come last here, and so run first: the host may be waiting for one.
@@ -108,7 +109,7 @@ private:
     void add_primitive(int vertex, std::vector<int> results) {
         if (results[0] < 0) results[0] = add_image({.vertex = vertex});
         Step step;
-        step.vertex = vertex;
+        step.vertex = step.items_vertex = vertex;
         for (const int operand : ir::all_operands(vertices_, vertex))
             step.images.push_back(image_to_read(operand));
         step.operands = step.images.size();
@@ -129,7 +130,8 @@ private:
         step.weight = builder.cost();
         ir::BoundProgram bound = std::move(builder).finish();
         step.program = std::move(bound.program);
-        step.vertex = domain_of(plan_.images[images.front()].vertex);
+        step.items_vertex = plan_.images[images.front()].vertex;
+        step.vertex = domain_of(step.items_vertex);
         step.payload_vertices = std::move(bound.payload_vertices);
         for (int view = 0; view < step.program.views; ++view) {
             step.images.push_back(stored.contains(view) ? stored[view]
@@ -167,7 +169,7 @@ private:
         if (step.is_primitive()) {
             for (int slot = 0; slot < std::ssize(step.images); ++slot) {
                 if (step.images[slot] < 0) continue;
-                require(step.images[slot], ir::facts(vertices_[step.vertex].op).packing);
+                require(step.images[slot], ir::packing(vertices_[step.vertex].op));
                 if (static_cast<std::size_t>(slot) < step.operands)
                     note_read(slot, slot == ir::updated_operand(vertices_[step.vertex].op));
             }
@@ -198,9 +200,11 @@ private:
 }  // namespace
 
 bool suits(const View& view, Packing packing) {
-    const auto address = reinterpret_cast<std::uintptr_t>(view.data);
+    const std::uintptr_t address = view.begin() | view.item_step;
     if (packing == Packing::continuous) return view.continuous() && address % 16 == 0;
     const std::size_t pixel = size_of(view.type);
+    // No access takes a whole pixel of any other size.
+    if (packing == Packing::gapless) return view.continuous() && (!std::has_single_bit(pixel) || address % pixel == 0);
     return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
 }
 

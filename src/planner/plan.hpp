@@ -26,6 +26,7 @@ struct Step {
     ir::Program program;
     /// For a kernel, a vertex of the domain's size; for a primitive, its own.
     int vertex = -1;
+    int items_vertex = -1;  ///< One with as many items as the step runs over.
     /// Indices of the plan's images: the program's views; or the primitive's operands and then its results,
     /// with -1 for a result that nothing uses.
     std::vector<int> images;

@@ -43,7 +43,7 @@ private:
     void drop_least_used();
 
     Backend& backend_;
-    std::array<KernelRef, 8> copy_kernels_;
+    std::array<KernelRef, static_cast<int>(Depth::bf16) + 1> copy_kernels_;
     std::atomic<std::uint64_t> plans_made_ = 0;  ///< The clock of last_use, which only eviction reads.
     std::mutex mutex_;
     std::unordered_map<std::uint64_t, EntryRef> entries_;

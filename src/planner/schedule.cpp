@@ -210,6 +210,8 @@ void Schedule::place_scalar(int vertex) {
         if (operand < 0 || first_wave_as_operand(operand) < entry.wave) continue;
         const Entry& latest = entries_[operand];
         if (latest.reduced < 0 || latest.cut) return;
+        // Each item's kernel would repeat a reduction that they share.
+        if (vertices_[operand].batch_class != vertices_[vertex].batch_class) return;
         if (reduced >= 0 && vertices_[reduced].size_class != vertices_[latest.reduced].size_class) return;
         reduced = latest.reduced;
     }

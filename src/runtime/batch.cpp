@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "ir/rewriting.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace pixfuse {
@@ -21,6 +22,7 @@ int check_batch(std::span<const Expr> values, const Mat& target) {
     std::int64_t rows = 0;
     for (const Expr& value : values) {
         if (!value.defined() || value.is_scalar()) fail(batch_operation, "every value must be an image");
+        if (value.items() != 1) fail(batch_operation, "a value is a batch of ", value.items(), " already");
         if (value.type() != values[0].type())
             fail(batch_operation, "types differ (", values[0].type(), " and ", value.type(), ")");
         if (value.size().width > target.width())
@@ -29,6 +31,12 @@ int check_batch(std::span<const Expr> values, const Mat& target) {
         rows += value.size().height;
     }
     const Type type = values.empty() ? target.type() : values[0].type();
+    if (target.items() != 1 || target.planar()) {
+        const auto fills_an_item = [&](const Expr& value) { return value.size() == target.size(); };
+        if (std::ssize(values) != target.items() || type != target.type() || !std::ranges::all_of(values, fills_an_item))
+            fail(batch_operation, "the target needs ", target.items(), " value(s) of ", target.size(), " of ", target.type());
+        return target.planar() ? type.channels : 1;
+    }
     if (target.type() != type && target.type() != Type(type.depth))
         fail(batch_operation, "values of ", type, " need a target of that type or of one channel, not ",
              target.type());
@@ -68,7 +76,9 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
         bool joins = queue.launches_batches() && queue.reaches(whole);
         for (const ir::Node* node : job.dag.nodes()) {
             if (node->op != ir::Op::load) continue;
-            if (overlap(View::of(node->mat), View::of(whole))) return {};
+            bool overlaps = false;
+            detail::for_each_part(whole, [&](const Mat& part) { overlaps |= overlap(View::of(node->mat), View::of(part)); });
+            if (overlaps) return {};
             joins &= queue.reaches(node->mat);
             state.evaluator.uses.note(node->mat, detail::Role::reader);
         }
@@ -110,24 +120,14 @@ std::vector<Expr> with_stored(std::span<const Expr> parts, std::span<const Expr>
     for (std::size_t i = 0; i < parts.size(); ++i)
         stored[&ir::node_of(parts[i])] = parts[i].is_scalar() ? as_scalar(images[i]) : images[i];
 
-    std::vector<Expr> results;
-    ir::Dag dag;
-    for (const Expr& value : values) {
-        dag.read(std::array{&ir::node_of(value)}, stream.device().is_cuda());
-        std::vector<Expr> rebuilt;
-        for (const ir::Node* node : dag.nodes()) {
-            auto operands = node->in;
+    ir::Rewriting rewriting(
+        [&](const ir::Node& node) { return stored.contains(&node) ? stored.at(&node) : Expr(); },
+        [](const ir::Node& node, const ir::Rewriting::NewOperands& operands) {
             // A later result is tied to its primitive, and not to the first result's pixels.
-            for (int i = 0;
-                 i < ir::max_operands && operands[i] != nullptr && node->op != ir::Op::later_result; ++i)
-                operands[i] = &ir::node_of(rebuilt[dag.structure().vertices[rebuilt.size()].in[i]]);
-            const auto found = stored.find(node);
-            rebuilt.push_back(found != stored.end()  ? found->second
-                              : operands == node->in ? ir::shared(*node)
-                                                     : ir::with_operands(*node, operands));
-        }
-        results.push_back(rebuilt[dag.structure().roots[0]]);
-    }
+            return node.op == ir::Op::later_result ? ir::shared(node) : ir::Rewriting::keeping_shape(node, operands);
+        });
+    std::vector<Expr> results;
+    for (const Expr& value : values) results.push_back(rewriting.of(value));
     return results;
 }
 
@@ -155,10 +155,11 @@ std::vector<Expr> write_items(std::span<const Expr> values, const Mat& target, c
     int top = 0;
     for (const Expr& value : values) {
         const auto [width, height] = value.size();
+        const Mat item = target.items() == 1 ? target : target.item(static_cast<int>(&value - values.data()));
         for (int c = 0; c < per_item; ++c, top += height) {
             if (value.size().empty()) continue;
-            planes.push_back(ir::pick(value, c, target.channels()));
-            slices.push_back(target.view({0, top, width, height}));
+            planes.push_back(ir::pick(value, c, value.channels() / per_item));
+            slices.push_back(target.planar() ? item.plane(c) : target.items() > 1 ? item : target.view({0, top, width, height}));
         }
     }
     std::vector<const ir::Node*> roots(planes.size());

@@ -1,5 +1,8 @@
+#include <list>
+
 #include "core/fail.hpp"
 #include "core/number.hpp"
+#include "runtime/planes.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace pixfuse {
@@ -15,13 +18,19 @@ constexpr std::string_view operation = "eval";
 bool is_reused(const Assignment& assignment) {
     const Mat& target = StreamAccess::target(assignment);
     const ir::Node& value = ir::node_of(StreamAccess::value(assignment));
-    return target.size() == value.size && target.type() == value.type;
+    return target.size() == value.size && target.type() == value.type && target.items() == value.items;
+}
+
+template <class Image>
+std::string shape_of(const Image& image) {
+    return detail::text(image.items() == 1 ? "" : detail::text(image.items(), " items of "), image.size(), " of ",
+                        image.type());
 }
 
 /// The usual assignment, which needs no check and no list.
 bool is_plain(const Assignment& assignment) {
     return StreamAccess::value(assignment).defined() && !StreamAccess::mask(assignment).defined() &&
-           is_reused(assignment) && !StreamAccess::target(assignment).empty();
+           is_reused(assignment) && !StreamAccess::target(assignment).empty() && !StreamAccess::target(assignment).planar();
 }
 
 void check(const Assignment& assignment) {
@@ -34,24 +43,32 @@ void check(const Assignment& assignment) {
     }
     if (!is_reused(assignment) &&
         (StreamAccess::replaceable(assignment) == nullptr || Access::borrowed(target))) {
-        fail(operation, "the value is ", value.size, " of ", value.type, ", but the output is ",
-             target.size(), " of ", target.type(),
+        fail(operation, "the value is ", shape_of(StreamAccess::value(assignment)), ", but the output is ", shape_of(target),
              " and can't be replaced (it is a view, wrapped memory or const)");
     }
     if (const ir::Node* mask = Access::node(StreamAccess::mask(assignment))) {
         if (!is_reused(assignment) && !target.empty()) {
-            fail(operation, "under a mask the output must be empty or ", value.size, " of ", value.type,
-                 ", not ", target.size(), " of ", target.type());
+            fail(operation, "under a mask the output must be empty or ", shape_of(StreamAccess::value(assignment)), ", not ", shape_of(target));
         }
         if (mask->type.depth != Depth::u8 ||
             (mask->type.channels != 1 && mask->type.channels != value.type.channels)) {
             fail(operation, "the mask must be 8U with one channel or the value's ", value.type.channels,
                  ", not ", mask->type);
         }
+        if (mask->items != 1 && mask->items != value.items)
+            fail(operation, "counts of items differ (the value has ", value.items, " and the mask ", mask->items, ")");
         if (!mask->scalar && (value.scalar || mask->size != value.size)) {
             fail(operation, "sizes differ (the value is ", value.size, " and the mask ", mask->size, ")");
         }
     }
+}
+
+bool share_pixels(const Mat& a, const Mat& b) {
+    bool shares = false;
+    detail::for_each_part(a, [&](const Mat& first) {
+        detail::for_each_part(b, [&](const Mat& second) { shares |= overlap(View::of(first), View::of(second)); });
+    });
+    return shares;
 }
 
 void check_apart(std::span<const Assignment> assignments) {
@@ -61,7 +78,7 @@ void check_apart(std::span<const Assignment> assignments) {
         for (std::size_t j = 0; j < i; ++j) {
             const Mat& earlier = StreamAccess::target(assignments[j]);
             if (&earlier == &later ||
-                (reused && overlap(View::of(earlier), View::of(later)) && is_reused(assignments[j]))) {
+                (reused && share_pixels(earlier, later) && is_reused(assignments[j]))) {
                 fail(operation, "outputs ", j, " and ", i, " overlap");
             }
         }
@@ -76,9 +93,25 @@ Expr masked(const Assignment& assignment) {
 }
 
 Mat replacement(const Mat& old, const ir::Node& value, detail::StreamState& state) {
-    if (old.memory() != Memory::device) return {value.size, value.type, old.memory(), old.device()};
-    if (value.size.empty()) return {value.size, value.type, Memory::device, state.queue->device};
-    return state.evaluator.uses.allocate(value.size, value.type);
+    const Channels channels = Access::channels(old);
+    const bool on_device = old.memory() == Memory::device;
+    if (on_device && !value.size.empty() && value.items > 0)
+        return state.evaluator.uses.allocate(value.size, value.type, value.items, channels);
+    return Mat::batch(value.items, value.size, value.type, channels, old.memory(),
+                      on_device ? state.queue->device : old.device());
+}
+
+/// Lists the writes that fill a planar target. `parts` keeps their targets.
+void list_planar_writes(const Expr& value, const Mat& target, bool is_alone, std::list<Mat>& parts,
+                        detail::StreamState& state) {
+    const auto list = [&](Expr part_value, Mat part) {
+        state.roots.push_back(Access::node(state.values.emplace_back(std::move(part_value))));
+        state.targets.push_back(&parts.emplace_back(std::move(part)));
+    };
+    // Beside other outputs it would no longer share their kernel.
+    if (auto batch = is_alone ? detail::planes_as_items(value, target) : std::nullopt)
+        return list(std::move(batch->value), std::move(batch->target));
+    for (int c = 0; c < target.channels(); ++c) list(ir::pick(value, c, 1), target.plane(c));
 }
 
 }  // namespace
@@ -107,6 +140,7 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
         state.evaluator.follow_capture();
 
         std::size_t fresh = 0;
+        std::list<Mat> planes;
         for (const Assignment& assignment : assignments) {
             const ir::Node* value = Access::node(StreamAccess::value(assignment));
             const Mat* target = &StreamAccess::target(assignment);
@@ -119,6 +153,10 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
             if (target->empty()) continue;
             if (StreamAccess::mask(assignment).defined())
                 value = Access::node(state.values.emplace_back(masked(assignment)));
+            if (target->planar()) {
+                list_planar_writes(ir::shared(*value), *target, assignments.size() == 1, planes, state);
+                continue;
+            }
             state.roots.push_back(value);
             state.targets.push_back(target);
         }
@@ -147,6 +185,8 @@ Mat download(const Expr& value, const Stream& stream) {
 Scalar fetch(const Expr& value, const Stream& stream) {
     if (!value.defined()) fail("fetch", "the expression is undefined");
     if (value.size().area() != 1) fail("fetch", "the value must be a scalar or 1x1, not ", value.size());
+    if (value.items() != 1)
+        fail("fetch", "the value has ", value.items(), " items; download() them, or take one with item()");
     std::array<double, max_channels> elements;  // NOLINT(*-member-init): eval writes those that are read
     eval({{Mat::wrap(elements.data(), {1, 1}, value.type()), value}}, stream);
     // Widening in place, from the back, overwrites only what has been read.

@@ -98,7 +98,7 @@ bool Evaluator::run_as_one_kernel(const Job& job) {
     if (!resident) return transporter_.run_in_bands(job, in_place_);
     payloads_.clear();
     job.append_payloads(*step, payloads_);
-    queue_.launch(step->kernel, {dag_.node(step->vertex).size, views_, payloads_, in_place_}, touches_host);
+    queue_.launch(step->kernel, job.arguments_of(*step, views_, payloads_, in_place_), touches_host);
     only_step_ = step;
     return true;
 }
@@ -106,7 +106,7 @@ bool Evaluator::run_as_one_kernel(const Job& job) {
 void Evaluator::keep_last_run(const CallName& name) {
     if (only_step_ == nullptr) return;
     shortcuts_.keep(name, only_step_->kernel,
-                    {dag_.node(only_step_->vertex).size, views_, payloads_, in_place_});
+                    {dag_.node(only_step_->vertex).size, views_, payloads_, in_place_, dag_.node(only_step_->items_vertex).items});
 }
 
 bool Evaluator::repeat(const CallName& name) {
@@ -117,7 +117,7 @@ bool Evaluator::repeat(const CallName& name) {
     views_.resize(known->views);
     for (std::size_t i = 0; i < views_.size(); ++i)
         views_[i] = View::of(*name.images[known->image_of_view[i]]);
-    queue_.launch(known->kernel, {known->domain, views_, known->payloads, known->in_place}, false);
+    queue_.launch(known->kernel, {known->domain, views_, known->payloads, known->in_place, known->items}, false);
     return true;
 }
 

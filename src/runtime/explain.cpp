@@ -35,11 +35,13 @@ public:
         for (int index = 0; index < std::ssize(plan_.steps); ++index) {
             const detail::Step& step = plan_.steps[index];
             const ir::Node& node = dag_.node(step.vertex);
+            const int items = dag_.node(step.items_vertex).items;
             ++(step.is_primitive() ? result_.primitives : result_.kernels);
             result_.text +=
                 text(index + 1, ". ",
                      step.is_primitive() ? text("primitive ", ir::name(node.op))
                                          : text("kernel ", step.program.title(), " over ", node.size),
+                     items > 1 ? text(", for each of ", items, " items") : "",
                      "\n");
             add_images(index);
             if (with_source && !step.is_primitive())
@@ -60,8 +62,8 @@ private:
                 if (index < 0 || (plan_.images[index].written_at == step) != writes) continue;
                 const PlannedImage& image = plan_.images[index];
                 const ir::Node& node = dag_.node(image.vertex);
-                const std::size_t bytes = detail::image_bytes(node.size, node.type);
-                result_.text += text(writes ? "   writes " : "   reads ", names_[index], ": ", node.size,
+                const std::size_t bytes = node.items * detail::image_bytes(node.size, node.type);
+                result_.text += text(writes ? "   writes " : "   reads ", names_[index], ": ", node.items > 1 ? text(node.items, " x ") : "", node.size,
                                      " of ", node.type, "\n");
                 result_.bytes_moved += bytes;
                 if (image.is_input || image.output >= 0) continue;
@@ -91,7 +93,7 @@ Explanation explain(std::span<const Expr> values, const ExplainOptions& options)
     std::vector<const ir::Node*> roots;
     for (const Expr& value : values) {
         if (!value.defined()) detail::fail("explain", "the expression is undefined");
-        if (!value.size().empty()) roots.push_back(&ir::node_of(value));
+        if (!value.size().empty() && value.items() > 0) roots.push_back(&ir::node_of(value));
     }
     return Explainer(roots, (options.device ? *options.device : default_device()).is_cuda())
         .explain(options.source);

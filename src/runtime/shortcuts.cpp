@@ -48,7 +48,7 @@ const Shortcuts::Shortcut* Shortcuts::find(const CallName& call) const noexcept 
 
 void Shortcuts::keep(const CallName& call, const KernelRef& kernel, const Arguments& arguments) {
     const std::optional<std::uint32_t> sharing = sharing_of(call);
-    Shortcut shortcut{kernel, arguments.domain, arguments.in_place};
+    Shortcut shortcut{kernel, arguments.domain, arguments.in_place, arguments.items};
     if (!sharing || arguments.views.size() > shortcut.image_of_view.size()) return;
     for (const View& view : arguments.views) {
         // The view may be a part of one image that only happens to be another.

@@ -13,6 +13,7 @@ public:
         KernelRef kernel;
         Size domain;
         bool in_place = false;
+        int items = 1;
         std::uint8_t views = 0;
         std::array<std::uint8_t, 2 * CallName::max_images> image_of_view{};
         std::vector<ir::Payload> payloads;

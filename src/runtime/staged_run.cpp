@@ -7,12 +7,24 @@ namespace {
 
 constexpr int arena_bytes = 32 << 10;
 
-void describe(const ir::Node& node, const Step& step, std::span<const View> views, PrimitiveCall& call) {
-    call.op = node.op;
+/// Where a temporary's items would lie, if it began at `data`.
+View temporary_at(std::byte* data, const ir::Node& value, Packing packing) {
+    View view = View::continuous_at(data, value.size, value.type, value.items);
+    if (packing == Packing::continuous) view.item_step = round_up(view.item_step, temporary_alignment);
+    return view;
+}
+
+void describe(const ir::Node& node, const Step& step, std::span<const View> views, int item,
+              PrimitiveCall& call) {
+    const bool folds = node.op == ir::Op::fold_items;
+    call.op = folds ? ir::Op::reduce_to_row : node.op;
     call.variant = node.variant;
     call.payload = node.payload;
     call.operands.assign(views.begin(), views.begin() + step.operands);
     call.results.assign(views.begin() + step.operands, views.end());
+    for (auto* group : {&call.operands, &call.results}) {
+        for (View& view : *group) view = folds ? view.items_as_rows() : view.item(item);
+    }
 }
 
 }  // namespace
@@ -34,16 +46,21 @@ void StagedRun::run(const Job& job) {
     deliver_outputs(job);
 }
 
-void StagedRun::place_temporary(Place& place, Size size, Type type) {
-    const std::size_t bytes = round_up(image_bytes(size, type), temporary_alignment);
+void StagedRun::place_temporary(const Job& job, int image) {
+    const ir::Node& value = job.dag.node(job.plan.images[image].vertex);
+    if (value.items > 1) check_items("eval", value.items, value.size, value.type);
+    Place& place = places_[image];
+    View view = temporary_at(nullptr, value, job.plan.images[image].packing);
+    const std::size_t bytes = round_up(view.end(), temporary_alignment);
     if (bytes > arena_bytes - arena_used_) {
         queue_.reclaimer.admit(queue_);  // A long plan drops temporaries as it goes.
-        place.temporary = uses_.allocate(size, type);
+        place.temporary = uses_.allocate_like(view);
         place.view = View::of(place.temporary);
         return;
     }
     if (arena_.empty()) arena_ = uses_.allocate({arena_bytes, 1}, Depth::u8);
-    place.view = View::continuous_at(arena_.row<std::byte>(0) + arena_used_, size, type);
+    view.data = arena_.row<std::byte>(0) + arena_used_;
+    place.view = view;
     arena_used_ += bytes;
 }
 
@@ -63,7 +80,7 @@ void StagedRun::stage_inputs(const Job& job) {
     for (std::size_t index = 0; index < places_.size(); ++index) {
         if (!job.plan.images[index].is_input || places_[index].view.data != nullptr) continue;
         const Mat& input = job.dag.node(job.plan.images[index].vertex).mat;
-        place_temporary(places_[index], input.size(), input.type());
+        place_temporary(job, static_cast<int>(index));
         queue_.reaches(input) ? copy_by_kernel(View::of(input), places_[index].view)
                               : transporter_.copy_in(input, places_[index].view);
     }
@@ -96,7 +113,7 @@ void StagedRun::place_outputs(const Job& job) {
 void StagedRun::place_in_inbox(Place& place, const PlannedImage& image, const Mat& target) {
     Transfers* transfers = queue_.transfers();
     const std::size_t bytes = round_up<std::size_t>(image_bytes(target.size(), target.type()), 16);
-    if (transfers == nullptr || bytes > Transfers::inbox_bytes - inbox_used_ ||
+    if (transfers == nullptr || target.items() > 1 || bytes > Transfers::inbox_bytes - inbox_used_ ||
         !transfers->host_may_touch(View::of(target)))
         return;
     place.in_inbox = View::continuous_at(transfers->inbox() + inbox_used_, target.size(), target.type());
@@ -136,7 +153,7 @@ void StagedRun::load_kernels(const Job& job) {
         mix(static_cast<std::uint64_t>(size.width) << 32 | static_cast<std::uint64_t>(size.height));
         if (!image.is_input && image.output < 0) continue;
         const Mat& mat = job.mat_of(image);
-        mix(mat.step() << 8 | View::of(mat).begin() % 16 << 4 | (queue_.reaches(mat) ? 2 : 0) |
+        mix(mat.step() << 12 | mat.item_step() % 16 << 8 | View::of(mat).begin() % 16 << 4 | (queue_.reaches(mat) ? 2 : 0) |
             (places_[index].view.data != nullptr ? 1 : 0));
     }
     auto& ready = recent.ready_layouts;
@@ -151,17 +168,22 @@ Forecast StagedRun::forecast(const Job& job) const {
         if (index < 0) return View{};
         const ir::Node& value = job.dag.node(job.plan.images[index].vertex);
         return places_[index].view.data != nullptr ? places_[index].view
-                                                   : like_a_temporary(value.size, value.type);
+                                                   : temporary_at(like_a_temporary({}, {}).data, value, job.plan.images[index].packing);
     };
     for (const Step& step : job.plan.steps) {
         std::vector<View> views(step.images.size());
         std::transform(step.images.begin(), step.images.end(), views.begin(), view_of);
         const ir::Node& node = job.dag.node(step.vertex);
-        if (step.is_primitive()) {
-            describe(node, step, views, forecast.primitives.emplace_back());
-        } else {
-            forecast.launches.push_back({step.kernel, node.size, std::move(views)});
+        if (!step.is_primitive()) {
+            forecast.launches.push_back(
+                {step.kernel, node.size, std::move(views), {}, job.dag.node(step.items_vertex).items});
             job.append_payloads(step, forecast.launches.back().payloads);
+        } else if (node.op == ir::Op::regroup) {
+            forecast.launches.push_back(regrouping(views[0], views[1]));
+        } else {
+            // A primitive chooses its kernels by alignment too, which repeats within so many items.
+            for (int item = 0; item < std::min(node.items, 16); ++item)
+                describe(node, step, views, item, forecast.primitives.emplace_back());
         }
     }
     for (std::size_t index = 0; index < places_.size(); ++index) {
@@ -180,28 +202,23 @@ Forecast StagedRun::forecast(const Job& job) const {
 
 void StagedRun::run_step(const Job& job, int index) {
     const Step& step = job.plan.steps[index];
+    const bool is_done = regroups_in_place(job, step);
     views_.clear();
     for (const int image : step.images) {
         if (image < 0) {
             views_.emplace_back();
             continue;
         }
-        Place& place = places_[image];
-        if (place.view.data == nullptr) {
-            const ir::Node& value = job.dag.node(job.plan.images[image].vertex);
-            place_temporary(place, value.size, value.type);
-        }
-        views_.push_back(place.view);
+        if (places_[image].view.data == nullptr) place_temporary(job, image);
+        views_.push_back(places_[image].view);
     }
 
-    const ir::Node& node = job.dag.node(step.vertex);
-    if (step.is_primitive()) {
-        describe(node, step, views_, primitive_);
-        queue_.run(primitive_, touches_host_);
-    } else {
+    if (!step.is_primitive()) {
         payloads_.clear();
         job.append_payloads(step, payloads_);
-        launch_midway(queue_, step.kernel, {node.size, views_, payloads_, in_place_}, touches_host_);
+        launch_midway(queue_, step.kernel, job.arguments_of(step, views_, payloads_, in_place_), touches_host_);
+    } else if (!is_done) {
+        run_primitive(job.dag.node(step.vertex), step);
     }
 
     bool fills_inbox = false;
@@ -217,15 +234,44 @@ void StagedRun::run_step(const Job& job, int index) {
     if (fills_inbox) queue_.transfers()->mark_inbox();
 }
 
+// From one temporary to another, the elements can stay where they are.
+bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
+    const ir::Node& node = job.dag.node(step.vertex);
+    const auto is_plain_temporary = [&](int index) {
+        const PlannedImage& image = job.plan.images[index];
+        return !image.is_input && image.output < 0 && image.packing == Packing::gapless;
+    };
+    if (!step.is_primitive() || node.op != ir::Op::regroup || !std::ranges::all_of(step.images, is_plain_temporary))
+        return false;
+    const Place& source = places_[step.images[0]];
+    places_[step.images[1]] = {temporary_at(source.view.data, node, Packing::gapless), source.temporary};
+    return true;
+}
+
+void StagedRun::run_primitive(const ir::Node& node, const Step& step) {
+    if (node.op == ir::Op::regroup) return launch_copy(regrouping(views_[0], views_[1]));
+    for (int item = 0; item < node.items; ++item) {
+        describe(node, step, views_, item, primitive_);
+        queue_.run(primitive_, touches_host_);
+    }
+}
+
+Forecast::Launch StagedRun::regrouping(const View& source, const View& target) const {
+    return copying(View::continuous_at(source.data, target.size, target.type, target.items), target);
+}
+
 Forecast::Launch StagedRun::copying(View source, View target) const {
     source.size.width = target.size.width = source.row_elements();
     source.type = target.type = source.type.depth;
-    return {plans_.copy_kernel(source.type.depth), source.size, {source, target}};
+    return {plans_.copy_kernel(source.type.depth), source.size, {source, target}, {}, target.items};
 }
 
 void StagedRun::copy_by_kernel(const View& source, const View& target) {
-    const Forecast::Launch copy = copying(source, target);
-    launch_midway(queue_, copy.kernel, {copy.domain, copy.views, {}}, touches_host_);
+    launch_copy(copying(source, target));
+}
+
+void StagedRun::launch_copy(const Forecast::Launch& copy) {
+    launch_midway(queue_, copy.kernel, {copy.domain, copy.views, {}, false, copy.items}, touches_host_);
 }
 
 }  // namespace pixfuse::detail

@@ -29,14 +29,18 @@ private:
     void place_inputs(const Job& job);
     void place_outputs(const Job& job);
     void place_in_inbox(Place& place, const PlannedImage& image, const Mat& target);
-    void place_temporary(Place& place, Size size, Type type);
+    void place_temporary(const Job& job, int image);
     void load_kernels(const Job& job);
     Forecast forecast(const Job& job) const;
     void stage_inputs(const Job& job);
     void run_step(const Job& job, int index);
+    bool regroups_in_place(const Job& job, const Step& step);
+    void run_primitive(const ir::Node& node, const Step& step);
     void deliver_outputs(const Job& job);
     Forecast::Launch copying(View source, View target) const;
+    Forecast::Launch regrouping(const View& source, const View& target) const;
     void copy_by_kernel(const View& source, const View& target);
+    void launch_copy(const Forecast::Launch& copy);
 
     Queue& queue_;
     const PlanCache& plans_;

@@ -2,6 +2,8 @@
 
 #include <pixfuse/eval.hpp>
 
+#include "memory/access.hpp"
+
 namespace pixfuse::detail {
 namespace {
 
@@ -19,11 +21,21 @@ const Stream& Transporter::bridge_to(const Mat& mat) {
 }
 
 void Transporter::copy_in(const Mat& source, const View& target) {
+    if (target.items > 1) {
+        for (const auto& [from, to] : as_single_images(View::of(source), target))
+            copy_in(Access::alias(source, from, source.memory()), to);
+        return;
+    }
     if (Transfers* transfers = queue_.transfers()) return transfers->copy_in(source, target);
     copy(source, host_image(target), bridge_to(source));
 }
 
 void Transporter::copy_out(const View& source, const Mat& target) {
+    if (source.items > 1) {
+        for (const auto& [from, to] : as_single_images(source, View::of(target)))
+            copy_out(from, Access::alias(target, to, target.memory()));
+        return;
+    }
     if (Transfers* transfers = queue_.transfers()) return transfers->copy_out(source, target);
     const Stream& bridge = bridge_to(target);
     copy(host_image(source), target, bridge);
@@ -35,7 +47,7 @@ bool Transporter::run_in_bands(const Job& job, bool in_place) {
     const Step& step = job.plan.steps.front();
     const auto on_host = [](const Mat* mat) { return mat->memory() == Memory::host; };
     if (std::none_of(job.targets.begin(), job.targets.end(), on_host) || queue_.transfers() == nullptr ||
-        step.program.reduces() || step.program.needs_coordinates()) {
+        step.program.reduces() || step.program.needs_coordinates() || job.dag.node(step.items_vertex).items > 1) {
         return false;
     }
     std::vector<Operand> operands;

@@ -17,7 +17,9 @@ public:
     explicit UseTracker(std::shared_ptr<Queue> queue) : queue_(std::move(queue)), user_(queue_) {}
 
     /// An image for work queued from now on.
-    Mat allocate(Size size, Type type);
+    Mat allocate(Size size, Type type, int items = 1, Channels channels = Channels::interleaved);
+    /// Likewise, with the steps of a view that has no address yet.
+    Mat allocate_like(View layout);
 
     void note(const Mat& mat, Role role) {
         Storage* storage = Access::storage(mat);
@@ -40,6 +42,7 @@ public:
     bool capturing() const noexcept { return user_ != queue_; }
 
 private:
+    std::shared_ptr<Storage> allocate_storage(std::size_t bytes);
     void log(Mat owner, Role role);
 
     std::shared_ptr<Queue> queue_;

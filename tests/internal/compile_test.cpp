@@ -91,6 +91,8 @@ std::vector<Sample> samples_for(Depth depth) {
 std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     using Kernel = cuda::PrimitiveKernel;
     const int code = static_cast<int>(depth);
+    // Primitives only write this depth.
+    if (depth == Depth::bf16) return {{Kernel::reduce_to_row, {static_cast<int>(Depth::f32), code, 1, 0}}};
     const int bytes = static_cast<int>(size_of(depth));
     const int odd = code % 2;
     const int element = static_cast<int>(depth == Depth::f16 ? Depth::f32 : depth);
@@ -154,7 +156,7 @@ std::vector<Sample> narrow_samples(Depth depth) {
         "polar_x", "polar_y", "polar_to_cart", "sin", "cos",
         // These resize, take sums, or need the precision.
         "resize", "resize_by", "from_nv12", "to_nv12", "from_yuv_planes", "fill", "rect_stddev",
-        "match_template", "orb_features", "orb_descriptors", "tv_l1_flow",
+        "match_template", "letterbox",
         // These use it for a table or a list, not for pixels.
         "hough_lines", "hough_segments", "hough_circles", "equalize", "clahe", "otsu_level"};
     const Mat a = image(depth);
@@ -234,7 +236,7 @@ protected:
             if (step.is_primitive()) continue;
             cuda::KernelShape shape(step.program);
             shape.unroll = 1;  // More copies of the same code would only take time.
-            const auto source = cuda::generate(step.program, shape, false, false);
+            const auto source = cuda::generate(step.program, shape, false);
             if (const auto slow = slow_instructions(source); !slow.empty())
                 found.push_back(source.name + ": " + testing::PrintToString(slow));
         }
@@ -248,7 +250,8 @@ TEST_P(Nvrtc, CompilesEveryNode) {
         for (const detail::Step& step : plan_for(sample).steps) {
             const cuda::KernelShape shape(step.program);
             const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
-            expect_cubin(cuda::generate(step.program, shape, shifted, !shape.reduces && turn % 3 == 0));
+            const auto batching = static_cast<cuda::Batching>(turn % (shape.reduces ? 2 : 3));
+            expect_cubin(cuda::generate(step.program, shape, shifted, batching));
         }
     }
 }
@@ -257,7 +260,7 @@ TEST_P(Nvrtc, CompilesEveryNode) {
 TEST_P(Nvrtc, CompilesAComparisonWithAFractionForEachChannel) {
     const detail::Plan plan = plan_for({image(std::get<1>(GetParam()), 3) < Scalar{10, -20.5, 300}});
     const ir::Program& program = plan.steps.front().program;
-    expect_cubin(cuda::generate(program, cuda::KernelShape(program), false, false));
+    expect_cubin(cuda::generate(program, cuda::KernelShape(program), false));
 }
 
 // Their rows are the longest vectors of any kernel.
@@ -270,7 +273,7 @@ TEST_P(Nvrtc, CompilesTheWidestFrames) {
           linear_filter(x, Matrix::ones(widest)), neighbour(x, 15, 0)}) {
         for (const detail::Step& step : plan_for({value}).steps) {
             if (step.is_primitive()) continue;
-            expect_cubin(cuda::generate(step.program, cuda::KernelShape(step.program), false, false));
+            expect_cubin(cuda::generate(step.program, cuda::KernelShape(step.program), false));
         }
     }
 }
@@ -296,7 +299,7 @@ TEST_P(Nvrtc, OnlyWideDepthsWorkIn64FForEachPixel) {
     // A thread has few pixels, so it must not work out the scale for itself either.
     for (const Expr& value : {normalize(image(depth), Norm::l2), normalize_range(image(depth), 0, 1)}) {
         const ir::Program last = plan_for({value}).steps.back().program;
-        EXPECT_THAT(ptx_of(cuda::generate(last, cuda::KernelShape(last), false, false)),
+        EXPECT_THAT(ptx_of(cuda::generate(last, cuda::KernelShape(last), false)),
                     testing::Not(testing::ContainsRegex("\\w\\.f64")));
     }
     if (depth != Depth::f32) return;

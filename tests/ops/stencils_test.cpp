@@ -35,7 +35,7 @@ std::vector<double> taps(int count) {
 }
 
 TEST_P(Stencils, AFilterIsItsDoubleSum) {
-    const int turn = static_cast<int>(depth());
+    const int turn = static_cast<int>(depth()) % 8;
     for (const int channels : {1, 2 + turn}) {
         const auto across = taps(channels == 1 ? 31 - turn : 1 + turn);
         const auto down = taps(channels == 1 ? 2 : 31 - 4 * turn);

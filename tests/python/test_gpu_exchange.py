@@ -336,7 +336,7 @@ def test_pytorch_tensors_as_people_have_them(torch, device):
     tensor = torch.from_numpy(X).cuda()
     planes = torch.zeros(3, 64, 96, device="cuda")
     pf.split(pf.convert(tensor, torch.float32), out=planes)
-    assert_same(pf.convert(planes.requires_grad_().permute(1, 2, 0), np.uint8), X)
+    assert_same(pf.convert(planes.permute(1, 2, 0), np.uint8), X)
     assert_same(pf.add(tensor[::2, ::3, 1], tensor[0, 0, 0]), X[::2, ::3, 1] + X[0, 0, 0])
     assert_same(pf.add(tensor[:1].expand(64, 96, 3), X), X[:1] + X)
     assert_same(pf.select(tensor > 50, torch.from_numpy(X).pin_memory(), 0), np.where(X > 50, X, 0))

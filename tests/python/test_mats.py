@@ -133,9 +133,9 @@ def test_a_pickle_of_the_first_release_opens(device):
 
 def test_a_pickle_of_another_format_is_refused():
     load, (version, *fields), _ = pf.asmat(X).__reduce__()
-    assert (load.__module__, load.__name__, version) == ("pixfuse._pickle", "load_mat", 1)
-    with pytest.raises(ValueError, match="has format 2"):
-        load(2, *fields)
+    assert (load.__module__, load.__name__, version) == ("pixfuse._pickle", "load_mat", 2)
+    with pytest.raises(ValueError, match="has format 3"):
+        load(3, *fields)
 
 
 def test_repr(device):
@@ -149,7 +149,7 @@ def test_repr(device):
     ("call", "error", "message"),
     [
         (lambda: pf.add(X, X[1:]), ValueError, "add: sizes differ (8x6 and 8x5)"),
-        (lambda: pf.add(X, X.astype(np.int64)), TypeError, "add: the dtype int64 is not supported"),
+        (lambda: pf.add(X, X.astype(np.uint64)), TypeError, "add: the dtype uint64 is not supported"),
         (lambda: pf.abs(np.zeros((2, 2), "M8[s]")), TypeError, "the dtype datetime64[s] is not"),
         (lambda: pf.abs(np.zeros((2, 2), object)), TypeError, "the dtype object is not"),
         (lambda: pf.convert(X, np.uint32), TypeError, "convert: the dtype uint32 is not"),
@@ -169,7 +169,7 @@ def test_repr(device):
         (lambda: pf.add(X, 1, out=pf.Expr(X)), TypeError, "an output is a Mat or an array"),
         (lambda: pf.split(X, out=[None]), ValueError, "3 values and 1 outputs"),
         (lambda: bool(pf.Expr(X[..., 0]) > 1), ValueError, "must be a scalar or 1x1"),
-        (lambda: list(pf.asmat(X)), TypeError, "only a scalar"),
+        (lambda: list(pf.asmat(X)), TypeError, "first axis is of items or channels"),
         (lambda: pf.Mat(X), TypeError, "no constructor"),
         (lambda: float(pf.sum(X)), ValueError, "3 channels"),
         (lambda: pf.eval(X, stream=0), TypeError, "expected a pixfuse.Stream"),

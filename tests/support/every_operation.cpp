@@ -2,12 +2,9 @@
 
 namespace pixfuse::test {
 
-#define CALL(name, type, ...)                                                     \
-    {                                                                             \
-        #name, type,                                                              \
-            []([[maybe_unused]] const Expr& a, [[maybe_unused]] const Expr& b,    \
-               [[maybe_unused]] const Expr& mask) -> Expr { return __VA_ARGS__; } \
-    }
+#define BUILDS(...) [](const Expr& a [[maybe_unused]], const Expr& b [[maybe_unused]], const Expr& mask [[maybe_unused]]) -> Expr { return __VA_ARGS__; }
+#define CALL(name, type, ...) Usage{#name, type, BUILDS(__VA_ARGS__)}
+#define ACROSS_ITEMS(name, type, ...) Usage{#name, type, BUILDS(__VA_ARGS__), true}
 
 const std::vector<Usage>& every_operation() {
     constexpr Type grey(Depth::u8);
@@ -161,6 +158,15 @@ const std::vector<Usage>& every_operation() {
         CALL(nearest_rows, grey, nearest_rows(a, b, Distance::hamming, 2).index),
         CALL(moments, grey, moments(a)),
         CALL(match_template, grey, match_template(a, crop(b, {0, 0, 3, 3}))),
+        ACROSS_ITEMS(take_items, colour, take_items(repeat_items(a - 1, 3), 1) + b),
+        ACROSS_ITEMS(repeat_items, colour, reduce_items(repeat_items(a, 2), Reduction::max) + b),
+        ACROSS_ITEMS(per_item, grey, reduce_items(b + per_item(crop(a, {1, 1, 1, 3})), Reduction::min)),
+        ACROSS_ITEMS(reduce_items, colour, reduce_items(a, Reduction::max) - b),
+        CALL(letterbox, colour, letterbox(a, {50, 20}, 114)),
+        CALL(crop_boxes, colour, crop_boxes(a, coordinates({4, 1}).x * 7.3, {9, 7}, {.outside = mean(b)})),
+        CALL(warp_items, colour, warp_items(a, modulo(coordinates({6, 1}).x + 1, 4) / 2, {9, 7}, true)),
+        CALL(channel_argmax, colour, channel_argmax(a)),
+        CALL(overlay, colour, overlay(a, mask, coordinates({3, 20}, Depth::u8).y * 9, 0.3)),
         CALL(gemm, real, gemm(a, b, 2, a)),
         CALL(dft, complex, dft(a)),
         CALL(inverse_dft, complex, inverse_dft(a)),

@@ -9,6 +9,7 @@ struct Usage {
     std::string name;
     Type type;
     std::function<Expr(const Expr& a, const Expr& b, const Expr& mask)> build;
+    bool mixes_items = false;  ///< Given batches, its result is not that of each item.
 };
 
 /// One or more for each function of the public headers that builds an expression. A test sees to that.

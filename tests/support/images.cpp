@@ -17,6 +17,7 @@ struct Format {
 
 Format format(Depth depth) {
     if (depth == Depth::f16) return {11, -14, 15};
+    if (depth == Depth::bf16) return {8, -126, 127};
     return depth == Depth::f32 ? Format{24, -126, 127} : Format{53, -1022, 1023};
 }
 
@@ -51,7 +52,7 @@ Real ulp(Depth depth, Real value) {
 Real stored_as(Depth depth, Real value) {
     if (depth == Depth::f64) return static_cast<double>(value);
     if (depth == Depth::f32) return static_cast<float>(value);
-    if (depth != Depth::f16)
+    if (!is_float(depth))
         return std::isnan(value) ? 0 : std::clamp(std::rint(value), lowest(depth), highest(depth)) + 0.0L;
     if (!std::isfinite(value)) return value;
     const Real rounded = std::rint(value / ulp(depth, value)) * ulp(depth, value);
@@ -62,6 +63,7 @@ std::uint64_t to_bits(Depth depth, Real value) {
     value = stored_as(depth, value);
     if (depth == Depth::f64) return std::bit_cast<std::uint64_t>(static_cast<double>(value));
     if (depth == Depth::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+    if (depth == Depth::bf16) return std::bit_cast<std::uint32_t>(static_cast<float>(value)) >> 16;
     if (depth != Depth::f16) return static_cast<std::int64_t>(value) & ((1ULL << bits_in(depth)) - 1);
     const std::uint64_t sign = std::signbit(value) ? 0x8000 : 0;
     if (!std::isfinite(value)) return sign | (std::isnan(value) ? 0x7E00 : 0x7C00);
@@ -78,6 +80,7 @@ Real from_bits(Depth depth, std::uint64_t bits) {
         case Depth::s32: return static_cast<std::int32_t>(bits);
         case Depth::f32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
         case Depth::f64: return std::bit_cast<double>(bits);
+        case Depth::bf16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
         default: break;
     }
     const int exponent = static_cast<int>(bits >> 10 & 31);

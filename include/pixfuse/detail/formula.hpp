@@ -17,7 +17,7 @@ public:
     /// A read of any part of one of `parameters` becomes a read of that part of its argument.
     Formula(std::span<const Expr> values, std::span<const Mat> parameters);
 
-    /// Each argument has its parameter's size and type, and is continuous if that is.
+    /// Each argument has its parameter's size, type and items, and is continuous or planar if that is.
     std::vector<Expr> of(std::span<const Mat> arguments) const;
     /// As eval() of what of() gives, into `outputs`, which have their sizes and types. Where that is one
     /// kernel, the stream knows the call again, and builds nothing.
@@ -26,20 +26,30 @@ public:
     /// Images to build a formula on. They have no pixels, so nothing that reads them may be computed.
     class PIXFUSE_API StandIns {
     public:
-        Mat make(Size size, Type type);
+        Mat make(Size size, Type type, int items = 1, Channels channels = Channels::interleaved);
 
     private:
         std::uintptr_t next_ = std::uintptr_t{1} << 62;  ///< No memory has such an address.
+    };
+
+    /// Where a view lies in a parameter.
+    struct Place {
+        /// Whether its items are the parameter's, or the parameter's rows, or have a step of their own.
+        enum class Items : std::uint8_t { same, rows, own };
+
+        std::size_t item = 0;
+        std::size_t row = 0;
+        std::size_t byte = 0;
+        bool is_reshaped = false;       ///< Its rows are not the parameter's.
+        Items items = Items::same;
     };
 
 private:
     /// A node that depends on a parameter, or a value that does not.
     struct Step {
         Expr model;
-        int parameter = -1;  ///< For a read of one, which starts at this row and byte in it.
-        std::size_t row = 0;
-        std::size_t byte = 0;
-        bool is_reshaped = false;                     ///< Its rows are not the parameter's.
+        int parameter = -1;  ///< For a read of one. Each plane counts as a parameter.
+        Place place;
         std::array<int, 4> operands{-1, -1, -1, -1};  ///< Earlier steps; -1 keeps the model's.
     };
 

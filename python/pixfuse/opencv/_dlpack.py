@@ -37,6 +37,8 @@ def shared_mat(array: Any) -> _core.Mat:
     mat = _import(array)
     if mat.ndim < 2:
         raise _core.ArgumentError(f"from_dlpack: an image has 2 or 3 axes, not {len(mat.shape)}")
+    if str(mat.dtype) in ("int64", "bfloat16"):
+        raise TypeError(f"from_dlpack: the dtype {mat.dtype} is not supported")
     # Two copies that are both alive can't have one address.
     if rules.address(_import(array)) != rules.address(mat):
         raise _core.ArgumentError("from_dlpack: the array's library exports only copies; use GpuMat(array)")

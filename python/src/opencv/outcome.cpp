@@ -40,7 +40,7 @@ struct Destination {
         : slot(instance<Slot>(given)), memory(on_device ? Memory::device : Memory::host) {
         if (given.is_none()) return;
         object = nb::borrow(given);
-        const std::optional<Image> image = import_array(name, given, Purpose::output).image;
+        const std::optional<Image> image = import_array(name, given, Purpose::cv2_output).image;
         if (!image) refuse_type(name, "an output is a GpuMat or an array, not " + type_name_of(given));
         const Mat& mat = image->mat;
         memory = slot != nullptr ? slot->memory : Memory::host;

@@ -10,6 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
+using detail::BrainFloat;
 using detail::Half;
 
 /// Stores lanes of 32S, 32F or 64F in any of these three depths.
@@ -53,12 +54,18 @@ HWY_INLINE void convert_granule(const From* in, To* out) {
     constexpr bool to_half = std::is_same_v<To, Half>;
     constexpr bool has_double = std::is_same_v<From, double> || std::is_same_v<To, double>;
     constexpr bool has_float = std::is_same_v<From, float> || std::is_same_v<To, float>;
-    if constexpr (to_half && has_double) {
-        for (std::size_t i = 0; i < count; ++i) out[i] = detail::to_half(in[i]);  // 32F would round twice.
-    } else if constexpr ((from_half || to_half) && !has_float) {
+    constexpr bool from_brain = std::is_same_v<From, BrainFloat>;
+    constexpr bool to_brain = std::is_same_v<To, BrainFloat>;
+    if constexpr (((to_half || to_brain) && has_double) || (to_brain && std::is_same_v<From, std::int32_t>)) {
+        for (std::size_t i = 0; i < count; ++i) out[i] = detail::saturate<To>(in[i]);  // 32F would round twice.
+    } else if constexpr ((from_half || to_half || from_brain || to_brain) && !has_float) {
         std::array<float, loop_granule> between;  // NOLINT(*-member-init)
         convert_granule(in, between.data());
         convert_granule(between.data(), out);
+    } else if constexpr (from_brain) {
+        for (std::size_t i = 0; i < count; ++i) out[i] = detail::to_float(in[i]);
+    } else if constexpr (to_brain) {
+        for (std::size_t i = 0; i < count; ++i) out[i] = detail::to_brain_float(in[i]);
     } else if constexpr (from_half || to_half) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
         const Tag<float> d;
@@ -121,6 +128,9 @@ struct ConversionFrom {
     static Loop choose(Depth to) {
         if constexpr (!std::is_same_v<From, Half>) {
             if (to == Depth::f16) return convert<From, Half>;
+        }
+        if constexpr (!std::is_same_v<From, BrainFloat>) {
+            if (to == Depth::bf16) return convert<From, BrainFloat>;
         }
         return choose_for<Into>(to);
     }
@@ -199,6 +209,7 @@ Loop choose_conversion(Op op, Depth from, Depth to) {
                                : map<std::uint16_t, unsign<std::uint16_t>>;
     if (op == Op::mask) return choose_for_bits<MaskFrom>(from, to);
     if (op != Op::convert) return nullptr;
+    if (from == Depth::bf16) return ConversionFrom<BrainFloat>::choose(to);
     return from == Depth::f16 ? ConversionFrom<Half>::choose(to) : choose_for<ConversionFrom>(from, to);
 }
 

@@ -8,11 +8,11 @@
 namespace pixfuse::cuda {
 
 const char* type_name(Depth depth) {
-    constexpr std::array names{"u8", "s8", "u16", "s16", "s32", "f32", "f64", "f16"};
+    constexpr std::array names{"u8", "s8", "u16", "s16", "s32", "f32", "f64", "f16", "bf16"};
     return names[static_cast<int>(depth)];
 }
 
-KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted, bool batched) {
+KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted, Batching batching) {
     const std::string name = "pixfuse_" + program.title();
     const auto include = [](const char* file) { return text("#include \"cuda/device/", file, ".cuh\"\n"); };
     std::set<std::string> nodes;
@@ -31,8 +31,12 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
     if (nodes.contains(ir::name(ir::Op::sample))) code += include("sample");
     if (has_windows) code += include(shape.by_tiles() ? "swath_windows" : "median");
 
-    code += text("namespace pixfuse::cuda {\n", "struct Arguments { Geometry geometry; Plane plane[",
-                 program.views, "]; u32 word[", shape.payload_words.back() + 1, "]; };\n");
+    const std::string views = text(" { Geometry geometry; Plane plane[", program.views, "]; ");
+    const std::string packed = text(views, "u32 word[", shape.payload_words.back() + 1, "]; ");
+    code += "namespace pixfuse::cuda {\n";
+    code += batching == Batching::even ? text("struct Batch", packed, "u64 item_step[", program.views + 1,
+                                              "]; };\nstruct Arguments", views, "const u32* word; };\n")
+                                       : text("struct Arguments", packed, "};\n");
     code += text("struct Body {\n", "const Arguments& arguments;\n",
                  "static constexpr int threads = ", shape.threads, ";\n",
                  "static constexpr bool reduces = ", shape.reduces, ";\n",
@@ -42,14 +46,16 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
                  "};\n");
 
     const std::string least_blocks = shape.least_blocks > 0 ? text(", ", shape.least_blocks) : "";
-    const char* opening = batched ? "(const Arguments* items) {\n__shared__ Arguments arguments;\nif "
-                                    "(fetch_item(arguments, items)) "
-                                  : "(const __grid_constant__ Arguments arguments) {\n";
+    constexpr std::array openings{
+        "(const __grid_constant__ Arguments arguments) {\n",
+        "(const __grid_constant__ Batch batch) {\nconst auto arguments = item_of<Arguments>(batch);\n",
+        "(const Arguments* items) {\n__shared__ Arguments arguments;\nif (fetch_item(arguments, items)) "};
+    const bool loops = shape.reduces || batching == Batching::ragged;
     const std::string loop = shape.by_elements  ? "run_by_elements<Body>"
-                             : shape.by_tiles() ? text("run_by_tiles<Body, ", shape.reduces || batched, '>')
+                             : shape.by_tiles() ? text("run_by_tiles<Body, ", loops, '>')
                                                 : "run_by_groups<Body>";
     code += text("extern \"C\" __global__ void __launch_bounds__(Body::threads", least_blocks, ") ", name,
-                 opening, loop, "(arguments);\n}\n}\n");
+                 openings[static_cast<int>(batching)], loop, "(arguments);\n}\n}\n");
     return {name, std::move(code)};
 }
 

@@ -12,10 +12,16 @@ struct KernelSource {
     std::string code;
 };
 
-/// A shifted kernel takes views at any offset; the other kind needs them aligned as the shape says. A batched
-/// one gets the address of its items' arguments.
+/// What the second axis of a kernel's grid counts.
+enum class Batching : std::uint8_t {
+    none,
+    even,    ///< Items that lie a step apart. The steps follow the arguments: each view's, and the mailboxes'.
+    ragged,  ///< Items of any sizes. The kernel gets the address of their arguments.
+};
+
+/// A shifted kernel takes views at any offset; the other kind needs them aligned as the shape says.
 KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted,
-                      bool batched = false);
+                      Batching batching = Batching::none);
 
 /// The device's name for a depth's element type.
 const char* type_name(Depth depth);

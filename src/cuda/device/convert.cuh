@@ -14,6 +14,19 @@ inline constexpr u32 sign_bits = !is_signed<T>    ? 0
                                  : sizeof(T) == 1 ? 0x80808080
                                                   : 0x80008000;
 
+/// In integers, as GPUs before sm_80 have no instruction for it.
+__forceinline__ int nearest_brain_float(f32 x) {
+    const u32 bits = __float_as_uint(x);
+    return x == x ? (bits + 0x7FFF + (bits >> 16 & 1)) >> 16 : 0x7FC0;
+}
+
+/// By way of the odd one of the two floats around x, which is never a tie, so it rounds only once.
+__forceinline__ int nearest_brain_float(f64 x) {
+    const f32 nearest = static_cast<f32>(x);
+    const f32 odd = __uint_as_float((__float_as_uint(nearest) - (fabs(static_cast<f64>(nearest)) > fabs(x))) | 1);
+    return nearest_brain_float(nearest == x ? nearest : odd);
+}
+
 /// Rounds half to even and saturates; NaN becomes 0 in integers.
 template <class To, class From>
 __forceinline__ Number<To> narrow(From x) {
@@ -21,6 +34,8 @@ __forceinline__ Number<To> narrow(From x) {
         return static_cast<To>(x);
     } else if constexpr (same<To, f16>) {
         return nearest_half(static_cast<Either<same<From, f64>, f64, f32>>(x));
+    } else if constexpr (same<To, bf16>) {
+        return nearest_brain_float(static_cast<Either<same<From, f32>, f32, f64>>(x));
     } else if constexpr (same<From, f64>) {
         return x == x ? narrow<To>(__double2int_rn(x)) : 0;
     } else if constexpr (same<From, f32> && same<To, u8>) {
@@ -50,7 +65,9 @@ __forceinline__ Vec<To, N> convert(const Vec<From, N>& v) {
     return from_elements<To, N>([&](int i) -> Number<To> {
         if constexpr (same<From, f16>) {
             return narrow<To>(widen_half(v[i]));
-        } else if constexpr (sizeof(From) < 4 && (same<To, f32> || same<To, f16>)) {
+        } else if constexpr (same<From, bf16>) {
+            return narrow<To>(__uint_as_float(static_cast<u32>(v[i]) << 16));
+        } else if constexpr (sizeof(From) < 4 && (same<To, f32> || is_short_float<To>)) {
             return narrow<To>(to_f32(v, i));
         } else {
             return narrow<To>(v[i]);

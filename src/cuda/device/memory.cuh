@@ -45,7 +45,7 @@ __forceinline__ T* pixel_address(const Plane& plane, int x, int y) {
 
 template <class T>
 __forceinline__ Number<T> read_number(const T* source) {
-    return *reinterpret_cast<const Either<same<T, f16>, u16, T>*>(source);
+    return *reinterpret_cast<const Either<is_short_float<T>, u16, T>*>(source);
 }
 
 /// Loads in pieces of `width` bytes.

@@ -16,7 +16,7 @@ __forceinline__ Vec<T, N> lookup(const Plane& table, const Vec<Index, N>& index,
 /// A block's own table of a function of a byte. `id` tells a kernel's tables apart.
 template <class T, int id>
 struct ByteTable {
-    using Entry = Either<same<T, f16>, u16, T>;
+    using Entry = Either<is_short_float<T>, u16, T>;
 
     static __forceinline__ Entry* entries() {
         __shared__ Entry shared[256];

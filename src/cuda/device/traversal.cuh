@@ -100,8 +100,24 @@ __forceinline__ void finish_reductions(Body& body, const Geometry& geometry) {
     }
 }
 
-/// In a batch the grid's second axis counts the items. Copies this block's arguments to shared memory, and
-/// tells whether the item has work for the block.
+/// In a batch the grid's second axis counts the items. These are the arguments of this block's.
+template <class Arguments, class Batch>
+__forceinline__ Arguments item_of(const Batch& batch) {
+    constexpr int views = sizeof(batch.plane) / sizeof(Plane);
+    Arguments item;
+    item.geometry = batch.geometry;
+    item.geometry.mailboxes += blockIdx.y * batch.item_step[views];
+    item.word = batch.word;
+#pragma unroll
+    for (int i = 0; i < views; ++i) {
+        item.plane[i] = batch.plane[i];
+        item.plane[i].data += blockIdx.y * batch.item_step[i];
+    }
+    return item;
+}
+
+/// Where items differ in size, this copies the block's arguments to shared memory, and tells whether the item
+/// has work for the block.
 template <class Arguments>
 __forceinline__ bool fetch_item(Arguments& shared, const Arguments* items) {
     await_previous_kernel();

@@ -18,6 +18,9 @@ using f64 = double;
 struct f16 {
     u16 bits;
 };
+struct bf16 {
+    u16 bits;
+};
 
 template <class A, class B>
 inline constexpr bool same = false;
@@ -38,9 +41,11 @@ using Either = typename Choice<first, A, B>::type;
 template <class T>
 inline constexpr bool is_real = same<T, f32> || same<T, f64>;
 template <class T>
+inline constexpr bool is_short_float = same<T, f16> || same<T, bf16>;
+template <class T>
 inline constexpr bool is_signed = same<T, s8> || same<T, s16> || same<T, s32>;
 
-/// What an element is computed in. For 16F that is its bits.
+/// What an element is computed in. For 16F and 16BF that is its bits.
 template <class T>
 using Number = Either<is_real<T>, T, int>;
 
@@ -62,7 +67,7 @@ struct Vec {
         } else if constexpr (same<T, f32>) {
             return __uint_as_float(word[i]);
         } else {
-            return static_cast<Either<same<T, f16>, u16, T>>(word[i / per_word] >>
+            return static_cast<Either<is_short_float<T>, u16, T>>(word[i / per_word] >>
                                                              i % per_word * 8 * sizeof(T));
         }
     }

@@ -23,6 +23,10 @@ enum KeypointChannel : std::uint8_t {
     keypoint_channels = 6
 };
 
+Expr resized(const Expr& x, Size size) {
+    return size == x.size() ? x : resize(x, size);
+}
+
 class OrbPyramid {
 public:
     OrbPyramid(std::string_view name, const Expr& x, const OrbOptions& options)
@@ -42,7 +46,7 @@ public:
                 return std::max(static_cast<int>(std::lrint(whole / scale_of(level))), 1);
             };
             const Expr& source = level <= options.first_level ? x : levels_.back();
-            levels_.push_back(through_memory(resize(source, {side(x.size().width), side(x.size().height)})));
+            levels_.push_back(through_memory(resized(source, {side(x.size().width), side(x.size().height)})));
         }
         check_searchable(name, levels_[0]);
     }
@@ -98,7 +102,7 @@ private:
 
     Found keypoints_of(int level, int quota, const Expr& mask) const {
         const Expr& image = levels_[level];
-        const Expr allowed = mask.defined() ? resize(mask != 0, image.size()) == 255 : Expr();
+        const Expr allowed = mask.defined() ? resized(mask != 0, image.size()) == 255 : Expr();
         const auto [spots, scores] =
             listed_fast_corners(name_, image, options_.threshold, options_.harris ? 2 * quota : quota, true,
                                 allowed, options_.margin);
