@@ -13,6 +13,7 @@ usage() {
 usage: python/dev.sh VERB [ARGUMENTS]
 
   test [ARGUMENTS]   run pytest on a module that links the library in build/dev
+  torch [ARGUMENTS]  run the tests of tensors on conda-forge's PyTorch for the CPU
   run [ARGUMENTS]    run build/python/venv's Python with that module
   lint               check format, style and types
   format             rewrite the sources in the project's format
@@ -46,6 +47,17 @@ build_module() {
   cp -r python/pixfuse "$work/site"
 } >&2
 
+test_with_torch() {
+  local folder=$work/torch version
+  version=$("$python" -c 'import sys; print(*sys.version_info[:2], sep=".")')
+  [[ -x $folder/bin/pytest ]] || micromamba create -q -y --override-channels -c conda-forge -p "$folder" \
+    "python=$version" pytorch-cpu=2.10 torchvision 'libblas=*=*openblas' pytest hypothesis
+  # The module would load the system's C++ library, which is too old for this PyTorch.
+  grep -lE 'any_torch|tensor_of' tests/python/test_*.py |
+    LD_PRELOAD=$folder/lib/libstdc++.so.6 PYTHONPATH=$work/site PIXFUSE_TEST_NEEDS=torch,torchvision \
+      xargs "$folder/bin/python" -m pytest -q "$@"
+}
+
 lint() {
   build_module
   "$python" -B python/generate reference | diff docs/operations.md - ||
@@ -71,6 +83,10 @@ case $verb in
   test)
     build_module
     PYTHONPATH=$work/site exec "$python" -m pytest -q "$@"
+    ;;
+  torch)
+    build_module
+    test_with_torch "$@"
     ;;
   run)
     build_module

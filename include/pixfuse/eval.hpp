@@ -14,9 +14,9 @@ inline constexpr int max_assignments = 4096;
 
 /// One output of eval(): `{target, value}` or `{target, value, mask}`.
 ///
-/// A target with the value's size, type and items is written where it is. Any other is replaced by a new image
-/// in the same kind of memory, and planar if it was made so, except that a view, wrapped memory or a const Mat is refused. A scalar goes into
-/// a 1x1 image; to set a larger one, assign fill().
+/// A target with the value's size, type and items is written where it is. Any other is replaced by a new
+/// image in the same kind of memory, and planar if it was made so, except that a view, wrapped memory or a
+/// const Mat is refused. A scalar goes into a 1x1 image; to set a larger one, assign fill().
 ///
 /// The mask is 8U, with one channel or the value's. Where it is 0, a matching target keeps its pixels
 /// (they are read and written back) and an empty one gets 0. Any other target is refused.

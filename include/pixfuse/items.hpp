@@ -2,8 +2,8 @@
 
 #include <pixfuse/integrals.hpp>
 
-// Working along a batch. Every other operation treats its items one by one, and a kernel runs over them all in
-// one launch.
+// Working along a batch. Every other operation treats its items one by one, and a kernel runs over them all
+// in one launch.
 namespace pixfuse {
 
 /// `count` items of x, from `first` on.
@@ -14,7 +14,8 @@ PIXFUSE_API Expr take_items(const Expr& x, int first, int count = 1);
 /// @keeps_values @gives_items
 PIXFUSE_API Expr repeat_items(const Expr& x, int count);
 
-/// A scalar for each item, such as a gain or a level: that of item i has the numbers of row i as its channels.
+/// A scalar for each item, such as a gain or a level: that of item i has the numbers of row i as its
+/// channels.
 /// @gives_items
 PIXFUSE_API Expr per_item(const Expr& rows);
 

@@ -37,8 +37,8 @@ PIXFUSE_API Expr warp_affine(const Expr& x, const Matrix& matrix, Size size, boo
 PIXFUSE_API Expr warp_perspective(const Expr& x, const Matrix& matrix, Size size, bool inverse = false,
                                   const SampleOptions& options = {});
 
-/// As warp_affine() or warp_perspective(), with a matrix for each item: a row of 6 or 9 numbers, which may be on
-/// the device. Positions are rounded to 32F. A singular matrix gives only the border.
+/// As warp_affine() or warp_perspective(), with a matrix for each item: a row of 6 or 9 numbers, which may be
+/// on the device. Positions are rounded to 32F. A singular matrix gives only the border.
 /// @keeps_values @gives_items
 PIXFUSE_API Expr warp_items(const Expr& x, const Expr& matrices, Size size, bool inverse = false,
                             const SampleOptions& options = {});

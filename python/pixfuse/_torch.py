@@ -78,7 +78,9 @@ def _described(argument: Any, tensors: list[torch.Tensor]) -> tuple[Any, ...]:
     """The argument as constants, with its tensors moved to the list. The graph is specialised on those."""
     if isinstance(argument, torch.Tensor):
         tensors.append(argument)
-        shape, strides = (tuple(guard_scalar(n) for n in each) for each in (argument.shape, argument.stride()))
+        shape, strides = (
+            tuple(guard_scalar(n) for n in each) for each in (argument.shape, argument.stride())
+        )
         wants_gradient = argument.requires_grad and torch.is_grad_enabled()
         return "tensor", shape, strides, argument.dtype, argument.device, wants_gradient
     if isinstance(argument, dict):
@@ -95,7 +97,9 @@ def _restored(description: tuple[Any, ...], tensors: Iterator[torch.Tensor] | No
         return next(tensors)
     if kind == "tensor":
         shape, strides, dtype, device, wants_gradient = parts
-        zeros = torch.zeros(1 + sum(max(n - 1, 0) * step for n, step in zip(shape, strides)), dtype=dtype, device=device)
+        zeros = torch.zeros(
+            1 + sum(max(n - 1, 0) * step for n, step in zip(shape, strides)), dtype=dtype, device=device
+        )
         return zeros.as_strided(shape, strides).requires_grad_(wants_gradient)
     if kind == "dict":
         return {name: _restored(item, tensors) for name, item in parts}

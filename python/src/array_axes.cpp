@@ -12,7 +12,8 @@ bool holds_int64(const ArrayView& array) {
 }  // namespace
 
 std::optional<Depth> depth_of(const ArrayView& array) {
-    const std::int64_t bytes = array.element == Element::complex || holds_int64(array) ? array.item_bytes / 2 : array.item_bytes;
+    const std::int64_t bytes =
+        array.element == Element::complex || holds_int64(array) ? array.item_bytes / 2 : array.item_bytes;
     const auto among = [bytes](std::initializer_list<Depth> depths) -> std::optional<Depth> {
         for (const Depth depth : depths) {
             if (static_cast<std::int64_t>(size_of(depth)) == bytes) return depth;
@@ -37,8 +38,8 @@ std::optional<ArrayAxes> ArrayAxes::of(std::string_view operation, const ArrayVi
     return ArrayAxes(operation, array, purpose, naming.of_rank(array.rank), *depth);
 }
 
-ArrayAxes::ArrayAxes(std::string_view operation, const ArrayView& array, Purpose purpose, std::optional<Layout> layout,
-                     Depth element)
+ArrayAxes::ArrayAxes(std::string_view operation, const ArrayView& array, Purpose purpose,
+                     std::optional<Layout> layout, Depth element)
     : depth(element), data_(array.data), device_(array.device) {
     assign_roles(operation, array, purpose, layout);
     const bool is_complex = array.element == Element::complex;
@@ -53,10 +54,13 @@ ArrayAxes::ArrayAxes(std::string_view operation, const ArrayView& array, Purpose
     const std::int64_t channels = extents[channel_axis];
     const int most_channels = max_channels / (holds_int64(array) ? 2 : 1);
     if (channels < 1 || channels > most_channels) {
-        refuse_value(operation, std::string(layout ? "the layout names an axis for" : "the last axis holds") +
-                                    " the channels, of which there may be 1 to " + std::to_string(most_channels) +
-                                    ", not " + std::to_string(channels) +
-                                    (layout ? "" : ". If the array has another layout, name it: pixfuse.Expr(array, layout='CHW')."));
+        refuse_value(
+            operation,
+            std::string(layout ? "the layout names an axis for" : "the last axis holds") +
+                " the channels, of which there may be 1 to " + std::to_string(most_channels) + ", not " +
+                std::to_string(channels) +
+                (layout ? ""
+                        : ". If the array has another layout, name it: pixfuse.Expr(array, layout='CHW')."));
     }
     if (extents[row_axis] > max_extent || extents[column_axis] > max_extent)
         refuse_value(operation, "an axis may have at most " + std::to_string(max_extent) + " elements");
@@ -65,8 +69,9 @@ ArrayAxes::ArrayAxes(std::string_view operation, const ArrayView& array, Purpose
     traits.guessed_channels = !layout && !is_complex && channels > (is_scalar ? 1 : max_evident_channels);
 
     // Planes that nobody has named are likely the columns of a transposed array, which a copy serves better.
-    const bool may_be_planar = !is_scalar && traits.kind != Kind::int64 && !is_complex &&
-                               (traits.axes.is_named() || (channels <= max_evident_channels && is_lent_briefly(purpose)));
+    const bool may_be_planar =
+        !is_scalar && traits.kind != Kind::int64 && !is_complex &&
+        (traits.axes.is_named() || (channels <= max_evident_channels && is_lent_briefly(purpose)));
     channels_ = packing(is_complex ? array.item_bytes / 2 : array.item_bytes, may_be_planar);
     // cv2's functions write 255 for true, which a copy back makes 1.
     if (array.swapped || (is_output(purpose) && array.element == Element::boolean)) channels_.reset();
@@ -89,7 +94,8 @@ void ArrayAxes::assign_roles(std::string_view operation, const ArrayView& array,
         is_scalar = layout == Layout::nc;
         const AxisList list(traits.axes, is_scalar, is_scalar && array.rank > 1);
         if (list.rank != array.rank || (is_complex && layout != Layout::nhw))
-            refuse(std::string(layout_names[static_cast<int>(*layout)]) + (is_complex ? " if it is complex" : ""));
+            refuse(std::string(layout_names[static_cast<int>(*layout)]) +
+                   (is_complex ? " if it is complex" : ""));
         for (int axis = 0; axis < array.rank; ++axis) assign(axis, list.roles[axis]);
         return;
     }
@@ -99,8 +105,10 @@ void ArrayAxes::assign_roles(std::string_view operation, const ArrayView& array,
                    ? "image, which has 2 or 3 axes"
                    : "image. Name a batch's layout: pixfuse.Expr(array, layout='NCHW'), or 'NHWC'.");
     }
-    const bool is_column = purpose == Purpose::column || purpose == Purpose::column_or_numbers || purpose == Purpose::rows;
-    is_scalar = array.rank == 0 || (array.rank == 1 && purpose != Purpose::table && !is_column && !is_complex);
+    const bool is_column =
+        purpose == Purpose::column || purpose == Purpose::column_or_numbers || purpose == Purpose::rows;
+    is_scalar =
+        array.rank == 0 || (array.rank == 1 && purpose != Purpose::table && !is_column && !is_complex);
     const int first = is_scalar ? channel_axis : array.rank == 1 && !is_column ? column_axis : row_axis;
     for (int axis = 0; axis < array.rank; ++axis) assign(axis, first + axis);
 }
@@ -128,12 +136,16 @@ std::optional<Channels> ArrayAxes::packing(std::int64_t element, bool may_be_pla
 Mat ArrayAxes::pixels() const {
     const Size size{static_cast<int>(extents[column_axis]), static_cast<int>(extents[row_axis])};
     const Type type{depth, static_cast<int>(extents[channel_axis]) * (traits.kind == Kind::int64 ? 2 : 1)};
-    const auto step = [&](Axis axis) { return empty() || extents[axis] == 1 ? 0 : static_cast<std::size_t>(strides[axis]); };
+    const auto step = [&](Axis axis) {
+        return empty() || extents[axis] == 1 ? 0 : static_cast<std::size_t>(strides[axis]);
+    };
     const Memory memory = device_.is_cuda() ? Memory::device : Memory::host;
     if (extents[item_axis] == 1 && channels_ == Channels::interleaved)
         return Mat::wrap(empty() ? nullptr : data_, size, type, step(row_axis), memory, device_);
-    return Mat::wrap_batch(data_, static_cast<int>(extents[item_axis]), size, type,
-                           {channels_.value_or(Channels::interleaved), step(row_axis), step(item_axis), step(channel_axis)}, memory, device_);
+    return Mat::wrap_batch(
+        data_, static_cast<int>(extents[item_axis]), size, type,
+        {channels_.value_or(Channels::interleaved), step(row_axis), step(item_axis), step(channel_axis)},
+        memory, device_);
 }
 
 }  // namespace pixfuse::python

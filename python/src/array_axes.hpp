@@ -12,7 +12,9 @@ public:
     static std::optional<ArrayAxes> of(std::string_view operation, const ArrayView& array, Purpose purpose,
                                        const Naming& naming);
 
-    bool empty() const { return extents[item_axis] == 0 || extents[row_axis] == 0 || extents[column_axis] == 0; }
+    bool empty() const {
+        return extents[item_axis] == 0 || extents[row_axis] == 0 || extents[column_axis] == 0;
+    }
     /// Whether a Mat can view the array as it lies.
     bool is_usable() const { return channels_.has_value(); }
     Mat pixels() const;
@@ -24,9 +26,10 @@ public:
     Traits traits;
 
 private:
-    ArrayAxes(std::string_view operation, const ArrayView& array, Purpose purpose, std::optional<Layout> layout,
-              Depth element);
-    void assign_roles(std::string_view operation, const ArrayView& array, Purpose purpose, std::optional<Layout> layout);
+    ArrayAxes(std::string_view operation, const ArrayView& array, Purpose purpose,
+              std::optional<Layout> layout, Depth element);
+    void assign_roles(std::string_view operation, const ArrayView& array, Purpose purpose,
+                      std::optional<Layout> layout);
     std::optional<Channels> packing(std::int64_t element, bool may_be_planar) const;
 
     void* data_;

@@ -31,15 +31,17 @@ nb::object evaluate_batch(Given<std::vector<Expr>> given, nb::handle out, Given<
         const auto differs = [&](E value) {
             return value.size() != values[0].size() || value.channels() != values[0].channels();
         };
-        const Target output = call.output(support("stacked_rows")(
-            out, values.size(), Shape(Term{values[0]}).tuple(), std::ranges::any_of(values, differs), planar));
+        const Target output =
+            call.output(support("stacked_rows")(out, values.size(), Shape(Term{values[0]}).tuple(),
+                                                std::ranges::any_of(values, differs), planar));
         target = output.mat;
         for (Expr& value : values) value = as_stored_in(output, {value});
         // An array that is written through a copy must keep its pixels beside narrow values.
         if (leaves_gaps_in(target.width())) add_once(call.uses.reads, call.uses.writes);
         if (output.traits.kind == Kind::int64 && planar && slices > 1)
             refuse_value(call.name, "the planes of an output can't be int64");
-        if (output.traits.kind != Kind::int64 && target.items() == 1 && !target.planar() && target.channels() != type.channels)
+        if (output.traits.kind != Kind::int64 && target.items() == 1 && !target.planar() &&
+            target.channels() != type.channels)
             refuse_value(call.name, "the output has " + std::to_string(target.channels()) +
                                         " channel(s), not " + std::to_string(type.channels));
     }

@@ -11,6 +11,7 @@ void bind_fusion(nb::module_& module);
 void bind_images(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_opencv(nb::module_& module);
+void bind_parts(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_streams(nb::module_& module);
 

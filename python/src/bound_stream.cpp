@@ -50,7 +50,8 @@ void follow_current_stream_of(const ArrayLibrary& library) {
 }
 
 StreamRef ambient_stream(Device device) {
-    const StreamHandle handle = followed_library != nullptr && device.is_cuda() ? followed_library->current_stream(device) : 0;
+    const StreamHandle handle =
+        followed_library != nullptr && device.is_cuda() ? followed_library->current_stream(device) : 0;
     if (handle == 0) return default_stream(device);
     // PyTorch takes its streams from a pool of about so many, and never destroys them.
     constexpr std::size_t most_kept = 128;

@@ -35,7 +35,7 @@ struct BoundStream {
     nb::object owner;  ///< Keeps a wrapped handle valid.
     const Stream stream;
     const StreamHandle handle;
-    const int process;  ///< It differs in a forked child.
+    const int process;         ///< It differs in a forked child.
     bool blocking = false;     ///< A call returns when its work is done.
     int fused_scopes = 0;      ///< How many are open.
     Uses* captured = nullptr;  ///< While a graph is captured, collects the memory that it uses.
@@ -58,8 +58,8 @@ struct ArrayLibrary;
 
 /// From now on, ambient_stream() is the library's current one.
 void follow_current_stream_of(const ArrayLibrary& library);
-/// Where calls go outside any `with`: default_stream(), or on a GPU, PyTorch's current stream once a call has had
-/// one of its tensors there.
+/// Where calls go outside any `with`: default_stream(), or on a GPU, PyTorch's current stream once a call has
+/// had one of its tensors there.
 StreamRef ambient_stream(Device device);
 
 /// The stream of this thread's innermost `with`, or null.

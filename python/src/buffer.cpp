@@ -9,7 +9,8 @@ namespace pixfuse::python {
 
 bool Buffer::may_overlap(const Buffer& other) const {
     const auto reaches_past = [](const Mat& first, const Mat& second) {
-        return reinterpret_cast<std::uintptr_t>(detail::address_of(first)) + first.step() * first.height() + first.item_step() * (first.items() - 1) + first.plane_step() * (first.channels() - 1) >
+        return reinterpret_cast<std::uintptr_t>(detail::address_of(first)) + first.step() * first.height() +
+                   first.item_step() * (first.items() - 1) + first.plane_step() * (first.channels() - 1) >
                reinterpret_cast<std::uintptr_t>(detail::address_of(second));
     };
     return reaches_past(pixels, other.pixels) && reaches_past(other.pixels, pixels);

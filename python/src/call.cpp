@@ -132,7 +132,8 @@ Term Call::whole_term(nb::handle object, Purpose purpose) {
     const Axes& own = found.traits.axes;
     if (purpose == Purpose::rows || !own.is_named()) return found;
     const bool has_items = axes.has_items || own.has_items;
-    if (own.keeps_channels && !axes.keeps_channels && has_layout(purpose) && !found.expr.is_scalar()) axes = own;
+    if (own.keeps_channels && !axes.keeps_channels && has_layout(purpose) && !found.expr.is_scalar())
+        axes = own;
     axes.has_items = has_items;
     return found;
 }
@@ -142,7 +143,8 @@ Term Call::term(nb::handle object, Purpose purpose) {
     if (found.is_int64()) found = narrowed(std::move(found));
     if (purpose == Purpose::rows) return found;
     // As PyTorch's users write a mean or a gain: (1, 3, 1, 1).
-    if (has_named_image_ && has_layout(purpose) && found.expr.size().area() == 1) found.expr = as_scalar(found.expr);
+    if (has_named_image_ && has_layout(purpose) && found.expr.size().area() == 1)
+        found.expr = as_scalar(found.expr);
     if (purpose != Purpose::table) channels.add(found);
     if (!found.is_bool() && is_zero_or_one(object)) {
         has_one_ |= PyLong_AsLong(object.ptr()) == 1;
@@ -232,7 +234,8 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
         std::vector<Image> given;
         for (std::size_t index = 0; index < values.size(); ++index) {
             naming = {values[index].layout()};
-            if (!is_missing(outputs[index])) given.push_back(import(outputs[index], Purpose::output).image.value());
+            if (!is_missing(outputs[index]))
+                given.push_back(import(outputs[index], Purpose::output).image.value());
         }
         check_apart(name, given);
     }

@@ -35,7 +35,8 @@ public:
     /// For an operation, which is lazy unless it has an output.
     static Tenure tenure_for(nb::handle out) { return out.is_none() ? Tenure::lasting : Tenure::brief; }
 
-    /// Bare arrays take the layout of an operand that has a name for it, so show all operands before any is read.
+    /// Bare arrays take the layout of an operand that has a name for it, so show all operands before any is
+    /// read.
     void look_at(nb::handle object);
     /// As an operation reads it.
     Term term(nb::handle object, Purpose purpose = Purpose::operand);
@@ -49,7 +50,8 @@ public:
     void read(const BufferRef& buffer);
     /// The quick way to a PyTorch or CuPy array, if it and the call allow that.
     std::optional<HomeArrays::Array> take_at_home(nb::handle object, bool is_output) {
-        return tenure_ == Tenure::brief ? home_arrays_.take(name, object, is_output, naming, uses) : std::nullopt;
+        return tenure_ == Tenure::brief ? home_arrays_.take(name, object, is_output, naming, uses)
+                                        : std::nullopt;
     }
     /// A Mat or an array, to be written. A bare array has this layout, if its rank allows.
     Target output(nb::handle object, Layout layout = Layout::hwc);
@@ -62,6 +64,8 @@ public:
     Term result(Expr expr, Kind kind = Kind::plain) const;
     /// The kind of a result that holds only values of the operands. A 0 suits any, and a 1 suits bools.
     Kind shared_kind() const;
+
+    void set_has_parts(bool has_parts) { history_.has_parts = has_parts; }
 
     /// Exprs of what has been read. They end the call.
     nb::object lazy(Term term);
@@ -81,7 +85,7 @@ public:
     Uses uses;
     ChannelGuess channels;
     Naming naming;
-    Axes axes;  ///< Of the result.
+    Axes axes;                   ///< Of the result.
     bool reads_gpu_mat = false;  ///< On the CPU, one may be in host memory that it shares.
     /// Of new Mats. Without a value: host memory if all else that the call touches is, and else the device's.
     std::optional<Memory> fresh_memory = Memory::device;

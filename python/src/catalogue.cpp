@@ -90,14 +90,16 @@ void bind_letterbox(nb::module_& m) {
             const auto [x, y, width, height] = letterbox_rect(from, size.read(call));
             return nb::make_tuple(x, y, width, height);
         },
-        "source"_a, "size"_a, nb::sig("def letterbox_rect(source: Integers, size: Integers) -> tuple[int, int, int, int]"),
+        "source"_a, "size"_a,
+        nb::sig("def letterbox_rect(source: Integers, size: Integers) -> tuple[int, int, int, int]"),
         "Where letterbox() puts an image of the size `source` in a result of `size`: (x, y, width, height).");
 }
 
 }  // namespace
 
 void bind_catalogue(nb::module_& module) {
-    for (const auto bind : {bind_declared, bind_pixels, bind_channels, bind_polar, bind_letterbox}) bind(module);
+    for (const auto bind : {bind_declared, bind_pixels, bind_channels, bind_polar, bind_letterbox})
+        bind(module);
 }
 
 }  // namespace pixfuse::python

@@ -79,20 +79,23 @@ nb::object capsule_of(const Image& image, bool copied) {
     };
     auto loan = std::make_unique<Export>(image);
     const Depth depth = image.mat.depth();
-    for (std::int64_t& stride : loan->layout.strides) stride /= static_cast<std::int64_t>(image.element_bytes());
-    const auto code = image.is_bool() ? kDLBool : depth == Depth::bf16 ? kDLBfloat
+    for (std::int64_t& stride : loan->layout.strides)
+        stride /= static_cast<std::int64_t>(image.element_bytes());
+    const auto code = image.is_bool()                             ? kDLBool
+                      : depth == Depth::bf16                      ? kDLBfloat
                       : is_float(depth)                           ? kDLFloat
                       : depth == Depth::u8 || depth == Depth::u16 ? kDLUInt
                                                                   : kDLInt;
     const bool on_gpu = image.buffer->on_gpu();
     Managed& managed = loan->managed;
-    managed.dl_tensor = {detail::address_of(image.mat),
-                         {on_gpu ? kDLCUDA : kDLCPU, on_gpu ? image.mat.device().index() : 0},
-                         loan->layout.rank,
-                         {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * image.element_bytes()), 1},
-                         loan->layout.extents.data(),
-                         loan->layout.strides.data(),
-                         0};
+    managed.dl_tensor = {
+        detail::address_of(image.mat),
+        {on_gpu ? kDLCUDA : kDLCPU, on_gpu ? image.mat.device().index() : 0},
+        loan->layout.rank,
+        {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * image.element_bytes()), 1},
+        loan->layout.extents.data(),
+        loan->layout.strides.data(),
+        0};
     if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
         managed.version = {1, 0};  // Nothing later is used.
         managed.flags = (image.buffer->read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
@@ -164,7 +167,8 @@ nb::object to_dlpack(nb::pointer_and_handle<Value> self, nb::handle stream, nb::
 nb::object cuda_array_interface(const Image& image) {
     Buffer& buffer = *image.buffer;
     if (!buffer.on_gpu()) throw nb::attribute_error("only a Mat on a GPU has __cuda_array_interface__");
-    if (image.mat.depth() == Depth::bf16) throw nb::attribute_error("__cuda_array_interface__ has no bfloat16");
+    if (image.mat.depth() == Depth::bf16)
+        throw nb::attribute_error("__cuda_array_interface__ has no bfloat16");
     prepare_loan(image.buffer);
     buffer.is_exposed = true;
     // Consumers don't say who they are, and some ignore the stream that we name.
@@ -229,7 +233,9 @@ void fill_view(nb::handle self, Py_buffer& view, int flags) {
     view.itemsize = static_cast<Py_ssize_t>(image->element_bytes());
     view.readonly = image->buffer->read_only ? 1 : 0;
     view.ndim = wants(PyBUF_ND) ? layout.rank : 1;
-    view.format = const_cast<char*>(image->is_bool() ? "?" : image->is_int64() ? (sizeof(long) == 8 ? "l" : "q") : formats[static_cast<int>(mat.depth())]);
+    view.format = const_cast<char*>(image->is_bool()    ? "?"
+                                    : image->is_int64() ? (sizeof(long) == 8 ? "l" : "q")
+                                                        : formats[static_cast<int>(mat.depth())]);
     view.shape = wants(PyBUF_ND) && layout.rank > 0 ? lent->extents.data() : nullptr;
     view.strides = wants(PyBUF_STRIDES) && layout.rank > 0 ? lent->strides.data() : nullptr;
     view.suboffsets = nullptr;

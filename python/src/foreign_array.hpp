@@ -6,7 +6,15 @@
 
 namespace pixfuse::python {
 
-enum class Element : std::uint8_t { other, signed_integer, unsigned_integer, real, complex, boolean, brain_float };
+enum class Element : std::uint8_t {
+    other,
+    signed_integer,
+    unsigned_integer,
+    real,
+    complex,
+    boolean,
+    brain_float
+};
 
 /// Where the elements of another library's array lie, and what they are.
 struct ArrayView {

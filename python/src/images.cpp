@@ -33,8 +33,9 @@ bool holds_several(nb::handle values) {
 void check_named(const Call& call, Term& value, std::optional<Layout> layout) {
     if (!layout) return;
     if (*layout != value.layout()) {
-        refuse_value(call.name, std::string("the value's layout is ") + layout_names[static_cast<int>(value.layout())] +
-                                    "; to_layout() gives it another, and fuse(layout=) names that of arguments");
+        refuse_value(call.name,
+                     std::string("the value's layout is ") + layout_names[static_cast<int>(value.layout())] +
+                         "; to_layout() gives it another, and fuse(layout=) names that of arguments");
     }
     value.traits.guessed_channels = false;
 }
@@ -62,8 +63,7 @@ nb::object evaluate(nb::handle values, nb::handle out, Given<Expr> given_mask, G
         are_kept |= !is_temporary(peek(values, index));
     std::vector<Term> terms;
     terms.reserve(nb::len(values));
-    for (std::size_t index = 0; index < terms.capacity(); ++index)
-        terms.push_back(read(peek(values, index)));
+    for (std::size_t index = 0; index < terms.capacity(); ++index) terms.push_back(read(peek(values, index)));
     check_mask();
     return call.evaluate_all(terms, out, mask, stream.read(call),
                              are_kept ? items_of(values) : std::vector<nb::object>());
@@ -90,7 +90,8 @@ Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
     if (const Value* value = instance<Value>(array); value != nullptr && !value->buffer)
         return named(*instance<Image>(call.evaluate(call.whole_term(array), {}, {}, {}, array)));
 
-    const std::optional<Image> image = import_array(call.name, array, Purpose::stored, Tenure::lasting, call.naming).image;
+    const std::optional<Image> image =
+        import_array(call.name, array, Purpose::stored, Tenure::lasting, call.naming).image;
     if (!image) refuse_type(call.name, "expected an array, not " + type_name_of(array));
     if (!image->buffer->original.is_valid() && (must_share || copy.is_none())) {
         image->buffer->has_mat = true;
@@ -103,8 +104,11 @@ Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
             "With copy=None or copy=True it gets a copy, whose writes the array does not see.");
     }
     const Mat& pixels = image->mat;
-    const Mat own =
-        without_gil([&] { return Mat::batch(pixels.items(), pixels.size(), pixels.type(), pixels.planar() ? Channels::planar : Channels::interleaved, pixels.memory(), pixels.device()); });
+    const Mat own = without_gil([&] {
+        return Mat::batch(pixels.items(), pixels.size(), pixels.type(),
+                          pixels.planar() ? Channels::planar : Channels::interleaved, pixels.memory(),
+                          pixels.device());
+    });
     call.read(image->buffer);
     return call.evaluate(*image,
                          named({own, std::make_shared<Buffer>(own), image->expr.is_scalar(), image->traits}));
@@ -121,29 +125,37 @@ Image make_empty(Given<ImageShape> given_shape, Given<Depth> dtype, Given<std::o
                  Given<Memory> given_memory, MaybeLayout given_layout) {
     Call call("empty");
     const Layout layout = given_layout.read(call).value_or(Layout::hwc);
-    Traits traits{is_bool_dtype(dtype.object) ? Kind::boolean : is_int64_dtype(dtype.object) ? Kind::int64 : Kind::plain};
+    Traits traits{is_bool_dtype(dtype.object)    ? Kind::boolean
+                  : is_int64_dtype(dtype.object) ? Kind::int64
+                                                 : Kind::plain};
     traits.axes = Axes::of(layout);
     ImageShape shape;
     int items = 1;
     if (layout == Layout::hwc) {
         shape = given_shape.read(call);
     } else {
-        const Integers extents = read_integers(call, given_shape.object, 1, max_rank, "a shape of at most 4 axes");
+        const Integers extents =
+            read_integers(call, given_shape.object, 1, max_rank, "a shape of at most 4 axes");
         const AxisList list(traits.axes, layout == Layout::nc, layout == Layout::nc && extents.count > 1);
         if (std::cmp_not_equal(extents.count, list.rank))
-            refuse_value(call.name, "a shape of " + std::to_string(extents.count) + " axes is no " + layout_names[static_cast<int>(layout)]);
+            refuse_value(call.name, "a shape of " + std::to_string(extents.count) + " axes is no " +
+                                        layout_names[static_cast<int>(layout)]);
         std::array by_role{1, 1, 1, 1};
         for (int axis = 0; axis < list.rank; ++axis) by_role[list.roles[axis]] = extents[axis];
         shape = {{by_role[column_axis], by_role[row_axis]}, by_role[channel_axis], layout == Layout::nc};
         items = by_role[item_axis];
     }
-    const Type type = traits.kind == Kind::int64 ? Type(Depth::s32, 2 * std::clamp(shape.channels, 0, max_channels))
-                                                 : Type(traits.kind == Kind::boolean ? Depth::u8 : dtype.read(call), shape.channels);
-    const Channels channels = traits.axes.is_planar && traits.kind != Kind::int64 ? Channels::planar : Channels::interleaved;
+    const Type type = traits.kind == Kind::int64
+                          ? Type(Depth::s32, 2 * std::clamp(shape.channels, 0, max_channels))
+                          : Type(traits.kind == Kind::boolean ? Depth::u8 : dtype.read(call), shape.channels);
+    const Channels channels =
+        traits.axes.is_planar && traits.kind != Kind::int64 ? Channels::planar : Channels::interleaved;
     const Memory memory = given_memory.read(call);
     std::optional<Device> device = given_device.read(call);
-    if (!device && memory != Memory::host) device = entered_stream() ? entered_stream()->device() : known_default_device();
-    const Mat mat = without_gil([&] { return Mat::batch(items, shape.size, type, channels, memory, device); });
+    if (!device && memory != Memory::host)
+        device = entered_stream() ? entered_stream()->device() : known_default_device();
+    const Mat mat =
+        without_gil([&] { return Mat::batch(items, shape.size, type, channels, memory, device); });
     return {mat, std::make_shared<Buffer>(mat), shape.scalar, traits};
 }
 
@@ -157,8 +169,10 @@ Returned<Result<Expr>> to_layout(nb::pointer_and_handle<Value> self, Given<Layou
         refuse_value(call.name, cause + " can't be " + layout_names[static_cast<int>(layout)]);
     };
     value.traits.axes = Axes::of(layout);
-    if (value.expr.is_scalar() != (layout == Layout::nc)) refuse(value.expr.is_scalar() ? "a scalar" : "an image");
-    if (!value.traits.axes.has_items && value.expr.items() != 1) refuse("a batch of " + std::to_string(value.expr.items()));
+    if (value.expr.is_scalar() != (layout == Layout::nc))
+        refuse(value.expr.is_scalar() ? "a scalar" : "an image");
+    if (!value.traits.axes.has_items && value.expr.items() != 1)
+        refuse("a batch of " + std::to_string(value.expr.items()));
     if (layout == Layout::nhw && value.channels() > 1) refuse(std::to_string(value.channels()) + " channels");
     return call.lazy(std::move(value));
 }
@@ -175,7 +189,8 @@ void bind_expr(nb::class_<Value>& expr) {
     };
     expr.def("__init__", make, "value"_a, nb::kw_only(), "layout"_a = nb::none(),
              "An array, a number or a tuple of numbers as an expression, which has operators.\n\n"
-             "`layout` says what the array's axes are: N for items, C for channels, H for rows and W for columns.");
+             "`layout` says what the array's axes are: N for items, C for channels, H for rows and W for "
+             "columns.");
     expr.def_prop_ro(
         "shape", [](const Value& self) { return Shape(self).tuple(); },
         nb::sig("def shape(self, /) -> tuple[int, ...]"),
@@ -184,8 +199,11 @@ void bind_expr(nb::class_<Value>& expr) {
         "layout", [](const Value& self) { return layout_names[static_cast<int>(self.layout())]; },
         "What the axes are. An operation keeps its operands'.");
     expr.def("to_layout", to_layout, "layout"_a,
-             "The same pixels with their axes in another order, which is that of their memory once they are computed.");
-    expr.def_prop_ro("dtype", [](const Value& self) { return numpy_dtype(self); }, nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
+             "The same pixels with their axes in another order, which is that of their memory once they are "
+             "computed.");
+    expr.def_prop_ro(
+        "dtype", [](const Value& self) { return numpy_dtype(self); },
+        nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"));
     expr.def_prop_ro("ndim", [](const Value& self) { return Shape(self).rank; });
     expr.def_prop_ro("channels", [](const Value& self) { return self.channels(); });
     // For pickles and Dask, which rebuild a value from its pixels or its shape.
@@ -254,12 +272,11 @@ void bind_images(nb::module_& module) {
             "source: bool = False) -> str"),
         "What eval() would do: its kernels, their temporaries and the bytes moved. `source` adds their "
         "code.");
-    module.def(
-        "asmat", as_mat, "array"_a, nb::kw_only(), "copy"_a.none() = false, "layout"_a = nb::none(),
-        nb::sig("def asmat(array: Operand, *, copy: bool | None = False, layout: "
-                "typing.Literal['HWC', 'CHW', 'NHW', 'NHWC', 'NCHW', 'NC'] | None = None) -> Mat"),
-        "A Mat that shares the array's memory, which needs packed rows. An Expr is computed.\n\n"
-        "With copy=True it has a copy, and with copy=None it has one if it can't share.");
+    module.def("asmat", as_mat, "array"_a, nb::kw_only(), "copy"_a.none() = false, "layout"_a = nb::none(),
+               nb::sig("def asmat(array: Operand, *, copy: bool | None = False, layout: "
+                       "typing.Literal['HWC', 'CHW', 'NHW', 'NHWC', 'NCHW', 'NC'] | None = None) -> Mat"),
+               "A Mat that shares the array's memory, which needs packed rows. An Expr is computed.\n\n"
+               "With copy=True it has a copy, and with copy=None it has one if it can't share.");
     module.def("empty", make_empty, "shape"_a, "dtype"_a, nb::kw_only(), "device"_a = nb::none(),
                "memory"_a = "device", "layout"_a = nb::none(),
                "A Mat with uninitialised pixels, by default on the current stream's device.");

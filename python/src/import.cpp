@@ -44,7 +44,8 @@ Image staged_view_of(std::string_view operation, nb::handle object, const Foreig
     const nb::object staging = pair[1];
     ForeignArray packed = ForeignArray::of(operation, staging).value();
     packed.element = array.element;
-    const ArrayAxes packed_axes = ArrayAxes::of(operation, packed, is_output(purpose) ? Purpose::stored : purpose, naming).value();
+    const ArrayAxes packed_axes =
+        ArrayAxes::of(operation, packed, is_output(purpose) ? Purpose::stored : purpose, naming).value();
     Image image = view_of(packed, packed_axes);
     image.buffer->original = pair[0];
     image.buffer->staging = staging;
@@ -55,31 +56,38 @@ Image staged_view_of(std::string_view operation, nb::handle object, const Foreig
 
 Imported import_mat(std::string_view operation, const Image& image, Purpose purpose) {
     const Mat& mat = image.mat;
-    if (is_for_cv2(purpose) && (mat.items() != 1 || mat.planar() || image.is_int64() || mat.depth() == Depth::bf16))
+    if (is_for_cv2(purpose) &&
+        (mat.items() != 1 || mat.planar() || image.is_int64() || mat.depth() == Depth::bf16))
         refuse_type(operation, "cv2's functions take no batch, planar channels, int64 or bfloat16");
     return {.image = image};
 }
 
 }  // namespace
 
-Imported import_array(std::string_view operation, nb::handle object, Purpose purpose, Tenure tenure, const Naming& naming) {
+Imported import_array(std::string_view operation, nb::handle object, Purpose purpose, Tenure tenure,
+                      const Naming& naming) {
     if (const Value* value = instance<Value>(object))
         return value->buffer ? import_mat(operation, *static_cast<const Image*>(value), purpose) : Imported{};
     if (const Slot* slot = instance<Slot>(object))
         return {.image = slot->image ? *slot->image : Image({}, std::make_shared<Buffer>(Mat()))};
     std::optional<ForeignArray> array = ForeignArray::of(operation, object);
     if (!array) return {};
-    if (array->is_tensor && array->element != Element::signed_integer && array->element != Element::unsigned_integer && array->element != Element::boolean)
+    if (array->is_tensor && array->element != Element::signed_integer &&
+        array->element != Element::unsigned_integer && array->element != Element::boolean)
         Tensor::check_floats(operation, object, is_output(purpose));
     const bool is_real = array->element != Element::other && array->element != Element::complex;
     const bool may_be_numbers = purpose == Purpose::operand || purpose == Purpose::argument ||
                                 (purpose == Purpose::column_or_numbers && array->extents[0] <= 4);
-    if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda() && naming.of_rank(array->rank) != Layout::nc) {
-        const bool is_whole = array->element == Element::signed_integer || array->element == Element::unsigned_integer;
+    if (may_be_numbers && array->rank < 2 && is_real && !array->device.is_cuda() &&
+        naming.of_rank(array->rank) != Layout::nc) {
+        const bool is_whole =
+            array->element == Element::signed_integer || array->element == Element::unsigned_integer;
         if (purpose == Purpose::argument) return {.numbers = Scalar()};
         const Scalar numbers = scalar_of(operation, support("numbers_in")(object));
         return {.numbers = numbers,
-                .traits_of_numbers = {is_whole ? Kind::python_int : array->element == Element::boolean ? Kind::boolean : Kind::plain,
+                .traits_of_numbers = {is_whole                             ? Kind::python_int
+                                      : array->element == Element::boolean ? Kind::boolean
+                                                                           : Kind::plain,
                                       numbers.channels() > 1,
                                       is_whole && array->item_bytes < 8 ? depth_of(*array) : std::nullopt}};
     }
@@ -92,7 +100,8 @@ Imported import_array(std::string_view operation, nb::handle object, Purpose pur
         tensor = Tensor(object);
         if (tenure == Tenure::lasting || Tracing::current() != nullptr) tensor.watch(array->data);
     }
-    Image image = axes->is_usable() ? view_of(*array, *axes) : staged_view_of(operation, object, *array, *axes, purpose, naming);
+    Image image = axes->is_usable() ? view_of(*array, *axes)
+                                    : staged_view_of(operation, object, *array, *axes, purpose, naming);
     image.buffer->tensor = std::move(tensor);
     return {.image = std::move(image)};
 }
@@ -102,7 +111,8 @@ std::optional<HomeArrays::Array> HomeArrays::take(std::string_view operation, nb
     const ArrayLibrary& library = ArrayLibrary::of(object);
     const std::optional<ArrayView> array = ArrayView::glimpse(operation, object, library);
     if (!array || !array->device.is_cuda()) return {};
-    const auto axes = ArrayAxes::of(operation, *array, is_output ? Purpose::output : Purpose::operand, naming);
+    const auto axes =
+        ArrayAxes::of(operation, *array, is_output ? Purpose::output : Purpose::operand, naming);
     if (!axes || !axes->is_usable()) return {};
 
     if (&library != known_to_be_home_ || uses.home->device() != array->device) {
@@ -130,11 +140,14 @@ void check_apart(std::string_view operation, std::span<const Image> outputs) {
     for (const Image& image : outputs) {
         const Mat& mat = image.mat;
         const auto [address, extents, strides, element_bytes] =
-            is_staged(image)
-                ? image.buffer->original_layout
-                : ArrayLayout{reinterpret_cast<std::uintptr_t>(detail::address_of(mat)),
-                              {mat.items(), mat.height(), mat.width(), image.channels()}, image.strides(), image.element_bytes()};
-        const auto listed = [](const AxisNumbers& axes) { return nb::make_tuple(axes[0], axes[1], axes[2], axes[3]); };
+            is_staged(image) ? image.buffer->original_layout
+                             : ArrayLayout{reinterpret_cast<std::uintptr_t>(detail::address_of(mat)),
+                                           {mat.items(), mat.height(), mat.width(), image.channels()},
+                                           image.strides(),
+                                           image.element_bytes()};
+        const auto listed = [](const AxisNumbers& axes) {
+            return nb::make_tuple(axes[0], axes[1], axes[2], axes[3]);
+        };
         layouts.append(nb::make_tuple(address, listed(extents), listed(strides), element_bytes));
     }
     if (support("any_overlap")(layouts).ptr() == Py_True) refuse_value(operation, "two outputs overlap");

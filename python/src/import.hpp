@@ -70,7 +70,8 @@ public:
     };
 
     /// Nothing, and no change, for any other object or array: import_array() takes those.
-    std::optional<Array> take(std::string_view operation, nb::handle object, bool is_output, const Naming& naming, Uses& uses);
+    std::optional<Array> take(std::string_view operation, nb::handle object, bool is_output,
+                              const Naming& naming, Uses& uses);
 
 private:
     const ArrayLibrary* known_to_be_home_ = nullptr;

@@ -71,7 +71,8 @@ Expr pick_channels(const Expr& x, const AxisSlice& channels, int width) {
     if (channels.step == 1) return channel(x, channels.first * width, channels.count * width);
     std::vector<Expr> picked;
     picked.reserve(channels.count);
-    for (int i = 0; i < channels.count; ++i) picked.push_back(channel(x, (channels.first + i * channels.step) * width, width));
+    for (int i = 0; i < channels.count; ++i)
+        picked.push_back(channel(x, (channels.first + i * channels.step) * width, width));
     return merge(picked);
 }
 
@@ -115,7 +116,8 @@ nb::object part_of(nb::pointer_and_handle<Value> self, nb::handle key, bool is_w
     if (rows.step < 0 || columns.step < 0)
         part = flip(part, rows.step > 0 ? Flip::horizontal : columns.step > 0 ? Flip::vertical : Flip::both);
     if (rows.single) part = as_scalar(part);
-    nb::object value = call.lazy(call.result(pick_channels(part, channels, term.is_int64() ? 2 : 1), self.p->traits.kind));
+    nb::object value =
+        call.lazy(call.result(pick_channels(part, channels, term.is_int64() ? 2 : 1), self.p->traits.kind));
     instance<Value>(value)->history.is_slice_of_mat = image != nullptr && !scalar;
     return value;
 }
@@ -136,8 +138,10 @@ void set_item(nb::pointer_and_handle<Image> self, nb::handle key, Given<Expr> gi
     const bool is_whole = !is_repeated && !value.expr.is_scalar();
     if (value.expr.is_scalar()) {
         Term number = narrowed(value);
-        if (view->is_int64()) number.expr = fill({1, 1}, {number.expr.depth(), view->channels()}, number.expr);
-        value = {fill(mat.size(), mat.type(), as_scalar(as_stored_in({mat, view->traits}, number))), {view->traits.kind}};
+        if (view->is_int64())
+            number.expr = fill({1, 1}, {number.expr.depth(), view->channels()}, number.expr);
+        value = {fill(mat.size(), mat.type(), as_scalar(as_stored_in({mat, view->traits}, number))),
+                 {view->traits.kind}};
     }
     if (is_repeated) value.expr = repeat_items(value.expr, mat.items());
     call.evaluate(value, part, {}, {}, is_whole ? given.object : nb::handle());
@@ -149,7 +153,8 @@ nb::iterator iterate(nb::pointer_and_handle<Value> self) {
     if (shape.rank == 0 || shape.roles[0] == row_axis)
         refuse_type("iter", "only a value whose first axis is of items or channels has parts");
     nb::list parts;
-    for (int index = 0; index < shape.extents[0]; ++index) parts.append(get_item(self, nb::int_(index)).object);
+    for (int index = 0; index < shape.extents[0]; ++index)
+        parts.append(get_item(self, nb::int_(index)).object);
     return nb::iter(parts);
 }
 

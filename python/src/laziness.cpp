@@ -101,7 +101,8 @@ void copy_sources(std::string_view operation, Values values, const Buffers& buff
         Call call(operation);
         call.read(buffer);
         call.fresh_memory = memory;
-        copied.push_back(made_private(call.evaluate({buffer->pixels, {.axes = {.is_planar = buffer->pixels.planar()}}}, {}, {}, bound)));
+        copied.push_back(made_private(call.evaluate(
+            {buffer->pixels, {.axes = {.is_planar = buffer->pixels.planar()}}}, {}, {}, bound)));
         originals.push_back(buffer->pixels);
         copies.push_back(copied.back()->pixels);
     }
@@ -120,8 +121,7 @@ void copy_sources(std::string_view operation, Values values, const Buffers& buff
 void detach(std::string_view operation, Values values, const Buffers& buffers) {
     std::size_t results = 0;
     std::size_t copies = 0;
-    for (const nb::object& value : values)
-        results += bytes_in(value_in(value).expr);
+    for (const nb::object& value : values) results += bytes_in(value_in(value).expr);
     for (const BufferRef& buffer : buffers) copies += bytes_of(*buffer);
     results <= copies / 4 ? compute(operation, values) : copy_sources(operation, values, buffers);
 }
@@ -160,7 +160,7 @@ void enrol(nb::handle value) {
 }
 
 void settle(std::string_view operation, Values fresh) {
-    if (fresh.empty()) return;
+    if (fresh.empty() || value_in(fresh.front()).history.has_parts) return;
     Buffers unwatched;
     for (const Source& source : value_in(fresh.front()).sources) {
         if (!source.buffer->shows_writes() && source.is_current()) add_once(unwatched, source.buffer);
@@ -193,7 +193,8 @@ void inherit(std::string_view operation, nb::handle operand, Sources& sources, H
                              !value.has_own_result();
     // A running average that is shown in each frame would otherwise be a new kernel in each.
     const bool keeps_growing = was_computed && value.history.is_extension && Tracing::current() == nullptr;
-    if (is_captured || keeps_growing) {
+    history.has_parts |= value.history.has_parts;
+    if ((is_captured || keeps_growing) && !value.history.has_parts) {
         const Pause pause;
         compute(operation, std::array{nb::borrow(operand)});
         was_computed = false;

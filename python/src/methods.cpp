@@ -86,7 +86,8 @@ struct Over {
 };
 
 Expr total(const Expr& x, Over over) {
-    const bool is_long = over.pixels || over.items || x.is_scalar() || x.depth() == Depth::s32 || x.depth() == Depth::f64;
+    const bool is_long =
+        over.pixels || over.items || x.is_scalar() || x.depth() == Depth::s32 || x.depth() == Depth::f64;
     const Depth wide = is_long ? Depth::f64 : is_float(x.depth()) ? Depth::f32 : Depth::s32;
     Expr sums = over.pixels ? sum(x) : x;
     sums = over.items ? reduce_items(sums, Reduction::sum) : convert(sums, wide);
@@ -107,10 +108,12 @@ Expr extreme(const Expr& x, Over over) {
         refuse_value(least ? "min" : "max", "the image is empty");
     const Expr nan = convert(std::numeric_limits<double>::quiet_NaN(), x.depth());
     if (over.items) {
-        const Expr each = over.pixels || over.channels ? extreme<least>(x, {false, over.pixels, over.channels}) : x;
+        const Expr each =
+            over.pixels || over.channels ? extreme<least>(x, {false, over.pixels, over.channels}) : x;
         const Expr found = reduce_items(each, least ? Reduction::min : Reduction::max);
         if (!is_float(x.depth())) return found;
-        return pixfuse::select(reduce_items(compare(each, each, Comparison::not_equal), Reduction::max), nan, found);
+        return pixfuse::select(reduce_items(compare(each, each, Comparison::not_equal), Reduction::max), nan,
+                               found);
     }
     if (!over.channels && x.channels() > 1) {
         std::vector<Expr> parts = split(x);
@@ -147,7 +150,9 @@ nb::object arg_max(Self self, nb::handle axis, const nb::kwargs& options) {
     const Expr x = real_term(call, self).expr;
     // To NumPy a NaN is the greatest.
     const Expr is_nan = compare(x, x, Comparison::not_equal);
-    const Expr index = is_float(x.depth()) ? pixfuse::select(channel_max(is_nan), channel_argmax(is_nan), channel_argmax(x)) : channel_argmax(x);
+    const Expr index = is_float(x.depth())
+                           ? pixfuse::select(channel_max(is_nan), channel_argmax(is_nan), channel_argmax(x))
+                           : channel_argmax(x);
     drop_axes(call.axes, *over);
     Term wide = call.result(index, Kind::int64);
     wide.expr = halves_of(index);
@@ -168,9 +173,9 @@ void define_reduction(nb::class_<Value>& expr, const char* name, Expr (*reduce)(
     const std::string signature =
         "def " + std::string(name) +
         "(self, axis: int | tuple[int, ...] | None = None, **options: typing.Any) -> typing.Any";
-    expr.def(
-        name, run, "axis"_a = nb::none(), "options"_a, nb::sig(signature.c_str()),
-        "As NumPy's. It is an Expr, unless it covers the rows without the columns or the reverse: NumPy computes that.");
+    expr.def(name, run, "axis"_a = nb::none(), "options"_a, nb::sig(signature.c_str()),
+             "As NumPy's. It is an Expr, unless it covers the rows without the columns or the reverse: NumPy "
+             "computes that.");
 }
 
 }  // namespace

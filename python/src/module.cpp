@@ -96,6 +96,7 @@ NB_MODULE(_core, module) {
     bind_batch(module);
     bind_fusion(module);
     bind_pipeline(module);
+    bind_parts(module);
     bind_system(module);
     bind_opencv(module);
 }

@@ -45,9 +45,11 @@ Table Parameter<Table>::read(Call& call, nb::handle object) {
 
 Rows Parameter<Rows>::read(Call& call, nb::handle object) {
     // A fused function has taken one axis for a scalar's channels.
-    if (const Image* image = instance<Image>(object); image != nullptr && image->expr.is_scalar() && image->mat.items() == 1) {
+    if (const Image* image = instance<Image>(object);
+        image != nullptr && image->expr.is_scalar() && image->mat.items() == 1) {
         const Mat column = image->mat.reshape({1, image->channels()}, image->is_int64() ? 2 : 1);
-        return {call.operand(nb::cast(Image(column, image->buffer, false, {image->traits.kind})), Purpose::rows)};
+        return {
+            call.operand(nb::cast(Image(column, image->buffer, false, {image->traits.kind})), Purpose::rows)};
     }
     return {call.operand(object, Purpose::rows)};
 }

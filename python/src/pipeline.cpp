@@ -106,10 +106,15 @@ private:
     }
 
     void add_layout(const Mat& mat, Traits traits, bool is_scalar) {
-        const std::array<int, 6> numbers{
-            'I' | static_cast<int>(mat.depth()) << 8 | static_cast<int>(traits.kind) << 16 |
-                (traits.guessed_channels ? 1 << 24 : 0) | (is_scalar ? 1 << 25 : 0) | (mat.planar() ? 1 << 26 : 0),
-            std::bit_cast<int>(traits.axes), mat.items(), mat.height(), mat.width(), mat.channels()};
+        const std::array<int, 6> numbers{'I' | static_cast<int>(mat.depth()) << 8 |
+                                             static_cast<int>(traits.kind) << 16 |
+                                             (traits.guessed_channels ? 1 << 24 : 0) |
+                                             (is_scalar ? 1 << 25 : 0) | (mat.planar() ? 1 << 26 : 0),
+                                         std::bit_cast<int>(traits.axes),
+                                         mat.items(),
+                                         mat.height(),
+                                         mat.width(),
+                                         mat.channels()};
         key_.append(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers));
     }
 
@@ -122,7 +127,8 @@ private:
             images.push_back(mat);
             return {};
         }
-        auto buffer = std::make_shared<Buffer>(images.emplace_back(stand_ins_->make(mat.size(), mat.type(), mat.items(), mat.planar() ? Channels::planar : Channels::interleaved)));
+        auto buffer = std::make_shared<Buffer>(images.emplace_back(stand_ins_->make(
+            mat.size(), mat.type(), mat.items(), mat.planar() ? Channels::planar : Channels::interleaved)));
         buffer->is_stand_in = true;
         buffers.push_back(buffer);
         return nb::cast(Image(buffer->pixels, buffer, is_scalar, image.traits));
@@ -207,7 +213,9 @@ bool write_at_once(Call& call, const Trace& trace, std::span<const Mat> images, 
         const nb::handle object = is_one ? out : peek(out, outputs.size());
         if (object.is_none()) return false;
         Target target = call.output(object, result.layout());
-        if (target.mat.size() != result.expr.size() || target.mat.type() != result.expr.type() || target.mat.items() != result.expr.items() || (target.traits.kind == Kind::int64) != result.is_int64() ||
+        if (target.mat.size() != result.expr.size() || target.mat.type() != result.expr.type() ||
+            target.mat.items() != result.expr.items() ||
+            (target.traits.kind == Kind::int64) != result.is_int64() ||
             (target.is_bool() && !result.is_bool()) || (target.buffer && target.buffer->is_staged()))
             return false;
         outputs.push_back(std::move(target.mat));
@@ -265,7 +273,8 @@ nb::object entry_for(nb::handle self, const nb::bytes& key, nb::handle positiona
     const auto finish = nb::cpp_function([&](nb::handle values) { return make_trace(values, arguments); });
     const std::size_t count = nb::len(positional);
     return Supporter{self.attr("_record")}(key, tuple_of(std::span(given).first(count)),
-                                           as_keywords(std::span(given).subspan(count)), tuple_of(arguments.objects), finish);
+                                           as_keywords(std::span(given).subspan(count)),
+                                           tuple_of(arguments.objects), finish);
 }
 
 nb::object find_entry(nb::handle self, const nb::tuple& positional, const nb::dict& named) {
@@ -278,7 +287,9 @@ nb::object find_entry(nb::handle self, const nb::tuple& positional, const nb::di
 
 /// The first GPU that has an argument, or else the CPU.
 Device device_of(std::span<const Mat> images) {
-    const auto is_on_gpu = [](const Mat& image) { return image.memory() == Memory::device && image.device().is_cuda(); };
+    const auto is_on_gpu = [](const Mat& image) {
+        return image.memory() == Memory::device && image.device().is_cuda();
+    };
     const auto found = std::ranges::find_if(images, is_on_gpu);
     return found != images.end() ? found->device() : Device::cpu();
 }
@@ -342,7 +353,8 @@ PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {
 void make_pipeline(Pipeline* self, nb::handle layout, bool gives_tensors) {
     Call call("fuse");
     Pipeline pipeline{{}, is_sequence(layout), gives_tensors};
-    for (const nb::object& each : pipeline.is_by_position ? items_of(layout) : std::vector{nb::borrow(layout)})
+    for (const nb::object& each :
+         pipeline.is_by_position ? items_of(layout) : std::vector{nb::borrow(layout)})
         pipeline.layouts.push_back(Given<std::optional<Layout>>{each, true}.read(call));
     new (self) Pipeline(std::move(pipeline));
 }
@@ -352,7 +364,8 @@ nb::tuple forms_of(const Trace& trace) {
     nb::list forms;
     for (const Term& result : trace.results) {
         const Axes& axes = result.traits.axes;
-        const bool is_turned = axes.channels_first && (!axes.is_planar || result.is_int64()) && !result.expr.is_scalar();
+        const bool is_turned =
+            axes.channels_first && (!axes.is_planar || result.is_int64()) && !result.expr.is_scalar();
         forms.append(nb::make_tuple(Shape(result).tuple(), nb::str(numpy_dtype(result)), is_turned));
     }
     return nb::tuple(forms);
@@ -366,10 +379,14 @@ void bind_pipeline(nb::module_& module) {
     module.def(
         "_still_hold", [](const nb::tuple& guards) { return still_hold(guards); },
         nb::sig("def _still_hold(guards: tuple[typing.Any, ...], /) -> bool"));
-    nb::class_<Trace>(module, "_Trace").def_prop_ro("forms", forms_of, nb::sig("def forms(self, /) -> tuple[tuple[tuple[int, ...], str, bool], ...]"));
+    nb::class_<Trace>(module, "_Trace")
+        .def_prop_ro("forms", forms_of,
+                     nb::sig("def forms(self, /) -> tuple[tuple[tuple[int, ...], str, bool], ...]"));
     nb::class_<Pipeline>(module, "_Pipeline", nb::type_slots(slots.data()))
         .def("__init__", make_pipeline, nb::arg("layout").none(), nb::arg("gives_tensors"))
-        .def("_entry_for", find_entry, nb::sig("def _entry_for(self, arguments: tuple[typing.Any, ...], keywords: dict[str, typing.Any], /) -> tuple[typing.Any, ...]"));
+        .def("_entry_for", find_entry,
+             nb::sig("def _entry_for(self, arguments: tuple[typing.Any, ...], keywords: dict[str, "
+                     "typing.Any], /) -> tuple[typing.Any, ...]"));
 }
 
 }  // namespace pixfuse::python

@@ -17,7 +17,8 @@ nb::object to_numpy(Self self, nb::handle copy) {
     const Image* image = instance<Image>(self.h);
     const bool must_share = !copy.is_none() && !nb::bool_(copy);
     const bool is_foreign = self.p->expr.depth() == Depth::bf16;
-    if (must_share && is_foreign) refuse_value("numpy", "NumPy has no bfloat16, so it gets a copy in float32");
+    if (must_share && is_foreign)
+        refuse_value("numpy", "NumPy has no bfloat16, so it gets a copy in float32");
     const bool can_share = image != nullptr && !image->buffer->on_gpu() && !is_foreign;
     if (must_share && !can_share) refuse_value("numpy", "only a Mat that the host can address needs no copy");
     if (must_share || (can_share && copy.is_none() && image->mat.memory() != Memory::device))
@@ -49,7 +50,8 @@ Scalar fetch_numbers(std::string_view operation, Self self) {
     if (const Size size = self.p->expr.size(); size.area() != 1)
         refuse_value(operation, "the value must be a scalar or 1x1, not " + to_string(size));
     if (const int items = self.p->expr.items(); items != 1)
-        refuse_value(operation, "the value has " + std::to_string(items) + " items; index one, or use numpy()");
+        refuse_value(operation,
+                     "the value has " + std::to_string(items) + " items; index one, or use numpy()");
     if (self.p->numbers) return *self.p->numbers;
     Call call(operation);
     const Term value = call.whole_term(self.h);
@@ -78,7 +80,8 @@ nb::object to_item(Self self) {
     nb::list items;
     for (int c = 0; c < self.p->channels(); ++c) {
         const double number = numbers[c];
-        items.append(self.p->is_int64() ? nb::cast(whole_at(numbers, c)) : self.p->is_bool()                ? nb::cast(number != 0)
+        items.append(self.p->is_int64()               ? nb::cast(whole_at(numbers, c))
+                     : self.p->is_bool()              ? nb::cast(number != 0)
                      : is_float(self.p->expr.depth()) ? nb::cast(number)
                                                       : nb::cast(static_cast<int>(number)));
     }

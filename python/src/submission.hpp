@@ -8,7 +8,8 @@
 
 namespace pixfuse::python {
 
-/// The library's default device, but the CPU in a DataLoader's worker, and in a forked child that has lost it.
+/// The library's default device, but the CPU in a DataLoader's worker, and in a forked child that has lost
+/// it.
 Device known_default_device();
 /// For a forked child.
 void forget_default_device();

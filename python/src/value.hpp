@@ -10,10 +10,11 @@ namespace pixfuse::python {
 
 /// How an expression has come about, which decides when it is computed unasked.
 struct History {
-    int length = 0;                ///< Of its longest chain of operations.
-    bool is_extension = false;     ///< It builds on an expression that had been computed as part of another.
-    bool is_recorded = false;      ///< It was written in a capture, or in the body of a fused function.
-    bool is_traced = false;        ///< It was written in the body of a fused function.
+    int length = 0;             ///< Of its longest chain of operations.
+    bool is_extension = false;  ///< It builds on an expression that had been computed as part of another.
+    bool is_recorded = false;   ///< It was written in a capture, or in the body of a fused function.
+    bool is_traced = false;     ///< It was written in the body of a fused function.
+    bool has_parts = false;     ///< It was built on a part of an image, for Dask to study and not to compute.
     bool is_slice_of_mat = false;  ///< NumPy would have made it a view.
 };
 
@@ -71,8 +72,10 @@ struct Image : Value {
     AxisNumbers strides() const {
         const auto element = static_cast<std::int64_t>(element_bytes());
         const auto row = static_cast<std::int64_t>(mat.step());
-        const std::int64_t plane = mat.planar() ? static_cast<std::int64_t>(mat.plane_step()) : row * mat.height();
-        const std::int64_t item = mat.items() > 1 ? static_cast<std::int64_t>(mat.item_step()) : plane * (mat.planar() ? channels() : 1);
+        const std::int64_t plane =
+            mat.planar() ? static_cast<std::int64_t>(mat.plane_step()) : row * mat.height();
+        const std::int64_t item = mat.items() > 1 ? static_cast<std::int64_t>(mat.item_step())
+                                                  : plane * (mat.planar() ? channels() : 1);
         const bool has_planes = mat.planar() || (channels() == 1 && traits.axes.is_planar);
         return {item, row, element * (has_planes ? 1 : channels()), has_planes ? plane : element};
     }
@@ -90,7 +93,8 @@ struct Slot {
 
 /// NumPy's view of a value.
 struct Shape : AxisList {
-    explicit Shape(const Term& value) : AxisList(value.traits.axes, value.expr.is_scalar(), value.channels() > 1) {
+    explicit Shape(const Term& value)
+        : AxisList(value.traits.axes, value.expr.is_scalar(), value.channels() > 1) {
         const Size size = value.expr.size();
         extents = in_order({value.expr.items(), size.height, size.width, value.channels()});
     }

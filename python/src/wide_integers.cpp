@@ -31,7 +31,8 @@ Expr halves_of(const Expr& value) {
         const Expr whole = round(part, Depth::f64);
         const Expr high = floor(whole * 0x1p-32, Depth::s32);
         const Expr rest = clip(whole - convert(high, Depth::f64) * 0x1p32, 0, 0x1p32 - 1);
-        halves.insert(halves.end(), {convert(pixfuse::select(rest >= 0x1p31, rest - 0x1p32, rest), Depth::s32), high});
+        halves.insert(halves.end(),
+                      {convert(pixfuse::select(rest >= 0x1p31, rest - 0x1p32, rest), Depth::s32), high});
     }
     return merge(halves);
 }

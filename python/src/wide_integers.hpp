@@ -2,8 +2,8 @@
 
 #include "term.hpp"
 
-// No depth is 64 bits of integer. An int64 value is stored, copied and lent as its halves, and operations read
-// it as int32.
+// No depth is 64 bits of integer. An int64 value is stored, copied and lent as its halves, and operations
+// read it as int32.
 namespace pixfuse::python {
 
 /// An int64 value as int32, saturated. Any other is left as it is.

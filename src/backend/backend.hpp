@@ -39,8 +39,8 @@ struct Arguments {
     int items = 1;
 };
 
-/// One run of a primitive, on one item. No result overlaps an operand, but see ir::updated_operand(). A view without data
-/// stands for an optional operand that is absent, or for a later result that nothing uses.
+/// One run of a primitive, on one item. No result overlaps an operand, but see ir::updated_operand(). A view
+/// without data stands for an optional operand that is absent, or for a later result that nothing uses.
 struct PrimitiveCall {
     const View& operand(std::size_t index) const noexcept {
         return index < operands.size() ? operands[index] : absent;

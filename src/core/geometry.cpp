@@ -21,7 +21,8 @@ void check_shape(std::string_view operation, std::int64_t width, std::int64_t he
 }
 
 void check_items(std::string_view operation, std::int64_t items, Size size, Type type) {
-    if (items < 0 || items > max_items) fail(operation, "a batch has 0 to ", max_items, " items, not ", items);
+    if (items < 0 || items > max_items)
+        fail(operation, "a batch has 0 to ", max_items, " items, not ", items);
     if (items > 1 && image_bytes(size, type) > static_cast<std::size_t>(PTRDIFF_MAX / items))
         fail(operation, items, " items of ", size, " of ", type, " do not fit in memory");
 }

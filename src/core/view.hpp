@@ -22,7 +22,8 @@ struct View {
         return {address_of(mat), mat.step(), mat.size(), mat.type(), mat.items(), mat.item_step()};
     }
     static View continuous_at(std::byte* data, Size size, Type type, int items = 1) noexcept {
-        return {data, detail::row_bytes(size, type), size, type, items, items > 1 ? image_bytes(size, type) : 0};
+        return {data,  detail::row_bytes(size, type),          size, type,
+                items, items > 1 ? image_bytes(size, type) : 0};
     }
 
     std::size_t row_bytes() const noexcept { return detail::row_bytes(size, type); }
@@ -37,7 +38,9 @@ struct View {
     }
     /// The addresses of the first byte, and after the last.
     std::uintptr_t begin() const noexcept { return reinterpret_cast<std::uintptr_t>(data); }
-    std::uintptr_t end() const noexcept { return begin() + (items - 1) * item_step + (size.height - 1) * step + row_bytes(); }
+    std::uintptr_t end() const noexcept {
+        return begin() + (items - 1) * item_step + (size.height - 1) * step + row_bytes();
+    }
     View item(std::int64_t index) const noexcept {
         return {data + static_cast<std::size_t>(index) * item_step, step, size, type};
     }
@@ -47,7 +50,8 @@ struct View {
         return {data, items > 1 ? item_step : bytes(), rows, type.depth};
     }
     View part(Rect rect) const noexcept {
-        return {row(rect.y) + rect.x * size_of(type), step, {rect.width, rect.height}, type, items, item_step};
+        return {
+            row(rect.y) + rect.x * size_of(type), step, {rect.width, rect.height}, type, items, item_step};
     }
 
     friend bool operator==(const View&, const View&) noexcept = default;

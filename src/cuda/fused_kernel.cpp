@@ -174,10 +174,11 @@ Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) c
     return geometry;
 }
 
-void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry, std::size_t first, std::size_t items) const {
+void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry, std::size_t first,
+                       std::size_t items) const {
     if (shape_.reduces)
-        geometry.mailboxes =
-            static_cast<unsigned long long*>(launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks * items));
+        geometry.mailboxes = static_cast<unsigned long long*>(
+            launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks * items));
 
     // The last payload is copied whole, and a batch's steps follow.
     const std::size_t words = argument_words_ + sizeof(ir::Payload) / 8 + arguments.views.size();

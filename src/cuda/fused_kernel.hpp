@@ -34,8 +34,8 @@ private:
     const FunctionRef& function(Gpu& gpu, bool shifted, Batching batching) const;
     void launch_items(Launcher& launcher, const detail::Arguments& arguments) const;
     /// Fills the launcher's arguments with the generated Arguments struct, for `items` from `first` on.
-    void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry, std::size_t first = 0,
-              std::size_t items = 1) const;
+    void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry,
+              std::size_t first = 0, std::size_t items = 1) const;
     Geometry spread(Rows rows, unsigned resident_blocks, bool ragged) const;
     unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
     unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const;

@@ -113,7 +113,8 @@ inline void Dag::Index::place(Slot slot) noexcept {
 std::uint16_t Dag::batch_class(int items) {
     constexpr std::size_t most_counts = 63;
     const std::size_t index = std::ranges::find(batch_counts_, items) - batch_counts_.begin();
-    if (index == most_counts) detail::fail("eval", "the batches have more than ", most_counts, " different counts");
+    if (index == most_counts)
+        detail::fail("eval", "the batches have more than ", most_counts, " different counts");
     if (index == batch_counts_.size()) batch_counts_.push_back(items);
     return static_cast<std::uint16_t>(index + 1);
 }
@@ -125,7 +126,8 @@ std::uint16_t Dag::batch_class(int items) {
     nodes_.push_back(&node);
     if (visit.may_recur) vertex_index_.insert(hash_of(node), vertex);
     structure_.vertices.push_back({node.op, node.type.depth, static_cast<std::uint16_t>(node.type.channels),
-                                   node.items == 1 ? std::uint16_t{0} : batch_class(node.items), node.variant, node.scalar ? -1 : size_class(node.size), visit.in});
+                                   node.items == 1 ? std::uint16_t{0} : batch_class(node.items), node.variant,
+                                   node.scalar ? -1 : size_class(node.size), visit.in});
     return vertex;
 }
 

@@ -147,8 +147,9 @@ bool list_planes(const Node& node, std::vector<const Mat*>& planes) {
         planes.push_back(&node.mat);
         return true;
     }
-    return node.op == Op::join &&
-           std::ranges::all_of(node.in, [&](const Node* part) { return part == nullptr || list_planes(*part, planes); });
+    return node.op == Op::join && std::ranges::all_of(node.in, [&](const Node* part) {
+               return part == nullptr || list_planes(*part, planes);
+           });
 }
 
 }  // namespace
@@ -302,8 +303,8 @@ Expr ir::with_items(const Expr& x, int items) {
     return reshaped(node_of(same), node_of(same).in, x.size(), x.type(), items);
 }
 
-Expr ir::reshaped(const Node& node, const std::array<const Node*, max_operands>& operands, Size size, Type type,
-                  int items) {
+Expr ir::reshaped(const Node& node, const std::array<const Node*, max_operands>& operands, Size size,
+                  Type type, int items) {
     Node* copy = make_node(node.op, type, {});
     copy->scalar = node.scalar;
     copy->variant = node.variant;
@@ -345,7 +346,8 @@ Expr ir::pick(const Expr& x, int first, int count) {
         int start = 0;
         for (int i = 0; i < max_operands && node.in[i] != nullptr; start += node.in[i++]->type.channels) {
             const Node& part = *node.in[i];
-            if (part.scalar == node.scalar && part.items == node.items && first >= start && first + count <= start + part.type.channels) {
+            if (part.scalar == node.scalar && part.items == node.items && first >= start &&
+                first + count <= start + part.type.channels) {
                 return pick(operand_of(x, i), first - start, count);
             }
         }

@@ -99,6 +99,11 @@ inline double literal_at(const Node& node, int channel) noexcept {
 }
 std::optional<Scalar> literal(const Expr& x);
 
+/// Whether detail::as_part() made the node. An operation must then not rely on its size.
+inline bool is_part(const Node& node) noexcept {
+    return node.op == Op::by_device && node.in[0] == node.in[1];
+}
+
 Expr shared(const Node& node) noexcept;
 Expr operand_of(const Expr& x, int index);
 /// The node, which is no load, with other operands of the same shapes.

@@ -51,7 +51,8 @@ Mat Mat::view(Rect rect) const {
     detail::check_inside("view", rect, size_);
     Mat part = *this;
     part.size_ = {rect.width, rect.height};
-    part.data_ = part.empty() ? nullptr : data_ + rect.y * step_ + rect.x * size_of(planar() ? depth() : type_);
+    part.data_ =
+        part.empty() ? nullptr : data_ + rect.y * step_ + rect.x * size_of(planar() ? depth() : type_);
     part.borrowed_ = true;
     return part;
 }

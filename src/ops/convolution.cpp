@@ -114,7 +114,8 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     };
     Expr direct = correlation(pixels, {});
     const auto taps = static_cast<double>(kernel.size().area());
-    if (method == ConvolutionMethod::direct ||
+    // Only this form shows which pixels a part needs.
+    if (is_part(image) || method == ConvolutionMethod::direct ||
         (method == ConvolutionMethod::automatic && taps <= taps_per_transform))
         return direct;
 

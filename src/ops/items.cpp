@@ -12,7 +12,8 @@ using namespace ops;
 
 int ops::row_length(std::string_view operation, const char* what, const Expr& rows) {
     check_operands(operation, {rows});
-    if (rows.is_scalar() || rows.items() != 1) fail(operation, "the ", what, " must be the rows of one image");
+    if (rows.is_scalar() || rows.items() != 1)
+        fail(operation, "the ", what, " must be the rows of one image");
     detail::check_items(operation, rows.size().height, {}, {});
     return rows.size().width * rows.channels();
 }
@@ -26,8 +27,9 @@ Expr ops::rows_as_pixels(const Expr& rows, bool as_items) {
     if (count == 0) return ir::with_items(fill(size, type, 0), items);
     if (node.op == Op::load) {
         const std::size_t step = node.mat.step();
-        return detail::Access::alias(node.mat, {detail::address_of(node.mat), step, size, type, items, items > 1 ? step : 0},
-                                     node.mat.memory());
+        return detail::Access::alias(
+            node.mat, {detail::address_of(node.mat), step, size, type, items, items > 1 ? step : 0},
+            node.mat.memory());
     }
     const Expr regrouped = ir::make_image(Op::regroup, size, type, {rows});
     return ir::reshaped(ir::node_of(regrouped), {&node}, size, type, items);
@@ -43,7 +45,8 @@ Expr take_items(const Expr& x, int first, int count) {
         if (node.op == Op::load) return node.mat.item(first, count);
         if (node.op != Op::regroup) return {};
         const Expr rows = ir::shared(*node.in[0]);
-        return rows_as_pixels(ir::reindex(rows, ir::Mapping::replicate, {rows.size().width, count}, 0, -first), true);
+        return rows_as_pixels(
+            ir::reindex(rows, ir::Mapping::replicate, {rows.size().width, count}, 0, -first), true);
     };
     const auto rebuild = [&](const ir::Node& node, const ir::Rewriting::NewOperands& operands) {
         return ir::reshaped(node, operands, node.size, node.type, count);
@@ -75,8 +78,9 @@ Expr reduce_items(const Expr& x, Reduction reduction, std::optional<Depth> depth
         fail(name, x.size(), " of ", x.type(), " is past the limit of ", max_extent, " elements in an item");
     const Expr lanes = ir::convert(x, arithmetic_depth(x.depth()));
     const Expr each = ir::make_image(Op::fold_items, x.size(), type, {lanes}, reduction);
-    const Expr folded = x.items() == 0 ? fill(x.size(), type, 0)
-                                       : ir::reshaped(ir::node_of(each), ir::node_of(each).in, x.size(), type, 1);
+    const Expr folded = x.items() == 0
+                            ? fill(x.size(), type, 0)
+                            : ir::reshaped(ir::node_of(each), ir::node_of(each).in, x.size(), type, 1);
     return x.is_scalar() ? as_scalar(folded) : folded;
 }
 

@@ -39,7 +39,9 @@ Rect letterbox_rect(Size source, Size size) {
     if (source.empty() || size.empty()) fail(name, source, " can't be fitted into ", size);
     const double factor = std::min(static_cast<double>(size.width) / source.width,
                                    static_cast<double>(size.height) / source.height);
-    const auto scaled = [factor](int length) { return std::max(static_cast<int>(std::lrint(length * factor)), 1); };
+    const auto scaled = [factor](int length) {
+        return std::max(static_cast<int>(std::lrint(length * factor)), 1);
+    };
     const Size fitted{scaled(source.width), scaled(source.height)};
     return {(size.width - fitted.width) / 2, (size.height - fitted.height) / 2, fitted.width, fitted.height};
 }
@@ -88,7 +90,8 @@ Expr crop_boxes(const Expr& x, const Expr& boxes, Size size, const CropOptions& 
             const Expr at = apply(Op::fma, {index, pitch, first});
             // Outside, and at NaN, the source would be read element by element for nothing.
             places.push_back({apply(Op::min, {apply(Op::max, {at, real(0)}), real(length - 1)}),
-                              apply(Op::bit_and, {apply(Op::less_equal, {real(-1), at}), apply(Op::less_equal, {at, real(length)})})});
+                              apply(Op::bit_and, {apply(Op::less_equal, {real(-1), at}),
+                                                  apply(Op::less_equal, {at, real(length)})})});
         }
         return places;
     };
@@ -98,11 +101,14 @@ Expr crop_boxes(const Expr& x, const Expr& boxes, Size size, const CropOptions& 
     for (const Place& row : places_along(1, pixel.y, size.height, x.size().height)) {
         for (const Place& column : columns) {
             const Expr found = ir::convert(unrounded_sample(name, x, {column.at, row.at}, linear), work);
-            const Expr value = apply(Op::select, {apply(Op::bit_and, {column.is_near, row.is_near}), found, filling});
+            const Expr value =
+                apply(Op::select, {apply(Op::bit_and, {column.is_near, row.is_near}), found, filling});
             sum = sum.defined() ? apply(Op::add, {sum, value}) : value;
         }
     }
-    return ir::convert(options.samples == 1 ? sum : apply(Op::divide, {sum, real(options.samples * options.samples)}), result);
+    return ir::convert(
+        options.samples == 1 ? sum : apply(Op::divide, {sum, real(options.samples * options.samples)}),
+        result);
 }
 
 Expr channel_argmax(const Expr& x) {
@@ -123,8 +129,9 @@ Expr overlay(const Expr& x, const Expr& labels, const Expr& palette, const Expr&
 
     const Depth work = working_depth({x}, x.depth());
     const Expr last = palette.size().height - 1;
-    const Expr colour = sample(rows_as_pixels(palette, false), 0, min(max(convert(labels, Depth::f32), 0), last),
-                               {Interpolation::nearest, Border::replicate});
+    const Expr colour =
+        sample(rows_as_pixels(palette, false), 0, min(max(convert(labels, Depth::f32), 0), last),
+               {Interpolation::nearest, Border::replicate});
     const Expr blend = scale_add(subtract(colour, x, work), convert(opacity, work), convert(x, work), work);
     return select(in_range(labels, 0, last) & (labels != background), convert(blend, x.depth()), x);
 }

@@ -109,6 +109,12 @@ bool fits(const Expr& x, Depth depth) {
     return true;
 }
 
+Expr area_of(const Expr& x) {
+    if (!is_part(x)) return number(static_cast<double>(x.size().area()), Depth::f64);
+    const Expr some = ir::mask(ir::pick(x, 0, 1), Depth::u8);
+    return ir::make_scalar(Op::count, Depth::f64, {apply(Op::bit_or, {some, number(1, Depth::u8)})});
+}
+
 Expr keep_where(const Expr& mask, const Expr& x) {
     return mask.defined() ? apply(Op::bit_and, {x, ir::mask(mask, x.depth())}) : x;
 }

@@ -14,7 +14,8 @@ using ir::apply;
 using ir::Op;
 using ir::Operands;
 
-/// Refuses undefined operands, images of different sizes, and counts of channels or items that don't broadcast.
+/// Refuses undefined operands, images of different sizes, and counts of channels or items that don't
+/// broadcast.
 void check_operands(std::string_view operation, Operands operands);
 
 /// Refuses anything but an image.
@@ -61,6 +62,13 @@ inline Expr through_memory(const Expr& x) {
 inline Expr by_device(const Expr& on_gpu, const Expr& on_cpu) {
     return ir::make_image(Op::by_device, on_gpu.size(), on_gpu.type(), {on_gpu, on_cpu});
 }
+
+inline bool is_part(const Expr& x) noexcept {
+    return ir::is_part(ir::node_of(x));
+}
+
+/// How many pixels the image has, as a 64F scalar.
+Expr area_of(const Expr& x);
 
 /// x where the mask, of any depth, is not 0; else 0. An undefined mask keeps everything.
 Expr keep_where(const Expr& mask, const Expr& x);

@@ -32,7 +32,7 @@ Expr per_channel(std::string_view name, Op op, const Expr& x, const Expr& mask) 
 /// How many pixels count, but at least 1: a total of nothing is 0 anyway.
 Expr divisor(const Expr& x, const Expr& mask) {
     if (mask.defined()) return max(total(Op::count, mask, {}, 1), 1);
-    return number(static_cast<double>(std::max<std::int64_t>(x.size().area(), 1)), Depth::f64);
+    return x.size().empty() ? number(1, Depth::f64) : area_of(x);
 }
 
 /// The value, x and y of the least or greatest element.
@@ -139,6 +139,7 @@ MeanStddev mean_stddev(const Expr& x, const Expr& mask) {
         // The offsets' sum is exact, so it spares the other.
         return {apply(Op::fma, {ir::convert(typical, Depth::f64), count, offset_sum}) / count, stddev};
     }
+    if (is_part(x)) return {mean, stddev};
     // Finding the mean first takes a second pass, which a GPU's threads avoid by finding typical values of
     // their own.
     const Expr spread =

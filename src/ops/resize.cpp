@@ -71,8 +71,10 @@ Expr resampled(std::string_view name, const Expr& x, Size size, double factor_x,
     const double scale_y = size == x.size() ? 1 : 1 / factor_y;
     const Sampling sampling = sampling_of(interpolation, antialias, scale_x >= 1 && scale_y >= 1);
     // A linear kernel has no overshoot for Pillow to clip between its passes.
-    const double taps = sampling == Sampling::area ? scale_x * scale_y : 4 * std::max(scale_x, 1.0) * std::max(scale_y, 1.0);
-    if (sampling == Sampling::area || sampling == Sampling::antialiased_linear ? taps > most_taps_in_one_pass : ir::is_antialiased(sampling))
+    const double taps =
+        sampling == Sampling::area ? scale_x * scale_y : 4 * std::max(scale_x, 1.0) * std::max(scale_y, 1.0);
+    if (sampling == Sampling::area || sampling == Sampling::antialiased_linear ? taps > most_taps_in_one_pass
+                                                                               : ir::is_antialiased(sampling))
         return in_two_passes(x, size, sampling, scale_x, scale_y);
     const Depth work = sampling == Sampling::nearest ? x.depth() : working_depth({x}, x.depth());
     return ir::convert(resize_node(x, ir::convert(x, work), size, sampling, sampling, scale_x, scale_y),

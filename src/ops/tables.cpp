@@ -64,16 +64,19 @@ Expr lookup(const Expr& x, const Expr& table) {
 
 Expr histogram(const Expr& x, const Expr& mask) {
     check_mask("histogram", x, mask);
-    if (x.depth() == Depth::u16) return ir::convert(value_counts("histogram", x, mask), Depth::f64);
-    if (x.depth() != Depth::u8) fail("histogram", "the image must be 8U or 16U, not ", x.depth());
+    if (!detail::is_unsigned(x.depth())) fail("histogram", "the image must be 8U or 16U, not ", x.depth());
+    // The parts of an image may have more pixels between them than 32S counts.
+    if (x.depth() == Depth::u16 && !is_part(x))
+        return ir::convert(value_counts("histogram", x, mask), Depth::f64);
+    const Size size{1 << (8 * size_of(x.depth())), 1};
     const Type type(Depth::f64, x.channels());
-    return x.size().empty() ? fill({levels, 1}, type, 0)
-                            : ir::make_image(Op::histogram, {levels, 1}, type, {x, mask});
+    return x.size().empty() ? fill(size, type, 0) : ir::make_image(Op::histogram, size, type, {x, mask});
 }
 
 Expr otsu_level(const Expr& x, const Expr& mask) {
     check_mask("otsu_level", x, mask);
-    if (x.type() == Type(Depth::u16)) return wide_otsu_level(x, mask);
+    if (x.type() == Type(Depth::u16) || (x.type() == Type(Depth::u8) && is_part(x)))
+        return wide_otsu_level(x, mask);
     if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1 or 16UC1, not ", x.type());
     // A comparison sees through the conversion, and stays in bytes.
     return x.size().empty() ? number(0, Depth::f64)

@@ -51,7 +51,8 @@ Expr blended_at(std::string_view name, const Expr& image, const Positions& at, c
     const bool blends = form.sampling != Sampling::nearest;
     const Expr source = ir::convert(image, blends ? arithmetic_depth(image.depth()) : image.depth());
     const Type type{blends ? positions.depth() : source.depth(), image.channels()};
-    return ir::make_image(Op::sample, size, type, {source, outside_value(outside, source.depth()), positions}, form);
+    return ir::make_image(Op::sample, size, type, {source, outside_value(outside, source.depth()), positions},
+                          form);
 }
 
 Expr sampled(std::string_view name, const Expr& image, const Positions& at, const SampleOptions& options) {
@@ -120,12 +121,14 @@ Expr inverted_rows(const Expr& rows, int length, Depth depth) {
     if (length == 6) m.insert(m.end(), {0, 0, 1});
     const auto at = [&](int row, int column) { return m[row % 3 * 3 + column % 3]; };
     const auto cofactor = [&](int row, int column) {
-        return at(row + 1, column + 1) * at(row + 2, column + 2) - at(row + 1, column + 2) * at(row + 2, column + 1);
+        return at(row + 1, column + 1) * at(row + 2, column + 2) -
+               at(row + 1, column + 2) * at(row + 2, column + 1);
     };
     const Expr determinant = m[6] * cofactor(2, 0) + m[7] * cofactor(2, 1) + m[8] * cofactor(2, 2);
     std::vector<Expr> inverse;
     inverse.reserve(length);
-    for (int i = 0; i < length; ++i) inverse.push_back(ir::convert(cofactor(i % 3, i / 3) / determinant, depth));
+    for (int i = 0; i < length; ++i)
+        inverse.push_back(ir::convert(cofactor(i % 3, i / 3) / determinant, depth));
     return merge(inverse);
 }
 
@@ -138,7 +141,8 @@ Depth ops::depth_of_positions(const Expr& image, Size size, const SampleOptions&
                                                            : working_depth({image}, image.depth());
 }
 
-Expr ops::unrounded_sample(std::string_view name, const Expr& image, const Cartesian& at, const SampleOptions& options) {
+Expr ops::unrounded_sample(std::string_view name, const Expr& image, const Cartesian& at,
+                           const SampleOptions& options) {
     return blended_at(name, image, {{{at.x}, {at.y}}}, options);
 }
 
@@ -210,12 +214,15 @@ Expr warp_items(const Expr& x, const Expr& matrices, Size size, bool inverse, co
     if (length != 6 && length != 9) fail(name, "a matrix is a row of 6 or 9 numbers, not of ", length);
     ir::common_items(name, x.items(), matrices.size().height);
     const Depth work = depth_of_positions(x, size, options);
-    const std::vector<Expr> m = split(ir::convert(per_item(inverse ? matrices : inverted_rows(matrices, length, work)), work));
+    const std::vector<Expr> m =
+        split(ir::convert(per_item(inverse ? matrices : inverted_rows(matrices, length, work)), work));
     const Cartesian pixel = coordinates(size, work);
     const auto plane = [&](int first) {
         return apply(Op::fma, {pixel.x, m[first], apply(Op::fma, {pixel.y, m[first + 1], m[first + 2]})});
     };
-    const auto along = [&](int first) { return length == 6 ? plane(first) : apply(Op::divide, {plane(first), plane(6)}); };
+    const auto along = [&](int first) {
+        return length == 6 ? plane(first) : apply(Op::divide, {plane(first), plane(6)});
+    };
     return sampled(name, x, {{{along(0)}, {along(3)}}}, options);
 }
 

@@ -11,7 +11,8 @@ namespace pixfuse::ops {
 Depth depth_of_positions(const Expr& image, Size size, const SampleOptions& options);
 
 /// As sample(), at positions in that depth. If it blends pixels, the result is left in that depth too.
-Expr unrounded_sample(std::string_view name, const Expr& image, const Cartesian& at, const SampleOptions& options);
+Expr unrounded_sample(std::string_view name, const Expr& image, const Cartesian& at,
+                      const SampleOptions& options);
 
 /// Of a warp of 2 or 3 rows. Nothing if it is singular.
 std::optional<Matrix> inverse_of(const Matrix& warp);

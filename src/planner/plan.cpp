@@ -97,7 +97,9 @@ private:
             }
             // A wide kernel has a thread per element, so all that it stores must have as many channels.
             const ir::Vertex& domain = vertices_[domain_of(vertex)];
-            groups[{-domain.size_class, schedule_[vertex].wide ? domain.channels : 0, vertices_[vertex].batch_class}].push_back(image);
+            groups[{-domain.size_class, schedule_[vertex].wide ? domain.channels : 0,
+                    vertices_[vertex].batch_class}]
+                .push_back(image);
         }
         for (auto& [primitive, results] : primitives) add_primitive(primitive, std::move(results));
         // Scalars come last here, and so run first: the host may be waiting for one.
@@ -204,7 +206,8 @@ bool suits(const View& view, Packing packing) {
     if (packing == Packing::continuous) return view.continuous() && address % 16 == 0;
     const std::size_t pixel = size_of(view.type);
     // No access takes a whole pixel of any other size.
-    if (packing == Packing::gapless) return view.continuous() && (!std::has_single_bit(pixel) || address % pixel == 0);
+    if (packing == Packing::gapless)
+        return view.continuous() && (!std::has_single_bit(pixel) || address % pixel == 0);
     return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
 }
 

@@ -122,7 +122,8 @@ private:
         if (first.is_primitive() || first.program.is_wide() || first.program.reduces() ||
             !first.program.tiers.empty() || first.weight + second.weight > 2 * max_value_cost)
             return false;
-        if (vertices_[first.items_vertex].batch_class != vertices_[second.items_vertex].batch_class) return false;
+        if (vertices_[first.items_vertex].batch_class != vertices_[second.items_vertex].batch_class)
+            return false;
         const bool resizes = !second.program.has_frames();
         if (resizes && !may_resize_tiles(second.program)) return false;
         // The writer's work moves to the reader's place.

@@ -33,8 +33,10 @@ int check_batch(std::span<const Expr> values, const Mat& target) {
     const Type type = values.empty() ? target.type() : values[0].type();
     if (target.items() != 1 || target.planar()) {
         const auto fills_an_item = [&](const Expr& value) { return value.size() == target.size(); };
-        if (std::ssize(values) != target.items() || type != target.type() || !std::ranges::all_of(values, fills_an_item))
-            fail(batch_operation, "the target needs ", target.items(), " value(s) of ", target.size(), " of ", target.type());
+        if (std::ssize(values) != target.items() || type != target.type() ||
+            !std::ranges::all_of(values, fills_an_item))
+            fail(batch_operation, "the target needs ", target.items(), " value(s) of ", target.size(), " of ",
+                 target.type());
         return target.planar() ? type.channels : 1;
     }
     if (target.type() != type && target.type() != Type(type.depth))
@@ -77,7 +79,8 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
         for (const ir::Node* node : job.dag.nodes()) {
             if (node->op != ir::Op::load) continue;
             bool overlaps = false;
-            detail::for_each_part(whole, [&](const Mat& part) { overlaps |= overlap(View::of(node->mat), View::of(part)); });
+            detail::for_each_part(
+                whole, [&](const Mat& part) { overlaps |= overlap(View::of(node->mat), View::of(part)); });
             if (overlaps) return {};
             joins &= queue.reaches(node->mat);
             state.evaluator.uses.note(node->mat, detail::Role::reader);
@@ -124,7 +127,8 @@ std::vector<Expr> with_stored(std::span<const Expr> parts, std::span<const Expr>
         [&](const ir::Node& node) { return stored.contains(&node) ? stored.at(&node) : Expr(); },
         [](const ir::Node& node, const ir::Rewriting::NewOperands& operands) {
             // A later result is tied to its primitive, and not to the first result's pixels.
-            return node.op == ir::Op::later_result ? ir::shared(node) : ir::Rewriting::keeping_shape(node, operands);
+            return node.op == ir::Op::later_result ? ir::shared(node)
+                                                   : ir::Rewriting::keeping_shape(node, operands);
         });
     std::vector<Expr> results;
     for (const Expr& value : values) results.push_back(rewriting.of(value));
@@ -159,7 +163,9 @@ std::vector<Expr> write_items(std::span<const Expr> values, const Mat& target, c
         for (int c = 0; c < per_item; ++c, top += height) {
             if (value.size().empty()) continue;
             planes.push_back(ir::pick(value, c, value.channels() / per_item));
-            slices.push_back(target.planar() ? item.plane(c) : target.items() > 1 ? item : target.view({0, top, width, height}));
+            slices.push_back(target.planar()      ? item.plane(c)
+                             : target.items() > 1 ? item
+                                                  : target.view({0, top, width, height}));
         }
     }
     std::vector<const ir::Node*> roots(planes.size());

@@ -23,14 +23,15 @@ bool is_reused(const Assignment& assignment) {
 
 template <class Image>
 std::string shape_of(const Image& image) {
-    return detail::text(image.items() == 1 ? "" : detail::text(image.items(), " items of "), image.size(), " of ",
-                        image.type());
+    return detail::text(image.items() == 1 ? "" : detail::text(image.items(), " items of "), image.size(),
+                        " of ", image.type());
 }
 
 /// The usual assignment, which needs no check and no list.
 bool is_plain(const Assignment& assignment) {
     return StreamAccess::value(assignment).defined() && !StreamAccess::mask(assignment).defined() &&
-           is_reused(assignment) && !StreamAccess::target(assignment).empty() && !StreamAccess::target(assignment).planar();
+           is_reused(assignment) && !StreamAccess::target(assignment).empty() &&
+           !StreamAccess::target(assignment).planar();
 }
 
 void check(const Assignment& assignment) {
@@ -43,12 +44,13 @@ void check(const Assignment& assignment) {
     }
     if (!is_reused(assignment) &&
         (StreamAccess::replaceable(assignment) == nullptr || Access::borrowed(target))) {
-        fail(operation, "the value is ", shape_of(StreamAccess::value(assignment)), ", but the output is ", shape_of(target),
-             " and can't be replaced (it is a view, wrapped memory or const)");
+        fail(operation, "the value is ", shape_of(StreamAccess::value(assignment)), ", but the output is ",
+             shape_of(target), " and can't be replaced (it is a view, wrapped memory or const)");
     }
     if (const ir::Node* mask = Access::node(StreamAccess::mask(assignment))) {
         if (!is_reused(assignment) && !target.empty()) {
-            fail(operation, "under a mask the output must be empty or ", shape_of(StreamAccess::value(assignment)), ", not ", shape_of(target));
+            fail(operation, "under a mask the output must be empty or ",
+                 shape_of(StreamAccess::value(assignment)), ", not ", shape_of(target));
         }
         if (mask->type.depth != Depth::u8 ||
             (mask->type.channels != 1 && mask->type.channels != value.type.channels)) {
@@ -56,7 +58,8 @@ void check(const Assignment& assignment) {
                  ", not ", mask->type);
         }
         if (mask->items != 1 && mask->items != value.items)
-            fail(operation, "counts of items differ (the value has ", value.items, " and the mask ", mask->items, ")");
+            fail(operation, "counts of items differ (the value has ", value.items, " and the mask ",
+                 mask->items, ")");
         if (!mask->scalar && (value.scalar || mask->size != value.size)) {
             fail(operation, "sizes differ (the value is ", value.size, " and the mask ", mask->size, ")");
         }
@@ -66,7 +69,8 @@ void check(const Assignment& assignment) {
 bool share_pixels(const Mat& a, const Mat& b) {
     bool shares = false;
     detail::for_each_part(a, [&](const Mat& first) {
-        detail::for_each_part(b, [&](const Mat& second) { shares |= overlap(View::of(first), View::of(second)); });
+        detail::for_each_part(
+            b, [&](const Mat& second) { shares |= overlap(View::of(first), View::of(second)); });
     });
     return shares;
 }
@@ -77,8 +81,7 @@ void check_apart(std::span<const Assignment> assignments) {
         const bool reused = is_reused(assignments[i]);
         for (std::size_t j = 0; j < i; ++j) {
             const Mat& earlier = StreamAccess::target(assignments[j]);
-            if (&earlier == &later ||
-                (reused && share_pixels(earlier, later) && is_reused(assignments[j]))) {
+            if (&earlier == &later || (reused && share_pixels(earlier, later) && is_reused(assignments[j]))) {
                 fail(operation, "outputs ", j, " and ", i, " overlap");
             }
         }

@@ -106,7 +106,8 @@ bool Evaluator::run_as_one_kernel(const Job& job) {
 void Evaluator::keep_last_run(const CallName& name) {
     if (only_step_ == nullptr) return;
     shortcuts_.keep(name, only_step_->kernel,
-                    {dag_.node(only_step_->vertex).size, views_, payloads_, in_place_, dag_.node(only_step_->items_vertex).items});
+                    {dag_.node(only_step_->vertex).size, views_, payloads_, in_place_,
+                     dag_.node(only_step_->items_vertex).items});
 }
 
 bool Evaluator::repeat(const CallName& name) {
@@ -117,7 +118,8 @@ bool Evaluator::repeat(const CallName& name) {
     views_.resize(known->views);
     for (std::size_t i = 0; i < views_.size(); ++i)
         views_[i] = View::of(*name.images[known->image_of_view[i]]);
-    queue_.launch(known->kernel, {known->domain, views_, known->payloads, known->in_place, known->items}, false);
+    queue_.launch(known->kernel, {known->domain, views_, known->payloads, known->in_place, known->items},
+                  false);
     return true;
 }
 

@@ -41,8 +41,7 @@ public:
                 text(index + 1, ". ",
                      step.is_primitive() ? text("primitive ", ir::name(node.op))
                                          : text("kernel ", step.program.title(), " over ", node.size),
-                     items > 1 ? text(", for each of ", items, " items") : "",
-                     "\n");
+                     items > 1 ? text(", for each of ", items, " items") : "", "\n");
             add_images(index);
             if (with_source && !step.is_primitive())
                 result_.text += for_gpu_ ? cuda::source_of(step.program) : step.program.listing();
@@ -63,8 +62,9 @@ private:
                 const PlannedImage& image = plan_.images[index];
                 const ir::Node& node = dag_.node(image.vertex);
                 const std::size_t bytes = node.items * detail::image_bytes(node.size, node.type);
-                result_.text += text(writes ? "   writes " : "   reads ", names_[index], ": ", node.items > 1 ? text(node.items, " x ") : "", node.size,
-                                     " of ", node.type, "\n");
+                result_.text +=
+                    text(writes ? "   writes " : "   reads ", names_[index], ": ",
+                         node.items > 1 ? text(node.items, " x ") : "", node.size, " of ", node.type, "\n");
                 result_.bytes_moved += bytes;
                 if (image.is_input || image.output >= 0) continue;
                 if (writes) live_bytes_ += bytes;

@@ -31,8 +31,8 @@ std::optional<Place> place_in(const View& whole, const View& part) {
                                : part.item_step == whole.step    ? Place::Items::rows
                                                                  : Place::Items::own;
     // Items with a step of their own are a reshaping, all of which must lie in one item.
-    std::optional<Place> place =
-        place_in_image(whole.item(static_cast<std::int64_t>(item)), items == Place::Items::same ? part.item(0) : part);
+    std::optional<Place> place = place_in_image(whole.item(static_cast<std::int64_t>(item)),
+                                                items == Place::Items::same ? part.item(0) : part);
     if (place) place = {item, place->row, place->byte, place->is_reshaped, items};
     return place;
 }
@@ -60,7 +60,8 @@ Mat Formula::StandIns::make(Size size, Type type, int items, Channels channels) 
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     auto* data = size.empty() || items == 0 ? nullptr : reinterpret_cast<std::byte*>(next_);
     next_ += plane_step * planes * items;
-    const Mat first = Access::alias({}, {data, step, size, of_plane, items, items > 1 ? plane_step * planes : 0}, Memory::host);
+    const Mat first = Access::alias(
+        {}, {data, step, size, of_plane, items, items > 1 ? plane_step * planes : 0}, Memory::host);
     return planes > 1 ? Access::from_planes(first, planes, plane_step) : first;
 }
 
@@ -114,7 +115,8 @@ std::vector<Expr> Formula::of(std::span<const Mat> arguments) const {
             View part = View::of(model.mat);
             part.data = address_of(whole) + at.item * whole.item_step() + at.row * whole.step() + at.byte;
             if (!at.is_reshaped) part.step = whole.step();
-            if (at.items != Place::Items::own) part.item_step = at.items == Place::Items::rows ? whole.step() : whole.item_step();
+            if (at.items != Place::Items::own)
+                part.item_step = at.items == Place::Items::rows ? whole.step() : whole.item_step();
             built.push_back(ir::load(Access::alias(whole, part, whole.memory())));
             continue;
         }

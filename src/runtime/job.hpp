@@ -23,8 +23,8 @@ struct Job {
     void append_payloads(const Step& step, std::vector<ir::Payload>& payloads) const {
         for (const int vertex : step.payload_vertices) payloads.push_back(dag.node(vertex).payload);
     }
-    Arguments arguments_of(const Step& step, std::span<const View> views, std::span<const ir::Payload> payloads,
-                           bool in_place) const noexcept {
+    Arguments arguments_of(const Step& step, std::span<const View> views,
+                           std::span<const ir::Payload> payloads, bool in_place) const noexcept {
         return {dag.node(step.vertex).size, views, payloads, in_place, dag.node(step.items_vertex).items};
     }
     /// The plan's only step, if that is a kernel. Else null.

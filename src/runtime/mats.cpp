@@ -55,7 +55,8 @@ Mat Mat::wrap_batch(const void* pixels, int items, Size size, Type type, Steps s
     detail::check_shape(operation, size, type);
     detail::check_items(operation, items, size, type);
     detail::check_enum(operation, "order of channels", steps.channels, Channels::planar);
-    if (items == 0 || size.empty()) return batch(items, size, type, steps.channels, memory, device).item(0, items);
+    if (items == 0 || size.empty())
+        return batch(items, size, type, steps.channels, memory, device).item(0, items);
 
     const int planes = steps.channels == Channels::planar ? type.channels : 1;
     Mat mat = wrap(pixels, size, {type.depth, type.channels / planes}, steps.row, memory, device);
@@ -64,7 +65,8 @@ Mat Mat::wrap_batch(const void* pixels, int items, Size size, Type type, Steps s
     const auto repeat = [&](const char* what, int count, std::size_t step) -> std::size_t {
         if (count == 1) return 0;
         if (step == 0) step = gapless;
-        if (step < extent) fail(operation, "the step of ", step, " bytes is less than ", what, " of ", extent);
+        if (step < extent)
+            fail(operation, "the step of ", step, " bytes is less than ", what, " of ", extent);
         if (step % size_of(type.depth) != 0 || step > static_cast<std::size_t>(PTRDIFF_MAX / count))
             fail(operation, "the step of ", what, " of ", type.depth, " can't be ", step, " bytes");
         extent += (count - 1) * step;

@@ -49,7 +49,8 @@ std::optional<PlanesAsItems> planes_as_items(const Expr& value, const Mat& plana
             const bool is_position = node.op == Op::sample && i == 2;
             if (is_position) operands[i] = node.in[i];
             const bool is_shared = operands[i] == node.in[i];
-            is_possible &= !is_shared || (node.in[i]->items == 1 && (is_position || node.in[i]->type.channels == 1));
+            is_possible &=
+                !is_shared || (node.in[i]->items == 1 && (is_position || node.in[i]->type.channels == 1));
         }
         return ir::reshaped(node, operands, node.size, node.type.depth, static_cast<int>(items));
     };

@@ -153,8 +153,8 @@ void StagedRun::load_kernels(const Job& job) {
         mix(static_cast<std::uint64_t>(size.width) << 32 | static_cast<std::uint64_t>(size.height));
         if (!image.is_input && image.output < 0) continue;
         const Mat& mat = job.mat_of(image);
-        mix(mat.step() << 12 | mat.item_step() % 16 << 8 | View::of(mat).begin() % 16 << 4 | (queue_.reaches(mat) ? 2 : 0) |
-            (places_[index].view.data != nullptr ? 1 : 0));
+        mix(mat.step() << 12 | mat.item_step() % 16 << 8 | View::of(mat).begin() % 16 << 4 |
+            (queue_.reaches(mat) ? 2 : 0) | (places_[index].view.data != nullptr ? 1 : 0));
     }
     auto& ready = recent.ready_layouts;
     if (std::find(ready.begin(), ready.end(), layout) != ready.end()) return;
@@ -167,8 +167,9 @@ Forecast StagedRun::forecast(const Job& job) const {
     const auto view_of = [&](int index) {
         if (index < 0) return View{};
         const ir::Node& value = job.dag.node(job.plan.images[index].vertex);
-        return places_[index].view.data != nullptr ? places_[index].view
-                                                   : temporary_at(like_a_temporary({}, {}).data, value, job.plan.images[index].packing);
+        return places_[index].view.data != nullptr
+                   ? places_[index].view
+                   : temporary_at(like_a_temporary({}, {}).data, value, job.plan.images[index].packing);
     };
     for (const Step& step : job.plan.steps) {
         std::vector<View> views(step.images.size());
@@ -216,7 +217,8 @@ void StagedRun::run_step(const Job& job, int index) {
     if (!step.is_primitive()) {
         payloads_.clear();
         job.append_payloads(step, payloads_);
-        launch_midway(queue_, step.kernel, job.arguments_of(step, views_, payloads_, in_place_), touches_host_);
+        launch_midway(queue_, step.kernel, job.arguments_of(step, views_, payloads_, in_place_),
+                      touches_host_);
     } else if (!is_done) {
         run_primitive(job.dag.node(step.vertex), step);
     }
@@ -241,7 +243,8 @@ bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
         const PlannedImage& image = job.plan.images[index];
         return !image.is_input && image.output < 0 && image.packing == Packing::gapless;
     };
-    if (!step.is_primitive() || node.op != ir::Op::regroup || !std::ranges::all_of(step.images, is_plain_temporary))
+    if (!step.is_primitive() || node.op != ir::Op::regroup ||
+        !std::ranges::all_of(step.images, is_plain_temporary))
         return false;
     const Place& source = places_[step.images[0]];
     places_[step.images[1]] = {temporary_at(source.view.data, node, Packing::gapless), source.temporary};

@@ -18,7 +18,8 @@ Mat UseTracker::allocate(Size size, Type type, int items, Channels channels) {
 }
 
 Mat UseTracker::allocate_like(View layout) {
-    const Mat owner = Access::make_mat(allocate_storage(layout.end()), {}, {}, Memory::device, queue_->device);
+    const Mat owner =
+        Access::make_mat(allocate_storage(layout.end()), {}, {}, Memory::device, queue_->device);
     layout.data = address_of(owner);
     return Access::alias(owner, layout, Memory::device);
 }

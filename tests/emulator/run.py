@@ -45,7 +45,7 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# The planner resolves the first six, and NVIDIA's libraries compute the others.
+# The planner and the runtime resolve these, but for the last two, which NVIDIA's libraries compute.
 IN_NO_KERNEL = {
     "by_device",
     "first_pixel",
@@ -53,6 +53,8 @@ IN_NO_KERNEL = {
     "later_result",
     "more_operands",
     "weights",
+    "fold_items",
+    "regroup",
     "dft",
     "gemm",
 }

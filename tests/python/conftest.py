@@ -44,6 +44,8 @@ def optional_library(name):
     try:
         return importlib.import_module(name)
     except ImportError:
+        if name in os.environ.get("PIXFUSE_TEST_NEEDS", "").split(","):
+            raise
         skip_or_fail(f"{name} is not installed")
 
 

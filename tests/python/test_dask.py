@@ -55,6 +55,57 @@ def test_convolutions_have_no_seams(tile, extent):
     assert_same(sharpened(pfd.image(chunked(STACK[0], *tile))).compute(), sharpened(STACK[0]).numpy())
 
 
+DISC = np.uint8([[0, 1, 0], [1, 1, 1], [0, 1, 0]])
+LOCAL = {
+    "gaussian": lambda x: pf.gaussian_blur(x, (9, 5), 2),
+    "long box": lambda x: pf.box_blur(x / 7, (41, 3), border="reflect"),
+    "anchored": lambda x: pf.linear_filter(
+        x, KERNEL, dtype=np.int16, anchor=(0, 4), border="constant", border_value=9
+    ),
+    "opening": lambda x: pf.morphology(x, "open", DISC, iterations=3),
+    "median": lambda x: pf.median_blur(pf.sobel(x, 1, 0, dtype=np.int16), 7),
+    "bilateral": lambda x: pf.bilateral_filter(x, 5, 40, 2),
+    "neighbour": lambda x: pf.neighbour(x, 6, -2, "constant", 3) - pf.neighbour(x, -1, 1),
+    "padded": lambda x: pf.box_blur(pf.pad(x, (5, 0, 2, 7), "reflect"), (3, 3)),
+    "transforms": lambda x: pf.convert(pf.convolve(x, KERNEL, "same", "fft"), np.int32),
+    "demosaic": lambda x: pf.demosaic(pf.erode(pf.channel(x, 1), DISC), "grbg", method="malvar"),
+    "harris": lambda x: pf.harris_response(pf.convert_color(x, "bgr", "grey")),
+    "threshold": lambda x: pf.adaptive_threshold(pf.channel(x, 0), 11, 2),
+    "palette": lambda x: pf.overlay(x, pf.channel_argmax(x), [[0, 0, 0], [9, 99, 0], [200, 0, 1]]),
+    "equalize": lambda x: pf.dilate(pf.equalize(pf.erode(pf.channel(x, 0), DISC)), DISC),
+    "otsu": lambda x: pf.channel(x, 2) > pf.otsu_level(pf.channel(x, 2)),
+    "normalize": lambda x: pf.normalize_range(pf.box_blur(x, (5, 5)), 0, 1, np.float32),
+    "stretch": lambda x: (x - pf.percentile(x, 2)) / pf.percentile(x, 98.5),
+}
+
+
+@pytest.mark.parametrize("name", LOCAL)
+@pytest.mark.parametrize("tile", [(13, 27), (3, 101)])
+def test_local_operations_have_no_seams(name, tile):
+    whole = noise((45, 101, 3), np.uint8)
+    assert_same(LOCAL[name](pfd.image(chunked(whole, *tile))).compute(), LOCAL[name](pf.Expr(whole)).numpy())
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_percentiles_and_histograms_cover_a_stack(dtype):
+    x, mask = noise((3, 12, 14, 2), dtype, limit=30000), noise((12, 14), np.uint8) > 60
+    if dtype.kind == "f":
+        x[1, 3:5] = np.nan
+    value, kept = pfd.stack(chunked(x, 2, 6, 9)), x[:, mask].astype(float)
+    for percent in 0, 37.7:
+        assert pf.percentile(value, percent, mask).compute() == pytest.approx(
+            np.nanpercentile(kept, percent), 1e-14
+        )
+    assert pf.percentile(value, 50, mask & False).compute() == 0
+    counts = [np.histogram(kept[..., c], 8, (-40000.5, 39999.5))[0] for c in range(2)]
+    assert_same(pf.histogram_even(value, 8, -40000.5, 39999.5, mask).compute(), np.int32(counts).T[None])
+
+
+def test_a_stack_may_have_more_pixels_than_an_image():
+    huge = pfd.stack(da.zeros((2**12, 2**10, 2**10), dtype=np.uint16, chunks=(512, -1, -1)))
+    assert (pf.percentile(huge, 5).shape, pf.histogram(huge).shape) == ((), (1, 65536))
+
+
 def test_a_reduction_counts_overlap_once():
     blurred = pf.convolve(pfd.stack(chunked(STACK, 2, 9, 11)), KERNEL)
     expected = sum(pf.convolve(image, KERNEL).numpy().sum(axis=(0, 1), dtype=float) for image in STACK)
@@ -135,13 +186,27 @@ def test_map_images():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda x: pf.dft(x), ValueError, "map_images"),
+        (lambda x: pf.dft(pf.channel(x, 0) / 2), ValueError, "map_images"),
+        (lambda x: pf.flip(x, "vertical"), ValueError, "map_images"),
+        (lambda x: pf.crop(x, (0, 0, 31, 23)), ValueError, "map_images"),
+        (lambda x: pf.resize(x, (31, 23)), ValueError, "map_images"),
+        (lambda x: pf.rotate(x, 0), ValueError, "map_images"),
+        (lambda x: pf.box_blur(x, (3, 3), border="wrap"), ValueError, "map_images"),
+        (lambda x: pf.canny(pf.channel(x, 0), 10, 20), ValueError, "map_images"),
+        (lambda x: pf.clahe(pf.channel(x, 0), 2, (1, 1)), ValueError, "map_images"),
+        (lambda x: pf.reduce_to_row(x, "sum"), ValueError, "map_images"),
+        (lambda x: pf.lookup(x, pf.histogram(x)), ValueError, "can't be chunked"),
+        (
+            lambda x: pf.equalize(pfd.stack(da.zeros((2**11, 2**10, 2**10), dtype="u1"))),
+            ValueError,
+            "fewer than 2.31",
+        ),
         (lambda x: x + pfd.stack(STACK[1:]), ValueError, "differ in length"),
         (lambda x: x + STACK[0, 1:], ValueError, "sizes differ"),
         (lambda x: pf.abs(x.to_dask()), TypeError, "pixfuse.dask.stack"),
         (lambda x: pf.abs(x, out=STACK), TypeError, "out="),
         (lambda x: pfd.image(STACK), ValueError, "rank 4"),
-        (lambda x: pfd.stack(STACK.astype(np.int64)), TypeError, "int64"),
+        (lambda x: pfd.stack(STACK.astype(np.uint64)), TypeError, "uint64"),
     ],
 )
 def test_mistakes_are_refused_before_anything_runs(call, error, message):
@@ -167,7 +232,9 @@ def client():
 
 def pipeline(x):
     edges = pf.abs(pf.convolve(x, KERNEL))
-    return pf.convert(edges - pf.mean(edges), np.int16), pf.sqr_sum(x)
+    opened = pf.morphology(pf.gaussian_blur(x, (7, 7), 2), "open", DISC)
+    low, high = pf.percentile(opened, 1), pf.percentile(opened, 99)
+    return pf.convert(edges - pf.mean(edges), np.int16), pf.sqr_sum(x), (opened - low) / (high - low)
 
 
 def assert_cluster_agrees(client, array, whole):

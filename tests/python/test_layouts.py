@@ -63,7 +63,9 @@ def test_arrays_may_lie_in_memory_in_any_order(device, layout, shape, orders, st
 
     def lying(order):
         whole = np.zeros([2 * shape[axis] + 3 for axis in order], np.int16).transpose(np.argsort(order))
-        return in_layout(whole[tuple(slice(1, None) for _ in shape)][::step][tuple(map(slice, shape))], layout)
+        return in_layout(
+            whole[tuple(slice(1, None) for _ in shape)][::step][tuple(map(slice, shape))], layout
+        )
 
     source, target = map(lying, orders)
     source[...] = noise(source.shape, np.int16, limit=1000)
@@ -78,7 +80,11 @@ def test_a_mat_shares_the_arrays_memory(layout):
     nhwc = noise((4, 9, 11, 3), np.float32)
     for array in sample(layout), sample(layout)[1:, 1:-1], *[in_layout(nhwc, layout)] * ("C" in layout):
         for view in pf.asmat(array, layout=layout).numpy(), np.from_dlpack(pf.asmat(array, layout=layout)):
-            assert (view.ctypes.data, view.shape, view.strides) == (array.ctypes.data, array.shape, array.strides)
+            assert (view.ctypes.data, view.shape, view.strides) == (
+                array.ctypes.data,
+                array.shape,
+                array.strides,
+            )
 
 
 def test_channels_last_stays_so(device):

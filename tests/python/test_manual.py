@@ -4,15 +4,13 @@ import re
 import runpy
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
-from conftest import optional_library
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = [
     pytest.param(code, id=f"{page}-{index}")
-    for page in ("README.md", "docs/python.md")
+    for page in ("README.md", "docs/python.md", "docs/pytorch.md")
     for index, code in enumerate(re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S))
 ]
 
@@ -25,9 +23,9 @@ def test_the_manual_has_only_python_blocks():
 @pytest.mark.parametrize("code", BLOCKS)
 def test_a_block_runs(request, code, capsys):
     if "import torch" in code:
-        optional_library("torch")
-    if "torch.cuda" in code:
-        request.getfixturevalue("gpu")
+        request.getfixturevalue("any_torch")
+    if "import cupy" in code:
+        request.getfixturevalue("cupy")
     if "pixfuse.dask" in code:
         pytest.importorskip("dask")
     frames = np.random.default_rng(0).integers(0, 256, (6, 48, 64), np.uint8)
@@ -47,6 +45,7 @@ def test_a_block_runs(request, code, capsys):
 
 
 def test_the_tutorial_prints_and_draws_what_it_shows(tmp_path, capsys):
+    cv2 = pytest.importorskip("cv2")
     folder = ROOT / "docs/tutorial"
     runpy.run_path(str(folder / "draw.py"))["main"](tmp_path)
     promised = re.findall(r"^print\(.*\) +# (.*)$", (ROOT / "docs/tutorial.md").read_text(), re.M)

@@ -1,8 +1,10 @@
 """pixfuse before and after a PyTorch network."""
 
+import json
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,7 +43,11 @@ def test_tensors_of_every_layout_come_in_with_no_copy(any_torch, tensor_of):
     batch = tensor_of(noise((2, 3, 8, 10), np.float32))
     for tensor in batch, batch.contiguous(memory_format=any_torch.channels_last), batch[:, 1:, 2:5, 1:]:
         view = any_torch.from_dlpack(pf.asmat(tensor, layout="NCHW"))
-        assert (view.data_ptr(), view.shape, view.stride()) == (tensor.data_ptr(), tensor.shape, tensor.stride())
+        assert (view.data_ptr(), view.shape, view.stride()) == (
+            tensor.data_ptr(),
+            tensor.shape,
+            tensor.stride(),
+        )
 
 
 @pytest.mark.parametrize("samples", [1, 2])
@@ -66,7 +72,9 @@ def test_a_classifiers_input_is_within_a_level_of_torchvisions(any_torch, vision
     ours = prepare(photos)
     assert (pf.counters() - before).launches == 1
     steps = vision.transforms.functional
-    theirs = steps.normalize(steps.center_crop(steps.resize(photos, 256, antialias=True), 224) / 255, mean, deviation)
+    theirs = steps.normalize(
+        steps.center_crop(steps.resize(photos, 256, antialias=True), 224) / 255, mean, deviation
+    )
     any_torch.testing.assert_close(ours, theirs, rtol=0, atol=1.001 / 255 / min(deviation))
 
 
@@ -100,7 +108,13 @@ def test_a_fused_function_is_one_operator_to_torch_compile(any_torch, tensor_of,
 def test_a_tensor_that_needs_gradients_is_refused(any_torch, tensor_of, compiled):
     blur = pf.fuse(lambda x: pf.box_blur(x, (3, 3)), tensors=True)
     weights = tensor_of(noise((5, 5), np.float32)).requires_grad_()
-    for call in blur, pf.abs, pf.asmat, lambda x: pf.add(x.detach(), x[0, 0]), lambda x: pf.linear_filter(x.detach(), x):
+    for call in (
+        blur,
+        pf.abs,
+        pf.asmat,
+        lambda x: pf.add(x.detach(), x[0, 0]),
+        lambda x: pf.linear_filter(x.detach(), x),
+    ):
         with pytest.raises(pf.ArgumentError, match="requires a gradient"):
             call(weights)
     with pytest.raises(Exception, match="requires a gradient"):
@@ -155,5 +169,20 @@ def test_a_dataloaders_worker_runs_on_the_cpu(any_torch, tmp_path, start):
                 print([tuple(each) for each in loader])
     """
     (tmp_path / "program.py").write_text(textwrap.dedent(program))
-    done = subprocess.run([sys.executable, "-W", "ignore", tmp_path / "program.py"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-W", "ignore", tmp_path / "program.py"], capture_output=True, text=True
+    )
     assert (done.stdout.strip(), done.stderr) == ("[(5, 'cpu', 'cpu'), (6, 'cpu', 'cpu')]", "")
+
+
+def test_the_detector_example(any_torch):
+    example = Path(__file__).parents[2] / "examples/python/detector_loop.py"
+    done = subprocess.run([sys.executable, example], capture_output=True, text=True)
+    lines = [line.split("; the first is marked ") for line in done.stdout.splitlines()]
+    assert [line[0] for line in lines] == [
+        "0 bytes downloaded; pictures of (2, 720, 1280, 3)",
+        "frame 0: red, green",
+        "frame 1: red, green, blue",
+    ], done.stderr
+    # Half red and half yellow. The video's limited range rounds the red.
+    np.testing.assert_allclose([json.loads(line[1]) for line in lines[1:]], [[237.5, 142.5, 15]] * 2, atol=1)

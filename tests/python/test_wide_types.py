@@ -30,7 +30,9 @@ def test_an_operation_reads_int64_as_int32_and_never_wraps(device):
 
 
 def test_any_value_goes_out_as_int64(device):
-    reals = np.array([[0.5, 1.5, -2.5, -3.7, 2.0**31, -(2.0**32), 2.0**53 + 2, -1e15 - 1, 1e19, -np.inf, np.nan]])
+    reals = np.array(
+        [[0.5, 1.5, -2.5, -3.7, 2.0**31, -(2.0**32), 2.0**53 + 2, -1e15 - 1, 1e19, -np.inf, np.nan]]
+    )
     rounded = [0, 2, -2, -4, 2**31, -(2**32), 2**53 + 2, -(10**15) - 1, 2**63 - 1, -(2**63), 0]
     assert pf.eval(reals, np.empty(reals.shape, np.int64))[0].tolist() == rounded
     assert_same(pf.Expr(reals[:, :8]).astype(np.int64), reals[:, :8].astype(np.int64))

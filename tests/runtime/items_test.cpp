@@ -12,10 +12,12 @@ constexpr std::array both_orders{Channels::interleaved, Channels::planar};
 class Batching : public OnDevice {
 protected:
     /// A view, with gaps between its rows, planes and items, at an odd place.
-    Mat stacked(std::span<const Mat> items, Channels channels, Memory memory = Memory::device, int gap = 1) const {
+    Mat stacked(std::span<const Mat> items, Channels channels, Memory memory = Memory::device,
+                int gap = 1) const {
         const auto [width, height] = items[0].size();
         const auto count = static_cast<int>(items.size());
-        Mat batch = Mat::batch(count + gap, {width + 3 * gap, height + gap}, items[0].type(), channels, memory, device())
+        Mat batch = Mat::batch(count + gap, {width + 3 * gap, height + gap}, items[0].type(), channels,
+                               memory, device())
                         .item(gap, count)
                         .view({gap, 0, width, height});
         for (int i = 0; i < count; ++i) copy(items[i], batch.item(i), stream());
@@ -33,7 +35,8 @@ protected:
         return made;
     }
 
-    testing::AssertionResult has_items(const Expr& batch, int count, const std::function<Expr(int)>& item) const {
+    testing::AssertionResult has_items(const Expr& batch, int count,
+                                       const std::function<Expr(int)>& item) const {
         if (batch.items() != count) return testing::AssertionFailure() << batch.items() << " items";
         const Mat all = get(batch);
         for (int i = 0; i < count; ++i) {
@@ -57,7 +60,8 @@ TEST_P(EachItem, IsTreatedAsASingleImage) {
     const auto b = images(3, size, call().type, 2);
     const std::array masks{random_mask(size, 3), random_mask(size, 4), random_mask(size, 5)};
     const auto order = both_orders[std::get<1>(GetParam()) % 2];
-    const Expr batch = call().build(stacked(a, order), stacked(b, order, Memory::host, 0), stacked(masks, order));
+    const Expr batch =
+        call().build(stacked(a, order), stacked(b, order, Memory::host, 0), stacked(masks, order));
     const auto item = [&](int i) { return call().build(upload(a[i]), upload(b[i]), upload(masks[i])); };
     EXPECT_TRUE(has_items(batch, 3, item));
     if (device().is_cuda()) return;  // The rest is in the expression, and would only take more kernels.
@@ -71,7 +75,8 @@ TEST_P(EachItem, MayHavePlanarChannels) {
     const auto a = images(2, size, call().type, 1);
     const auto b = images(2, size, call().type, 2);
     const Mat mask = upload(random_mask(size, 3));
-    const Expr value = call().build(stacked(a, Channels::planar, Memory::device, 0), stacked(b, Channels::planar), mask);
+    const Expr value =
+        call().build(stacked(a, Channels::planar, Memory::device, 0), stacked(b, Channels::planar), mask);
     Mat result = Mat::batch(0, {}, {}, Channels::planar, Memory::device, device());
     eval({{result, value}}, stream());
     EXPECT_EQ(result.planar(), value.channels() > 1);
@@ -100,8 +105,8 @@ TEST_P(Items, LieInMemoryAsTheirStepsSay) {
     EXPECT_THAT(std::span(nhwc.row<std::uint8_t>(0), 16),
                 testing::ElementsAre(0, 7, 1, 8, 3, 10, 4, 11, 20, 27, 21, 28, 23, 30, 24, 31));
     copy(nhwc + 100, Mat::wrap_batch(bytes.data(), 2, {2, 2}, {Depth::u8, 2}, {Channels::planar}), stream());
-    EXPECT_THAT(std::span(bytes).first(17),
-                testing::ElementsAre(100, 101, 103, 104, 107, 108, 110, 111, 120, 121, 123, 124, 127, 128, 130, 131, 16));
+    EXPECT_THAT(std::span(bytes).first(17), testing::ElementsAre(100, 101, 103, 104, 107, 108, 110, 111, 120,
+                                                                 121, 123, 124, 127, 128, 130, 131, 16));
 }
 
 TEST_P(Items, ShareOneLaunch) {
@@ -111,8 +116,12 @@ TEST_P(Items, ShareOneLaunch) {
         const Mat batch = stacked(frames, order, Memory::device, 0);
         const std::array<std::function<Expr(const Expr&)>, 4> pipelines{
             [&](const Expr& x) { return absdiff(x, dark) > 20; },
-            [](const Expr& x) { return gaussian_blur(x, {5, 5}, 1); },
-            [](const Expr& x) { return convert(resize(x, {32, 32}), Depth::bf16, {0.5, 0.25, 0.125}, -1); },
+            [](const Expr& x) {
+                return gaussian_blur(x, {5, 5}, 1);
+            },
+            [](const Expr& x) {
+                return convert(resize(x, {32, 32}), Depth::bf16, {0.5, 0.25, 0.125}, -1);
+            },
             [](const Expr& x) { return mean(x); }};
         for (const auto& pipeline : pipelines) {
             Mat result = Mat::batch(0, {}, {}, order, Memory::device, device());
@@ -149,14 +158,17 @@ TEST_P(Items, MayOverlapTheirTarget) {
         for (const Memory memory : {Memory::host, Memory::pinned, Memory::device}) {
             Mat batch = stacked(frames, order, memory);
             copy(absdiff(batch.item(0, 5), batch.item(1, 5)), batch.item(1, 5), stream());
-            EXPECT_TRUE(has_items(batch.item(1, 5), 5, [&](int i) { return absdiff(frames[i], frames[i + 1]); }));
+            EXPECT_TRUE(
+                has_items(batch.item(1, 5), 5, [&](int i) { return absdiff(frames[i], frames[i + 1]); }));
             batch = stacked(frames, order, memory);
             copy(batch - batch.item(2), batch, stream());
             EXPECT_TRUE(has_items(batch, 6, [&](int i) { return frames[i] - frames[2]; }));
 
             const Mat left = batch.view({0, 0, 9, 5});
             EXPECT_NO_THROW(eval({{left, left + 1}, {batch.view({9, 0, 9, 5}), left + 2}}, stream()));
-            EXPECT_REFUSED(eval({{left, left + 1}, {batch.item(4).view({8, 4, 1, 1}), Scalar{1, 2, 3} + mean(frames[0]) > 0}}, stream()),
+            EXPECT_REFUSED(eval({{left, left + 1},
+                                 {batch.item(4).view({8, 4, 1, 1}), Scalar{1, 2, 3} + mean(frames[0]) > 0}},
+                                stream()),
                            "outputs 0 and 1 overlap");
         }
     }
@@ -166,7 +178,9 @@ TEST_P(Items, WhatTheyShareIsComputedOnce) {
     const auto frames = images(4, {40, 30}, Depth::u8, 1);
     const Mat batch = stacked(frames, Channels::interleaved);
     const Expr flat = median_blur(upload(frames[1]), 3);
-    const auto pipeline = [&](const Expr& x) { return erode(x - flat, Matrix::ones({3, 3})) * (mean(x) / mean(flat)); };
+    const auto pipeline = [&](const Expr& x) {
+        return erode(x - flat, Matrix::ones({3, 3})) * (mean(x) / mean(flat));
+    };
     EXPECT_TRUE(has_items(pipeline(batch), 4, [&](int i) { return pipeline(upload(frames[i])); }));
     Mat each;
     Mat one;
@@ -179,14 +193,20 @@ TEST_P(Items, HaveParametersAndTablesOfTheirOwn) {
     const auto frames = images(3, {21, 7}, {Depth::u8, 2}, 1);
     const Mat batch = stacked(frames, Channels::interleaved);
     const Mat gains = make_image(Depth::f32, {0.5, 1, 2, 0.25, 0, 3}, 3);
-    const auto gain = [&](int i, double factor) { return Scalar{factor * static_cast<double>(at(gains, 0, i)), factor * static_cast<double>(at(gains, 1, i))}; };
-    EXPECT_TRUE(has_items(batch * per_item(upload_view(gains, 1)), 3, [&](int i) { return frames[i] * gain(i, 1); }));
+    const auto gain = [&](int i, double factor) {
+        return Scalar{factor * static_cast<double>(at(gains, 0, i)),
+                      factor * static_cast<double>(at(gains, 1, i))};
+    };
+    EXPECT_TRUE(
+        has_items(batch * per_item(upload_view(gains, 1)), 3, [&](int i) { return frames[i] * gain(i, 1); }));
     const Expr computed = per_item(upload(gains) * 2);
     EXPECT_TRUE(has_items(batch * computed, 3, [&](int i) { return frames[i] * gain(i, 2); }));
     EXPECT_TRUE(has_items(computed, 3, [&](int i) { return convert(gain(i, 2), Depth::f32); }));
-    EXPECT_TRUE(has_items(take_items(computed, 1, 2), 2, [&](int i) { return convert(gain(i + 1, 2), Depth::f32); }));
+    EXPECT_TRUE(
+        has_items(take_items(computed, 1, 2), 2, [&](int i) { return convert(gain(i + 1, 2), Depth::f32); }));
     const auto tables = images(3, {256, 1}, Depth::u8, 2);
-    EXPECT_TRUE(has_items(lookup(batch, stacked(tables, Channels::interleaved)), 3, [&](int i) { return lookup(frames[i], tables[i]); }));
+    EXPECT_TRUE(has_items(lookup(batch, stacked(tables, Channels::interleaved)), 3,
+                          [&](int i) { return lookup(frames[i], tables[i]); }));
 }
 
 TEST_P(Items, ReduceAlongTheBatch) {
@@ -203,9 +223,12 @@ TEST_P(Items, ReduceAlongTheBatch) {
     for (const Channels order : both_orders) {
         const Mat batch = stacked(frames, order);
         EXPECT_TRUE(matches(get(reduce_items(batch, Reduction::sum)), size, {Depth::f64, 3}, sums));
-        EXPECT_TRUE(matches(get(reduce_items(batch, Reduction::max)), size, {Depth::u16, 3}, fold(0, [](Real a, Real b) { return std::max(a, b); })));
-        EXPECT_TRUE(matches(get(reduce_items(batch + 1, Reduction::mean, Depth::u8)), size, {Depth::u8, 3}, [&](int x, int y, int c) { return sums(x, y, c) / 19 + 1; }));
-        EXPECT_EQ(numbers(reduce_items(sum(batch), Reduction::sum)), numbers(sum(reduce_items(batch, Reduction::sum))));
+        EXPECT_TRUE(matches(get(reduce_items(batch, Reduction::max)), size, {Depth::u16, 3},
+                            fold(0, [](Real a, Real b) { return std::max(a, b); })));
+        EXPECT_TRUE(matches(get(reduce_items(batch + 1, Reduction::mean, Depth::u8)), size, {Depth::u8, 3},
+                            [&](int x, int y, int c) { return sums(x, y, c) / 19 + 1; }));
+        EXPECT_EQ(numbers(reduce_items(sum(batch), Reduction::sum)),
+                  numbers(sum(reduce_items(batch, Reduction::sum))));
         EXPECT_EQ(number(norm(reduce_items(batch.item(0, 0), Reduction::max))), 0);
     }
 }
@@ -240,7 +263,8 @@ TEST_P(Items, BadOnesAreRefused) {
     const Mat two = three.item(0, 2);
     EXPECT_REFUSED(three + two, "add: counts of items differ (3 and 2)");
     EXPECT_REFUSED(merge({three, two}), "counts of items differ (3 and 2)");
-    EXPECT_REFUSED(copy(three, two, stream()), "the value is 3 items of 4x2 of 8UC2, but the output is 2 items of");
+    EXPECT_REFUSED(copy(three, two, stream()),
+                   "the value is 3 items of 4x2 of 8UC2, but the output is 2 items of");
     EXPECT_REFUSED(copy(three.item(0), three.item(1), stream(), two), "counts of items differ");
     EXPECT_REFUSED(fetch(sum(two), stream()), "fetch: the value has 2 items");
     EXPECT_REFUSED(three.item(2, 2), "a batch of 3 does not have 2 item(s) from 2 on");
@@ -251,9 +275,12 @@ TEST_P(Items, BadOnesAreRefused) {
     EXPECT_REFUSED(Mat({4, 2}, {Depth::u8, 2}).plane(1), "the channels are interleaved");
     EXPECT_REFUSED(Mat::batch(max_items + 1, {1, 1}, Depth::u8), "a batch has 0 to 16777216 items");
     EXPECT_REFUSED(Mat::batch(max_items, {1 << 30, 1 << 30}, Depth::u8), "do not fit in memory");
-    EXPECT_REFUSED(Mat::wrap_batch(three.data(), 2, {4, 2}, Depth::u8, {.item = 7}), "less than an item of 8");
-    EXPECT_REFUSED(Mat::wrap_batch(three.data(), 1, {2, 2}, {Depth::u16, 2}, {Channels::planar, 0, 0, 9}), "can't be 9 bytes");
-    EXPECT_REFUSED(eval_batch(std::array{Expr(three.item(0))}, two, stream()), "the target needs 2 value(s) of 4x2");
+    EXPECT_REFUSED(Mat::wrap_batch(three.data(), 2, {4, 2}, Depth::u8, {.item = 7}),
+                   "less than an item of 8");
+    EXPECT_REFUSED(Mat::wrap_batch(three.data(), 1, {2, 2}, {Depth::u16, 2}, {Channels::planar, 0, 0, 9}),
+                   "can't be 9 bytes");
+    EXPECT_REFUSED(eval_batch(std::array{Expr(three.item(0))}, two, stream()),
+                   "the target needs 2 value(s) of 4x2");
 }
 
 }  // namespace

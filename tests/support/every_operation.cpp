@@ -2,9 +2,17 @@
 
 namespace pixfuse::test {
 
-#define BUILDS(...) [](const Expr& a [[maybe_unused]], const Expr& b [[maybe_unused]], const Expr& mask [[maybe_unused]]) -> Expr { return __VA_ARGS__; }
-#define CALL(name, type, ...) Usage{#name, type, BUILDS(__VA_ARGS__)}
-#define ACROSS_ITEMS(name, type, ...) Usage{#name, type, BUILDS(__VA_ARGS__), true}
+#define BUILDS(...)                                                    \
+    [](const Expr& a [[maybe_unused]], const Expr& b [[maybe_unused]], \
+       const Expr& mask [[maybe_unused]]) -> Expr { return __VA_ARGS__; }
+#define CALL(name, type, ...)            \
+    Usage {                              \
+        #name, type, BUILDS(__VA_ARGS__) \
+    }
+#define ACROSS_ITEMS(name, type, ...)          \
+    Usage {                                    \
+        #name, type, BUILDS(__VA_ARGS__), true \
+    }
 
 const std::vector<Usage>& every_operation() {
     constexpr Type grey(Depth::u8);
@@ -163,7 +171,9 @@ const std::vector<Usage>& every_operation() {
         ACROSS_ITEMS(per_item, grey, reduce_items(b + per_item(crop(a, {1, 1, 1, 3})), Reduction::min)),
         ACROSS_ITEMS(reduce_items, colour, reduce_items(a, Reduction::max) - b),
         CALL(letterbox, colour, letterbox(a, {50, 20}, 114)),
-        CALL(crop_boxes, colour, crop_boxes(a, coordinates({4, 1}).x * 7.3, {9, 7}, {.outside = mean(b)})),
+        CALL(crop_boxes, colour,
+             crop_boxes(a, coordinates({4, 1}).x * 7.3, {9, 7},
+                        {.outside = as_scalar(crop(b, {0, 0, 1, 1}))})),
         CALL(warp_items, colour, warp_items(a, modulo(coordinates({6, 1}).x + 1, 4) / 2, {9, 7}, true)),
         CALL(channel_argmax, colour, channel_argmax(a)),
         CALL(overlay, colour, overlay(a, mask, coordinates({3, 20}, Depth::u8).y * 9, 0.3)),

@@ -32,8 +32,8 @@ namespace pixfuse::test {
 using Real = long double;
 using Pixels = std::function<Real(int x, int y, int channel)>;
 
-inline constexpr std::array all_depths{Depth::u8,  Depth::s8,  Depth::u16, Depth::s16,
-                                       Depth::s32, Depth::f16, Depth::f32, Depth::f64, Depth::bf16};
+inline constexpr std::array all_depths{Depth::u8,  Depth::s8,  Depth::u16, Depth::s16, Depth::s32,
+                                       Depth::f16, Depth::f32, Depth::f64, Depth::bf16};
 inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
 inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
 

@@ -40,7 +40,7 @@ public:
         std::size_t item = 0;
         std::size_t row = 0;
         std::size_t byte = 0;
-        bool is_reshaped = false;       ///< Its rows are not the parameter's.
+        bool is_reshaped = false;  ///< Its rows are not the parameter's.
         Items items = Items::same;
     };
 

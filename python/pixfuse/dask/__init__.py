@@ -1,6 +1,6 @@
 """Expressions over Dask arrays.
 
-`image` and `stack` wrap a Dask array for pixfuse's element-wise operations, convolutions and reductions.
+`image` and `stack` wrap a Dask array for pixfuse's operations on neighbourhoods and its reductions.
 `map_images` runs any operation on each image of a stack.
 """
 

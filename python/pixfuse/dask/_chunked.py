@@ -5,9 +5,10 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
@@ -15,23 +16,13 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import ArgumentError, Expr
-from .._support import Extrema, MeanStddev, as_table
-from ._recipe import Piece, Recipe, Ref, Step, map_pieces, run_steps, substitute
-from ._reductions import combine_blocks, measure_block
+from .._support import Extrema, with_items
+from ._passes import gather
+from ._recipe import Piece, Recipe, Ref, Step, build_on_parts, map_pieces, run_steps, substitute
+from ._study import Reach, reaches_of, results_of, rounds_of
 from ._workers import task_stream
 
-_PER_PIXEL = frozenset(
-    """_operate floor_divide modulo clip floor round sin cos encode_gamma decode_gamma
-    add subtract absdiff multiply divide min max add_weighted scale_add negate abs sqr sqrt exp log pow
-    premultiply unpremultiply composite blend_linear
-    convert compare in_range select threshold bitwise_and bitwise_or bitwise_xor bitwise_not shift_left
-    shift_right channel merge channel_min channel_max magnitude magnitude_sqr phase multiply_spectra
-    cart_to_polar polar_to_cart split lookup convert_color reorder_channels""".split()
-)
-_FILTERS = frozenset(["convolve", "correlate"])
-_REDUCTIONS = frozenset(
-    "sum abs_sum sqr_sum mean mean_stddev count_non_zero histogram min_max norm norm_diff".split()
-)
+_MAX_ROWS = 2**30
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[..., Chunked]:
@@ -94,7 +85,7 @@ class Chunked:
             return recipe.inputs[self._ref]
         if self._meta.ndim > 1:
             return map_pieces("eval", _compute_pieces, recipe, [self._ref], self.dtype, channels)
-        task = functools.partial(_compute_scalar, recipe.steps, tuple(recipe.inputs), self._ref)
+        task = functools.partial(_compute_once, recipe.steps, tuple(recipe.inputs), self._ref, ())
         name = f"pixfuse-scalar-{self._ref.key}"
         meta = np.empty(0, self.dtype)
         return da.map_blocks(task, *recipe.inputs.values(), name=name, chunks=((channels,),), meta=meta)
@@ -102,24 +93,7 @@ class Chunked:
     @staticmethod
     def _apply_operation(name: str, *arguments: Any) -> Any:
         """The extension module passes every argument, in order."""
-        if name not in _PER_PIXEL | _FILTERS | _REDUCTIONS:
-            raise ArgumentError(f"{name}: it needs whole images, so use it inside pixfuse.dask.map_images()")
-        table = 1 if name in _FILTERS or name == "lookup" else None
-        arguments = tuple(
-            _as_table(name, argument) if index == table else _as_operand(argument)
-            for index, argument in enumerate([list(arguments[0])] if name == "merge" else arguments)
-        )
-        meta = getattr(_core, name)(*(substitute(a, Chunked, lambda part: part._meta) for a in arguments))
-        if name in _REDUCTIONS:
-            return _reduce(name, meta, *arguments)
-        if name in _FILTERS:
-            return _filter(name, *arguments)
-        if name == "split":
-            return tuple(_core.channel(arguments[0], index) for index in range(len(meta)))
-        if isinstance(meta, tuple):
-            joined = getattr(_core, name)(_core.merge(arguments[:2]), None, *arguments[2:])
-            return type(meta)(*_core.split(joined))
-        return _step(name, arguments, meta)
+        return _apply(name, arguments)
 
     def __repr__(self) -> str:
         return f"Chunked(shape={self.shape}, dtype={self.dtype})"
@@ -171,7 +145,14 @@ def _with_axes(name: str, array: Any, grey_rank: int) -> da.Array:
 
 
 def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Expr:
-    return _core.fill(shape, np.uint8 if dtype == np.bool_ else dtype, 0).astype(dtype)
+    return _core.fill(shape, np.uint8, 0).astype(dtype)
+
+
+def _like(meta: Expr, size: tuple[int, ...]) -> Expr:
+    """Zeros with the value's channels, dtype and traits. If it is an image, they have that size."""
+    zeros = _zeros((*size, meta.channels) if meta.ndim > 1 else meta.shape, meta.dtype)
+    zeros._traits = meta._traits
+    return zeros
 
 
 def _leaf(array: da.Array, count: int | None) -> Chunked:
@@ -179,41 +160,124 @@ def _leaf(array: da.Array, count: int | None) -> Chunked:
     return Chunked(Recipe({ref: array}, {}), ref, _zeros(array.shape[-3:], array.dtype), count)
 
 
-def _as_operand(argument: Any) -> Any:
-    """Something that a worker can be sent: an ordinary image becomes a chunked one."""
-    if isinstance(argument, list):
-        return [_as_operand(item) for item in argument]
-    if (
-        isinstance(argument, Chunked | type)
-        or not hasattr(argument, "shape")
-        or isinstance(argument, np.dtype)
-    ):
+def _as_operand(argument: Any, size: tuple[int, ...] | None) -> Any:
+    """Something that a worker can be sent. An ordinary image of the chunked ones' size becomes one of them."""
+    if isinstance(argument, list) or _parts_of([argument]) and isinstance(argument, tuple):
+        return [_as_operand(item, size) for item in argument]
+    if isinstance(argument, Chunked | type | np.dtype) or not hasattr(argument, "shape"):
         return argument
     if len(argument.shape) < 2 and isinstance(argument, np.ndarray | np.generic):
         return argument.copy()
     value = _core.asmat(argument, copy=None).numpy(copy=True)
-    return image(value) if value.ndim > 1 else tuple(value.tolist()) if value.ndim else value
+    if value.ndim < 2:
+        return tuple(value.tolist()) if value.ndim else value
+    return image(value) if size is None or value.shape[:2] == size else value
 
 
-def _as_table(name: str, table: Any) -> NDArray[Any]:
-    if isinstance(table, Chunked):
-        raise ArgumentError(f"{name}: the kernel or table can't be chunked; compute it first")
-    return np.atleast_2d(
-        as_table(table) if isinstance(table, list | tuple) else _core.asmat(table, copy=None).numpy(copy=True)
+def _parts_of(arguments: Sequence[Any]) -> list[Chunked]:
+    groups = (each if isinstance(each, list | tuple) else [each] for each in arguments)
+    return [item for group in groups for item in group if isinstance(item, Chunked)]
+
+
+def _common_size(name: str, parts: list[Chunked]) -> tuple[int, ...] | None:
+    sizes = list(dict.fromkeys(part._meta.shape[:2] for part in parts if part._meta.ndim > 1))
+    if len(sizes) > 1:
+        (h, w), (other_h, other_w) = sizes[:2]
+        raise ArgumentError(
+            f"{name}: sizes differ ({w}x{h} and {other_w}x{other_h}); a kernel or a table can't be chunked"
+        )
+    return sizes[0] if sizes else None
+
+
+def _apply(name: str, given: Sequence[Any]) -> Any:
+    size = _common_size(name, _parts_of(given))
+    operands = [_as_operand(argument, size) for argument in given]
+    parts = _parts_of(operands)
+    size, count = _common_size(name, parts), _common_count(name, parts)
+    step = Step(name, tuple(substitute(operand, Chunked, lambda part: part._ref) for operand in operands))
+    recipe = Recipe.joining([part._recipe for part in parts])
+
+    def on_zeros(*extents: int) -> Any:
+        return build_on_parts(name, step.arguments, {part._ref: _like(part._meta, extents) for part in parts})
+
+    outcome = on_zeros(*size or ())
+    metas = results_of(outcome)
+    if size is None:
+        return _grouped(
+            outcome, [_follow(recipe, step._replace(result=i), meta, None) for i, meta in enumerate(metas)]
+        )
+    reaches = reaches_of(name, on_zeros, *size)
+    if rounds := rounds_of(outcome):
+        on_zeros(
+            min((count or 1) * size[0], _MAX_ROWS), size[1]
+        )  # The operation's limits are for the whole stack.
+        totals = gather(step, [part._ref for part in parts], recipe, rounds)
+        recipe.inputs[Ref(totals.name)] = totals
+        step = step._replace(totals=Ref(totals.name))
+    results = [
+        _local(recipe, step._replace(result=index), meta, reach, count)
+        if reach.has_pixels
+        else _global(recipe, step._replace(result=index), meta, parts)
+        for index, (meta, reach) in enumerate(zip(metas, reaches))
+    ]
+    if isinstance(outcome, Extrema) and count is not None:
+        results[2:] = (_in_stack(place, size[0]) for place in results[2:])
+    return _grouped(outcome, results)
+
+
+def _grouped(outcome: Any, results: list[Chunked]) -> Any:
+    return with_items(outcome, results) if isinstance(outcome, tuple) else results[0]
+
+
+def _follow(recipe: Recipe, step: Step, meta: Expr, count: int | None) -> Chunked:
+    ref = Ref(tokenize(step))
+    return Chunked(
+        dataclasses.replace(recipe, steps={**recipe.steps, ref: step}),
+        ref,
+        _like(meta, meta.shape[:2]),
+        count,
     )
 
 
-def _step(name: str, arguments: tuple[Any, ...], meta: Expr) -> Chunked:
-    parts: list[Chunked] = []
-    for argument in arguments:
-        substitute(argument, Chunked, parts.append)
-    step = Step(name, tuple(substitute(argument, Chunked, lambda part: part._ref) for argument in arguments))
-    ref = Ref(tokenize(step))
-    recipe = Recipe.joining([part._recipe for part in parts])
-    recipe.steps[ref] = step
-    zeros = _zeros(meta.shape, meta.dtype)
-    zeros._traits = meta._traits
-    return Chunked(recipe, ref, zeros, _common_count(name, parts))
+def _local(recipe: Recipe, step: Step, meta: Expr, reach: Reach, count: int | None) -> Chunked:
+    halo = (recipe.halo[0] + reach.rows, recipe.halo[1] + reach.columns)
+    result = _follow(
+        dataclasses.replace(recipe, halo=halo, period=max(recipe.period, reach.period)), step, meta, count
+    )
+    if reach.growth == (0, 0):
+        return result
+    # Its chunks are no longer those of its inputs.
+    pieces = map_pieces(
+        step.operation,
+        _compute_pieces,
+        result._recipe,
+        [result._ref],
+        meta.dtype,
+        meta.channels,
+        reach.growth,
+    )
+    return _leaf(pieces, count)
+
+
+def _global(recipe: Recipe, step: Step, meta: Expr, parts: list[Chunked]) -> Chunked:
+    """A result that follows from the totals. Any images serve as the operands, so it takes single pixels."""
+    inputs = {ref: array for ref, array in recipe.inputs.items() if ref == step.totals}
+    for part in parts:
+        is_scalar = part._meta.ndim < 2
+        inputs[part._ref] = (
+            part._with_all_axes() if is_scalar else da.zeros(part._meta.channels, dtype=part.dtype)
+        )
+    pixels = [part._ref for part in parts if part._meta.ndim > 1]
+    task = functools.partial(_compute_once, {Ref("result"): step}, tuple(inputs), Ref("result"), pixels)
+    shape = (1, *meta.shape[:2], meta.channels) if meta.ndim > 1 else (meta.channels,)
+    value = dask.delayed(task, pure=True)(*inputs.values())
+    return _leaf(da.from_delayed(value, shape, meta.dtype), None)
+
+
+def _in_stack(place: Chunked, height: int) -> Chunked:
+    """From x and y in a stack's images one below another, to x, y and the image's index."""
+    x, y = _core.split(place)
+    return cast(Chunked, _core.merge([x, _core.select(y < 0, y, y % height), y // height]))
 
 
 def _common_count(name: str, parts: list[Chunked]) -> int | None:
@@ -221,55 +285,6 @@ def _common_count(name: str, parts: list[Chunked]) -> int | None:
     if len(counts) > 1:
         raise ArgumentError(f"{name}: the stacks differ in length ({counts[0]} and {counts[1]})")
     return counts[0] if counts else None
-
-
-def _filter(name: str, x: Chunked, kernel: NDArray[Any], extent: str, method: str) -> Chunked:
-    rows, columns = kernel.shape[:2]
-    if extent == "full":
-        margins = ((0, 0), ((rows - 1) // 2, rows // 2), ((columns - 1) // 2, columns // 2), (0, 0))
-        x = _leaf(da.pad(x._with_all_axes(), margins), x._count)
-    same = _step(name, (x, kernel, "same", method), getattr(_core, name)(x._meta, kernel))
-    halo = (x._recipe.halo[0] + rows // 2, x._recipe.halo[1] + columns // 2)
-    same = dataclasses.replace(same, _recipe=dataclasses.replace(same._recipe, halo=halo))
-    if extent != "valid":
-        return same
-    height, width = x._meta.shape[:2]
-    inside = np.s_[:, rows // 2 : height - (rows - 1) // 2, columns // 2 : width - (columns - 1) // 2]
-    return _leaf(same._with_all_axes()[inside], x._count)
-
-
-def _reduce(name: str, meta: Any, *arguments: Any) -> Any:
-    x, mask = arguments[0], arguments[-1]
-    if name == "norm_diff":
-        is_narrow = [
-            isinstance(a, Chunked) and a.dtype.kind != "f" and a.dtype.itemsize <= 2 for a in arguments[:2]
-        ]
-        x = _core.subtract(x, arguments[1], np.int32 if all(is_narrow) else np.float64)
-    kind = arguments[-2] if name in ("norm", "norm_diff") else name
-    parts = [x] if mask is None else [x, mask]
-    count = _common_count(name, parts)
-    recipe = Recipe.joining([part._recipe for part in parts])
-    measure = functools.partial(measure_block, kind)
-    partials = map_pieces(name, measure, recipe, [part._ref for part in parts], np.dtype(object), None)
-
-    channels = x._meta.channels
-    length = {"min_max": 8, "mean_stddev": 2 * channels, "histogram": 256 * channels}.get(
-        name
-    ) or meta.channels
-    combine = functools.partial(combine_blocks, kind)
-    numbers = da.map_blocks(combine, partials, drop_axis=(0, 1, 2), chunks=((length,),), meta=np.empty(0))
-    if name == "histogram":
-        return _leaf(numbers.reshape(1, 1, 256, channels), None)
-    if name == "mean_stddev":
-        return MeanStddev(*_scalars(numbers[:channels], numbers[channels:]))
-    if name == "min_max":
-        places, axes = numbers[2:].astype(np.int32), 2 if count is None else 3
-        return Extrema(*_scalars(numbers[:1], numbers[1:2], places[:axes], places[3 : 3 + axes]))
-    return _leaf(numbers, None)
-
-
-def _scalars(*arrays: da.Array) -> list[Any]:
-    return [_leaf(array, None) for array in arrays]
 
 
 def _compute_pieces(pieces: Iterator[Piece]) -> NDArray[Any]:
@@ -280,7 +295,12 @@ def _compute_pieces(pieces: Iterator[Piece]) -> NDArray[Any]:
     return block
 
 
-def _compute_scalar(steps: dict[Ref, Step], inputs: tuple[Ref, ...], ref: Ref, *scalars: Any) -> NDArray[Any]:
+def _compute_once(
+    steps: dict[Ref, Step], inputs: tuple[Ref, ...], ref: Ref, pixels: Sequence[Ref], *arrays: NDArray[Any]
+) -> NDArray[Any]:
+    """A scalar or a table, with all axes. The inputs among `pixels` are images of one pixel."""
     with task_stream():
-        values = run_steps(steps, {key: _core._unchanging(scalar) for key, scalar in zip(inputs, scalars)})
-        return np.atleast_1d(values[ref].numpy())
+        given = (array[None, None] if key in pixels else array for key, array in zip(inputs, arrays))
+        value = run_steps(steps, inputs, given)[ref]
+        result: NDArray[Any] = value.numpy()
+        return result.reshape((1, *value.shape[:2], -1) if value.ndim > 1 else -1)

@@ -57,7 +57,8 @@ HWY_INLINE void convert_granule(const From* in, To* out) {
     constexpr bool from_brain = std::is_same_v<From, BrainFloat>;
     constexpr bool to_brain = std::is_same_v<To, BrainFloat>;
     if constexpr (((to_half || to_brain) && has_double) || (to_brain && std::is_same_v<From, std::int32_t>)) {
-        for (std::size_t i = 0; i < count; ++i) out[i] = detail::saturate<To>(in[i]);  // 32F would round twice.
+        for (std::size_t i = 0; i < count; ++i)
+            out[i] = detail::saturate<To>(in[i]);  // 32F would round twice.
     } else if constexpr ((from_half || to_half || from_brain || to_brain) && !has_float) {
         std::array<float, loop_granule> between;  // NOLINT(*-member-init)
         convert_granule(in, between.data());

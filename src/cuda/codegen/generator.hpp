@@ -15,7 +15,7 @@ struct KernelSource {
 /// What the second axis of a kernel's grid counts.
 enum class Batching : std::uint8_t {
     none,
-    even,    ///< Items that lie a step apart. The steps follow the arguments: each view's, and the mailboxes'.
+    even,  ///< Items that lie a step apart. The steps follow the arguments: each view's, and the mailboxes'.
     ragged,  ///< Items of any sizes. The kernel gets the address of their arguments.
 };
 

@@ -23,7 +23,8 @@ __forceinline__ int nearest_brain_float(f32 x) {
 /// By way of the odd one of the two floats around x, which is never a tie, so it rounds only once.
 __forceinline__ int nearest_brain_float(f64 x) {
     const f32 nearest = static_cast<f32>(x);
-    const f32 odd = __uint_as_float((__float_as_uint(nearest) - (fabs(static_cast<f64>(nearest)) > fabs(x))) | 1);
+    const f32 odd =
+        __uint_as_float((__float_as_uint(nearest) - (fabs(static_cast<f64>(nearest)) > fabs(x))) | 1);
     return nearest_brain_float(nearest == x ? nearest : odd);
 }
 

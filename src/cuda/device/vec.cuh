@@ -68,7 +68,7 @@ struct Vec {
             return __uint_as_float(word[i]);
         } else {
             return static_cast<Either<is_short_float<T>, u16, T>>(word[i / per_word] >>
-                                                             i % per_word * 8 * sizeof(T));
+                                                                  i % per_word * 8 * sizeof(T));
         }
     }
 };

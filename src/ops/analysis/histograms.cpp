@@ -120,7 +120,8 @@ Expr ops::value_counts(std::string_view operation, const Expr& x, const Expr& ma
 }
 
 Expr ops::wide_otsu_level(const Expr& x, const Expr& mask) {
-    const Expr counts = convert(value_counts("otsu_level", x, mask), Depth::f64);
+    if (!is_part(x)) check_countable("otsu_level", x);
+    const Expr counts = histogram(x, mask);
     const Expr running =
         running_totals(merge({counts, counts * coordinates(counts.size(), Depth::f64).x}), Depth::f64);
     const Expr whole = as_scalar(crop(running, {counts.size().width - 1, 0, 1, 1}));
@@ -184,8 +185,8 @@ Expr histogram_between(const Expr& x, const Expr& levels, const Expr& mask) {
 
 Expr percentile(const Expr& x, double percent, const Expr& mask) {
     constexpr std::string_view name = "percentile";
-    check_countable(name, x);
     check_mask(name, x, mask);
+    if (!is_part(x)) check_countable(name, x);
     check_within(name, "percentage", percent, 0, 100);
     if (x.size().empty()) return number(0, Depth::f64);
     const Depth depth = x.depth();
@@ -212,7 +213,7 @@ Expr equalize(const Expr& x) {
     check_unsigned_plane("equalize", x);
     const Expr running = running_totals(value_counts("equalize", x, {}));
     const Expr lowest = min_max(running, running != 0).min;
-    const Expr others = static_cast<double>(x.size().area()) - lowest;
+    const Expr others = area_of(x) - lowest;
     // OpenCV's table for bytes is in 32F.
     const Depth work = x.depth() == Depth::u8 ? Depth::f32 : Depth::f64;
     const Expr scale = divide(number(values_of(x.depth()) - 1, work), convert(others, work), work);

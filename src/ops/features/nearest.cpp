@@ -13,6 +13,7 @@ Nearest nearest_rows(const Expr& queries, const Expr& candidates, Distance dista
     constexpr double infinity = std::numeric_limits<double>::infinity();
     check_searchable(name, queries);
     check_searchable(name, candidates);
+    detail::check_enum(name, "distance", distance, Distance::hamming_pairs);
     check_within(name, "count", count, 1, max_extent);
     if (std::isnan(options.farthest)) fail(name, "the farthest distance is NaN");
     for (const Expr* limit : {&options.query_count, &options.candidate_count}) {

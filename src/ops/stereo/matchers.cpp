@@ -75,6 +75,7 @@ Expr block_disparity(const Expr& left, const Expr& right, const BlockMatchOption
     check_views(name, left, right, options.disparities, 8);
     if (left.depth() != Depth::u8) fail(name, "the views must be 8U, not ", left.type());
     check_odd_side(name, "block's side", options.block, 101);
+    detail::check_enum(name, "prefilter", options.prefilter, Prefilter::contrast);
     if (options.prefilter == Prefilter::contrast)
         check_odd_side(name, "prefilter's side", options.prefilter_side, max_window_side);
     if (options.prefilter != Prefilter::none)
