@@ -38,7 +38,7 @@ def network_input(frames: pf.Expr) -> pf.Expr:
 
 
 def detector(batch: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """For each image: a map of scores for each class, a box for each colour, and how many of those are real."""
+    """For each image: scores for each class and pixel, a box for each colour, and how many are real."""
     strength = batch.float() - batch.float().mean(1, keepdim=True)
     scores = torch.cat([torch.full_like(strength[:, :1], 0.25), strength], 1)
     spans = [(strength > 0.25).any(axis).float() for axis in (2, 3)]

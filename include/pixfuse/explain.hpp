@@ -14,6 +14,7 @@ struct ExplainOptions {
     std::optional<Device> device;
     /// Adds each kernel's source: CUDA C++ for a GPU, and a list of instructions for the CPU.
     bool source = false;
+    Channels channels = Channels::interleaved;  ///< Of the outputs.
 };
 
 /// What eval() would do, if all images were on the device and no output overlapped an input.

@@ -53,7 +53,7 @@ def _as_operator(name: str, inputs: tuple[Any, ...], out: Any) -> Any:
         return None
     if out is None:
         return _core._operate(symbol, *inputs)
-    return _core._update(symbol, *inputs) if out is inputs[0] and can_hold(out) else None
+    return _core._update(symbol, *inputs) if out is inputs[0] and can_hold(out, inputs[1]) else None
 
 
 def _converted(arguments: Any, convert: Any) -> list[Any]:
@@ -91,7 +91,7 @@ def _torch_function(
         # In an operator, PyTorch takes this for "not implemented", and leaves the work to the Expr.
         raise TypeError(f"{name}: PyTorch takes a pixfuse value through torch.from_dlpack()")
     tensor, value = arguments
-    if not can_hold(tensor):
+    if not can_hold(tensor, value):
         return function(tensor, sys.modules["torch"].from_dlpack(value).to(tensor.device))
     try:
         return _core._update(_TENSOR_UPDATES[name], tensor, value)

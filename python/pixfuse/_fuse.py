@@ -6,7 +6,6 @@ import contextlib
 import functools
 import inspect
 import sys
-import types
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
@@ -67,6 +66,16 @@ def _arrangement(result: Any) -> Callable[[tuple[Any, ...]], Any] | None:
     return tuple if type(result) is tuple and not any(map(_is_group, result)) else _Arrangement(result)
 
 
+class _Method:
+    """A fused function in the body of a class."""
+
+    def __init__(self, function: Fused) -> None:
+        self._function = function
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self._function if instance is None else functools.partial(self._function, instance)
+
+
 class Fused(_core._Pipeline):
     """A function of images that runs as few kernels as it can. fuse() makes one."""
 
@@ -88,8 +97,9 @@ class Fused(_core._Pipeline):
             **keywords: Any,
         ) -> Any: ...
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
+    def __set_name__(self, owner: type, name: str) -> None:
+        # With a __get__ of its own, torch.compile would not find it among a module's attributes.
+        setattr(owner, name, _Method(self))
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         name = getattr(self, "__qualname__", "")
@@ -159,7 +169,7 @@ def fuse(function: Callable[..., Any] | None = None, *, layout: Layouts = None, 
     copies no argument. The body runs on images without pixels, and only when something other than pixels is
     new: a shape, a dtype, any other argument, or a variable or attribute that it captures.
 
-    `layout` names that of the array arguments with 3 or 4 axes; a sequence has one for each positional argument.
+    `layout` names that of the arrays with 3 or 4 axes; a sequence has one for each positional argument.
     With `tensors` it returns PyTorch's tensors, and torch.compile takes it as one custom operator.
     """
     if function is None:

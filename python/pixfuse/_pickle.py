@@ -23,7 +23,9 @@ def load_mat(version: int, *fields: Any) -> _core.Mat:
         raise _core.ArgumentError(
             f"unpickle: the Mat has format {version}, and pixfuse {_core._version()} reads up to {FORMAT}"
         )
-    pixels, memory, layout, dtype = (*fields, "HWC", fields[0].dtype) if version == 1 else fields
+    if version == 1:
+        fields = (*fields, "HWC", fields[0].dtype)
+    pixels, memory, layout, dtype = fields
     mat = _core.empty(pixels.shape, dtype, memory=memory, layout=layout)
     _core.eval(_core.asmat(pixels, layout=layout, copy=None), mat)
     return mat

@@ -192,9 +192,11 @@ def is_integer(number: Any) -> bool:
     return isinstance(numbers_in(number), int)
 
 
-def can_hold(array: Any) -> bool:
-    """Whether pixfuse can write an array of this dtype and rank."""
+def can_hold(array: Any, value: Any) -> bool:
+    """Whether pixfuse can update an array of this dtype and rank with the value."""
     is_image = array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS)
+    if isinstance(value, _core.Expr) and value.layout != "HWC":
+        is_image = array.ndim == value.ndim and value.layout != "NC"
     return bool(is_image and (depth_of(array.dtype) >= 0 or name_of(array.dtype) == "bool"))
 
 
@@ -418,7 +420,7 @@ def gpu_of_pointer(address: int) -> int:
 def stacked_rows(out: Any, count: int, item: tuple[int, ...], is_ragged: bool, planar: bool) -> Any:
     """An array with an axis for the items, as one tall image. Any other output is that already."""
     shape = tuple(getattr(out, "shape", ()))
-    if len(shape) <= len(item):
+    if len(shape) <= len(item) or isinstance(out, _core.Mat):
         return out
     height, width, channels = (*item, 1, 1, 1)[:3]
     whole = (count, *((channels, height, width) if planar else (height, width, channels)))

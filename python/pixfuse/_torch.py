@@ -87,7 +87,14 @@ def _described(argument: Any, tensors: list[torch.Tensor]) -> tuple[Any, ...]:
         return "dict", *((name, _described(item, tensors)) for name, item in argument.items())
     if isinstance(argument, tuple | list):
         return _name_for(type(argument)), *(_described(item, tensors) for item in argument)
-    return "value", guard_scalar(argument) if isinstance(argument, int | float) else argument
+    if isinstance(argument, int | float):
+        return "value", guard_scalar(argument)
+    if argument is None or isinstance(argument, str | torch.dtype):
+        return "value", argument
+    raise TypeError(
+        "fuse: under torch.compile the arguments are tensors, numbers and strings. "
+        "In place of a method, fuse a function that captures the object."
+    )
 
 
 def _restored(description: tuple[Any, ...], tensors: Iterator[torch.Tensor] | None) -> Any:

@@ -103,7 +103,8 @@ void ArrayAxes::assign_roles(std::string_view operation, const ArrayView& array,
     if (array.rank > 3) {
         refuse(array.rank > max_rank || is_for_cv2(purpose) || layout
                    ? "image, which has 2 or 3 axes"
-                   : "image. Name a batch's layout: pixfuse.Expr(array, layout='NCHW'), or 'NHWC'.");
+                   : "image. Name a batch's layout: pixfuse.Expr(array, layout='NCHW'), or 'NHWC'. fuse() "
+                     "takes one too.");
     }
     const bool is_column =
         purpose == Purpose::column || purpose == Purpose::column_or_numbers || purpose == Purpose::rows;

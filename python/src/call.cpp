@@ -29,6 +29,11 @@ std::vector<Expr> expressions_of(std::span<const Term> terms) {
     return expressions;
 }
 
+Naming naming_of_output(const Term& value) {
+    if (!value.traits.axes.is_named() || value.layout() == Layout::hwc) return {};
+    return {value.layout(), false, value.traits.axes.has_items && value.channels() == 1};
+}
+
 /// An empty Mat, which eval() replaces with one for the value in that memory.
 Mat wish_for(const Term& value, Memory memory) {
     const bool is_planar = value.traits.axes.is_planar && !value.expr.is_scalar() && !value.is_int64();
@@ -70,11 +75,10 @@ Expr as_stored_in(const Target& output, const Term& value) {
 }
 
 void Call::look_at(nb::handle object) {
-    if (naming.layout) return;
     const Value* value = instance<Value>(object);
     if (value == nullptr || !value->traits.axes.is_named() || value->expr.is_scalar()) return;
-    naming.layout = value->layout();
-    has_named_image_ = value->expr.size().area() > 1;
+    if (!naming.layout) naming.layout = value->layout();
+    has_named_image_ |= value->expr.size().area() > 1;
 }
 
 void Call::read(const BufferRef& buffer) {
@@ -143,7 +147,7 @@ Term Call::term(nb::handle object, Purpose purpose) {
     if (found.is_int64()) found = narrowed(std::move(found));
     if (purpose == Purpose::rows) return found;
     // As PyTorch's users write a mean or a gain: (1, 3, 1, 1).
-    if (has_named_image_ && has_layout(purpose) && found.expr.size().area() == 1)
+    if (broadcasts && has_named_image_ && has_layout(purpose) && found.expr.size().area() == 1)
         found.expr = as_scalar(found.expr);
     if (purpose != Purpose::table) channels.add(found);
     if (!found.is_bool() && is_zero_or_one(object)) {
@@ -155,8 +159,8 @@ Term Call::term(nb::handle object, Purpose purpose) {
     return found;
 }
 
-Target Call::output(nb::handle object, Layout layout) {
-    naming = {layout == Layout::hwc ? std::nullopt : std::optional(layout)};
+Target Call::output(nb::handle object, const Term& value) {
+    naming = naming_of_output(value);
     Target target;
     if (const Image* mat = instance<Image>(object)) {
         target = {mat->mat, mat->traits, mat->buffer};
@@ -222,7 +226,7 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
             if (values.size() > 1 && may_keep) uses.spared.push_back(objects[index]);
             continue;
         }
-        const Target image = output(outputs[index], value.layout());
+        const Target image = output(outputs[index], value);
         assignments.emplace_back(image.mat, as_stored_in(image, value), mask);
         if (may_keep && image.buffer && !image.buffer->owner && image.buffer->shows_writes() &&
             image.mat.type() == value.expr.type() && (value.is_bool() || !image.is_bool())) {
@@ -233,7 +237,7 @@ void Call::evaluate(std::span<const Term> values, std::span<nb::object> outputs,
     if (values.size() > 1 && std::ranges::any_of(uses.writes, &Buffer::is_staged)) {
         std::vector<Image> given;
         for (std::size_t index = 0; index < values.size(); ++index) {
-            naming = {values[index].layout()};
+            naming = naming_of_output(values[index]);
             if (!is_missing(outputs[index]))
                 given.push_back(import(outputs[index], Purpose::output).image.value());
         }

@@ -53,8 +53,8 @@ public:
         return tenure_ == Tenure::brief ? home_arrays_.take(name, object, is_output, naming, uses)
                                         : std::nullopt;
     }
-    /// A Mat or an array, to be written. A bare array has this layout, if its rank allows.
-    Target output(nb::handle object, Layout layout = Layout::hwc);
+    /// A Mat or an array, to be written. A bare array has the value's layout, if its rank allows.
+    Target output(nb::handle object, const Term& value = {});
     /// Keeps an operand alive that only a sequence's iterator has.
     void hold(std::vector<nb::object> operands) { held_ = std::move(operands); }
 
@@ -85,6 +85,7 @@ public:
     Uses uses;
     ChannelGuess channels;
     Naming naming;
+    bool broadcasts = false;     ///< Beside a larger image that has a named layout, one pixel is a scalar.
     Axes axes;                   ///< Of the result.
     bool reads_gpu_mat = false;  ///< On the CPU, one may be in host memory that it shares.
     /// Of new Mats. Without a value: host memory if all else that the call touches is, and else the device's.

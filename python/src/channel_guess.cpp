@@ -26,7 +26,7 @@ void ChannelGuess::check(std::string_view operation, bool treats_axes_alike) con
             "the layout of an array of shape (" + to_string(guessed_.size.height) + ", " +
                 to_string(guessed_.size.width) + ", " + count + ") is not clear. If it has " + count +
                 " channels, name that: pixfuse.Expr(array, layout='HWC'). If its channels come first, "
-                "move them last: permute(1, 2, 0). If it is a stack, pass one image at a time.");
+                "the layout is 'CHW', and that of a stack is 'NHW'. fuse() takes a layout too.");
     }
     const bool tuple_may_be_row = channels_ == 1 && tuple_ > 0 && tuple_ == plane_.size.width;
     if (tuple_may_be_row || (row_ > 0 && channels_ > 0 && row_ != channels_)) {

@@ -30,9 +30,10 @@ bool holds_several(nb::handle values) {
 }
 
 /// Refuses to give a value's axes other names. to_layout() moves them.
-void check_named(const Call& call, Term& value, std::optional<Layout> layout) {
+void check_named(const Call& call, nb::handle given, Term& value) {
+    const std::optional<Layout> layout = call.naming.layout;
     if (!layout) return;
-    if (*layout != value.layout()) {
+    if (instance<Value>(given) != nullptr && *layout != value.layout()) {
         refuse_value(call.name,
                      std::string("the value's layout is ") + layout_names[static_cast<int>(value.layout())] +
                          "; to_layout() gives it another, and fuse(layout=) names that of arguments");
@@ -75,15 +76,16 @@ std::string explain_values(nb::handle values, Given<std::optional<Device>> given
                                               ? Parameter<std::vector<Expr>>::read(call, values)
                                               : std::vector{call.operand(values)};
     const std::optional<Device> device = given_device.read(call);
-    return explain(expressions, {device ? *device : stream_for(call.uses)->device(), source.read(call)}).text;
+    return explain(expressions, {device ? *device : stream_for(call.uses)->device(), source.read(call),
+                                 call.axes.is_planar ? Channels::planar : Channels::interleaved})
+        .text;
 }
 
 Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
     Call call("asmat");
     call.naming = {layout.read(call), true};
-    const std::optional<Layout> name = call.naming.layout;
     const auto named = [&](Image image) {
-        check_named(call, image, name);
+        check_named(call, array, image);
         return nb::cast(std::move(image));
     };
     const bool must_share = !copy.is_none() && !nb::bool_(copy);
@@ -95,7 +97,7 @@ Returned<AnyMat> as_mat(nb::handle array, nb::handle copy, MaybeLayout layout) {
     if (!image) refuse_type(call.name, "expected an array, not " + type_name_of(array));
     if (!image->buffer->original.is_valid() && (must_share || copy.is_none())) {
         image->buffer->has_mat = true;
-        return instance<Image>(array) != nullptr && !name ? nb::borrow(array) : named(*image);
+        return instance<Image>(array) != nullptr && !call.naming.layout ? nb::borrow(array) : named(*image);
     }
     if (must_share) {
         refuse_value(
@@ -182,7 +184,7 @@ void bind_expr(nb::class_<Value>& expr) {
         Call call("Expr", Tenure::lasting);
         call.naming = {layout.read(call), true};
         Term term = call.whole_term(given.object);
-        check_named(call, term, call.naming.layout);
+        check_named(call, given.object, term);
         const nb::object made = call.lazy(std::move(term));
         new (self.p) Value(std::move(*instance<Value>(made)));
         enrol(self.h);

@@ -35,11 +35,13 @@ constexpr bool is_lent_briefly(Purpose purpose) {
 struct Naming {
     std::optional<Layout> of_rank(int rank) const {
         if (!layout || is_its_own) return layout;
+        if (may_be_stack && rank == 3 && layout != Layout::nc) return Layout::nhw;
         return layout_beside(*layout, rank);
     }
 
     std::optional<Layout> layout;
-    bool is_its_own = false;  ///< Otherwise it is that of another operand.
+    bool is_its_own = false;    ///< Otherwise it is that of another operand.
+    bool may_be_stack = false;  ///< It is the output for a batch of one channel, and may leave that axis out.
 };
 
 /// How long an array is needed.

@@ -46,6 +46,7 @@ Lazy as_type(Self self, Given<Depth> dtype) {
 
 Lazy clipped(Self self, Given<Expr> low, Given<Expr> high, nb::handle out) {
     Call call("clip", Call::tenure_for(out));
+    call.broadcasts = true;
     call.look_at(self.h);
     const Term x = real_term(call, self);
     const auto bound = [&](nb::handle given, double none) {

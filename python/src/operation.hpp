@@ -124,6 +124,7 @@ void define(Section family, const char* name, R (*function)(Parameters...), cons
                          Given<std::decay_t<Parameters>>... given, Given<Output> out) -> Returned<Result<R>> {
         Call call(name, Call::tenure_for(out.object));
         try {
+            call.broadcasts = treats_axes_alike;
             (call.look_at(given.object), ...);
             // Braces, so that arguments are read and refused from left to right.
             const std::tuple<std::decay_t<Parameters>...> arguments{given.read(call)...};

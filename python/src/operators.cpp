@@ -12,6 +12,7 @@ namespace {
 using Lazy = Returned<Result<Expr>>;
 
 Term applied(Call& call, const Operator& op, nb::handle left, nb::handle right, bool in_place) {
+    call.broadcasts = op.treats_axes_alike;
     call.look_at(left);
     call.look_at(right);
     const Term a = call.term(left);
@@ -28,6 +29,9 @@ nb::object operate(const Operator& op, nb::handle left, nb::handle right) {
 
 nb::object update(const Operator& op, nb::handle target, nb::handle operand) {
     Call call(op.operation, Tenure::brief);
+    if (const Value* value = instance<Value>(target); value != nullptr && value->is_int64())
+        refuse_type(call.name,
+                    "operations read int64 as int32, so they don't update it in place; write `x = x + y`");
     return call.evaluate(applied(call, op, target, operand, true), target);
 }
 

@@ -212,7 +212,7 @@ bool write_at_once(Call& call, const Trace& trace, std::span<const Mat> images, 
     for (const Term& result : trace.results) {
         const nb::handle object = is_one ? out : peek(out, outputs.size());
         if (object.is_none()) return false;
-        Target target = call.output(object, result.layout());
+        Target target = call.output(object, result);
         if (target.mat.size() != result.expr.size() || target.mat.type() != result.expr.type() ||
             target.mat.items() != result.expr.items() ||
             (target.traits.kind == Kind::int64) != result.is_int64() ||

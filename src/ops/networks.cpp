@@ -57,8 +57,11 @@ Expr letterbox(const Expr& x, Size size, const Expr& value, Interpolation interp
 Expr crop_boxes(const Expr& x, const Expr& boxes, Size size, const CropOptions& options) {
     constexpr std::string_view name = "crop_boxes";
     check_image(name, x);
-    if (const int length = row_length(name, "boxes", boxes); length != 4)
-        fail(name, "a box is a row of 4 numbers, not of ", length);
+    const int length = row_length(name, "boxes", boxes);
+    // An empty list has no rows to tell their length.
+    if (length != 4 && boxes.size().height == 0)
+        return crop_boxes(x, fill({4, 0}, Depth::f32, 0), size, options);
+    if (length != 4) fail(name, "a box is a row of 4 numbers, not of ", length);
     ir::common_items(name, x.items(), boxes.size().height);
     check_within(name, "samples", options.samples, 1, 4);
     const Depth result = result_depth(name, {x}, options.depth);

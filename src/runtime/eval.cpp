@@ -104,19 +104,6 @@ Mat replacement(const Mat& old, const ir::Node& value, detail::StreamState& stat
                       on_device ? state.queue->device : old.device());
 }
 
-/// Lists the writes that fill a planar target. `parts` keeps their targets.
-void list_planar_writes(const Expr& value, const Mat& target, bool is_alone, std::list<Mat>& parts,
-                        detail::StreamState& state) {
-    const auto list = [&](Expr part_value, Mat part) {
-        state.roots.push_back(Access::node(state.values.emplace_back(std::move(part_value))));
-        state.targets.push_back(&parts.emplace_back(std::move(part)));
-    };
-    // Beside other outputs it would no longer share their kernel.
-    if (auto batch = is_alone ? detail::planes_as_items(value, target) : std::nullopt)
-        return list(std::move(batch->value), std::move(batch->target));
-    for (int c = 0; c < target.channels(); ++c) list(ir::pick(value, c, 1), target.plane(c));
-}
-
 }  // namespace
 
 void eval(std::span<const Assignment> assignments, const Stream& stream) {
@@ -143,7 +130,7 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
         state.evaluator.follow_capture();
 
         std::size_t fresh = 0;
-        std::list<Mat> planes;
+        std::list<detail::Write> planes;
         for (const Assignment& assignment : assignments) {
             const ir::Node* value = Access::node(StreamAccess::value(assignment));
             const Mat* target = &StreamAccess::target(assignment);
@@ -157,7 +144,12 @@ void eval(std::span<const Assignment> assignments, const Stream& stream) {
             if (StreamAccess::mask(assignment).defined())
                 value = Access::node(state.values.emplace_back(masked(assignment)));
             if (target->planar()) {
-                list_planar_writes(ir::shared(*value), *target, assignments.size() == 1, planes, state);
+                for (detail::Write& each :
+                     detail::writes_for(ir::shared(*value), *target, assignments.size() == 1)) {
+                    const detail::Write& kept = planes.emplace_back(std::move(each));
+                    state.roots.push_back(Access::node(kept.value));
+                    state.targets.push_back(&kept.target);
+                }
                 continue;
             }
             state.roots.push_back(value);

@@ -1,3 +1,4 @@
+#include <pixfuse/detail/formula.hpp>
 #include <pixfuse/explain.hpp>
 
 #include <ostream>
@@ -6,6 +7,7 @@
 #include "backend/entry_points.hpp"
 #include "core/fail.hpp"
 #include "planner/plan.hpp"
+#include "runtime/planes.hpp"
 
 namespace pixfuse {
 namespace {
@@ -91,9 +93,15 @@ std::ostream& operator<<(std::ostream& out, const Explanation& explanation) {
 
 Explanation explain(std::span<const Expr> values, const ExplainOptions& options) {
     std::vector<const ir::Node*> roots;
+    std::vector<Expr> stored;
     for (const Expr& value : values) {
         if (!value.defined()) detail::fail("explain", "the expression is undefined");
-        if (!value.size().empty() && value.items() > 0) roots.push_back(&ir::node_of(value));
+        if (value.size().empty() || value.items() == 0) continue;
+        const Mat target =
+            detail::Formula::StandIns().make(value.size(), value.type(), value.items(),
+                                             value.is_scalar() ? Channels::interleaved : options.channels);
+        for (detail::Write& write : detail::writes_for(value, target, values.size() == 1))
+            roots.push_back(&ir::node_of(stored.emplace_back(std::move(write.value))));
     }
     return Explainer(roots, (options.device ? *options.device : default_device()).is_cuda())
         .explain(options.source);

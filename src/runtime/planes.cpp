@@ -26,9 +26,10 @@ bool treats_channels_alike(Op op) {
     }
 }
 
-}  // namespace
-
-std::optional<PlanesAsItems> planes_as_items(const Expr& value, const Mat& planar_target) {
+/// The same work on a batch of one channel, whose items are the planes: it is then as quick as on grey
+/// images, for any count of channels. Nothing unless the channels are treated alike, and every image that has
+/// them is planar, with evenly spaced planes.
+std::optional<Write> planes_as_items(const Expr& value, const Mat& planar_target) {
     const int channels = planar_target.channels();
     const std::int64_t items = std::int64_t{planar_target.items()} * channels;
     if (items > max_items) return {};
@@ -56,7 +57,18 @@ std::optional<PlanesAsItems> planes_as_items(const Expr& value, const Mat& plana
     };
     Expr rewritten = ir::Rewriting(replace, rebuild).of(value);
     if (!is_possible || rewritten.channels() != 1) return {};
-    return PlanesAsItems{std::move(rewritten), *target};
+    return Write{std::move(rewritten), *target};
+}
+
+}  // namespace
+
+std::vector<Write> writes_for(const Expr& value, const Mat& target, bool is_alone) {
+    if (!target.planar()) return {{value, target}};
+    if (auto batch = is_alone ? planes_as_items(value, target) : std::nullopt) return {std::move(*batch)};
+    std::vector<Write> writes;
+    writes.reserve(target.channels());
+    for (int c = 0; c < target.channels(); ++c) writes.push_back({ir::pick(value, c, 1), target.plane(c)});
+    return writes;
 }
 
 }  // namespace pixfuse::detail

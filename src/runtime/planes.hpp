@@ -1,19 +1,18 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "ir/node.hpp"
 
 namespace pixfuse::detail {
 
-struct PlanesAsItems {
+struct Write {
     Expr value;
     Mat target;
 };
 
-/// The same work on a batch of one channel, whose items are the planes: it is then as quick as on grey
-/// images, for any count of channels. Nothing unless the channels are treated alike, and every image that has
-/// them is planar, with evenly spaced planes.
-std::optional<PlanesAsItems> planes_as_items(const Expr& value, const Mat& planar_target);
+/// What fills the target, as writes to Mats that are not planar. Only a target that `is_alone` in its eval()
+/// is filled as a batch of planes, which could not share a kernel with others.
+std::vector<Write> writes_for(const Expr& value, const Mat& target, bool is_alone);
 
 }  // namespace pixfuse::detail

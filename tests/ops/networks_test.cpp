@@ -120,7 +120,8 @@ TEST_P(Networks, AClassifiersInputIsOneLaunch) {
     const auto normalised = [](const Expr& x) {
         return convert(crop(x, {7, 2, 28, 28}), Depth::f16, {0.017, 0.018, 0.019}, -2);
     };
-    const Mat input = Mat::batch(1, {28, 28}, {Depth::f16, 3}, Channels::planar, Memory::device, device());
+    const Mat input =
+        Mat::batch(1, {28, 28}, {Depth::f16, 3}, pixfuse::Channels::planar, Memory::device, device());
     EXPECT_EQ(cost_of([&] { copy(normalised(small), input, stream()); }).launches, 1);
     EXPECT_TRUE(identical(get(input), get(normalised(get(small)))));
 }
@@ -165,7 +166,7 @@ TEST_P(Argmax, TheFirstOfTheGreatestChannelsWins) {
             for (int c = 1; c < channels; ++c) best = score(c) > score(best) ? c : best;
             return best;
         };
-        const Mat planar = Mat::batch(1, size, scores.type(), Channels::planar);
+        const Mat planar = Mat::batch(1, size, scores.type(), pixfuse::Channels::planar);
         copy(scores, planar, Stream(Device::cpu()));
         EXPECT_TRUE(matches(get(channel_argmax(scores)), size, Depth::s32, expected));
         EXPECT_TRUE(matches(get(channel_argmax(planar)), size, Depth::s32, expected));

@@ -134,6 +134,11 @@ def finished(result, owner, **_):
     return waited.queryIfComplete()
 
 
+def page_locked(array):
+    cuda.registerPageLocked(array)
+    return array
+
+
 def two_channels():
     return cuda.GpuMat(6, 8, cv2.CV_32FC2)
 

@@ -110,6 +110,27 @@ def test_bare_arrays_beside_a_named_one_broadcast_as_in_numpy(device):
     for other in b, b[0], b[0, 0], b[:1], b[:, :1], b[:1, :, :1, :1], b[:, :1, :1, :1], b[0, :, :1, :1]:
         assert_same(x - other, a - other)
         assert_same(pf.subtract(other, x), other - a)
+    assert_same(x[..., :1, :1] - x, a[..., :1, :1] - a)
+
+
+def test_outputs_take_the_values_layout(device):
+    array = sample("NCHW")
+    x = pf.Expr(array, layout="NCHW")
+    assert_same(pf.channel_max(x, out=np.empty((4, 9, 11), np.uint8)), array.max(1))
+    assert_same(pf.eval_batch(list(x), pf.empty(array.shape, np.uint8, layout="NCHW")), array)
+    doubled = array.copy()
+    doubled += x
+    assert_same(doubled, np.minimum(2 * array.astype(int), 255).astype(np.uint8))
+
+
+def test_explain_shows_planes_as_items():
+    told = pf.explain(pf.median_blur(pf.Expr(sample("NCHW"), layout="NCHW"), 3), device="cpu")
+    assert "for each of 12 items" in told and "1 kernel" in told
+
+
+def test_a_stack_may_be_complex(device):
+    stack = sample("NHW", np.float32) * (3 + 4j)
+    np.testing.assert_allclose(abs(pf.Expr(stack, layout="NHW")).numpy(), abs(stack), 1e-6)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -27,7 +27,7 @@ def test_whole_boxes_are_slices(device, convert):
 @pytest.mark.parametrize("count", [0, 1])
 def test_few_boxes_are_still_a_batch(device, count):
     planes = pf.Expr(FRAME).to_layout("CHW")
-    crops = pf.crop_boxes(planes, np.float32([[0, 0, 4, 2]])[:count], (4, 2), dtype=np.float16) / 2
+    crops = pf.crop_boxes(planes, [[0, 0, 4, 2]][:count], (4, 2), dtype=np.float16) / 2
     assert_same(crops, (FRAME[None, :2, :4].transpose(0, 3, 1, 2) / 2).astype(np.float16)[:count])
 
 

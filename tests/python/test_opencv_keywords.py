@@ -14,11 +14,6 @@ from pixfuse import opencv as cuda
 each_overload = pytest.mark.parametrize("overload", OVERLOADS, ids=lambda overload: overload.signature)
 
 
-def page_locked(array):
-    cuda.registerPageLocked(array)
-    return array
-
-
 def positional_counts(overload):
     """There are no allocators, so that parameter is a keyword for None."""
     return range(len(overload.parameters) + ("allocator" not in overload.parameters))

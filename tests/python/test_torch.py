@@ -105,6 +105,29 @@ def test_a_fused_function_is_one_operator_to_torch_compile(any_torch, tensor_of,
         any_torch.testing.assert_close(fast(frames, gain), network(frames, gain))
 
 
+def test_each_module_compiles_with_its_own_fused_function(any_torch, tensor_of, compiled):
+    class Model(any_torch.nn.Module):
+        def __init__(self, gain):
+            super().__init__()
+            self.gain = gain
+            self.prepare = pf.fuse(lambda image: image * self.gain, tensors=True)
+
+        @pf.fuse(tensors=True)
+        def method(self, image):
+            return image * self.gain
+
+        def forward(self, image):
+            return self.prepare(image) + 1
+
+    image = tensor_of(noise((4, 5), np.float32))
+    for gain in 2, 4:
+        assert any_torch.equal(compiled(Model(gain))(image), image * gain + 1)
+    model = Model(2)
+    assert any_torch.equal(model.method(image), image * 2)
+    with pytest.raises(Exception, match="In place of a method"):
+        compiled(lambda x: model.method(x))(image)
+
+
 def test_a_tensor_that_needs_gradients_is_refused(any_torch, tensor_of, compiled):
     blur = pf.fuse(lambda x: pf.box_blur(x, (3, 3)), tensors=True)
     weights = tensor_of(noise((5, 5), np.float32)).requires_grad_()
@@ -148,13 +171,14 @@ def test_work_on_tensors_is_captured_by_pytorchs_graph(torch):
 def test_a_dataloaders_worker_runs_on_the_cpu(any_torch, tmp_path, start):
     program = f"""
         import torch
+        from torch.utils.data import DataLoader, Dataset
         import pixfuse as pf
 
         @pf.fuse(tensors=True)
         def halve(image):
             return pf.resize(image, (4, 4))
 
-        class Images(torch.utils.data.Dataset):
+        class Images(Dataset):
             def __len__(self):
                 return 2
 
@@ -165,7 +189,7 @@ def test_a_dataloaders_worker_runs_on_the_cpu(any_torch, tmp_path, start):
         if __name__ == "__main__":
             with pf.Stream():
                 halve(torch.zeros(8, 8, dtype=torch.uint8, device=pf.default_device()))
-                loader = torch.utils.data.DataLoader(Images(), None, num_workers=1, multiprocessing_context="{start}")
+                loader = DataLoader(Images(), None, num_workers=1, multiprocessing_context="{start}")
                 print([tuple(each) for each in loader])
     """
     (tmp_path / "program.py").write_text(textwrap.dedent(program))

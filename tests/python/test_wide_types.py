@@ -17,6 +17,8 @@ def test_int64_is_copied_exactly(device):
     assert [mat[0, x].item() for x in range(9)] == EDGES[0].tolist()
     assert_same(pf.eval(mat, np.zeros((9, 1), np.int64).T), EDGES)
     mat[:, 1:3] = 2**40
+    with pytest.raises(TypeError, match="don't update it in place"):
+        mat += 1
     assert mat.numpy()[0, :4].tolist() == [0, 2**40, 2**40, 2**31]
 
 

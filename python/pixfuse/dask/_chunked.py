@@ -161,7 +161,7 @@ def _leaf(array: da.Array, count: int | None) -> Chunked:
 
 
 def _as_operand(argument: Any, size: tuple[int, ...] | None) -> Any:
-    """Something that a worker can be sent. An ordinary image of the chunked ones' size becomes one of them."""
+    """Something that a worker can be sent. An ordinary image of that size becomes a chunked one."""
     if isinstance(argument, list) or _parts_of([argument]) and isinstance(argument, tuple):
         return [_as_operand(item, size) for item in argument]
     if isinstance(argument, Chunked | type | np.dtype) or not hasattr(argument, "shape"):

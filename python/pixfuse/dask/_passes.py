@@ -57,7 +57,7 @@ def _measure(step: Step, refs: Sequence[Ref], index: int, pieces: Iterator[Piece
 def _merge_blocks(
     gatherings: Sequence[Gathering], blocks: NDArray[np.object_], **_: Any
 ) -> NDArray[np.object_]:
-    return _holding(_merged(gatherings, blocks.flat), 4)
+    return _holding(_merged(gatherings, blocks.ravel().tolist()), 4)
 
 
 def _advance(index: int, state: NDArray[np.object_], found: NDArray[np.object_]) -> NDArray[np.object_]:
@@ -69,7 +69,7 @@ def _advance(index: int, state: NDArray[np.object_], found: NDArray[np.object_])
 
 
 def gather(step: Step, refs: Sequence[Ref], recipe: Recipe, rounds: Rounds) -> da.Array:
-    """An array whose one element is the rounds, with all their passes done. The step's operands are `refs`."""
+    """An array whose one element is the rounds, with their passes done. `refs` are the step's operands."""
     meta = np.empty(0, object)
     state: da.Array = da.from_array(
         _holding(rounds, 1), 1, name=f"pixfuse-totals-{tokenize(step)}", meta=meta

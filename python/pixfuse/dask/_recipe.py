@@ -117,7 +117,7 @@ def build_on_parts(operation: str, arguments: Sequence[Any], values: Mapping[Ref
 def run_steps(
     steps: dict[Ref, Step], inputs: Sequence[Ref], arrays: Iterable[NDArray[Any]]
 ) -> dict[Ref, Any]:
-    values = {
+    values: dict[Ref, Any] = {
         ref: array[0] if array.dtype == object else _core._unchanging(array)
         for ref, array in zip(inputs, arrays)
     }

@@ -129,7 +129,7 @@ class _Counts(Gathering):
 
 
 class _Ranks(Gathering):
-    """The two elements around a quantile, found by 16 bits in each pass; or, as its later result, their weight."""
+    """The two elements around a quantile, by 16 bits in each pass; or its later result, their weight."""
 
     def __init__(self, total: Total) -> None:
         super().__init__(total)
