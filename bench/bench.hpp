@@ -53,6 +53,8 @@ const std::vector<Case>& cases();
 std::vector<Case> imaging_cases();
 /// Those of colour, histograms, edges, shapes and objects.
 std::vector<Case> analysis_cases();
+/// Those of batches and planar channels.
+std::vector<Case> batch_cases();
 /// Those of backgrounds, flow, stereo and features.
 std::vector<Case> motion_cases();
 /// Shaded discs and boxes, with a little noise, or what Canny or a threshold makes of them.

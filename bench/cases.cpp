@@ -115,6 +115,7 @@ const std::vector<Case>& cases() {
         for (Case& which : imaging_cases()) list.push_back(std::move(which));
         for (Case& which : analysis_cases()) list.push_back(std::move(which));
         for (Case& which : motion_cases()) list.push_back(std::move(which));
+        for (Case& which : batch_cases()) list.push_back(std::move(which));
         return list;
     }();
     return all;

@@ -26,13 +26,13 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
         const Mat& want = expected.out[i];
         // What comes from a logarithm may round to the next integer.
         const double tolerance = tracks                   ? 0.02
-                                 : is_float(want.depth()) ? 1e-5 * fetch(norm(want, Norm::inf), cpu)[0]
+                                 : is_float(want.depth()) ? 1e-5 * fetch(reduce_items(norm(want, Norm::inf), Reduction::max), cpu)[0]
                                  : which.name == "chain_edges_f32c1" || which.name == "imgproc_lab_u8c3" ? 1
                                                                                                          : 0;
         const Mat got = download(actual.out[i], stream);
         const auto is_nan = [](const Mat& x) { return compare(x, x, Comparison::not_equal); };
         const Expr agrees = (absdiff(got, want, Depth::f64) <= tolerance) | (is_nan(got) & is_nan(want));
-        if (fetch(count_non_zero(~agrees), cpu)[0] >
+        if (fetch(reduce_items(count_non_zero(~agrees), Reduction::sum), cpu)[0] >
             static_cast<double>(want.size().area()) * share_that_may_differ)
             throw std::runtime_error(which.name + " gives a wrong result");
     }

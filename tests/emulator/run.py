@@ -27,6 +27,9 @@ NEED_NVIDIA_LIBRARIES = [
     "Convolution.ALargeKernel*",
     "Anywhere.*gemm",
     "Anywhere.*dft",
+    "EachItem.*gemm",
+    "EachItem.*dft",
+    "EachItem.*_convolve",
 ]
 # The fake driver runs queued work on whichever thread waits for it.
 HOLD_A_STREAM = [
