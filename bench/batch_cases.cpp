@@ -31,13 +31,16 @@ void write_planes(Buffers& s, const Expr& value, const Stream& stream) {
 }
 
 void frames_to_planes(Buffers& s, const Stream& stream) {
-    const Expr rgb = convert_color(batch_of(s, {640, 360}, Channels::interleaved, stream), Color::bgr, Color::rgb);
+    const Expr rgb =
+        convert_color(batch_of(s, {640, 360}, Channels::interleaved, stream), Color::bgr, Color::rgb);
     write_planes(s, convert(resize(rgb, input_size), Depth::f32, 1 / 255.0), stream);
 }
 
 void classifier_input(Buffers& s, const Stream& stream) {
-    const Expr small = resize(batch_of(s, {500, 375}, Channels::planar, stream), {341, 256}, Interpolation::linear, true);
-    write_planes(s, convert(crop(small, {58, 16, 224, 224}), Depth::bf16, {0.017, 0.0175, 0.0174}, -2), stream);
+    const Expr small =
+        resize(batch_of(s, {500, 375}, Channels::planar, stream), {341, 256}, Interpolation::linear, true);
+    write_planes(s, convert(crop(small, {58, 16, 224, 224}), Depth::bf16, {0.017, 0.0175, 0.0174}, -2),
+                 stream);
 }
 
 void crops_by_boxes(Buffers& s, const Stream& stream) {
@@ -62,7 +65,8 @@ std::vector<Case> batch_cases() {
     return {
         {"imgproc_batch_gaussian_u8c3", u8c3, 6,
          ONE_OUTPUT(gaussian_blur(batch_of(s, input_size, Channels::interleaved, stream), {5, 5}, 1))},
-        {"imgproc_batch_means_u8c3", u8c3, 3, ONE_OUTPUT(mean(batch_of(s, input_size, Channels::interleaved, stream)))},
+        {"imgproc_batch_means_u8c3", u8c3, 3,
+         ONE_OUTPUT(mean(batch_of(s, input_size, Channels::interleaved, stream)))},
         {"imgproc_batch_to_planes", u8c3, 5.61, frames_to_planes},
         {"imgproc_batch_classifier", u8c3, 3.9, classifier_input},
         {"imgproc_batch_crops", u8c3, 7.3, crops_by_boxes},

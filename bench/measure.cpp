@@ -25,10 +25,12 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     for (std::size_t i = 0; i < actual.out.size() && !expected.out[i].empty(); ++i) {
         const Mat& want = expected.out[i];
         // What comes from a logarithm may round to the next integer.
-        const double tolerance = tracks                   ? 0.02
-                                 : is_float(want.depth()) ? 1e-5 * fetch(reduce_items(norm(want, Norm::inf), Reduction::max), cpu)[0]
-                                 : which.name == "chain_edges_f32c1" || which.name == "imgproc_lab_u8c3" ? 1
-                                                                                                         : 0;
+        const double tolerance =
+            tracks ? 0.02
+            : is_float(want.depth())
+                ? 1e-5 * fetch(reduce_items(norm(want, Norm::inf), Reduction::max), cpu)[0]
+            : which.name == "chain_edges_f32c1" || which.name == "imgproc_lab_u8c3" ? 1
+                                                                                    : 0;
         const Mat got = download(actual.out[i], stream);
         const auto is_nan = [](const Mat& x) { return compare(x, x, Comparison::not_equal); };
         const Expr agrees = (absdiff(got, want, Depth::f64) <= tolerance) | (is_nan(got) & is_nan(want));
