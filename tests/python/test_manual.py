@@ -32,7 +32,7 @@ def test_a_block_runs(request, code, capsys):
     exec(
         code,
         {
-            "__name__": "manual",
+            "__name__": "__main__",
             "frames": frames,
             "previous": frames[0],
             "frame": frames[1],
