@@ -31,12 +31,14 @@ private:
     std::byte* compute(int y) override {
         const T* gains = &weights_[frame_.width + frame_.height];
         T* inside = columns_.data() + margin_;
+        const detail::View* bytes = form_.guarded ? nullptr : source_.bytes();
         const auto add_row = [&](T weight, int j) {
-            blend_.add(weight,
-                       source_.row<T>(ir::tap_index(frame_.border_y, y - frame_.top + j, size_.height)));
+            const int shown = ir::tap_index(frame_.border_y, y - frame_.top + j, size_.height);
+            if (bytes == nullptr) return blend_.add(weight, source_.row<T>(shown));
+            if (shown >= 0) blend_.add(weight, bytes->row<const std::uint8_t>(shown));
         };
         if (form_.counts && frame_.height > 3 && y == next_y_) {
-            blend_.add(1, inside);
+            blend_.resume();
             add_row(-1, -1);
             add_row(1, frame_.height - 1);
         } else {

@@ -19,9 +19,19 @@ public:
         rows_.push_back(row);
     }
 
+    /// Not for a guarded sum, and not beside other rows until a flush().
+    void add(T weight, const std::uint8_t* row) {
+        weights_.push_back(weight);
+        byte_rows_.push_back(row);
+    }
+
+    /// The next sum goes on from what its result holds. Not for a guarded one.
+    void resume() { has_begun_ = true; }
+
     void flush(std::span<T> out) {
-        if (rows_.empty()) return;
-        loops_.weigh(rows_, weights_.data(), has_begun_, out);
+        if (weights_.empty()) return;
+        byte_rows_.empty() ? loops_.weigh(rows_, weights_.data(), has_begun_, out)
+                           : loops_.weigh_bytes(byte_rows_, weights_.data(), has_begun_, out);
         if (guarded_) {
             flat_.resize(out.size());
             loops_.find_flat(rows_, has_begun_, flat_);
@@ -29,6 +39,7 @@ public:
         has_begun_ = true;
         weights_.clear();
         rows_.clear();
+        byte_rows_.clear();
     }
 
     /// Afterwards the next sum may begin.
@@ -45,6 +56,7 @@ private:
     bool has_begun_ = false;
     std::vector<T> weights_;
     std::vector<const T*> rows_;
+    std::vector<const std::uint8_t*> byte_rows_;
     std::vector<T> flat_;
 };
 

@@ -13,6 +13,8 @@ public:
     /// Row y where it lies in memory, or null if it must be computed.
     virtual const std::byte* find(int y) const = 0;
     virtual void compute(int y, std::byte* out) = 0;
+    /// The 8U image in memory that these rows only convert to 32F, or null. Reading it saves a pass.
+    virtual const detail::View* bytes() const = 0;
 };
 
 /// Columns `first` to `first + count` of an image.

@@ -38,6 +38,10 @@ std::optional<Pair> pair_at(const ir::Program& program, std::span<const int> pen
     if (pending.size() < 2 || last_use[pending[0]] != pending[1]) return {};
     const Instruction& first = program.code[pending[0]];
     const Instruction& second = program.code[pending[1]];
+    if (first.op == Op::join && second.op == Op::sample) {
+        const auto is_plane = [&](int part) { return part < 0 || program.code[part].type.channels == 1; };
+        return std::ranges::all_of(first.in, is_plane) ? std::optional(Pair{nullptr, first.in}) : std::nullopt;
+    }
     const int other = second.in[second.in[0] == pending[0] ? 1 : 0];
     const Loop loop = comparison_loop(first.op, first.type.depth, second.op, second.type.depth);
     if (loop == nullptr || other == pending[0]) return {};

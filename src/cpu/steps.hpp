@@ -11,9 +11,9 @@ namespace pixfuse::cpu {
 /// An instruction with its own loop.
 struct Single {};
 
-/// A comparison, and the one instruction that reads it.
+/// A comparison or a join of positions, and the one instruction that reads it.
 struct Pair {
-    Loop loop;
+    Loop loop;  ///< Null for a sample, which has its own.
     std::array<int, ir::max_operands> in;
 };
 

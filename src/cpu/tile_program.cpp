@@ -16,9 +16,9 @@ using ir::Stage;
 /// Half of a small L1 cache: the rest is for the image rows that stream through.
 constexpr std::size_t cache_bytes_for_buffers = 16 << 10;
 
-/// Calling a loop for fewer pixels costs more than missing L1 does, as long as the buffers stay well inside
+/// Calling a loop for fewer bytes costs more than missing L1 does, as long as the buffers stay well inside
 /// L2.
-constexpr std::size_t pixels_worth_a_call = 384;
+constexpr std::size_t bytes_worth_a_call = 1536;
 constexpr std::size_t most_bytes_for_buffers = 64 << 10;
 
 /// Memory would idle while the steps in L1 compute. So a tile of several steps is short, and what
@@ -217,6 +217,9 @@ void TileProgram::choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes) {
         if (bytes > 0) pixels = std::min(pixels, room / bytes);
     };
     fit(max_idle_buffer_bytes, buffer_bytes);
+    std::size_t written = 0;
+    for (const LoopCall& step : steps) written += std::min<std::size_t>(operations[step.last].pixel_bytes, 4);
+    const std::size_t pixels_worth_a_call = bytes_worth_a_call * steps.size() / std::max<std::size_t>(written, 1);
     fit(std::clamp(hot_bytes * pixels_worth_a_call, cache_bytes_for_buffers, most_bytes_for_buffers),
         hot_bytes);
     if (steps.size() > 1) fit(image_bytes_per_tile, port_bytes());

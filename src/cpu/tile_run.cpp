@@ -252,10 +252,12 @@ private:
             run_tile(thread, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
     }
 
-    void run_sample(int index, std::byte* const* values, std::size_t pixels) const {
+    void run_sample(const LoopCall& step, std::byte* const* values, std::size_t pixels) const {
+        const int index = step.last;
         const Instruction& sample = program_.code[index];
+        const auto [a, b, c, d] = std::holds_alternative<Pair>(step.work) ? step.operands(program_) : std::array{sample.in[0], -1, -1, -1};
         kernel_.operations[index].sampler({arguments_.views[sample.view], scalars_->values()[sample.in[1]],
-                                           sample.variant.sample_form().border, values[sample.in[0]],
+                                           sample.variant.sample_form().border, {values[a], values[b], values[c], values[d]},
                                            program_.code[sample.in[0]].type.channels, pixels, values[index]});
     }
 
@@ -281,6 +283,8 @@ private:
             const TileProgram::Operation& operation = kernel_.operations[index];
             if (const Chain* chain = std::get_if<Chain>(&step.work)) {
                 chain->loop(chain->links, values, workspace->ahead(), span.count * operation.shape.channels);
+            } else if (operation.sampler != nullptr) {
+                run_sample(step, values, span.count);
             } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
                 pair->loop(aim(*tile, index, pair->in, values, span.count));
             } else if (const Picks* split = std::get_if<Picks>(&step.work)) {
@@ -295,8 +299,6 @@ private:
             } else if (operation.accumulator != nullptr) {
                 operation.accumulator(aim(*tile, index, values, span.count), static_cast<int>(span.x),
                                       static_cast<int>(span.y), totals + operation.first_total);
-            } else if (operation.sampler != nullptr) {
-                run_sample(index, values, span.count);
             } else if (!operation.is_mapped) {
                 tile->outgrows_cache = outgrows_cache_ && direct;
                 operation.loop(aim(*tile, index, values, span.count));
@@ -349,6 +351,13 @@ public:
     void compute(int y, std::byte* out) override {
         views_.back().data = out;
         run_.run_row(thread_, y);
+    }
+
+    const detail::View* bytes() const override {
+        const std::vector<Instruction>& code = source_.program.code;
+        const bool only_widens = code.size() == 2 && !source_.inputs.empty() && code[0].type.depth == Depth::u8 &&
+                                 code[1].op == Op::convert && code[1].type.depth == Depth::f32;
+        return only_widens ? &views_[code[0].view] : nullptr;
     }
 
 private:

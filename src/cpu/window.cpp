@@ -6,6 +6,7 @@
 #include "cpu/row_blend.hpp"
 #include "cpu/row_buffer.hpp"
 #include "ir/shared/bilateral.hpp"
+#include "ir/shared/features.hpp"
 
 // The folds over a window, a row of the result at a time.
 namespace pixfuse::cpu {
@@ -271,6 +272,26 @@ private:
     BilateralLoop loop_;
 };
 
+class ArcContrast final : public WindowRows {
+public:
+    ArcContrast(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+        : WindowRows(i, arguments, outside), threshold_(chained<int>(i, arguments)[0]) {}
+
+private:
+    std::byte* compute(int y) override {
+        using ir::FastCircle;
+        list_cells(y, [](int i, int) { return i == FastCircle::radius; });
+        const auto* middle = &cells[FastCircle::radius];
+        std::array<const std::byte*, FastCircle::pixels + 1> circle{};
+        for (int i = 0; i < FastCircle::pixels; ++i) circle[i] = middle[FastCircle::dy(i)] + FastCircle::dx(i);
+        circle.back() = *middle;
+        measure_arcs(circle, threshold_, pixels, result.data());
+        return result.data();
+    }
+
+    int threshold_;
+};
+
 }  // namespace
 
 std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments& arguments,
@@ -279,6 +300,7 @@ std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments&
         case Op::window_sum: return make_in<WindowSum>(window.type.depth, window, arguments, outside);
         case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, outside);
         case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, outside);
+        case Op::arc_contrast: return std::make_unique<ArcContrast>(window, arguments, outside);
         default: return std::make_unique<WindowExtreme>(window, arguments, outside);
     }
 }

@@ -48,8 +48,9 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# The planner and the runtime resolve these, but for the last two, which NVIDIA's libraries compute.
+# The planner and the runtime resolve most of these. The first is a CPU's, and NVIDIA's libraries do the last two.
 IN_NO_KERNEL = {
+    "arc_contrast",
     "by_device",
     "first_pixel",
     "through_memory",

@@ -20,27 +20,6 @@ bool starts_a_line(const void* address) {
 // Up to four channels go through registers. Each `*_vectors` function returns how many pixels it did, and
 // its caller does the rest one at a time.
 
-template <int channels, class T>
-HWY_INLINE void load_planes(const T* in, Vector<T>& a, Vector<T>& b, Vector<T>& c, Vector<T>& e) {
-    const Tag<T> d;
-    if constexpr (channels == 1) a = hn::LoadU(d, in);
-    if constexpr (channels == 2) hn::LoadInterleaved2(d, in, a, b);
-    if constexpr (channels == 3) hn::LoadInterleaved3(d, in, a, b, c);
-    if constexpr (channels == 4) hn::LoadInterleaved4(d, in, a, b, c, e);
-    if constexpr (channels < 2) b = a;
-    if constexpr (channels < 3) c = a;
-    if constexpr (channels < 4) e = a;
-}
-
-template <int channels, class T>
-HWY_INLINE void store_planes(Vector<T> a, Vector<T> b, Vector<T> c, Vector<T> e, T* out) {
-    const Tag<T> d;
-    if constexpr (channels == 1) hn::StoreU(a, d, out);
-    if constexpr (channels == 2) hn::StoreInterleaved2(a, b, d, out);
-    if constexpr (channels == 3) hn::StoreInterleaved3(a, b, c, d, out);
-    if constexpr (channels == 4) hn::StoreInterleaved4(a, b, c, e, d, out);
-}
-
 template <class T, int channels>
 std::size_t join_vectors(const std::array<const T*, 4> planes, const Tile& tile) {
     const Tag<T> d;

@@ -123,7 +123,7 @@ void map(const Tile& tile) {
     if constexpr (has_rest) map_until<T, function, 1>(end, out, 0, a, b, c);
 }
 
-/// Loads as many elements as `d` has lanes, and converts them to its type: 32S, 32F or 64F.
+/// Loads as many elements as `d` has lanes, and converts them to its type, which is no narrower.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_as(D d, const T* source) {
     using Wide = hn::TFromD<D>;
@@ -136,6 +136,21 @@ HWY_INLINE hn::Vec<D> load_as(D d, const T* source) {
         return hn::PromoteTo(d, load_as(hn::Rebind<std::int32_t, D>(), source));
     } else {
         return hn::PromoteTo(d, hn::LoadU(narrow, source));
+    }
+}
+
+/// Element `index` of each lane's word, as a float.
+template <class Element, class D>
+HWY_INLINE hn::Vec<D> element_in_words(D d, hn::Vec<hn::RebindToSigned<D>> words, int index) {
+    constexpr int bits = 8 * sizeof(Element);
+    const hn::RebindToSigned<D> integers;
+    if constexpr (is_real<Element>) {
+        return hn::BitCast(d, words);
+    } else if constexpr (std::is_signed_v<Element>) {
+        return hn::ConvertTo(d, hn::ShiftRight<32 - bits>(hn::ShiftLeftSame(words, 32 - bits * (index + 1))));
+    } else {
+        const auto lowered = index > 0 ? hn::ShiftRightSame(words, bits * index) : words;
+        return hn::ConvertTo(d, hn::And(lowered, hn::Set(integers, (1 << bits) - 1)));
     }
 }
 
@@ -178,6 +193,28 @@ HWY_INLINE Vector<T> greater(Vector<T> a, Vector<T> b) {
     } else {
         return hn::Max(a, b);
     }
+}
+
+/// Parts a vector of pixels of up to four channels. Spare planes repeat the first.
+template <int channels, class T>
+HWY_INLINE void load_planes(const T* in, Vector<T>& a, Vector<T>& b, Vector<T>& c, Vector<T>& e) {
+    const Tag<T> d;
+    if constexpr (channels == 1) a = hn::LoadU(d, in);
+    if constexpr (channels == 2) hn::LoadInterleaved2(d, in, a, b);
+    if constexpr (channels == 3) hn::LoadInterleaved3(d, in, a, b, c);
+    if constexpr (channels == 4) hn::LoadInterleaved4(d, in, a, b, c, e);
+    if constexpr (channels < 2) b = a;
+    if constexpr (channels < 3) c = a;
+    if constexpr (channels < 4) e = a;
+}
+
+template <int channels, class T>
+HWY_INLINE void store_planes(Vector<T> a, Vector<T> b, Vector<T> c, Vector<T> e, T* out) {
+    const Tag<T> d;
+    if constexpr (channels == 1) hn::StoreU(a, d, out);
+    if constexpr (channels == 2) hn::StoreInterleaved2(a, b, d, out);
+    if constexpr (channels == 3) hn::StoreInterleaved3(a, b, c, d, out);
+    if constexpr (channels == 4) hn::StoreInterleaved4(a, b, c, e, d, out);
 }
 
 /// Stores the lanes as one channel of interleaved pixels.

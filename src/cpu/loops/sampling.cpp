@@ -24,8 +24,11 @@ HWY_INLINE const std::byte* shown_pixel(const SampledTile& tile, std::size_t pix
 
 template <class T>
 HWY_INLINE ir::Between<T> position_along(const SampledTile& tile, std::size_t pixel, int axis) {
-    const T* position = reinterpret_cast<const T*>(tile.positions) + pixel * tile.parts;
-    return ir::between_pixels(position[axis], tile.parts == 4 ? position[2 + axis] : 0);
+    const auto part = [&](int index) {
+        return tile.positions[1] != nullptr ? reinterpret_cast<const T*>(tile.positions[index])[pixel]
+                                            : reinterpret_cast<const T*>(tile.positions[0])[pixel * tile.parts + index];
+    };
+    return ir::between_pixels(part(axis), tile.parts == 4 ? part(2 + axis) : 0);
 }
 
 template <class T>
@@ -93,12 +96,25 @@ HWY_INLINE BetweenLanes between_lanes(Floats coarse, Floats fine) {
             hn::Sub(one, hn::Sub(one, hn::Sub(rest, carry)))};
 }
 
-HWY_INLINE std::array<BetweenLanes, 2> position_lanes(const SampledTile& tile, std::size_t pixel) {
+/// x, y, and their fine parts.
+HWY_INLINE std::array<Floats, 4> part_lanes(const SampledTile& tile, std::size_t pixel) {
     const Tag<float> d;
-    const float* positions = reinterpret_cast<const float*>(tile.positions) + pixel * tile.parts;
+    const auto plane = [&](int part) { return reinterpret_cast<const float*>(tile.positions[part]); };
     Floats x, y, fine_x = hn::Zero(d), fine_y = fine_x;
-    tile.parts == 2 ? hn::LoadInterleaved2(d, positions, x, y)
-                    : hn::LoadInterleaved4(d, positions, x, y, fine_x, fine_y);
+    if (tile.positions[1] == nullptr) {
+        tile.parts == 2 ? hn::LoadInterleaved2(d, plane(0) + 2 * pixel, x, y)
+                        : hn::LoadInterleaved4(d, plane(0) + 4 * pixel, x, y, fine_x, fine_y);
+        return {x, y, fine_x, fine_y};
+    }
+    if (tile.parts == 4) {
+        fine_x = hn::LoadU(d, plane(2) + pixel);
+        fine_y = hn::LoadU(d, plane(3) + pixel);
+    }
+    return {hn::LoadU(d, plane(0) + pixel), hn::LoadU(d, plane(1) + pixel), fine_x, fine_y};
+}
+
+HWY_INLINE std::array<BetweenLanes, 2> position_lanes(const SampledTile& tile, std::size_t pixel) {
+    const auto [x, y, fine_x, fine_y] = part_lanes(tile, pixel);
     return {between_lanes(x, fine_x), between_lanes(y, fine_y)};
 }
 
@@ -195,19 +211,6 @@ struct TapLanes {
     }
 };
 
-/// Element `index` of each lane's word.
-template <class Element>
-HWY_INLINE Floats element_in_words(Ints words, int index) {
-    constexpr int bits = 8 * sizeof(Element);
-    if constexpr (is_real<Element>) {
-        return hn::BitCast(Tag<float>(), words);
-    } else {
-        const auto top = hn::ShiftRight<32 - bits>(hn::ShiftLeftSame(words, 32 - bits * (index + 1)));
-        const auto mask = hn::Set(Tag<std::int32_t>(), std::is_signed_v<Element> ? -1 : (1 << bits) - 1);
-        return hn::ConvertTo(Tag<float>(), hn::And(top, mask));
-    }
-}
-
 /// Does the channels that share a word, from `first` on. The word of a row's last pixels starts early, so
 /// that it lies inside the row.
 template <class Element, Sampling sampling>
@@ -246,7 +249,7 @@ HWY_INLINE void blend_word(const SampledTile& tile, const TapLanes<sampling>& ac
                                               hn::Set(d, outside), hn::Shr(read, skipped_bits[i]));
             PIXFUSE_UNROLLED
             for (int c = 0; c < per_word; ++c) {
-                if (c < count) rows[c].add(across.weight[i], element_in_words<Element>(words, c));
+                if (c < count) rows[c].add(across.weight[i], element_in_words<Element>(Tag<float>(), words, c));
             }
         }
         PIXFUSE_UNROLLED
@@ -301,12 +304,25 @@ HWY_INLINE void blend_pixels(const detail::View& source, const TapLanes<sampling
     }
 }
 
+/// Whether no tap lies inside the image.
+template <Sampling sampling>
+HWY_INLINE bool are_outer(BetweenLanes at, int size) {
+    constexpr int reach = ir::taps_of(sampling) / 2;
+    const Tag<std::int32_t> d;
+    return hn::AllTrue(d, hn::Or(hn::Lt(at.index, hn::Set(d, -reach)), hn::Gt(at.index, hn::Set(d, size + reach - 2))));
+}
+
 template <class Element, Sampling sampling>
-HWY_INLINE void blend_vector(const SampledTile& tile, std::size_t first_pixel) {
+void blend_vector(const SampledTile& tile, std::size_t first_pixel) {
     const auto [width, height] = tile.source.size;
     const int channels = tile.source.type.channels;
     float* const out = reinterpret_cast<float*>(tile.out) + first_pixel * channels;
     const auto [x, y] = position_lanes(tile, first_pixel);
+    if (tile.border == 0 && (are_outer<sampling>(x, width) || are_outer<sampling>(y, height)) &&
+        std::all_of(tile.outside, tile.outside + channels * sizeof(Element), [](std::byte b) { return b == std::byte{}; })) {
+        for (int c = 0; c < channels; ++c) hn::StoreU(hn::Zero(Tag<float>()), Tag<float>(), out + c * float_lanes);
+        return;
+    }
     const bool is_inner =
         are_inner<sampling>(x, width, channels == 3 ? 1 : 0) && are_inner<sampling>(y, height, 0);
     const TapLanes<sampling> across(x, tile.border, width);
@@ -317,12 +333,111 @@ HWY_INLINE void blend_vector(const SampledTile& tile, std::size_t first_pixel) {
         blend_word<Element>(tile, across, down, first, out);
 }
 
+/// Linear sampling of pixels that fit a word, away from the border. Plain loads of two neighbours beat
+/// gathers, if they have a pass of their own: a vector can't read several stores that are still on their way.
+template <class Element, int channels>
+class SmallPixels {
+public:
+    static void blend(const SampledTile& given) {
+        const SampledTile tile = given;
+        SmallPixels block;
+        for (std::size_t first = 0; first < tile.pixels; first += loop_granule) {
+            for (std::size_t p = 0; p < loop_granule; p += float_lanes) block.locate(tile, first, p);
+            for (std::size_t p = 0; p < loop_granule; p += float_lanes) {
+                if (block.is_inner_[p / float_lanes]) block.fetch(tile.source.data, tile.source.step, p);
+            }
+            for (std::size_t p = 0; p < loop_granule; p += float_lanes) {
+                block.is_inner_[p / float_lanes]
+                    ? block.weigh(p, reinterpret_cast<float*>(tile.out) + (first + p) * channels)
+                    : blend_vector<Element, Sampling::linear>(given, first + p);
+            }
+        }
+    }
+
+private:
+    static constexpr int bytes = channels * sizeof(Element);
+    static constexpr int words = bytes <= 2 ? 1 : 2;  ///< That hold two pixels.
+
+    /// As between_lanes(), which inside an image has less to guard against.
+    static HWY_INLINE auto split(Floats coarse, Floats fine, int last, Ints& index, float* fractions) {
+        const Tag<float> d;
+        const auto one = hn::Set(d, 1);
+        const auto whole = hn::Floor(coarse);
+        const auto rest = hn::Add(hn::Sub(coarse, whole), fine);
+        const auto carry = hn::Floor(rest);
+        hn::Store(hn::Sub(one, hn::Sub(one, hn::Sub(rest, carry))), d, fractions);
+        const auto pixel = hn::Add(whole, carry);
+        index = hn::NearestInt(pixel);
+        return hn::And(hn::Ge(pixel, hn::Zero(d)), hn::Le(hn::Max(pixel, hn::Abs(whole)), hn::Set(d, static_cast<float>(last))));
+    }
+
+    HWY_INLINE void locate(const SampledTile& tile, std::size_t first, std::size_t p) {
+        constexpr int pixels_read = (4 * words + bytes - 1) / bytes;
+        const Tag<std::int32_t> d;
+        const auto [x, y, fine_x, fine_y] = part_lanes(tile, first + p);
+        Ints column, row;
+        is_inner_[p / float_lanes] =
+            hn::AllTrue(Tag<float>(), hn::And(split(x, fine_x, tile.source.size.width - pixels_read, column, &fractions_[0][p]),
+                                              split(y, fine_y, tile.source.size.height - 2, row, &fractions_[1][p])));
+        const auto across = bytes == 1 ? column : hn::Mul(column, hn::Set(d, bytes));
+        hn::Store(hn::Add(hn::Mul(row, hn::Set(d, static_cast<int>(tile.source.step))), across), d, &offsets_[p]);
+    }
+
+    HWY_INLINE void fetch(const std::byte* image, std::size_t step, std::size_t first) {
+        PIXFUSE_UNROLLED
+        for (std::size_t p = first; p < first + float_lanes; ++p) {
+            std::memcpy(&pairs_[0][p * words], image + offsets_[p], 4 * words);
+            std::memcpy(&pairs_[1][p * words], image + step + offsets_[p], 4 * words);
+        }
+        // The next rows of the result most often need the next of the source.
+        __builtin_prefetch(image + 4 * step + offsets_[first]);
+    }
+
+    HWY_INLINE void weigh(std::size_t p, float* out) const {
+        using Blend = BlendedLanes<Tag<float>, is_real<Element>>;
+        constexpr int per_word = 4 / sizeof(Element);
+        const Tag<float> d;
+        const Floats across[2]{hn::Sub(hn::Set(d, 1), hn::Load(d, &fractions_[0][p])), hn::Load(d, &fractions_[0][p])};
+        const Floats down[2]{hn::Sub(hn::Set(d, 1), hn::Load(d, &fractions_[1][p])), hn::Load(d, &fractions_[1][p])};
+        Blend sums[channels];
+        PIXFUSE_UNROLLED
+        for (int j = 0; j < 2; ++j) {
+            Ints pair[4];
+            load_planes<words>(&pairs_[j][p * words], pair[0], pair[1], pair[2], pair[3]);
+            PIXFUSE_UNROLLED
+            for (int c = 0; c < channels; ++c) {
+                Blend row;
+                PIXFUSE_UNROLLED
+                for (int i = 0; i < 2; ++i) {
+                    const int element = i * channels + c;
+                    row.add(across[i], element_in_words<Element>(d, pair[element / per_word], element % per_word));
+                }
+                sums[c].add(down[j], row.result());
+            }
+        }
+        store_planes<channels>(sums[0].result(), sums[1 % channels].result(), sums[2 % channels].result(),
+                               sums[3 % channels].result(), out);
+    }
+
+    HWY_ALIGN float fractions_[2][loop_granule];
+    HWY_ALIGN std::int32_t offsets_[loop_granule];
+    HWY_ALIGN std::int32_t pairs_[2][loop_granule * words];  ///< From the upper row, and from the lower.
+    bool is_inner_[loop_granule / float_lanes];
+};
+
 template <class Element, Sampling sampling>
 void blend_at_floats(const SampledTile& tile) {
     const detail::View& source = tile.source;
     if constexpr (has_fma) {
         // Gathers take offsets of 32 bits.
         if (source.row_bytes() >= 4 && source.end() - source.begin() <= INT32_MAX) {
+            if constexpr (sampling == Sampling::linear && (std::is_unsigned_v<Element> || is_real<Element>)) {
+                if (source.type.channels == 1) return SmallPixels<Element, 1>::blend(tile);
+            }
+            if constexpr (sampling == Sampling::linear && std::is_same_v<Element, std::uint8_t>) {
+                if (source.type.channels == 3) return SmallPixels<Element, 3>::blend(tile);
+                if (source.type.channels == 4) return SmallPixels<Element, 4>::blend(tile);
+            }
             for (std::size_t p = 0; p < tile.pixels; p += float_lanes)
                 blend_vector<Element, sampling>(tile, p);
             return;

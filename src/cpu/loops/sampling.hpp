@@ -10,8 +10,9 @@ struct SampledTile {
     const detail::View& source;
     const std::byte* outside;  ///< The pixel of a constant border.
     int border;
-    const std::byte* positions;
-    int parts;  ///< The channels of the positions.
+    /// A plane for each part, or else only the first, which has them as channels.
+    std::array<const std::byte*, 4> positions;
+    int parts;
     std::size_t pixels;
     std::byte* out;
 };

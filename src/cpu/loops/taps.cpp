@@ -10,8 +10,8 @@ namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Takes `at_once` vectors at a time from `first` on, and returns where it stopped.
-template <std::size_t at_once, class T>
-HWY_INLINE std::size_t weigh_vectors(std::span<const T* const> rows, const T* weights, bool adds,
+template <std::size_t at_once, class Element, class T>
+HWY_INLINE std::size_t weigh_vectors(std::span<const Element* const> rows, const T* weights, bool adds,
                                      std::span<T> out, std::size_t first) {
     const Tag<T> d;
     const std::size_t lanes = hn::Lanes(d);
@@ -24,7 +24,7 @@ HWY_INLINE std::size_t weigh_vectors(std::span<const T* const> rows, const T* we
             const auto weight = hn::Set(d, weights[tap]);
             PIXFUSE_UNROLLED
             for (std::size_t v = 0; v < at_once; ++v)
-                sums[v] = hn::MulAdd(weight, hn::LoadU(d, rows[tap] + first + v * lanes), sums[v]);
+                sums[v] = hn::MulAdd(weight, load_as(d, rows[tap] + first + v * lanes), sums[v]);
         }
         PIXFUSE_UNROLLED
         for (std::size_t v = 0; v < at_once; ++v) hn::StoreU(sums[v], d, &out[first + v * lanes]);
@@ -32,14 +32,14 @@ HWY_INLINE std::size_t weigh_vectors(std::span<const T* const> rows, const T* we
     return first;
 }
 
-template <class T>
-void weigh(std::span<const T* const> rows, const T* weights, bool adds, std::span<T> out) {
+template <class Element, class T>
+void weigh(std::span<const Element* const> rows, const T* weights, bool adds, std::span<T> out) {
     std::size_t i = 0;
     if constexpr (has_fma)
         i = weigh_vectors<1>(rows, weights, adds, out, weigh_vectors<8>(rows, weights, adds, out, 0));
     for (; i < out.size(); ++i) {
         T sum = adds ? out[i] : 0;
-        for (std::size_t tap = 0; tap < rows.size(); ++tap) sum = std::fma(weights[tap], rows[tap][i], sum);
+        for (std::size_t tap = 0; tap < rows.size(); ++tap) sum = std::fma(weights[tap], static_cast<T>(rows[tap][i]), sum);
         out[i] = sum;
     }
 }
@@ -76,70 +76,9 @@ void prefer_flat(const T* flat, T gain, std::span<T> out) {
     for (; i < out.size(); ++i) out[i] = std::isnan(flat[i]) ? out[i] : flat[i] * gain + 0;
 }
 
-/// Calls `add(x, weight)`, in the order of the taps.
-template <class T, class Add>
-HWY_INLINE void for_each_tap(const ir::Taps<T>& taps, const Add& add) {
-    if (taps.count > 1) add(taps.first, taps.head);
-    for (int tap = 1; tap + 1 < taps.count; ++tap) add(taps.first + tap, taps.body);
-    add(taps.last, taps.tail);
-}
-
-template <class T, class Add>
-HWY_INLINE void for_each_tap(const ListedTaps<T>& listed, const Add& add) {
-    for (const auto& tap : listed.taps) add(tap.index, tap.weight);
-}
-
-/// Does one channel of every pixel.
-template <bool guarded, class T, class Taps>
-HWY_INLINE void resample_channel(const T* row, std::span<const Taps> all_taps, std::ptrdiff_t channels,
-                                 T* out) {
-    for (const Taps& taps : all_taps) {
-        ir::Blend<T, guarded> sum;
-        for_each_tap(taps, [&](int x, T weight) HWY_ATTR { sum.add(weight, row[x * channels]); });
-        *out = sum.result();
-        out += channels;
-    }
-}
-
-/// Does four neighbouring channels of every pixel, in the lanes of a vector.
-template <bool guarded, class T, class Taps>
-HWY_INLINE void resample_four(const T* row, std::span<const Taps> all_taps, std::ptrdiff_t channels, T* out) {
-    const hn::CappedTag<T, 4> d;
-    for (const Taps& taps : all_taps) {
-        BlendedLanes<decltype(d), guarded> sum;
-        for_each_tap(taps, [&](int x, T weight) HWY_ATTR {
-            if (!guarded || weight != 0) sum.add(hn::Set(d, weight), hn::LoadU(d, row + x * channels));
-        });
-        hn::StoreU(sum.result(), d, out);
-        out += channels;
-    }
-}
-
-template <bool guarded, class T, class Taps>
-void resample_as(const T* row, std::span<const Taps> taps, int channels, T* out) {
-    int c = 0;
-    if constexpr (has_fma && hn::MaxLanes(Tag<T>()) >= 4) {
-        for (; c + 4 <= channels; c += 4) resample_four<guarded>(row + c, taps, channels, out + c);
-        if (channels == 3) {
-            // The spare lane touches the next pixel, so there must be one.
-            std::size_t inner = taps.size();
-            while (inner > 0 && taps[inner - 1].last >= taps.back().last) --inner;
-            resample_four<guarded>(row, taps.first(inner), 3, out);
-            taps = taps.subspan(inner);
-            out += 3 * inner;
-        }
-    }
-    for (; c < channels; ++c) resample_channel<guarded>(row + c, taps, channels, out + c);
-}
-
-template <class T, class Taps>
-void resample(const T* row, std::span<const Taps> taps, int channels, bool guarded, T* out) {
-    guarded ? resample_as<true>(row, taps, channels, out) : resample_as<false>(row, taps, channels, out);
-}
-
 template <class T>
 TapLoops<T> taps_in() {
-    return {weigh<T>, find_flat<T>, prefer_flat<T>, resample<T, ir::Taps<T>>, resample<T, ListedTaps<T>>};
+    return {weigh<T, T>, weigh<std::uint8_t, T>, find_flat<T>, prefer_flat<T>};
 }
 
 TapLoops<float> float_taps() {

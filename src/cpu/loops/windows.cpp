@@ -5,6 +5,7 @@
 #include "cpu/loops/lanes-inl.hpp"
 #include "cpu/loops/windows.hpp"
 #include "ir/shared/bilateral.hpp"
+#include "ir/shared/features.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -106,6 +107,49 @@ HWY_INLINE Vector<T> swap_keys(Vector<T> value) {
     const auto magnitude = hn::Set(d, std::numeric_limits<KeyOf<T>>::max());
     const auto swapped = hn::BitCast(Tag<T>(), hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), magnitude)));
     return to_keys ? hn::IfThenElse(hn::IsNaN(value), hn::BitCast(Tag<T>(), magnitude), swapped) : swapped;
+}
+
+using ByteLanes = Vector<std::uint8_t>;
+
+/// As best_arc() in ops/features/fast.cpp.
+template <auto within, auto among>
+HWY_INLINE ByteLanes best_arc(const ByteLanes (&circle)[ir::FastCircle::pixels]) {
+    ByteLanes twos[8], fours[8];
+    PIXFUSE_UNROLLED
+    for (int i = 0; i < 8; ++i) twos[i] = within(circle[2 * i + 1], circle[(2 * i + 2) % 16]);
+    PIXFUSE_UNROLLED
+    for (int i = 0; i < 8; ++i) fours[i] = within(twos[i], twos[(i + 1) % 8]);
+    ByteLanes best = circle[0];
+    PIXFUSE_UNROLLED
+    for (int i = 0; i < 8; ++i) {
+        const auto arc = within(within(fours[i], fours[(i + 2) % 8]), among(circle[2 * i], circle[(2 * i + 9) % 16]));
+        best = i > 0 ? among(best, arc) : arc;
+    }
+    return best;
+}
+
+void measure_arc_row(CellRows cells, int threshold, std::size_t pixels, std::byte* out) {
+    using Byte = std::uint8_t;
+    const Tag<Byte> d;
+    const auto least = hn::Set(d, static_cast<Byte>(threshold));
+    for (std::size_t x = 0; x < pixels; x += hn::Lanes(d)) {
+        ByteLanes circle[ir::FastCircle::pixels];
+        PIXFUSE_UNROLLED
+        for (int i = 0; i < 16; i += 4) circle[i] = load_cell<Byte>(cells[i], x);
+        const auto centre = load_cell<Byte>(cells.back(), x);
+        const auto strength_of = [&](ByteLanes bright, ByteLanes dark) HWY_ATTR {
+            return hn::Max(hn::SaturatedSub(bright, centre), hn::SaturatedSub(centre, dark));
+        };
+        // An arc has one of any two opposite pixels, which bounds its strength.
+        auto strength = strength_of(hn::Min(hn::Max(circle[0], circle[8]), hn::Max(circle[4], circle[12])),
+                                    hn::Max(hn::Min(circle[0], circle[8]), hn::Min(circle[4], circle[12])));
+        if (!hn::AllFalse(d, hn::Gt(strength, least))) {
+            PIXFUSE_UNROLLED
+            for (int i = 0; i < 16; ++i) circle[i] = i % 4 == 0 ? circle[i] : load_cell<Byte>(cells[i], x);
+            strength = strength_of(best_arc<lesser<Byte>, greater<Byte>>(circle), best_arc<greater<Byte>, lesser<Byte>>(circle));
+        }
+        hn::StoreU(hn::IfThenElseZero(hn::Gt(strength, least), strength), d, reinterpret_cast<Byte*>(out) + x);
+    }
 }
 
 template <class T>
@@ -215,6 +259,7 @@ namespace pixfuse::cpu {
 HWY_EXPORT(choose_extremum);
 HWY_EXPORT(choose_median);
 HWY_EXPORT(choose_keys);
+HWY_EXPORT(measure_arc_row);
 HWY_EXPORT(choose_bilateral);
 
 FoldLoop extremum_loop(bool greatest, Depth depth) {
@@ -227,6 +272,10 @@ FoldLoop median_loop(Depth depth) {
 
 Loop key_loop(Depth depth, bool to_keys) {
     return HWY_DYNAMIC_DISPATCH(choose_keys)(depth, to_keys);
+}
+
+void measure_arcs(CellRows cells, int threshold, std::size_t pixels, std::byte* out) {
+    HWY_DYNAMIC_DISPATCH(measure_arc_row)(cells, threshold, pixels, out);
 }
 
 BilateralLoop bilateral_loop(Depth work) {

@@ -27,6 +27,26 @@ void visit_surroundings(const detail::View& image, int x, int y, int reach, Visi
     });
 }
 
+/// As KeypointSums::add_moments over a disc, but mirrored pixels share their products.
+template <class PixelAt>
+void add_disc_moments(std::span<const int> half_widths, PixelAt pixel_at, ir::KeypointSums& sums) {
+    int across = 0;
+    int down = 0;
+    for (int dx = 1; dx <= half_widths[0]; ++dx) across += dx * (pixel_at(dx, 0) - pixel_at(-dx, 0));
+    for (int dy = 1; dy < std::ssize(half_widths); ++dy) {
+        int lower_less_upper = pixel_at(0, dy) - pixel_at(0, -dy);
+        for (int dx = 1; dx <= half_widths[dy]; ++dx) {
+            const int falling = pixel_at(dx, dy) - pixel_at(-dx, -dy);
+            const int rising = pixel_at(dx, -dy) - pixel_at(-dx, dy);
+            across += dx * (falling + rising);
+            lower_less_upper += falling - rising;
+        }
+        down += dy * lower_less_upper;
+    }
+    sums.moment_x = across;
+    sums.moment_y = down;
+}
+
 /// About what a keypoint reads.
 constexpr std::size_t patch_bytes = 4096;
 
@@ -63,15 +83,17 @@ private:
 void measure_keypoints(const detail::PrimitiveCall& call) {
     const int radius = call.payload.as<int>();
     constexpr int block = ir::KeypointSums::harris_radius;
+    std::vector<int> half_widths(radius + 1);
+    for (int dy = 0; dy <= radius; ++dy) {
+        while (ir::KeypointSums::is_in_disc(half_widths[dy] + 1, dy, radius)) ++half_widths[dy];
+    }
     const int count = call.result().size.height;
     detail::parallel_for(count, count * patch_bytes, [&](std::int64_t first, std::int64_t last) {
         for (std::int64_t i = first; i < last; ++i) {
             const ir::Spot spot = *call.operand(1).row<ir::Spot>(i);
             ir::KeypointSums sums;
             const auto measure = [&](auto pixel_at) {
-                for (int dy = -radius; dy <= radius; ++dy) {
-                    for (int dx = -radius; dx <= radius; ++dx) sums.add_moments(dx, dy, radius, pixel_at);
-                }
+                add_disc_moments(half_widths, pixel_at, sums);
                 for (int dy = -block; dy <= block; ++dy) {
                     for (int dx = -block; dx <= block; ++dx) sums.add_slopes(dx, dy, pixel_at);
                 }

@@ -1,4 +1,8 @@
-#include "ir/shared/tracking.hpp"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/primitives/tracking.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
 
 #include <algorithm>
 #include <bit>
@@ -8,8 +12,10 @@
 #include "core/geometry.hpp"
 #include "core/parallel.hpp"
 #include "cpu/primitives/primitives.hpp"
+#include "ir/shared/tracking.hpp"
 
-namespace pixfuse::cpu {
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
 /// A window of ir::Tracking. Its pixels are copied to floats in rows of one pitch, so that each pass over it
@@ -151,12 +157,22 @@ void track_range(const detail::PrimitiveCall& call, std::int64_t first, std::int
     }
 }
 
+void track_bytes_or_floats(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
+    (call.operand(0).type.depth == Depth::u8 ? track_range<std::uint8_t> : track_range<float>)(call, first, last);
+}
+
 }  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(track_bytes_or_floats);
 
 void track_windows(const detail::PrimitiveCall& call) {
     const auto tracking = call.payload.as<ir::Tracking>();
-    const auto track =
-        call.operand(0).type.depth == Depth::u8 ? track_range<std::uint8_t> : track_range<float>;
+    const auto track = HWY_DYNAMIC_DISPATCH(track_bytes_or_floats);
     const std::int64_t count = call.result().size.area();
     constexpr std::size_t bytes_per_element = 64;
     detail::parallel_for(count, bytes_per_element * count * tracking.width * tracking.height,
@@ -164,3 +180,4 @@ void track_windows(const detail::PrimitiveCall& call) {
 }
 
 }  // namespace pixfuse::cpu
+#endif

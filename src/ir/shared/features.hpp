@@ -4,6 +4,18 @@
 // NVRTC compiles it. `pixel_at(dx, dy)` reads around the keypoint.
 namespace pixfuse::ir {
 
+/// The pixels that FAST compares with their centre.
+struct FastCircle {
+    static constexpr int radius = 3;
+    static constexpr int pixels = 16;
+
+    static constexpr int dx(int pixel) {
+        const int from_axis = pixel % 8 < 4 ? pixel % 8 : 8 - pixel % 8;
+        return (from_axis < radius ? from_axis : radius) * (pixel % pixels < 8 ? 1 : -1);
+    }
+    static constexpr int dy(int pixel) { return dx(pixel + 4); }
+};
+
 /// measure_keypoints takes an 8UC1 image and a list of 32SC2 spots, and gives these for each. The payload is
 /// the radius of a disc.
 struct KeypointSums {

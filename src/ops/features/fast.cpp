@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "ir/shared/features.hpp"
+#include "ops/windows.hpp"
+
 // Rosten and Drummond, "Machine learning for high-speed corner detection", 2006. Every pixel gets its score
 // from minima and maxima of bytes, with no branch.
 namespace pixfuse {
@@ -12,8 +15,8 @@ namespace {
 
 using namespace ops;
 
-using Circle = std::array<Expr, 16>;
-constexpr int circle_radius = 3;
+using ir::FastCircle;
+using Circle = std::array<Expr, FastCircle::pixels>;
 
 /// With min as `within` and max as `among`: the highest value that all 9 pixels of some arc reach.
 Expr best_arc(const Circle& circle, Op within, Op among) {
@@ -34,9 +37,8 @@ Expr best_arc(const Circle& circle, Op within, Op among) {
 
 /// 1 more than each pixel's score, or 0.
 Expr corner_strength(const Expr& x) {
-    constexpr std::array<int, 16> across{0, 1, 2, 3, 3, 3, 2, 1, 0, -1, -2, -3, -3, -3, -2, -1};
     Circle circle;
-    for (int i = 0; i < 16; ++i) circle[i] = neighbour(x, across[i], across[(i + 4) % 16], Border::replicate);
+    for (int i = 0; i < FastCircle::pixels; ++i) circle[i] = neighbour(x, FastCircle::dx(i), FastCircle::dy(i), Border::replicate);
     return max(best_arc(circle, Op::min, Op::max) - x, x - best_arc(circle, Op::max, Op::min));
 }
 
@@ -45,6 +47,16 @@ Expr without_rim(const Expr& x, int margin) {
     const auto [width, height] = x.size();
     return pad(crop(x, {margin, margin, width - 2 * margin, height - 2 * margin}),
                {margin, margin, margin, margin});
+}
+
+/// It is 0 where the circle leaves the image, and may be where it is not above the threshold.
+Expr stored_strength(const Expr& x, int threshold) {
+    constexpr int radius = FastCircle::radius;
+    // A CPU would pass each of the hundred minima and maxima through its cache.
+    const Expr in_one_loop = fold_square(Op::arc_contrast, x, 2 * radius + 1, Border::replicate, Depth::u8,
+                                         ir::weight_chain(std::array<double, 1>{1.0 * threshold}, Depth::s32));
+    return through_memory(by_device(without_rim(through_memory(corner_strength(x)), radius),
+                                    in_one_loop & without_rim(fill(x.size(), Depth::u8, 255), radius)));
 }
 
 }  // namespace
@@ -59,16 +71,15 @@ ops::FastCorners ops::listed_fast_corners(std::string_view operation, const Expr
                                           int capacity, bool peaks_only, const Expr& mask, int margin) {
     check_within(operation, "threshold", threshold, 0, 255);
     check_capacity(operation, capacity);
-    margin = std::max(margin, circle_radius);
+    margin = std::max(margin, FastCircle::radius);
     if (std::min(x.size().width, x.size().height) <= 2 * margin)
         return {nothing_found(capacity, {Depth::s32, 2}), fill({1, capacity}, Depth::u8, 0)};
-    const Expr strength =
-        through_memory(without_rim(through_memory(corner_strength(through_memory(x))), circle_radius));
+    const Expr strength = stored_strength(through_memory(x), threshold);
     Expr is_corner = strength > threshold;
     // What is no corner has the score 0, which a corner of the score 0 does not beat.
     if (peaks_only) is_corner &= strength > max(dilate(strength, {{1, 1, 1}, {1, 0, 1}, {1, 1, 1}}), 1);
     if (mask.defined()) is_corner &= mask;
-    if (margin > circle_radius) is_corner &= without_rim(fill(x.size(), Depth::u8, 255), margin);
+    if (margin > FastCircle::radius) is_corner &= without_rim(fill(x.size(), Depth::u8, 255), margin);
     const Found spots = ranked(operation, strength, is_corner, capacity, 0);
     return {spots, values_at(strength, spots.entries) - 1};
 }

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/loops/resampling.hpp"
+#include "cpu/row_buffer.hpp"
+#include "cpu/row_cache.hpp"
+#include "ir/shared/stencils.hpp"
+
+namespace pixfuse::cpu {
+
+/// Whether a pixel has more taps as the image shrinks.
+constexpr bool widens(ir::Sampling sampling) {
+    return sampling == ir::Sampling::area || ir::is_antialiased(sampling);
+}
+
+/// Calls `visit` with the ir::Taps or ir::KernelTaps of one pixel of a resize, along one axis.
+template <class T, class Visit>
+auto with_taps(ir::Sampling sampling, bool coarse, int index, double scale, int size, Visit visit) {
+    return ir::has_kernel_taps(sampling) ? visit(ir::kernel_taps<T>(sampling, index, scale, size))
+                                         : visit(ir::resampling_taps<T>(sampling, coarse, index, scale, size));
+}
+
+/// The first pass of a resize: the rows of its source, at the width of its result.
+template <class T>
+class ResampledRows {
+public:
+    /// Any `rows_kept` taps of one row of the result stay valid together.
+    ResampledRows(const ir::Instruction& resize, const ir::Scaling& scaling, Columns wanted, int rows_kept,
+                  std::unique_ptr<SourceRows> source);
+
+    /// For a tap of row y of the result, which reads row `source_y`.
+    const T* row(int y, int tap, int source_y);
+
+private:
+    /// The rows that are needed are numbered in order, and each has its place in a ring.
+    struct Place {
+        std::int64_t number = -1;
+        std::shared_ptr<detail::Block> memory;
+    };
+
+    void list_taps(Columns wanted);
+    int source_row_of(std::int64_t number) const;
+    void resample_group(std::int64_t first);
+
+    ResamplingLoops<T> loops_ = resampling_loops(T{});
+    ir::ResizeForm form_;
+    ir::Scaling scaling_;
+    std::size_t channels_;
+    std::size_t first_element_;
+    std::size_t pixels_;  ///< Rounded up to rows_at_once.
+    /// The rows of the result share no source row, and skip some. So they number their taps instead.
+    bool skips_rows_;
+    std::int64_t last_number_;
+    CachedSource source_;
+    std::vector<Place> ring_;
+    std::vector<typename Stretch<T>::Tap> taps_;
+    std::vector<Stretch<T>> stretches_;
+    RowBuffer<T> room_;
+};
+
+}  // namespace pixfuse::cpu
