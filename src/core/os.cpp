@@ -11,6 +11,7 @@
 #else
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #endif
@@ -64,6 +65,8 @@ bool make_private_folder(const fs::path& folder) {
 bool has_stack_limit() noexcept {
     return false;
 }
+
+void prefer_huge_pages(std::byte* /*data*/, std::size_t /*bytes*/) noexcept {}  // They need a privilege.
 
 long process_id() noexcept {
     return static_cast<long>(GetCurrentProcessId());
@@ -134,6 +137,12 @@ bool make_private_folder(const fs::path& folder) {
 
 bool has_stack_limit() noexcept {
     return true;
+}
+
+void prefer_huge_pages(std::byte* data, std::size_t bytes) noexcept {
+    constexpr std::size_t huge_page = 2 << 20;
+    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % huge_page;
+    if (bytes >= skipped + huge_page) madvise(data + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 long process_id() noexcept {

@@ -51,6 +51,9 @@ bool make_private_folder(const std::filesystem::path& folder);
 /// Whether NVRTC would change the process's stack limit, and takes an option not to.
 bool has_stack_limit() noexcept;
 
+/// Asks for huge pages, with which fresh memory takes far fewer faults to fill.
+void prefer_huge_pages(std::byte* data, std::size_t bytes) noexcept;
+
 long process_id() noexcept;
 
 void at_thread_exit(void (*function)(void*), void* argument) noexcept;

@@ -15,15 +15,14 @@ void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern
 }
 
 MappedSource::Walk MappedSource::trace(RowPart span) const {
-    return follow(source_.map,
-                  {static_cast<int>(span.x), static_cast<int>(span.y), 1, static_cast<int>(span.count)});
+    const Walk walk{static_cast<int>(span.x), span.y, 1, span.count};
+    return source_.map < 0 ? walk : follow(source_.map, walk);
 }
 
 MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
-    if (map < 0) return walk;
     const auto [mapping, parent, payload] = program_.maps[map];
     const auto source_rect = arguments_.payloads[payload].as<ir::SourceRect>();
-    walk = follow(parent, walk);
+    if (parent >= 0) walk = follow(parent, walk);
     const ir::Run start = ir::follow(mapping, source_rect, {walk.x, walk.x, walk.y, true});
     if (mapping <= Mapping::flip_xy)
         return {start.first, start.y, ir::reverses_x(mapping) ? -walk.step : walk.step, walk.count};
@@ -46,7 +45,7 @@ MappedSource::Walk MappedSource::follow(int map, Walk walk) const {
 Columns MappedSource::columns() const {
     int least = max_extent;
     int greatest = 0;
-    for (RowPart rest{0, 0, static_cast<std::size_t>(arguments_.domain.width)}; rest.count > 0;) {
+    for (RowPart rest{0, 0, arguments_.domain.width}; rest.count > 0;) {
         const Walk walk = trace(rest);
         const int last = walk.x + walk.step * (walk.count - 1);
         least = std::min({least, walk.x, last});
@@ -60,7 +59,7 @@ Columns MappedSource::columns() const {
 std::byte* MappedSource::find(RowPart span) const {
     if (!source_.fetches()) return nullptr;
     const Walk walk = trace(span);
-    if (walk.step != 1 || static_cast<std::size_t>(walk.count) != span.count) return nullptr;
+    if (walk.step != 1 || walk.count != span.count) return nullptr;
     return first_pixel(walk);
 }
 

@@ -5,11 +5,12 @@
 
 namespace pixfuse::cpu {
 
-/// Pixels x to x + count of row y.
+/// Pixels x to x + count of row y. It fits two registers: a copy on the stack would have to wait for a tile's
+/// stores to reach memory.
 struct RowPart {
     std::int64_t x;
-    std::int64_t y;
-    std::size_t count;
+    int y;
+    int count;
 };
 
 /// Reads a load, a stencil, a window, `position` or `inside` through its coordinate maps.

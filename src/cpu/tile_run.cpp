@@ -173,8 +173,8 @@ private:
         }
     }
 
-    RowPart tile_at(std::int64_t x, std::int64_t y) const {
-        return {x, y, y < height_ ? static_cast<std::size_t>(std::min(tile_pixels_, width_ - x)) : 0};
+    RowPart tile_at(std::int64_t x, int y) const {
+        return {x, y, y < height_ ? static_cast<int>(std::min(tile_pixels_, width_ - x)) : 0};
     }
     /// The next tile, which is empty after the last one.
     RowPart next(RowPart tile) const {
@@ -230,7 +230,7 @@ private:
         TileThread thread{{kernel_, false}};
         prepare(thread);
         const std::int64_t start = first * tiles_per_band_;
-        RowPart tile = tile_at(start % tiles_per_row_ * tile_pixels_, start / tiles_per_row_);
+        RowPart tile = tile_at(start % tiles_per_row_ * tile_pixels_, static_cast<int>(start / tiles_per_row_));
         const bool direct = !arguments_.in_place || kernel_.writes_last;
         // Small images are likely in the cache.
         if (direct && cost() >= detail::min_parallel_bytes) start_prefetching(thread);
@@ -245,11 +245,11 @@ private:
 
     [[gnu::always_inline]] void run_span(const TileThread& thread, RowPart tile, bool direct,
                                          Total* totals) const {
-        const std::size_t rest = kernel_.only_copies ? 0 : tile.count % loop_granule;
-        const std::size_t whole = tile.count - rest;
+        const int rest = kernel_.only_copies ? 0 : tile.count % int{loop_granule};
+        const int whole = tile.count - rest;
         if (whole > 0) run_tile(thread, {tile.x, tile.y, whole}, direct, totals);
         if (rest > 0)
-            run_tile(thread, {tile.x + static_cast<std::int64_t>(whole), tile.y, rest}, false, totals);
+            run_tile(thread, {tile.x + whole, tile.y, rest}, false, totals);
     }
 
     void run_sample(const LoopCall& step, std::byte* const* values, std::size_t pixels) const {
@@ -282,7 +282,7 @@ private:
             const int index = step.last;
             const TileProgram::Operation& operation = kernel_.operations[index];
             if (const Chain* chain = std::get_if<Chain>(&step.work)) {
-                chain->loop(chain->links, values, workspace->ahead(), span.count * operation.shape.channels);
+                chain->loop(chain->links, values, workspace->ahead(), std::int64_t{span.count} * operation.shape.channels);
             } else if (operation.sampler != nullptr) {
                 run_sample(step, values, span.count);
             } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
@@ -294,11 +294,11 @@ private:
                             {values[a], values[b], values[c], values[d]});
             } else if (const Joint* joint = std::get_if<Joint>(&step.work)) {
                 joint->loop(aim(*tile, index, values, span.count), static_cast<int>(span.x),
-                            static_cast<int>(span.y), totals[kernel_.operations[joint->first].first_total],
+                            span.y, totals[kernel_.operations[joint->first].first_total],
                             totals[kernel_.operations[joint->second].first_total]);
             } else if (operation.accumulator != nullptr) {
                 operation.accumulator(aim(*tile, index, values, span.count), static_cast<int>(span.x),
-                                      static_cast<int>(span.y), totals + operation.first_total);
+                                      span.y, totals + operation.first_total);
             } else if (!operation.is_mapped) {
                 tile->outgrows_cache = outgrows_cache_ && direct;
                 operation.loop(aim(*tile, index, values, span.count));

@@ -22,6 +22,12 @@ Bytes row_of(std::size_t pixels, Type type) {
     return Bytes((pixels + loop_granule) * size_of(type));
 }
 
+/// So that it arrives while the row before it is folded.
+void prefetch_row(const std::byte* row, std::size_t bytes) {
+    for (std::size_t at = 0; at < std::min(bytes, 2 * usual_prefetch_bytes); at += cache_line_bytes)
+        __builtin_prefetch(row + at, 0, 2);
+}
+
 /// What all folds share: the rows of the source that the window covers, with their borders.
 class WindowRows : public Stencil {
 protected:
@@ -34,33 +40,36 @@ protected:
           result(row_of(pixels, type)),
           source_(arguments.views[i.view]),
           outside_(outside),
-          slots_(std::min((grid.height - 1) * grid.step_y + 1, source_.size.height + 1)) {
+          slots_(std::min((grid.height - 1) * grid.step_y + 1, source_.size.height + 1)),
+          rows_(grid.height) {
         if (i.view_depth != type.depth) prepare = conversion_loop(Op::convert, i.view_depth, type.depth);
     }
 
-    /// The pixels in cell (0, j) for row y of the result. They stay until another y is asked for.
-    const std::byte* cell_row(int y, int j) {
-        const int unmapped = y - grid.top + j * grid.step_y;
-        const int shown = ir::tap_index(grid.border_y, unmapped, source_.size.height);
-        const auto count = static_cast<int>(slots_.size());
-        Slot& slot = slots_[count > source_.size.height ? shown + 1 : (unmapped % count + count) % count];
-        if (slot.shown != shown) fill(slot.pixels, shown);
-        slot.shown = shown;
-        return slot.pixels.data();
+    /// Makes cell (i, j) the next that cells_for() lists.
+    void add_cell(int i, int j) {
+        const std::size_t step = size_of(Type(type.depth, split != nullptr ? 1 : type.channels)) * grid.step_x;
+        places_.push_back({j, i * step});
     }
 
-    /// Lists the cells, in row order, for which `takes_part(i, j)`.
+    /// Adds, in row order, those for which `takes_part(i, j)`.
     template <class Predicate>
-    void list_cells(int y, Predicate takes_part) {
-        const std::size_t step =
-            size_of(Type(type.depth, split != nullptr ? 1 : type.channels)) * grid.step_x;
-        cells.clear();
+    void add_cells(Predicate takes_part) {
         for (int j = 0; j < grid.height; ++j) {
-            const std::byte* row = cell_row(y, j);
             for (int i = 0; i < grid.width; ++i) {
-                if (takes_part(i, j)) cells.push_back(row + i * step);
+                if (takes_part(i, j)) add_cell(i, j);
             }
         }
+    }
+
+    /// The pixels in each cell, for row y of the result. They stay until another y is asked for.
+    CellRows cells_for(int y) {
+        const bool slides = y == next_y_ && grid.step_y == 1;
+        if (slides) std::shift_left(rows_.begin(), rows_.end(), 1);
+        for (int j = slides ? grid.height - 1 : 0; j < grid.height; ++j) rows_[j] = cell_row(y, j);
+        next_y_ = y + 1;
+        cells_.resize(places_.size());
+        std::ranges::transform(places_, cells_.begin(), [this](Place place) { return rows_[place.row] + place.offset; });
+        return cells_;
     }
 
     std::size_t plane_elements() const { return padded_pixels + loop_granule; }
@@ -71,7 +80,6 @@ protected:
     std::size_t elements;
     std::size_t padded_pixels;
     Bytes result;
-    std::vector<const std::byte*> cells;
     Loop prepare = nullptr;     ///< What each row goes through first.
     SplitLoop split = nullptr;  ///< If the rows are to be planar.
 
@@ -80,6 +88,21 @@ private:
         int shown = -2;  ///< The row of the source; -1 is a constant border's.
         Bytes pixels;
     };
+
+    struct Place {
+        int row;
+        std::size_t offset;
+    };
+
+    const std::byte* cell_row(int y, int j) {
+        const int unmapped = y - grid.top + j * grid.step_y;
+        const int shown = ir::tap_index(grid.border_y, unmapped, source_.size.height);
+        const auto count = static_cast<int>(slots_.size());
+        Slot& slot = slots_[count > source_.size.height ? shown + 1 : (unmapped % count + count) % count];
+        if (slot.shown != shown) fill(slot.pixels, shown);
+        slot.shown = shown;
+        return slot.pixels.data();
+    }
 
     void fill(Bytes& row, int shown) {
         if (row.empty()) row = row_of(padded_pixels, type);
@@ -106,11 +129,16 @@ private:
             count = x >= 0 && column == x ? std::min(end, source_.size.width) - x : 1;
             std::memcpy(out, column < 0 ? outside_ : source_.row(shown) + column * bytes, count * bytes);
         }
+        if (shown + 1 < source_.size.height) prefetch_row(source_.row(shown + 1), source_.row_bytes());
     }
 
     detail::View source_;
     const std::byte* outside_;
     std::vector<Slot> slots_;
+    std::vector<const std::byte*> rows_;  ///< Of the first cell in each row of the window.
+    int next_y_ = -1;  ///< The row of the result that shares all but one of them.
+    std::vector<Place> places_;
+    std::vector<const std::byte*> cells_;
     Bytes unprepared_;
     Bytes interleaved_;
 };
@@ -131,11 +159,12 @@ public:
           weights_(chained<T>(i, arguments)),
           blend_(i.variant.window_form().guarded) {
         if (weights_.empty()) weights_.assign(1 + grid.width * grid.height, 1);
+        add_cells([](int, int) { return true; });
     }
 
 private:
     std::byte* compute(int y) override {
-        list_cells(y, [](int, int) { return true; });
+        const CellRows cells = cells_for(y);
         for (std::size_t cell = 0; cell < cells.size(); ++cell) {
             if (weights_[1 + cell] != 0)
                 blend_.add(weights_[1 + cell], reinterpret_cast<const T*>(cells[cell]));
@@ -153,20 +182,21 @@ class WindowExtreme final : public WindowRows {
 public:
     WindowExtreme(const Instruction& i, const Arguments& arguments, const std::byte* outside)
         : WindowRows(i, arguments, outside),
-          bits_(chained<std::uint32_t>(i, arguments)),
           fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
-        if (const auto form = i.variant.window_form(); !form.is_full()) bits_ = {form.cells};
-        if (!bits_.empty() || grid.width == 1) return;
+        std::vector bits = chained<std::uint32_t>(i, arguments);  // None if all cells take part.
+        if (const auto form = i.variant.window_form(); !form.is_full()) bits = {form.cells};
+        add_cells([&](int column, int row) {
+            const int cell = row * grid.width + column;
+            return bits.empty() ? column == 0 : (bits[cell / 32] >> cell % 32 & 1) != 0;
+        });
+        if (!bits.empty() || grid.width == 1) return;
         columns_ = row_of(padded_pixels, type);
         pieces_ = row_of(padded_pixels, type);
     }
 
 private:
     std::byte* compute(int y) override {
-        list_cells(y, [this](int i, int j) {
-            const int cell = j * grid.width + i;
-            return bits_.empty() ? i == 0 : (bits_[cell / 32] >> cell % 32 & 1) != 0;
-        });
+        const CellRows cells = cells_for(y);
         if (columns_.empty()) {
             fold_(cells, elements, result.data());
             return result.data();
@@ -180,15 +210,15 @@ private:
     }
 
     std::byte* fold_along(const std::byte* row, int count, int step, std::size_t length, const Bytes& out) {
-        cells.clear();
-        for (int i = 0; i < count; ++i) cells.push_back(row + size_of(type) * i * step * grid.step_x);
-        fold_(cells, length * type.channels, out.data());
+        along_.resize(count);
+        for (int i = 0; i < count; ++i) along_[i] = row + size_of(type) * i * step * grid.step_x;
+        fold_(along_, length * type.channels, out.data());
         return out.data();
     }
 
     static constexpr int long_run = 12;
 
-    std::vector<std::uint32_t> bits_;  ///< Empty if all cells take part.
+    std::vector<const std::byte*> along_;
     FoldLoop fold_;
     Bytes columns_;  ///< A full rectangle is folded down its columns first.
     Bytes pieces_;
@@ -199,23 +229,24 @@ public:
     SquareMedian(const Instruction& i, const Arguments& arguments, const std::byte* outside)
         : WindowRows(i, arguments, outside),
           fold_(median_loop(type.depth)),
-          from_keys_(key_loop(type.depth, false)) {
+          from_keys_(key_loop(type.depth, false)),
+          by_histogram_(size_of(type.depth) == 1 && grid.width * grid.height > UINT8_MAX) {
+        add_cells([this](int column, int) { return column == 0 || !by_histogram_; });
         prepare = key_loop(type.depth, true);
     }
 
 private:
     std::byte* compute(int y) override {
-        const bool slides = size_of(type.depth) == 1 && grid.width * grid.height > UINT8_MAX;
-        list_cells(y, [slides](int i, int) { return i == 0 || !slides; });
-        for (int c = 0; slides && c < type.channels; ++c) slide_histogram(c);
-        if (!slides) fold_(cells, elements, result.data());
+        const CellRows cells = cells_for(y);
+        for (int c = 0; by_histogram_ && c < type.channels; ++c) slide_histogram(cells, c);
+        if (!by_histogram_) fold_(cells, elements, result.data());
         if (from_keys_ != nullptr)
             from_keys_({.out = result.data(), .in = {result.data()}, .pixels = elements});
         return result.data();
     }
 
     /// Huang, Yang and Tang, "A fast two-dimensional median filtering algorithm", 1979.
-    void slide_histogram(int channel) {
+    void slide_histogram(CellRows cells, int channel) {
         const int sign = type.depth == Depth::s8 ? 0x80 : 0;
         const int half = grid.width * grid.height / 2;
         std::array<int, 256> counts{};
@@ -240,6 +271,7 @@ private:
 
     FoldLoop fold_;
     Loop from_keys_;
+    bool by_histogram_;
 };
 
 class BilateralRows final : public WindowRows {
@@ -249,20 +281,21 @@ public:
           factors_(chained<float>(i, arguments)),
           loop_(bilateral_loop(type.depth)) {
         split = split_loop(type);
-    }
-
-private:
-    std::byte* compute(int y) override {
         const int radius = grid.width / 2;
-        for_distances_.clear();
-        list_cells(y, [&](int i, int j) {
-            const int dx = i - radius;
-            const int dy = j - radius;
+        add_cell(radius, radius);
+        add_cells([&](int column, int row) {
+            const int dx = column - radius;
+            const int dy = row - radius;
             if (!ir::is_in_ring(dx, dy, radius)) return false;
             for_distances_.push_back(static_cast<float>(dx * dx + dy * dy) * factors_[1]);
             return true;
         });
-        loop_({cells, for_distances_.data(), factors_[0], cell_row(y, radius) + radius * size_of(type.depth),
+    }
+
+private:
+    std::byte* compute(int y) override {
+        const CellRows cells = cells_for(y);
+        loop_({cells.subspan(1), for_distances_.data(), factors_[0], cells[0],
                plane_elements(), type.channels, pixels, result.data()});
         return result.data();
     }
@@ -275,17 +308,16 @@ private:
 class ArcContrast final : public WindowRows {
 public:
     ArcContrast(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside), threshold_(chained<int>(i, arguments)[0]) {}
+        : WindowRows(i, arguments, outside), threshold_(chained<int>(i, arguments)[0]) {
+        using ir::FastCircle;
+        for (int pixel = 0; pixel < FastCircle::pixels; ++pixel)
+            add_cell(FastCircle::radius + FastCircle::dx(pixel), FastCircle::radius + FastCircle::dy(pixel));
+        add_cell(FastCircle::radius, FastCircle::radius);
+    }
 
 private:
     std::byte* compute(int y) override {
-        using ir::FastCircle;
-        list_cells(y, [](int i, int) { return i == FastCircle::radius; });
-        const auto* middle = &cells[FastCircle::radius];
-        std::array<const std::byte*, FastCircle::pixels + 1> circle{};
-        for (int i = 0; i < FastCircle::pixels; ++i) circle[i] = middle[FastCircle::dy(i)] + FastCircle::dx(i);
-        circle.back() = *middle;
-        measure_arcs(circle, threshold_, pixels, result.data());
+        measure_arcs(cells_for(y), threshold_, pixels, result.data());
         return result.data();
     }
 

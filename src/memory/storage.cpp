@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/os.hpp"
 
 namespace pixfuse::detail {
 namespace {
@@ -20,6 +21,7 @@ public:
         if (start_ == nullptr)
             fail<OutOfMemoryError>("allocate", "no room for ", bytes, " bytes of host memory");
         data = start_ + -reinterpret_cast<std::uintptr_t>(start_) % cache_line;
+        os::prefer_huge_pages(data, bytes);
     }
     ~HostBlock() override { std::free(start_); }
 

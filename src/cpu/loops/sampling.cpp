@@ -142,7 +142,8 @@ HWY_INLINE Ints nearest_lanes(BetweenLanes at) {
 
 /// `known_bytes` is the size of a pixel, or 0 for any.
 template <std::size_t known_bytes>
-void nearest_by_vectors(const SampledTile& tile) {
+void nearest_by_vectors(const SampledTile& given) {
+    const SampledTile tile = given;  // Or each store of bytes might change it.
     const Tag<std::int32_t> d;
     const std::size_t bytes = known_bytes > 0 ? known_bytes : size_of(tile.source.type);
     for (std::size_t p = 0; p < tile.pixels; p += float_lanes) {

@@ -24,16 +24,19 @@ void with_bits_of(const View& view, Body body) {
     }
 }
 
+/// Neighbours are often equal, and adding to one counter twice in a row stalls. So each bin has several.
+constexpr std::size_t counters_per_bin = 4;
+
 template <class Index>
 void count_part(const View& indices, const View& mask, Rect part, std::vector<int>& counts) {
-    const std::size_t bins = counts.size() / 2;
+    const std::size_t bins = counts.size() / counters_per_bin;
     for (int y = part.y; y < part.y + part.height; ++y) {
         const Index* row = indices.row<Index>(y);
         const auto* selected = mask.row<std::uint8_t>(y);
-        // Neighbours are often equal, and adding to one counter twice in a row stalls. So each has two.
+#pragma GCC unroll 4
         for (int x = part.x; x < part.x + part.width; ++x) {
             if (row[x] < bins && (selected == nullptr || selected[x] != 0))
-                ++counts[2 * std::size_t{row[x]} + (x & 1)];
+                ++counts[counters_per_bin * row[x] + x % counters_per_bin];
         }
     }
 }
@@ -108,7 +111,7 @@ void count_indices(const PrimitiveCall& call) {
     detail::parallel_for(
         std::int64_t{result.size.height} * bands, 4 * indices.bytes(),
         [&](std::int64_t first, std::int64_t last) {
-            std::vector<int> counts(2 * static_cast<std::size_t>(result.size.width));
+            std::vector<int> counts(counters_per_bin * result.size.width);
             for (std::int64_t piece = first; piece < last; ++piece) {
                 const auto index = static_cast<int>(piece / bands);
                 const auto top = static_cast<int>(piece % bands * tile.height / bands);
@@ -120,8 +123,7 @@ void count_indices(const PrimitiveCall& call) {
                 });
                 const std::lock_guard lock(mutex);
                 int* total = result.row<int>(index);
-                for (std::size_t bin = 0; bin < counts.size() / 2; ++bin)
-                    total[bin] += std::exchange(counts[2 * bin], 0) + std::exchange(counts[2 * bin + 1], 0);
+                for (std::size_t i = 0; i < counts.size(); ++i) total[i / counters_per_bin] += std::exchange(counts[i], 0);
             }
         });
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "core/view.hpp"
@@ -10,26 +12,36 @@
 // Walking the pixels of a mask that are not 0.
 namespace pixfuse::cpu {
 
+/// A bit for each of up to 64 bytes that is not 0.
+inline std::uint64_t bits_of_bytes(const std::uint8_t* bytes, int count) {
+    static_assert(std::endian::native == std::endian::little);
+    std::array<std::uint64_t, 8> words{};
+    count == 64 ? std::memcpy(words.data(), bytes, 64) : std::memcpy(words.data(), bytes, count);
+    if (std::accumulate(words.begin(), words.end(), std::uint64_t{0}, std::bit_or()) == 0) return 0;
+    std::uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; ++i) {
+        constexpr std::uint64_t low_bits = 0x7F7F7F7F7F7F7F7F;
+        const std::uint64_t tops = (((words[i] & low_bits) + low_bits) | words[i]) & ~low_bits;
+        bits |= tops * 0x0002040810204081 >> 56 << 8 * i;  // The product gathers them in its highest byte.
+    }
+    return bits;
+}
+
 /// Calls `visit(start, end)` for each run of them in one row.
 template <class Visit>
 void for_each_run(const detail::View& mask, int y, Visit visit) {
     const auto* row = mask.row<const std::uint8_t>(y);
     const int width = mask.size.width;
-    const auto word_at = [row](int x) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, row + x, sizeof(word));
-        return word;
-    };
-    for (int x = 0;;) {
-        while (x + 8 <= width && word_at(x) == 0) x += 8;
-        while (x < width && row[x] == 0) ++x;
-        if (x == width) return;
-        const int start = x;
-        constexpr std::uint64_t ones = 0x0101010101010101;
-        while (x + 8 <= width && ((word_at(x) - ones) & ~word_at(x) & ones << 7) == 0)
-            x += 8;  // No byte is 0.
-        while (x < width && row[x] != 0) ++x;
-        visit(start, x);
+    int start = -1;
+    for (int x = 0; x <= width; x += 64) {
+        const std::uint64_t bits = bits_of_bytes(row + x, std::min(width - x, 64));
+        // Bits, as a branch for each byte would often be mispredicted.
+        for (std::uint64_t changes = bits ^ (bits << 1 | (start < 0 ? 0 : 1)); changes != 0; changes &= changes - 1) {
+            const int at = x + std::countr_zero(changes);
+            if (start >= 0) visit(start, at);
+            start = start < 0 ? at : -1;
+        }
     }
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "ops/color/planes.hpp"
@@ -10,14 +11,6 @@ constexpr double tiny = std::numeric_limits<float>::epsilon();
 
 /// A colour's place in the hexagon of hues.
 struct Hexagon {
-    Hexagon(const Reals& real, const Expr& blue, const Expr& green, const Expr& red)
-        : greatest(max(max(blue, green), red)), least(min(min(blue, green), red)), spread(greatest - least) {
-        const Expr is_red = apply(Op::equal, {greatest, red});
-        const Expr is_green = apply(Op::equal, {greatest, green});
-        start = real.where(is_red, 0, real.where(is_green, 2, 4));
-        offset = real.where(is_red, green - blue, real.where(is_green, blue - red, red - green));
-    }
-
     Expr greatest;
     Expr least;
     Expr spread;
@@ -25,6 +18,43 @@ struct Hexagon {
     Expr start;
     Expr offset;
 };
+
+Hexagon hexagon_of_reals(const Reals& real, const Expr& blue, const Expr& green, const Expr& red) {
+    const Expr greatest = max(max(blue, green), red);
+    const Expr least = min(min(blue, green), red);
+    const Expr is_red = apply(Op::equal, {greatest, red});
+    const Expr is_green = apply(Op::equal, {greatest, green});
+    return {greatest, least, greatest - least, real.where(is_red, 0, real.where(is_green, 2, 4)),
+            real.where(is_red, green - blue, real.where(is_green, blue - red, red - green))};
+}
+
+/// All but the offset are 8U.
+Hexagon hexagon_of_bytes(const Reals& real, const Primaries& p) {
+    const Expr greatest = max(max(p.blue, p.green), p.red);
+    const Expr least = min(min(p.blue, p.green), p.red);
+    const Expr is_red = apply(Op::equal, {greatest, p.red});
+    const Expr is_green = apply(Op::equal, {greatest, p.green});
+    const auto by_greatest = [&](const Expr& if_red, const Expr& if_green, const Expr& if_blue) {
+        return apply(Op::select, {is_red, if_red, apply(Op::select, {is_green, if_green, if_blue})});
+    };
+    return {greatest, least, greatest - least,
+            by_greatest(number(0, Depth::u8), number(2, Depth::u8), number(4, Depth::u8)),
+            real(by_greatest(p.green, p.blue, p.red)) - real(by_greatest(p.blue, p.red, p.green))};
+}
+
+/// By OpenCV's 12-bit reciprocals, and rounding half up: or a hue near 0 could land on 179.
+Expr fixed_ratio(const Reals& real, const Expr& above, double scale, const Expr& below) {
+    return real.fma(above * real.rounded(scale * 0x1p12 / below), 0x1p-12, 0x1p-13);
+}
+
+/// A CPU chooses among bytes, four times as many at once, and keeps floats in registers until it must choose.
+Triple hsv_of_bytes(const Reals& real, const Primaries& p, double turn) {
+    const auto [value, least, spread, start, offset] = hexagon_of_bytes(real, p);
+    const Expr hue = real.rounded(fixed_ratio(real, real.fma(start, spread, offset), turn / 6, real(max(spread, 1))));
+    const Expr one_if_negative = real.rounded(real.fma(hue, -0x1p-10, 0.5 - 0x1p-11));
+    return {ir::convert(real.fma(one_if_negative, turn, hue), Depth::u8),
+                  ir::convert(fixed_ratio(real, real(spread), 255, real(max(value, 1))), Depth::u8), value};
+}
 
 Expr never_negative(const Reals& real, const Expr& hue, double turn) {
     return real.where(apply(Op::less, {hue, real(0)}), hue + turn, hue);
@@ -49,24 +79,24 @@ Expr to_hsv(const Primaries& p, double byte_turn) {
     const Depth depth = p.blue.depth();
     const Reals real = reals_for_bytes_or_floats(depth, "HSV");
     const auto [value, least, spread, start, offset] =
-        Hexagon(real, real(p.blue), real(p.green), real(p.red));
+        hexagon_of_reals(real, real(p.blue), real(p.green), real(p.red));
     Expr hue;
     Expr saturation;
     if (is_float(depth)) {
         hue = real.fma(offset, 60 / (spread + tiny), start * 60);
         saturation = spread / (abs(value) + tiny);
     } else {
-        // By OpenCV's 12-bit reciprocals, and rounding half up: or a hue near 0 could land on 179.
         const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
             // A GPU makes a table of what depends on one byte.
-            const Expr divisor = by_device(real(ir::convert(below, depth)), below);
-            return real.fma(above * real.rounded(scale * 0x1p12 / max(divisor, 1)), 0x1p-12, 0x1p-13);
+            return fixed_ratio(real, above, scale, max(real(ir::convert(below, depth)), 1));
         };
         hue = real.rounded(ratio(real.fma(start, spread, offset), byte_turn / 6, spread));
         saturation = ratio(spread, 255, value);
     }
     hue = never_negative(real, hue, is_float(depth) ? 360 : byte_turn);
-    return merge({ir::convert(hue, depth), ir::convert(saturation, depth), ir::convert(value, depth)});
+    Triple planes{ir::convert(hue, depth), ir::convert(saturation, depth), ir::convert(value, depth)};
+    if (!is_float(depth)) std::ranges::transform(planes, hsv_of_bytes(real, p, byte_turn), planes.begin(), by_device);
+    return merge({planes[0], planes[1], planes[2]});
 }
 
 Primaries from_hsv(const Expr& x, double byte_turn) {
@@ -80,7 +110,7 @@ Expr to_hls(const Primaries& p, double byte_turn) {
     const Depth depth = p.blue.depth();
     const Reals real = reals_for_bytes_or_floats(depth, "HLS");
     const auto [greatest, least, spread, start, offset] =
-        Hexagon(real, real(p.blue), real(p.green), real(p.red));
+        hexagon_of_reals(real, real(p.blue), real(p.green), real(p.red));
     const double turn = is_float(depth) ? 360 : byte_turn;
     const Expr hue = never_negative(real, (start + offset / max(spread, tiny)) * (turn / 6), turn);
     const Expr ends = greatest + least;
