@@ -220,6 +220,9 @@ private:
         }
         Tile* tile = thread.workspace->tiles.data();
         for (const LoopCall& step : kernel_.steps) {
+            // A load through a map most often wants the next row next.
+            if (const Instruction& last = program_.code[step.last]; last.op == Op::load)
+                ahead[step.last] = arguments_.views[last.view].step;
             const auto& in = step.operands(program_);
             tile->in_ahead = {ahead[in[0]], ahead[in[1]], ahead[in[2]], ahead[in[3]]};
             tile++->out_ahead = ahead[step.last];
