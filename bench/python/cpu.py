@@ -38,7 +38,9 @@ def scene() -> Any:
     random = np.random.default_rng(1)
     image = np.full((HEIGHT, WIDTH, 3), 110, np.uint8)
     for shape in range(WIDTH * HEIGHT // 4000):
-        x, y, across, down = random.integers((0, 0, 5, 3), (WIDTH, HEIGHT, 125 if shape % 2 else 55, 23)).tolist()
+        x, y, across, down = random.integers(
+            (0, 0, 5, 3), (WIDTH, HEIGHT, 125 if shape % 2 else 55, 23)
+        ).tolist()
         shade = random.integers(0, 220, 3).tolist()
         if shape % 2:
             cv2.rectangle(image, (x - across, y - down), (x + across, y + down), shade, -1)
@@ -92,10 +94,17 @@ def filter_cases(colour: Any, grey: Any) -> Iterator[Case]:
         lambda x: pf.sobel(x, 1, 0, dtype=np.float32),
         lambda x, out: cv2.Sobel(x, cv2.CV_32F, 1, 0, out),
     )
-    yield Case("box_21_u8c1", (grey,), lambda x: pf.box_blur(x, (21, 21)), lambda x, out: cv2.blur(x, (21, 21), out))
-    yield Case("laplacian_3_u8c1", (grey,), lambda x: pf.laplacian(x, 3), lambda x, out: cv2.Laplacian(x, -1, out, 3))
     yield Case(
-        "linear_5_u8c1", (grey,), lambda x: pf.linear_filter(x, uneven), lambda x, out: cv2.filter2D(x, -1, uneven, out)
+        "box_21_u8c1", (grey,), lambda x: pf.box_blur(x, (21, 21)), lambda x, out: cv2.blur(x, (21, 21), out)
+    )
+    yield Case(
+        "laplacian_3_u8c1", (grey,), lambda x: pf.laplacian(x, 3), lambda x, out: cv2.Laplacian(x, -1, out, 3)
+    )
+    yield Case(
+        "linear_5_u8c1",
+        (grey,),
+        lambda x: pf.linear_filter(x, uneven),
+        lambda x, out: cv2.filter2D(x, -1, uneven, out),
     )
     yield morphology("erode_3_u8c1", "erode", np.ones((3, 3), np.uint8))
     yield morphology("dilate_15_u8c1", "dilate", np.ones((15, 15), np.uint8))
@@ -108,7 +117,10 @@ def geometry_cases(colour: Any, grey: Any) -> Iterator[Case]:
     def resize(name: str, image: Any, size: tuple[int, int], how: str = "linear") -> Case:
         code = getattr(cv2, f"INTER_{how.upper()}")
         return Case(
-            name, (image,), lambda x: pf.resize(x, size, how), lambda x, out: cv2.resize(x, size, out, 0, 0, code)
+            name,
+            (image,),
+            lambda x: pf.resize(x, size, how),
+            lambda x, out: cv2.resize(x, size, out, 0, 0, code),
         )
 
     turn = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 17, 1.1)
@@ -136,7 +148,12 @@ def geometry_cases(colour: Any, grey: Any) -> Iterator[Case]:
         lambda x: pf.warp_perspective(x, tilt, SIZE),
         lambda x, out: cv2.warpPerspective(x, tilt, SIZE, out),
     )
-    yield Case("remap_u8c3", (colour, *maps), pf.sample, lambda x, u, v, out: cv2.remap(x, u, v, cv2.INTER_LINEAR, out))
+    yield Case(
+        "remap_u8c3",
+        (colour, *maps),
+        pf.sample,
+        lambda x, u, v, out: cv2.remap(x, u, v, cv2.INTER_LINEAR, out),
+    )
 
 
 def analysis_cases(colour: Any, grey: Any) -> Iterator[Case]:
@@ -151,18 +168,27 @@ def analysis_cases(colour: Any, grey: Any) -> Iterator[Case]:
     yield converted("bayer_u8c1", grey, lambda x: pf.demosaic(x, "rggb"), cv2.COLOR_BayerBG2BGR)
     frame = np.vstack([grey, grey[: HEIGHT // 2]])
     yield converted("nv12", frame, lambda x: pf.from_nv12(x, "bt601", "limited"), cv2.COLOR_YUV2BGR_NV12)
-    yield Case("histogram_u8c1", (grey,), pf.histogram, lambda x, _: cv2.calcHist([x], [0], None, [256], [0, 256]))
+    yield Case(
+        "histogram_u8c1", (grey,), pf.histogram, lambda x, _: cv2.calcHist([x], [0], None, [256], [0, 256])
+    )
     yield Case("equalize_u8c1", (grey,), pf.equalize, cv2.equalizeHist)
     yield Case("clahe_u8c1", (grey,), lambda x: pf.clahe(x, 2), clahe.apply)
     yield Case(
         "adaptive_15_u8c1",
         (grey,),
         lambda x: pf.adaptive_threshold(x, 15, 3),
-        lambda x, out: cv2.adaptiveThreshold(x, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 15, 3, out),
+        lambda x, out: cv2.adaptiveThreshold(
+            x, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 15, 3, out
+        ),
     )
-    yield Case("canny_u8c1", (grey,), lambda x: pf.canny(x, 60, 180), lambda x, out: cv2.Canny(x, 60, 180, out))
     yield Case(
-        "harris_u8c1", (grey,), lambda x: pf.harris_response(x, 5), lambda x, out: cv2.cornerHarris(x, 5, 3, 0.04, out)
+        "canny_u8c1", (grey,), lambda x: pf.canny(x, 60, 180), lambda x, out: cv2.Canny(x, 60, 180, out)
+    )
+    yield Case(
+        "harris_u8c1",
+        (grey,),
+        lambda x: pf.harris_response(x, 5),
+        lambda x, out: cv2.cornerHarris(x, 5, 3, 0.04, out),
     )
     yield Case(
         "good_features_u8c1",
@@ -204,7 +230,12 @@ def analysis_cases(colour: Any, grey: Any) -> Iterator[Case]:
 
 def motion_cases(grey: Any) -> Iterator[Case]:
     later = cv2.warpAffine(
-        grey, np.array([[1, 0.002, 2.5], [-0.002, 1, -1.25]]), SIZE, None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+        grey,
+        np.array([[1, 0.002, 2.5], [-0.002, 1, -1.25]]),
+        SIZE,
+        None,
+        cv2.INTER_LINEAR,
+        cv2.BORDER_REPLICATE,
     )
     points = cv2.goodFeaturesToTrack(grey, 2000, 0.001, 7)
     descriptors = tuple(np.random.default_rng(2).integers(0, 256, (2, 5000, 32), np.uint8))
@@ -241,7 +272,10 @@ def motion_cases(grey: Any) -> Iterator[Case]:
 def chain_cases(colour: Any) -> Iterator[Case]:
     def strong_edges(x: Any) -> Any:
         smooth = pf.gaussian_blur(pf.convert_color(x, "bgr", "grey"), (5, 5), 1.2)
-        return pf.magnitude(pf.sobel(smooth, 1, 0, dtype=np.float32), pf.sobel(smooth, 0, 1, dtype=np.float32)) > 60
+        return (
+            pf.magnitude(pf.sobel(smooth, 1, 0, dtype=np.float32), pf.sobel(smooth, 0, 1, dtype=np.float32))
+            > 60
+        )
 
     # OpenCV reuses its temporaries.
     bytes3, bytes1 = np.empty_like(colour), np.empty((2, HEIGHT, WIDTH), np.uint8)
@@ -249,7 +283,10 @@ def chain_cases(colour: Any) -> Iterator[Case]:
 
     def their_strong_edges(x: Any, out: Any) -> Any:
         smooth = cv2.GaussianBlur(cv2.cvtColor(x, cv2.COLOR_BGR2GRAY, bytes1[0]), (5, 5), 1.2, bytes1[1])
-        dx, dy = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, floats[0]), cv2.Sobel(smooth, cv2.CV_32F, 0, 1, floats[1])
+        dx, dy = (
+            cv2.Sobel(smooth, cv2.CV_32F, 1, 0, floats[0]),
+            cv2.Sobel(smooth, cv2.CV_32F, 0, 1, floats[1]),
+        )
         return cv2.compare(cv2.magnitude(dx, dy, dx), np.array([60.0]), cv2.CMP_GT, out)
 
     low, high = (20, 60, 60), (90, 255, 255)
@@ -264,13 +301,17 @@ def chain_cases(colour: Any) -> Iterator[Case]:
         "chain_hsv_in_range",
         (colour,),
         lambda x: pf.in_range(pf.convert_color(x, "bgr", "hsv"), low, high),
-        lambda x, out: cv2.inRange(cv2.cvtColor(x, cv2.COLOR_BGR2HSV, bytes3), np.array(low), np.array(high), out),
+        lambda x, out: cv2.inRange(
+            cv2.cvtColor(x, cv2.COLOR_BGR2HSV, bytes3), np.array(low), np.array(high), out
+        ),
     )
     yield Case(
         "chain_blur_then_halve_u8c3",
         (colour,),
         lambda x: pf.resize(pf.gaussian_blur(x, (5, 5), 1), (960, 540), "nearest"),
-        lambda x, out: cv2.resize(cv2.GaussianBlur(x, (5, 5), 1, bytes3), (960, 540), out, 0, 0, cv2.INTER_NEAREST),
+        lambda x, out: cv2.resize(
+            cv2.GaussianBlur(x, (5, 5), 1, bytes3), (960, 540), out, 0, 0, cv2.INTER_NEAREST
+        ),
     )
 
 
@@ -285,7 +326,10 @@ def microseconds(case: Case, seconds: float) -> tuple[float, float]:
         for _ in inputs
     ]
     theirs = [their_first.copy() if isinstance(their_first, np.ndarray) else None for _ in inputs]
-    calls: list[Call] = [lambda i: fused(*inputs[i], out=ours[i]), lambda i: case.theirs(*inputs[i], theirs[i])]
+    calls: list[Call] = [
+        lambda i: fused(*inputs[i], out=ours[i]),
+        lambda i: case.theirs(*inputs[i], theirs[i]),
+    ]
     best = [float("inf")] * 2
     turn, end = 0, time.perf_counter() + seconds
     while turn < 3 or time.perf_counter() < end:

@@ -142,7 +142,8 @@ bool has_stack_limit() noexcept {
 void prefer_huge_pages(std::byte* data, std::size_t bytes) noexcept {
     constexpr std::size_t huge_page = 2 << 20;
     const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % huge_page;
-    if (bytes >= skipped + huge_page) madvise(data + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+    if (bytes >= skipped + huge_page)
+        madvise(data + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 long process_id() noexcept {

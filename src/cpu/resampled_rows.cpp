@@ -50,7 +50,8 @@ void ResampledRows<T>::list_taps(Columns wanted) {
             std::min(detail::round_up<std::size_t>(highest.offset + channels_ - lowest.offset, 32),
                      scaling_.width * channels_ - lowest.offset);
         for (auto& tap : own) tap.offset = (tap.offset - lowest.offset) * rows_at_once;
-        stretches_.push_back({lowest.offset, elements, pixels, static_cast<int>(channels_), count, own.data(), nullptr, nullptr});
+        stretches_.push_back({lowest.offset, elements, pixels, static_cast<int>(channels_), count, own.data(),
+                              nullptr, nullptr});
         most_read = std::max(most_read, elements);
     }
     room_ = RowBuffer<T>((most_read + stretches_[0].pixels * channels_) * rows_at_once);
@@ -64,7 +65,8 @@ template <class T>
 int ResampledRows<T>::source_row_of(std::int64_t number) const {
     if (!skips_rows_) return static_cast<int>(number);
     const int count = ir::taps_of(form_.down);
-    return with_taps<T>(form_.down, form_.coarse, static_cast<int>(number / count), scaling_.y, scaling_.height,
+    return with_taps<T>(form_.down, form_.coarse, static_cast<int>(number / count), scaling_.y,
+                        scaling_.height,
                         [&](const auto& taps) { return taps.index(static_cast<int>(number % count)); });
 }
 

@@ -23,7 +23,8 @@ public:
           offsets_(wanted.count) {
         for (int x = 0; x < wanted.count; ++x)
             offsets_[x] = ir::nearest_index(wanted.first + x, scaling_.x, scaling_.width) * pixel_bytes_;
-        if (pixel_bytes_ <= Shuffle::bytes && scaling_.width * pixel_bytes_ >= Shuffle::bytes) list_shuffles();
+        if (pixel_bytes_ <= Shuffle::bytes && scaling_.width * pixel_bytes_ >= Shuffle::bytes)
+            list_shuffles();
     }
 
 private:

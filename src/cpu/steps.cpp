@@ -40,7 +40,8 @@ std::optional<Pair> pair_at(const ir::Program& program, std::span<const int> pen
     const Instruction& second = program.code[pending[1]];
     if (first.op == Op::join && second.op == Op::sample) {
         const auto is_plane = [&](int part) { return part < 0 || program.code[part].type.channels == 1; };
-        return std::ranges::all_of(first.in, is_plane) ? std::optional(Pair{nullptr, first.in}) : std::nullopt;
+        return std::ranges::all_of(first.in, is_plane) ? std::optional(Pair{nullptr, first.in})
+                                                       : std::nullopt;
     }
     const int other = second.in[second.in[0] == pending[0] ? 1 : 0];
     const Loop loop = comparison_loop(first.op, first.type.depth, second.op, second.type.depth);

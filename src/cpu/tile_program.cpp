@@ -219,7 +219,8 @@ void TileProgram::choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes) {
     fit(max_idle_buffer_bytes, buffer_bytes);
     std::size_t written = 0;
     for (const LoopCall& step : steps) written += std::min<std::size_t>(operations[step.last].pixel_bytes, 4);
-    const std::size_t pixels_worth_a_call = bytes_worth_a_call * steps.size() / std::max<std::size_t>(written, 1);
+    const std::size_t pixels_worth_a_call =
+        bytes_worth_a_call * steps.size() / std::max<std::size_t>(written, 1);
     fit(std::clamp(hot_bytes * pixels_worth_a_call, cache_bytes_for_buffers, most_bytes_for_buffers),
         hot_bytes);
     if (steps.size() > 1) fit(image_bytes_per_tile, port_bytes());

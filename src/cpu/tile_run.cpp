@@ -233,7 +233,8 @@ private:
         TileThread thread{{kernel_, false}};
         prepare(thread);
         const std::int64_t start = first * tiles_per_band_;
-        RowPart tile = tile_at(start % tiles_per_row_ * tile_pixels_, static_cast<int>(start / tiles_per_row_));
+        RowPart tile =
+            tile_at(start % tiles_per_row_ * tile_pixels_, static_cast<int>(start / tiles_per_row_));
         const bool direct = !arguments_.in_place || kernel_.writes_last;
         // Small images are likely in the cache.
         if (direct && cost() >= detail::min_parallel_bytes) start_prefetching(thread);
@@ -251,17 +252,22 @@ private:
         const int rest = kernel_.only_copies ? 0 : tile.count % int{loop_granule};
         const int whole = tile.count - rest;
         if (whole > 0) run_tile(thread, {tile.x, tile.y, whole}, direct, totals);
-        if (rest > 0)
-            run_tile(thread, {tile.x + whole, tile.y, rest}, false, totals);
+        if (rest > 0) run_tile(thread, {tile.x + whole, tile.y, rest}, false, totals);
     }
 
     void run_sample(const LoopCall& step, std::byte* const* values, std::size_t pixels) const {
         const int index = step.last;
         const Instruction& sample = program_.code[index];
-        const auto [a, b, c, d] = std::holds_alternative<Pair>(step.work) ? step.operands(program_) : std::array{sample.in[0], -1, -1, -1};
-        kernel_.operations[index].sampler({arguments_.views[sample.view], scalars_->values()[sample.in[1]],
-                                           sample.variant.sample_form().border, {values[a], values[b], values[c], values[d]},
-                                           program_.code[sample.in[0]].type.channels, pixels, values[index]});
+        const auto [a, b, c, d] = std::holds_alternative<Pair>(step.work)
+                                      ? step.operands(program_)
+                                      : std::array{sample.in[0], -1, -1, -1};
+        kernel_.operations[index].sampler({arguments_.views[sample.view],
+                                           scalars_->values()[sample.in[1]],
+                                           sample.variant.sample_form().border,
+                                           {values[a], values[b], values[c], values[d]},
+                                           program_.code[sample.in[0]].type.channels,
+                                           pixels,
+                                           values[index]});
     }
 
     /// Loops run past the end of a short span, so a short span goes through buffers, and is not `direct`.
@@ -285,7 +291,8 @@ private:
             const int index = step.last;
             const TileProgram::Operation& operation = kernel_.operations[index];
             if (const Chain* chain = std::get_if<Chain>(&step.work)) {
-                chain->loop(chain->links, values, workspace->ahead(), std::int64_t{span.count} * operation.shape.channels);
+                chain->loop(chain->links, values, workspace->ahead(),
+                            std::int64_t{span.count} * operation.shape.channels);
             } else if (operation.sampler != nullptr) {
                 run_sample(step, values, span.count);
             } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
@@ -296,12 +303,12 @@ private:
                 split->loop(aim(*tile, index, values, span.count),
                             {values[a], values[b], values[c], values[d]});
             } else if (const Joint* joint = std::get_if<Joint>(&step.work)) {
-                joint->loop(aim(*tile, index, values, span.count), static_cast<int>(span.x),
-                            span.y, totals[kernel_.operations[joint->first].first_total],
+                joint->loop(aim(*tile, index, values, span.count), static_cast<int>(span.x), span.y,
+                            totals[kernel_.operations[joint->first].first_total],
                             totals[kernel_.operations[joint->second].first_total]);
             } else if (operation.accumulator != nullptr) {
-                operation.accumulator(aim(*tile, index, values, span.count), static_cast<int>(span.x),
-                                      span.y, totals + operation.first_total);
+                operation.accumulator(aim(*tile, index, values, span.count), static_cast<int>(span.x), span.y,
+                                      totals + operation.first_total);
             } else if (!operation.is_mapped) {
                 tile->outgrows_cache = outgrows_cache_ && direct;
                 operation.loop(aim(*tile, index, values, span.count));
@@ -358,8 +365,9 @@ public:
 
     const detail::View* bytes() const override {
         const std::vector<Instruction>& code = source_.program.code;
-        const bool only_widens = code.size() == 2 && !source_.inputs.empty() && code[0].type.depth == Depth::u8 &&
-                                 code[1].op == Op::convert && code[1].type.depth == Depth::f32;
+        const bool only_widens = code.size() == 2 && !source_.inputs.empty() &&
+                                 code[0].type.depth == Depth::u8 && code[1].op == Op::convert &&
+                                 code[1].type.depth == Depth::f32;
         return only_widens ? &views_[code[0].view] : nullptr;
     }
 

@@ -47,7 +47,8 @@ protected:
 
     /// Makes cell (i, j) the next that cells_for() lists.
     void add_cell(int i, int j) {
-        const std::size_t step = size_of(Type(type.depth, split != nullptr ? 1 : type.channels)) * grid.step_x;
+        const std::size_t step =
+            size_of(Type(type.depth, split != nullptr ? 1 : type.channels)) * grid.step_x;
         places_.push_back({j, i * step});
     }
 
@@ -68,7 +69,8 @@ protected:
         for (int j = slides ? grid.height - 1 : 0; j < grid.height; ++j) rows_[j] = cell_row(y, j);
         next_y_ = y + 1;
         cells_.resize(places_.size());
-        std::ranges::transform(places_, cells_.begin(), [this](Place place) { return rows_[place.row] + place.offset; });
+        std::ranges::transform(places_, cells_.begin(),
+                               [this](Place place) { return rows_[place.row] + place.offset; });
         return cells_;
     }
 
@@ -136,7 +138,7 @@ private:
     const std::byte* outside_;
     std::vector<Slot> slots_;
     std::vector<const std::byte*> rows_;  ///< Of the first cell in each row of the window.
-    int next_y_ = -1;  ///< The row of the result that shares all but one of them.
+    int next_y_ = -1;                     ///< The row of the result that shares all but one of them.
     std::vector<Place> places_;
     std::vector<const std::byte*> cells_;
     Bytes unprepared_;
@@ -181,8 +183,7 @@ private:
 class WindowExtreme final : public WindowRows {
 public:
     WindowExtreme(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside),
-          fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
+        : WindowRows(i, arguments, outside), fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
         std::vector bits = chained<std::uint32_t>(i, arguments);  // None if all cells take part.
         if (const auto form = i.variant.window_form(); !form.is_full()) bits = {form.cells};
         add_cells([&](int column, int row) {
@@ -295,8 +296,8 @@ public:
 private:
     std::byte* compute(int y) override {
         const CellRows cells = cells_for(y);
-        loop_({cells.subspan(1), for_distances_.data(), factors_[0], cells[0],
-               plane_elements(), type.channels, pixels, result.data()});
+        loop_({cells.subspan(1), for_distances_.data(), factors_[0], cells[0], plane_elements(),
+               type.channels, pixels, result.data()});
         return result.data();
     }
 

@@ -82,8 +82,8 @@ void take_columns(const Stretch<T>& stretch, const RowGroup<const Element>& rows
 
 /// One channel of `at_once` pixels, whose taps start at `taps`.
 template <bool guarded, std::size_t at_once, class T>
-HWY_INLINE void blend_channel(const typename Stretch<T>::Tap* taps, std::size_t count, const T* columns, T* sums,
-                              std::size_t stride) {
+HWY_INLINE void blend_channel(const typename Stretch<T>::Tap* taps, std::size_t count, const T* columns,
+                              T* sums, std::size_t stride) {
     if constexpr (has_fma) {
         const GroupTag<T> d;
         for (std::size_t top = 0; top < rows_at_once; top += hn::Lanes(d)) {
@@ -96,7 +96,8 @@ HWY_INLINE void blend_channel(const typename Stretch<T>::Tap* taps, std::size_t 
                 }
             }
             PIXFUSE_UNROLLED
-            for (std::size_t p = 0; p < at_once; ++p) hn::StoreU(blends[p].result(), d, sums + p * stride + top);
+            for (std::size_t p = 0; p < at_once; ++p)
+                hn::StoreU(blends[p].result(), d, sums + p * stride + top);
         }
     } else {
         for (std::size_t i = 0; i < at_once * rows_at_once; ++i) {
@@ -133,7 +134,8 @@ void blend_stretch(const Stretch<T>& stretch, bool guarded, const RowGroup<T>& o
             for (std::size_t top = 0; top < rows_at_once; top += lanes) {
                 hn::Vec<decltype(d)> square[lanes];
                 PIXFUSE_UNROLLED
-                for (std::size_t k = 0; k < lanes; ++k) square[k] = hn::LoadU(d, sums + (i + k) * rows_at_once + top);
+                for (std::size_t k = 0; k < lanes; ++k)
+                    square[k] = hn::LoadU(d, sums + (i + k) * rows_at_once + top);
                 transpose_square(d, square);
                 PIXFUSE_UNROLLED
                 for (std::size_t k = 0; k < lanes; ++k) hn::StoreU(square[k], d, rows[top + k] + first + i);
@@ -153,7 +155,8 @@ void apply_shuffles(std::span<const Shuffle> shuffles, const std::byte* in, std:
 #else
         const hn::FixedTag<std::uint8_t, Shuffle::bytes> d;
         const auto source = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(in + from));
-        hn::StoreU(hn::TableLookupBytes(source, hn::LoadU(d, picks.data())), d, reinterpret_cast<std::uint8_t*>(out + to));
+        hn::StoreU(hn::TableLookupBytes(source, hn::LoadU(d, picks.data())), d,
+                   reinterpret_cast<std::uint8_t*>(out + to));
 #endif
     }
 }
@@ -174,8 +177,10 @@ void halve_row(const HalvedRow& given) {
     const std::size_t elements = width * channels;
     std::uint16_t* const inside = sums + 2 * channels;
     std::size_t i = 0;
-    for (; i + hn::Lanes(d) <= elements; i += hn::Lanes(d)) hn::StoreU(binomial_sum(d, rows, i), d, inside + i);
-    for (; i < elements; ++i) inside[i] = hn::GetLane(binomial_sum(hn::CappedTag<std::uint16_t, 1>(), rows, i));
+    for (; i + hn::Lanes(d) <= elements; i += hn::Lanes(d))
+        hn::StoreU(binomial_sum(d, rows, i), d, inside + i);
+    for (; i < elements; ++i)
+        inside[i] = hn::GetLane(binomial_sum(hn::CappedTag<std::uint16_t, 1>(), rows, i));
     for (const int x : {-2, -1, width, width + 1})
         std::copy_n(inside + ir::border_index(ir::Mapping::reflect_101, x, width) * channels, channels,
                     inside + x * channels);
@@ -189,8 +194,8 @@ void halve_row(const HalvedRow& given) {
         const Tag<float> floats;
         for (i = 0; i < elements; i += hn::Lanes(d)) {
             const auto pairs = hn::BitCast(Tag<std::int32_t>(), binomial_sum(d, shifted, i));
-            hn::StoreU(hn::Mul(element_in_words<std::uint16_t>(floats, pairs, 0), hn::Set(floats, scale)), floats,
-                       out + i / 2);
+            hn::StoreU(hn::Mul(element_in_words<std::uint16_t>(floats, pairs, 0), hn::Set(floats, scale)),
+                       floats, out + i / 2);
         }
         return;
     }
@@ -198,7 +203,8 @@ void halve_row(const HalvedRow& given) {
     for (i = 0; i < elements; i += hn::Lanes(d)) hn::StoreU(binomial_sum(d, shifted, i), d, sums + i);
     const hn::CappedTag<float, 4> pixel;
     // Spare lanes land on the next pixel, so its first channels come last.
-    for (std::ptrdiff_t c = (channels - 1) / hn::Lanes(pixel) * hn::Lanes(pixel); c >= 0; c -= hn::Lanes(pixel)) {
+    for (std::ptrdiff_t c = (channels - 1) / hn::Lanes(pixel) * hn::Lanes(pixel); c >= 0;
+         c -= hn::Lanes(pixel)) {
 #pragma GCC unroll 4
         for (i = 0; 2 * i < elements; i += channels)
             hn::StoreU(hn::Mul(load_as(pixel, sums + 2 * i + c), hn::Set(pixel, scale)), pixel, out + i + c);

@@ -25,8 +25,9 @@ HWY_INLINE const std::byte* shown_pixel(const SampledTile& tile, std::size_t pix
 template <class T>
 HWY_INLINE ir::Between<T> position_along(const SampledTile& tile, std::size_t pixel, int axis) {
     const auto part = [&](int index) {
-        return tile.positions[1] != nullptr ? reinterpret_cast<const T*>(tile.positions[index])[pixel]
-                                            : reinterpret_cast<const T*>(tile.positions[0])[pixel * tile.parts + index];
+        return tile.positions[1] != nullptr
+                   ? reinterpret_cast<const T*>(tile.positions[index])[pixel]
+                   : reinterpret_cast<const T*>(tile.positions[0])[pixel * tile.parts + index];
     };
     return ir::between_pixels(part(axis), tile.parts == 4 ? part(2 + axis) : 0);
 }
@@ -250,7 +251,8 @@ HWY_INLINE void blend_word(const SampledTile& tile, const TapLanes<sampling>& ac
                                               hn::Set(d, outside), hn::Shr(read, skipped_bits[i]));
             PIXFUSE_UNROLLED
             for (int c = 0; c < per_word; ++c) {
-                if (c < count) rows[c].add(across.weight[i], element_in_words<Element>(Tag<float>(), words, c));
+                if (c < count)
+                    rows[c].add(across.weight[i], element_in_words<Element>(Tag<float>(), words, c));
             }
         }
         PIXFUSE_UNROLLED
@@ -310,7 +312,8 @@ template <Sampling sampling>
 HWY_INLINE bool are_outer(BetweenLanes at, int size) {
     constexpr int reach = ir::taps_of(sampling) / 2;
     const Tag<std::int32_t> d;
-    return hn::AllTrue(d, hn::Or(hn::Lt(at.index, hn::Set(d, -reach)), hn::Gt(at.index, hn::Set(d, size + reach - 2))));
+    return hn::AllTrue(
+        d, hn::Or(hn::Lt(at.index, hn::Set(d, -reach)), hn::Gt(at.index, hn::Set(d, size + reach - 2))));
 }
 
 template <class Element, Sampling sampling>
@@ -320,8 +323,10 @@ void blend_vector(const SampledTile& tile, std::size_t first_pixel) {
     float* const out = reinterpret_cast<float*>(tile.out) + first_pixel * channels;
     const auto [x, y] = position_lanes(tile, first_pixel);
     if (tile.border == 0 && (are_outer<sampling>(x, width) || are_outer<sampling>(y, height)) &&
-        std::all_of(tile.outside, tile.outside + channels * sizeof(Element), [](std::byte b) { return b == std::byte{}; })) {
-        for (int c = 0; c < channels; ++c) hn::StoreU(hn::Zero(Tag<float>()), Tag<float>(), out + c * float_lanes);
+        std::all_of(tile.outside, tile.outside + channels * sizeof(Element),
+                    [](std::byte b) { return b == std::byte{}; })) {
+        for (int c = 0; c < channels; ++c)
+            hn::StoreU(hn::Zero(Tag<float>()), Tag<float>(), out + c * float_lanes);
         return;
     }
     const bool is_inner =
@@ -369,7 +374,8 @@ private:
         hn::Store(hn::Sub(one, hn::Sub(one, hn::Sub(rest, carry))), d, fractions);
         const auto pixel = hn::Add(whole, carry);
         index = hn::NearestInt(pixel);
-        return hn::And(hn::Ge(pixel, hn::Zero(d)), hn::Le(hn::Max(pixel, hn::Abs(whole)), hn::Set(d, static_cast<float>(last))));
+        return hn::And(hn::Ge(pixel, hn::Zero(d)),
+                       hn::Le(hn::Max(pixel, hn::Abs(whole)), hn::Set(d, static_cast<float>(last))));
     }
 
     HWY_INLINE void locate(const SampledTile& tile, std::size_t first, std::size_t p) {
@@ -377,11 +383,13 @@ private:
         const Tag<std::int32_t> d;
         const auto [x, y, fine_x, fine_y] = part_lanes(tile, first + p);
         Ints column, row;
-        is_inner_[p / float_lanes] =
-            hn::AllTrue(Tag<float>(), hn::And(split(x, fine_x, tile.source.size.width - pixels_read, column, &fractions_[0][p]),
-                                              split(y, fine_y, tile.source.size.height - 2, row, &fractions_[1][p])));
+        is_inner_[p / float_lanes] = hn::AllTrue(
+            Tag<float>(),
+            hn::And(split(x, fine_x, tile.source.size.width - pixels_read, column, &fractions_[0][p]),
+                    split(y, fine_y, tile.source.size.height - 2, row, &fractions_[1][p])));
         const auto across = bytes == 1 ? column : hn::Mul(column, hn::Set(d, bytes));
-        hn::Store(hn::Add(hn::Mul(row, hn::Set(d, static_cast<int>(tile.source.step))), across), d, &offsets_[p]);
+        hn::Store(hn::Add(hn::Mul(row, hn::Set(d, static_cast<int>(tile.source.step))), across), d,
+                  &offsets_[p]);
     }
 
     HWY_INLINE void fetch(const std::byte* image, std::size_t step, std::size_t first) {
@@ -398,8 +406,10 @@ private:
         using Blend = BlendedLanes<Tag<float>, is_real<Element>>;
         constexpr int per_word = 4 / sizeof(Element);
         const Tag<float> d;
-        const Floats across[2]{hn::Sub(hn::Set(d, 1), hn::Load(d, &fractions_[0][p])), hn::Load(d, &fractions_[0][p])};
-        const Floats down[2]{hn::Sub(hn::Set(d, 1), hn::Load(d, &fractions_[1][p])), hn::Load(d, &fractions_[1][p])};
+        const Floats across[2]{hn::Sub(hn::Set(d, 1), hn::Load(d, &fractions_[0][p])),
+                               hn::Load(d, &fractions_[0][p])};
+        const Floats down[2]{hn::Sub(hn::Set(d, 1), hn::Load(d, &fractions_[1][p])),
+                             hn::Load(d, &fractions_[1][p])};
         Blend sums[channels];
         PIXFUSE_UNROLLED
         for (int j = 0; j < 2; ++j) {
@@ -411,7 +421,8 @@ private:
                 PIXFUSE_UNROLLED
                 for (int i = 0; i < 2; ++i) {
                     const int element = i * channels + c;
-                    row.add(across[i], element_in_words<Element>(d, pair[element / per_word], element % per_word));
+                    row.add(across[i],
+                            element_in_words<Element>(d, pair[element / per_word], element % per_word));
                 }
                 sums[c].add(down[j], row.result());
             }

@@ -42,7 +42,8 @@ void weigh(std::span<const Element* const> rows, const T* weights, bool adds, st
         i = weigh_vectors<1>(rows, weights, adds, out, weigh_vectors<8>(rows, weights, adds, out, 0));
     for (; i < out.size(); ++i) {
         T sum = adds ? out[i] : 0;
-        for (std::size_t tap = 0; tap < rows.size(); ++tap) sum = std::fma(weights[tap], static_cast<T>(rows[tap][i]), sum);
+        for (std::size_t tap = 0; tap < rows.size(); ++tap)
+            sum = std::fma(weights[tap], static_cast<T>(rows[tap][i]), sum);
         out[i] = sum;
     }
 }

@@ -122,7 +122,8 @@ HWY_INLINE ByteLanes best_arc(const ByteLanes (&circle)[ir::FastCircle::pixels])
     ByteLanes best = circle[0];
     PIXFUSE_UNROLLED
     for (int i = 0; i < 8; ++i) {
-        const auto arc = within(within(fours[i], fours[(i + 2) % 8]), among(circle[2 * i], circle[(2 * i + 9) % 16]));
+        const auto arc =
+            within(within(fours[i], fours[(i + 2) % 8]), among(circle[2 * i], circle[(2 * i + 9) % 16]));
         best = i > 0 ? among(best, arc) : arc;
     }
     return best;
@@ -146,9 +147,11 @@ void measure_arc_row(CellRows cells, int threshold, std::size_t pixels, std::byt
         if (!hn::AllFalse(d, hn::Gt(strength, least))) {
             PIXFUSE_UNROLLED
             for (int i = 0; i < 16; ++i) circle[i] = i % 4 == 0 ? circle[i] : load_cell<Byte>(cells[i], x);
-            strength = strength_of(best_arc<lesser<Byte>, greater<Byte>>(circle), best_arc<greater<Byte>, lesser<Byte>>(circle));
+            strength = strength_of(best_arc<lesser<Byte>, greater<Byte>>(circle),
+                                   best_arc<greater<Byte>, lesser<Byte>>(circle));
         }
-        hn::StoreU(hn::IfThenElseZero(hn::Gt(strength, least), strength), d, reinterpret_cast<Byte*>(out) + x);
+        hn::StoreU(hn::IfThenElseZero(hn::Gt(strength, least), strength), d,
+                   reinterpret_cast<Byte*>(out) + x);
     }
 }
 

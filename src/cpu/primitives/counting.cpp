@@ -123,7 +123,8 @@ void count_indices(const PrimitiveCall& call) {
                 });
                 const std::lock_guard lock(mutex);
                 int* total = result.row<int>(index);
-                for (std::size_t i = 0; i < counts.size(); ++i) total[i / counters_per_bin] += std::exchange(counts[i], 0);
+                for (std::size_t i = 0; i < counts.size(); ++i)
+                    total[i / counters_per_bin] += std::exchange(counts[i], 0);
             }
         });
 }

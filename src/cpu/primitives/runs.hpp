@@ -37,7 +37,8 @@ void for_each_run(const detail::View& mask, int y, Visit visit) {
     for (int x = 0; x <= width; x += 64) {
         const std::uint64_t bits = bits_of_bytes(row + x, std::min(width - x, 64));
         // Bits, as a branch for each byte would often be mispredicted.
-        for (std::uint64_t changes = bits ^ (bits << 1 | (start < 0 ? 0 : 1)); changes != 0; changes &= changes - 1) {
+        for (std::uint64_t changes = bits ^ (bits << 1 | (start < 0 ? 0 : 1)); changes != 0;
+             changes &= changes - 1) {
             const int at = x + std::countr_zero(changes);
             if (start >= 0) visit(start, at);
             start = start < 0 ? at : -1;

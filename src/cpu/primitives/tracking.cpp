@@ -158,7 +158,8 @@ void track_range(const detail::PrimitiveCall& call, std::int64_t first, std::int
 }
 
 void track_bytes_or_floats(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
-    (call.operand(0).type.depth == Depth::u8 ? track_range<std::uint8_t> : track_range<float>)(call, first, last);
+    (call.operand(0).type.depth == Depth::u8 ? track_range<std::uint8_t> : track_range<float>)(call, first,
+                                                                                               last);
 }
 
 }  // namespace

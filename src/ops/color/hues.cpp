@@ -50,10 +50,11 @@ Expr fixed_ratio(const Reals& real, const Expr& above, double scale, const Expr&
 /// A CPU chooses among bytes, four times as many at once, and keeps floats in registers until it must choose.
 Triple hsv_of_bytes(const Reals& real, const Primaries& p, double turn) {
     const auto [value, least, spread, start, offset] = hexagon_of_bytes(real, p);
-    const Expr hue = real.rounded(fixed_ratio(real, real.fma(start, spread, offset), turn / 6, real(max(spread, 1))));
+    const Expr hue =
+        real.rounded(fixed_ratio(real, real.fma(start, spread, offset), turn / 6, real(max(spread, 1))));
     const Expr one_if_negative = real.rounded(real.fma(hue, -0x1p-10, 0.5 - 0x1p-11));
     return {ir::convert(real.fma(one_if_negative, turn, hue), Depth::u8),
-                  ir::convert(fixed_ratio(real, real(spread), 255, real(max(value, 1))), Depth::u8), value};
+            ir::convert(fixed_ratio(real, real(spread), 255, real(max(value, 1))), Depth::u8), value};
 }
 
 Expr never_negative(const Reals& real, const Expr& hue, double turn) {
@@ -95,7 +96,8 @@ Expr to_hsv(const Primaries& p, double byte_turn) {
     }
     hue = never_negative(real, hue, is_float(depth) ? 360 : byte_turn);
     Triple planes{ir::convert(hue, depth), ir::convert(saturation, depth), ir::convert(value, depth)};
-    if (!is_float(depth)) std::ranges::transform(planes, hsv_of_bytes(real, p, byte_turn), planes.begin(), by_device);
+    if (!is_float(depth))
+        std::ranges::transform(planes, hsv_of_bytes(real, p, byte_turn), planes.begin(), by_device);
     return merge({planes[0], planes[1], planes[2]});
 }
 

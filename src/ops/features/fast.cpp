@@ -38,7 +38,8 @@ Expr best_arc(const Circle& circle, Op within, Op among) {
 /// 1 more than each pixel's score, or 0.
 Expr corner_strength(const Expr& x) {
     Circle circle;
-    for (int i = 0; i < FastCircle::pixels; ++i) circle[i] = neighbour(x, FastCircle::dx(i), FastCircle::dy(i), Border::replicate);
+    for (int i = 0; i < FastCircle::pixels; ++i)
+        circle[i] = neighbour(x, FastCircle::dx(i), FastCircle::dy(i), Border::replicate);
     return max(best_arc(circle, Op::min, Op::max) - x, x - best_arc(circle, Op::max, Op::min));
 }
 
@@ -53,8 +54,9 @@ Expr without_rim(const Expr& x, int margin) {
 Expr stored_strength(const Expr& x, int threshold) {
     constexpr int radius = FastCircle::radius;
     // A CPU would pass each of the hundred minima and maxima through its cache.
-    const Expr in_one_loop = fold_square(Op::arc_contrast, x, 2 * radius + 1, Border::replicate, Depth::u8,
-                                         ir::weight_chain(std::array<double, 1>{1.0 * threshold}, Depth::s32));
+    const Expr in_one_loop =
+        fold_square(Op::arc_contrast, x, 2 * radius + 1, Border::replicate, Depth::u8,
+                    ir::weight_chain(std::array<double, 1>{1.0 * threshold}, Depth::s32));
     return through_memory(by_device(without_rim(through_memory(corner_strength(x)), radius),
                                     in_one_loop & without_rim(fill(x.size(), Depth::u8, 255), radius)));
 }
