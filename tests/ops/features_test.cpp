@@ -56,6 +56,21 @@ TEST_P(Keypoints, FastListsTheStrongestArcs) {
     EXPECT_EQ(number(fast_corners(crop(image, {0, 0, 6, 20})).count), 0);
 }
 
+TEST_P(Keypoints, FastFindsAnArcOfAnyStartJustAboveItsThreshold) {
+    for (const int contrast : {13, -13}) {
+        for (int start = 0; start < 16; ++start) {
+            const Mat image = make_image({7, 7}, Depth::u8, [&](int x, int y, int) {
+                const auto step = static_cast<int>(std::lrint(std::atan2(y - 3, x - 3) * 2 / std::atan(1)));
+                const bool is_on_circle = std::abs(std::hypot(x - 3, y - 3) - 3) < 0.2;
+                return 100 + (is_on_circle && (step + 32 - start) % 16 < 9 ? contrast : 0);
+            });
+            ASSERT_EQ(fast_score(image, 3, 3), 12);
+            EXPECT_EQ(number(fast_corners(image, 12, 4).count), 1) << contrast << " from " << start;
+            EXPECT_EQ(number(fast_corners(image, 13, 4).count), 0) << contrast << " from " << start;
+        }
+    }
+}
+
 Mat blocky_scene(Size size) {
     const Expr cells = resize(random_image({size.width / 5, size.height / 5}, Depth::u8, 3, 0, 255), size,
                               Interpolation::nearest);

@@ -154,7 +154,8 @@ TEST_P(Stencils, AnAntialiasedResizeWidensItsKernel) {
 
 TEST_P(Stencils, PyramidsBlurByBinomials) {
     for (const Size size : {Size{1, 1}, Size{2, 3}, Size{37, 12}}) {
-        const Mat host = random_image(size, {depth(), 1 + static_cast<int>(depth()) % 4}, 1, 0, 120);
+        const int channels = depth() == Depth::u8 && size.width == 2 ? 6 : 1 + static_cast<int>(depth()) % 4;
+        const Mat host = random_image(size, {depth(), channels}, 1, 0, 120);
         const auto halved = [](int index, int length) {
             std::vector<Real> weights(std::abs(length));
             for (int i = 0; i < 5; ++i)

@@ -72,6 +72,18 @@ TEST_P(Samples, ASmoothWarpIsItsSamples) {
     }
 }
 
+// A CPU reads these two at a time.
+TEST_P(Warps, SmallPixelsBlendLikeOthers) {
+    for (const Type type : {Type(Depth::u8), Type(Depth::u8, 4), Type(Depth::u16), Type(Depth::f32)}) {
+        const Mat host = random_image({70, 6}, type, 1, 0, 255);
+        const auto expected = [image = bordered(host, Border::constant)](int x, int y, int c) {
+            return value_at(image, Interpolation::linear, 0.875L * x - 0.25L * y, x / 64.0L + 1.5L * y, c);
+        };
+        const Expr warped = warp_affine(upload(host), {{0.875, -0.25, 0}, {1 / 64.0, 1.5, 0}}, {83, 5}, true);
+        EXPECT_TRUE(matches(get(warped), {83, 5}, type, expected, rounding(type.depth, 255)));
+    }
+}
+
 TEST_P(Samples, WildPositionsAreOutside) {
     const Mat host = random_image({6, 5}, {depth(), 3}, 1, 0, 100);
     const std::vector<Real> wild{not_a_number, infinity, -infinity, 1e30,  -1e30,
