@@ -109,6 +109,13 @@ bool fits(const Expr& x, Depth depth) {
     return true;
 }
 
+Expr for_each_item(std::string_view operation, const Expr& result, std::initializer_list<Expr> operands) {
+    int items = result.items();
+    for (const Expr& operand : operands)
+        items = ir::common_items(operation, items, operand.defined() ? operand.items() : 1);
+    return ir::with_items(result, items);
+}
+
 Expr area_of(const Expr& x) {
     if (!is_part(x)) return number(static_cast<double>(x.size().area()), Depth::f64);
     const Expr some = ir::mask(ir::pick(x, 0, 1), Depth::u8);

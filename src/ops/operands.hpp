@@ -63,6 +63,9 @@ inline Expr by_device(const Expr& on_gpu, const Expr& on_cpu) {
     return ir::make_image(Op::by_device, on_gpu.size(), on_gpu.type(), {on_gpu, on_cpu});
 }
 
+/// A result that is known without reading the operands, once for each of their items. They may be undefined.
+Expr for_each_item(std::string_view operation, const Expr& result, std::initializer_list<Expr> operands);
+
 inline bool is_part(const Expr& x) noexcept {
     return ir::is_part(ir::node_of(x));
 }

@@ -70,6 +70,27 @@ TEST_P(EachItem, IsTreatedAsASingleImage) {
     EXPECT_EQ(get(call().build(none, none, stacked(masks, order).item(0, 0))).items(), 0);
 }
 
+// Many operations know their result for such an image without reading it.
+TEST_P(EachItem, CountsHoweverSmallItIs) {
+    if (call().mixes_items) GTEST_SKIP() << "it works along the batch";
+    for (const int side : {0, 4}) {
+        const auto built_on = [&](int items) {
+            const Mat image =
+                Mat::batch(items, {side, side}, call().type, Channels::interleaved, Memory::host);
+            return call().build(
+                image, image,
+                Mat::batch(items, {side, side}, Depth::u8, Channels::interleaved, Memory::host));
+        };
+        try {
+            static_cast<void>(built_on(1));
+        } catch (const ArgumentError&) {
+            EXPECT_THROW(static_cast<void>(built_on(3)), ArgumentError);
+            continue;
+        }
+        EXPECT_EQ(built_on(3).items(), 3) << "with a side of " << side;
+    }
+}
+
 TEST_P(EachItem, MayHavePlanarChannels) {
     if (call().type.channels == 1 || call().mixes_items) GTEST_SKIP() << "it has no planes";
     const auto a = images(2, size, call().type, 1);

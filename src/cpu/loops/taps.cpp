@@ -15,10 +15,11 @@ HWY_INLINE std::size_t weigh_vectors(std::span<const Element* const> rows, const
                                      std::span<T> out, std::size_t first) {
     const Tag<T> d;
     const std::size_t lanes = hn::Lanes(d);
+    // Bytes are an image's own rows, and the one below them is needed next.
+    const std::ptrdiff_t step =
+        sizeof(Element) == 1 && rows.size() > 1 ? rows.back() - rows[rows.size() - 2] : 0;
     for (; first + at_once * lanes <= out.size(); first += at_once * lanes) {
-        // Bytes are an image's own, whose next row comes next.
-        if (sizeof(Element) == 1 && rows.size() > 1)
-            prefetch(rows.back() - rows[rows.size() - 2], rows.back() + first, at_once * lanes);
+        if (step > 0) prefetch(step, rows.back() + first, at_once * lanes);
         Vector<T> sums[at_once];
         PIXFUSE_UNROLLED
         for (std::size_t v = 0; v < at_once; ++v)

@@ -34,7 +34,7 @@ double lowest_of(Depth depth) {
 
 /// A row for each tile of the plane. Indices outside the bins are not counted.
 Expr tile_counts(const Expr& indices, int bins, Size tile, const Expr& mask = {}) {
-    if (tile.empty()) return fill({bins, 1}, Depth::s32, 0);
+    if (tile.empty()) return ir::with_items(fill({bins, 1}, Depth::s32, 0), indices.items());
     const auto tiles = static_cast<int>(indices.size().area() / tile.area());
     return ir::make_image(Op::count_indices, {bins, tiles}, Depth::s32, {indices, mask}, {},
                           ir::Payload::of(tile));
@@ -188,7 +188,7 @@ Expr percentile(const Expr& x, double percent, const Expr& mask) {
     check_mask(name, x, mask);
     if (!is_part(x)) check_countable(name, x);
     check_within(name, "percentage", percent, 0, 100);
-    if (x.size().empty()) return number(0, Depth::f64);
+    if (x.size().empty()) return for_each_item(name, number(0, Depth::f64), {x, mask});
     const Depth depth = x.depth();
     ir::Quantile quantile{percent / 100, detail::is_unsigned(depth) ? 0 : 1ULL << (8 * size_of(depth) - 1),
                           0};

@@ -38,8 +38,9 @@ Found listed(Op op, std::initializer_list<Expr> operands, int capacity, Type ent
     return {results[0], as_scalar(results[1])};
 }
 
-Found nothing_found(int capacity, Type entry) {
-    return {fill({1, capacity}, entry, -1), as_scalar(fill({1, 1}, Depth::s32, 0))};
+Found nothing_found(const Expr& searched, int capacity, Type entry) {
+    return {ir::with_items(fill({1, capacity}, entry, -1), searched.items()),
+            as_scalar(ir::with_items(fill({1, 1}, Depth::s32, 0), searched.items()))};
 }
 
 Expr stored_count(const Found& found) {
@@ -50,7 +51,7 @@ Found ranked(std::string_view operation, const Expr& scores, const Expr& mask, i
              double min_distance, bool later_first) {
     check_capacity(operation, capacity);
     if (!(min_distance >= 0)) fail(operation, "the distance must be 0 or more, not ", min_distance);
-    if (scores.size().empty()) return nothing_found(capacity, {Depth::s32, 2});
+    if (scores.size().empty()) return nothing_found(scores, capacity, {Depth::s32, 2});
     // No two pixels are closer than 1, or as far apart as this.
     const double distance =
         min_distance <= 1 ? 0
@@ -85,7 +86,7 @@ Found non_zero_pixels(const Expr& x, int capacity) {
     ops::check_searchable(name, x);
     if (capacity == 0) capacity = static_cast<int>(std::clamp<std::int64_t>(x.size().area(), 1, max_extent));
     ops::check_capacity(name, capacity);
-    if (x.size().empty()) return ops::nothing_found(capacity, {Depth::s32, 2});
+    if (x.size().empty()) return ops::nothing_found(x, capacity, {Depth::s32, 2});
     return ops::listed(ir::Op::list_pixels, {ops::as_mask(x)}, capacity, {Depth::s32, 2});
 }
 

@@ -20,7 +20,8 @@ Expr as_mask(const Expr& x);
 /// The results of a primitive that fills a list.
 Found listed(Op op, std::initializer_list<Expr> operands, int capacity, Type entry,
              const ir::Payload& payload = {});
-Found nothing_found(int capacity, Type entry);
+/// An empty list for each item of the image that was `searched`.
+Found nothing_found(const Expr& searched, int capacity, Type entry);
 /// The count as a primitive's operand.
 Expr stored_count(const Found& found);
 

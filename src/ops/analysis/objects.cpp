@@ -14,7 +14,7 @@ Components connected_components(const Expr& x, int connectivity) {
     check_searchable(name, x);
     if (connectivity != 4 && connectivity != 8)
         fail(name, "the connectivity must be 4 or 8, not ", connectivity);
-    if (x.size().empty()) return {fill(x.size(), Depth::s32, 0), as_scalar(fill({1, 1}, Depth::s32, 0))};
+    if (x.size().empty()) return {ir::convert(x, Depth::s32), nothing_found(x, 1, Depth::s32).count};
     const std::array<ir::ResultShape, 2> shapes{{{x.size(), Depth::s32}, {{1, 1}, Depth::s32}}};
     const auto results =
         ir::primitive(Op::label, std::array{as_mask(x)}, shapes, {}, ir::Payload::of(connectivity));
@@ -29,7 +29,8 @@ Regions measure_regions(const Expr& labels, int capacity) {
     const Size size{1, capacity};
     const std::array<ir::ResultShape, 3> shapes{
         {{size, Depth::s32}, {size, {Depth::s32, 4}}, {size, {Depth::f64, 2}}}};
-    const Expr stored = labels.size().empty() ? fill({1, 1}, Depth::s32, 0) : ir::convert(labels, Depth::s32);
+    const Expr stored = labels.size().empty() ? ir::with_items(fill({1, 1}, Depth::s32, 0), labels.items())
+                                              : ir::convert(labels, Depth::s32);
     const auto results = ir::primitive(Op::measure_labels, std::array{stored}, shapes);
     return {results[0], results[1], results[2]};
 }

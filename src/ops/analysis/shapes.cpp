@@ -69,7 +69,7 @@ Found hough_lines(const Expr& edges, double rho_step, double theta_step, int thr
     constexpr std::string_view name = "hough_lines";
     check_voters(name, edges, capacity);
     const auto [middle, normals, votes] = LineVotes(name, as_mask(edges), rho_step, theta_step);
-    if (edges.size().empty()) return nothing_found(capacity, {Depth::f32, 3});
+    if (edges.size().empty()) return nothing_found(edges, capacity, {Depth::f32, 3});
     const auto [cells, count] =
         ranked(name, votes, peaks_among_four(votes) & (votes > threshold), capacity, 0);
     const Expr lines = merge({convert(channel(cells, 0) - middle, Depth::f32, rho_step),
@@ -86,7 +86,7 @@ Found hough_segments(const Expr& edges, double rho_step, double theta_step, int 
         fail(name, "the length, the gap and the threshold must be 0 or more");
     const Expr mask = as_mask(edges);
     const auto [middle, normals, votes] = LineVotes(name, mask, rho_step, theta_step);
-    if (edges.size().empty()) return nothing_found(capacity, {Depth::s32, 4});
+    if (edges.size().empty()) return nothing_found(edges, capacity, {Depth::s32, 4});
     const Expr is_peak =
         peaks_of(votes, {{1, 1, 1}, {1, 0, 0}, {0, 0, 0}}, {{0, 0, 0}, {0, 0, 1}, {1, 1, 1}});
     // No two peaks touch.
@@ -111,7 +111,7 @@ Found hough_circles(const Expr& x, int min_radius, int max_radius, int threshold
     const auto [width, height] = x.size();
     const ir::Radii radii{min_radius, std::min(max_radius, static_cast<int>(std::hypot(width, height))),
                           static_cast<float>(1 / cell)};
-    if (x.size().empty() || radii.greatest < radii.least) return nothing_found(capacity, {Depth::f32, 3});
+    if (x.size().empty() || radii.greatest < radii.least) return nothing_found(x, capacity, {Depth::f32, 3});
 
     const auto [edges, dx, dy] = traced_edges(name, x, edge_level / 2, edge_level);
     const Expr gradient = convert(merge({dx, dy}), Depth::f32);

@@ -75,7 +75,7 @@ ops::FastCorners ops::listed_fast_corners(std::string_view operation, const Expr
     check_capacity(operation, capacity);
     margin = std::max(margin, FastCircle::radius);
     if (std::min(x.size().width, x.size().height) <= 2 * margin)
-        return {nothing_found(capacity, {Depth::s32, 2}), fill({1, capacity}, Depth::u8, 0)};
+        return {nothing_found(x, capacity, {Depth::s32, 2}), fill({1, capacity}, Depth::u8, 0)};
     const Expr strength = stored_strength(through_memory(x), threshold);
     Expr is_corner = strength > threshold;
     // What is no corner has the score 0, which a corner of the score 0 does not beat.

@@ -21,7 +21,8 @@ Nearest nearest_rows(const Expr& queries, const Expr& candidates, Distance dista
     }
     const Size size{count, queries.size().height};
     if (queries.size().empty() || candidates.size().empty())
-        return {fill(size, Depth::s32, -1), fill(size, Depth::f32, infinity)};
+        return {for_each_item(name, fill(size, Depth::s32, -1), {queries, candidates}),
+                for_each_item(name, fill(size, Depth::f32, infinity), {queries, candidates})};
     if (queries.size().width != candidates.size().width || queries.type() != candidates.type())
         fail(name, "the rows differ: ", queries.size().width, " of ", queries.type(), ", and ",
              candidates.size().width, " of ", candidates.type());

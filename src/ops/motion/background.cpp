@@ -30,7 +30,9 @@ Segmented learned(std::string_view name, const Expr& frame, const Expr& rate, co
     const std::int64_t height = std::int64_t{frame.size().height} * modes;
     detail::check_shape(name, width, height, Depth::f32);
     const Size size{static_cast<int>(width), static_cast<int>(height)};
-    if (frame.size().empty()) return {fill(frame.size(), Depth::u8, 0), fill(size, Depth::f32, 0)};
+    if (frame.size().empty())
+        return {ir::with_items(fill(frame.size(), Depth::u8, 0), frame.items()),
+                ir::with_items(fill(size, Depth::f32, 0), frame.items())};
 
     std::vector operands{as_bytes_or_floats(frame),
                          merge({clip(convert(rate, Depth::f32), 0, 1), ir::constant(variances, Depth::f32)})};

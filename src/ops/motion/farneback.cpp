@@ -144,7 +144,7 @@ Expr farneback_flow(const Expr& earlier, const Expr& later, const FarnebackOptio
     check_within(name, "radius", options.radius, 1, 255);
     if (options.sigma != 0) check_within(name, "sigma, unless it is 0,", options.sigma, 0.2, 1e6);
     Expr guess = checked_guess(name, options.guess, earlier.size());
-    if (earlier.size().empty()) return guess;
+    if (earlier.size().empty()) return for_each_item(name, guess, {earlier, later});
 
     constexpr int least_side = 32;
     const int shorter = std::min(earlier.size().width, earlier.size().height);

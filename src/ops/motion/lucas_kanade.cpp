@@ -67,8 +67,13 @@ Tracked track_points(const Expr& earlier, const Expr& later, const Expr& points,
              points.channels());
     const Expr places = convert(points, Depth::f32);
     const Expr guess = checked_guess(name, options.guess, points.size());
-    if (points.size().empty() || earlier.size().empty())
-        return {places, fill(points.size(), Depth::u8, 0), fill(points.size(), Depth::f32, 0)};
+    if (points.size().empty() || earlier.size().empty()) {
+        const auto each = [&](const Expr& result) {
+            return for_each_item(name, result, {earlier, later, points});
+        };
+        return {each(places), each(fill(points.size(), Depth::u8, 0)),
+                each(fill(points.size(), Depth::f32, 0))};
+    }
     std::vector results{options.guess.defined() ? guess - places : guess};
     for (int level = pyramid.top(); level >= 0; --level) results = pyramid.track(level, results[0], places);
     return {places + results[0], results[1], results[2]};
@@ -78,7 +83,7 @@ Expr lucas_kanade_flow(const Expr& earlier, const Expr& later, const LucasKanade
     constexpr std::string_view name = "lucas_kanade_flow";
     const TrackingPyramid pyramid(name, earlier, later, options);
     Expr flow = checked_guess(name, options.guess, earlier.size());
-    if (earlier.size().empty()) return flow;
+    if (earlier.size().empty()) return for_each_item(name, flow, {earlier, later});
     const Size coarsest = pyramid.size(pyramid.top());
     flow = options.guess.defined() ? resize(flow, coarsest, Interpolation::area)
                                    : fill(coarsest, flow.type(), 0);

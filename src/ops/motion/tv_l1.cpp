@@ -80,7 +80,7 @@ Expr tv_l1_flow(const Expr& earlier, const Expr& later, const TvL1Options& optio
     check_within(name, "tolerance", options.tolerance, 0, 1e6);
     check_within(name, "lighting", options.lighting, 0, 1e3);
     Expr flow = checked_guess(name, options.guess, earlier.size());
-    if (earlier.size().empty()) return flow;
+    if (earlier.size().empty()) return for_each_item(name, flow, {earlier, later});
 
     const std::vector<std::array<Expr, 2>> levels = scaled_pairs(earlier, later, options);
     const Size coarsest = levels.back()[0].size();

@@ -82,7 +82,8 @@ Expr block_disparity(const Expr& left, const Expr& right, const BlockMatchOption
         check_within(name, "prefilter's limit", options.prefilter_limit, 1, 127);
     check_within(name, "least texture", options.least_texture, 0, 1e6);
     check_within(name, "uniqueness", options.uniqueness, 0, 1e6);
-    if (left.size().empty()) return fill(left.size(), Depth::f32, no_match);
+    if (left.size().empty())
+        return for_each_item(name, fill(left.size(), Depth::f32, no_match), {left, right});
 
     const std::array views{prefiltered(left, options), prefiltered(right, options)};
     const std::array<ir::ResultShape, 1> shape{{{left.size(), Depth::s16}}};
@@ -106,7 +107,7 @@ Expr semi_global_disparity(const Expr& left, const Expr& right, const SemiGlobal
     check_within(name, "step penalty", options.step_penalty, 0, 8000);
     check_within(name, "uniqueness", options.uniqueness, 0, 100);
     const Size size = left.size();
-    if (size.empty()) return fill(size, Depth::f32, no_match);
+    if (size.empty()) return for_each_item(name, fill(size, Depth::f32, no_match), {left, right});
 
     const ir::PathSearch search{options.first_disparity, options.disparities, options.step_penalty,
                                 options.jump_penalty,    options.uniqueness,  options.diagonals ? 8 : 4};
