@@ -1,6 +1,6 @@
 """Times the imaging cases on the CPU, beside the installed opencv-python and on the same arrays.
 
-It prints a row of CSV for each case. Both libraries use the cores that the process may: for one, `taskset -c 0`.
+It prints a row of CSV for each case. Both libraries use all cores; for one, run it under `taskset -c 0`.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def filter_cases(colour: Any, grey: Any) -> Iterator[Case]:
             lambda x, out: cv2.bilateralFilter(x, side, 30, 3, out),
         )
 
-    def morphology(name: str, operation: str, shape: Any) -> Case:
+    def morphology(name: str, operation: Any, shape: Any) -> Case:
         code = getattr(cv2, f"MORPH_{operation.upper()}")
         return Case(
             name,
@@ -114,7 +114,7 @@ def filter_cases(colour: Any, grey: Any) -> Iterator[Case]:
 
 
 def geometry_cases(colour: Any, grey: Any) -> Iterator[Case]:
-    def resize(name: str, image: Any, size: tuple[int, int], how: str = "linear") -> Case:
+    def resize(name: str, image: Any, size: tuple[int, int], how: Any = "linear") -> Case:
         code = getattr(cv2, f"INTER_{how.upper()}")
         return Case(
             name,

@@ -48,7 +48,7 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# The planner and the runtime resolve most of these. The first is a CPU's, and NVIDIA's libraries do the last two.
+# The planner and the runtime resolve these, but for a CPU's first one, and NVIDIA's libraries' last two.
 IN_NO_KERNEL = {
     "arc_contrast",
     "by_device",

@@ -89,7 +89,7 @@ TEST_P(Samples, WildPositionsAreOutside) {
     const std::vector<Real> wild{not_a_number, infinity, -infinity, 1e30,  -1e30,
                                  0x1p31,       -0x1p31,  0x1p30,    0x1p32};
     const Mat positions = make_image(static_cast<int>(depth()) % 2 == 0 ? Depth::f32 : Depth::f64, wild);
-    const Interpolation how = interpolations[static_cast<int>(depth()) / 2];
+    const Interpolation how = interpolations[static_cast<int>(depth()) / 2 % 4];
     for (const Expr& value : {sample(host, positions, 2, {how, Border::constant, {7, 8, 9}}),
                               sample(host, 2, positions, {how, Border::constant, {7, 8, 9}})})
         EXPECT_TRUE(

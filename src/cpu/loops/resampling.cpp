@@ -50,7 +50,7 @@ void take_columns(const Stretch<T>& stretch, const RowGroup<const Element>& rows
     std::size_t i = 0;
     if constexpr (turns_in_registers<T>) {
         constexpr std::size_t lanes = group_lanes<T>;
-        constexpr std::size_t per_word = sizeof(T) / sizeof(Element);
+        constexpr std::size_t per_word = sizeof(std::int32_t) / sizeof(Element);
         const GroupTag<T> d;
         const hn::RebindToSigned<decltype(d)> words;
         const hn::Repartition<Element, decltype(d)> elements;
