@@ -111,7 +111,7 @@ Expr extreme(const Expr& x, Over over) {
     if (over.items) {
         const Expr each =
             over.pixels || over.channels ? extreme<least>(x, {false, over.pixels, over.channels}) : x;
-        const Expr found = reduce_items(each, least ? Reduction::min : Reduction::max);
+        Expr found = reduce_items(each, least ? Reduction::min : Reduction::max);
         if (!is_float(x.depth())) return found;
         return pixfuse::select(reduce_items(compare(each, each, Comparison::not_equal), Reduction::max), nan,
                                found);
