@@ -102,7 +102,7 @@ TEST_P(Fusion, ExplainNamesTheStepsAndCountsTheirBytes) {
         const Explanation plan = explain({value, sum(x)}, {device()});
         EXPECT_EQ(plan.bytes_moved, 4 * 4800 + 8);
         EXPECT_THAT(plan.text,
-                    testing::ContainsRegex("1. kernel [a-z_]*multiply[a-z_]* over 40x30\n +reads input 0"));
+                    testing::ContainsRegex("1. kernel \\w*multiply\\w* over 40x30\n +reads input 0"));
         EXPECT_THAT(plan.text,
                     testing::HasSubstr("2. primitive transpose\n   reads temporary 0: 40x30 of 32FC1"));
         EXPECT_THAT(explain(value, {device(), true}).text,
