@@ -37,7 +37,7 @@ private:
             if (bytes == nullptr) return blend_.add(weight, source_.row<T>(shown));
             if (shown >= 0) blend_.add(weight, bytes->row<const std::uint8_t>(shown));
         };
-        if (form_.counts && frame_.height > 3 && y == next_y_) {
+        if (form_.counts && frame_.height > 3 && follows_latest(y)) {
             blend_.resume();
             add_row(-1, -1);
             add_row(1, frame_.height - 1);
@@ -45,7 +45,6 @@ private:
             for (int j = 0; j < frame_.height; ++j) add_row(weights_[frame_.width + j], j);
         }
         blend_.finish({inside, result_.size()}, gains[1]);
-        next_y_ = y + 1;
 
         for (int i = 0; i + 1 < frame_.width; ++i) {
             const int x = i < frame_.left ? i - frame_.left : size_.width + i - frame_.left;
@@ -81,7 +80,6 @@ private:
     /// From `margin_` on, the sums down the columns. Their borders lie on either side.
     RowBuffer<T> columns_;
     RowBuffer<T> pieces_;
-    int next_y_ = -1;  ///< The row for which the sums of a box can be updated.
     RowBuffer<T> result_;
 };
 

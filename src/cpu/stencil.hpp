@@ -39,6 +39,9 @@ public:
 protected:
     explicit Stencil(int first_column = 0) : first_column_(first_column) {}
 
+    /// For compute(): whether the row before y was the last that it made.
+    bool follows_latest(int y) const { return y > 0 && y == latest_ + 1; }
+
 private:
     virtual std::byte* compute(int y) = 0;
 

@@ -217,6 +217,7 @@ void TileProgram::choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes) {
         if (bytes > 0) pixels = std::min(pixels, room / bytes);
     };
     fit(max_idle_buffer_bytes, buffer_bytes);
+    // Programs of bytes get longer tiles. Those of wide pixels get no shorter ones than a plane of floats.
     std::size_t written = 0;
     for (const LoopCall& step : steps) written += std::min<std::size_t>(operations[step.last].pixel_bytes, 4);
     const std::size_t pixels_worth_a_call =

@@ -64,10 +64,9 @@ protected:
 
     /// The pixels in each cell, for row y of the result. They stay until another y is asked for.
     CellRows cells_for(int y) {
-        const bool slides = y == next_y_ && grid.step_y == 1;
+        const bool slides = follows_latest(y) && grid.step_y == 1;
         if (slides) std::shift_left(rows_.begin(), rows_.end(), 1);
         for (int j = slides ? grid.height - 1 : 0; j < grid.height; ++j) rows_[j] = cell_row(y, j);
-        next_y_ = y + 1;
         cells_.resize(places_.size());
         std::ranges::transform(places_, cells_.begin(),
                                [this](Place place) { return rows_[place.row] + place.offset; });
@@ -138,7 +137,6 @@ private:
     const std::byte* outside_;
     std::vector<Slot> slots_;
     std::vector<const std::byte*> rows_;  ///< Of the first cell in each row of the window.
-    int next_y_ = -1;                     ///< The row of the result that shares all but one of them.
     std::vector<Place> places_;
     std::vector<const std::byte*> cells_;
     Bytes unprepared_;

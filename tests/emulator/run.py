@@ -48,7 +48,8 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# The planner and the runtime resolve these, but for a CPU's first one, and NVIDIA's libraries' last two.
+# Only a CPU runs the first, and NVIDIA's libraries compute the last two. The planner and the runtime resolve
+# the others.
 IN_NO_KERNEL = {
     "arc_contrast",
     "by_device",

@@ -8,8 +8,8 @@
 #include "ir/shared/features.hpp"
 #include "ops/windows.hpp"
 
-// Rosten and Drummond, "Machine learning for high-speed corner detection", 2006. Every pixel gets its score
-// from minima and maxima of bytes, with no branch.
+// Rosten and Drummond, "Machine learning for high-speed corner detection", 2006. A pixel gets its score
+// from minima and maxima of bytes, and not from a decision tree.
 namespace pixfuse {
 namespace {
 

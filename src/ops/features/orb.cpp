@@ -30,7 +30,7 @@ Expr resized(const Expr& x, Size size) {
 class OrbPyramid {
 public:
     OrbPyramid(std::string_view name, const Expr& x, const OrbOptions& options)
-        : name_(name), options_(options), items_(x.items()) {
+        : name_(name), options_(options), image_(x) {
         check_within(name, "levels", options.levels, 1, max_orb_levels);
         if (!(options.shrink > 1 && options.shrink <= 16))
             fail(name, "the levels must shrink by more than 1 and at most 16, not ", options.shrink);
@@ -56,9 +56,7 @@ public:
         const int capacity = options_.capacity;
         // Rows are counted in 32F.
         check_within(name_, "capacity", capacity, 1, 4'000'000);
-        Expr entries = fill({1, capacity}, {Depth::f32, keypoint_channels}, -1);
-        Expr count = as_scalar(fill({1, 1}, Depth::s32, 0));
-        if (levels_.empty()) return {ir::with_items(entries, items_), ir::with_items(count, items_)};
+        auto [entries, count] = nothing_found(image_, capacity, {Depth::f32, keypoint_channels});
         const Cartesian place = coordinates(entries.size());
         const double ratio = 1 / options_.shrink;
         double share = capacity * (1 - ratio) / (1 - std::pow(ratio, options_.levels));
@@ -80,8 +78,7 @@ public:
     Expr descriptors(const Expr& keypoints) const {
         const Size size{ir::descriptor_bytes, keypoints.size().height};
         if (levels_.empty() || size.empty())
-            return ir::with_items(fill(size, Depth::u8, 0),
-                                  ir::common_items(name_, items_, keypoints.items()));
+            return for_each_item(name_, fill(size, Depth::u8, 0), {image_, keypoints});
         const Expr given_level = channel(keypoints, level_channel);
         const Expr angle = channel(keypoints, angle_channel);
         Expr place = fill(keypoints.size(), {Depth::f32, 3}, -1);
@@ -132,7 +129,7 @@ private:
 
     std::string_view name_;
     OrbOptions options_;
-    int items_;
+    Expr image_;
     std::vector<Expr> levels_;
 };
 
