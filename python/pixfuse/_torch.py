@@ -134,7 +134,9 @@ def _operator(key: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     call = _calls[key]
     outputs = call.new_outputs(tensors)
     arguments, keywords = _restored(call.arguments, iter(tensors))
-    _call_at_once(call.function, *arguments, **keywords, out=outputs[0] if call.is_single else outputs)
+    out = outputs[0] if call.is_single else outputs
+    # Work on another stream than PyTorch's would hold the tensors, which its CUDA graphs do not allow.
+    _core._call_outside_streams(lambda: _call_at_once(call.function, *arguments, **keywords, out=out))
     return outputs
 
 

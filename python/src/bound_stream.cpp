@@ -80,6 +80,14 @@ void leave_stream(const StreamRef& bound) {
     if (entered->empty()) delete std::exchange(entered, nullptr);
 }
 
+nb::object call_outside_streams(nb::handle function) {
+    auto* const outer = std::exchange(entered, nullptr);
+    nb::object result = nb::steal(PyObject_CallNoArgs(function.ptr()));
+    delete std::exchange(entered, outer);
+    if (!result.is_valid()) throw nb::python_error();
+    return result;
+}
+
 StreamRef threads_stream(Device device) {
     return entered != nullptr && entered->back()->device() == device ? entered->back()
                                                                      : ambient_stream(device);

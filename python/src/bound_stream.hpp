@@ -66,6 +66,8 @@ StreamRef ambient_stream(Device device);
 const StreamRef& entered_stream();
 void enter_stream(const StreamRef& bound);
 void leave_stream(const StreamRef& bound);
+/// Calls a Python function as if the thread had entered no stream.
+nb::object call_outside_streams(nb::handle function);
 
 /// The entered stream if it is on `device`, and otherwise that device's ambient_stream().
 StreamRef threads_stream(Device device);

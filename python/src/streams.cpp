@@ -96,6 +96,8 @@ void bind_stream(nb::module_& module) {
 void bind_streams(nb::module_& module) {
     bind_event(module);
     bind_stream(module);
+    module.def("_call_outside_streams", call_outside_streams,
+               nb::sig("def _call_outside_streams(function: typing.Callable[[], object], /) -> object"));
     module.def(
         "current_stream", [] { return StreamObject{stream_for({})}; },
         "The stream of this thread's innermost `with`, or else where the default device's calls go.");

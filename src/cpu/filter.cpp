@@ -2,6 +2,7 @@
 #include "cpu/row_blend.hpp"
 #include "cpu/row_buffer.hpp"
 #include "cpu/row_cache.hpp"
+#include "ir/byte_weights.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -25,6 +26,8 @@ public:
           pieces_(form_.counts ? columns_.size() : 0),
           result_(size_.width * channels_) {
         std::memcpy(weights_.data(), &arguments.payloads[i.weights], form_.weights(frame_) * sizeof(T));
+        for (int tap = 0; form_.weighs_bytes && tap < frame_.width + frame_.height; ++tap)
+            weights_[tap] /= static_cast<T>(tap < frame_.width ? ir::byte_gain_across : ir::byte_gain_down);
     }
 
 private:

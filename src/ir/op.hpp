@@ -148,6 +148,8 @@ inline constexpr int effort_of_division = 4;
     X(learn_mixture, any)                  /* A background model; see shared/mixtures.hpp. */                \
     X(track_windows, any)                  /* Lucas and Kanade's method; see shared/tracking.hpp. */         \
     X(relax_flow, any)                     /* The iterations of TV-L1; see shared/relaxation.hpp. */         \
+    X(shrink_rows, any)                    /* These two are Farneback's; see shared/polynomials.hpp. */      \
+    X(match_polynomials, gapless)                                                                            \
     X(match_blocks, any)                   /* These two are of stereo; see shared/stereo.hpp. */             \
     X(match_paths, any)                                                                                      \
     X(measure_keypoints, any)              /* These three are of features; see shared/features.hpp. */       \

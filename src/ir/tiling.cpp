@@ -90,6 +90,7 @@ private:
 
     /// Small blocks balance better. But tiers share more in large ones, and a reduction has fewer to collect.
     int warps_for(int across) const {
+        if (tiers_.back()->resizes_tiles()) return 4;  // It shares no halo.
         return across == 1 && (tiers_.size() > 1 || tiers_[0]->reduces()) ? 8 : 4;
     }
 

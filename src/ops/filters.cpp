@@ -1,10 +1,12 @@
-#include <pixfuse/filters.hpp>
+#include "ops/filters.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <numeric>
 
 #include "core/geometry.hpp"
 #include "core/number.hpp"
+#include "ir/byte_weights.hpp"
 #include "ir/shared/stencils.hpp"
 #include "ops/windows.hpp"
 
@@ -77,6 +79,7 @@ struct Filtering {
 
     /// Whether rounding, or a NaN, can show in the result. Sums of whole numbers are exact.
     bool needs_guard(Weights weights) const {
+        if (!guards) return false;
         const auto is_whole = [](double weight) { return weight == std::floor(weight); };
         return is_float(x.depth()) || (is_float(result) && !std::ranges::all_of(weights, is_whole));
     }
@@ -91,6 +94,7 @@ struct Filtering {
     Surroundings outside;
     int anchor_x;
     int anchor_y;
+    bool guards = true;
 };
 
 Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int left, int top,
@@ -100,11 +104,21 @@ Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int 
     const Depth held = node.op == Op::convert ? node.in[0]->type.depth : x.depth();
     const bool counts =
         std::min(size_of(x.depth()), size_of(held)) == 1 && are_ones(across) && are_ones(down);
-    const ir::FilterForm form{guarded, counts};
+    const auto are_modest = [](Weights taps) {
+        return std::ranges::all_of(taps, [](double tap) {
+            return tap == 0 || (std::abs(tap) >= 0x1p-40 && std::abs(tap) <= 0x1p20);
+        });
+    };
+    const bool has_bytes = work == Depth::f32 && (x.depth() == Depth::u8 || held == Depth::u8);
+    const ir::FilterForm form{guarded, counts,
+                              has_bytes && !guarded && !counts && x.channels() <= ir::max_narrow_channels &&
+                                  are_modest(across) && are_modest(down)};
     const ir::Frame frame =
         frame_of({{static_cast<int>(across.size()), static_cast<int>(down.size())}, left, top}, outside);
     std::array<double, 2 * ir::Frame::max_side + 2> weights{};
     double* const gains = std::ranges::copy(down, std::ranges::copy(across, weights.data()).out).out;
+    for (std::size_t tap = 0; form.weighs_bytes && tap < across.size() + down.size(); ++tap)
+        weights[tap] *= tap < across.size() ? ir::byte_gain_across : ir::byte_gain_down;
     if (guarded) std::ranges::copy(std::array{gain_of(across), gain_of(down)}, gains);
     return ir::make_image(Op::filter, x.size(), pixels.type(),
                           {pixels, ir::weight_chain(Weights(weights).first(form.weights(frame)), work)},
@@ -147,6 +161,19 @@ Expr Filtering::kernel_sum(const Matrix& kernel) const {
     check_taps(name, kernel.size().height);
     return weigh_cells(stored_image(), anchored(name, kernel.size(), anchor_x, anchor_y), kernel.values(),
                        outside, work, needs_guard(kernel.values()));
+}
+
+/// Markstein's correction of a product, which takes a GPU a third as long as a division. For a whole number
+/// below 2^22 it is correctly rounded, but for ties among subnormals.
+Expr divided_by_count(const Expr& sum, double count) {
+    const Depth depth = sum.depth();
+    if (count >= 0x1p22) return apply(Op::divide, {sum, number(count, depth)});
+    const Expr inverse = number(1 / count, depth);
+    const Expr guess = apply(Op::multiply, {sum, inverse});
+    // That of an infinity is NaN, which loses to any number.
+    const Expr rest = apply(Op::min, {apply(Op::fma, {guess, number(-count, depth), sum}),
+                                      number(depth == Depth::f32 ? FLT_MAX : DBL_MAX, depth)});
+    return apply(Op::fma, {rest, inverse, guess});
 }
 
 AxisWeights gaussian(std::string_view name, int count, double sigma, Depth depth) {
@@ -205,6 +232,12 @@ Expr derivative_filter(std::string_view name, const Expr& x, int order_x, int or
 
 }  // namespace
 
+Expr ops::unguarded_filter(const Expr& x, Weights across, Weights down) {
+    Filtering filter("separable_filter", x, {.border = Border::replicate});
+    filter.guards = false;
+    return filter.separable_sum(across, down);
+}
+
 Expr separable_filter(const Expr& x, Weights across, Weights down, const FilterOptions& options) {
     constexpr std::string_view name = "separable_filter";
     check_image(name, x);
@@ -231,7 +264,7 @@ Expr box_blur(const Expr& x, Size taps, const FilterOptions& options) {
     const auto area = static_cast<double>(taps.area());
     // A rounded 1 / area would show in floats.
     if (!is_float(filter.result)) return filter.finish(sum, 1 / area);
-    return filter.finish(apply(Op::divide, {sum, number(area, filter.work)}));
+    return filter.finish(divided_by_count(sum, area));
 }
 
 Expr box_sum(const Expr& x, Size taps, const FilterOptions& options) {

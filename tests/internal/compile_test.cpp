@@ -120,6 +120,8 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     kernels.push_back({code < 5 ? Kernel::trace_segments : Kernel::hysteresis, {code % 5}});
     constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
+    kernels.push_back({Kernel::match_polynomials, {code < 4 ? code - 3 : 4 * (code - 4)}});
+    if (depth == Depth::u8 || depth == Depth::f32) kernels.push_back({Kernel::shrink_rows, {code}});
     const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
     if (code < 4) kernels.push_back({Kernel::learn_mixture, {frames, code / 2, 1 + code}});
     if (code >= 6)

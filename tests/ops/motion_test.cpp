@@ -210,6 +210,22 @@ TEST_P(Flows, FarnebackFindsAShift) {
               0);
 }
 
+TEST_P(Flows, FarnebackTakesAnyWindowAndScale) {
+    constexpr Size size{530, 150};
+    const Mat earlier = upload_view(waves(size, Depth::u8), 3);
+    const Mat later = upload(waves(size, Depth::u8, -1.5, 0.75));
+    for (const FarnebackOptions& options :
+         {FarnebackOptions{.scale = 0.8, .window = 25, .iterations = 2},
+          {.levels = 0, .window = 27, .iterations = 3},
+          {.levels = 1, .window = 101, .gaussian = true, .iterations = 2}}) {
+        const Expr flow = farneback_flow(earlier, later, options);
+        EXPECT_LT(worst_miss(get(flow), 25, -1.5, 0.75), 0.1) << options.window;
+        EXPECT_TRUE(identical(get(flow), download(flow, Stream(Device::cpu())))) << options.window;
+    }
+    const Expr dot = fill({1, 1}, Depth::u8, 9);
+    EXPECT_LT(worst_miss(get(farneback_flow(dot, dot, {.window = 1})), 0, 0, 0), 1e-9);
+}
+
 /// The first warp of TV-L1 from no flow, by the paper's steps. Returns the flow and the iterations that it
 /// took.
 std::pair<Mat, int> first_warp(const Mat& earlier, const Mat& later, const TvL1Options& options) {

@@ -213,6 +213,34 @@ TEST_P(StencilRules, AFlatImageStaysFlat) {
         EXPECT_TRUE(is_all(slope, 0));
 }
 
+TEST_P(StencilRules, BytesTakeWeightsOfAnySize) {
+    const Mat host = random_image({150, 9}, Depth::u8, 1, 0, 255);
+    const Mat bytes = upload(host);
+    for (const double weight : {0.0, -0.0, 0x1p-40, 0x1p-60, -0x1p20, 0x1p30}) {
+        // Floats of whole weights have no guard, which would be another kernel.
+        const auto filtered = [&](const Expr& x, Depth depth) {
+            return get(
+                separable_filter(x, std::array{weight, 1.0, 3.0}, std::array{2.0, weight, -1.0}, {depth}));
+        };
+        const Depth depth = weight == std::floor(weight) ? Depth::f32 : Depth::s16;
+        for (const Expr& x : {Expr(bytes), bytes / 2})
+            EXPECT_TRUE(
+                identical(filtered(x, depth), filtered(eval(convert(x, Depth::u16), stream()), depth)))
+                << weight;
+    }
+}
+
+TEST_P(StencilRules, ABoxOfFloatsIsItsSumDividedExactly) {
+    for (const Depth depth : {Depth::f32, Depth::f64}) {
+        const Mat host = random_image({200, 40}, depth, 2, -1e6, 1e6);
+        const Expr x =
+            select(coordinates(host.size()).x == 70, convert(upload(host), depth, infinity), upload(host));
+        for (const Size taps : {Size{3, 3}, Size{7, 11}})
+            EXPECT_TRUE(identical(get(box_blur(x, taps)), get(box_sum(x, taps) / taps.area())))
+                << to_string(taps);
+    }
+}
+
 TEST_P(StencilRules, PositionsAndLongSumsAreExact) {
     const Mat stripes = make_image({1280, 2}, Depth::u16, [](int x, int, int) { return x % 2 * 65535; });
     const auto blend = [](int x, int, int) {

@@ -346,8 +346,7 @@ def test_pytorch_tensors_as_people_have_them(torch, device):
     )
     pf.eval([pf.Expr(tensor) > 50, pf.norm(tensor, "l1")], out=[flags, total])
     assert torch.equal(flags, tensor > 50) and total.item() == X.sum()
-    with pytest.raises(TypeError, match="int64"):
-        pf.abs(tensor.long())
+    assert np.array_equal(pf.abs(-tensor.long()), X)
     with pytest.raises(ValueError, match="rank 4"):
         pf.abs(tensor[None])
 

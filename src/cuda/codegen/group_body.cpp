@@ -32,10 +32,7 @@ std::string GroupBodyWriter::write_source() && {
                i.op == Op::convert;
     };
     line("static constexpr bool reads_runs = ", std::ranges::all_of(program_.code, only_reads), ";");
-    const bool widens_bytes = program_.code.size() == 2 && program_.code[0].op == Op::load &&
-                              program_.code[0].type.depth == Depth::u8 &&
-                              program_.code[1].op == Op::convert && program_.code[1].type.depth == Depth::f32;
-    line("static constexpr bool widens_bytes = ", widens_bytes, ";");
+    line("static constexpr bool widens_bytes = ", widens_bytes(program_), ";");
     if (!shape_.tiling.on_chip.empty()) line("const Tile* tile;");
     write_begin();
     write_load();

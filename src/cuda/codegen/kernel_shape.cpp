@@ -52,7 +52,9 @@ int most_gathered_pixels(const ir::Instruction& i) {
 /// can do with fewer. It takes few for windows anyway, and a division by pixels has a call, which needs more.
 bool fits_three_blocks(const ir::Program& program, const ir::Tiling& tiling) {
     constexpr double few_registers = 56;
+    constexpr int few_filters = 4;
     for (const ir::Program* tier : program.all_tiers()) {
+        if (std::ranges::count(tier->code, Op::filter, &ir::Instruction::op) > few_filters) return false;
         for (const ir::Instruction& i : tier->code) {
             const bool divides =
                 i.op == Op::divide && i.stage == Stage::pixel && tier->code[i.in[1]].op != Op::splat;

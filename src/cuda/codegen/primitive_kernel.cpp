@@ -25,6 +25,8 @@ constexpr struct {
     {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_threads},
     {"integral", "integral", "IntegralArguments", 3, 2, integral_threads},
     {"correlate", "correlate", "CorrelateArguments", 1, 4, correlate_threads},
+    {"polynomials", "shrink_rows", "ShrinkArguments", 1, 0, primitive_threads},
+    {"polynomials", "match_polynomials", "PolynomialArguments", 0, 1, primitive_threads, 4},
     {"block", "clear", "ClearArguments", 0, 1, primitive_threads},
     {"counting", "count_indices", "CountArguments", 0, 2, primitive_threads},
     {"counting", "scan_rows", "ScanArguments", 0, 1, primitive_threads},

@@ -19,6 +19,8 @@ struct PrimitiveKernel {
         integral_scan,
         integral,
         correlate,
+        shrink_rows,
+        match_polynomials,
         clear,
         count_indices,
         scan_rows,

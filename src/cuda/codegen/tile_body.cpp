@@ -271,7 +271,7 @@ private:
             const Frame frame = i.variant.frame();
             if (!i.has_frame() || row < -frame.top || row >= tier_.swath_rows + frame.bottom()) return;
             if (i.op == Op::filter) {
-                const std::string pixels = text("source", i.source, ".of<P>({", loaded_for(i, row), "})");
+                const std::string pixels = source_row_of(i, row);
                 return line("node", index, ".add<", row, ">(", surrounded(pixels, frame, "{}"), ", shift);");
             }
             const std::size_t number = wide_row_for(i);
@@ -285,6 +285,14 @@ private:
             line("node", index, ".add<", row, ">(wide", number, ");");
         });
         line("}");
+    }
+
+    std::string source_row_of(const Instruction& filter, int row) {
+        const std::string loaded = loaded_for(filter, row);
+        const std::string computed = text("source", filter.source, ".of<P>({", loaded, "})");
+        if (!filter.variant.filter_form().weighs_bytes) return computed;
+        return text("bits_as_floats(", widens_bytes(program_.sources[filter.source]) ? loaded : computed,
+                    ')');
     }
 
     /// The members of the Loaded of a filter's source.

@@ -87,6 +87,12 @@ __forceinline__ Vec<f32, N> bits_as_floats(const Vec<u8, N>& v) {
         [&](int i) { return N < 4 ? v[i] : __byte_perm(v.word[i / 4], 0, 0x4440 + i % 4); });
 }
 
+/// Of bytes that have been converted already.
+template <int N>
+__forceinline__ Vec<f32, N> bits_as_floats(const Vec<f32, N>& v) {
+    return from_elements<f32, N>([&](int i) { return v[i] * 0x1p-149F; });
+}
+
 template <class T, int N>
 __forceinline__ auto unsign(const Vec<T, N>& v) {
     return from_words<Either<sizeof(T) == 1, u8, u16>, N>([&](int i) { return v.word[i] ^ sign_bits<T>; });

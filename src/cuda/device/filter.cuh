@@ -102,6 +102,8 @@ inline Vec<T, 1> filter_element(Sample sample, const u32* words, const Geometry&
     constexpr ir::Frame frame = ir::Frame::unpack(frame_bits);
     using Weights = FilterWeights<T, form_bits, frame_bits>;
     const Weights weights{words};
+    constexpr T unit =
+        ir::FilterForm::unpack(form_bits).weighs_bytes ? 0x1p-149F : 1;  // As bits_as_floats().
     ir::Blend<T, Weights::guarded> sum;
 #pragma unroll 1
     for (int i = 0; i < frame.width; ++i) {
@@ -110,7 +112,7 @@ inline Vec<T, 1> filter_element(Sample sample, const u32* words, const Geometry&
 #pragma unroll 1
         for (int j = 0; j < frame.height; ++j) {
             const int row = ir::tap_index(frame.border_y, y - frame.top + j, image.height);
-            column_sum.add(weights.down(j), column < 0 || row < 0 ? T{0} : sample(column, row)[0]);
+            column_sum.add(weights.down(j), column < 0 || row < 0 ? T{0} : sample(column, row)[0] * unit);
         }
         sum.add(weights.across(i), column_sum.result(weights.gain_down()));
     }

@@ -164,9 +164,16 @@ KernelTaps<T> kernel_taps(Sampling sampling, int index, double scale, int size) 
 struct FilterForm {
     bool guarded;  ///< As a Blend.
     bool counts;   ///< Every weight is 1, and every sum a whole number that is exact in any order.
+    /// Neither of those; the pixels are bytes; and each weight is 0 or has a size of 2^-40 to 2^20. A GPU may
+    /// then scale the weights in place of converting the pixels.
+    bool weighs_bytes;
 
-    static constexpr FilterForm unpack(unsigned bits) { return {(bits & 1) != 0, (bits & 2) != 0}; }
-    constexpr unsigned packed() const { return (guarded ? 1U : 0U) | (counts ? 2U : 0U); }
+    static constexpr FilterForm unpack(unsigned bits) {
+        return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0};
+    }
+    constexpr unsigned packed() const {
+        return (guarded ? 1U : 0U) | (counts ? 2U : 0U) | (weighs_bytes ? 4U : 0U);
+    }
     constexpr int weights(Frame frame) const { return frame.width + frame.height + (guarded ? 2 : 0); }
 };
 
