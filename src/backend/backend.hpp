@@ -56,6 +56,9 @@ struct PrimitiveCall {
     ir::Payload payload;
     std::vector<View> operands;
     std::vector<View> results;
+    /// One operand may be a node of weights, for numbers that the payload has no room for. Its view is
+    /// absent.
+    ir::Payload weights{};
 };
 
 /// What an eval is about to run. Temporaries don't exist yet, so their views only show a layout.

@@ -112,8 +112,11 @@ private:
         if (results[0] < 0) results[0] = add_image({.vertex = vertex});
         Step step;
         step.vertex = step.items_vertex = vertex;
-        for (const int operand : ir::all_operands(vertices_, vertex))
-            step.images.push_back(image_to_read(operand));
+        for (const int operand : ir::all_operands(vertices_, vertex)) {
+            const bool is_weights = vertices_[operand].op == Op::weights;
+            if (is_weights) step.payload_vertices.push_back(operand);
+            step.images.push_back(is_weights ? -1 : image_to_read(operand));
+        }
         step.operands = step.images.size();
         step.images.insert(step.images.end(), results.begin(), results.end());
         plan_.steps.push_back(std::move(step));

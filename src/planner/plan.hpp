@@ -28,7 +28,7 @@ struct Step {
     int vertex = -1;
     int items_vertex = -1;  ///< One with as many items as the step runs over.
     /// Indices of the plan's images: the program's views; or the primitive's operands and then its results,
-    /// with -1 for a result that nothing uses.
+    /// with -1 for weights, and for a result that nothing uses.
     std::vector<int> images;
     std::size_t operands = 0;  ///< How many of those a primitive reads.
     std::vector<int> payload_vertices;

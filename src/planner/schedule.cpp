@@ -197,6 +197,7 @@ void Schedule::place_primitive(int vertex) {
         return;
     }
     for (const int operand : ir::all_operands(vertices_, vertex)) {
+        if (vertices_[operand].op == Op::weights) continue;
         if (!v.is_scalar() && entries_[operand].reduced >= 0) entries_[operand].stored = true;
         entry.wave = std::max(entry.wave, first_wave_in_memory(operand));
     }

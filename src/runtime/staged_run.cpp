@@ -14,12 +14,13 @@ View temporary_at(std::byte* data, const ir::Node& value, Packing packing) {
     return view;
 }
 
-void describe(const ir::Node& node, const Step& step, std::span<const View> views, int item,
-              PrimitiveCall& call) {
+void describe(const Job& job, const Step& step, std::span<const View> views, int item, PrimitiveCall& call) {
+    const ir::Node& node = job.dag.node(step.vertex);
     const bool folds = node.op == ir::Op::fold_items;
     call.op = folds ? ir::Op::reduce_to_row : node.op;
     call.variant = node.variant;
     call.payload = node.payload;
+    for (const int vertex : step.payload_vertices) call.weights = job.dag.node(vertex).payload;
     call.operands.assign(views.begin(), views.begin() + step.operands);
     call.results.assign(views.begin() + step.operands, views.end());
     for (auto* group : {&call.operands, &call.results}) {
@@ -184,7 +185,7 @@ Forecast StagedRun::forecast(const Job& job) const {
         } else {
             // A primitive chooses its kernels by alignment too, which repeats within so many items.
             for (int item = 0; item < std::min(node.items, 16); ++item)
-                describe(node, step, views, item, forecast.primitives.emplace_back());
+                describe(job, step, views, item, forecast.primitives.emplace_back());
         }
     }
     for (std::size_t index = 0; index < places_.size(); ++index) {
@@ -220,7 +221,7 @@ void StagedRun::run_step(const Job& job, int index) {
         launch_midway(queue_, step.kernel, job.arguments_of(step, views_, payloads_, in_place_),
                       touches_host_);
     } else if (!is_done) {
-        run_primitive(job.dag.node(step.vertex), step);
+        run_primitive(job, step);
     }
 
     bool fills_inbox = false;
@@ -251,10 +252,11 @@ bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
     return true;
 }
 
-void StagedRun::run_primitive(const ir::Node& node, const Step& step) {
+void StagedRun::run_primitive(const Job& job, const Step& step) {
+    const ir::Node& node = job.dag.node(step.vertex);
     if (node.op == ir::Op::regroup) return launch_copy(regrouping(views_[0], views_[1]));
     for (int item = 0; item < node.items; ++item) {
-        describe(node, step, views_, item, primitive_);
+        describe(job, step, views_, item, primitive_);
         queue_.run(primitive_, touches_host_);
     }
 }

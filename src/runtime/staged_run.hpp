@@ -35,7 +35,7 @@ private:
     void stage_inputs(const Job& job);
     void run_step(const Job& job, int index);
     bool regroups_in_place(const Job& job, const Step& step);
-    void run_primitive(const ir::Node& node, const Step& step);
+    void run_primitive(const Job& job, const Step& step);
     void deliver_outputs(const Job& job);
     Forecast::Launch copying(View source, View target) const;
     Forecast::Launch regrouping(const View& source, const View& target) const;

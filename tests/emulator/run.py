@@ -38,7 +38,7 @@ HOLD_A_STREAM = [
     "Streams.AnythingMayBe*",
     "Transfers.AWrappedStreamKeepsItsOrder*",
 ]
-TOO_LARGE = ["*FourGibibytes*"]
+TOO_LARGE = ["*FourGibibytes*", "*MoreTilesThanBlocks*"]
 ONLY_WITH_ALL = [
     "LargeChannels.MergeUndoesSplit*",
     "Reductions.CountAndExtremaWithSpecialValues*",

@@ -122,10 +122,8 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
     const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
     if (code < 4) kernels.push_back({Kernel::learn_mixture, {frames, code / 2, 1 + code}});
-    if (code >= 6)
-        kernels.push_back(
-            {Kernel::track_windows, {frames, 1 + 2 * odd, odd != 0 ? 6 : cuda::most_kept_elements}});
-    if (code < 4) kernels.push_back({Kernel::relax_flow, {2 + code / 2, odd}});
+    if (code >= 6) kernels.push_back({Kernel::track_windows, {frames, 1 + 2 * odd, 2 - odd, odd}});
+    if (code < 2) kernels.push_back({Kernel::relax_flow, {2 + odd}});
     if (code < 2) kernels.push_back({odd != 0 ? Kernel::measure_keypoints : Kernel::describe_keypoints, {}});
     if (code >= 4) kernels.push_back({Kernel::match_rows, {code - 4}});
     if (code >= 6) kernels.push_back({Kernel::match_blocks, {odd}});

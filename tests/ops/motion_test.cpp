@@ -143,8 +143,11 @@ TEST_P(Backgrounds, AModelIsAValueButCanBeUpdatedInPlace) {
     EXPECT_TRUE(identical(get(mog2(next, 0, first).model), before));
     EXPECT_TRUE(identical(get(mog2(next, 1, first).model), get(mog2(next, 0.5).model)));
 
-    // One launch stores the rate, and nothing copies the model.
-    EXPECT_EQ(cost_of([&] { eval({{first, mog2(next, 0.1, first).model}}, stream()); }).launches, 2);
+    const Expr computed_rate = mean(fill({3, 3}, Depth::u8, 1)) / 10;
+    EXPECT_TRUE(identical(get(mog2(next, computed_rate, first).model), second));
+
+    // Nothing copies the model.
+    EXPECT_EQ(cost_of([&] { eval({{first, mog2(next, 0.1, first).model}}, stream()); }).launches, 1);
     EXPECT_TRUE(identical(get(first), second));
     // The background is of the model as it was.
     Mat background;
@@ -266,7 +269,7 @@ std::pair<Mat, int> first_warp(const Mat& earlier, const Mat& later, const TvL1O
 }
 
 TEST_P(Flows, TvL1TakesThePapersStepsAndStopsOnTime) {
-    constexpr Size size{29, 67};
+    constexpr Size size{61, 59};
     const Mat earlier = waves(size, Depth::f32);
     const Mat later = waves(size, Depth::f32, 0.7, -0.4);
     for (const auto& [tolerance, lighting] : {std::pair{0.0, 0.0}, {0.03, 0.0}, {0.05, 0.5}, {9.0, 0.0}}) {
@@ -283,6 +286,24 @@ TEST_P(Flows, TvL1TakesThePapersStepsAndStopsOnTime) {
             [](int, int, int) { return 1e-3; }))
             << tolerance;
     }
+}
+
+TEST_P(Flows, TvL1HasTheSameBitsOnEveryDevice) {
+    for (const Size size : {Size{113, 3}, Size{2, 97}, Size{112, 48}}) {
+        const Mat earlier = random_image(size, Depth::u8, 1);
+        const Expr flow = tv_l1_flow(earlier, box_blur(earlier, {3, 3}),
+                                     {.levels = 0, .warps = 2, .iterations = 18, .tolerance = 0.1});
+        const Mat view = upload_view(get(fill(size, {Depth::f32, 2}, 0)), 1);
+        eval({{view, flow}}, stream());
+        EXPECT_TRUE(identical(get(view), download(flow, Stream(Device::cpu())))) << size.width;
+    }
+}
+
+TEST_P(Flows, TvL1HasTheSameBitsWithMoreTilesThanBlocks) {
+    const Mat earlier = random_image({1001, 603}, Depth::u8, 1);
+    const Expr flow = tv_l1_flow(earlier, box_blur(earlier, {3, 3}),
+                                 {.levels = 1, .warps = 2, .iterations = 40, .tolerance = 0.05});
+    EXPECT_TRUE(identical(get(flow), download(flow, Stream(Device::cpu()))));
 }
 
 TEST_P(Flows, TvL1FindsAShiftAroundAHole) {
@@ -325,6 +346,61 @@ TEST_P(Flows, PointsAreTracked) {
     };
     EXPECT_GT(far({}), 1);
     EXPECT_LT(far(points + Scalar{23, 1}), 0.02);
+}
+
+/// One step of Lucas and Kanade's method from no shift, by the paper's sums.
+std::array<Real, 2> first_step(const Mat& earlier, const Mat& later, Real x, Real y, Size window) {
+    const auto between = [](const Mat& image, Real across, Real down, int c) {
+        Real sum = 0;
+        for (int tap = 0; tap < 4; ++tap) {
+            const int i = static_cast<int>(std::floor(across)) + tap % 2;
+            const int j = static_cast<int>(std::floor(down)) + tap / 2;
+            sum += (1 - std::abs(across - i)) * (1 - std::abs(down - j)) *
+                   at(image, std::clamp(i, 0, image.width() - 1), std::clamp(j, 0, image.height() - 1), c);
+        }
+        return sum;
+    };
+    Real xx = 0, xy = 0, yy = 0, pull_x = 0, pull_y = 0;
+    for (int index = 0; index < window.area() * earlier.channels(); ++index) {
+        const int c = index % earlier.channels();
+        const int row = index / earlier.channels() / window.width;
+        const Real u = x + index / earlier.channels() % window.width - (window.width - 1) / 2.0L;
+        const Real v = y + row - (window.height - 1) / 2.0L;
+        Real g_x = 0, g_y = 0;
+        for (const int aside : {-1, 0, 1}) {
+            const Real weight = (aside == 0 ? 10 : 3) / 32.0L;
+            g_x += weight * (between(earlier, u + 1, v + aside, c) - between(earlier, u - 1, v + aside, c));
+            g_y += weight * (between(earlier, u + aside, v + 1, c) - between(earlier, u + aside, v - 1, c));
+        }
+        const Real difference = between(earlier, u, v, c) - between(later, u, v, c);
+        xx += g_x * g_x, xy += g_x * g_y, yy += g_y * g_y;
+        pull_x += g_x * difference, pull_y += g_y * difference;
+    }
+    const Real determinant = xx * yy - xy * xy;
+    return {(yy * pull_x - xy * pull_y) / determinant, (xx * pull_y - xy * pull_x) / determinant};
+}
+
+TEST_P(Flows, APointTakesThePapersStepUpToTheEdges) {
+    constexpr Size size{45, 43};
+    const Mat points = make_image({6, 5}, {Depth::f32, 2}, [](int x, int y, int c) {
+        return c == 0 ? 1.25 + 8.25 * x : 1.5 + 9.875 * y;
+    });
+    for (const auto& [type, window] : {std::pair{Type(Depth::u8), Size{20, 17}},
+                                       {Type(Depth::u8, 3), Size{15, 11}},
+                                       {Type(Depth::f32), Size{9, 4}}}) {
+        const Mat earlier = random_image(size, type, 1, 0, 255);
+        const Mat later = get(earlier * 0.75 + random_image(size, type, 2, 0, 60));
+        const Tracked tracked = track_points(upload_view(earlier, 1), upload(later), points, {window, 0, 1});
+        const Size extent = window;
+        EXPECT_TRUE(matches(
+            get(tracked.points), points.size(), points.type(),
+            [&](int x, int y, int c) {
+                return at(points, x, y, c) +
+                       first_step(earlier, later, at(points, x, y, 0), at(points, x, y, 1), extent)[c];
+            },
+            [](int, int, int) { return 1e-4; }))
+            << to_string(type);
+    }
 }
 
 TEST_P(Flows, PointsThatCannotBeTrackedAreLost) {

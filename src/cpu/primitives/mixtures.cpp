@@ -11,22 +11,24 @@ namespace {
 template <class T, ir::Mixture::Kind kind, int channels>
 void learn_rows(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
     const auto mixture = call.payload.as<ir::Mixture>();
-    const ir::Learning learning = *call.operand(1).row<ir::Learning>(0);
+    const ir::Learning learning = call.operand(1).data != nullptr ? *call.operand(1).row<ir::Learning>(0)
+                                                                  : call.weights.as<ir::Learning>();
     const detail::View frame = call.operand(0);
     const detail::View earlier = call.operand(2);
     const detail::View model = call.result();
     const int capacity = model.size.height / frame.size.height;
-    const auto mode_step = [&](const detail::View& planes) {
-        return static_cast<long long>(planes.step / sizeof(float)) * frame.size.height;
+    const auto modes_in = [&](const detail::View& planes, std::int64_t y) {
+        return ir::Modes<kind, channels>{planes.row<float>(y), planes.step * frame.size.height,
+                                         sizeof(float) * frame.size.width, capacity};
     };
     for (std::int64_t y = first; y < last; ++y) {
         const T* pixel = frame.row<T>(y);
-        const float* known = earlier.data != nullptr ? earlier.row<float>(y) : nullptr;
         std::uint8_t* mask = call.result(1).data != nullptr ? call.result(1).row<std::uint8_t>(y) : nullptr;
-        ir::Modes<kind, channels> modes{model.row<float>(y), mode_step(model), frame.size.width, capacity};
+        auto known = modes_in(earlier, y);
+        auto modes = modes_in(model, y);
         for (int x = 0; x < frame.size.width; ++x, ++modes.first, pixel += frame.type.channels) {
-            const int value = modes.learn(pixel, known != nullptr ? known + x : nullptr, mode_step(earlier),
-                                          mixture, learning);
+            const int value = modes.learn(pixel, known, mixture, learning);
+            if (known.first != nullptr) ++known.first;
             if (mask != nullptr) mask[x] = static_cast<std::uint8_t>(value);
         }
     }

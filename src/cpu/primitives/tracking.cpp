@@ -23,11 +23,10 @@ namespace {
 template <class T>
 class TrackedWindow {
 public:
-    TrackedWindow(const detail::View& earlier, const detail::View& later, const ir::Tracking& tracking)
-        : earlier_(earlier),
-          later_(later),
+    TrackedWindow(const detail::View* frames, const ir::Tracking& tracking)
+        : frames_(frames),
           size_{tracking.width, tracking.height},
-          channels_(earlier.type.channels),
+          channels_(frames->type.channels),
           pitch_((size_.width + 3) * channels_),
           length_(detail::round_up<std::ptrdiff_t>(size_.height * pitch_, lanes)),
           pixels_(length_ + 4 * pitch_ + 2 * lanes),
@@ -39,8 +38,13 @@ public:
             std::fill_n(&inside_[y * pitch_], size_.width * channels_, ~0U);
     }
 
+    ir::Offset open(int level) {
+        pair_ = frames_ + 2 * level;
+        return {static_cast<float>(pair_->size.width), static_cast<float>(pair_->size.height)};
+    }
+
     ir::Texture take(ir::Corner corner) {
-        read(earlier_, corner.x - 1, corner.y - 1, size_.width + 3, size_.height + 3);
+        read(pair_[0], corner.x - 1, corner.y - 1, size_.width + 3, size_.height + 3);
         generate(blended_.data(), length_ + 2 * (pitch_ + channels_),
                  [&](std::ptrdiff_t i) { return blend(corner, i); });
         const auto slopes = [&](std::vector<float>& out, std::ptrdiff_t along, std::ptrdiff_t aside) {
@@ -106,7 +110,7 @@ private:
     }
 
     void compare(ir::Corner corner) {
-        read(later_, corner.x, corner.y, size_.width + 1, size_.height + 1);
+        read(pair_[1], corner.x, corner.y, size_.width + 1, size_.height + 1);
         generate(differences_.data(), length_, [&](std::ptrdiff_t i) {
             return kept(i, blended_[i + pitch_ + channels_] - blend(corner, i));
         });
@@ -121,8 +125,8 @@ private:
         return std::accumulate(sums.begin(), sums.end(), 0.0F);
     }
 
-    const detail::View& earlier_;
-    const detail::View& later_;
+    const detail::View* frames_;
+    const detail::View* pair_ = nullptr;  ///< Those of the level.
     Size size_;
     std::ptrdiff_t channels_;
     std::ptrdiff_t pitch_;
@@ -138,20 +142,20 @@ private:
 template <class T>
 void track_range(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
     const auto tracking = call.payload.as<ir::Tracking>();
-    const auto [columns, rows] = call.operand(0).size;
-    const detail::View& points = call.operand(3);
+    const detail::View& guesses = call.operand(2 * tracking.levels);
+    const detail::View& points = call.operand(2 * tracking.levels + 1);
     const detail::View& found = call.result(1);
     const detail::View& errors = call.result(2);
-    TrackedWindow<T> window(call.operand(0), call.operand(1), tracking);
+    TrackedWindow<T> window(call.operands.data(), tracking);
     for (std::int64_t index = first; index < last; ++index) {
         const std::int64_t x = index % call.result().size.width;
         const std::int64_t y = index / call.result().size.width;
         const ir::Offset point = points.data != nullptr
                                      ? points.row<ir::Offset>(y)[x]
                                      : ir::Offset{static_cast<float>(x), static_cast<float>(y)};
-        const ir::Track track = tracking.follow(point, call.operand(2).row<ir::Offset>(y)[x], columns, rows,
+        const ir::Track track = tracking.follow(point, guesses.row<ir::Offset>(y)[x], points.data == nullptr,
                                                 errors.data != nullptr, window);
-        call.result().row<ir::Offset>(y)[x] = track.shift;
+        call.result().row<ir::Offset>(y)[x] = track.result;
         if (found.data != nullptr) found.row<std::uint8_t>(y)[x] = track.is_found ? 255 : 0;
         if (errors.data != nullptr) errors.row<float>(y)[x] = track.error;
     }
@@ -176,7 +180,8 @@ void track_windows(const detail::PrimitiveCall& call) {
     const auto track = HWY_DYNAMIC_DISPATCH(track_bytes_or_floats);
     const std::int64_t count = call.result().size.area();
     constexpr std::size_t bytes_per_element = 64;
-    detail::parallel_for(count, bytes_per_element * count * tracking.width * tracking.height,
+    detail::parallel_for(count,
+                         bytes_per_element * count * tracking.levels * tracking.width * tracking.height,
                          [&](std::int64_t first, std::int64_t last) { track(call, first, last); });
 }
 

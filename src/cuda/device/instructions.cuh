@@ -72,6 +72,21 @@ __forceinline__ float nearest_float(int whole) {
     return x;
 }
 
+// These two round as sqrt(x) and 1 / x do, for x of 2^-100 to 2^125. They spare the test for any other.
+
+__forceinline__ float root_of_ordinary(float x) {
+    float inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    const float root = x * inverse;
+    return fma(fma(-root, root, x), inverse * 0.5F, root);
+}
+
+__forceinline__ float reciprocal_of_ordinary(float x) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return fma(inverse, fma(-x, inverse, 1.0F), inverse);
+}
+
 __forceinline__ int add_saturated(int a, int b) {
     asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;

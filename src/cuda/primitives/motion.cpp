@@ -16,52 +16,58 @@ void learn_mixture_by(Passes& passes, const detail::PrimitiveCall& call) {
                    {static_cast<int>(frame.type.depth), mixture.kind, frame.type.channels}},
                   detail::divide_up<std::int64_t>(frame.size.area(), primitive_threads),
                   MixtureArguments{plane_of(frame), plane_of(call.operand(2)), plane_of(call.result()),
-                                   plane_of(call.result(1)), call.operand(1).row<ir::Learning>(0), mixture});
+                                   plane_of(call.result(1)), call.operand(1).row<ir::Learning>(0),
+                                   call.weights.as<ir::Learning>(), mixture,
+                                   call.result().size.height / frame.size.height});
 }
 
 void track_windows_by(Passes& passes, const detail::PrimitiveCall& call) {
     const auto [depth, channels] = call.operand(0).type;
     const auto tracking = call.payload.as<ir::Tracking>();
-    // A small window leaves registers for more warps.
-    constexpr int few_elements = 6;
-    const int kept =
-        tracking.width * tracking.height * channels <= 32 * few_elements ? few_elements : most_kept_elements;
-    passes.launch(
-        {PrimitiveKernel::track_windows, {static_cast<int>(depth), channels, kept}},
-        detail::divide_up<std::int64_t>(call.result().size.area(), primitive_threads / 32),
-        TrackArguments{plane_of(call.operand(0)), plane_of(call.operand(1)), plane_of(call.operand(2)),
-                       plane_of(call.operand(3)), plane_of(call.result()), plane_of(call.result(1)),
-                       plane_of(call.result(2)), tracking});
+    const int frames = 2 * tracking.levels;
+    TrackArguments arguments{
+        {},
+        plane_of(call.operand(frames)),
+        plane_of(call.operand(frames + 1)),
+        plane_of(call.result()),
+        plane_of(call.result(1)),
+        plane_of(call.result(2)),
+        tracking,
+        tracking.width * channels * detail::divide_up(tracking.height, TrackArguments::run_length)};
+    for (int i = 0; i < frames; ++i) arguments.frames[i / 2][i % 2] = plane_of(call.operand(i));
+    // A lane has registers to keep two runs, or to keep one and work out others.
+    const int runs_of_lane = detail::divide_up(arguments.runs, 32);
+    passes.launch({PrimitiveKernel::track_windows,
+                   {static_cast<int>(depth), channels, runs_of_lane == 2 ? 2 : 1, runs_of_lane > 2}},
+                  detail::divide_up<std::int64_t>(call.result().size.area(), primitive_threads / 32),
+                  arguments);
 }
 
 void relax_flow_by(Passes& passes, const detail::PrimitiveCall& call) {
     const Size size = call.result().size;
     const int components = call.result().type.channels;
-    const auto spare_plane = [&](int channels) {
-        return plane_of({reinterpret_cast<std::byte*>(passes.memory<float>(size.area() * channels)),
-                         sizeof(float) * channels * size.width,
-                         size,
-                         {Depth::f32, channels}});
+    const auto planar = [&](int channels) {
+        const int pairs = detail::round_up(size.width, 32) / 2;
+        const std::size_t step = 2 * sizeof(float) * pairs * channels;
+        return Plane{passes.memory<unsigned char>(static_cast<std::int64_t>(step * size.height)), step, pairs,
+                     size.height};
     };
     const int across = detail::divide_up(size.width, RelaxArguments::kept_width);
-    RelaxArguments arguments{
-        plane_of(call.operand(0)),
-        {plane_of(call.operand(1)), plane_of(call.operand(2))},
-        {spare_plane(components), spare_plane(2 * components)},
-        {spare_plane(components), spare_plane(2 * components)},
-        {plane_of(call.result()), plane_of(call.result(1))},
-        passes.memory<RelaxArguments::Progress>(1),
-        reinterpret_cast<unsigned long long*>(passes.zeroed(2 * RelaxArguments::batch_length + 1)),
-        call.payload.as<ir::Relaxation>(),
-        0,
-        across,
-        across * detail::divide_up(size.height, RelaxArguments::kept_height)};
-    // Most launches find that the flow has settled, and a small grid is over sooner.
-    const int blocks = std::min(arguments.tiles, passes.full_grid());
-    for (; arguments.batch * RelaxArguments::batch_length < arguments.relaxation.iterations;
-         ++arguments.batch)
-        passes.launch({PrimitiveKernel::relax_flow, {components, 0}}, blocks, arguments);
-    passes.launch({PrimitiveKernel::relax_flow, {components, 1}}, blocks, arguments);
+    const int down = detail::divide_up(size.height, RelaxArguments::kept_height);
+    constexpr std::size_t progress_words = sizeof(RelaxArguments::Progress) / sizeof(unsigned);
+    unsigned* zeroed = passes.zeroed(progress_words + down);
+    const PrimitiveKernel kernel{PrimitiveKernel::relax_flow, {components}};
+    passes.launch(kernel, std::min(across * down, passes.resident_blocks(kernel)),
+                  RelaxArguments{plane_of(call.operand(0)),
+                                 {plane_of(call.operand(1)), plane_of(call.operand(2))},
+                                 {plane_of(call.result()), plane_of(call.result(1))},
+                                 planar(3),
+                                 {planar(3 * components), planar(3 * components)},
+                                 reinterpret_cast<RelaxArguments::Progress*>(zeroed),
+                                 zeroed != nullptr ? zeroed + progress_words : nullptr,
+                                 call.payload.as<ir::Relaxation>(),
+                                 across,
+                                 down});
 }
 
 }  // namespace

@@ -45,6 +45,13 @@ public:
     /// About how many blocks fill the GPU.
     int full_grid() const { return launcher_ == nullptr ? 1 : 8 * launcher_->gpu.properties.multiprocessors; }
 
+    /// How many of the kernel's blocks the GPU runs at once.
+    int resident_blocks(const PrimitiveKernel& kernel) const {
+        return launcher_ == nullptr
+                   ? 1
+                   : static_cast<int>(launcher_->resident_blocks(launcher_->gpu.kernels.get(kernel)));
+    }
+
     const std::set<PrimitiveKernel>& kernels() const { return kernels_; }
 
 private:

@@ -2,13 +2,17 @@
 
 #ifndef __CUDACC_RTC__
 #include <cmath>
+#define PIXFUSE_FEW_TURNS
+#else
+// Unrolled, a loop over a pixel's few modes takes twice the registers.
+#define PIXFUSE_FEW_TURNS _Pragma("unroll 1")
 #endif
 
 // What a background model does for one pixel. The CPU back end includes this file and NVRTC compiles it.
 //
-// learn_mixture takes the frame, a Learning as a scalar, and the model if there is one yet. It gives the new
-// model and the mask. A model is a grid of planes of the frame's size: a row of them for each mode, and a
-// column for each field.
+// learn_mixture takes the frame, a Learning as a scalar or as weights, and the model if there is one yet. It
+// gives the new model and the mask. A model is a grid of planes of the frame's size: a row of them for each
+// mode, and a column for each field.
 namespace pixfuse::ir {
 
 #ifndef __CUDACC_RTC__
@@ -41,39 +45,85 @@ constexpr int fields_of(Mixture::Kind kind, int channels) {
     return kind == Mixture::mog2 ? 2 + channels : 2 + 2 * channels;
 }
 
+/// What a frame does to one of MOG2's weights, before they are scaled to a sum of 1.
+struct Fading {
+    float rate;
+    float pruned;
+
+    /// 0 if the mode ends.
+    float of(float weight, bool is_joined) const {
+        const float faded = (1 - rate) * weight - pruned + (is_joined ? rate : 0);
+        return faded >= pruned ? faded : 0;
+    }
+};
+
 /// One pixel's modes, in order of rank. The first without weight ends the list.
 template <Mixture::Kind kind, int channels>
 struct Modes {
     static constexpr int fields = fields_of(kind, channels);
     using Pixel = float[channels];
 
+    /// One of MOG2's modes, without its weight.
+    struct Gaussian {
+        Pixel mean;
+        float variance;
+
+        float squared_distance(const Pixel& x, float gain = 1) const {
+            float sum = 0;
+            for (int c = 0; c < channels; ++c) sum += (x[c] - gain * mean[c]) * (x[c] - gain * mean[c]);
+            return sum;
+        }
+
+        void move_towards(const Pixel& x, float distance, float share, const Learning& learning) {
+            for (int c = 0; c < channels; ++c) mean[c] += share * (x[c] - mean[c]);
+            variance += share * (distance - variance);
+            if (variance < learning.least_variance) variance = learning.least_variance;
+            if (variance > learning.greatest_variance) variance = learning.greatest_variance;
+        }
+    };
+
     float* first;
-    long long mode_step;
-    int field_step;
+    unsigned long long mode_step;  ///< In bytes, as is the next.
+    unsigned long long field_step;
     int capacity;
 
-    float& field(int mode, int index) const { return first[mode * mode_step + index * field_step]; }
+    float& field(unsigned mode, int index) const {
+        return *reinterpret_cast<float*>(reinterpret_cast<char*>(first) + mode * mode_step +
+                                         index * field_step);
+    }
     float& weight(int mode) const { return field(mode, 0); }
     float& mean(int mode, int channel) const { return field(mode, 1 + channel); }
     float& variance(int mode, int channel = 0) const { return field(mode, 1 + channels + channel); }
-    /// Which is MOG2's weight.
-    float& key(int mode) const { return field(mode, kind == Mixture::mog2 ? 0 : fields - 1); }
+    float& key(int mode) const { return field(mode, fields - 1); }
 
+    Gaussian gaussian(int mode) const {
+        Gaussian own{{}, variance(mode)};
+        for (int c = 0; c < channels; ++c) own.mean[c] = mean(mode, c);
+        return own;
+    }
+
+    void set_gaussian(int mode, const Gaussian& own) const {
+        for (int c = 0; c < channels; ++c) mean(mode, c) = own.mean[c];
+        variance(mode) = own.variance;
+    }
+
+    float weight_after(int mode) const { return mode + 1 < capacity ? weight(mode + 1) : 0; }
     bool has(int mode) const { return mode < capacity && weight(mode) > 0; }
 
-    /// From another model of the same size, or from none.
-    void start_from(const float* other, long long other_step) const {
+    /// From another model of the same size, which may be absent.
+    void start_from(const Modes& other) const {
+        PIXFUSE_FEW_TURNS
         for (int mode = 0; mode < capacity; ++mode) {
             for (int i = 0; i < fields; ++i)
-                field(mode, i) = other != nullptr ? other[mode * other_step + i * field_step] : 0;
+                field(mode, i) = other.first != nullptr ? other.field(mode, i) : 0;
         }
     }
 
-    float squared_distance(int mode, const Pixel& x, float gain = 1) const {
-        float sum = 0;
-        for (int c = 0; c < channels; ++c)
-            sum += (x[c] - gain * mean(mode, c)) * (x[c] - gain * mean(mode, c));
-        return sum;
+    /// NaN or an infinity would stay in the model for long.
+    static bool is_finite(const Pixel& x) {
+        float zero = 0;
+        for (int c = 0; c < channels; ++c) zero += x[c] * 0;
+        return zero == 0;
     }
 
     float total_variance(int mode) const {
@@ -84,8 +134,7 @@ struct Modes {
 
     /// Gives the mode's new rank.
     int rise(int mode) const {
-        for (; mode > 0 && (kind == Mixture::mog2 ? key(mode) >= key(mode - 1) : key(mode) > key(mode - 1));
-             --mode) {
+        for (; mode > 0 && key(mode) > key(mode - 1); --mode) {
             for (int i = 0; i < fields; ++i) {
                 const float own = field(mode, i);
                 field(mode, i) = field(mode - 1, i);
@@ -98,81 +147,121 @@ struct Modes {
     void place(int mode, float new_weight, const Pixel& x, float new_variance) const {
         weight(mode) = new_weight;
         for (int c = 0; c < channels; ++c) mean(mode, c) = x[c];
-        variance(mode) = new_variance;
-        for (int c = 1; c < channels && kind == Mixture::mog; ++c) variance(mode, c) = new_variance;
+        for (int c = 0; c < channels; ++c) variance(mode, c) = new_variance;
     }
 
     /// Prati and others, "Detecting moving shadows", 2003.
     bool is_shadow(const Pixel& x, const Mixture& mixture) const {
         float before = 0;
         for (int mode = 0; has(mode) && before <= mixture.background_ratio; before += weight(mode++)) {
+            const Gaussian own = gaussian(mode);
             float along = 0;
             float length = 0;
             for (int c = 0; c < channels; ++c) {
-                along += x[c] * mean(mode, c);
-                length += mean(mode, c) * mean(mode, c);
+                along += x[c] * own.mean[c];
+                length += own.mean[c] * own.mean[c];
             }
             if (length == 0) return false;
             if (!(along <= length && along >= mixture.darkest_shadow * length)) continue;
             const float gain = along / length;
-            if (squared_distance(mode, x, gain) < mixture.threshold * variance(mode) * gain * gain)
-                return true;
+            if (own.squared_distance(x, gain) < mixture.threshold * own.variance * gain * gain) return true;
         }
         return false;
+    }
+
+    /// What MOG2 makes of a pixel, before it changes the model.
+    struct Match {
+        Gaussian gaussian;
+        int mode = -1;  ///< The one that the pixel joins.
+        float distance = 0;
+        float old_weight = 0;
+        float total = 0;  ///< Of the new weights.
+        int count = 0;
+        int lasting = 0;  ///< So many modes do not end.
+        bool is_background = false;
+    };
+
+    /// It writes nothing, and reads each weight a turn early, so a GPU waits for memory once for each mode.
+    Match match_of(const Pixel& x, const Mixture& mixture, const Fading& fading) const {
+        Match match{gaussian(0)};
+        for (float own = weight(0), next = weight_after(0);;) {
+            if (match.mode < 0) {
+                match.distance = match.gaussian.squared_distance(x);
+                match.old_weight = own;
+                const float spread = own > 0 ? match.gaussian.variance : 0;
+                match.is_background |=
+                    match.total < mixture.background_ratio && match.distance < mixture.threshold * spread;
+                if (match.distance < mixture.joining_threshold * spread) match.mode = match.count;
+            }
+            const float faded = fading.of(own, match.mode == match.count);
+            match.total += faded;
+            match.lasting += faded > 0 ? 1 : 0;
+            ++match.count;
+            if (!(next > 0)) return match;
+            own = next;
+            next = weight_after(match.count);
+            if (match.mode < 0) match.gaussian = gaussian(match.count);
+        }
+    }
+
+    /// Gives the first `count` modes their new weights. The one at `hole` is replaced, and rises past those
+    /// that are no heavier.
+    template <class NewWeight>
+    void rank_anew(int count, NewWeight new_weight, int hole, float old_weight, float own_weight,
+                   const Gaussian& own) const {
+        PIXFUSE_FEW_TURNS
+        for (int mode = count - 1; mode >= 0; --mode) {
+            if (mode == hole) continue;
+            const float other = new_weight(weight(mode));
+            const bool is_passed = mode + 1 == hole && own_weight >= other;
+            if (is_passed) {
+                set_gaussian(hole--, gaussian(mode));
+                old_weight = weight(mode);
+            }
+            weight(is_passed ? mode + 1 : mode) = other;
+        }
+        if (hole < 0) return;
+        // A pixel's only mode keeps its weight, which saves a twelfth of the bytes.
+        if (own_weight != old_weight) weight(hole) = own_weight;
+        set_gaussian(hole, own);
     }
 
     /// Zivkovic, "Improved adaptive Gaussian mixture model for background subtraction", 2004.
     int learn_mog2(const Pixel& x, const Mixture& mixture, const Learning& learning) const {
         const float rate = learning.rate;
-        const float pruned = rate * mixture.pruning;
-        bool is_background = false;
-        bool has_joined = false;
-        float total = 0;
-        int count = 0;
-        for (int mode = 0; has(mode); ++mode) {
-            float own = (1 - rate) * weight(mode) - pruned;
-            bool joins = false;
-            if (!has_joined) {
-                const float distance = squared_distance(mode, x);
-                const float spread = variance(mode);
-                is_background |= total < mixture.background_ratio && distance < mixture.threshold * spread;
-                has_joined = joins = distance < mixture.joining_threshold * spread;
-                if (joins) {
-                    own += rate;
-                    const float share = rate / own;
-                    for (int c = 0; c < channels; ++c) mean(mode, c) += share * (x[c] - mean(mode, c));
-                    const float next = spread + share * (distance - spread);
-                    const float raised = next < learning.least_variance ? learning.least_variance : next;
-                    variance(mode) =
-                        raised > learning.greatest_variance ? learning.greatest_variance : raised;
-                }
-            }
-            // The modes that end here are the lightest, so they are the last.
-            const bool stays = own >= pruned && own > 0;
-            weight(mode) = stays ? own : 0;
-            if (!stays) continue;
-            total += own;
-            ++count;
-            if (joins) rise(mode);
-        }
-        const bool starts_one = !has_joined && rate > 0;
-        const float kept = starts_one ? 1 - rate : 1;
-        for (int mode = 0; mode < count; ++mode) weight(mode) = weight(mode) * (1 / total) * kept;
+        const Fading fading{rate, rate * mixture.pruning};
+        const Match match = match_of(x, mixture, fading);
+        if (!is_finite(x)) return 255;
+        const bool starts_one = match.mode < 0 && rate > 0;
+        const float scale = match.total > 0 ? (1 / match.total) * (starts_one ? 1 - rate : 1) : 0;
+        Gaussian own = match.gaussian;
+        int hole = match.mode;
+        float own_weight = fading.of(match.old_weight, true);
         if (starts_one) {
-            const int last = count < capacity ? count : capacity - 1;
-            place(last, last == 0 ? 1 : rate, x, learning.first_variance);
-            rise(last);
+            // The modes that end are the lightest, so they are the last.
+            hole = match.lasting < capacity ? match.lasting : capacity - 1;
+            own_weight = hole == 0 ? 1 : rate;
+            for (int c = 0; c < channels; ++c) own.mean[c] = x[c];
+            own.variance = learning.first_variance;
+        } else if (own_weight > 0) {
+            own.move_towards(x, match.distance, rate / own_weight, learning);
+            own_weight *= scale;
         }
-        if (is_background) return 0;
+        rank_anew(
+            match.count, [&](float old) { return fading.of(old, false) * scale; }, hole,
+            starts_one ? 0 : match.old_weight, own_weight, own);
+        if (match.is_background) return 0;
         return mixture.shadow_value != 255 && is_shadow(x, mixture) ? mixture.shadow_value : 255;
     }
 
     /// KaewTraKulPong and Bowden, "An improved adaptive background mixture model", 2001.
     int learn_mog(const Pixel& x, const Mixture& mixture, const Learning& learning) const {
+        if (!is_finite(x)) return 255;
         constexpr float first_weight = 0.05F;
         const float rate = learning.rate;
         int own = 0;
-        while (has(own) && !(squared_distance(own, x) < mixture.threshold * total_variance(own))) ++own;
+        while (has(own) && !(gaussian(own).squared_distance(x) < mixture.threshold * total_variance(own)))
+            ++own;
         if (rate > 0) {
             if (has(own)) {
                 for (int c = 0; c < channels; ++c) {
@@ -203,6 +292,7 @@ struct Modes {
         float total = 0;
         int count = 0;
         for (; has(count); ++count) total += weight(count);
+        PIXFUSE_FEW_TURNS
         for (int mode = 0; mode < count; ++mode) {
             const float share = weight(mode) * (1 / total);
             weight(mode) = share < faintest ? faintest : share;
@@ -210,18 +300,12 @@ struct Modes {
         }
     }
 
-    /// Gives the mask's value. `earlier` is the pixel's place in the last model, which may be this one, or
-    /// null.
+    /// Gives the mask's value. The earlier model may be this one, or absent.
     template <class T>
-    int learn(const T* pixel, const float* earlier, long long earlier_step, const Mixture& mixture,
-              const Learning& learning) const {
-        if (earlier != first || learning.rate >= 1)
-            start_from(learning.rate >= 1 ? nullptr : earlier, earlier_step);
+    int learn(const T* pixel, const Modes& earlier, const Mixture& mixture, const Learning& learning) const {
+        if (earlier.first != first || learning.rate >= 1) start_from(learning.rate >= 1 ? Modes{} : earlier);
         Pixel x;
-        for (int c = 0; c < channels; ++c) {
-            x[c] = pixel[c];
-            if (!(x[c] * 0 == 0)) return 255;  // NaN or an infinity would stay in the model for long.
-        }
+        for (int c = 0; c < channels; ++c) x[c] = pixel[c];
         if constexpr (kind == Mixture::mog2) {
             return learn_mog2(x, mixture, learning);
         } else {
@@ -231,3 +315,5 @@ struct Modes {
 };
 
 }  // namespace pixfuse::ir
+
+#undef PIXFUSE_FEW_TURNS

@@ -17,6 +17,8 @@ namespace pixfuse::ir {
 struct Relaxation {
     /// Stands for |g|^2 where the image is flat.
     static constexpr float least_texture = 1e-20F;
+    /// Is added to |grad u|^2, which then has a root without special cases.
+    static constexpr float least_roughness = 1e-30F;
 
     // Each pixel's |change of u|^2 is counted in whole units. So their sum has no order, and every device
     // stops after the same iteration.

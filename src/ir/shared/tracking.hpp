@@ -1,11 +1,11 @@
 #pragma once
 
-// Bouguet, "Pyramidal implementation of the Lucas Kanade feature tracker", 2000: one point on one level. The
-// CPU back end includes this file and NVRTC compiles it.
+// Bouguet, "Pyramidal implementation of the Lucas Kanade feature tracker", 2000: one point. The CPU back end
+// includes this file and NVRTC compiles it.
 //
-// track_windows takes the two frames, which are 8U or 32F; the 32FC2 shifts to start from; and the 32FC2
-// points, without which each shift is for its own pixel. It gives the shifts, the 8U mask of those found, and
-// their errors.
+// track_windows takes the two frames of each level, from the finest on, which are 8U or 32F; the 32FC2
+// guesses; and the 32FC2 points. It gives where they have gone, the 8U mask of those found, and their errors.
+// Without points, the guesses and the results are the shifts of their own pixels.
 namespace pixfuse::ir {
 
 struct Offset {
@@ -39,18 +39,21 @@ inline float scharr_slope(float before, float own, float after) {
 }
 
 struct Track {
-    Offset shift;
+    Offset result;
     bool is_found = false;
     float error = 0;
 };
 
 /// The payload of track_windows.
 struct Tracking {
+    /// Enough for any frame of under 2^31 pixels.
+    static constexpr int most_levels = 16;
+
     int width;  ///< Of the window.
     int height;
     int iterations;
-    float point_scale;  ///< From the units of each operand to this level's pixels.
-    float shift_scale;
+    int levels;
+    float shift_scale;    ///< From the guesses' units to the pixels of the coarsest level.
     float least_texture;  ///< A window needs so much in every direction: of the lesser eigenvalue of its
                           ///< Texture.
 
@@ -62,17 +65,33 @@ struct Tracking {
         return {x, y, {left - static_cast<float>(x), top - static_cast<float>(y)}};
     }
 
-    /// A Window has `Texture take(Corner)`, which reads the earlier frame. Of the later one it has `Offset
-    /// pull(Corner)`, the sum of the gradient times the difference, and `float error(Corner)`.
+    /// A Window has `Offset open(level)`, which gives the frames' size there, and `Texture take(Corner)`,
+    /// which reads the earlier frame. Of the later one it has `Offset pull(Corner)`, the sum of the gradient
+    /// times the difference, and `float error(Corner)`.
     template <class Window>
-    Track follow(Offset given, Offset guess, int columns, int rows, bool wants_error, Window& window) const {
+    Track follow(Offset point, Offset guess, bool is_shift, bool wants_error, Window& window) const {
+        // An infinite point that is its own guess stays where it is.
+        const auto way = [&](float from, float to) { return is_shift ? to : to == from ? 0 : to - from; };
+        Track track{{way(point.x, guess.x), way(point.y, guess.y)}};
+        for (int level = levels - 1; level >= 0; --level) {
+            const float scale = 1 / static_cast<float>(1 << level);
+            const float growth = level == levels - 1 ? shift_scale : 2;
+            track = follow_on(level, {point.x * scale, point.y * scale},
+                              {track.result.x * growth, track.result.y * growth}, wants_error && level == 0,
+                              window);
+        }
+        if (!is_shift) track.result = {point.x + track.result.x, point.y + track.result.y};
+        return track;
+    }
+
+    /// In the level's pixels. The result is a shift.
+    template <class Window>
+    Track follow_on(int level, Offset point, Offset shift, bool wants_error, Window& window) const {
+        const Offset size = window.open(level);
         const auto is_inside = [&](Offset at) {
-            return at.x > -1 && at.y > -1 && at.x < static_cast<float>(columns) &&
-                   at.y < static_cast<float>(rows);
+            return at.x > -1 && at.y > -1 && at.x < size.x && at.y < size.y;
         };
-        const Offset point{given.x * point_scale, given.y * point_scale};
-        const Track lost{{guess.x * shift_scale, guess.y * shift_scale}};
-        Offset shift = lost.shift;
+        const Track lost{shift};
         const auto target = [&] { return Offset{point.x + shift.x, point.y + shift.y}; };
         if (!is_inside(point)) return lost;
 
@@ -86,10 +105,11 @@ struct Tracking {
         if (!(determinant > least_determinant && least < 0.5F && determinant >= least * (1 - least)))
             return lost;
 
+        const float gain = 1 / (determinant * trace);
         for (int round = 0; round < iterations && is_inside(target()); ++round) {
             const Offset pull = window.pull(corner_of(target()));
-            const Offset step{(texture.yy * pull.x - texture.xy * pull.y) / (determinant * trace),
-                              (texture.xx * pull.y - texture.xy * pull.x) / (determinant * trace)};
+            const Offset step{(texture.yy * pull.x - texture.xy * pull.y) * gain,
+                              (texture.xx * pull.y - texture.xy * pull.x) * gain};
             shift = {shift.x + step.x, shift.y + step.y};
             constexpr float settled = 0.01F;
             if (step.x * step.x < settled * settled && step.y * step.y < settled * settled) break;

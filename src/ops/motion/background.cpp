@@ -18,6 +18,14 @@ int compared_channels(const Expr& frame) {
     return std::min(frame.channels(), 3);
 }
 
+/// An ir::Learning. It needs no kernel of its own if the host knows the rate.
+Expr learning_of(const Expr& rate, const Scalar& variances) {
+    if (const auto known = ir::literal(rate))
+        return ir::weight_chain(std::array{(*known)[0], variances[0], variances[1], variances[2]},
+                                Depth::f32);
+    return merge({clip(convert(rate, Depth::f32), 0, 1), ir::constant(variances, Depth::f32)});
+}
+
 Segmented learned(std::string_view name, const Expr& frame, const Expr& rate, const Expr& model, int modes,
                   const ir::Mixture& mixture, const Scalar& variances) {
     check_frame(name, frame);
@@ -34,8 +42,7 @@ Segmented learned(std::string_view name, const Expr& frame, const Expr& rate, co
         return {ir::with_items(fill(frame.size(), Depth::u8, 0), frame.items()),
                 ir::with_items(fill(size, Depth::f32, 0), frame.items())};
 
-    std::vector operands{as_bytes_or_floats(frame),
-                         merge({clip(convert(rate, Depth::f32), 0, 1), ir::constant(variances, Depth::f32)})};
+    std::vector operands{as_bytes_or_floats(frame), learning_of(rate, variances)};
     if (model.defined() && !model.size().empty()) {
         if (model.size() != size || model.type() != Type(Depth::f32))
             fail(name, "the model is not one of this kind, with ", modes, " modes, for frames of ",

@@ -29,27 +29,36 @@ public:
     int top() const { return static_cast<int>(levels_.size()) - 1; }
     Size size(int level) const { return levels_[level][0].size(); }
 
-    /// The shifts, in the level's pixels; which are found; and their errors. Those given are in the pixels of
-    /// the level above, or for the top one, in the frames'.
-    std::vector<Expr> track(int level, const Expr& shifts, const Expr& points = {}) const {
-        const float scale = std::ldexp(1.0F, -level);
+    /// The shifts of the level's own pixels. Those given are in the pixels of the level above, or for the top
+    /// one, in the frames'.
+    Expr flow(int level, const Expr& shifts) const {
+        return track({levels_[level][0], levels_[level][1], shifts}, 1,
+                     level == top() ? std::ldexp(1.0F, -level) : 2, 0)[0];
+    }
+
+    Tracked follow(const Expr& points, const Expr& guesses) const {
+        std::vector<Expr> operands;
+        for (const std::array<Expr, 2>& frames : levels_)
+            operands.insert(operands.end(), frames.begin(), frames.end());
+        operands.insert(operands.end(), {guesses, points});
         // OpenCV's limit for points, which the rounding of bytes alone does not reach.
-        const bool is_limited = points.defined() && levels_[level][0].depth() == Depth::u8;
-        const float least_texture = is_limited ? 0.1024F * static_cast<float>(window_.area()) : 0;
-        const ir::Tracking tracking{window_.width,
-                                    window_.height,
-                                    iterations_,
-                                    points.defined() ? scale : 1,
-                                    level == top() ? scale : 2,
-                                    least_texture};
-        std::vector operands{levels_[level][0], levels_[level][1], shifts};
-        if (points.defined()) operands.push_back(points);
-        const std::array<ir::ResultShape, 3> shapes{
-            {{shifts.size(), shifts.type()}, {shifts.size(), Depth::u8}, {shifts.size(), Depth::f32}}};
-        return ir::primitive(Op::track_windows, operands, shapes, {}, ir::Payload::of(tracking));
+        const float least_texture =
+            operands[0].depth() == Depth::u8 ? 0.1024F * static_cast<float>(window_.area()) : 0;
+        const std::vector<Expr> results = track(operands, top() + 1, std::ldexp(1.0F, -top()), least_texture);
+        return {results[0], results[1], results[2]};
     }
 
 private:
+    std::vector<Expr> track(const std::vector<Expr>& operands, int levels, float shift_scale,
+                            float least_texture) const {
+        const ir::Tracking tracking{window_.width, window_.height, iterations_,
+                                    levels,        shift_scale,    least_texture};
+        const Size size = operands.back().size();
+        const std::array<ir::ResultShape, 3> shapes{
+            {{size, {Depth::f32, 2}}, {size, Depth::u8}, {size, Depth::f32}}};
+        return ir::primitive(Op::track_windows, operands, shapes, {}, ir::Payload::of(tracking));
+    }
+
     Size window_;
     int iterations_;
     std::vector<std::array<Expr, 2>> levels_;
@@ -74,9 +83,7 @@ Tracked track_points(const Expr& earlier, const Expr& later, const Expr& points,
         return {each(places), each(fill(points.size(), Depth::u8, 0)),
                 each(fill(points.size(), Depth::f32, 0))};
     }
-    std::vector results{options.guess.defined() ? guess - places : guess};
-    for (int level = pyramid.top(); level >= 0; --level) results = pyramid.track(level, results[0], places);
-    return {places + results[0], results[1], results[2]};
+    return pyramid.follow(places, options.guess.defined() ? guess : places);
 }
 
 Expr lucas_kanade_flow(const Expr& earlier, const Expr& later, const LucasKanadeOptions& options) {
@@ -89,10 +96,10 @@ Expr lucas_kanade_flow(const Expr& earlier, const Expr& later, const LucasKanade
                                    : fill(coarsest, flow.type(), 0);
     for (int level = pyramid.top(); level > 0; --level) {
         const auto [width, height] = pyramid.size(level - 1);
-        flow = crop(resize_by(pyramid.track(level, flow)[0], 2, 2, Interpolation::nearest),
-                    {0, 0, width, height});
+        flow =
+            crop(resize_by(pyramid.flow(level, flow), 2, 2, Interpolation::nearest), {0, 0, width, height});
     }
-    return pyramid.track(0, flow)[0];
+    return pyramid.flow(0, flow);
 }
 
 }  // namespace pixfuse

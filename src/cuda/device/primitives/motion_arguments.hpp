@@ -13,40 +13,45 @@ struct MixtureArguments {
     Plane earlier;
     Plane model;
     Plane mask;
-    const ir::Learning* learning;
+    const ir::Learning* computed_learning;  ///< Or null.
+    ir::Learning known_learning;
     ir::Mixture mixture;
+    int capacity;
 };
 
 struct TrackArguments {
-    Plane earlier;
-    Plane later;
+    /// A warp tracks a point. A lane takes runs of so many elements down a column of the window.
+    static constexpr int run_length = 7;
+
+    Plane frames[ir::Tracking::most_levels][2];
     Plane guesses;
     Plane points;
-    Plane shifts;
+    Plane results;
     Plane found;
     Plane errors;
     ir::Tracking tracking;
+    int runs;
 };
 
-/// A warp tracks a point, and each lane keeps up to so many of its window's elements in registers.
-inline constexpr int most_kept_elements = 16;
-
-/// A launch runs a batch of iterations on tiles that stay in registers. Each iteration spoils a pixel of the
+/// A block runs a batch of iterations on a tile that stays in registers. Each iteration spoils a pixel of the
 /// tile's rim, so tiles overlap by a batch on every side.
 struct RelaxArguments {
-    static constexpr int batch_length = 4;
-    static constexpr int thread_rows = 8;
-    static constexpr int tile_width = 32;
-    static constexpr int tile_height = primitive_threads / 32 * thread_rows;
+    static constexpr int threads = 256;
+    static constexpr int batch_length = 4;  ///< Even, as a thread has pairs of pixels.
+    static constexpr int thread_rows = 4;
+    static constexpr int tile_width = 2 * 32;
+    static constexpr int tile_height = threads / 32 * thread_rows;
     static constexpr int kept_width = tile_width - 2 * batch_length;
     static constexpr int kept_height = tile_height - 2 * batch_length;
 
-    /// Only when a batch is over is it known that the flow settled within it. The batches after that do
-    /// nothing, and a last launch runs it again, as far as it should have gone.
+    /// What the blocks tell each other.
     struct Progress {
-        int batch;
-        int iterations;
-        int has_settled;
+        unsigned long long changes[batch_length];  ///< In each iteration of the batch.
+        unsigned tickets;                          ///< One for each tile of each batch, in order.
+        unsigned last_tickets;                     ///< For the repeat of the last batch.
+        unsigned finished_tiles;                   ///< Of the batch.
+        unsigned verdict;  ///< Twice the iterations that count so far, and 1 if no more will.
+        unsigned departures;
     };
     struct State {
         Plane flow;
@@ -55,15 +60,15 @@ struct RelaxArguments {
 
     Plane terms;
     State given;
-    State even;  ///< What the even batches write.
-    State odd;
     State result;
-    Progress* progress;
-    unsigned long long* changes;  ///< Zeroed: one for each iteration of a batch, and a count of blocks.
+    // Between batches, a row of the image is a row of each channel in turn. Their width is in pairs.
+    Plane planar_terms;
+    Plane planar_states[2];      ///< What the even batches write, and the odd ones.
+    Progress* progress;          ///< Zeroed, as is the next.
+    unsigned* finished_in_rows;  ///< For each row of tiles, in all batches.
     ir::Relaxation relaxation;
-    int batch;
     int tiles_across;
-    int tiles;
+    int tiles_down;
 };
 
 }  // namespace pixfuse::cuda

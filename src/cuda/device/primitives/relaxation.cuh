@@ -1,175 +1,160 @@
 #pragma once
 
-#include "cuda/device/primitives/block.cuh"
-#include "cuda/device/primitives/motion_arguments.hpp"
+#include "cuda/device/primitives/flow_tile.cuh"
 
+// All of a warp's iterations of TV-L1 in one launch. Blocks draw tickets for the tiles of one batch after
+// another. A tile starts once those around it have had the batch before, but is written only when all have,
+// and the flow has not settled. So a block waits only for earlier tickets, whose blocks are running, and the
+// grid need not fit the GPU.
+//
+// Only when a batch is over is it known that the flow settled within it. That batch is then repeated, as far
+// as it should have gone, into the result.
 namespace pixfuse::cuda {
 
-/// A thread's column of a tile. Neighbours to the sides are in the warp's other lanes, and those above and
-/// below its ends come through shared memory. Outside the image the duals stay 0.
-template <int components>
-struct FlowColumn {
-    static constexpr int rows = RelaxArguments::thread_rows;
-    static constexpr int rim = RelaxArguments::batch_length;
-
-    struct Pixel {
-        float g[2];
-        float offset;
-        float per_texture;
-        float u[components];
-        float p_x[components];
-        float p_y[components];
+struct FlowTurn {
+    enum Kind {
+        not_yet,
+        unconfirmed,  ///< The batch before may prove to be the last.
+        confirmed,
+        repeat,
+        none_left
     };
 
-    const RelaxArguments& a;
-    int x;
-    int top;
-    Pixel pixels[rows]{};
-
-    __forceinline__ FlowColumn(const RelaxArguments& arguments, int tile)
-        : a(arguments),
-          x(tile % a.tiles_across * a.kept_width - rim + static_cast<int>(threadIdx.x % 32)),
-          top(tile / a.tiles_across * a.kept_height - rim + static_cast<int>(threadIdx.x / 32) * rows) {}
-
-    __forceinline__ bool is_inside(int row) const {
-        return x >= 0 && x < a.terms.width && top + row >= 0 && top + row < a.terms.height;
-    }
-
-    __forceinline__ bool is_kept(int row) const {
-        return is_inside(row) && threadIdx.x % 32 - rim < a.kept_width &&
-               threadIdx.x / 32 * rows + row - rim < a.kept_height;
-    }
-
-    __forceinline__ void read_from(const RelaxArguments::State& state) {
-#pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            if (!is_inside(row)) continue;
-            Pixel& own = pixels[row];
-            const float* terms = address<float>(a.terms, 3 * x, top + row);
-            own.g[0] = terms[0];
-            own.g[1] = terms[1];
-            own.offset = terms[2];
-            own.per_texture =
-                1 / fmax(own.g[0] * own.g[0] + own.g[1] * own.g[1], ir::Relaxation::least_texture);
-#pragma unroll
-            for (int c = 0; c < components; ++c) {
-                own.u[c] = address<float>(state.flow, components * x, top + row)[c];
-                own.p_x[c] = address<float>(state.duals, 2 * components * x, top + row)[2 * c];
-                own.p_y[c] = address<float>(state.duals, 2 * components * x, top + row)[2 * c + 1];
-            }
-        }
-    }
-
-    __forceinline__ void write_to(const RelaxArguments::State& state) const {
-#pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            if (!is_kept(row)) continue;
-#pragma unroll
-            for (int c = 0; c < components; ++c) {
-                address<float>(state.flow, components * x, top + row)[c] = pixels[row].u[c];
-                if (state.duals.data == nullptr) continue;
-                address<float>(state.duals, 2 * components * x, top + row)[2 * c] = pixels[row].p_x[c];
-                address<float>(state.duals, 2 * components * x, top + row)[2 * c + 1] = pixels[row].p_y[c];
-            }
-        }
-    }
-
-    /// Returns the units of change in the kept pixels.
-    __forceinline__ u32 move_flow() {
-        __shared__ float last_rows[components][primitive_threads];
-        const ir::Relaxation& how = a.relaxation;
-#pragma unroll
-        for (int c = 0; c < components; ++c) last_rows[c][threadIdx.x] = pixels[rows - 1].p_y[c];
-        __syncthreads();
-        u32 units = 0;
-#pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            Pixel& own = pixels[row];
-            const float g[3] = {own.g[0], own.g[1], how.lighting};
-            float residual = own.offset;
-#pragma unroll
-            for (int c = 0; c < components; ++c) residual += g[c] * own.u[c];
-            const float step = fmin(fmax(residual * own.per_texture, -how.longest_step), how.longest_step);
-            float squares = 0;
-#pragma unroll
-            for (int c = 0; c < components; ++c) {
-                const float left = __shfl_up_sync(~0U, own.p_x[c], 1);
-                const float above =
-                    row > 0 ? pixels[row - 1].p_y[c] : last_rows[c][(threadIdx.x - 32) % primitive_threads];
-                const float change =
-                    how.coupling * ((own.p_x[c] - left) + (own.p_y[c] - above)) - g[c] * step;
-                own.u[c] += change;
-                squares += change * change;
-            }
-            if (is_kept(row))
-                units += static_cast<u32>(fmin(squares * how.units_per_change, ir::Relaxation::most_units));
-        }
-        return units;
-    }
-
-    __forceinline__ void move_duals() {
-        __shared__ float first_rows[components][primitive_threads];
-        const float rate = a.relaxation.dual_step;
-#pragma unroll
-        for (int c = 0; c < components; ++c) first_rows[c][threadIdx.x] = pixels[0].u[c];
-        __syncthreads();
-#pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            Pixel& own = pixels[row];
-#pragma unroll
-            for (int c = 0; c < components; ++c) {
-                const float right = __shfl_down_sync(~0U, own.u[c], 1);
-                const float below = row + 1 < rows ? pixels[row + 1].u[c]
-                                                   : first_rows[c][(threadIdx.x + 32) % primitive_threads];
-                const float across = is_inside(row) && x + 1 < a.terms.width ? right - own.u[c] : 0;
-                const float down = is_inside(row) && top + row + 1 < a.terms.height ? below - own.u[c] : 0;
-                const float shrink = 1 / (1 + rate * sqrt(across * across + down * down));
-                own.p_x[c] = (own.p_x[c] + rate * across) * shrink;
-                own.p_y[c] = (own.p_y[c] + rate * down) * shrink;
-            }
-        }
-    }
+    Kind kind;
+    int batch;
+    int iterations;
+    int column;
+    int row;
 };
 
-/// Adds the warp's units. Their sum may pass 32 bits.
-__forceinline__ void add_change(u64* total, u64 units) {
-    for (int distance = 16; distance > 0; distance /= 2) units += __shfl_down_sync(~0U, units, distance);
-    if (threadIdx.x % 32 == 0) atomicAdd(total, units);
+__forceinline__ u32 latest(const u32& word) {
+    return *static_cast<const volatile u32*>(&word);
 }
 
-template <int components, bool is_last>
-__forceinline__ void relax_flow(const RelaxArguments& a) {
-    constexpr int batch_length = RelaxArguments::batch_length;
-    __shared__ u64 changes[batch_length];
-    await_previous_kernel();
-    if (!is_last && a.batch > 0 && a.progress->has_settled != 0) return;
-    const int batch = is_last ? a.progress->batch : a.batch;
-    const int iterations =
-        is_last ? a.progress->iterations : min(a.relaxation.iterations - batch * batch_length, batch_length);
-    if (threadIdx.x < batch_length) changes[threadIdx.x] = 0;
-    for (int tile = blockIdx.x; tile < a.tiles; tile += gridDim.x) {
-        FlowColumn<components> column(a, tile);
-        column.read_from(batch == 0 ? a.given : batch % 2 == 0 ? a.odd : a.even);
-        for (int i = 0; i < iterations; ++i) {
-            const u32 units = column.move_flow();
-            if (!is_last) add_change(changes + i, units);
-            column.move_duals();
-        }
-        column.write_to(is_last ? a.result : batch % 2 == 0 ? a.even : a.odd);
-    }
-    if (is_last) return;
+/// One thread of a block finds its turns.
+class FlowTickets {
+public:
+    __forceinline__ explicit FlowTickets(const RelaxArguments& arguments) : a(arguments) {}
 
-    if (threadIdx.x == 0) {
-        for (int i = 0; i < iterations; ++i) atomicAdd(a.changes + i, changes[i]);
+    __forceinline__ void draw() { ticket_ = atomicAdd(&a.progress->tickets, 1U); }
+
+    __forceinline__ FlowTurn try_turn() {
+        const u32 tiles = a.tiles_across * a.tiles_down;
+        for (; ticket_ - first_of_batch_ >= tiles; first_of_batch_ += tiles) ++batch_;
+        const int before = batch_ * a.batch_length;
+        FlowTurn turn = turn_at(ticket_ - first_of_batch_, batch_, a.relaxation.iterations - before);
+        const u32 verdict = latest(a.progress->verdict);
+        const u32 finished = min(min(latest(a.finished_in_rows[max(turn.row - 1, 0)]),
+                                     latest(a.finished_in_rows[min(turn.row + 1, a.tiles_down - 1)])),
+                                 latest(a.finished_in_rows[turn.row]));
+        if (verdict % 2 != 0) {
+            const u32 tile = atomicAdd(&a.progress->last_tickets, 1U);
+            const int last = (verdict / 2 - 1) / a.batch_length;
+            turn = turn_at(tile, last, verdict / 2 - last * a.batch_length);
+            turn.kind = tile < tiles ? FlowTurn::repeat : FlowTurn::none_left;
+        } else if (turn.iterations > 0 && finished >= batch_ * a.tiles_across) {
+            turn.kind = verdict / 2 == before ? FlowTurn::confirmed : FlowTurn::unconfirmed;
+        }
+        __threadfence();
+        return turn;
     }
-    if (!is_last_block(reinterpret_cast<u32*>(a.changes + batch_length), gridDim.x) || threadIdx.x != 0)
-        return;
-    RelaxArguments::Progress progress{batch, iterations, 0};
-    for (int i = iterations - 1; i >= 0; --i) {
-        if (a.relaxation.has_settled(atomicExch(a.changes + i, 0ULL), a.terms.width, a.terms.height))
-            progress = {batch, i + 1, 1};
+
+    /// Waits for the verdict on the batch before.
+    __forceinline__ bool is_confirmed() const {
+        u32 verdict = 0;
+        while (verdict % 2 == 0 && verdict / 2 < batch_ * a.batch_length)
+            verdict = latest(a.progress->verdict);
+        __threadfence();
+        return verdict % 2 == 0;
     }
-    *a.progress = progress;
+
+private:
+    __forceinline__ FlowTurn turn_at(u32 tile, int batch, int iterations_left) const {
+        return {FlowTurn::not_yet, batch, min(iterations_left, a.batch_length),
+                static_cast<int>(tile % a.tiles_across), static_cast<int>(tile / a.tiles_across)};
+    }
+
+    const RelaxArguments& a;
+    u32 ticket_ = 0;
+    u32 first_of_batch_ = 0;
+    u32 batch_ = 0;
+};
+
+/// The last tile of a batch gives the verdict on it.
+__forceinline__ void report_finished(const RelaxArguments& a, const FlowTurn& turn) {
+    const u32 last_tile = a.tiles_across * a.tiles_down - 1;
+    __threadfence();
+    atomicAdd(a.finished_in_rows + turn.row, 1U);
+    if (atomicInc(&a.progress->finished_tiles, last_tile) != last_tile) return;
+    __threadfence();
+    u64 changes[RelaxArguments::batch_length];
+#pragma unroll
+    for (int i = 0; i < a.batch_length; ++i) changes[i] = atomicExch(a.progress->changes + i, 0ULL);
+    const int before = turn.batch * a.batch_length;
+    u32 verdict = 2 * (before + turn.iterations) + (before + turn.iterations == a.relaxation.iterations);
+#pragma unroll
+    for (int i = a.batch_length - 1; i >= 0; --i) {
+        if (i < turn.iterations && a.relaxation.has_settled(changes[i], a.terms.width, a.terms.height))
+            verdict = 2 * (before + i + 1) + 1;
+    }
+    __threadfence();
+    atomicExch(&a.progress->verdict, verdict);
+}
+
+/// A warp adds up the threads' units of one iteration. Their sum may pass 32 bits.
+__forceinline__ void add_change(u64* total, const u32 (&units)[RelaxArguments::threads]) {
+    u64 sum = 0;
+#pragma unroll
+    for (int first = 0; first < RelaxArguments::threads; first += 32) sum += units[first + threadIdx.x % 32];
+    for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+    if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
+}
+
+/// The block gets the answer of its last thread.
+template <class Ask>
+__forceinline__ auto ask_last_thread(Ask ask) {
+    __shared__ decltype(ask()) answer;
+    if (threadIdx.x == RelaxArguments::threads - 1) answer = ask();
+    __syncthreads();
+    const auto own = answer;
+    __syncthreads();
+    return own;
+}
+
+template <int components>
+__forceinline__ void relax_flow(const RelaxArguments& a) {
+    static_assert(RelaxArguments::batch_length <= RelaxArguments::threads / 32);
+    __shared__ u32 units[RelaxArguments::batch_length][RelaxArguments::threads];
+    const bool draws = threadIdx.x == a.threads - 1;
+    FlowTickets tickets(a);
+    await_previous_kernel();
+    if (draws) tickets.draw();
+    for (;;) {
+        const FlowTurn turn = ask_last_thread([&] { return tickets.try_turn(); });
+        if (turn.kind == FlowTurn::not_yet) continue;
+        if (turn.kind == FlowTurn::none_left) break;
+        FlowTile<components> tile(a, turn.column, turn.row);
+        tile.read(turn.batch);
+#pragma unroll 1
+        for (int i = 0; i < turn.iterations; ++i) {
+            units[i][threadIdx.x] = tile.move_flow();
+            tile.move_duals();
+        }
+        if (turn.kind == FlowTurn::repeat) {
+            tile.write_result();
+        } else if (turn.kind == FlowTurn::confirmed ||
+                   ask_last_thread([&] { return tickets.is_confirmed(); })) {
+            if (draws) tickets.draw();
+            tile.write(turn.batch);
+            if (const u32 i = warp_index(); i < turn.iterations)
+                add_change(a.progress->changes + i, units[i]);
+            __syncthreads();
+            if (threadIdx.x == 0) report_finished(a, turn);
+        }
+    }
+    if (!is_last_block(&a.progress->departures, gridDim.x)) return;
+    for (int row = threadIdx.x; row < a.tiles_down; row += a.threads) a.finished_in_rows[row] = 0;
+    if (threadIdx.x == 0) *a.progress = {};
 }
 
 }  // namespace pixfuse::cuda

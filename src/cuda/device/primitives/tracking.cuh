@@ -14,116 +14,200 @@ __forceinline__ float warp_total(float value) {
     return __uint_as_float(__shfl_sync(~0U, bits, 0));
 }
 
-/// A window of ir::Tracking, whose elements are dealt to a warp's lanes. Each lane keeps its first `kept`,
-/// and works out any others again in each round.
-template <class T, int channels, int kept>
-struct WarpWindow {
-    struct Element {
-        int across;  ///< In pixels from the window's corner.
-        int down;
-        int channel;
-    };
-    struct Sample {
-        float value;
-        ir::Offset slope;
-    };
-
-    const TrackArguments& a;
-    int count = a.tracking.width * a.tracking.height * channels;
-    ir::Corner origin{};
-    Sample samples[kept]{};
-
-    __forceinline__ Element element_at(int index) const {
-        const int pixel = index / channels;
-        // The pixel is under 2^16, so this quotient is exact.
-        const int down = static_cast<int>((static_cast<float>(pixel) + 0.5F) * (1.0F / a.tracking.width));
-        return {pixel - down * a.tracking.width, down, index % channels};
-    }
-
-    /// The edge is repeated.
-    static __forceinline__ float pixel_of(const Plane& image, ir::Corner corner, Element at, int dx, int dy) {
-        return *address<T>(image,
-                           min(max(corner.x + at.across + dx, 0), image.width - 1) * channels + at.channel,
-                           min(max(corner.y + at.down + dy, 0), image.height - 1));
-    }
-
-    static __forceinline__ float blended(const Plane& image, ir::Corner corner, Element at, int dx = 0,
-                                         int dy = 0) {
-        return corner.blend(pixel_of(image, corner, at, dx, dy), pixel_of(image, corner, at, dx + 1, dy),
-                            pixel_of(image, corner, at, dx, dy + 1),
-                            pixel_of(image, corner, at, dx + 1, dy + 1));
-    }
-
-    __forceinline__ Sample sample_of(Element element) const {
-        float at[3][3];
+/// A window of ir::Tracking, whose runs are dealt to a warp's lanes. Each lane keeps its first `kept`, and
+/// works out any others again in each round.
+template <class T, int channels, int kept, bool has_more>
+class WarpWindow {
+public:
+    __forceinline__ explicit WarpWindow(const TrackArguments& arguments) : a(arguments) {
 #pragma unroll
-        for (int i = 0; i < 9; ++i)
-            at[i % 3][i / 3] = blended(a.earlier, origin, element, i % 3 - 1, i / 3 - 1);
-        return {at[1][1],
-                {ir::scharr_slope(at[2][0] - at[0][0], at[2][1] - at[0][1], at[2][2] - at[0][2]),
-                 ir::scharr_slope(at[0][2] - at[0][0], at[1][2] - at[1][0], at[2][2] - at[2][0])}};
+        for (int i = 0; i < kept; ++i) runs_[i] = run_at(32 * i);
     }
 
-    template <class Visit>
-    __forceinline__ void for_own_elements(Visit visit) const {
-        int index = threadIdx.x % 32;
-#pragma unroll
-        for (int i = 0; i < kept; ++i, index += 32) {
-            if (index < count) visit(element_at(index), samples[i]);
-        }
-        for (; kept == most_kept_elements && index < count; index += 32)
-            visit(element_at(index), sample_of(element_at(index)));
+    __forceinline__ ir::Offset open(int level) {
+        pair_ = a.frames[level];
+        return {static_cast<float>(pair_->width), static_cast<float>(pair_->height)};
     }
 
     __forceinline__ ir::Texture take(ir::Corner corner) {
-        origin = corner;
+        origin_ = corner;
+        prefetch(pair_[0]);
+        prefetch(pair_[1]);
 #pragma unroll
-        for (int i = 0; i < kept; ++i) {
-            const int index = threadIdx.x % 32 + 32 * i;
-            if (index < count) samples[i] = sample_of(element_at(index));
-        }
+        for (int i = 0; i < kept; ++i) samples_[i] = samples_of(runs_[i]);
         ir::Texture sums;
-        for_own_elements([&](Element, const Sample& sample) {
-            sums.xx += sample.slope.x * sample.slope.x;
-            sums.xy += sample.slope.x * sample.slope.y;
-            sums.yy += sample.slope.y * sample.slope.y;
+        for_own_runs([&](Run run, const Samples& samples) {
+            for_elements(run, [&](int i) {
+                const ir::Offset slope = samples.slopes[i];
+                sums = {fma(slope.x, slope.x, sums.xx), fma(slope.x, slope.y, sums.xy),
+                        fma(slope.y, slope.y, sums.yy)};
+            });
         });
         return {warp_total(sums.xx), warp_total(sums.xy), warp_total(sums.yy)};
     }
 
     __forceinline__ ir::Offset pull(ir::Corner corner) const {
         ir::Offset sums{};
-        for_own_elements([&](Element element, const Sample& sample) {
-            const float difference = sample.value - blended(a.later, corner, element);
-            sums = {sums.x + sample.slope.x * difference, sums.y + sample.slope.y * difference};
+        compare(corner, [&](float difference, ir::Offset slope) {
+            sums = {fma(slope.x, difference, sums.x), fma(slope.y, difference, sums.y)};
         });
         return {warp_total(sums.x), warp_total(sums.y)};
     }
 
     __forceinline__ float error(ir::Corner corner) const {
         float sum = 0;
-        for_own_elements([&](Element element, const Sample& sample) {
-            sum += fabs(sample.value - blended(a.later, corner, element));
-        });
-        return warp_total(sum) / static_cast<float>(count);
+        compare(corner, [&](float difference, ir::Offset) { sum += fabs(difference); });
+        return warp_total(sum) / static_cast<float>(a.tracking.width * a.tracking.height * channels);
     }
+
+private:
+    static constexpr int length = TrackArguments::run_length;
+
+    struct Run {
+        int across;  ///< In pixels from the window's corner.
+        int down;
+        int channel;
+        int count;  ///< Of its elements that are in the window.
+    };
+    struct Samples {
+        float values[length];
+        ir::Offset slopes[length];
+    };
+
+    /// The lane's one of the 32 from `first` on.
+    __forceinline__ Run run_at(int first) const {
+        const int index = first + threadIdx.x % 32;
+        if (index >= a.runs) return {};
+        const int column = index / channels;
+        // The column is under 2^16, so this quotient is exact.
+        const int band = static_cast<int>((static_cast<float>(column) + 0.5F) * (1.0F / a.tracking.width));
+        return {column - band * a.tracking.width, band * length, index % channels,
+                a.tracking.height - band * length};
+    }
+
+    /// The runs would wait for their rows one after another.
+    __forceinline__ void prefetch(const Plane& image) const {
+        const int y =
+            min(max(origin_.y - 1 + min(static_cast<int>(threadIdx.x % 32), a.tracking.height + 2), 0),
+                image.height - 1);
+        prefetch_bytes(address<T>(image, max(origin_.x, 0) * channels, y));
+        prefetch_bytes(address<T>(image, min(origin_.x + a.tracking.width, image.width - 1) * channels, y));
+    }
+
+    static __forceinline__ float widened(T element) {
+        if constexpr (sizeof(T) == 1) return nearest_float(element);
+        return element;
+    }
+
+    /// The pixels around a run, so far each way, and one more to the right and below. The edge is repeated.
+    template <int margin>
+    __forceinline__ void read(const Plane& image, ir::Corner corner, Run run,
+                              float (&pixels)[length + 2 * margin + 1][2 * margin + 2]) const {
+        const auto fill = [&](auto element_at) {
+#pragma unroll
+            for (int y = 0; y <= length + 2 * margin; ++y) {
+#pragma unroll
+                for (int x = 0; x < 2 * margin + 2; ++x) pixels[y][x] = widened(element_at(x, y));
+            }
+        };
+        const int left = corner.x + run.across - margin;
+        const int top = corner.y + run.down - margin;
+        if (corner.x >= margin && corner.x + a.tracking.width + margin < image.width && corner.y >= margin &&
+            corner.y + a.tracking.height + length + margin <= image.height) {
+            const u8* first =
+                reinterpret_cast<const u8*>(address<T>(image, left * channels + run.channel, top));
+            fill([&](int x, int y) {
+                return reinterpret_cast<const T*>(first + y * image.step)[x * channels];
+            });
+        } else {
+            fill([&](int x, int y) {
+                return *address<T>(image, min(max(left + x, 0), image.width - 1) * channels + run.channel,
+                                   min(max(top + y, 0), image.height - 1));
+            });
+        }
+    }
+
+    /// As ir::Corner::blend, for a run and its margin.
+    template <int margin>
+    __forceinline__ void blend(const Plane& image, ir::Corner corner, Run run,
+                               float (&blended)[length + 2 * margin][2 * margin + 1]) const {
+        float pixels[length + 2 * margin + 1][2 * margin + 2];
+        read<margin>(image, corner, run, pixels);
+        const auto along = [&](int x, int y) {
+            return fma(corner.part.x, pixels[y][x + 1] - pixels[y][x], pixels[y][x]);
+        };
+#pragma unroll
+        for (int y = 0; y < length + 2 * margin; ++y) {
+#pragma unroll
+            for (int x = 0; x <= 2 * margin; ++x)
+                blended[y][x] = fma(corner.part.y, along(x, y + 1) - along(x, y), along(x, y));
+        }
+    }
+
+    __forceinline__ Samples samples_of(Run run) const {
+        float at[length + 2][3];
+        blend<1>(pair_[0], origin_, run, at);
+        const auto across = [&](int y) { return at[y][2] - at[y][0]; };
+        const auto smoothed = [&](int y) { return ir::scharr_slope(at[y][0], at[y][1], at[y][2]); };
+        Samples samples;
+#pragma unroll
+        for (int i = 0; i < length; ++i) {
+            samples.values[i] = at[i + 1][1];
+            samples.slopes[i] = {ir::scharr_slope(across(i), across(i + 1), across(i + 2)),
+                                 smoothed(i + 2) - smoothed(i)};
+        }
+        return samples;
+    }
+
+    template <class Visit>
+    __forceinline__ void for_own_runs(Visit visit) const {
+#pragma unroll
+        for (int i = 0; i < kept; ++i) visit(runs_[i], samples_[i]);
+#pragma unroll 1
+        for (int first = 32 * kept; has_more && first < a.runs; first += 32)
+            visit(run_at(first), samples_of(run_at(first)));
+    }
+
+    template <class Visit>
+    static __forceinline__ void for_elements(Run run, Visit visit) {
+#pragma unroll
+        for (int i = 0; i < length; ++i) {
+            if (i < run.count) visit(i);
+        }
+    }
+
+    /// Calls `visit(difference, slope)` for the lane's elements.
+    template <class Visit>
+    __forceinline__ void compare(ir::Corner corner, Visit visit) const {
+        for_own_runs([&](Run run, const Samples& samples) {
+            float later[length][1];
+            blend<0>(pair_[1], corner, run, later);
+            for_elements(run, [&](int i) { visit(samples.values[i] - later[i][0], samples.slopes[i]); });
+        });
+    }
+
+    const TrackArguments& a;
+    const Plane* pair_ = nullptr;  ///< The level's frames.
+    ir::Corner origin_{};
+    Run runs_[kept];
+    Samples samples_[kept];
 };
 
-template <class T, int channels, int kept>
+template <class T, int channels, int kept, bool has_more>
 __forceinline__ void track_windows(const TrackArguments& a) {
     await_previous_kernel();
-    const u32 index = blockIdx.x * (primitive_threads / 32) + threadIdx.x / 32;
-    const u32 x = index % a.shifts.width;
-    const u32 y = index / a.shifts.width;
-    if (y >= a.shifts.height) return;
+    const u32 index = blockIdx.x * (primitive_threads / 32) + warp_index();
+    const u32 x = index % a.results.width;
+    const u32 y = index / a.results.width;
+    if (y >= a.results.height) return;
     const ir::Offset point = a.points.data != nullptr
                                  ? *address<ir::Offset>(a.points, x, y)
                                  : ir::Offset{static_cast<float>(x), static_cast<float>(y)};
-    WarpWindow<T, channels, kept> window{a};
-    const ir::Track track = a.tracking.follow(point, *address<ir::Offset>(a.guesses, x, y), a.earlier.width,
-                                              a.earlier.height, a.errors.data != nullptr, window);
+    WarpWindow<T, channels, kept, has_more> window(a);
+    const ir::Track track = a.tracking.follow(point, *address<ir::Offset>(a.guesses, x, y),
+                                              a.points.data == nullptr, a.errors.data != nullptr, window);
     if (threadIdx.x % 32 != 0) return;
-    *address<ir::Offset>(a.shifts, x, y) = track.shift;
+    *address<ir::Offset>(a.results, x, y) = track.result;
     if (a.found.data != nullptr) *address<u8>(a.found, x, y) = track.is_found ? 255 : 0;
     if (a.errors.data != nullptr) *address<float>(a.errors, x, y) = track.error;
 }

@@ -45,6 +45,14 @@ __forceinline__ float nearest_float(int whole) {
     return static_cast<float>(whole);
 }
 
+inline float root_of_ordinary(float x) {
+    return sqrt(x);
+}
+
+inline float reciprocal_of_ordinary(float x) {
+    return 1 / x;
+}
+
 __forceinline__ int add_saturated(int a, int b) {
     return __double2int_rn(static_cast<double>(a) + b);
 }
