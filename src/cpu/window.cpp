@@ -6,7 +6,6 @@
 #include "cpu/row_blend.hpp"
 #include "cpu/row_buffer.hpp"
 #include "ir/shared/bilateral.hpp"
-#include "ir/shared/features.hpp"
 
 // The folds over a window, a row of the result at a time.
 namespace pixfuse::cpu {
@@ -304,25 +303,6 @@ private:
     BilateralLoop loop_;
 };
 
-class ArcContrast final : public WindowRows {
-public:
-    ArcContrast(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside), threshold_(chained<int>(i, arguments)[0]) {
-        using ir::FastCircle;
-        for (int pixel = 0; pixel < FastCircle::pixels; ++pixel)
-            add_cell(FastCircle::radius + FastCircle::dx(pixel), FastCircle::radius + FastCircle::dy(pixel));
-        add_cell(FastCircle::radius, FastCircle::radius);
-    }
-
-private:
-    std::byte* compute(int y) override {
-        measure_arcs(cells_for(y), threshold_, pixels, result.data());
-        return result.data();
-    }
-
-    int threshold_;
-};
-
 }  // namespace
 
 std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments& arguments,
@@ -331,7 +311,6 @@ std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments&
         case Op::window_sum: return make_in<WindowSum>(window.type.depth, window, arguments, outside);
         case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, outside);
         case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, outside);
-        case Op::arc_contrast: return std::make_unique<ArcContrast>(window, arguments, outside);
         default: return std::make_unique<WindowExtreme>(window, arguments, outside);
     }
 }

@@ -71,7 +71,6 @@ inline constexpr int effort_of_division = 4;
     X(window_max, window, 12, 1)                                                                             \
     X(window_median, window, 12, 8)        /* Of a full square. NaN is above all numbers. */                 \
     X(bilateral, window, 16, 12)           /* Over the disc in a square. */                                  \
-    X(arc_contrast, window, 12, 2)         /* FAST's strength, of 8UC1. CPU only. */                         \
     X(neighbour, window, 2, 1)             /* The far cell of its Frame. GPU only. */                        \
     X(convert, elementwise, 1, 1)          /* From any depth: rounds half to even, saturates, NaN to 0. */   \
     X(mask, elementwise, 1, 1)             /* From any depth: a mask of the elements with a bit set. */      \
@@ -136,8 +135,7 @@ inline constexpr int effort_of_division = 4;
     X(select_ranks, any)                   /* The two elements around the payload's quantile, and the */     \
                                            /* second one's weight. Under the mask in[1], if any. */          \
     X(list_pixels, whole_pixels)           /* Those that are not 0, in row order; and their count. */        \
-    X(list_strongest, whole_pixels)        /* Likewise, by in[1], which is 32F or on a CPU 8U. */            \
-                                           /* The payload is a Ranking. */                                   \
+    X(list_strongest, whole_pixels)        /* Likewise, by the 32F in[1]. The payload is a Ranking. */       \
     X(label, whole_pixels)                 /* And the count. The payload is the connectivity. */             \
     X(hysteresis, any)                     /* Of 0, 1 for weak and 2 for strong. */                          \
     X(measure_labels, whole_pixels)        /* Areas, boxes and centroids. */                                 \
@@ -150,7 +148,8 @@ inline constexpr int effort_of_division = 4;
     X(relax_flow, any)                     /* The iterations of TV-L1; see shared/relaxation.hpp. */         \
     X(match_blocks, any)                   /* These two are of stereo; see shared/stereo.hpp. */             \
     X(match_paths, any)                                                                                      \
-    X(measure_keypoints, any)              /* These three are of features; see shared/features.hpp. */       \
+    X(list_corners, whole_pixels)          /* These four are of features; see shared/features.hpp. */        \
+    X(choose_keypoints, whole_pixels)                                                                        \
     X(describe_keypoints, any)                                                                               \
     X(match_rows, any)
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "opencv/arguments.hpp"
+#include "opencv/lists.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
@@ -28,12 +29,9 @@ Mat packed_lines(const Mat& lines) {
 
 Result settle(const Listed& list, const CvStream& queue) {
     const Result entries(list.found.entries);
-    const Result count(list.found.count);
     const Mat column =
         list.are_lines ? Mat(entries.size, entries.type) : queue.allocate(entries.size, entries.type, true);
-    const Mat found(count.size, count.type);
-    queue.write(std::array{Output{&entries, column, true}, Output{&count, found, true}});
-    const int length = std::min(*found.row<int>(0), column.height());
+    const int length = written_length(queue, {{&entries, column, true}}, list.found.count);
     if (length == 0) return pixfuse::fill({}, list.are_lines ? Type(Depth::f32, 2) : entries.type, 0);
     const Mat used = column.view({0, 0, 1, length});
     return Expr(list.are_lines ? packed_lines(used) : used.reshape({length, 1}, used.channels()));

@@ -4,22 +4,12 @@
 #include <algorithm>
 
 #include "opencv/arguments.hpp"
+#include "opencv/lists.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
 
 constexpr int orb_rows = 6;
-
-/// The entries that a list has, on the host. `also` is written in the same pass.
-Mat downloaded_list(const Found& found, const CvStream& queue, std::vector<Output> also = {}) {
-    const Result entries(found.entries);
-    const Result count(found.count);
-    const Mat column(entries.size, entries.type);
-    const Mat length(count.size, count.type);
-    also.insert(also.end(), {{&entries, column, true}, {&count, length, true}});
-    queue.write(also);
-    return column.view({0, 0, 1, std::min(*length.row<int>(0), column.height())});
-}
 
 OrbOptions options_of(const Orb& settings) {
     const auto [capacity, shrink, levels, margin, first_level, tuple, score_type, patch, threshold, blur] =
@@ -42,19 +32,19 @@ Settling detect_fast(const Fast* settings, const Mat& x, const Mat& mask, bool d
     if (describes) fail(name, "it has no descriptors");
     if (std::max(x.width(), x.height()) > INT16_MAX)
         fail(name, "its keypoints are 16S, so the sides are up to 32767, not ", x.size());
-    const auto all = static_cast<int>(std::clamp<std::int64_t>(x.size().area(), 1, max_extent));
-    const Found found = fast_corners(x, settings->threshold, std::min(settings->capacity, all),
-                                     settings->peaks_only, mask_for(name, mask, x));
-    return {[found, has_scores = settings->peaks_only](const CvStream& queue) -> std::vector<Result> {
-        const Mat list = downloaded_list(found, queue);
-        if (list.empty()) return {pixfuse::fill({}, Depth::f32, 0)};
-        const Mat packed({list.height(), 2}, Depth::f32);
-        for (int i = 0; i < list.height(); ++i) {
-            const int* corner = list.row<int>(i);
-            packed.row<int>(0)[i] = corner[0] | corner[1] << 16;
-            packed.row<float>(1)[i] = has_scores ? static_cast<float>(corner[2]) : 0;
-        }
-        return {Expr(packed)};
+    // Programs ask for all corners by a huge capacity, and each entry takes memory.
+    const int capacity = std::min(settings->capacity, std::max(x.width() * x.height(), 1));
+    const Found found =
+        fast_corners(x, settings->threshold, capacity, settings->peaks_only, mask_for(name, mask, x));
+    return {[=, has_scores = settings->peaks_only](const CvStream& queue) -> std::vector<Result> {
+        const Size column{1, capacity};
+        const Result places(convert(channel(found.entries, 0, 2), Depth::s16), column, Depth::f32);
+        const Result scores(convert(channel(found.entries, 2), Depth::f32, has_scores ? 1 : 0));
+        const Mat rows = queue.allocate({capacity, 2}, Depth::f32, true);
+        const auto as_column = [&](int row) { return rows.view({0, row, capacity, 1}).reshape(column, 1); };
+        const int count = written_length(
+            queue, {{&places, as_column(0), true}, {&scores, as_column(1), true}}, found.count);
+        return {count == 0 ? pixfuse::fill({}, Depth::f32, 0) : rows.view({0, 0, count, 2})};
     }};
 }
 
@@ -66,19 +56,18 @@ Orb make_orb(int capacity, float shrink, int levels, int margin, int first_level
 Settling detect_orb(const Orb* settings, const Mat& x, const Mat& mask, bool describes) {
     const Features features = orb_features(x, mask_for("ORB", mask, x), options_of(*settings));
     return {[features, describes](const CvStream& queue) {
+        const Result keypoints(features.keypoints);
         const Result descriptors(features.descriptors);
-        std::vector<Output> described;
+        std::vector<Output> columns{{&keypoints, queue.allocate(keypoints.size, keypoints.type, true), true}};
         if (describes)
-            described.push_back(
-                {&descriptors, queue.allocate(descriptors.size, descriptors.type, true), true});
-        const Mat list = downloaded_list({features.keypoints, features.count}, queue, described);
-        const int count = list.height();
+            columns.push_back({&descriptors, queue.allocate(descriptors.size, descriptors.type, true), true});
+        const int count = written_length(queue, columns, features.count);
+        const auto used = [&](const Output& column) {
+            return column.target.view({0, 0, column.target.width(), count});
+        };
         std::vector<Result> results{count == 0 ? pixfuse::fill({}, Depth::f32, 0)
-                                               : transpose(list.reshape({orb_rows, count}, 1))};
-        if (describes)
-            results.emplace_back(count == 0
-                                     ? pixfuse::fill({}, Depth::u8, 0)
-                                     : described[0].target.view({0, 0, descriptors.size.width, count}));
+                                               : transpose(used(columns[0]).reshape({orb_rows, count}, 1))};
+        if (describes) results.emplace_back(count == 0 ? pixfuse::fill({}, Depth::u8, 0) : used(columns[1]));
         return results;
     }};
 }

@@ -21,11 +21,13 @@ Distance distance_of(int norm) {
     }
 }
 
-/// The descriptors of several images as one table, and their masks as one.
+/// The descriptors of several images as one table, and their masks as one. They are joined for each search,
+/// as a program may write to an image that it has added.
 class Collection {
 public:
-    Collection(const CvStream& queue, int queries, const std::vector<Mat>& images,
-               const std::vector<Mat>& masks) {
+    Collection(const CvStream& queue, const Mat& queries, Distance distance, const std::vector<Mat>& images,
+               const std::vector<Mat>& masks)
+        : queries_(queries), distance_(distance) {
         if (!masks.empty() && masks.size() != images.size())
             fail(matcher_name, "there are ", masks.size(), " masks for ", images.size(), " images");
         const auto mask_of = [&](std::size_t image) { return masks.empty() ? Mat() : masks[image]; };
@@ -34,7 +36,8 @@ public:
         for (std::size_t i = 0; i < images.size(); ++i) {
             if (images[i].empty()) continue;
             used.push_back(i);
-            check_part(images[i], images[used[0]], mask_of(i), queries);
+            // Joining would hide a part that does not fit.
+            if (images.size() > 1) static_cast<void>(nearest(images[i], mask_of(i), 1, 0));
             total += images[i].height();
         }
         if (total > 1 << 24) fail(matcher_name, "it takes up to 2^24 descriptors, not ", total);
@@ -47,18 +50,19 @@ public:
 
         const int count = static_cast<int>(total);
         rows_ = queue.allocate({images[used[0]].width(), count}, images[used[0]].type(), true);
-        if (!masks.empty()) mask_ = queue.allocate({count, queries}, Depth::u8, true);
+        if (!masks.empty()) mask_ = queue.allocate({count, queries.height()}, Depth::u8, true);
         origins_ = queue.allocate({1, count}, {Depth::s32, 2}, true);
         int top = 0;
         for (const std::size_t i : used) {
             const auto [width, height] = images[i].size();
             const Result rows{Expr(images[i])};
             const Result origins(merge({coordinates({1, height}, Depth::s32).y, static_cast<int>(i)}));
-            const Result mask(mask_of(i).empty() ? pixfuse::fill({height, queries}, Depth::u8, 255)
+            const Result mask(mask_of(i).empty() ? pixfuse::fill({height, queries.height()}, Depth::u8, 255)
                                                  : mask_of(i));
             std::vector<Output> parts{{&rows, rows_.view({0, top, width, height}), true},
                                       {&origins, origins_.view({0, top, 1, height}), true}};
-            if (!mask_.empty()) parts.push_back({&mask, mask_.view({top, 0, height, queries}), true});
+            if (!mask_.empty())
+                parts.push_back({&mask, mask_.view({top, 0, height, queries.height()}), true});
             queue.write(parts);
             top += height;
         }
@@ -67,9 +71,8 @@ public:
     int count() const { return rows_.height(); }
 
     /// The three planes of the matches.
-    std::array<Expr, 3> search(const Mat& queries, Distance distance, int count, double farthest) const {
-        const auto [index, length] =
-            nearest_rows(queries, rows_, distance, count, {farthest, mask_.empty() ? Expr() : mask_});
+    std::array<Expr, 3> search(int count, double farthest) const {
+        const auto [index, length] = nearest(rows_, mask_, count, farthest);
         const Expr zeros = pixfuse::fill(index.size(), Depth::s32, 0);
         if (origins_.empty()) return {index, zeros, length};
         const Expr origin =
@@ -78,15 +81,12 @@ public:
     }
 
 private:
-    static void check_part(const Mat& rows, const Mat& first, const Mat& mask, int queries) {
-        if (rows.width() != first.width() || rows.type() != first.type())
-            fail(matcher_name, "the images' descriptors differ: ", first.width(), " of ", first.type(),
-                 ", and ", rows.width(), " of ", rows.type());
-        const Size pairs{rows.height(), queries};
-        if (!mask.empty() && (mask.size() != pairs || mask.type() != Type(Depth::u8)))
-            fail(matcher_name, "a mask must be ", pairs, " of 8UC1, not ", mask.size(), " of ", mask.type());
+    Nearest nearest(const Mat& rows, const Mat& mask, int count, double farthest) const {
+        return nearest_rows(queries_, rows, distance_, count, {farthest, mask.empty() ? Expr() : mask});
     }
 
+    Mat queries_;
+    Distance distance_;
     Mat rows_;
     Mat mask_;
     Mat origins_;  ///< Each row's index in its own image, and that image. Empty if there is but one.
@@ -120,10 +120,9 @@ Settling match_nearest(const Matcher* settings, const Mat& queries, const std::v
     if (count < 1) fail(matcher_name, "k must be 1 or more, not ", count);
     return {[=, distance = distance_of(settings->norm)](const CvStream& queue) -> std::vector<Result> {
         if (queries.empty()) return {pixfuse::fill({}, Depth::s32, 0)};
-        const Collection candidates(queue, queries.height(), images, masks);
+        const Collection candidates(queue, queries, distance, images, masks);
         const auto [index, image, length] = candidates.search(
-            queries, distance, count <= 2 ? count : std::clamp(candidates.count(), 1, count),
-            NearestOptions().farthest);
+            count <= 2 ? count : std::clamp(candidates.count(), 1, count), NearestOptions().farthest);
         if (count > 2) return {Expr(stacked(queue, {index, image, length}, Depth::f32))};
         const std::vector planes =
             is_of_collection ? std::vector{index, image, length} : std::vector{index, length};
@@ -136,10 +135,10 @@ Settling match_within(const Matcher* settings, const Mat& queries, const std::ve
                       const std::vector<Mat>& masks, double farthest) {
     return {[=, distance = distance_of(settings->norm)](const CvStream& queue) -> std::vector<Result> {
         if (queries.empty()) return {pixfuse::fill({}, Depth::f32, 0)};
-        const Collection candidates(queue, queries.height(), images, masks);
+        const Collection candidates(queue, queries, distance, images, masks);
         const int all = std::max(candidates.count(), 1);
         for (int count = std::min(32, all);; count = std::min(4 * count, all)) {
-            const auto [index, image, length] = candidates.search(queries, distance, count, farthest);
+            const auto [index, image, length] = candidates.search(count, farthest);
             const Mat found = stacked(queue, {index, image, length}, Depth::f32);
             // A query whose last distance is finite may have more.
             const Mat last = found.view({count - 1, 2 * queries.height(), 1, queries.height()});

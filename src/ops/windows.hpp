@@ -48,7 +48,7 @@ Expr weigh_cells(const Expr& x, Cells cells, std::span<const double> weights, co
 Expr fold_shape(Op op, const Expr& x, Cells cells, std::span<const double> shape,
                 const Surroundings& outside);
 
-/// window_median, bilateral or arc_contrast, around each pixel.
+/// window_median or bilateral, around each pixel.
 Expr fold_square(Op op, const Expr& x, int side, Border border, Depth depth, const Expr& weights = {});
 
 }  // namespace pixfuse::ops

@@ -48,10 +48,8 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# Only a CPU runs the first, and NVIDIA's libraries compute the last two. The planner and the runtime resolve
-# the others.
+# NVIDIA's libraries compute the last two. The planner and the runtime resolve the others.
 IN_NO_KERNEL = {
-    "arc_contrast",
     "by_device",
     "first_pixel",
     "through_memory",

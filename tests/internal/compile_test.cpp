@@ -115,7 +115,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
         kernels.push_back({Kernel::select_ranks, {bytes}});
     if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
-    if (code < 4) kernels.push_back({Kernel::list_strongest, {code}});
+    if (code < 3) kernels.push_back({Kernel::list_strongest, {code}});
     if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});
     kernels.push_back({code < 5 ? Kernel::trace_segments : Kernel::hysteresis, {code % 5}});
     constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
@@ -126,9 +126,10 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
         kernels.push_back(
             {Kernel::track_windows, {frames, 1 + 2 * odd, odd != 0 ? 6 : cuda::most_kept_elements}});
     if (code < 4) kernels.push_back({Kernel::relax_flow, {2 + code / 2, odd}});
-    if (code < 2) kernels.push_back({odd != 0 ? Kernel::measure_keypoints : Kernel::describe_keypoints, {}});
+    if (code < 2) kernels.push_back({odd != 0 ? Kernel::pack_columns : Kernel::describe_keypoints, {}});
+    if (code < 4) kernels.push_back({code < 2 ? Kernel::list_corners : Kernel::choose_keypoints, {odd}});
     if (code >= 4) kernels.push_back({Kernel::match_rows, {code - 4}});
-    if (code >= 6) kernels.push_back({Kernel::match_blocks, {odd}});
+    if (code >= 6) kernels.push_back({odd != 0 ? Kernel::match_unique_blocks : Kernel::match_blocks, {odd}});
     if (depth == Depth::u8 || depth == Depth::u16) {
         const int per_lane = depth == Depth::u8 ? 3 : 16;
         kernels.push_back({Kernel::match_paths, {code, per_lane}});

@@ -157,7 +157,7 @@ TEST_P(Features, MatchersTakeNothingAndRefuseMisfits) {
     matcher->match(rows.row(2), matches);
     EXPECT_EQ(as_numbers({matches}), as_numbers({{cv::DMatch(0, 2, 1, 0)}}));
     matcher->add({GpuMat(rows.colRange(0, 5))});
-    EXPECT_CV_ERROR(matcher->match(rows, matches), "descriptors differ");
+    EXPECT_CV_ERROR(matcher->match(rows, matches), "the rows differ");
     EXPECT_CV_ERROR(matcher->matchConvert(rows.row(0), matches), "not a matcher's results");
     EXPECT_CV_ERROR(cuda::DescriptorMatcher::createBFMatcher(cv::NORM_INF), "the norm must be");
 }

@@ -29,31 +29,47 @@ int fast_score(const Mat& image, int x, int y) {
     return best - 1;
 }
 
-TEST_P(Keypoints, FastListsTheStrongestArcs) {
-    constexpr Size size{41, 27};
-    const Mat image = random_image(size, Depth::u8, 1, 0, 255);
-    const Mat mask = random_mask(size, 2);
+/// x, y and score, the strongest first.
+std::vector<std::array<Real, 3>> strongest_arcs(const Mat& image, const Mat& mask, int threshold,
+                                                bool peaks_only) {
     const Mat scores =
-        make_image(size, Depth::s32, [&](int x, int y, int) { return fast_score(image, x, y); });
-    for (const bool peaks_only : {true, false}) {
-        std::vector<std::array<Real, 3>> expected;
-        for (int i = 0; i < size.area(); ++i) {
-            const int x = i % size.width;
-            const int y = i / size.width;
-            bool counts = at(scores, x, y) >= 12 && at(mask, x, y) != 0;
-            for (int n = 0; counts && peaks_only && n < 9; ++n)
-                counts = n == 4 || at(scores, x, y) > at(scores, x + n % 3 - 1, y + n / 3 - 1);
-            if (counts) expected.push_back({Real(x), Real(y), at(scores, x, y)});
-        }
-        std::stable_sort(expected.begin(), expected.end(), [](auto a, auto b) { return a[2] > b[2]; });
-        ASSERT_EQ(expected.size() < 60, peaks_only);
-        const auto [entries, count] = fast_corners(upload_view(image, 1), 12, 60, peaks_only, mask);
-        EXPECT_EQ(number(count), expected.size());
-        EXPECT_TRUE(matches(get(entries), {1, 60}, {Depth::s32, 3}, [&](int, int y, int c) {
-            return y < std::ssize(expected) ? expected[y][c] : -1;
-        }));
+        make_image(image.size(), Depth::s32, [&](int x, int y, int) { return fast_score(image, x, y); });
+    std::vector<std::array<Real, 3>> corners;
+    for (int i = 0; i < image.size().area(); ++i) {
+        const int x = i % image.width();
+        const int y = i / image.width();
+        bool counts = at(scores, x, y) >= threshold && at(mask, x, y) != 0;
+        for (int n = 0; counts && peaks_only && n < 9; ++n)
+            counts = n == 4 || at(scores, x, y) > std::max(at(scores, x + n % 3 - 1, y + n / 3 - 1), 0.0L);
+        if (counts) corners.push_back({Real(x), Real(y), at(scores, x, y)});
     }
-    EXPECT_EQ(number(fast_corners(crop(image, {0, 0, 6, 20})).count), 0);
+    std::stable_sort(corners.begin(), corners.end(), [](auto a, auto b) { return a[2] > b[2]; });
+    return corners;
+}
+
+TEST_P(Keypoints, FastListsTheStrongestArcs) {
+    struct Row {
+        Size size;
+        int brightest;
+        int threshold;
+        int capacity;
+        bool peaks_only;
+    };
+    for (const Row& row : {Row{{41, 27}, 255, 12, 60, true}, Row{{41, 27}, 255, 12, 60, false},
+                           Row{{271, 37}, 3, 0, 2000, true}, Row{{133, 67}, 255, 0, 4000, false},
+                           Row{{132, 36}, 255, 130, 99, true}}) {
+        const Mat image = random_image(row.size, Depth::u8, 1, 0, row.brightest);
+        const Mat mask = random_mask(row.size, 2);
+        const auto expected = strongest_arcs(image, mask, row.threshold, row.peaks_only);
+        ASSERT_FALSE(expected.empty());
+        const auto [entries, count] =
+            fast_corners(upload_view(image, 1), row.threshold, row.capacity, row.peaks_only, mask);
+        EXPECT_EQ(number(count), expected.size());
+        EXPECT_TRUE(matches(get(entries), {1, row.capacity}, {Depth::s32, 3}, [&](int, int y, int c) {
+            return y < std::ssize(expected) ? expected[y][c] : -1;
+        })) << to_string(row.size);
+    }
+    EXPECT_EQ(number(fast_corners(random_image({6, 20}, Depth::u8, 1, 0, 255)).count), 0);
 }
 
 TEST_P(Keypoints, FastFindsAnArcOfAnyStartJustAboveItsThreshold) {
@@ -101,6 +117,35 @@ TEST_P(Keypoints, OrbMeasuresItsCorners) {
         EXPECT_NEAR(at(keypoints, 0, i, 3),
                     std::fmod(std::atan2(moments[1], moments[0]) * 45 / std::atan(1.0L) + 360, 360), 1e-3);
     }
+}
+
+TEST_P(Keypoints, OrbGivesEachLevelItsShareOfTheCorners) {
+    Mat level = blocky_scene({200, 88});
+    const auto left_part = [](Size size) {
+        return make_image(size, Depth::u8, [&](int x, int, int) { return x < size.width * 4 / 5 ? 1 : 0; });
+    };
+    const Features features =
+        orb_features(level, left_part(level.size()),
+                     {.capacity = 70, .shrink = 2, .levels = 3, .margin = 9, .harris = false});
+    const Mat keypoints = get(features.keypoints);
+    int row = 0;
+    for (int index = 0; index < 3; ++index) {
+        auto corners = strongest_arcs(level, left_part(level.size()), 20, true);
+        std::erase_if(corners, [&](auto c) {
+            return std::min({c[0], c[1], level.width() - 1 - c[0], level.height() - 1 - c[1]}) < 9;
+        });
+        corners.resize(std::min<std::size_t>(corners.size(), 40 >> index));
+        for (const auto& [x, y, score] : corners) {
+            const Real scale = 1 << index;
+            const auto own = [&](int channel) { return at(keypoints, 0, row, channel); };
+            EXPECT_EQ((std::array{own(0), own(1), own(2), own(4), own(5)}),
+                      (std::array{x * scale, y * scale, score, Real(index), 31 * scale}));
+            ++row;
+        }
+        level = get(resize(level, {level.width() / 2, level.height() / 2}));
+    }
+    EXPECT_GT(row, 60);
+    EXPECT_EQ(number(features.count), row);
 }
 
 TEST_P(Keypoints, OrbFindsItsPointsInATurnedImage) {

@@ -161,7 +161,7 @@ std::vector<Spot> spots_in(const Mat& mask) {
 
 TEST_P(Objects, ListsAreInRowOrderAndCountWhatTheyCannotHold) {
     std::vector<Mat> masks = hard_masks();
-    // More blocks than one of them adds up at a time.
+    // Many blocks, which on a small GPU each take several rounds.
     masks.push_back(
         make_image({1100, 500}, Depth::u8, [](int x, int y, int) { return (x + 3 * y) % 997 == 0 ? 1 : 0; }));
     for (const Mat& mask : masks) {
@@ -204,6 +204,17 @@ TEST_P(Objects, TheStrongestComeFirstAndKeepTheirDistance) {
         eval({{entries, found.entries}, {count, found.count}}, stream());
         EXPECT_TRUE(lists(get(entries), kept, capacity)) << distance;
         EXPECT_EQ(number(count), distance > 1 ? std::min<std::size_t>(kept.size(), capacity) : kept.size());
+    }
+}
+
+TEST_P(Objects, LongListsAreInOrderWhateverTheirCapacity) {
+    for (const auto& [size, capacity] :
+         {std::pair{Size{241, 17}, 4100}, {Size{131, 127}, 300}, {Size{131, 127}, 9001}}) {
+        const Mat scores = random_image(size, Depth::u8, 1, 0, 255);
+        std::vector<Spot> sorted = spots_in(make_image(size, Depth::u8, [](int, int, int) { return 1; }));
+        std::ranges::stable_sort(sorted, std::greater(),
+                                 [&](Spot spot) { return at(scores, spot[0], spot[1]); });
+        EXPECT_TRUE(lists(get(strongest_pixels(scores, capacity).entries), sorted, capacity)) << capacity;
     }
 }
 

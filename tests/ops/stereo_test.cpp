@@ -83,6 +83,9 @@ TEST_P(Stereo, BlocksHaveTheLeastSquares) {
          {std::pair{Size{283, 21}, BlockMatchOptions{.disparities = 8, .block = 3, .uniqueness = 60}},
           {Size{70, 37}, {.disparities = 24, .block = 5, .prefilter = Prefilter::sobel}},
           {Size{115, 103}, {.disparities = 8, .block = 101, .least_texture = 0}},
+          {Size{261, 35}, {.disparities = 8, .block = 17}},
+          {Size{53, 50}, {.disparities = 16, .block = 19, .uniqueness = 15}},
+          {Size{61, 49}, {.disparities = 8, .block = 47}},
           {Size{9, 2}, {}}}) {
         const auto [left, right] = views(size, 2, 7);
         const auto seen = [is_filtered = options.prefilter == Prefilter::sobel](const Grid& view) {

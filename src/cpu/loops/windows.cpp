@@ -111,7 +111,7 @@ HWY_INLINE Vector<T> swap_keys(Vector<T> value) {
 
 using ByteLanes = Vector<std::uint8_t>;
 
-/// As best_arc() in ops/features/fast.cpp.
+/// With min as `within` and max as `among`: the highest value that all 9 pixels of some arc reach.
 template <auto within, auto among>
 HWY_INLINE ByteLanes best_arc(const ByteLanes (&circle)[ir::FastCircle::pixels]) {
     ByteLanes twos[8], fours[8];

@@ -19,7 +19,8 @@ FoldLoop median_loop(Depth depth);
 /// Turns floats into signed integers of the same order, with NaN highest; or back. Null for integers.
 Loop key_loop(Depth depth, bool to_keys);
 
-/// Op::arc_contrast. The cells are those of ir::FastCircle, in order, and then the centre.
+/// 1 more than FAST's score where that is above the threshold, and else 0. The cells are those of
+/// ir::FastCircle, in order, and then the centre.
 void measure_arcs(CellRows cells, int threshold, std::size_t pixels, std::byte* out);
 
 /// The rows are planar, and the result is not.

@@ -7,7 +7,8 @@
 #include "core/parallel.hpp"
 #include "cpu/loops/row_sums.hpp"
 #include "cpu/primitives/primitives.hpp"
-#include "ir/shared/lists.hpp"
+#include "cpu/primitives/runs.hpp"
+#include "ir/corner_search.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -50,6 +51,33 @@ void add_disc_moments(std::span<const int> half_widths, PixelAt pixel_at, ir::Ke
 /// About what a keypoint reads.
 constexpr std::size_t patch_bytes = 4096;
 
+/// The keypoints of those rows of the list of corners.
+std::vector<ir::Keypoint> measured_corners(const detail::PrimitiveCall& call, int level, ir::Quota rows) {
+    const auto choice = call.payload.as<ir::KeypointChoice>();
+    constexpr int block = ir::KeypointSums::harris_radius;
+    std::vector<int> half_widths(choice.radius + 1);
+    for (int dy = 0; dy <= choice.radius; ++dy) {
+        while (ir::KeypointSums::is_in_disc(half_widths[dy] + 1, dy, choice.radius)) ++half_widths[dy];
+    }
+    std::vector<ir::Keypoint> keypoints(rows.count);
+    detail::parallel_for(rows.count, rows.count * patch_bytes, [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t i = first; i < last; ++i) {
+            const ir::FastCorner corner = *call.operand(0).row<ir::FastCorner>(rows.first + i);
+            ir::KeypointSums sums;
+            const auto measure = [&](auto pixel_at) {
+                add_disc_moments(half_widths, pixel_at, sums);
+                for (int dy = -block; dy <= block; ++dy) {
+                    for (int dx = -block; dx <= block; ++dx) sums.add_slopes(dx, dy, pixel_at);
+                }
+            };
+            visit_surroundings(call.operand(2 + level), corner.x, corner.y,
+                               std::max(choice.radius, block + 1), measure);
+            keypoints[i] = sums.keypoint_at(corner, level, choice.by_harris != 0);
+        }
+    });
+    return keypoints;
+}
+
 /// The least of all that it is offered, in a heap whose top is the greatest of them.
 class NearestRows {
 public:
@@ -80,29 +108,20 @@ private:
 
 }  // namespace
 
-void measure_keypoints(const detail::PrimitiveCall& call) {
-    const int radius = call.payload.as<int>();
-    constexpr int block = ir::KeypointSums::harris_radius;
-    std::vector<int> half_widths(radius + 1);
-    for (int dy = 0; dy <= radius; ++dy) {
-        while (ir::KeypointSums::is_in_disc(half_widths[dy] + 1, dy, radius)) ++half_widths[dy];
+void choose_keypoints(const detail::PrimitiveCall& call) {
+    const auto choice = call.payload.as<ir::KeypointChoice>();
+    const auto quotas = choice.shares.quotas(choice.times());
+    int count = 0;
+    for (int level = 0; level < choice.shares.levels; ++level) {
+        const ir::Quota quota = quotas[level];
+        std::vector<ir::Keypoint> keypoints = measured_corners(
+            call, level, {quota.first, std::min(*call.operand(1).row<int>(level), quota.count)});
+        std::ranges::stable_sort(keypoints, std::greater(), &ir::Keypoint::response);
+        keypoints.resize(std::min<std::size_t>(keypoints.size(), quota.count / choice.times()));
+        for (const ir::Keypoint& keypoint : keypoints) *call.result().row<ir::Keypoint>(count++) = keypoint;
     }
-    const int count = call.result().size.height;
-    detail::parallel_for(count, count * patch_bytes, [&](std::int64_t first, std::int64_t last) {
-        for (std::int64_t i = first; i < last; ++i) {
-            const ir::Spot spot = *call.operand(1).row<ir::Spot>(i);
-            ir::KeypointSums sums;
-            const auto measure = [&](auto pixel_at) {
-                add_disc_moments(half_widths, pixel_at, sums);
-                for (int dy = -block; dy <= block; ++dy) {
-                    for (int dx = -block; dx <= block; ++dx) sums.add_slopes(dx, dy, pixel_at);
-                }
-            };
-            if (spot.x >= 0)
-                visit_surroundings(call.operand(0), spot.x, spot.y, std::max(radius, block + 1), measure);
-            *call.result().row<ir::KeypointSums>(i) = sums;
-        }
-    });
+    write_count(call.result(1), count);
+    for (; count < choice.shares.capacity; ++count) *call.result().row<ir::Keypoint>(count) = ir::no_keypoint;
 }
 
 void describe_keypoints(const detail::PrimitiveCall& call) {

@@ -18,9 +18,7 @@ void list_strongest(const detail::PrimitiveCall& call) {
     const auto [width, height] = scores.size;
     std::vector<std::uint64_t> keys;
     for_each_spot(call.operand(0), [&](ir::Spot spot) {
-        const float score = scores.type.depth == Depth::u8
-                                ? static_cast<float>(scores.row<std::uint8_t>(spot.y)[spot.x])
-                                : scores.row<float>(spot.y)[spot.x];
+        const float score = scores.row<float>(spot.y)[spot.x];
         keys.push_back(ranking.key_of(std::bit_cast<unsigned>(score), spot.y * width + spot.x));
     });
 

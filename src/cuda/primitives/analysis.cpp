@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cuda/device/primitives/analysis_arguments.hpp"
+#include "cuda/primitives/key_lists.hpp"
 #include "cuda/primitives/passes.hpp"
 #include "cuda/primitives/primitives.hpp"
 
@@ -48,9 +49,18 @@ Tally tally_for(Passes& passes, std::int64_t blocks, int* total) {
     return {passes.memory<unsigned>(blocks), passes.zeroed(1), total};
 }
 
-void list_into(Passes& passes, const View& mask, const View& entries, int* count) {
-    const std::int64_t blocks = blocks_for(strands_of(mask.size));
-    const ListArguments arguments{plane_of(mask), plane_of(entries), tally_for(passes, blocks, count)};
+void list_into(Passes& passes, const View& mask, const View& entries, int* count, int cleared) {
+    // Each block adds up the counts of all, so there are only enough to fill the GPU.
+    const std::int64_t strands = strands_of(mask.size);
+    const auto rounds = static_cast<int>(blocks_for(strands, passes.full_grid()));
+    const std::int64_t blocks = std::max(blocks_for(strands, rounds),
+                                         std::min<std::int64_t>(blocks_for(cleared, 16), passes.full_grid()));
+    const ListArguments arguments{plane_of(mask),
+                                  plane_of(entries),
+                                  static_cast<unsigned>(rounds),
+                                  passes.memory<unsigned>(blocks),
+                                  count,
+                                  cleared};
     for (const int writes : {0, 1}) passes.launch({Template::list_pixels, {writes}}, blocks, arguments);
 }
 
@@ -58,7 +68,7 @@ void list_into(Passes& passes, const View& mask, const View& entries, int* count
 SpotList whole_list(Passes& passes, const View& mask) {
     int* count = passes.memory<int>(1);
     const View entries = rows_at(passes.memory<ir::Spot>(mask.size.area()), mask.size.area());
-    list_into(passes, mask, entries, count);
+    list_into(passes, mask, entries, count, 0);
     return {plane_of(entries), count};
 }
 
@@ -98,47 +108,32 @@ void select_ranks_by(Passes& passes, const PrimitiveCall& call) {
 }
 
 void list_pixels_by(Passes& passes, const PrimitiveCall& call) {
-    set_words(passes, call.result(), -1);
-    list_into(passes, call.operand(0), call.result(), call.result(1).row<int>(0));
+    list_into(passes, call.operand(0), call.result(), call.result(1).row<int>(0), call.result().size.height);
 }
 
 void list_strongest_by(Passes& passes, const PrimitiveCall& call) {
     const Size size = call.operand(0).size;
     const auto ranking = call.payload.as<ir::Ranking>();
-    const SpotList candidates = whole_list(passes, call.operand(0));
-    RankingArguments arguments{plane_of(call.operand(1)),
-                               ranking,
-                               candidates.count,
-                               candidates.entries.data,
-                               passes.memory<unsigned long long>(size.area()),
-                               1,
-                               {},
-                               plane_of(call.result()),
-                               call.result(1).row<int>(0)};
-    const auto sort = [&](RankingArguments::Pass pass) {
-        passes.launch({Template::list_strongest, {pass}},
-                      std::min<std::int64_t>(blocks_for(size.area()), passes.full_grid()), arguments);
-        auto* spare = static_cast<unsigned long long*>(const_cast<void*>(arguments.source));
-        arguments.source = std::exchange(arguments.target, spare);
-    };
-    sort(RankingArguments::sort_blocks);
-    std::int64_t run = primitive_threads;
-    do {
-        arguments.run = static_cast<unsigned>(run);
-        sort(RankingArguments::merge);
-    } while ((run *= merged_runs) < size.area());
-
-    set_words(passes, call.result(), -1);
-    if (ranking.least_squared_distance == 0) {
-        passes.launch({Template::list_strongest, {RankingArguments::copy}},
-                      blocks_for(call.result().size.height), arguments);
-        return;
-    }
+    const bool thins = ranking.least_squared_distance > 0;
     const Size cells{detail::divide_up(size.width, ranking.cell),
                      detail::divide_up(size.height, ranking.cell)};
-    arguments.kept = {reinterpret_cast<ir::Spot*>(arguments.target), cells.width, cells.height};
-    set_words(passes, rows_at(arguments.kept.cells, cells.area()), -1);
-    passes.launch({Template::list_strongest, {RankingArguments::thin}}, 1, arguments);
+    KeyLists lists(passes, 1, size.area());
+    const RankingArguments arguments{
+        plane_of(call.operand(0)),
+        plane_of(call.operand(1)),
+        ranking,
+        lists.next(size.area()),
+        thins ? ir::KeptSpots{passes.memory<ir::Spot>(cells.area()), cells.width, cells.height}
+              : ir::KeptSpots{},
+        plane_of(call.result()),
+        call.result(1).row<int>(0)};
+    const auto launch = [&](RankingArguments::Pass pass, std::int64_t blocks) {
+        passes.launch({Template::list_strongest, {pass}}, blocks, arguments);
+    };
+    launch(RankingArguments::gather,
+           std::min<std::int64_t>(blocks_for(strands_of(size)), passes.full_grid()));
+    launch(RankingArguments::sort, lists.blocks(call.result().size.height));
+    if (thins) launch(RankingArguments::thin, 1);
 }
 
 void label_by(Passes& passes, const PrimitiveCall& call) {

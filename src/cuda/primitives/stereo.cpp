@@ -13,10 +13,22 @@ void match_blocks_by(Passes& passes, const detail::PrimitiveCall& call) {
     const auto search = call.payload.as<ir::BlockSearch>();
     const Size size = call.result().size;
     const int across = detail::divide_up(size.width, primitive_threads - 2 * search.radius);
-    passes.launch({PrimitiveKernel::match_blocks, {search.uniqueness > 0}},
-                  std::int64_t{across} * detail::divide_up(size.height, block_tile_rows),
-                  BlockArguments{plane_of(call.operand(0)), plane_of(call.operand(1)),
-                                 plane_of(call.result()), search, across});
+    const std::int64_t down = detail::divide_up(size.height, block_tile_rows);
+    const std::int64_t piece_rows = down + 2 * search.radius / block_tile_rows;
+    const BlockArguments arguments{
+        plane_of(call.operand(0)),
+        plane_of(call.operand(1)),
+        plane_of(call.result()),
+        search,
+        across,
+        passes.memory<ColumnPiece>(piece_rows * BlockArguments::copies * size.width)};
+    passes.launch({PrimitiveKernel::pack_columns, {}},
+                  piece_rows * detail::divide_up(size.width, primitive_threads), arguments,
+                  BlockArguments::copies);
+    const bool is_strict = search.uniqueness > 0;
+    passes.launch(
+        {is_strict ? PrimitiveKernel::match_unique_blocks : PrimitiveKernel::match_blocks, {is_strict}},
+        across * down, arguments);
 }
 
 void match_paths_by(Passes& passes, const detail::PrimitiveCall& call) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ir/shared/lists.hpp"
+
 // What is done at one keypoint, and for one pair of descriptors. The CPU back end includes this file and
 // NVRTC compiles it. `pixel_at(dx, dy)` reads around the keypoint.
 namespace pixfuse::ir {
@@ -16,8 +18,36 @@ struct FastCircle {
     static constexpr int dy(int pixel) { return dx(pixel + 4); }
 };
 
-/// measure_keypoints takes an 8UC1 image and a list of 32SC2 spots, and gives these for each. The payload is
-/// the radius of a disc.
+inline constexpr int max_pyramid_levels = 32;
+
+/// An entry of list_corners, whose payload is a CornerSearch.
+struct FastCorner {
+    int x;
+    int y;
+    int score;
+
+    /// Keys rise as scores fall, and then in row order.
+    unsigned long long key(int width) const {
+        return static_cast<unsigned long long>(255 - score) << 32 | static_cast<unsigned>(y * width + x);
+    }
+    static FastCorner of(unsigned long long key, int width) {
+        const auto pixel = static_cast<int>(key);
+        return {pixel % width, pixel / width, 255 - static_cast<int>(key >> 32)};
+    }
+};
+
+/// An entry of choose_keypoints, whose payload is a KeypointChoice.
+struct Keypoint {
+    float x;  ///< In the pixels of its level.
+    float y;
+    float response;
+    float level;
+    float moment_x;
+    float moment_y;
+};
+inline constexpr Keypoint no_keypoint{-1, -1, -1, -1, -1, -1};
+
+/// What is added up around a corner.
 struct KeypointSums {
     static constexpr int harris_radius = 3;
 
@@ -39,7 +69,7 @@ struct KeypointSums {
 
     template <class PixelAt>
     void add_moments(int dx, int dy, int radius, PixelAt pixel_at) {
-        const int value = is_in_disc(dx, dy, radius) ? pixel_at(dx, dy) : 0;
+        const int value = pixel_at(dx, dy) * (is_in_disc(dx, dy, radius) ? 1 : 0);
         moment_x += dx * value;
         moment_y += dy * value;
     }
@@ -54,6 +84,25 @@ struct KeypointSums {
         xy += across * down;
         yy += down * down;
     }
+
+    /// As harris_response() gives it for this block.
+    float harris() const {
+        constexpr double gain = 4 * (2 * harris_radius + 1) * 255;
+        constexpr auto scale = static_cast<float>(1 / (gain * gain * gain * gain));
+        const auto across = static_cast<float>(xx);
+        const auto mixed = static_cast<float>(xy);
+        const auto down = static_cast<float>(yy);
+        return (across * down - mixed * mixed - (across + down) * (across + down) * 0.04F) * scale;
+    }
+
+    Keypoint keypoint_at(FastCorner corner, int level, bool by_harris) const {
+        return {static_cast<float>(corner.x),
+                static_cast<float>(corner.y),
+                by_harris ? harris() : static_cast<float>(corner.score),
+                static_cast<float>(level),
+                static_cast<float>(moment_x),
+                static_cast<float>(moment_y)};
+    }
 };
 
 /// describe_keypoints takes a column of these, and then the 8UC1 levels. It gives a row of bytes for each.
@@ -67,7 +116,6 @@ struct Pose {
 };
 
 inline constexpr int descriptor_bytes = 32;
-inline constexpr int max_described_levels = 32;
 
 /// The pixels that a descriptor compares. Each two of its bits have four.
 struct PatchTests {

@@ -7,7 +7,6 @@
 //   window_sum               the gain, and a weight for each cell; without a chain they are 1
 //   window_min, window_max   a bit for each cell; without a chain WindowForm::cells decides
 //   bilateral                two 32F, Bilateral's `per_difference` and `per_distance`
-//   arc_contrast             a 32S threshold; a strength that is not above it gives 0
 namespace pixfuse::ir {
 
 /// A window's payload. For the result's pixel (x, y), cell (i, j) is the source's pixel

@@ -60,15 +60,8 @@ Found ranked(std::string_view operation, const Expr& scores, const Expr& mask, i
         static_cast<long long>(std::ceil(distance * distance)),
         std::clamp(static_cast<int>(std::ceil(distance / std::numbers::sqrt2)), 1, max_extent),
         later_first ? 1 : 0};
-    const auto listed_by = [&](Depth depth) {
-        return listed(Op::list_strongest, {mask, ir::convert(scores, depth)}, capacity, {Depth::s32, 2},
-                      ir::Payload::of(ranking));
-    };
-    Found found = listed_by(Depth::f32);
-    if (scores.depth() != Depth::u8) return found;
-    const Found of_bytes = listed_by(Depth::u8);
-    return {by_device(found.entries, of_bytes.entries),
-            as_scalar(by_device(stored_count(found), stored_count(of_bytes)))};
+    return listed(Op::list_strongest, {mask, ir::convert(scores, Depth::f32)}, capacity, {Depth::s32, 2},
+                  ir::Payload::of(ranking));
 }
 
 Expr values_at(const Expr& image, const Expr& spots) {

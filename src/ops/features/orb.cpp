@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "ir/shared/features.hpp"
 #include "ops/features/fast.hpp"
 
 // Rublee, Rabaud, Konolige and Bradski, "ORB: an efficient alternative to SIFT or SURF", 2011.
@@ -13,7 +12,7 @@ namespace {
 
 using namespace ops;
 
-static_assert(max_orb_levels == ir::max_described_levels);
+static_assert(max_orb_levels == ir::max_pyramid_levels);
 
 /// The channels of a keypoint.
 enum KeypointChannel : std::uint8_t {
@@ -54,25 +53,18 @@ public:
     /// Those of all levels, one list after another.
     Found keypoints(const Expr& mask) const {
         const int capacity = options_.capacity;
-        // Rows are counted in 32F.
         check_within(name_, "capacity", capacity, 1, 4'000'000);
-        auto [entries, count] = nothing_found(image_, capacity, {Depth::f32, keypoint_channels});
-        const Cartesian place = coordinates(entries.size());
-        const double ratio = 1 / options_.shrink;
-        double share = capacity * (1 - ratio) / (1 - std::pow(ratio, options_.levels));
-        int left = capacity;
-        for (int level = 0; level < std::ssize(levels_); ++level, share *= ratio) {
-            const int quota =
-                level + 1 == options_.levels ? left : std::min(static_cast<int>(std::lrint(share)), left);
-            if (quota == 0) continue;
-            left -= quota;
-            const Found own = keypoints_of(level, quota, mask);
-            const Expr row = place.y - count;
-            const SampleOptions nearest{.interpolation = Interpolation::nearest, .border_value = -1};
-            entries = select(row >= 0, sample(own.entries, place.x, row, nearest), entries);
-            count += min(own.count, quota);
-        }
-        return {through_memory(entries), count};
+        check_within(name_, "threshold", options_.threshold, 0, 255);
+        constexpr Type entry(Depth::f32, keypoint_channels);
+        if (levels_.empty()) return nothing_found(image_, capacity, entry);
+        const ir::KeypointChoice choice{
+            {options_.shrink, options_.levels, capacity}, options_.patch / 2, options_.harris ? 1 : 0};
+        std::vector<Expr> operands = corners(choice, mask);
+        operands.insert(operands.end(), levels_.begin(), levels_.end());
+        const std::array<ir::ResultShape, 2> shapes{{{{1, capacity}, entry}, {{1, 1}, Depth::s32}}};
+        const std::vector<Expr> chosen =
+            ir::primitive(Op::choose_keypoints, operands, shapes, {}, ir::Payload::of(choice));
+        return {through_memory(in_image(chosen[0])), as_scalar(chosen[1])};
     }
 
     Expr descriptors(const Expr& keypoints) const {
@@ -100,31 +92,26 @@ public:
 private:
     double scale_of(int level) const { return std::pow(options_.shrink, level - options_.first_level); }
 
-    Found keypoints_of(int level, int quota, const Expr& mask) const {
-        const Expr& image = levels_[level];
-        const Expr allowed = mask.defined() ? resized(mask != 0, image.size()) == 255 : Expr();
-        const auto [spots, scores] =
-            listed_fast_corners(name_, image, options_.threshold, options_.harris ? 2 * quota : quota, true,
-                                allowed, options_.margin);
-        const std::array<ir::ResultShape, 1> shape{{{spots.entries.size(), {Depth::s32, 5}}}};
-        const std::vector<Expr> sums =
-            split(convert(ir::primitive(Op::measure_keypoints, std::array{image, spots.entries}, shape, {},
-                                        ir::Payload::of(options_.patch / 2))[0],
-                          Depth::f32));
-        const Expr response =
-            options_.harris ? harris_of(sums[2], sums[3], sums[4]) : convert(scores, Depth::f32);
-        const double scale = scale_of(level);
-        const Expr entries = merge({convert(spots.entries, Depth::f32) * scale, response,
-                                    phase(sums[0], sums[1], Angle::degrees), level, options_.patch * scale});
-        if (!options_.harris) return {where_listed(spots.entries, entries), spots.count};
-        const Found best = ranked(name_, response, channel(spots.entries, 0) >= 0, quota, 0);
-        return {where_listed(best.entries, values_at(entries, best.entries)), best.count};
+    std::vector<Expr> corners(const ir::KeypointChoice& choice, const Expr& mask) const {
+        std::vector<Expr> operands = levels_;
+        if (mask.defined()) {
+            for (const Expr& level : levels_) operands.push_back(resized(mask != 0, level.size()) == 255);
+        }
+        return listed_corners(operands, {choice.shares, choice.times(), options_.threshold,
+                                         std::max(options_.margin, ir::FastCircle::radius), 1});
     }
 
-    /// As harris_response() gives it for a block of 7.
-    static Expr harris_of(const Expr& xx, const Expr& xy, const Expr& yy) {
-        constexpr double gain = 4 * (2 * ir::KeypointSums::harris_radius + 1) * 255;
-        return (xx * yy - xy * xy - sqr(xx + yy) * 0.04) * (1 / (gain * gain * gain * gain));
+    /// From a list of ir::Keypoint.
+    Expr in_image(const Expr& chosen) const {
+        const Expr level = channel(chosen, 3);
+        Expr scales = fill(chosen.size(), {Depth::f32, 3}, 0);
+        for (int index = 0; index < options_.levels; ++index) {
+            const double scale = scale_of(index);
+            scales = select(level == index, Scalar{scale, scale, options_.patch * scale}, scales);
+        }
+        const Expr angle = phase(channel(chosen, 4), channel(chosen, 5), Angle::degrees);
+        return where_listed(chosen, merge({channel(chosen, 0, 2) * channel(scales, 0, 2), channel(chosen, 2),
+                                           angle, level, channel(scales, 2)}));
     }
 
     std::string_view name_;

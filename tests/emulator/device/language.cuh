@@ -264,6 +264,12 @@ T __shfl_xor_sync(unsigned members, T value, unsigned bits) {
     return __shfl_sync(members, value, threadIdx.x ^ bits);
 }
 
+inline int __reduce_min_sync(unsigned members, int value) {
+    for (const unsigned long long bits : values_of_warp(members, value).value)
+        value = min(value, static_cast<int>(bits));
+    return value;
+}
+
 inline unsigned lanes_with(const emulator::Lanes& lanes, unsigned long long value) {
     unsigned found = 0;
     for (int lane = 0; lane < 32; ++lane) found |= (lanes.value[lane] == value ? 1U : 0U) << lane;

@@ -68,22 +68,37 @@ struct RankArguments {
 struct ListArguments {
     Plane mask;
     Plane entries;
-    Tally tally;
+    unsigned rounds;   ///< A thread takes so many strands.
+    unsigned* counts;  ///< Of each block.
+    int* total;
+    int cleared;  ///< The entries after the last, and before this one, become -1.
 };
 
-/// A pass of the sort merges this many runs.
-inline constexpr int merged_runs = 8;
+struct SortProgress {
+    unsigned keys;
+    unsigned tasks_taken;
+    unsigned tasks_done;
+};
+
+/// Keys that all differ. One launch gathers them in any order, and the next sorts them.
+struct KeyList {
+    unsigned long long* keys;  ///< Twice `room`.
+    unsigned room;
+    SortProgress* progress;
+    unsigned* gathered;  ///< Zeroed: a count, and a ticket.
+};
+
+/// A block of the sort finds the places of so many keys at a time.
+inline constexpr int sorted_together = 32;
 
 struct RankingArguments {
-    enum Pass { sort_blocks, merge, copy, thin };
+    enum Pass { gather, sort, thin };
 
+    Plane mask;
     Plane scores;
     ir::Ranking ranking;
-    const int* candidates;
-    const void* source;  ///< Spots for the first pass, and then keys.
-    unsigned long long* target;
-    unsigned run;  ///< The length of the runs that are sorted.
-    ir::KeptSpots kept;
+    KeyList list;
+    ir::KeptSpots kept;  ///< Without cells if the list is not thinned.
     Plane entries;
     int* count;
 };

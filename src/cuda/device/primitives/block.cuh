@@ -37,6 +37,13 @@ __forceinline__ T& entry_of(const Plane& list, u32 index) {
     return *address<T>(list, 0, index);
 }
 
+/// The grid's blocks of one layer set the entries from `first` on, and before `end`.
+template <class T>
+__forceinline__ void fill_entries(const Plane& list, u32 first, u32 end, T entry) {
+    for (u32 i = first + thread_in_grid(); i < end; i += gridDim.x * primitive_threads)
+        entry_of<T>(list, i) = entry;
+}
+
 __forceinline__ u32 length_of(const SpotList& list) {
     return list.count == nullptr ? list.entries.height : min(*list.count, list.entries.height);
 }

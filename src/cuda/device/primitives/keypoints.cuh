@@ -1,10 +1,15 @@
 #pragma once
 
-#include "cuda/device/primitives/block.cuh"
 #include "cuda/device/primitives/feature_arguments.hpp"
+#include "cuda/device/primitives/sorting.cuh"
 
 // A warp takes a keypoint.
 namespace pixfuse::cuda {
+
+__forceinline__ int warp_sum(int value) {
+    for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+    return value;
+}
 
 /// Reads around a pixel. The edge is repeated.
 struct Surroundings {
@@ -18,29 +23,52 @@ struct Surroundings {
     }
 };
 
-template <int>
-__forceinline__ void measure_keypoints(const MeasureArguments& a) {
-    await_previous_kernel();
+__forceinline__ void measure_corners(const KeypointArguments& a, const KeypointArguments::Level& level) {
     const u32 index = thread_in_grid() / 32;
     const int lane = threadIdx.x % 32;
-    if (index >= a.spots.height) return;
-    const ir::Spot spot = entry_of<ir::Spot>(a.spots, index);
-    const Surroundings pixel_at{a.image, spot.x, spot.y};
+    const u32 count = min(entry_of<u32>(a.counts, blockIdx.y), level.list.room);
+    if (thread_in_grid() == 0) *level.list.progress = {count, 0, 0};
+    if (index >= count) return;
+    const ir::FastCorner corner = entry_of<ir::FastCorner>(a.corners, level.first_corner + index);
+    const Surroundings pixel_at{level.image, corner.x, corner.y};
     ir::KeypointSums sums;
-    if (spot.x >= 0) {
-        for (int dx = lane - a.radius; dx <= a.radius; dx += 32) {
-            for (int dy = -a.radius; dy <= a.radius; ++dy) sums.add_moments(dx, dy, a.radius, pixel_at);
-        }
-        constexpr int side = 2 * ir::KeypointSums::harris_radius + 1;
-        for (int i = lane; i < side * side; i += 32)
-            sums.add_slopes(i % side - side / 2, i / side - side / 2, pixel_at);
+    for (int dx = lane - a.radius; dx <= a.radius; dx += 32) {
+#pragma unroll 8
+        for (int dy = -a.radius; dy <= a.radius; ++dy) sums.add_moments(dx, dy, a.radius, pixel_at);
     }
-    const auto total = [](int value) {
-        for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
-        return value;
-    };
-    sums = {total(sums.moment_x), total(sums.moment_y), total(sums.xx), total(sums.xy), total(sums.yy)};
-    if (lane == 0) entry_of<ir::KeypointSums>(a.sums, index) = sums;
+    constexpr int side = 2 * ir::KeypointSums::harris_radius + 1;
+    for (int i = lane; i < side * side; i += 32)
+        sums.add_slopes(i % side - side / 2, i / side - side / 2, pixel_at);
+    sums = {warp_sum(sums.moment_x), warp_sum(sums.moment_y), warp_sum(sums.xx), warp_sum(sums.xy),
+            warp_sum(sums.yy)};
+    if (lane != 0) return;
+    const ir::Keypoint keypoint = sums.keypoint_at(corner, blockIdx.y, a.by_harris);
+    a.measured[level.first_corner + index] = keypoint;
+    level.list.keys[index] = ir::Ranking{}.key_of(__float_as_uint(keypoint.response), index);
+}
+
+__forceinline__ void sort_keypoints(const KeypointArguments& a, const KeypointArguments::Level& level) {
+    static_assert(ir::max_pyramid_levels <= 32);
+    const u32 lane = threadIdx.x % 32;
+    const int of_level = lane < gridDim.y ? min(entry_of<int>(a.counts, lane), a.levels[lane].quota) : 0;
+    const int first = warp_sum(lane < blockIdx.y ? of_level : 0);
+    if (blockIdx.y == 0) {
+        const int count = warp_sum(of_level);
+        constexpr ir::Keypoint none = ir::no_keypoint;
+        fill_entries(a.keypoints, count, a.keypoints.height, none);
+        if (thread_in_grid() == 0 && a.count != nullptr) *a.count = count;
+    }
+    KeySort(level.list, level.quota).run([&](u32 place, u64 key) {
+        entry_of<ir::Keypoint>(a.keypoints, first + place) =
+            a.measured[level.first_corner + static_cast<u32>(key)];
+    });
+}
+
+template <int pass>
+__forceinline__ void choose_keypoints(const KeypointArguments& a) {
+    await_previous_kernel();
+    if constexpr (pass == KeypointArguments::measure) measure_corners(a, a.levels[blockIdx.y]);
+    if constexpr (pass == KeypointArguments::sort) sort_keypoints(a, a.levels[blockIdx.y]);
 }
 
 template <int>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/device/primitives/sorting.cuh"
 #include "cuda/device/primitives/strands.cuh"
 
 namespace pixfuse::cuda {
@@ -8,61 +9,82 @@ namespace pixfuse::cuda {
 template <bool writes>
 __forceinline__ void list_pixels(const ListArguments& a) {
     await_previous_kernel();
-    const Strand strand(a.mask);
-    u32 bits = bits_of(strand.read_from(a.mask));
+    u32 count = 0;
     if constexpr (writes) {
-        for (u32 place = place_in(a.tally, __popc(bits)); bits != 0 && place < a.entries.height;
+        u32 total = 0;
+#pragma unroll 4
+        for (u32 block = threadIdx.x; block < gridDim.x; block += primitive_threads) {
+            total += a.counts[block];
+            count += block < blockIdx.x ? a.counts[block] : 0;
+        }
+        total = block_prefix(total).total;
+        count = block_prefix(count).total;
+        fill_entries(a.entries, total, a.cleared, ir::Spot{-1, -1});
+        if (thread_in_grid() == 0 && a.total != nullptr) *a.total = total;
+    }
+    for (u32 round = 0; round < a.rounds; ++round) {
+        const Strand strand(a.mask, (blockIdx.x * a.rounds + round) * primitive_threads + threadIdx.x);
+        u32 bits = bits_of(strand.read_from(a.mask));
+        const Prefix prefix = writes ? block_prefix(__popc(bits)) : Prefix{0, 0U + __popc(bits)};
+        for (u32 place = count + prefix.before; writes && bits != 0 && place < a.entries.height;
              bits &= bits - 1)
             entry_of<ir::Spot>(a.entries, place++) = {strand.x + __ffs(bits) - 1, strand.y};
-    } else {
-        add_to(a.tally, __popc(bits));
+        count += prefix.total;
+    }
+    if constexpr (!writes) {
+        count = block_prefix(count).total;
+        if (threadIdx.x == 0) a.counts[blockIdx.x] = count;
     }
 }
 
-// The sort puts each key where the count of lesser ones says. Only the device knows how many there are.
-
-__forceinline__ void sort_blocks(const RankingArguments& a, u32 count) {
-    __shared__ u64 keys[primitive_threads];
-    for (u32 first = blockIdx.x * primitive_threads; first < count; first += gridDim.x * primitive_threads) {
-        const u32 length = min(count - first, static_cast<u32>(primitive_threads));
-        __syncthreads();
-        if (threadIdx.x < length) {
-            const ir::Spot spot = static_cast<const ir::Spot*>(a.source)[first + threadIdx.x];
-            keys[threadIdx.x] =
-                a.ranking.key_of(*address<u32>(a.scores, spot.x, spot.y), spot.y * a.scores.width + spot.x);
+__forceinline__ void gather_pixels(const RankingArguments& a) {
+    const u32 strands = Strand(a.mask).across * a.mask.height;
+    for (u32 first = blockIdx.x * primitive_threads; first < strands;
+         first += gridDim.x * primitive_threads) {
+        const Strand strand(a.mask, first + threadIdx.x);
+        u32 bits = bits_of(strand.read_from(a.mask));
+        for (u64* key = reserve_keys(a.list, __popc(bits)); bits != 0; bits &= bits - 1) {
+            const int x = strand.x + __ffs(bits) - 1;
+            *key++ = a.ranking.key_of(*address<u32>(a.scores, x, strand.y), strand.y * a.scores.width + x);
         }
-        __syncthreads();
-        if (threadIdx.x >= length) continue;
-        const u64 key = keys[threadIdx.x];
-        u32 place = first;
-        for (u32 i = 0; i < length; ++i) place += keys[i] < key;
-        a.target[place] = key;
     }
+    finish_gathering(a.list, gridDim.x);
 }
 
-__forceinline__ void merge_runs(const RankingArguments& a, u32 count) {
-    const u64* keys = static_cast<const u64*>(a.source);
-    for (u32 i = thread_in_grid(); i < count; i += gridDim.x * primitive_threads) {
-        const u64 key = keys[i];
-        const u32 first = i / a.run / merged_runs * merged_runs * a.run;
-        u32 place = first;
-        for (u32 run = 0, start = first; run < merged_runs && start < count; ++run, start += a.run) {
-            u32 low = start;
-            for (u32 high = min(start + a.run, count); low < high;) {
-                const u32 middle = low + (high - low) / 2;
-                keys[middle] < key ? low = middle + 1 : high = middle;
-            }
-            place += low - start;
-        }
-        a.target[place] = key;
+__forceinline__ void sort_pixels(const RankingArguments& a) {
+    const bool thins = a.kept.cells != nullptr;
+    const KeySort sort(a.list, thins ? a.list.room : a.entries.height);
+    const Plane cells{reinterpret_cast<u8*>(a.kept.cells), sizeof(ir::Spot)};
+    fill_entries(cells, 0, a.kept.across * a.kept.down, ir::Spot{-1, -1});
+    fill_entries(a.entries, thins ? 0 : sort.count, a.entries.height, ir::Spot{-1, -1});
+    if (thread_in_grid() == 0 && a.count != nullptr) *a.count = sort.count;
+    sort.run([&](u32 place, u64 key) {
+        if (!thins) entry_of<ir::Spot>(a.entries, place) = a.ranking.spot_of(key, a.scores.width);
+    });
+}
+
+/// A bit for each of `among`, a warp's spots, that is close to `spot`.
+__forceinline__ u32 rivals_of(const ir::Ranking& ranking, ir::Spot spot, const ir::Spot* spots, u32 among) {
+    // Few are within two cells, and that test needs no wide products.
+    const u32 reach = 2 * min(ranking.cell, 1 << 29);
+    u32 near = 0;
+#pragma unroll
+    for (int i = 0; i < 32; ++i) {
+        if ((__sad(spots[i].x, spot.x, 0) <= reach) & (__sad(spots[i].y, spot.y, 0) <= reach))
+            near |= 1U << i;
     }
+    u32 close = 0;
+    for (u32 rest = near & among; rest != 0; rest &= rest - 1) {
+        if (ranking.are_close(spot, spots[__ffs(rest) - 1])) close |= rest & (0 - rest);
+    }
+    return close;
 }
 
 /// Whether the thread's spot is kept, where the earlier of two that are close wins. In each round, a spot is
 /// settled once one of its earlier rivals is kept, or all of them are out.
 __forceinline__ bool survives(const ir::Ranking& ranking, ir::Spot spot, bool is_open) {
     constexpr int warps = primitive_threads / 32;
-    __shared__ ir::Spot spots[primitive_threads];
+    __shared__ __align__(16) ir::Spot spots[primitive_threads];
     __shared__ u32 open[warps];
     __shared__ u32 kept[warps];
     const int warp = warp_index();
@@ -78,10 +100,8 @@ __forceinline__ bool survives(const ir::Ranking& ranking, ir::Spot spot, bool is
     u32 rivals[warps] = {};
 #pragma unroll
     for (int w = 0; w < warps; ++w) {
-        for (u32 rest = w <= warp ? open[w] : 0; rest != 0; rest &= rest - 1) {
-            if (ranking.are_close(spot, spots[32 * w + __ffs(rest) - 1])) rivals[w] |= rest & (0 - rest);
-        }
-        if (w == warp) rivals[w] &= lower_lanes();
+        const u32 earlier = w < warp ? open[w] : w == warp ? open[w] & lower_lanes() : 0;
+        if (is_open && earlier != 0) rivals[w] = rivals_of(ranking, spot, spots + 32 * w, earlier);
     }
     for (;;) {
         u32 any_open = 0, open_rivals = 0, kept_rivals = 0;
@@ -96,14 +116,15 @@ __forceinline__ bool survives(const ir::Ranking& ranking, ir::Spot spot, bool is
 }
 
 /// One block takes the keys in batches.
-__forceinline__ void thin_out(const RankingArguments& a, u32 count) {
+__forceinline__ void thin_out(const RankingArguments& a) {
+    const KeySort sort(a.list, a.list.room);
     u32 kept = 0;
-    for (u32 first = 0; first < count && kept < a.entries.height; first += primitive_threads) {
+    for (u32 first = 0; first < sort.count && kept < a.entries.height; first += primitive_threads) {
         __syncthreads();  // The last batch's cells are written.
-        bool is_free = first + threadIdx.x < count;
+        bool is_free = first + threadIdx.x < sort.count;
         ir::Spot spot{};
         if (is_free) {
-            spot = a.ranking.spot_of(static_cast<const u64*>(a.source)[first + threadIdx.x], a.scores.width);
+            spot = a.ranking.spot_of(sort.sorted()[first + threadIdx.x], a.scores.width);
             is_free = !a.kept.crowd(spot, a.ranking);
         }
         const bool is_kept = survives(a.ranking, spot, is_free);
@@ -118,20 +139,9 @@ __forceinline__ void thin_out(const RankingArguments& a, u32 count) {
 template <int pass>
 __forceinline__ void list_strongest(const RankingArguments& a) {
     await_previous_kernel();
-    const u32 count = *a.candidates;
-    if constexpr (pass == RankingArguments::sort_blocks) {
-        sort_blocks(a, count);
-    } else if constexpr (pass == RankingArguments::merge) {
-        merge_runs(a, count);
-    } else if constexpr (pass == RankingArguments::thin) {
-        thin_out(a, count);
-    } else {
-        const u32 i = thread_in_grid();
-        if (i < count && i < a.entries.height)
-            entry_of<ir::Spot>(a.entries, i) =
-                a.ranking.spot_of(static_cast<const u64*>(a.source)[i], a.scores.width);
-        if (i == 0 && a.count != nullptr) *a.count = count;
-    }
+    if constexpr (pass == RankingArguments::gather) gather_pixels(a);
+    if constexpr (pass == RankingArguments::sort) sort_pixels(a);
+    if constexpr (pass == RankingArguments::thin) thin_out(a);
 }
 
 }  // namespace pixfuse::cuda

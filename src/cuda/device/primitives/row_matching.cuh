@@ -9,25 +9,41 @@ namespace pixfuse::cuda {
 
 inline constexpr int lane_candidates = 4;
 inline constexpr int tile_candidates = 32 * lane_candidates;
-inline constexpr int tile_words = 16;
+/// Rows are read in quads of four words, and a tile has so many of each.
+inline constexpr int tile_quads = 4;
 
-/// Words `first` on of `rows` rows from `top` on. Rows past the last repeat it.
+using Quad = Vec<u32, 4>;
+
 template <int rows>
-__forceinline__ void fetch_words(u32 (&tile)[rows][tile_words + 1], const Plane& table, int row_bytes,
-                                 int top, int first, int words) {
-    const bool is_aligned = (reinterpret_cast<u64>(table.data) | table.step | row_bytes) % 4 == 0;
-    const int word = threadIdx.x % tile_words;
-    for (int row = threadIdx.x / tile_words; row < rows && word < words;
-         row += primitive_threads / tile_words) {
-        const int start = 4 * (first + word);
-        const u8* bytes = address<u8>(table, start, min(top + row, table.height - 1));
-        u32 bits = 0;
-        if (is_aligned) bits = *reinterpret_cast<const u32*>(bytes);
-        for (int i = 0; !is_aligned && i < min(4, row_bytes - start); ++i)
-            bits |= static_cast<u32>(bytes[i]) << 8 * i;
-        tile[row][word] = bits;
+struct alignas(16) RowTile {
+    /// A row has one more, so that the lanes of a warp read from different banks.
+    u32 words[rows][4 * (tile_quads + 1)];
+
+    __forceinline__ Quad quad(int row, int index) const { return read<u32, 4, 16>(words[row] + 4 * index); }
+
+    /// `quads` from `first` on, of the rows from `top` on. Rows past the last repeat it, and bytes past a
+    /// row's end are 0.
+    __forceinline__ void fetch(const Plane& table, int row_bytes, int top, int first, int quads) {
+        static_assert(2 * rows <= primitive_threads);
+        const u32 skew = (reinterpret_cast<u64>(table.data) | table.step | row_bytes) % 16;
+        const int row = threadIdx.x / 2;
+        const u8* bytes = address<u8>(table, 0, min(top + row, table.height - 1));
+#pragma unroll
+        for (int index = threadIdx.x % 2; index < tile_quads; index += 2) {
+            if (row >= rows || index >= quads) break;
+            const int start = 16 * (first + index);
+            const auto word_at = [&](int w) -> u32 {
+                const int at = start + 4 * w;
+                if (skew % 4 == 0) return at < row_bytes ? *reinterpret_cast<const u32*>(bytes + at) : 0;
+                return from_elements<u8, 4>([&](int i) { return at + i < row_bytes ? bytes[at + i] : 0; })
+                    .word[0];
+            };
+            write<16>(words[row] + 4 * index,
+                      skew == 0 ? read<u32, 4, 16>(reinterpret_cast<const u32*>(bytes + start))
+                                : from_words<u32, 4>(word_at));
+        }
     }
-}
+};
 
 /// The sum so far is a whole number for bits, and else a 32F.
 template <ir::RowSum kind>
@@ -37,6 +53,20 @@ __forceinline__ u32 add_word(u32 sum, u32 a, u32 b) {
     const float difference = __uint_as_float(a) - __uint_as_float(b);
     return __float_as_uint(__uint_as_float(sum) +
                            (kind == ir::RowSum::squares ? difference * difference : fabs(difference)));
+}
+
+template <ir::RowSum kind>
+__forceinline__ u32 add_quad(u32 sum, const Quad& a, const Quad& b) {
+    if constexpr (kind == ir::RowSum::bits) {
+        // Counting bits is slow, so a full adder first makes two words of three.
+        const u32 x = a.word[0] ^ b.word[0], y = a.word[1] ^ b.word[1], z = a.word[2] ^ b.word[2];
+        return add_word<kind>(sum + __popc(x ^ y ^ z), a.word[3], b.word[3]) +
+               2 * __popc((x & y) | (z & (x | y)));
+    } else {
+#pragma unroll
+        for (int w = 0; w < a.words; ++w) sum = add_word<kind>(sum, a.word[w], b.word[w]);
+        return sum;
+    }
 }
 
 /// The least `wanted` of all that the warp has offered. Lane i has the i-th.
@@ -61,47 +91,58 @@ __forceinline__ void match_rows(const RowMatchArguments& a) {
     constexpr auto kind = static_cast<ir::RowSum>(sum_kind);
     constexpr bool is_whole = kind == ir::RowSum::bits || kind == ir::RowSum::bit_pairs;
     constexpr int own_queries = RowMatchArguments::warp_queries;
-    // A row has one more, so that the lanes of a warp read from different banks.
-    __shared__ u32 queries[RowMatchArguments::block_queries][tile_words + 1];
-    __shared__ u32 candidates[tile_candidates][tile_words + 1];
+    __shared__ RowTile<RowMatchArguments::block_queries> queries;
+    __shared__ RowTile<tile_candidates> candidates;
     await_previous_kernel();
     const int lane = threadIdx.x % 32;
     const int in_block = threadIdx.x / 32 * own_queries;
     const int top = blockIdx.x * RowMatchArguments::block_queries;
     const int count = min(*a.candidate_count, a.candidates.height);
-    const int row_words = (a.row_bytes + 3) / 4;
+    const int row_quads = (a.row_bytes + 15) / 16;
     u64 unseen[own_queries]{};  // The least that an earlier round has not given.
     for (int given = 0; given < a.indices.width; given += 32) {
         const int wanted = min(a.indices.width - given, 32);
         NearestInWarp nearest[own_queries];
         for (int start = 0; start < count; start += tile_candidates) {
             u32 sums[own_queries][lane_candidates]{};
-            for (int first = 0; first < row_words; first += tile_words) {
-                const int words = min(row_words - first, tile_words);
+            for (int first = 0; first < row_quads; first += tile_quads) {
+                const int quads = min(row_quads - first, tile_quads);
                 __syncthreads();
-                fetch_words(queries, a.queries, a.row_bytes, top, first, words);
-                fetch_words(candidates, a.candidates, a.row_bytes, start, first, words);
+                if (start == 0 || row_quads > tile_quads)
+                    queries.fetch(a.queries, a.row_bytes, top, first, quads);
+                candidates.fetch(a.candidates, a.row_bytes, start, first, quads);
                 __syncthreads();
-                for (int word = 0; word < words; ++word) {
+#pragma unroll 1
+                for (int index = 0; index < quads; ++index) {
 #pragma unroll
                     for (int i = 0; i < own_queries * lane_candidates; ++i) {
                         u32& sum = sums[i / lane_candidates][i % lane_candidates];
-                        sum = add_word<kind>(sum, queries[in_block + i / lane_candidates][word],
-                                             candidates[i % lane_candidates * 32 + lane][word]);
+                        sum = add_quad<kind>(sum, queries.quad(in_block + i / lane_candidates, index),
+                                             candidates.quad(i % lane_candidates * 32 + lane, index));
                     }
                 }
             }
+            const auto bits_of_sum = [](u32 sum) {
+                return is_whole ? __float_as_uint(static_cast<float>(sum)) : sum;
+            };
 #pragma unroll
-            for (int i = 0; i < own_queries * lane_candidates; ++i) {
-                const int own = i / lane_candidates;
+            for (int own = 0; own < own_queries; ++own) {
+                u32 least = ~0U;
+#pragma unroll
+                for (const u32 sum : sums[own]) least = min(least, sum);
+                // Most tiles have nothing nearer.
+                if (__all_sync(~0U, ir::ranked_row(bits_of_sum(least), start) >= nearest[own].worst))
+                    continue;
                 const int query = min(top + in_block + own, a.queries.height - 1);
-                const int candidate = start + i % lane_candidates * 32 + lane;
-                const u32 sum = sums[own][i % lane_candidates];
-                const u64 ranked =
-                    ir::ranked_row(is_whole ? __float_as_uint(static_cast<float>(sum)) : sum, candidate);
-                const bool counts = candidate < count && ranked >= unseen[own] &&
-                                    (a.mask.data == nullptr || *address<u8>(a.mask, candidate, query) != 0);
-                nearest[own].offer(counts ? ranked : ir::no_row, wanted);
+#pragma unroll
+                for (int i = 0; i < lane_candidates; ++i) {
+                    const int candidate = start + i * 32 + lane;
+                    const u64 ranked = ir::ranked_row(bits_of_sum(sums[own][i]), candidate);
+                    const bool counts =
+                        candidate < count && ranked >= unseen[own] &&
+                        (a.mask.data == nullptr || *address<u8>(a.mask, candidate, query) != 0);
+                    nearest[own].offer(counts ? ranked : ir::no_row, wanted);
+                }
             }
         }
 #pragma unroll

@@ -9,10 +9,10 @@ namespace pixfuse::cuda {
 struct Strand {
     using Bytes = Vec<u8, strand_pixels>;
 
-    __forceinline__ explicit Strand(const Plane& plane)
+    __forceinline__ explicit Strand(const Plane& plane, u32 index = thread_in_grid())
         : across((plane.width + strand_pixels - 1) / strand_pixels),
-          x(thread_in_grid() % across * strand_pixels),
-          y(thread_in_grid() / across),
+          x(index % across * strand_pixels),
+          y(index / across),
           count(y < plane.height ? min(plane.width - x, strand_pixels) : 0) {}
 
     static __forceinline__ bool is_aligned(const u8* bytes) { return reinterpret_cast<u64>(bytes) % 16 == 0; }
