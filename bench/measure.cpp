@@ -20,7 +20,7 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     which.call(expected, cpu);
     // Devices add a tracked window in other orders, so a point may take one step more. Their angles differ in
     // the last bits, which may move one of ORB's tests to the next pixel.
-    const bool tracks = which.name == "imgproc_flow_2000_points";
+    const bool tracks = which.name == "imgproc_flow_2000_points" || which.name == "imgproc_flow_every_pixel";
     const double share_that_may_differ = tracks || which.name == "imgproc_features_orb_2000" ? 0.01 : 0;
     for (std::size_t i = 0; i < actual.out.size() && !expected.out[i].empty(); ++i) {
         const Mat& want = expected.out[i];

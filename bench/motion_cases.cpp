@@ -69,6 +69,8 @@ std::vector<Case> motion_cases() {
         {"imgproc_mog2_busy_u8c3", u8c3, 72, [](Buffers& s, const Stream& stream) { segment(s, stream, 4); }},
         {"imgproc_flow_farneback", u8c1, 10, ONE_OUTPUT(farneback_flow(s.a, later_frame(s, stream)))},
         {"imgproc_flow_2000_points", u8c1, 2, track_corners},
+        {"imgproc_flow_every_pixel", u8c1, 10,
+         ONE_OUTPUT(lucas_kanade_flow(s.a, later_frame(s, stream), {{13, 13}}))},
         {"imgproc_flow_tv_l1", u8c1, 10, ONE_OUTPUT(tv_l1_flow(s.a, later_frame(s, stream)))},
         {"imgproc_stereo_blocks_64", u8c1, 6, ONE_OUTPUT(block_disparity(s.a, right_view(s, stream)))},
         {"imgproc_stereo_paths_128", u8c1, 6, ONE_OUTPUT(semi_global_disparity(s.a, right_view(s, stream)))},

@@ -111,7 +111,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     // Of the templates that have passes, each depth takes another.
     constexpr std::array tables{0, cuda::few_counts, cuda::many_counts};
     kernels.push_back({Kernel::count_indices, {std::min(bytes, 4), tables[code % 3]}});
-    kernels.push_back({Kernel::label, {code % 5, 2 - code / 5}});
+    kernels.push_back({Kernel::label, {code % 5, 1 - code / 5}});
     if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
         kernels.push_back({Kernel::select_ranks, {bytes}});
     if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
@@ -121,7 +121,8 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
     kernels.push_back({Kernel::match_polynomials, {code < 4 ? code - 3 : 4 * (code - 4)}});
-    if (depth == Depth::u8 || depth == Depth::f32) kernels.push_back({Kernel::shrink_rows, {code}});
+    if (depth == Depth::u8 || depth == Depth::f32)
+        kernels.insert(kernels.end(), {{Kernel::shrink_rows, {code}}, {Kernel::track_pixels, {code}}});
     const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
     if (code < 4) kernels.push_back({Kernel::learn_mixture, {frames, code / 2, 1 + code}});
     if (code >= 6) kernels.push_back({Kernel::track_windows, {frames, 1 + 2 * odd, 2 - odd, odd}});

@@ -446,6 +446,25 @@ TEST_P(Flows, EveryPixelIsTracked) {
     EXPECT_EQ(worst_miss(get(lucas_kanade_flow(earlier, later, {{11, 11}, 3, 0, guess})), 0, 6, -4), 0);
 }
 
+TEST_P(Flows, APixelIsTrackedAsAPointIs) {
+    constexpr Size size{70, 19};
+    const auto [x, y] = coordinates(size);
+    const Expr points = merge({x, y});
+    const Mat earlier = upload_view(waves(size, Depth::u8), 1);
+    const Mat later = upload(waves(size, Depth::u8, 1.7, -0.6));
+    for (const Size window : {Size{13, 13}, Size{6, 9}, Size{41, 40}, Size{43, 7}}) {
+        // Floats have no limit on a point's texture. Rounding may add a last step, of up to 0.01.
+        const LucasKanadeOptions options{.window = window, .levels = 0, .iterations = 2};
+        const Expr moved =
+            track_points(convert(earlier, Depth::f32), convert(later, Depth::f32), points, options).points -
+            points;
+        const Expr apart = absdiff(lucas_kanade_flow(earlier, later, options), moved);
+        EXPECT_LT(number(norm(apart, Norm::inf)), 0.011) << to_string(window);
+        EXPECT_LT(number(norm(apart, Norm::l1)) / size.area(), 1e-4) << to_string(window);
+    }
+    EXPECT_EQ(number(norm(lucas_kanade_flow(earlier, earlier), Norm::inf)), 0);
+}
+
 TEST_P(Flows, RefuseWhatDoesNotFit) {
     const Expr frame = fill({40, 40}, Depth::u8, 1);
     EXPECT_REFUSED(farneback_flow(frame, crop(frame, {0, 0, 9, 9})), "the frames differ");

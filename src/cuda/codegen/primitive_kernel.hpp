@@ -21,6 +21,7 @@ struct PrimitiveKernel {
         correlate,
         shrink_rows,
         match_polynomials,
+        track_pixels,
         clear,
         count_indices,
         scan_rows,

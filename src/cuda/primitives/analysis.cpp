@@ -136,29 +136,38 @@ void list_strongest_by(Passes& passes, const PrimitiveCall& call) {
     if (thins) launch(RankingArguments::thin, 1);
 }
 
+ForestArguments join_runs(Passes& passes, const PrimitiveCall& call, Template which, int contact) {
+    const Size size = call.operand(0).size;
+    const int across = detail::divide_up(size.width, ForestArguments::tile_strands * strand_pixels);
+    const std::int64_t tiles =
+        std::int64_t{across} * detail::divide_up(size.height, ForestArguments::tile_rows);
+    const ForestArguments arguments{
+        plane_of(call.operand(0)), plane_of(call.result()), across, passes.memory<unsigned>(strands_of(size)),
+        passes.memory<int>(1 + Size{detail::divide_up(size.width, 2), size.height}.area())};
+    passes.launch({which, {ForestArguments::join_in_tile, contact}}, tiles, arguments);
+    passes.launch({which, {ForestArguments::join_tiles, contact}},
+                  blocks_for(tiles * ForestArguments::rim_strands), arguments);
+    return arguments;
+}
+
 void label_by(Passes& passes, const PrimitiveCall& call) {
-    const int side = call.payload.as<int>() == 8 ? 2 : 1;
-    const View& mask = call.operand(0);
-    const Size grid{detail::divide_up(mask.size.width, side), detail::divide_up(mask.size.height, side)};
-    const std::int64_t cells = grid.area();
-    ComponentArguments arguments{plane_of(mask), plane_of(call.result()),   grid.width,
-                                 grid.height,    passes.memory<int>(cells), passes.memory<int>(cells)};
-    for (const auto pass : {ComponentArguments::plant, ComponentArguments::join})
-        passes.launch({Template::label, {pass, side}}, blocks_for(cells), arguments);
-    arguments.tally = tally_for(passes, blocks_for(cells, items_per_thread), call.result(1).row<int>(0));
-    for (const auto pass : {ComponentArguments::count_roots, ComponentArguments::number_roots})
-        passes.launch({Template::label, {pass, 1}}, blocks_for(cells, items_per_thread), arguments);
-    passes.launch({Template::label, {ComponentArguments::paint, side}}, blocks_for(cells), arguments);
+    const int contact = call.payload.as<int>() == 8 ? ForestArguments::by_corners : ForestArguments::by_sides;
+    const Size size = call.operand(0).size;
+    ForestArguments arguments = join_runs(passes, call, Template::label, contact);
+    const std::int64_t blocks = blocks_for(strands_of(
+        {size.width, detail::divide_up(size.height, 1 << ForestArguments::row_halvings(contact))}));
+    arguments.tally = tally_for(passes, blocks, call.result(1).row<int>(0));
+    for (const auto pass : {ForestArguments::count_roots, ForestArguments::number_roots})
+        passes.launch({Template::label, {pass, contact}}, blocks, arguments);
+    passes.launch({Template::label, {ForestArguments::paint, contact}}, blocks_for(2 * strands_of(size)),
+                  arguments);
 }
 
 void hysteresis_by(Passes& passes, const PrimitiveCall& call) {
-    const Size size = call.operand(0).size;
-    const HysteresisArguments arguments{
-        plane_of(call.operand(0)), plane_of(call.result()), passes.memory<unsigned>(strands_of(size)),
-        passes.memory<int>(1 + Size{detail::divide_up(size.width, 2), size.height}.area())};
-    for (const auto pass :
-         {HysteresisArguments::plant, HysteresisArguments::join, HysteresisArguments::paint})
-        passes.launch({Template::hysteresis, {pass}}, blocks_for(strands_of(size)), arguments);
+    const ForestArguments arguments =
+        join_runs(passes, call, Template::hysteresis, ForestArguments::by_strength);
+    passes.launch({Template::hysteresis, {ForestArguments::paint}},
+                  blocks_for(strands_of(call.operand(0).size)), arguments);
 }
 
 void measure_labels_by(Passes& passes, const PrimitiveCall& call) {

@@ -35,12 +35,19 @@ void track_windows_by(Passes& passes, const detail::PrimitiveCall& call) {
         tracking,
         tracking.width * channels * detail::divide_up(tracking.height, TrackArguments::run_length)};
     for (int i = 0; i < frames; ++i) arguments.frames[i / 2][i % 2] = plane_of(call.operand(i));
+    const Size size = call.result().size;
+    if (call.operands.size() == 3 && channels == 1 &&
+        std::max(tracking.width, tracking.height) <= TrackArguments::most_dense_side) {
+        return passes.launch({PrimitiveKernel::track_pixels, {static_cast<int>(depth)}},
+                             std::int64_t{detail::divide_up(size.width, TrackArguments::dense_columns)} *
+                                 detail::divide_up(size.height, TrackArguments::dense_rows),
+                             arguments);
+    }
     // A lane has registers to keep two runs, or to keep one and work out others.
     const int runs_of_lane = detail::divide_up(arguments.runs, 32);
     passes.launch({PrimitiveKernel::track_windows,
                    {static_cast<int>(depth), channels, runs_of_lane == 2 ? 2 : 1, runs_of_lane > 2}},
-                  detail::divide_up<std::int64_t>(call.result().size.area(), primitive_threads / 32),
-                  arguments);
+                  detail::divide_up<std::int64_t>(size.area(), primitive_threads / 32), arguments);
 }
 
 void relax_flow_by(Passes& passes, const detail::PrimitiveCall& call) {

@@ -104,27 +104,27 @@ struct RankingArguments {
 };
 
 /// Components are trees of cells: single pixels, or if corners join, squares of four.
-struct ComponentArguments {
-    enum Pass { plant, join, count_roots, number_roots, paint };
+/// Of labels and of hysteresis.
+struct ForestArguments {
+    enum Pass { join_in_tile, join_tiles, paint, count_roots, number_roots };
+    /// Which pixels are joined. Hysteresis joins by corners too.
+    enum Contact { by_sides, by_corners, by_strength };
+
+    static constexpr int tile_strands = 8;
+    static constexpr int tile_rows = primitive_threads / tile_strands;
+    static constexpr int rim_strands = tile_strands + 2 * (tile_rows - 1);
+
+    /// Labels by corners are in the order of squares of four pixels, so two rows share their nodes.
+    static constexpr int row_halvings(int contact) { return contact == by_corners ? 1 : 0; }
 
     Plane mask;
     Plane target;
-    int across;
-    int down;
-    int* parents;  ///< -1 for an empty cell.
-    int* values;   ///< What each root paints.
-    Tally tally;
-};
-
-struct HysteresisArguments {
-    enum Pass { plant, join, paint };
-
-    Plane classes;
-    Plane edges;
+    int tiles_across;
     /// For each strand, a bit for each pixel that is not 0; and above those, for each of a run with no strong
     /// one.
     unsigned* runs;
-    int* parents;  ///< For node 0, and for each pair of pixels.
+    int* parents;  ///< For node 0, and for each pair of pixels. Only those where runs begin are set.
+    Tally tally;
 };
 
 struct RegionArguments {

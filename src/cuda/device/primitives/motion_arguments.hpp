@@ -22,6 +22,10 @@ struct MixtureArguments {
 struct TrackArguments {
     /// A warp tracks a point. A lane takes runs of so many elements down a column of the window.
     static constexpr int run_length = 7;
+    /// Where every pixel of one channel is tracked, a block takes a tile of them, if their windows fit.
+    static constexpr int dense_columns = 32;
+    static constexpr int dense_rows = primitive_threads / dense_columns;
+    static constexpr int most_dense_side = 41;
 
     Plane frames[ir::Tracking::most_levels][2];
     Plane guesses;

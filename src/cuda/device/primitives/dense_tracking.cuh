@@ -1,0 +1,166 @@
+#pragma once
+
+#include "cuda/device/primitives/block.cuh"
+#include "cuda/device/primitives/motion_arguments.hpp"
+
+// track_windows for every pixel of one channel. A thread tracks a pixel.
+namespace pixfuse::cuda {
+
+/// The earlier frame under all the windows of a block.
+struct WindowTile {
+    static constexpr int columns = TrackArguments::dense_columns + TrackArguments::most_dense_side - 1;
+    static constexpr int rows = TrackArguments::dense_rows + TrackArguments::most_dense_side - 1;
+    struct alignas(8) Slope {
+        float x;
+        float y;
+    };
+
+    template <class T>
+    __forceinline__ void fill(const Plane& frame, const ir::Tracking& tracking, int left, int top) {
+        const int across = TrackArguments::dense_columns + tracking.width - 1;
+        const int count = across * (TrackArguments::dense_rows + tracking.height - 1);
+        const ir::Corner corner{left - tracking.width / 2,
+                                top - tracking.height / 2,
+                                {tracking.width % 2 == 0 ? 0.5F : 0, tracking.height % 2 == 0 ? 0.5F : 0}};
+        for (int index = threadIdx.x; index < count; index += primitive_threads) {
+            const int x = index % across, y = index / across;
+            float pixels[4][4], at[3][3];
+#pragma unroll
+            for (int i = 0; i < 16; ++i) {
+                pixels[i % 4][i / 4] =
+                    *pixel_address<T, 1>(frame, min(max(corner.x + x + i % 4 - 1, 0), frame.width - 1),
+                                         min(max(corner.y + y + i / 4 - 1, 0), frame.height - 1));
+            }
+#pragma unroll
+            for (int n = 0; n < 9; ++n) {
+                const int i = n % 3, j = n / 3;
+                at[i][j] =
+                    corner.blend(pixels[i][j], pixels[i + 1][j], pixels[i][j + 1], pixels[i + 1][j + 1]);
+            }
+            values[y][x] = at[1][1];
+            slopes[y][x] = {ir::scharr_slope(at[2][0] - at[0][0], at[2][1] - at[0][1], at[2][2] - at[0][2]),
+                            ir::scharr_slope(at[0][2] - at[0][0], at[1][2] - at[1][0], at[2][2] - at[2][0])};
+        }
+    }
+
+    Slope slopes[rows][columns];
+    float values[rows][columns];
+};
+
+/// A window of ir::Tracking. Its pull is linear in the later frame, so between whole pixels it is a blend of
+/// the pulls at them. Those at the nine nearest serve most rounds of a level.
+template <class T>
+class PixelWindow {
+public:
+    __forceinline__ PixelWindow(const TrackArguments& arguments, const WindowTile& tile, int x, int y)
+        : a(arguments),
+          tile_(tile),
+          x_(x),
+          y_(y),
+          middle_(tile.values[y + a.tracking.height / 2][x + a.tracking.width / 2]) {}
+
+    __forceinline__ ir::Offset open(int /*level*/) const {
+        return {static_cast<float>(later().width), static_cast<float>(later().height)};
+    }
+
+    __forceinline__ ir::Texture take(ir::Corner /*corner*/) {
+        ir::Texture sums;
+        for (int i = x_; i < x_ + a.tracking.width; ++i) {
+#pragma unroll 4
+            for (int j = y_; j < y_ + a.tracking.height; ++j) {
+                const auto [x, y] = tile_.slopes[j][i];
+                sums = {fma(x, x, sums.xx), fma(x, y, sums.xy), fma(y, y, sums.yy)};
+                add(own_, tile_.slopes[j][i], tile_.values[j][i] - middle_);
+            }
+        }
+        return sums;
+    }
+
+    __forceinline__ ir::Offset pull(ir::Corner corner) {
+        if (static_cast<u32>(corner.x) - left_ > 1 || static_cast<u32>(corner.y) - top_ > 1)
+            correlate(corner.x - (corner.part.x < 0.5F ? 1 : 0), corner.y - (corner.part.y < 0.5F ? 1 : 0));
+        const bool is_right = corner.x != left_, is_below = corner.y != top_;
+        const auto blend = [&](float ir::Offset::*axis) {
+            const auto at = [&](int i, int j) {
+                const auto in_row = [&](int row) {
+                    return is_right ? sums_[row][i + 1].*axis : sums_[row][i].*axis;
+                };
+                return own_.*axis - (is_below ? in_row(j + 1) : in_row(j));
+            };
+            return corner.blend(at(0, 0), at(1, 0), at(0, 1), at(1, 1));
+        };
+        return {blend(&ir::Offset::x), blend(&ir::Offset::y)};
+    }
+
+    /// A flow has none.
+    static __forceinline__ float error(ir::Corner /*corner*/) { return 0; }
+
+private:
+    __forceinline__ const Plane& later() const { return a.frames[0][1]; }
+
+    static __forceinline__ void add(ir::Offset& sum, WindowTile::Slope slope, float value) {
+        sum = {fma(slope.x, value, sum.x), fma(slope.y, value, sum.y)};
+    }
+
+    __forceinline__ void correlate(int left, int top) {
+        left_ = left;
+        top_ = top;
+#pragma unroll
+        for (int n = 0; n < 9; ++n) sums_[n / 3][n % 3] = {};
+#pragma unroll 1
+        for (int i = 0; i < a.tracking.width; ++i) {
+            u32 columns[3];
+#pragma unroll
+            for (int k = 0; k < 3; ++k) columns[k] = min(max(left + i + k, 0), later().width - 1);
+            float pixels[3][3];
+            const auto read_row = [&](float(&row)[3], int y) {
+                const T* first = pixel_address<T, 1>(later(), 0, min(max(y, 0), later().height - 1));
+#pragma unroll
+                for (int k = 0; k < 3; ++k) row[k] = static_cast<float>(first[columns[k]]) - middle_;
+            };
+            read_row(pixels[1], top);
+            read_row(pixels[2], top + 1);
+#pragma unroll 3
+            for (int j = 0; j < a.tracking.height; ++j) {
+#pragma unroll
+                for (int n = 0; n < 6; ++n) pixels[n / 3][n % 3] = pixels[n / 3 + 1][n % 3];
+                read_row(pixels[2], top + j + 2);
+#pragma unroll
+                for (int n = 0; n < 9; ++n)
+                    add(sums_[n / 3][n % 3], tile_.slopes[y_ + j][x_ + i], pixels[n / 3][n % 3]);
+            }
+        }
+    }
+
+    const TrackArguments& a;
+    const WindowTile& tile_;
+    int x_;  ///< Of the window in the tile.
+    int y_;
+    float middle_;             ///< Pixels count from this, so that little cancels.
+    ir::Offset own_{};         ///< The sum of the slopes times the earlier frame.
+    ir::Offset sums_[3][3]{};  ///< And times the later one, with the window's corner at (left_, top_) and on.
+    int left_ = -(1 << 30);
+    int top_ = 0;
+};
+
+template <class T>
+__forceinline__ void track_pixels(const TrackArguments& a) {
+    constexpr int columns = TrackArguments::dense_columns;
+    __shared__ WindowTile tile;
+    const u32 across = (a.results.width - 1) / columns + 1;
+    const int left = blockIdx.x % across * columns, top = blockIdx.x / across * TrackArguments::dense_rows;
+    await_previous_kernel();
+    tile.fill<T>(a.frames[0][0], a.tracking, left, top);
+    __syncthreads();
+    const int x = left + threadIdx.x % columns, y = top + threadIdx.x / columns;
+    if (x >= a.results.width || y >= a.results.height) return;
+    PixelWindow<T> window(a, tile, x - left, y - top);
+    const ir::Offset guess = *address<ir::Offset>(a.guesses, x, y);
+    const float scale = a.tracking.shift_scale;
+    *address<ir::Offset>(a.results, x, y) = a.tracking
+                                                .follow_on(0, {static_cast<float>(x), static_cast<float>(y)},
+                                                           {guess.x * scale, guess.y * scale}, false, window)
+                                                .result;
+}
+
+}  // namespace pixfuse::cuda
