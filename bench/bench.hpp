@@ -37,6 +37,16 @@ struct Case {
     std::function<void(Buffers&, const Stream&)> call;
     Layout layout = whole;
     Picture picture = of_noise;
+    /// How far a result may be from the CPU back end's, and how much of it may be further. Without a
+    /// tolerance integers are equal, and floats within 1e-5 of the largest.
+    double tolerance = 0;
+    double share_that_may_differ = 0;
+
+    Case within(double distance, double but_for_share = 0) && {
+        tolerance = distance;
+        share_that_may_differ = but_for_share;
+        return std::move(*this);
+    }
 
     /// Whether it counts in the mean: transforms, convolutions, transfers, chains and image processing do
     /// not.

@@ -103,7 +103,9 @@ std::vector<Case> arithmetic_cases() {
         {"chain_motion_u8c1", u8c1, 4, chain_motion},
         {"chain_preprocess_u8c3", u8c3, 15, chain_preprocess},
         {"chain_psnr_u8c3", u8c3, 6, chain_psnr},
-        {"chain_edges_f32c1", f32c1, 9, ONE_OUTPUT(convert(log(magnitude(s.a, s.b) + 1), Depth::u8, 40))},
+        // What comes from a logarithm may round to the next integer.
+        Case{"chain_edges_f32c1", f32c1, 9, ONE_OUTPUT(convert(log(magnitude(s.a, s.b) + 1), Depth::u8, 40))}
+            .within(1),
     };
 }
 

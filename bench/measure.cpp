@@ -18,24 +18,17 @@ void check(const Case& which, Size size, const Buffers& actual, const Stream& st
     const Stream cpu(Device::cpu());
     Buffers expected = make_buffers(which, size, cpu);
     which.call(expected, cpu);
-    // Devices add a tracked window in other orders, so a point may take one step more. Their angles differ in
-    // the last bits, which may move one of ORB's tests to the next pixel.
-    const bool tracks = which.name == "imgproc_flow_2000_points" || which.name == "imgproc_flow_every_pixel";
-    const double share_that_may_differ = tracks || which.name == "imgproc_features_orb_2000" ? 0.01 : 0;
     for (std::size_t i = 0; i < actual.out.size() && !expected.out[i].empty(); ++i) {
         const Mat& want = expected.out[i];
-        // What comes from a logarithm may round to the next integer.
         const double tolerance =
-            tracks ? 0.02
-            : is_float(want.depth())
+            which.tolerance == 0 && is_float(want.depth())
                 ? 1e-5 * fetch(reduce_items(norm(want, Norm::inf), Reduction::max), cpu)[0]
-            : which.name == "chain_edges_f32c1" || which.name == "imgproc_lab_u8c3" ? 1
-                                                                                    : 0;
+                : which.tolerance;
         const Mat got = download(actual.out[i], stream);
         const auto is_nan = [](const Mat& x) { return compare(x, x, Comparison::not_equal); };
         const Expr agrees = (absdiff(got, want, Depth::f64) <= tolerance) | (is_nan(got) & is_nan(want));
         if (fetch(reduce_items(count_non_zero(~agrees), Reduction::sum), cpu)[0] >
-            static_cast<double>(want.size().area()) * share_that_may_differ)
+            static_cast<double>(want.size().area()) * which.share_that_may_differ)
             throw std::runtime_error(which.name + " gives a wrong result");
     }
 }

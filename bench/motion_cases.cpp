@@ -68,14 +68,17 @@ std::vector<Case> motion_cases() {
         {"imgproc_mog2_u8c3", u8c3, 48, [](Buffers& s, const Stream& stream) { segment(s, stream, 1); }},
         {"imgproc_mog2_busy_u8c3", u8c3, 72, [](Buffers& s, const Stream& stream) { segment(s, stream, 4); }},
         {"imgproc_flow_farneback", u8c1, 10, ONE_OUTPUT(farneback_flow(s.a, later_frame(s, stream)))},
-        {"imgproc_flow_2000_points", u8c1, 2, track_corners},
-        {"imgproc_flow_every_pixel", u8c1, 10,
-         ONE_OUTPUT(lucas_kanade_flow(s.a, later_frame(s, stream), {{13, 13}}))},
+        // Devices add a window in other orders, so a point may take one step more.
+        Case{"imgproc_flow_2000_points", u8c1, 2, track_corners}.within(0.02, 0.01),
+        Case{"imgproc_flow_every_pixel", u8c1, 10,
+             ONE_OUTPUT(lucas_kanade_flow(s.a, later_frame(s, stream), {{13, 13}}))}
+            .within(0.02, 0.01),
         {"imgproc_flow_tv_l1", u8c1, 10, ONE_OUTPUT(tv_l1_flow(s.a, later_frame(s, stream)))},
         {"imgproc_stereo_blocks_64", u8c1, 6, ONE_OUTPUT(block_disparity(s.a, right_view(s, stream)))},
         {"imgproc_stereo_paths_128", u8c1, 6, ONE_OUTPUT(semi_global_disparity(s.a, right_view(s, stream)))},
         {"imgproc_features_fast", u8c1, 1, list_corners},
-        {"imgproc_features_orb_2000", u8c1, 1, describe_corners},
+        // Angles differ in their last bits, which may move a descriptor's test to the next pixel.
+        Case{"imgproc_features_orb_2000", u8c1, 1, describe_corners}.within(0, 0.01),
         {"imgproc_features_5000_by_5000", u8c1, 1, match_descriptors},
     };
     for (Case& which : list) which.picture = Case::scene;

@@ -47,10 +47,13 @@ Mat spiral(int side) {
 }
 
 std::vector<Mat> hard_masks() {
-    std::vector<Mat> masks{spiral(75),
-                           make_image({67, 35}, Depth::u8, [](int x, int y, int) { return (x + y) % 2; }),
-                           make_image({131, 9}, Depth::u8, [](int, int, int) { return 254; }),
-                           make_image({5, 4}, Depth::u8, [](int, int, int) { return 0; })};
+    std::vector<Mat> masks{
+        spiral(139), make_image({67, 35}, Depth::u8, [](int x, int y, int) { return (x + y) % 2; }),
+        make_image({261, 66}, Depth::u8, [](int, int, int) { return 254; }),
+        // These pass through the corners of a GPU's tiles.
+        make_image({140, 40}, Depth::u8, [](int x, int y, int) { return (x + 7 * y) % 8 == 0 ? 1 : 0; }),
+        make_image({140, 40}, Depth::u8, [](int x, int y, int) { return (x + y) % 8 == 7 ? 1 : 0; }),
+        make_image({5, 4}, Depth::u8, [](int, int, int) { return 0; })};
     unsigned seed = 0;
     for (const Size size : {Size{1, 1}, Size{1, 70}, Size{70, 1}, Size{301, 67}, Size{64, 64}}) {
         for (const int percent : {25, 42, 60}) {
