@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 
@@ -10,6 +11,7 @@ void time_first_calls(const Stream& stream) {
     // Not one of the cases: it makes the context and loads NVRTC.
     static_cast<void>(fetch(fill({1, 1}, Depth::f16, 1), stream));
     std::printf("%-24s %8s %9s\n", "first call", "compiles", "ms");
+    std::vector<double> times;
     for (const Case& which : cases()) {
         if (!which.is_single_operation() || which.layout != Case::whole) continue;
         // Made on the CPU, so that no kernel is warm by the way.
@@ -31,7 +33,10 @@ void time_first_calls(const Stream& stream) {
         const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
         std::printf("%-24s %8d %9.1f\n", which.name.c_str(), static_cast<int>(counters().compiles - before),
                     time.count());
+        times.push_back(time.count());
     }
+    std::ranges::sort(times);
+    std::printf("median %.1f ms, worst %.1f ms\n", times[times.size() / 2], times.back());
 }
 
 }  // namespace pixfuse::bench

@@ -166,6 +166,7 @@ int main(int argc, char** argv) try {
                  "Instead, only call each case, which records its kernels in the cache");
     CLI11_PARSE(app, argc, argv);
 
+    if (!first_calls) setenv("PIXFUSE_KERNELS", "tuned", 0);
     const tbb::global_control thread_limit(tbb::global_control::max_allowed_parallelism, threads);
     limit_openblas(threads);
     const std::string opencv = pf::bench::set_up_cpu_opencv(threads);

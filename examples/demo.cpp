@@ -138,6 +138,8 @@ int main(int argc, char** argv) try {
                                  to_string(second.size()) + ")");
     }
 
+    static char no_stand_ins[] = "PIXFUSE_KERNELS=tuned";  // They would be timed in a first run.
+    putenv(no_stand_ins);
     const pf::Stream stream;
     const pf::Mat a = pf::eval(in_common_form(first, second), stream);
     const pf::Mat b = pf::eval(in_common_form(second, first), stream);

@@ -1,6 +1,7 @@
 """Times the four chain_ cases and one small operation from Python, beside CuPy and PyTorch. Needs a GPU."""
 
 import argparse
+import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,8 @@ import numpy as np
 import torch
 
 import pixfuse as pf
+
+os.environ.setdefault("PIXFUSE_KERNELS", "tuned")  # Or a first run would time stand-ins.
 
 SIZES = {"128": (128, 128), "1080p": (1080, 1920), "4k": (2160, 3840)}
 ROTATED_BYTES = 400e6  # Too much for L2 to serve.

@@ -1,5 +1,6 @@
 """Times work from NumPy to NumPy: where pixfuse chooses to run it, and on each device."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 
 import pixfuse as pf
+
+os.environ.setdefault("PIXFUSE_KERNELS", "tuned")  # Or a first run would time stand-ins.
 
 SIDE = 2048
 KERNEL = np.ones((31, 31), np.float32)

@@ -72,6 +72,12 @@ long process_id() noexcept {
     return static_cast<long>(GetCurrentProcessId());
 }
 
+void stay_loaded() noexcept {
+    HMODULE module = nullptr;
+    GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                       &list_separator, &module);
+}
+
 void at_thread_exit(void (*function)(void*), void* argument) noexcept {
     abi::__cxa_thread_atexit(function, argument, nullptr);
 }
@@ -148,6 +154,13 @@ void prefer_huge_pages(std::byte* data, std::size_t bytes) noexcept {
 
 long process_id() noexcept {
     return getpid();
+}
+
+void stay_loaded() noexcept {
+    Dl_info library{};
+    if (dladdr(&list_separator, &library) != 0)
+        dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+    forget_loader_error();
 }
 
 void at_thread_exit(void (*function)(void*), void* argument) noexcept {

@@ -56,6 +56,9 @@ void prefer_huge_pages(std::byte* data, std::size_t bytes) noexcept;
 
 long process_id() noexcept;
 
+/// From now on the program can't unload pixfuse, so threads may go on running its code.
+void stay_loaded() noexcept;
+
 void at_thread_exit(void (*function)(void*), void* argument) noexcept;
 
 /// A new T that is deleted when the calling thread ends. Use it for a thread's state that has a destructor:

@@ -243,8 +243,8 @@ std::shared_ptr<detail::Block> CudaQueue::allocate(std::size_t bytes) {
 void CudaQueue::expect(const detail::Forecast& forecast) {
     Gpu::Loads loads;
     for (const auto& [kernel, domain, views, payloads, items] : forecast.launches)
-        static_cast<const FusedKernel&>(*kernel).list_missing(gpu_, {domain, views, payloads, false, items},
-                                                              loads);
+        static_cast<const FusedKernel&>(*kernel).list_missing(launcher_,
+                                                              {domain, views, payloads, false, items}, loads);
     for (const detail::PrimitiveCall& call : forecast.primitives) primitives_->list_missing(call, loads);
     if (!loads.empty()) gpu_.ask_to_load(std::move(loads));
 }

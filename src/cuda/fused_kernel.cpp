@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cuda/driver/profiler.hpp"
+#include "cuda/stand_in.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -38,11 +39,15 @@ int most_joined_pixels(const ir::Program& program, const KernelShape& shape) {
     return max_extent / channels;
 }
 
+Batching batching_of(const Arguments& arguments) {
+    return arguments.items > 1 ? Batching::even : Batching::none;
+}
+
 }  // namespace
 
-FusedKernel::FusedKernel(ir::Program program)
+FusedKernel::FusedKernel(ir::Program program, Build build)
     : program_(std::move(program)),
-      shape_(program_),
+      shape_(program_, build),
       most_joined_pixels_(most_joined_pixels(program_, shape_)),
       argument_words_((sizeof(Geometry) + program_.views * sizeof(Plane)) / 8 +
                       shape_.payload_words.back() / 2 + 1),
@@ -66,7 +71,7 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
         odd_steps |= view.step & (streamed.alignment - 1);
     }
     const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
-    const bool shifted = !shape_.by_elements &&
+    const bool shifted = !shape_.by_elements && !shape_.by_pixels() &&
                          (cuts_a_group || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
     return joins ? Rows{width * domain.height, 1, width, shifted} : Rows{width, domain.height, 0, shifted};
 }
@@ -143,24 +148,52 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
 
 std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, Batching batching) const {
     return [this, self = shared_from_this(), &gpu, shifted, batching] {
-        const FunctionRef loaded =
-            gpu.kernels.get(generate(program_, shape_, shifted, batching), shape_.threads);
-        Slot& place = slot(shifted, batching);
-        std::call_once(place.once, [&] { place.function = loaded; });
-        place.is_loaded.store(true, std::memory_order_release);
+        slot(shifted, batching)
+            .function.set(gpu.kernels.get(generate(program_, shape_, shifted, batching), shape_.threads));
     };
 }
 
-const FunctionRef& FusedKernel::function(Gpu& gpu, bool shifted, Batching batching) const {
-    const Slot& place = slot(shifted, batching);
-    if (!place.is_loaded.load(std::memory_order_acquire)) gpu.ask_to_load({load_of(gpu, shifted, batching)});
-    return place.function;
+bool FusedKernel::load_without_waiting(Gpu& gpu, bool shifted, Batching batching) const {
+    const std::optional<Build> only = only_build();
+    if (only == Build::tuned) return false;
+    Slot& place = slot(shifted, batching);
+    const KernelSource source = generate(program_, shape_, shifted, batching);
+    if (FunctionRef compiled = only ? nullptr : gpu.kernels.get_if_compiled(source, shape_.threads)) {
+        place.function.set(std::move(compiled));
+        return true;
+    }
+    Interim interim{StandIn::load(gpu, program_, shape_, batching), nullptr};
+    if (!interim.stand_in) return false;
+    if (!only) interim.has_ended = gpu.kernels.order(source);
+    if (!only && !interim.has_ended) return false;
+    place.interim.set(std::move(interim));
+    return true;
 }
 
-void FusedKernel::list_missing(Gpu& gpu, const Arguments& arguments, Gpu::Loads& loads) const {
+// A graph would keep a stand-in for good.
+const StandIn* FusedKernel::stand_in(const Launcher& launcher, const Slot& place) noexcept {
+    const Interim* interim = place.interim.get();
+    if (interim == nullptr || launcher.capture() || (interim->has_ended && *interim->has_ended))
+        return nullptr;
+    return interim->stand_in.get();
+}
+
+std::function<void()> FusedKernel::preparation(const Launcher& launcher, bool shifted,
+                                               Batching batching) const {
+    Gpu& gpu = launcher.gpu;
+    std::function<void()> load = load_of(gpu, shifted, batching);
+    if (launcher.capture() || slot(shifted, batching).interim.get() != nullptr) return load;
+    return [this, load = std::move(load), &gpu, shifted, batching] {
+        if (!load_without_waiting(gpu, shifted, batching)) load();
+    };
+}
+
+void FusedKernel::list_missing(const Launcher& launcher, const Arguments& arguments,
+                               Gpu::Loads& loads) const {
     const bool shifted = shape_rows(arguments).shifted;
-    const Batching batching = arguments.items > 1 ? Batching::even : Batching::none;
-    if (!slot(shifted, batching).is_loaded) loads.push_back(load_of(gpu, shifted, batching));
+    const Slot& place = slot(shifted, batching_of(arguments));
+    if (place.function.get() == nullptr && stand_in(launcher, place) == nullptr)
+        loads.push_back(preparation(launcher, shifted, batching_of(arguments)));
 }
 
 Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) const {
@@ -197,10 +230,16 @@ void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry 
 }
 
 void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
-    if (arguments.items > 1) return launch_items(launcher, arguments);
     const Rows rows = shape_rows(arguments);
-    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::none);
+    const Slot& place = slot(rows.shifted, batching_of(arguments));
+    const FunctionRef* loaded = place.function.get();
+    if (loaded == nullptr) {
+        if (const StandIn* quick = stand_in(launcher, place)) return quick->launch(launcher, arguments);
+        launcher.gpu.ask_to_load({preparation(launcher, rows.shifted, batching_of(arguments))});
+    }
+    const FunctionRef& kernel = *loaded;
     const ProfilerRange range(title_.c_str());
+    if (arguments.items > 1) return launch_items(launcher, kernel, arguments, rows);
     Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
         last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), false)};
@@ -208,10 +247,8 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
 
-void FusedKernel::launch_items(Launcher& launcher, const Arguments& arguments) const {
-    const Rows rows = shape_rows(arguments);
-    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::even);
-    const ProfilerRange range(title_.c_str());
+void FusedKernel::launch_items(Launcher& launcher, const FunctionRef& kernel, const Arguments& arguments,
+                               Rows rows) const {
     const auto items = static_cast<unsigned>(arguments.items);
     const Geometry geometry = spread(rows, divide_up(launcher.resident_blocks(kernel), items), false);
     const std::size_t mailboxes = std::size_t{geometry.blocks} * shape_.accumulator_words;
@@ -231,7 +268,9 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
     const ProfilerRange range(title_.c_str());
     const bool shifted = std::any_of(items.begin(), items.end(),
                                      [&](const Arguments& item) { return shape_rows(item).shifted; });
-    const FunctionRef& kernel = function(launcher.gpu, shifted, Batching::ragged);
+    const FunctionRef* loaded = slot(shifted, Batching::ragged).function.get();
+    if (loaded == nullptr) launcher.gpu.ask_to_load({load_of(launcher.gpu, shifted, Batching::ragged)});
+    const FunctionRef& kernel = *loaded;
     // Every item gets the blocks of the largest, so they share a bounded number and loop for the rest.
     const auto count = static_cast<unsigned>(items.size());
     const unsigned share = divide_up(launcher.resident_blocks(kernel), count);

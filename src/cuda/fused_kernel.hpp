@@ -5,34 +5,65 @@
 
 namespace pixfuse::cuda {
 
+class StandIn;
+
 /// A Program on a GPU. It has a function for aligned views and one for the rest, each with a twin for
 /// either kind of batch. The functions are loaded when first asked for; until then a launch throws Unloaded.
+///
+/// Where a function would have to be compiled, that goes on in the background, and a StandIn runs meanwhile.
 class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
-    explicit FusedKernel(ir::Program program);
+    explicit FusedKernel(ir::Program program, Build build = Build::tuned);
 
     /// Adds what launch() would ask to have loaded.
-    void list_missing(Gpu& gpu, const detail::Arguments& arguments, Gpu::Loads& loads) const;
+    void list_missing(const Launcher& launcher, const detail::Arguments& arguments, Gpu::Loads& loads) const;
 
     void launch(Launcher& launcher, const detail::Arguments& arguments) const;
 
     void launch_batch(Launcher& launcher, std::span<const detail::Arguments> items) const;
 
+    /// What loads one of the functions themselves.
+    std::function<void()> load_of(Gpu& gpu, bool shifted, Batching batching) const;
+
+    std::size_t argument_bytes() const noexcept { return 8 * argument_words_; }
+
 private:
-    /// Set once, by whichever thread has loaded it first.
+    /// Set once, by whichever thread is first.
+    template <class T>
+    class Settled {
+    public:
+        void set(T value) {
+            std::call_once(once_, [&] { value_ = std::move(value); });
+            is_set_.store(true, std::memory_order_release);
+        }
+        const T* get() const noexcept { return is_set_.load(std::memory_order_acquire) ? &value_ : nullptr; }
+
+    private:
+        std::once_flag once_;
+        T value_;
+        std::atomic<bool> is_set_ = false;
+    };
+    struct Interim {
+        std::shared_ptr<const StandIn> stand_in;
+        KernelCache::Readiness has_ended;  ///< Null if it never will.
+    };
     struct Slot {
-        std::once_flag once;
-        FunctionRef function;
-        std::atomic<bool> is_loaded = false;
+        Settled<FunctionRef> function;
+        Settled<Interim> interim;
     };
 
     Rows shape_rows(const detail::Arguments& arguments) const;
     Slot& slot(bool shifted, Batching batching) const noexcept {
         return slots_[static_cast<int>(batching)][shifted ? 1 : 0];
     }
-    std::function<void()> load_of(Gpu& gpu, bool shifted, Batching batching) const;
-    const FunctionRef& function(Gpu& gpu, bool shifted, Batching batching) const;
-    void launch_items(Launcher& launcher, const detail::Arguments& arguments) const;
+    /// Null unless it serves now.
+    static const StandIn* stand_in(const Launcher& launcher, const Slot& place) noexcept;
+    /// What makes the next launch possible: it loads the function, or a stand-in.
+    std::function<void()> preparation(const Launcher& launcher, bool shifted, Batching batching) const;
+    /// False if the function must be compiled now.
+    bool load_without_waiting(Gpu& gpu, bool shifted, Batching batching) const;
+    void launch_items(Launcher& launcher, const FunctionRef& kernel, const detail::Arguments& arguments,
+                      Rows rows) const;
     /// Fills the launcher's arguments with the generated Arguments struct, for `items` from `first` on.
     void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry,
               std::size_t first = 0, std::size_t items = 1) const;

@@ -21,6 +21,7 @@ public:
 
     /// Each compiles or loads one thing. They run side by side, in the context.
     using Loads = std::vector<std::function<void()>>;
+    void load(const Loads& loads);
     /// Throws the Unloaded that runs them.
     [[noreturn]] void ask_to_load(Loads loads);
 
@@ -30,9 +31,6 @@ public:
     const std::shared_ptr<WholeDevice> whole;
     MemoryPools memory;
     KernelCache kernels;
-
-private:
-    void load(const Loads& loads);
 };
 
 /// Throws DeviceError if it is missing.

@@ -51,14 +51,15 @@ inline View like_a_temporary(Size size, Type type) {
     return View::continuous_at(&stand_in, size, type);
 }
 
-/// For a call that has already done something, and so can't start over: a kernel that its Forecast missed is
-/// loaded here.
+/// For a call that has already done something, and so can't start over: a kernel that its Forecast missed, or
+/// that has been compiled since, is loaded here.
 inline void launch_midway(Queue& queue, const KernelRef& kernel, const Arguments& arguments, bool on_host) {
-    try {
-        queue.launch(kernel, arguments, on_host);
-    } catch (const Unloaded& unloaded) {
-        unloaded.load();
-        queue.launch(kernel, arguments, on_host);
+    while (true) {
+        try {
+            return queue.launch(kernel, arguments, on_host);
+        } catch (const Unloaded& unloaded) {
+            unloaded.load();
+        }
     }
 }
 

@@ -139,11 +139,11 @@ void StagedRun::deliver_outputs(const Job& job) {
     }
 }
 
-// Which kernels a plan takes depends on its images' sizes and alignments, so each such layout is checked
-// once.
+// Which kernels a plan takes depends on its images' sizes and alignments, and on whether a graph will keep
+// them. Each such layout is checked once.
 void StagedRun::load_kernels(const Job& job) {
     RecentPlan& recent = job.recent;
-    std::uint64_t layout = 1;
+    std::uint64_t layout = uses_.capturing() ? 2 : 1;
     const auto mix = [&layout](std::uint64_t word) {
         layout = (layout ^ layout >> 32 ^ word) * 0x9E3779B97F4A7C15;
     };

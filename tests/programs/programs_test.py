@@ -12,6 +12,7 @@ import zlib
 from pathlib import Path
 
 PROGRAMS = Path(os.environ["PIXFUSE_PROGRAMS"]).resolve()
+os.environ.setdefault("PIXFUSE_KERNELS", "tuned")  # A stand-in may take more launches.
 WIDTH, HEIGHT = 37, 11
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 

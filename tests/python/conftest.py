@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import pixfuse as pf
 
+os.environ.setdefault("PIXFUSE_KERNELS", "tuned")  # Or most tests would only run stand-ins.
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,30 @@ for _ in range(3):
             print(type(error).__name__)
 """
 
+BESIDE_A_CUDA_BUILD = """
+import cv2, cuda_build, pixfuse.opencv as ours
+ours.install()
+from cv2 import cudacodec
+
+params = cv2.cudacodec_VideoReaderInitParams()
+params.first = 7
+reader, stream = cudacodec.createVideoReader("film", params=params), cv2.cuda_Stream()
+assert isinstance(reader, cudacodec.VideoReader) and cudacodec.H264 == 4 and cv2.cuda.add is ours.add
+_, first = reader.nextFrame()
+_, second = reader.nextFrame(cv2.cuda_GpuMat(), stream)
+_, third = reader.nextFrame(frame=second, stream=stream)
+more, last = reader.nextFrame(third)
+assert third is second and not more and last.empty() and type(first) is type(last) is ours.GpuMat
+assert cuda_build.streams_seen == [0, stream.cudaPtr(), stream.cudaPtr(), 0]
+print(cv2.cuda.sum(first)[0], cv2.cuda.sum(third)[0])
+
+cascade, view = cv2.cuda_CascadeClassifier.create("faces.xml"), first[1:, 2:]
+with cv2.cuda.FusedScope():
+    first.setTo(0)
+    first[2:, 3:4] = 1
+    print(cascade.convert(cascade.detectMultiScale(view)))
+"""
+
 
 def python(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=100)
@@ -97,6 +122,12 @@ def test_only_install_changes_cv2():
         "assert cv2.cuda is cuda and cuda.add is ours.add and cv2.add is before[0]['add']",
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_a_cuda_builds_other_modules_take_and_give_our_images_and_streams():
+    path = f"import sys; sys.path.append({str(Path(__file__).parent)!r})"
+    done = python("-c", path + BESIDE_A_CUDA_BUILD)
+    assert done.stdout == f"{7.0 * 15} {9.0 * 15}\n[[1, 1]]\n", done.stderr
 
 
 def test_a_missing_script_is_named():

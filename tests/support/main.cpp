@@ -1,12 +1,16 @@
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
 
+#include <cstdlib>
 #include <string_view>
 
 // Beside GoogleTest's flags, --instruction-set=NAME makes the CPU back end use that Highway target.
 int main(int argc, char** argv) {
     testing::InitGoogleMock(&argc, argv);
     GTEST_FLAG_SET(death_test_style, "threadsafe");
+    // Most tests call a kernel once, which would only ever run its stand-in.
+    static char tuned[] = "PIXFUSE_KERNELS=tuned";
+    if (std::getenv("PIXFUSE_KERNELS") == nullptr) putenv(tuned);
     constexpr std::string_view flag = "--instruction-set=";
     if (argc > 1 && std::string_view(argv[1]).starts_with(flag)) {
         const std::string_view wanted = argv[1] + flag.size();

@@ -213,7 +213,13 @@ public:
         download(host);
         return host;
     }
-    /// For the few functions of a CUDA build that take no InputArray.
+    /// As the output of a CUDA build's function that takes no OutputArray, such as a video's nextFrame(). Not
+    /// as a const one, or `cv::Mat(image)` would be ambiguous.
+    template <class Other, std::enable_if_t<std::is_same_v<Other, cv::cuda::GpuMat>, int> = 0>
+    operator Other&() & {
+        return header();
+    }
+    /// For any other parameter of that type.
     cv::cuda::GpuMat& header() { return detail::shown(header_); }
     const cv::cuda::GpuMat& header() const { return detail::shown(header_); }
     /// The same pixels for the native API, once what a FusedScope on the null stream has recorded is done.

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from ._their_modules import bridged_names, has_cuda
+
 __all__ = ["install"]
 
 _FLAT = "cuda_"  # As in cv2.cuda_GpuMat.
@@ -40,23 +42,41 @@ def _reporter_of_missing(module: str, prefix: str) -> Callable[[str], Any]:
     return missing
 
 
+def _drop_their_stubs(cv2: Any) -> ModuleType:
+    """A new cv2.cuda with only the constants of a stock build, whose functions would all raise."""
+    original = vars(getattr(cv2, "cuda", ModuleType("absent")))
+    cuda = ModuleType("cv2.cuda")
+    vars(cuda).update({name: item for name, item in original.items() if isinstance(item, int)})
+    for name in [name for name in vars(cv2) if name.startswith(_FLAT)]:
+        delattr(cv2, name)
+    return cuda
+
+
+def _bridge_their_modules(cv2: Any) -> ModuleType:
+    """A new cv2.cuda, and new modules beside it, with all that a CUDA build has."""
+    theirs = cv2.cuda
+    flat = {name: item for name, item in bridged_names(theirs, cv2).items() if name.startswith("cuda")}
+    for name, item in flat.items():
+        if isinstance(item, ModuleType):
+            flat[name] = sys.modules[f"cv2.{name}"] = ModuleType(f"cv2.{name}", item.__doc__)
+            vars(flat[name]).update(bridged_names(theirs, item))
+    vars(cv2).update(flat)
+    return sys.modules["cv2.cuda"]
+
+
 def install() -> None:
     """Makes `cv2.cuda` and the `cv2.cuda_` names pixfuse's, for the whole process.
 
-    Names that were imported from cv2 before this stay cv2's.
+    Names that were imported from cv2 before this stay cv2's. What only a CUDA build of cv2 has, such as
+    `cv2.cudacodec`, stays too, and takes pixfuse's images and streams.
     """
     cv2 = importlib.import_module("cv2")
     package = sys.modules[__package__]
-    original = vars(getattr(cv2, "cuda", ModuleType("absent")))
-    if original.get("GpuMat") is package.GpuMat:
+    if getattr(getattr(cv2, "cuda", None), "GpuMat", None) is package.GpuMat:
         return
-    cuda = ModuleType("cv2.cuda", package.__doc__)
-    constants = {name: item for name, item in original.items() if isinstance(item, int)}
+    cuda = _bridge_their_modules(cv2) if has_cuda(cv2) else _drop_their_stubs(cv2)
     spellings = _spellings(package)
-    vars(cuda).update(constants, **spellings, __getattr__=_reporter_of_missing("cv2.cuda", ""))
-
-    for name in [name for name in vars(cv2) if name.startswith(_FLAT)]:
-        delattr(cv2, name)
+    vars(cuda).update(spellings, __doc__=package.__doc__, __getattr__=_reporter_of_missing("cv2.cuda", ""))
     flat = {_FLAT + name: item for name, item in spellings.items() if name[0].isupper() and callable(item)}
     vars(cv2).update(flat, cuda=cuda, __getattr__=_reporter_of_missing("cv2", _FLAT))
     sys.modules["cv2.cuda"] = cuda

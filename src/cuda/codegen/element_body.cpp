@@ -51,8 +51,13 @@ private:
         line("__forceinline__ void apply(int x, int y, int c) {");
         for (const ir::Store& store : program_.stores) {
             if (program_.code[store.value].stage != Stage::pixel) continue;
-            const std::string stored = value(store.value, "c");
-            line("store<Access::elements>(", plane(store.view), ", x * channels + c, y, ", stored, ");");
+            const int channels = program_.code[store.value].type.channels;
+            const bool has_fewer = channels < shape_.channels;
+            if (has_fewer) line("if (c < ", channels, ") {");
+            const std::string stored = has_fewer ? scoped_value(store.value, "c") : value(store.value, "c");
+            line("store<Access::elements>(", plane(store.view), ", x * ", channels, " + c, y, ", stored,
+                 ");");
+            if (has_fewer) line("}");
         }
         for (int index = 0; index < std::ssize(program_.code); ++index) {
             if (ir::family(program_.code[index].op) != Family::reduction) continue;

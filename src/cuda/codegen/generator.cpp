@@ -13,7 +13,7 @@ const char* type_name(Depth depth) {
 }
 
 KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted, Batching batching) {
-    const std::string name = "pixfuse_" + program.title();
+    const std::string name = (shape.build == Build::quick ? "pixfuse_quick_" : "pixfuse_") + program.title();
     const auto include = [](const char* file) { return text("#include \"cuda/device/", file, ".cuh\"\n"); };
     std::set<std::string> nodes;
     bool has_windows = false;
@@ -51,12 +51,13 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
         "(const __grid_constant__ Batch batch) {\nconst auto arguments = item_of<Arguments>(batch);\n",
         "(const Arguments* items) {\n__shared__ Arguments arguments;\nif (fetch_item(arguments, items)) "};
     const bool loops = shape.reduces || batching == Batching::ragged;
-    const std::string loop = shape.by_elements  ? "run_by_elements<Body>"
-                             : shape.by_tiles() ? text("run_by_tiles<Body, ", loops, '>')
-                                                : "run_by_groups<Body>";
+    const std::string loop = shape.by_elements   ? "run_by_elements<Body>"
+                             : shape.by_pixels() ? "run_by_pixels<Body>"
+                             : shape.by_tiles()  ? text("run_by_tiles<Body, ", loops, '>')
+                                                 : "run_by_groups<Body>";
     code += text("extern \"C\" __global__ void __launch_bounds__(Body::threads", least_blocks, ") ", name,
                  openings[static_cast<int>(batching)], loop, "(arguments);\n}\n}\n");
-    return {name, std::move(code)};
+    return {name, std::move(code), shape.build};
 }
 
 }  // namespace pixfuse::cuda

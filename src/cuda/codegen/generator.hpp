@@ -10,6 +10,7 @@ namespace pixfuse::cuda {
 struct KernelSource {
     std::string name;
     std::string code;
+    Build build = Build::tuned;
 };
 
 /// What the second axis of a kernel's grid counts.

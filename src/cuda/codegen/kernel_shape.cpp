@@ -71,9 +71,10 @@ int least_blocks_for(const ir::Program& program) {
 
 }  // namespace
 
-KernelShape::KernelShape(const ir::Program& program)
-    : reduces(program.reduces()),
-      by_elements(program.is_wide()),
+KernelShape::KernelShape(const ir::Program& program, Build wanted)
+    : build(wanted),
+      reduces(program.reduces()),
+      by_elements(program.is_wide() || (build == Build::quick && ir::Tiling::is_needed(program))),
       threads(reduces ? reduction_threads : plain_threads),
       least_blocks(least_blocks_for(program)),
       payload_words(place_payloads(program)) {
@@ -81,7 +82,7 @@ KernelShape::KernelShape(const ir::Program& program)
         const ir::Instruction& value = program.code[store.value];
         if (value.stage != Stage::pixel) continue;
         streamed.push_back({store.view, static_cast<int>(size_of(value.type)), 0});
-        channels = value.type.channels;
+        channels = std::max(channels, value.type.channels);
     }
     int widest_channels = 1;
     int widest_unit = 1;  // The power of two in a pixel's size: that many pixels fewer fill an access.
@@ -89,7 +90,7 @@ KernelShape::KernelShape(const ir::Program& program)
     int work = 0;
     int most_pixels = access_bytes;
     bool has_slow_arithmetic = false;
-    if (!by_elements) byte_tables = ByteTables(program);
+    if (!by_elements && build == Build::tuned) byte_tables = ByteTables(program);
     for (int index = 0; index < std::ssize(program.code); ++index) {
         const ir::Instruction& i = program.code[index];
         if (ir::family(i.op) == ir::Family::reduction) {
@@ -113,7 +114,7 @@ KernelShape::KernelShape(const ir::Program& program)
         widest_unit = std::max(widest_unit, std::gcd(bytes, access_bytes));
         if (i.map < 0) streamed.push_back({i.view, bytes, 0});
     }
-    if (by_elements) return;
+    if (by_elements || by_pixels()) return;
     if (ir::Tiling::is_needed(program)) {
         shape_tiles(program);
         return;

@@ -7,9 +7,14 @@
 
 namespace pixfuse::cuda {
 
+enum class Build : std::uint8_t {
+    tuned,
+    quick,  ///< To compile. A thread takes one pixel or one element at a time, of any view. It has no tiers.
+};
+
 /// How a Program is spread over threads. The generator and the launcher both follow it.
 struct KernelShape {
-    explicit KernelShape(const ir::Program& program);
+    explicit KernelShape(const ir::Program& program, Build wanted = Build::tuned);
 
     /// A view that is read or written in whole groups.
     struct Streamed {
@@ -19,10 +24,13 @@ struct KernelShape {
     };
 
     bool by_tiles() const noexcept { return tiling.is_possible(); }
+    bool by_pixels() const noexcept { return build == Build::quick && !by_elements; }
 
+    Build build;
     bool reduces;
-    bool by_elements;  ///< A thread per element, where pixels are too wide for registers.
-    int channels = 1;  ///< Of what a by-elements kernel stores or reduces.
+    /// A thread per element: where pixels are too wide for registers, and in a quick kernel with stencils.
+    bool by_elements;
+    int channels = 1;  ///< The most that a by-elements kernel stores or reduces.
     int threads;
     int least_blocks =
         0;  ///< That must fit a multiprocessor, which bounds the registers; 0 leaves it to the compiler.

@@ -123,10 +123,15 @@ __forceinline__ Vec<T, N> average_of_four(const Vec<T, N>& a, const Vec<T, N>& b
 
 template <int P, int C, class T, int N>
 __forceinline__ Vec<T, P * C> splat(const Vec<T, N>& scalar) {
-    // The words repeat, so only the first few are put together. Early NVRTC 12 can crash on that for sm_90.
-    constexpr int period = __CUDACC_VER_MAJOR__ > 12 ? N * Vec<T, N>::per_word : P * C;
-    const auto first = from_lanes<T, period>([&](int i) { return lane(scalar, i % N); });
-    return from_words<T, P * C>([&](int i) { return first.word[i % first.words]; });
+    if constexpr (P * C == N) {
+        return scalar;
+    } else {
+        // The words repeat, so only the first few are put together. Early NVRTC 12 can crash on that for
+        // sm_90.
+        constexpr int period = __CUDACC_VER_MAJOR__ > 12 ? N * Vec<T, N>::per_word : P * C;
+        const auto first = from_lanes<T, period>([&](int i) { return lane(scalar, i % N); });
+        return from_words<T, P * C>([&](int i) { return first.word[i % first.words]; });
+    }
 }
 
 template <int P, int C, class T>

@@ -17,6 +17,10 @@ constexpr int widest_access(int bytes) {
     return bytes % 16 == 0 ? 16 : bytes & -bytes;
 }
 
+/// Of an element that fits a word.
+template <class T>
+using Unsigned = Either<sizeof(T) == 1, u8, Either<sizeof(T) == 2, u16, u32>>;
+
 constexpr u32 inverse_modulo_32(u32 odd) {
     return odd * odd * odd * odd * odd * odd * odd % 32;
 }
@@ -127,7 +131,11 @@ __forceinline__ Vec<T, N> read_as(const T* source) {
 
 template <class T, int N, Access access>
 __forceinline__ Vec<T, N> load(const Plane& plane, int element, int y) {
-    return read_as<T, N, access>(address<T>(plane, element, y));
+    if constexpr (N == 1 && sizeof(T) <= 4) {
+        return {{*address<Unsigned<T>>(plane, element, y)}};
+    } else {
+        return read_as<T, N, access>(address<T>(plane, element, y));
+    }
 }
 
 /// Where a thread has several pieces, as with three channels, each store of a warp would write parts of
@@ -173,7 +181,9 @@ template <Access access, class T, int N>
 __forceinline__ void store(const Plane& plane, int element, int y, const Vec<T, N>& v) {
     constexpr int widest = widest_access(N * sizeof(T));
     T* target = address<T>(plane, element, y);
-    if constexpr (access == Access::elements) {
+    if constexpr (N == 1 && sizeof(T) <= 4) {
+        *reinterpret_cast<Unsigned<T>*>(target) = v.word[0];
+    } else if constexpr (access == Access::elements) {
         write<sizeof(T)>(target, v);
     } else if (access == Access::aligned || reinterpret_cast<u64>(target) % widest == 0) {
         write_as_warp<widest>(target, v);

@@ -144,6 +144,26 @@ __forceinline__ void run_by_groups(const Arguments& arguments) {
     finish_reductions(body, geometry);
 }
 
+/// A thread takes one pixel at a time.
+template <class Body, class Arguments>
+__forceinline__ void run_by_pixels(const Arguments& arguments) {
+    const Geometry& geometry = arguments.geometry;
+    const u32 thread = blockIdx.x * Body::threads + threadIdx.x;
+    await_previous_kernel();
+    Body body{arguments};
+    body.begin();
+#pragma unroll 1
+    for (u32 y = thread / geometry.width, x = thread % geometry.width; y < geometry.height;
+         y += geometry.stride_rows) {
+        typename Body::template Loaded<1> pixel;
+        body.template load<1, Access::elements>(pixel, x, y);
+        body.template apply<1, Access::elements>(pixel, x, y);
+        x += geometry.stride_groups;
+        if (x >= geometry.width) x -= geometry.width, ++y;
+    }
+    finish_reductions(body, geometry);
+}
+
 /// A thread takes one element at a time, and always of the same channel. In a reduction so does its block.
 /// The host makes the threads, or there the blocks, a multiple of the channels.
 template <class Body, class Arguments>

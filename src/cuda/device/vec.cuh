@@ -91,9 +91,8 @@ __forceinline__ Vec<T, N> computed_here(Vec<T, N> v) {
     return v;
 }
 
-/// Element i is `element(i)`, cut to the type's bits.
 template <class T, int N, class Element>
-__forceinline__ Vec<T, N> from_elements(Element element) {
+__forceinline__ Vec<T, N> pack_elements(Element element) {
     Vec<T, N> v;
     const auto at = [&](int i) -> u32 { return i < N ? element(i) : 0; };
 #pragma unroll
@@ -104,7 +103,7 @@ __forceinline__ Vec<T, N> from_elements(Element element) {
             v.word[2 * i + 1] = __double2hiint(x);
         } else if constexpr (same<T, f32>) {
             v.word[i] = __float_as_uint(element(i));
-        } else if constexpr (sizeof(T) == 4 || N == 1) {
+        } else if constexpr (sizeof(T) == 4) {
             v.word[i] = element(i);
         } else if constexpr (sizeof(T) == 2) {
             v.word[i / 2] = __byte_perm(at(i), at(i + 1), 0x5410);
@@ -114,6 +113,20 @@ __forceinline__ Vec<T, N> from_elements(Element element) {
         }
     }
     return v;
+}
+
+// Here and in other files, one element has a case of its own only so that the compiler is done sooner.
+
+/// Element i is `element(i)`, cut to the type's bits.
+template <class T, int N, class Element>
+__forceinline__ Vec<T, N> from_elements(Element element) {
+    if constexpr (N == 1 && same<T, f32>) {
+        return {{__float_as_uint(element(0))}};
+    } else if constexpr (N == 1 && sizeof(T) <= 4) {
+        return {{static_cast<u32>(element(0))}};
+    } else {
+        return pack_elements<T, N>(element);
+    }
 }
 
 template <int... i>
@@ -140,7 +153,11 @@ __forceinline__ V words_at(Word word, Indices<i...>) {
 
 template <class T, int N, class Word>
 __forceinline__ Vec<T, N> from_words(Word word) {
-    return words_at<Vec<T, N>>(word, typename IndicesBelow<Vec<T, N>::words>::type{});
+    if constexpr (N * sizeof(T) <= 4) {
+        return {{static_cast<u32>(word(0))}};
+    } else {
+        return words_at<Vec<T, N>>(word, typename IndicesBelow<Vec<T, N>::words>::type{});
+    }
 }
 
 /// All bits set in the elements where `holds(i)`.

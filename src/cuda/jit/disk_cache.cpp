@@ -112,7 +112,7 @@ std::string cache_key(const KernelSource& source, int architecture, int toolkit)
 std::optional<std::string> DiskCache::read(const std::string& key) const {
     if (folder_.empty()) return {};
     auto content = read_entry(folder_ / text(key, extension));
-    if (!content) return {};
+    if (!content || content->code.empty()) return {};
     return std::move(content->code);
 }
 

@@ -24,7 +24,7 @@ public:
         : folder_(std::move(folder)), capacity_(capacity) {}
 
     std::optional<std::string> read(const std::string& key) const;
-    /// False if it could not be written.
+    /// False if it could not be written. An entry without code is a miss, but one of the sources().
     bool write(const std::string& key, const KernelSource& source, const std::string& code);
 
     /// Of this release's entries, for any architecture.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -33,6 +34,13 @@ public:
     FunctionRef get(const PrimitiveKernel& kernel);
     /// Null unless it is loaded.
     FunctionRef find(const PrimitiveKernel& kernel);
+    /// As get(), but null where that would wait for the compiler.
+    FunctionRef get_if_compiled(const KernelSource& source, int threads);
+
+    /// Turns true when get() need not wait for the compiler, or when that has failed and get() will say why.
+    using Readiness = std::shared_ptr<const std::atomic<bool>>;
+    /// Has the kernel compiled by run_in_background(), under its rules. Null if that refuses.
+    Readiness order(const KernelSource& source);
 
 private:
     struct Entry {
@@ -40,10 +48,18 @@ private:
         api::Handle module = nullptr;
         Function function;
         std::uint64_t last_use = 0;
+        bool is_ordered = false;
+
+        std::mutex compiling;  ///< Taken after the other. It guards the code.
+        std::string code;      ///< Until it is loaded.
+        std::atomic<bool> is_ready = false;
     };
 
-    std::shared_ptr<Entry> loaded_entry(const KernelSource& source, int threads);
-    api::Handle load_module(const KernelSource& source) const;
+    std::shared_ptr<Entry> entry_for(const KernelSource& source);
+    /// False if it would have had to compile.
+    bool load(Entry& entry, const KernelSource& source, int threads, bool may_compile);
+    api::Handle load_from_disk(const KernelSource& source) const;
+    std::string compile(const KernelSource& source) const;
     void make_way();
 
     const int architecture_;
