@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <pixfuse/pixfuse.hpp>
 
 #include "image_files/image_files.hpp"

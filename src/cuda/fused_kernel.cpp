@@ -153,28 +153,25 @@ std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, Batching batc
     };
 }
 
-bool FusedKernel::load_without_waiting(Gpu& gpu, bool shifted, Batching batching) const {
+bool FusedKernel::load_stand_in(Gpu& gpu, bool shifted, Batching batching) const {
     const std::optional<Build> only = only_build();
     if (only == Build::tuned) return false;
-    Slot& place = slot(shifted, batching);
     const KernelSource source = generate(program_, shape_, shifted, batching);
-    if (FunctionRef compiled = only ? nullptr : gpu.kernels.get_if_compiled(source, shape_.threads)) {
-        place.function.set(std::move(compiled));
-        return true;
-    }
-    Interim interim{StandIn::load(gpu, program_, shape_, batching), nullptr};
-    if (!interim.stand_in) return false;
-    if (!only) interim.has_ended = gpu.kernels.order(source);
-    if (!only && !interim.has_ended) return false;
-    place.interim.set(std::move(interim));
+    if (!only && !gpu.kernels.is_new(source)) return false;
+    std::shared_ptr<const StandIn> quick = StandIn::load(gpu, program_, shape_, batching);
+    if (!quick) return false;
+    slot(shifted, batching).interim.set({std::move(quick), only ? nullptr : gpu.kernels.put_off(source)});
     return true;
 }
 
-// A graph would keep a stand-in for good.
-const StandIn* FusedKernel::stand_in(const Launcher& launcher, const Slot& place) noexcept {
+const StandIn* FusedKernel::stand_in(const Launcher& launcher, const Slot& place) {
     const Interim* interim = place.interim.get();
-    if (interim == nullptr || launcher.capture() || (interim->has_ended && *interim->has_ended))
-        return nullptr;
+    if (interim == nullptr || launcher.capture()) return nullptr;  // A graph would keep it for good.
+    if (Compilation* tuned = interim->tuned.get()) {
+        if (tuned->has_ended() && launcher.gpu.late_loads.may_try()) return nullptr;
+        // Sooner, it would hold up the compiles that the program waits for, or the end of a short program.
+        if (launcher.gpu.kernels.has_settled()) tuned->start();
+    }
     return interim->stand_in.get();
 }
 
@@ -182,9 +179,10 @@ std::function<void()> FusedKernel::preparation(const Launcher& launcher, bool sh
                                                Batching batching) const {
     Gpu& gpu = launcher.gpu;
     std::function<void()> load = load_of(gpu, shifted, batching);
-    if (launcher.capture() || slot(shifted, batching).interim.get() != nullptr) return load;
-    return [this, load = std::move(load), &gpu, shifted, batching] {
-        if (!load_without_waiting(gpu, shifted, batching)) load();
+    if (launcher.capture()) return load;
+    const bool is_late = slot(shifted, batching).interim.get() != nullptr;
+    return [this, load = std::move(load), &gpu, shifted, batching, is_late] {
+        if (is_late ? gpu.late_loads.try_to_drain() : !load_stand_in(gpu, shifted, batching)) load();
     };
 }
 

@@ -10,7 +10,7 @@ class StandIn;
 /// A Program on a GPU. It has a function for aligned views and one for the rest, each with a twin for
 /// either kind of batch. The functions are loaded when first asked for; until then a launch throws Unloaded.
 ///
-/// Where a function would have to be compiled, that goes on in the background, and a StandIn runs meanwhile.
+/// A function that this machine meets for the first time is compiled in the background, while a StandIn runs.
 class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
     explicit FusedKernel(ir::Program program, Build build = Build::tuned);
@@ -45,7 +45,7 @@ private:
     };
     struct Interim {
         std::shared_ptr<const StandIn> stand_in;
-        KernelCache::Readiness has_ended;  ///< Null if it never will.
+        std::shared_ptr<Compilation> tuned;  ///< Null if the stand-in stays.
     };
     struct Slot {
         Settled<FunctionRef> function;
@@ -56,12 +56,12 @@ private:
     Slot& slot(bool shifted, Batching batching) const noexcept {
         return slots_[static_cast<int>(batching)][shifted ? 1 : 0];
     }
-    /// Null unless it serves now.
-    static const StandIn* stand_in(const Launcher& launcher, const Slot& place) noexcept;
+    /// Null unless it serves now. It also starts the function's compilation, when the time has come.
+    static const StandIn* stand_in(const Launcher& launcher, const Slot& place);
     /// What makes the next launch possible: it loads the function, or a stand-in.
     std::function<void()> preparation(const Launcher& launcher, bool shifted, Batching batching) const;
-    /// False if the function must be compiled now.
-    bool load_without_waiting(Gpu& gpu, bool shifted, Batching batching) const;
+    /// False if the function is to have none.
+    bool load_stand_in(Gpu& gpu, bool shifted, Batching batching) const;
     void launch_items(Launcher& launcher, const FunctionRef& kernel, const detail::Arguments& arguments,
                       Rows rows) const;
     /// Fills the launcher's arguments with the generated Arguments struct, for `items` from `first` on.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/jit/kernel_cache.hpp"
+#include "cuda/late_loads.hpp"
 #include "cuda/memory_pools.hpp"
 
 namespace pixfuse::cuda {
@@ -31,6 +32,7 @@ public:
     const std::shared_ptr<WholeDevice> whole;
     MemoryPools memory;
     KernelCache kernels;
+    LateLoads late_loads{*whole};
 };
 
 /// Throws DeviceError if it is missing.

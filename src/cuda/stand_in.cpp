@@ -22,17 +22,6 @@ bool sums_floats(const ir::Program& program) {
     });
 }
 
-bool suits_a_stand_in(const ir::Program& program, const KernelShape& tuned) {
-    // The order of a sum of floats shows. And a thread per element can't finish what a reduction leads to.
-    if (tuned.by_elements || sums_floats(program) || (tuned.reduces && tuned.by_tiles())) return false;
-    bool has_small_frames = true;
-    program.for_each_instruction([&](const ir::Instruction& i) {
-        has_small_frames &=
-            !i.has_frame() || i.variant.frame().width * i.variant.frame().height <= most_quick_cells;
-    });
-    return has_small_frames;
-}
-
 /// An older NVRTC takes long over any kernel, and its compiles wait for each other. And PTX would be
 /// compiled once more, when it is loaded.
 bool gains_by_stand_ins(const Compiler& nvrtc, int architecture) {
@@ -47,6 +36,17 @@ void read_from_memory(ir::Program& program, const std::map<int, int>& views) {
 }
 
 }  // namespace
+
+bool suits_a_stand_in(const ir::Program& program, const KernelShape& tuned) {
+    // The order of a sum of floats shows. And a thread per element can't finish what a reduction leads to.
+    if (tuned.by_elements || sums_floats(program) || (tuned.reduces && tuned.by_tiles())) return false;
+    bool has_small_frames = true;
+    program.for_each_instruction([&](const ir::Instruction& i) {
+        has_small_frames &=
+            !i.has_frame() || i.variant.frame().width * i.variant.frame().height <= most_quick_cells;
+    });
+    return has_small_frames;
+}
 
 std::vector<ir::Program> without_tiers(const ir::Program& program, std::vector<Type>& temporaries) {
     std::vector<ir::Program> programs;

@@ -9,6 +9,8 @@ namespace pixfuse::cuda {
 /// The one that PIXFUSE_KERNELS names, if any.
 std::optional<Build> only_build();
 
+bool suits_a_stand_in(const ir::Program& program, const KernelShape& tuned);
+
 /// A program for each tier. They pass their images on in views that follow the program's, whose types are
 /// added to `temporaries`.
 std::vector<ir::Program> without_tiers(const ir::Program& program, std::vector<Type>& temporaries);

@@ -7,6 +7,10 @@
 namespace pixfuse::test {
 namespace {
 
+void nap() {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
+
 /// An opening is one tuned kernel, or two quick ones.
 class Opening {
 public:
@@ -15,7 +19,7 @@ public:
     }
     void run() const { eval({{out_, morphology(image_, Morphology::open, Matrix::ones({3, 3}))}}, stream); }
     void run_until_tuned() const {
-        while (launches() != 1) std::this_thread::yield();
+        while (launches() != 1) nap();
     }
 
     const Stream stream;
@@ -30,17 +34,17 @@ class HeldCompile {
 public:
     HeldCompile() {
         fake::during("nvrtcCompileProgram", [this] {
-            if (++compiles_ != 3) return;
-            begun_.count_down();
-            released_.wait();
+            if (++compiles_ == 3) released_.wait();
         });
     }
-    void await() const { begun_.wait(); }
+    /// It begins only for a kernel that the program goes on using.
+    void await(const Opening& opening) const {
+        for (opening.run(); compiles_ < 3; opening.run()) nap();
+    }
     void release() { released_.count_down(); }
 
 private:
     std::atomic<int> compiles_ = 0;
-    std::latch begun_{1};
     std::latch released_{1};
 };
 
@@ -63,12 +67,12 @@ protected:
 
 TEST_F(FirstCalls, DoNotWaitForTheTunedKernelAndLaterOnesGetIt) {
     in_child([] {
-        static HeldCompile held;
+        static HeldCompile& held = *new HeldCompile;
         const Opening opening;
         const Counters first = cost_of([&] { opening.run(); });
         EXPECT_EQ(first.launches, 2);
         EXPECT_EQ(first.compiles, 2);
-        held.await();
+        held.await(opening);
         EXPECT_EQ(Opening().launches(), 2);
         pipeline(opening.stream);
         held.release();
@@ -80,10 +84,9 @@ TEST_F(FirstCalls, DoNotWaitForTheTunedKernelAndLaterOnesGetIt) {
 
 TEST_F(FirstCalls, AGraphWaitsForTheTunedKernel) {
     in_child([] {
-        static HeldCompile held;
+        static HeldCompile& held = *new HeldCompile;
         const Opening opening;
-        opening.run();
-        held.await();
+        held.await(opening);
         const Graph graph = Graph::capture(opening.stream, [&] {
             const std::jthread releaser([] { held.release(); });
             EXPECT_EQ(opening.launches(), 1);
@@ -92,30 +95,48 @@ TEST_F(FirstCalls, AGraphWaitsForTheTunedKernel) {
     });
 }
 
-TEST_F(FirstCalls, AProgramThatEndsAtOnceLeavesTheTunedKernel) {
+// The real driver would not return from the load.
+TEST_F(FirstCalls, NoKernelIsLoadedLateBehindWorkThatWaitsForTheHost) {
+    in_child([] {
+        const Opening opening;
+        const Stream other;
+        opening.run();
+        fake::hold(other.native_handle());
+        other.call([] {});
+        const int loads = fake::calls("cuModuleLoadData");
+        for (const int asked = fake::calls("cuCtxRecordEvent"); fake::calls("cuCtxRecordEvent") == asked;
+             nap())
+            ASSERT_EQ(opening.launches(), 2);
+        EXPECT_EQ(fake::calls("cuModuleLoadData"), loads);
+        fake::let_go(other.native_handle());
+        opening.run_until_tuned();
+    });
+}
+
+TEST_F(FirstCalls, AShortProgramLeavesTheTunedKernelToItsNextRun) {
     in_child([] { Opening().run(); });
+    in_child([] {
+        EXPECT_EQ(Opening().launches(), 1);
+        EXPECT_EQ(fake::calls("nvrtcCompileProgram"), 1);
+    });
     expect_tuned_on_disk();
     EXPECT_EQ(entries().size(), 1);
 }
 
-TEST_F(FirstCalls, AProgramThatIsKilledLeavesARecording) {
-    in_child([] {
-        static HeldCompile held;
-        Opening().run();
-        _exit(0);
-    });
+TEST_F(FirstCalls, AShortProgramLeavesARecording) {
+    in_child([] { Opening().run(); });
     in_child([&] { EXPECT_EQ(warm_cache({.recording = cache}), 1); });
     expect_tuned_on_disk();
 }
 
-TEST_F(FirstCalls, AForkedChildDoesNotWaitForItsParentsCompile) {
+TEST_F(FirstCalls, TheEndOfAProgramWaitsForItsCompileButThatOfAForkDoesNot) {
     in_child([] {
-        static HeldCompile held;
-        Opening().run();
-        held.await();
+        static HeldCompile& held = *new HeldCompile;
+        held.await(Opening());
         in_child([] {});
-        held.release();
+        std::atexit([] { held.release(); });
     });
+    expect_tuned_on_disk();
 }
 
 TEST_F(FirstCalls, AFailureInTheBackgroundIsTriedAgainByACall) {

@@ -4,6 +4,7 @@
 #include "cuda/device/primitives/analysis_arguments.hpp"
 #include "cuda/device/primitives/motion_arguments.hpp"
 #include "cuda/jit/compiler.hpp"
+#include "cuda/stand_in.hpp"
 #include "internal/ptx.hpp"
 #include "planner/plan.hpp"
 #include "support/backend_test.hpp"
@@ -252,6 +253,18 @@ TEST_P(Nvrtc, CompilesEveryNode) {
             const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
             const auto batching = static_cast<cuda::Batching>(turn % (shape.reduces ? 2 : 3));
             expect_cubin(cuda::generate(step.program, shape, shifted, batching));
+        }
+    }
+}
+
+TEST_P(Nvrtc, CompilesTheirStandIns) {
+    if (compiler().version < 12040) GTEST_SKIP() << "it has no stand-ins";
+    for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
+        for (const detail::Step& step : plan_for(sample).steps) {
+            if (!cuda::suits_a_stand_in(step.program, cuda::KernelShape(step.program))) continue;
+            std::vector<Type> temporaries;
+            for (const ir::Program& tier : cuda::without_tiers(step.program, temporaries))
+                expect_cubin(cuda::generate(tier, cuda::KernelShape(tier, cuda::Build::quick), false));
         }
     }
 }

@@ -1,4 +1,4 @@
-"""Makes the stock cv2 look like a CUDA build, with a codec and a cascade that refuse all but its own types."""
+"""Makes cv2 look like a CUDA build, with a codec and a cascade that refuse all but its own types."""
 
 import sys
 from types import ModuleType

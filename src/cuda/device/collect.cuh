@@ -156,4 +156,34 @@ __forceinline__ bool gather_blocks(Totals& totals, u64* mailboxes, u8* shared) {
     return true;
 }
 
+/// For totals whose order does not show. It returns true in the one thread that has the merge of the grid.
+/// With only one merge in its code it is slow, but quick to compile.
+template <int threads, class Totals>
+__forceinline__ bool gather_in_rounds(Totals& totals, u64* mailboxes) {
+    __shared__ Words<Totals> of_warp[threads / 32];
+    // The warps, the block, and in the last block both once more.
+#pragma unroll 1
+    for (int round = 0;; ++round) {
+#pragma unroll 1
+        for (int distance = 16; distance > 0; distance /= 2) {
+            auto other = Words<Totals>::of(totals);
+#pragma unroll
+            for (int i = 0; i < other.count; ++i)
+                other.word[i] = __shfl_xor_sync(~0U, other.word[i], distance);
+            totals.merge(other.totals());
+        }
+        if (round == 3) return threadIdx.x == 0;
+        if (round == 1) {
+            if (threadIdx.x == 0) post(mailboxes, blockIdx.x, totals);
+            if (blockIdx.x != gridDim.x - 1) return false;
+        } else if (threadIdx.x % 32 == 0) {
+            of_warp[threadIdx.x / 32] = Words<Totals>::of(totals);
+        }
+        __syncthreads();
+        totals.reset();
+        if (round == 1 && threadIdx.x < gridDim.x) totals = receive<Totals>(mailboxes, threadIdx.x);
+        if (round != 1 && threadIdx.x < threads / 32) totals = of_warp[threadIdx.x].totals();
+    }
+}
+
 }  // namespace pixfuse::cuda

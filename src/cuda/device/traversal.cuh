@@ -161,7 +161,9 @@ __forceinline__ void run_by_pixels(const Arguments& arguments) {
         x += geometry.stride_groups;
         if (x >= geometry.width) x -= geometry.width, ++y;
     }
-    finish_reductions(body, geometry);
+    if constexpr (Body::reduces) {
+        if (gather_in_rounds<Body::threads>(body.totals, geometry.mailboxes)) body.finish();
+    }
 }
 
 /// A thread takes one element at a time, and always of the same channel. In a reduction so does its block.

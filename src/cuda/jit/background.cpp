@@ -1,22 +1,19 @@
 #include "cuda/jit/background.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <system_error>
 #include <thread>
-#include <vector>
 
 #include "core/os.hpp"
-#include "core/parallel.hpp"
 
 namespace pixfuse::cuda {
 namespace {
 
 constexpr std::size_t most_waiting_jobs = 256;
 
-/// Each thread ends when no job is left for it.
+/// One thread, as NVRTC's last stage takes one kernel at a time. It ends whenever no job is left.
 class Background {
 public:
     using Job = std::function<void()>;
@@ -24,43 +21,35 @@ public:
     bool add(Job job) {
         const std::lock_guard lock(mutex_);
         if (is_closed_ || waiting_.size() >= most_waiting_jobs) return false;
-        const auto idle = std::ranges::find(workers_, false, &Worker::is_busy);
-        if (idle == workers_.end()) {
+        if (is_busy_) {
             waiting_.push_back(std::move(job));
             return true;
         }
-        if (idle->thread.joinable()) idle->thread.join();
+        if (thread_.joinable()) thread_.join();
         try {
-            idle->thread = std::thread(&Background::work, this, std::ref(*idle), std::move(job));
+            thread_ = std::thread(&Background::work, this, std::move(job));
         } catch (const std::system_error&) {
             return false;
         }
-        idle->is_busy = true;
+        is_busy_ = true;
         return true;
     }
 
     void close() {
-        if (os::fork_generation() != fork_generation_) return;  // The threads were the parent's.
+        if (os::fork_generation() != fork_generation_) return;  // The thread was the parent's.
         std::unique_lock lock(mutex_);
         is_closed_ = true;
         lock.unlock();
-        for (Worker& worker : workers_) {
-            if (worker.thread.joinable()) worker.thread.join();
-        }
+        if (thread_.joinable()) thread_.join();
     }
 
 private:
-    struct Worker {
-        std::thread thread;
-        bool is_busy = false;
-    };
-
-    void work(Worker& worker, Job job) {
+    void work(Job job) {
         while (true) {
             job();
             const std::lock_guard lock(mutex_);
-            worker.is_busy = !is_closed_ && !waiting_.empty();
-            if (!worker.is_busy) return;
+            is_busy_ = !is_closed_ && !waiting_.empty();
+            if (!is_busy_) return;
             job = std::move(waiting_.front());
             waiting_.pop_front();
         }
@@ -68,9 +57,9 @@ private:
 
     const unsigned fork_generation_ = os::fork_generation();
     std::mutex mutex_;
-    // Most of the cores stay the program's.
-    std::vector<Worker> workers_ = std::vector<Worker>(std::clamp(detail::thread_count() / 4, 1, 4));
+    std::thread thread_;
     std::deque<Job> waiting_;
+    bool is_busy_ = false;
     bool is_closed_ = false;
 };
 

@@ -116,6 +116,10 @@ std::optional<std::string> DiskCache::read(const std::string& key) const {
     return std::move(content->code);
 }
 
+bool DiskCache::has_source(const std::string& key) const {
+    return !folder_.empty() && read_entry(folder_ / text(key, extension)).has_value();
+}
+
 std::vector<KernelSource> DiskCache::sources() const {
     std::vector<KernelSource> sources;
     for (const Entry& entry : list_entries(folder_)) {

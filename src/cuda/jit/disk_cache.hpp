@@ -24,7 +24,8 @@ public:
         : folder_(std::move(folder)), capacity_(capacity) {}
 
     std::optional<std::string> read(const std::string& key) const;
-    /// False if it could not be written. An entry without code is a miss, but one of the sources().
+    bool has_source(const std::string& key) const;
+    /// False if it could not be written. Without code, the entry only records the source.
     bool write(const std::string& key, const KernelSource& source, const std::string& code);
 
     /// Of this release's entries, for any architecture.

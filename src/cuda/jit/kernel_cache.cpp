@@ -3,23 +3,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/counters.hpp"
 #include "cuda/driver/driver.hpp"
-#include "cuda/jit/background.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/jit/disk_cache.hpp"
 
 namespace pixfuse::cuda {
 
 FunctionRef KernelCache::get(const KernelSource& source, int threads) {
-    const std::shared_ptr<Entry> entry = entry_for(source);
-    load(*entry, source, threads, true);
+    const std::shared_ptr<Entry> entry = loaded_entry(source, threads);
     return {entry, &entry->function};
-}
-
-FunctionRef KernelCache::get_if_compiled(const KernelSource& source, int threads) {
-    const std::shared_ptr<Entry> entry = entry_for(source);
-    return load(*entry, source, threads, false) ? FunctionRef(entry, &entry->function) : nullptr;
 }
 
 FunctionRef KernelCache::find(const PrimitiveKernel& kernel) {
@@ -33,31 +25,33 @@ FunctionRef KernelCache::find(const PrimitiveKernel& kernel) {
 
 FunctionRef KernelCache::get(const PrimitiveKernel& kernel) {
     if (FunctionRef known = find(kernel)) return known;
-    const KernelSource source = kernel.source();
-    const std::shared_ptr<Entry> entry = entry_for(source);
-    load(*entry, source, kernel.threads(), true);
+    const std::shared_ptr<Entry> entry = loaded_entry(kernel.source(), kernel.threads());
     const std::lock_guard lock(mutex_);
     primitives_[kernel] = entry;
     return {entry, &entry->function};
 }
 
-KernelCache::Readiness KernelCache::order(const KernelSource& source) {
+bool KernelCache::is_new(const KernelSource& source) {
     const std::shared_ptr<Entry> entry = entry_for(source);
     const std::lock_guard lock(entry->mutex);
-    if (!entry->is_ordered && !entry->is_ready) {
-        // A recording must have the kernel, though the program may end first.
-        disk_cache().write(cache_key(source, architecture_, compiler().toolkit()), source, "");
-        entry->is_ordered = run_in_background([this, entry, source] {
-            const std::lock_guard compiling(entry->compiling);
-            try {
-                if (!entry->is_ready) entry->code = compile(source);
-            } catch (const std::exception&) {  // get() tries again, and has a caller to tell.
-            }
-            entry->is_ready = true;
-        });
-        if (!entry->is_ordered) return nullptr;
-    }
-    return {entry, &entry->is_ready};
+    if (entry->module != nullptr) return false;
+    return entry->put_off || std::ranges::none_of(toolkits_for(driver().version), [&](int toolkit) {
+               return disk_cache().has_source(cache_key(source, architecture_, toolkit));
+           });
+}
+
+std::shared_ptr<Compilation> KernelCache::put_off(const KernelSource& source) {
+    const std::shared_ptr<Entry> entry = entry_for(source);
+    const std::lock_guard lock(entry->mutex);
+    if (entry->put_off) return entry->put_off;
+    entry->put_off = std::make_shared<Compilation>(source, architecture_);
+    const std::string key = cache_key(source, architecture_, compiler().toolkit());
+    if (!disk_cache().has_source(key)) disk_cache().write(key, source, "");
+    return entry->put_off;
+}
+
+bool KernelCache::has_settled() const noexcept {
+    return std::chrono::steady_clock::now() - last_compile_.load() > std::chrono::milliseconds(100);
 }
 
 std::shared_ptr<KernelCache::Entry> KernelCache::entry_for(const KernelSource& source) {
@@ -69,31 +63,21 @@ std::shared_ptr<KernelCache::Entry> KernelCache::entry_for(const KernelSource& s
     return entry;
 }
 
-bool KernelCache::load(Entry& entry, const KernelSource& source, int threads, bool may_compile) {
-    const std::lock_guard loading(entry.mutex);
-    if (entry.function.handle != nullptr) return true;
+std::shared_ptr<KernelCache::Entry> KernelCache::loaded_entry(const KernelSource& source, int threads) {
+    std::shared_ptr<Entry> entry = entry_for(source);
+    const std::lock_guard loading(entry->mutex);
+    if (entry->function.handle != nullptr) return entry;
     make_way();
-    if (entry.module == nullptr) entry.module = load_from_disk(source);
-    if (entry.module == nullptr && !may_compile && !entry.is_ready) return false;
-
-    const std::string doing = "load " + source.name;
-    const std::lock_guard compiling(entry.compiling);
-    std::string code = std::exchange(entry.code, {});
-    if (entry.module == nullptr && code.empty()) {
-        code = compile(source);
-        ++detail::tally().compiles;
-    }
-    if (entry.module == nullptr) check(driver().cuModuleLoadData(&entry.module, code.c_str()), doing);
-    entry.is_ready = true;
-
+    if (entry->module == nullptr) entry->module = load_module(source, entry->put_off.get());
     Function function{.threads = threads};
-    check(driver().cuModuleGetFunction(&function.handle, entry.module, source.name.c_str()), doing);
+    const std::string doing = "load " + source.name;
+    check(driver().cuModuleGetFunction(&function.handle, entry->module, source.name.c_str()), doing);
     check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&function.blocks_per_multiprocessor,
                                                                function.handle, threads, 0),
           doing);
     function.blocks_per_multiprocessor = std::max(function.blocks_per_multiprocessor, 1);
-    entry.function = function;
-    return true;
+    entry->function = function;
+    return entry;
 }
 
 // Unloading may wait for the device, as loading may. So only a thread that is about to load does it.
@@ -123,24 +107,22 @@ void KernelCache::make_way() {
     })});
 }
 
-api::Handle KernelCache::load_from_disk(const KernelSource& source) const {
+api::Handle KernelCache::load_module(const KernelSource& source, Compilation* put_off) {
+    const std::string doing = "load " + source.name;
+    api::Handle module = nullptr;
     for (const int toolkit : toolkits_for(driver().version)) {
         const auto cached = disk_cache().read(cache_key(source, architecture_, toolkit));
         if (!cached) continue;
         // A sound entry may still be refused: PTX from a later minor version than the driver's.
-        api::Handle module = nullptr;
         const api::Status status = driver().cuModuleLoadData(&module, cached->c_str());
         if (status == api::success) return module;
-        if (status == api::out_of_memory) throw_driver_error(status, "load " + source.name);
+        if (status == api::out_of_memory) throw_driver_error(status, doing);
     }
-    return nullptr;
-}
-
-std::string KernelCache::compile(const KernelSource& source) const {
-    std::string code = compiler().compile(source, architecture_);
-    if (source.build == Build::tuned)
-        disk_cache().write(cache_key(source, architecture_, compiler().toolkit()), source, code);
-    return code;
+    const bool waits = put_off == nullptr || !put_off->has_ended();
+    const std::string code = put_off != nullptr ? put_off->take() : Compilation(source, architecture_).take();
+    if (waits) last_compile_ = std::chrono::steady_clock::now();
+    check(driver().cuModuleLoadData(&module, code.c_str()), doing);
+    return module;
 }
 
 }  // namespace pixfuse::cuda

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <atomic>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
 
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/driver/api.hpp"
+#include "cuda/jit/compilation.hpp"
 #include "memory/storage.hpp"
 
 namespace pixfuse::cuda {
@@ -34,32 +35,26 @@ public:
     FunctionRef get(const PrimitiveKernel& kernel);
     /// Null unless it is loaded.
     FunctionRef find(const PrimitiveKernel& kernel);
-    /// As get(), but null where that would wait for the compiler.
-    FunctionRef get_if_compiled(const KernelSource& source, int threads);
 
-    /// Turns true when get() need not wait for the compiler, or when that has failed and get() will say why.
-    using Readiness = std::shared_ptr<const std::atomic<bool>>;
-    /// Has the kernel compiled by run_in_background(), under its rules. Null if that refuses.
-    Readiness order(const KernelSource& source);
+    /// Whether it is not loaded, and no other process has met it.
+    bool is_new(const KernelSource& source);
+    /// Records a kernel on disk, and leaves its compilation to the caller to start. get() finishes that.
+    std::shared_ptr<Compilation> put_off(const KernelSource& source);
+    /// Whether the program seems to have the kernels that it needs for now.
+    bool has_settled() const noexcept;
 
 private:
     struct Entry {
         std::mutex mutex;  ///< Held while it is loaded.
         api::Handle module = nullptr;
         Function function;
+        std::shared_ptr<Compilation> put_off;
         std::uint64_t last_use = 0;
-        bool is_ordered = false;
-
-        std::mutex compiling;  ///< Taken after the other. It guards the code.
-        std::string code;      ///< Until it is loaded.
-        std::atomic<bool> is_ready = false;
     };
 
     std::shared_ptr<Entry> entry_for(const KernelSource& source);
-    /// False if it would have had to compile.
-    bool load(Entry& entry, const KernelSource& source, int threads, bool may_compile);
-    api::Handle load_from_disk(const KernelSource& source) const;
-    std::string compile(const KernelSource& source) const;
+    std::shared_ptr<Entry> loaded_entry(const KernelSource& source, int threads);
+    api::Handle load_module(const KernelSource& source, Compilation* put_off);
     void make_way();
 
     const int architecture_;
@@ -68,6 +63,7 @@ private:
     std::map<std::string, std::shared_ptr<Entry>> entries_;
     std::map<PrimitiveKernel, std::weak_ptr<Entry>> primitives_;
     std::uint64_t uses_ = 0;
+    std::atomic<std::chrono::steady_clock::time_point> last_compile_;
     std::vector<api::Handle> finished_modules_;  ///< Dropped from the cache, and with no launch left to run.
 };
 
