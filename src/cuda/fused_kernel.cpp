@@ -133,6 +133,12 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     return static_cast<unsigned>(edge_blocks + group_blocks);
 }
 
+unsigned FusedKernel::spread_pixels(Geometry& geometry, unsigned resident_blocks) const {
+    geometry.groups_per_row = divide_up(geometry.width, shape_.threads);
+    const unsigned pieces = geometry.groups_per_row * geometry.height;
+    return shape_.reduces ? std::min(pieces, most_blocks(resident_blocks)) : pieces;
+}
+
 unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_blocks) const {
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
     const auto channels = static_cast<std::uint64_t>(shape_.channels);
@@ -199,9 +205,10 @@ Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) c
     geometry.width = rows.width;
     geometry.height = rows.height;
     geometry.joined_width = rows.joined_width;
-    geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
-                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks, ragged)
-                                          : spread_groups(geometry, rows.shifted, resident_blocks);
+    geometry.blocks = shape_.by_elements   ? spread_elements(geometry, resident_blocks)
+                      : shape_.by_pixels() ? spread_pixels(geometry, resident_blocks)
+                      : shape_.by_tiles()  ? spread_tiles(geometry, resident_blocks, ragged)
+                                           : spread_groups(geometry, rows.shifted, resident_blocks);
     return geometry;
 }
 

@@ -69,6 +69,7 @@ private:
               std::size_t first = 0, std::size_t items = 1) const;
     Geometry spread(Rows rows, unsigned resident_blocks, bool ragged) const;
     unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
+    unsigned spread_pixels(Geometry& geometry, unsigned resident_blocks) const;
     unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const;
     /// Of each block.
     std::size_t mailbox_bytes() const noexcept { return sizeof(std::uint64_t) * shape_.accumulator_words; }

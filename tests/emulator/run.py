@@ -30,6 +30,8 @@ NEED_NVIDIA_LIBRARIES = [
     "EachItem.*gemm",
     "EachItem.*dft",
     "EachItem.*_convolve",
+    "EachStandIn.*gemm",
+    "EachStandIn.*dft",
 ]
 # The fake driver runs queued work on whichever thread waits for it.
 HOLD_A_STREAM = [

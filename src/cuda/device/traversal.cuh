@@ -144,23 +144,24 @@ __forceinline__ void run_by_groups(const Arguments& arguments) {
     finish_reductions(body, geometry);
 }
 
-/// A thread takes one pixel at a time.
+/// A thread takes one pixel, and a block a piece of a row: the geometry's groups are those pieces. Only the
+/// blocks of a reduction take several.
 template <class Body, class Arguments>
 __forceinline__ void run_by_pixels(const Arguments& arguments) {
     const Geometry& geometry = arguments.geometry;
-    const u32 thread = blockIdx.x * Body::threads + threadIdx.x;
     await_previous_kernel();
     Body body{arguments};
     body.begin();
+    u32 piece = blockIdx.x;
 #pragma unroll 1
-    for (u32 y = thread / geometry.width, x = thread % geometry.width; y < geometry.height;
-         y += geometry.stride_rows) {
+    do {
+        const u32 y = piece / geometry.groups_per_row;
+        const u32 x = (piece - y * geometry.groups_per_row) * Body::threads + threadIdx.x;
+        if (x >= geometry.width) continue;
         typename Body::template Loaded<1> pixel;
         body.template load<1, Access::elements>(pixel, x, y);
         body.template apply<1, Access::elements>(pixel, x, y);
-        x += geometry.stride_groups;
-        if (x >= geometry.width) x -= geometry.width, ++y;
-    }
+    } while (Body::reduces && (piece += gridDim.x) < geometry.groups_per_row * geometry.height);
     if constexpr (Body::reduces) {
         if (gather_in_rounds<Body::threads>(body.totals, geometry.mailboxes)) body.finish();
     }
