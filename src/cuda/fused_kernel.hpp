@@ -28,9 +28,9 @@ public:
     std::size_t argument_bytes() const noexcept { return 8 * argument_words_; }
 
 private:
-    /// Set once, by whichever thread is first.
+    /// By whichever thread is first.
     template <class T>
-    class Settled {
+    class SetOnce {
     public:
         void set(T value) {
             std::call_once(once_, [&] { value_ = std::move(value); });
@@ -48,8 +48,8 @@ private:
         std::shared_ptr<Compilation> tuned;  ///< Null if the stand-in stays.
     };
     struct Slot {
-        Settled<FunctionRef> function;
-        Settled<Interim> interim;
+        SetOnce<FunctionRef> function;
+        SetOnce<Interim> interim;
     };
 
     Rows shape_rows(const detail::Arguments& arguments) const;
