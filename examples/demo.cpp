@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <pixfuse/pixfuse.hpp>
 
 #include "image_files/image_files.hpp"
@@ -138,6 +139,8 @@ int main(int argc, char** argv) try {
                                  to_string(second.size()) + ")");
     }
 
+    static char no_stand_ins[] = "PIXFUSE_KERNELS=tuned";  // They would be timed in a first run.
+    putenv(no_stand_ins);
     const pf::Stream stream;
     const pf::Mat a = pf::eval(in_common_form(first, second), stream);
     const pf::Mat b = pf::eval(in_common_form(second, first), stream);

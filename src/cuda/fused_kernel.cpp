@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cuda/driver/profiler.hpp"
+#include "cuda/stand_in.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -38,11 +39,15 @@ int most_joined_pixels(const ir::Program& program, const KernelShape& shape) {
     return max_extent / channels;
 }
 
+Batching batching_of(const Arguments& arguments) {
+    return arguments.items > 1 ? Batching::even : Batching::none;
+}
+
 }  // namespace
 
-FusedKernel::FusedKernel(ir::Program program)
+FusedKernel::FusedKernel(ir::Program program, Build build)
     : program_(std::move(program)),
-      shape_(program_),
+      shape_(program_, build),
       most_joined_pixels_(most_joined_pixels(program_, shape_)),
       argument_words_((sizeof(Geometry) + program_.views * sizeof(Plane)) / 8 +
                       shape_.payload_words.back() / 2 + 1),
@@ -66,7 +71,7 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
         odd_steps |= view.step & (streamed.alignment - 1);
     }
     const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
-    const bool shifted = !shape_.by_elements &&
+    const bool shifted = !shape_.by_elements && !shape_.by_pixels() &&
                          (cuts_a_group || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
     return joins ? Rows{width * domain.height, 1, width, shifted} : Rows{width, domain.height, 0, shifted};
 }
@@ -128,6 +133,12 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     return static_cast<unsigned>(edge_blocks + group_blocks);
 }
 
+unsigned FusedKernel::spread_pixels(Geometry& geometry, unsigned resident_blocks) const {
+    geometry.groups_per_row = divide_up(geometry.width, shape_.threads);
+    const unsigned pieces = geometry.groups_per_row * geometry.height;
+    return shape_.reduces ? std::min(pieces, most_blocks(resident_blocks)) : pieces;
+}
+
 unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_blocks) const {
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
     const auto channels = static_cast<std::uint64_t>(shape_.channels);
@@ -143,24 +154,50 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
 
 std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, Batching batching) const {
     return [this, self = shared_from_this(), &gpu, shifted, batching] {
-        const FunctionRef loaded =
-            gpu.kernels.get(generate(program_, shape_, shifted, batching), shape_.threads);
-        Slot& place = slot(shifted, batching);
-        std::call_once(place.once, [&] { place.function = loaded; });
-        place.is_loaded.store(true, std::memory_order_release);
+        slot(shifted, batching)
+            .function.set(gpu.kernels.get(generate(program_, shape_, shifted, batching), shape_.threads));
     };
 }
 
-const FunctionRef& FusedKernel::function(Gpu& gpu, bool shifted, Batching batching) const {
-    const Slot& place = slot(shifted, batching);
-    if (!place.is_loaded.load(std::memory_order_acquire)) gpu.ask_to_load({load_of(gpu, shifted, batching)});
-    return place.function;
+bool FusedKernel::load_stand_in(Gpu& gpu, bool shifted, Batching batching) const {
+    const std::optional<Build> only = only_build();
+    if (only == Build::tuned) return false;
+    const KernelSource source = generate(program_, shape_, shifted, batching);
+    if (!only && !gpu.kernels.is_new(source)) return false;
+    std::shared_ptr<const StandIn> quick = StandIn::load(gpu, program_, shape_, batching);
+    if (!quick) return false;
+    slot(shifted, batching).interim.set({std::move(quick), only ? nullptr : gpu.kernels.put_off(source)});
+    return true;
 }
 
-void FusedKernel::list_missing(Gpu& gpu, const Arguments& arguments, Gpu::Loads& loads) const {
+const StandIn* FusedKernel::stand_in(const Launcher& launcher, const Slot& place) {
+    const Interim* interim = place.interim.get();
+    if (interim == nullptr || launcher.capture()) return nullptr;  // A graph would keep it for good.
+    if (Compilation* tuned = interim->tuned.get()) {
+        if (tuned->has_ended() && launcher.gpu.late_loads.may_try()) return nullptr;
+        // Sooner, it would hold up the compiles that the program waits for, or the end of a short program.
+        if (launcher.gpu.kernels.has_settled()) tuned->start();
+    }
+    return interim->stand_in.get();
+}
+
+std::function<void()> FusedKernel::preparation(const Launcher& launcher, bool shifted,
+                                               Batching batching) const {
+    Gpu& gpu = launcher.gpu;
+    std::function<void()> load = load_of(gpu, shifted, batching);
+    if (launcher.capture()) return load;
+    const bool is_late = slot(shifted, batching).interim.get() != nullptr;
+    return [this, load = std::move(load), &gpu, shifted, batching, is_late] {
+        if (is_late ? gpu.late_loads.try_to_drain() : !load_stand_in(gpu, shifted, batching)) load();
+    };
+}
+
+void FusedKernel::list_missing(const Launcher& launcher, const Arguments& arguments,
+                               Gpu::Loads& loads) const {
     const bool shifted = shape_rows(arguments).shifted;
-    const Batching batching = arguments.items > 1 ? Batching::even : Batching::none;
-    if (!slot(shifted, batching).is_loaded) loads.push_back(load_of(gpu, shifted, batching));
+    const Slot& place = slot(shifted, batching_of(arguments));
+    if (place.function.get() == nullptr && stand_in(launcher, place) == nullptr)
+        loads.push_back(preparation(launcher, shifted, batching_of(arguments)));
 }
 
 Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) const {
@@ -168,9 +205,10 @@ Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) c
     geometry.width = rows.width;
     geometry.height = rows.height;
     geometry.joined_width = rows.joined_width;
-    geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
-                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks, ragged)
-                                          : spread_groups(geometry, rows.shifted, resident_blocks);
+    geometry.blocks = shape_.by_elements   ? spread_elements(geometry, resident_blocks)
+                      : shape_.by_pixels() ? spread_pixels(geometry, resident_blocks)
+                      : shape_.by_tiles()  ? spread_tiles(geometry, resident_blocks, ragged)
+                                           : spread_groups(geometry, rows.shifted, resident_blocks);
     return geometry;
 }
 
@@ -197,10 +235,16 @@ void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry 
 }
 
 void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
-    if (arguments.items > 1) return launch_items(launcher, arguments);
     const Rows rows = shape_rows(arguments);
-    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::none);
+    const Slot& place = slot(rows.shifted, batching_of(arguments));
+    const FunctionRef* loaded = place.function.get();
+    if (loaded == nullptr) {
+        if (const StandIn* quick = stand_in(launcher, place)) return quick->launch(launcher, arguments);
+        launcher.gpu.ask_to_load({preparation(launcher, rows.shifted, batching_of(arguments))});
+    }
+    const FunctionRef& kernel = *loaded;
     const ProfilerRange range(title_.c_str());
+    if (arguments.items > 1) return launch_items(launcher, kernel, arguments, rows);
     Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
         last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), false)};
@@ -208,10 +252,8 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
 
-void FusedKernel::launch_items(Launcher& launcher, const Arguments& arguments) const {
-    const Rows rows = shape_rows(arguments);
-    const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::even);
-    const ProfilerRange range(title_.c_str());
+void FusedKernel::launch_items(Launcher& launcher, const FunctionRef& kernel, const Arguments& arguments,
+                               Rows rows) const {
     const auto items = static_cast<unsigned>(arguments.items);
     const Geometry geometry = spread(rows, divide_up(launcher.resident_blocks(kernel), items), false);
     const std::size_t mailboxes = std::size_t{geometry.blocks} * shape_.accumulator_words;
@@ -231,7 +273,9 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
     const ProfilerRange range(title_.c_str());
     const bool shifted = std::any_of(items.begin(), items.end(),
                                      [&](const Arguments& item) { return shape_rows(item).shifted; });
-    const FunctionRef& kernel = function(launcher.gpu, shifted, Batching::ragged);
+    const FunctionRef* loaded = slot(shifted, Batching::ragged).function.get();
+    if (loaded == nullptr) launcher.gpu.ask_to_load({load_of(launcher.gpu, shifted, Batching::ragged)});
+    const FunctionRef& kernel = *loaded;
     // Every item gets the blocks of the largest, so they share a bounded number and loop for the rest.
     const auto count = static_cast<unsigned>(items.size());
     const unsigned share = divide_up(launcher.resident_blocks(kernel), count);

@@ -112,8 +112,12 @@ std::string cache_key(const KernelSource& source, int architecture, int toolkit)
 std::optional<std::string> DiskCache::read(const std::string& key) const {
     if (folder_.empty()) return {};
     auto content = read_entry(folder_ / text(key, extension));
-    if (!content) return {};
+    if (!content || content->code.empty()) return {};
     return std::move(content->code);
+}
+
+bool DiskCache::has_source(const std::string& key) const {
+    return !folder_.empty() && read_entry(folder_ / text(key, extension)).has_value();
 }
 
 std::vector<KernelSource> DiskCache::sources() const {
