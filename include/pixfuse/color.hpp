@@ -51,6 +51,7 @@ enum class Demosaic : std::uint8_t {
     bilinear,    ///< A missing colour is the mean of its 2 or 4 nearest samples. A half rounds up.
     edge_aware,  ///< Likewise, but green is that of the row or the column, whichever changes less.
     malvar,      ///< The 5x5 filters of Malvar, He and Cutler, which are sharper.
+    vng,         ///< Chang, Cheung and Pang's variable number of gradients: it follows edges in 8 directions.
 };
 
 /// The colour image of a sensor's one channel, which has at least 2x2 pixels.

@@ -121,21 +121,20 @@ Expr from_sensor(std::string_view name, const Mat& x, int code, int channels, bo
         int first;
         Color to;
         Demosaic method;
-    } families[] = {{46, bgr, bilinear},   {86, grey, bilinear}, {135, bgr, edge_aware},
-                    {139, bgra, bilinear}, {256, bgr, malvar},   {260, grey, malvar}};
+    } families[] = {{46, bgr, bilinear},   {62, bgr, vng},     {86, grey, bilinear}, {135, bgr, edge_aware},
+                    {139, bgra, bilinear}, {256, bgr, malvar}, {260, grey, malvar}};
     for (const auto& [first, to, method] : families) {
         if (code < first || code > first + 3) continue;
         if (std::min(x.width(), x.height()) < 3)
             fail(name, "a Bayer image has at least 3x3 pixels, not ", x.size());
         const auto pattern = static_cast<Bayer>((code - first) ^ (exchanged ? 2 : 0));
-        const auto [blue, green, red, alpha] = ops::demosaiced(name, x, pattern, method, Border::replicate);
+        const auto [blue, green, red, alpha] = ops::demosaiced(
+            name, x, pattern, method, method == vng ? Border::reflect_101 : Border::replicate);
         // The outermost pixels copy their neighbours, or with Malvar's filters are black.
         const Expr whole = pad(inner_part(merge({blue, green, red})), {1, 1, 1, 1},
                                method == malvar ? Border::constant : Border::replicate);
         return pixfuse::convert_color(whole, bgr, with_channels(to, channels));
     }
-    if (code >= 62 && code <= 65)
-        fail(name, "there is no VNG demosaicing; the _EA and _MHT codes are nearest");
     return {};
 }
 
@@ -170,7 +169,7 @@ Result demosaicing(const Mat& x, int code, int channels) {
     constexpr std::string_view name = "demosaicing";
     if (x.empty()) return Expr(x);
     // The codes that only the CPU has keep its meaning.
-    const bool exchanged = code < 135 || code >= 256;
+    const bool exchanged = code < 62 || (code >= 86 && code < 135) || code >= 256;
     return with_checked_channels(name, from_sensor(name, x, code, channels, exchanged), code, channels);
 }
 

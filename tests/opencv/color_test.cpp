@@ -100,7 +100,8 @@ TEST_P(ColourCodes, SensorsAreDemosaicedAsOnTheCpu) {
     cuda::demosaicing(bggr, sharp, cuda::COLOR_BayerBG2BGR_MHT);
     EXPECT_TRUE(near(sharp(cv::Rect(2, 2, 4, 4)), cv::Mat(4, 4, CV_8UC3, cv::Scalar(10, 90, 200))));
     EXPECT_EQ(cv::sum(sharp.row(0)), cv::Scalar());
-    EXPECT_CV_ERROR(cuda::cvtColor(bggr, sharp, cv::COLOR_BayerBG2BGR_VNG), "no VNG");
+    cuda::cvtColor(bggr, sharp, cv::COLOR_BayerBG2BGR_VNG);
+    EXPECT_TRUE(near(sharp, cv::Mat(8, 8, CV_8UC3, cv::Scalar(200, 90, 10))));
 }
 
 TEST_P(ColourCodes, GammaAlphaAndBlending) {

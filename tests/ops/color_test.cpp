@@ -77,6 +77,24 @@ TEST_P(Colours, DemosaicingRestoresPlanesOfColour) {
     EXPECT_REFUSED(demosaic(dot.view({0, 0, 7, 1}), Bayer::rggb), "the least is 2x2");
 }
 
+TEST_P(Colours, VariableGradientsLeaveNoFringeAtAnEdge) {
+    // Colours differ by the same everywhere, and the brightness has a slope and a step.
+    for (const bool is_upright : {true, false}) {
+        const auto scene = [&](int x, int y, int c) -> Real {
+            return 20 + 30 * c + (is_upright ? y + (x > 8 ? 140 : 0) : x + (y > 7 ? 140 : 0));
+        };
+        const Mat sensed =
+            make_image({19, 16}, Depth::u8, [&](int x, int y, int) { return scene(x, y, x % 2 + y % 2); });
+        const auto restores = [&](Demosaic method) {
+            return matches(get(demosaic(sensed, Bayer::rggb, Color::rgb, method)).view({2, 2, 15, 12}),
+                           {15, 12}, {Depth::u8, 3},
+                           [&](int x, int y, int c) { return scene(x + 2, y + 2, c); });
+        };
+        EXPECT_TRUE(restores(Demosaic::vng)) << is_upright;
+        EXPECT_FALSE(restores(Demosaic::bilinear)) << is_upright;
+    }
+}
+
 TEST_P(Colours, VideoOfOddSizesAndTenBitsComesBack) {
     const Mat blocks = random_image({19, 4}, {Depth::u16, 3}, 1, 0, 65535);
     const Mat x =

@@ -7,7 +7,7 @@
 // opencv2/imgproc.hpp.
 namespace pixfuse::opencv {
 
-/// Every code of OpenCV's CPU but those of VNG. Video is limited-range BT.601. `dcn` is the result's
+/// Every code of OpenCV's CPU. Video is limited-range BT.601. `dcn` is the result's
 /// channels, where the code leaves that open. A colour space may have a fourth channel, which is not read,
 /// and is made opaque.
 inline void cvtColor(cv::InputArray src, cv::OutputArray dst, int code, int dcn = 0,

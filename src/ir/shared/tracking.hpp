@@ -20,6 +20,37 @@ struct Texture {
     float yy = 0;
 };
 
+/// Gives the steps of a window that has enough texture.
+struct Stepper {
+    // Over the trace, so that no scale of the pixels overflows.
+    Stepper(Texture sums, float least_texture) {
+        const float trace = sums.xx + sums.yy;
+        texture = {sums.xx / trace, sums.xy / trace, sums.yy / trace};
+        const float determinant = texture.xx * texture.yy - texture.xy * texture.xy;
+        constexpr float least_determinant = 1e-5F;
+        const float least = least_texture / trace;
+        has_texture = determinant > least_determinant && least < 0.5F && determinant >= least * (1 - least);
+        gain = 1 / (determinant * trace);
+    }
+
+    /// Returns whether another step should follow.
+    bool move(Offset& shift, Offset pull) const {
+        const Offset step{(texture.yy * pull.x - texture.xy * pull.y) * gain,
+                          (texture.xx * pull.y - texture.xy * pull.x) * gain};
+        shift = {shift.x + step.x, shift.y + step.y};
+        constexpr float settled = 0.01F;
+        return !(step.x * step.x < settled * settled && step.y * step.y < settled * settled);
+    }
+
+    Texture texture;
+    bool has_texture;
+    float gain;
+};
+
+inline bool can_track(Offset at, Offset frame_size) {
+    return at.x > -1 && at.y > -1 && at.x < frame_size.x && at.y < frame_size.y;
+}
+
 /// The top left of a window, as a whole pixel and the way from there to the next ones.
 struct Corner {
     int x;
@@ -88,33 +119,15 @@ struct Tracking {
     template <class Window>
     Track follow_on(int level, Offset point, Offset shift, bool wants_error, Window& window) const {
         const Offset size = window.open(level);
-        const auto is_inside = [&](Offset at) {
-            return at.x > -1 && at.y > -1 && at.x < size.x && at.y < size.y;
-        };
         const Track lost{shift};
         const auto target = [&] { return Offset{point.x + shift.x, point.y + shift.y}; };
-        if (!is_inside(point)) return lost;
-
-        // Over the trace, so that no scale of the pixels overflows.
-        const Texture sums = window.take(corner_of(point));
-        const float trace = sums.xx + sums.yy;
-        const Texture texture{sums.xx / trace, sums.xy / trace, sums.yy / trace};
-        const float determinant = texture.xx * texture.yy - texture.xy * texture.xy;
-        constexpr float least_determinant = 1e-5F;
-        const float least = least_texture / trace;
-        if (!(determinant > least_determinant && least < 0.5F && determinant >= least * (1 - least)))
-            return lost;
-
-        const float gain = 1 / (determinant * trace);
-        for (int round = 0; round < iterations && is_inside(target()); ++round) {
-            const Offset pull = window.pull(corner_of(target()));
-            const Offset step{(texture.yy * pull.x - texture.xy * pull.y) * gain,
-                              (texture.xx * pull.y - texture.xy * pull.x) * gain};
-            shift = {shift.x + step.x, shift.y + step.y};
-            constexpr float settled = 0.01F;
-            if (step.x * step.x < settled * settled && step.y * step.y < settled * settled) break;
+        if (!can_track(point, size)) return lost;
+        const Stepper stepper(window.take(corner_of(point)), least_texture);
+        if (!stepper.has_texture) return lost;
+        for (int round = 0; round < iterations && can_track(target(), size); ++round) {
+            if (!stepper.move(shift, window.pull(corner_of(target())))) break;
         }
-        if (!is_inside(target())) return lost;
+        if (!can_track(target(), size)) return lost;
         return {shift, true, wants_error ? window.error(corner_of(target())) : 0};
     }
 };

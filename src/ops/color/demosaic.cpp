@@ -49,7 +49,7 @@ Expr with_parity(Size size, bool adds_column, int parity) {
 
 /// Malvar, He and Cutler, "High-quality linear interpolation for demosaicing of Bayer-patterned color
 /// images", 2004. Their filters are in 8ths.
-Guesses by_gradients(const Expr& x, Border border) {
+Guesses by_filters(const Expr& x, Border border) {
     const Depth work = working_depth({x}, x.depth());
     const auto filtered = [&](const Matrix& kernel) {
         return convert(linear_filter(x, kernel, {.depth = work, .border = border}), x.depth(), 0.125);
@@ -67,21 +67,101 @@ Guesses by_gradients(const Expr& x, Border border) {
         filtered({{0, 0, -1, 0, 0}, {0, 0, 2, 0, 0}, {-1, 2, 4, 2, -1}, {0, 0, 2, 0, 0}, {0, 0, -1, 0, 0}})};
 }
 
+/// Chang, Cheung and Pang, "Color filter array recovery using a threshold-based variable number of
+/// gradients", 1999.
+class VariableGradients {
+public:
+    VariableGradients(const Expr& x, const Expr& is_green, Border border)
+        : real_(reals_for(x.depth(), "demosaic")), depth_(x.depth()), is_green_(is_green) {
+        for (int i = 0; i < 25; ++i)
+            pixels_[i] = real_(i == 12 ? x : neighbour(x, i % 5 - 2, i / 5 - 2, border));
+        for (const auto& [dx, dy] : {std::pair{1, 0}, {0, 1}, {-1, 0}, {0, -1}}) add_directions(dx, dy);
+    }
+
+    Guesses guesses() const {
+        Expr least = directions_[0].gradient;
+        Expr most = least;
+        for (const Direction& each : std::span(directions_).subspan(1)) {
+            least = min(least, each.gradient);
+            most = max(most, each.gradient);
+        }
+        const Expr limit = through_memory(least + most * 0.5);
+        std::array sums{real_(0), real_(0), real_(0)};
+        for (const auto& [gradient, first, second] : directions_) {
+            const Expr is_smooth = gradient <= limit;
+            sums = {sums[0] + real_.where(is_smooth, first, 0), sums[1] + real_.where(is_smooth, second, 0),
+                    sums[2] + real_.where(is_smooth, 1, 0)};
+        }
+        const Expr first = ir::convert(pixels_[12] + sums[0] / sums[2], depth_);
+        const Expr second = ir::convert(pixels_[12] + sums[1] / sums[2], depth_);
+        return {first, second, second, first};
+    }
+
+private:
+    /// How much the image changes that way, and by how much the two colours that the pixel lacks are above
+    /// its own there. At a green pixel they are those beside and above it; at another, green and the
+    /// corners'.
+    struct Direction {
+        Expr gradient;
+        Expr first;
+        Expr second;
+    };
+
+    /// The one along (dx, dy), and the diagonal on one side of it.
+    void add_directions(int dx, int dy) {
+        const auto at = [&](int ahead, int aside) -> const Expr& {
+            return pixels_[12 + ahead * dx - aside * dy + 5 * (ahead * dy + aside * dx)];
+        };
+        const auto step = [&](int ahead, int aside, int back, int over) {
+            return absdiff(at(ahead, aside), at(ahead - back, aside - over));
+        };
+        const auto by_colour = [&](const Expr& green, const Expr& other) {
+            return real_.where(is_green_, green, other);
+        };
+        const auto add = [&](const Expr& gradient, const Expr& ahead, const Expr& aside, const Expr& green,
+                             const Expr& corners) {
+            directions_.push_back({gradient, by_colour(dx != 0 ? ahead : aside, green),
+                                   by_colour(dx != 0 ? aside : ahead, corners)});
+        };
+        const Expr own = (at(2, 0) + at(0, 0)) * 0.5;
+        const Expr next = at(1, 0) - own;
+        add(step(1, 0, 2, 0) + step(2, 0, 2, 0) +
+                (step(1, 1, 2, 0) + step(1, -1, 2, 0) + step(2, 1, 2, 0) + step(2, -1, 2, 0)) * 0.5,
+            next, (at(2, 1) + at(2, -1) + at(0, 1) + at(0, -1)) * 0.25 - own, next,
+            (at(1, 1) + at(1, -1)) * 0.5 - own);
+
+        const Expr far_own = (at(2, 2) + at(0, 0)) * 0.5;
+        const Expr ahead = (at(1, 0) + at(1, 2)) * 0.5;
+        const Expr aside = (at(0, 1) + at(2, 1)) * 0.5;
+        add(step(1, 1, 2, 2) + step(2, 2, 2, 2) +
+                by_colour(step(2, 1, 2, 2) + step(1, 2, 2, 2),
+                          (step(1, 0, 1, 1) + step(0, 1, 1, 1) + step(2, 1, 1, 1) + step(1, 2, 1, 1)) * 0.5),
+            ahead - at(1, 1), aside - at(1, 1), (ahead + aside) * 0.5 - far_own, at(1, 1) - far_own);
+    }
+
+    Reals real_;
+    Depth depth_;
+    Expr is_green_;
+    std::array<Expr, 25> pixels_;  ///< In row order.
+    std::vector<Direction> directions_;
+};
+
 }  // namespace
 
 Primaries ops::demosaiced(std::string_view operation, const Expr& x, Bayer pattern, Demosaic method,
                           Border border) {
     check_plane(operation, x);
     detail::check_enum(operation, "pattern", pattern, Bayer::gbrg);
-    detail::check_enum(operation, "method", method, Demosaic::malvar);
+    detail::check_enum(operation, "method", method, Demosaic::vng);
     static_cast<void>(reals_for(x.depth(), operation));
     if (!x.size().empty() && std::min(x.size().width, x.size().height) < 2)
         fail(operation, "an image of ", x.size(), " lacks a colour; the least is 2x2");
-    const auto [beside, above, at_corners, all_around] =
-        method == Demosaic::malvar ? by_gradients(x, border)
-                                   : by_means(x, method == Demosaic::edge_aware, border);
     const Expr is_green =
         with_parity(x.size(), true, pattern == Bayer::rggb || pattern == Bayer::bggr ? 1 : 0);
+    const auto [beside, above, at_corners, all_around] =
+        method == Demosaic::vng      ? VariableGradients(x, is_green, border).guesses()
+        : method == Demosaic::malvar ? by_filters(x, border)
+                                     : by_means(x, method == Demosaic::edge_aware, border);
     const Expr in_red_row =
         with_parity(x.size(), false, pattern == Bayer::bggr || pattern == Bayer::gbrg ? 1 : 0);
     // Of masks, so that they are not tested for bits again.

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cuda/device/primitives/block.cuh"
-#include "cuda/device/primitives/motion_arguments.hpp"
+#include "cuda/device/primitives/tracking.cuh"
 
 // track_windows for every pixel of one channel. A thread tracks a pixel.
 namespace pixfuse::cuda {
@@ -47,7 +46,7 @@ struct WindowTile {
     float values[rows][columns];
 };
 
-/// A window of ir::Tracking. Its pull is linear in the later frame, so between whole pixels it is a blend of
+/// A pixel's window. Its pull is linear in the later frame, so between whole pixels it is a blend of
 /// the pulls at them. Those at the nine nearest serve most rounds of a level.
 template <class T>
 class PixelWindow {
@@ -59,11 +58,7 @@ public:
           y_(y),
           middle_(tile.values[y + a.tracking.height / 2][x + a.tracking.width / 2]) {}
 
-    __forceinline__ ir::Offset open(int /*level*/) const {
-        return {static_cast<float>(later().width), static_cast<float>(later().height)};
-    }
-
-    __forceinline__ ir::Texture take(ir::Corner /*corner*/) {
+    __forceinline__ ir::Texture take() {
         ir::Texture sums;
         for (int i = x_; i < x_ + a.tracking.width; ++i) {
 #pragma unroll 4
@@ -76,9 +71,25 @@ public:
         return sums;
     }
 
-    __forceinline__ ir::Offset pull(ir::Corner corner) {
-        if (static_cast<u32>(corner.x) - left_ > 1 || static_cast<u32>(corner.y) - top_ > 1)
-            correlate(corner.x - (corner.part.x < 0.5F ? 1 : 0), corner.y - (corner.part.y < 0.5F ? 1 : 0));
+    /// The whole warp calls it. Where few lanes need other sums, it works them out together, unless they must
+    /// add up in the order of take().
+    __forceinline__ void come_near(ir::Corner corner, bool is_wanted, bool in_order) {
+        const bool is_far =
+            is_wanted && (static_cast<u32>(corner.x) - left_ > 1 || static_cast<u32>(corner.y) - top_ > 1);
+        if (is_far) {
+            left_ = corner.x - (corner.part.x < 0.5F ? 1 : 0);
+            top_ = corner.y - (corner.part.y < 0.5F ? 1 : 0);
+        }
+        constexpr int few_lanes = 8;
+        u32 far = __ballot_sync(~0U, is_far);
+        if (in_order || __popc(far) > few_lanes) {
+            if (is_far) correlate();
+            return;
+        }
+        for (; far != 0; far &= far - 1) correlate_for(__ffs(far) - 1);
+    }
+
+    __forceinline__ ir::Offset pull(ir::Corner corner) const {
         const bool is_right = corner.x != left_, is_below = corner.y != top_;
         const auto blend = [&](float ir::Offset::*axis) {
             const auto at = [&](int i, int j) {
@@ -92,9 +103,6 @@ public:
         return {blend(&ir::Offset::x), blend(&ir::Offset::y)};
     }
 
-    /// A flow has none.
-    static __forceinline__ float error(ir::Corner /*corner*/) { return 0; }
-
 private:
     __forceinline__ const Plane& later() const { return a.frames[0][1]; }
 
@@ -102,29 +110,52 @@ private:
         sum = {fma(slope.x, value, sum.x), fma(slope.y, value, sum.y)};
     }
 
-    __forceinline__ void correlate(int left, int top) {
-        left_ = left;
-        top_ = top;
+    /// Three pixels from column x on, less `middle`. The edge is repeated.
+    __forceinline__ void read_row(float (&row)[3], int x, int y, float middle) const {
+        const T* first = pixel_address<T, 1>(later(), 0, min(max(y, 0), later().height - 1));
+#pragma unroll
+        for (int k = 0; k < 3; ++k)
+            row[k] =
+                static_cast<float>(first[static_cast<u32>(min(max(x + k, 0), later().width - 1))]) - middle;
+    }
+
+    __forceinline__ void correlate_for(int lane) {
+        static_assert(TrackArguments::dense_columns == 32);
+        const int left = __shfl_sync(~0U, static_cast<u32>(left_), lane),
+                  top = __shfl_sync(~0U, static_cast<u32>(top_), lane);
+        const float middle = __uint_as_float(__shfl_sync(~0U, __float_as_uint(middle_), lane));
+        ir::Offset sums[9] = {};
+#pragma unroll 2
+        for (u32 cell = x_; cell < a.tracking.width * a.tracking.height; cell += 32) {
+            const int i = cell % a.tracking.width, j = cell / a.tracking.width;
+#pragma unroll
+            for (int row = 0; row < 3; ++row) {
+                float pixels[3];
+                read_row(pixels, left + i, top + j + row, middle);
+#pragma unroll
+                for (int k = 0; k < 3; ++k) add(sums[3 * row + k], tile_.slopes[y_ + j][lane + i], pixels[k]);
+            }
+        }
+#pragma unroll
+        for (int n = 0; n < 9; ++n) {
+            const ir::Offset total{warp_total(sums[n].x), warp_total(sums[n].y)};
+            if (x_ == lane) sums_[n / 3][n % 3] = total;
+        }
+    }
+
+    __forceinline__ void correlate() {
 #pragma unroll
         for (int n = 0; n < 9; ++n) sums_[n / 3][n % 3] = {};
 #pragma unroll 1
         for (int i = 0; i < a.tracking.width; ++i) {
-            u32 columns[3];
-#pragma unroll
-            for (int k = 0; k < 3; ++k) columns[k] = min(max(left + i + k, 0), later().width - 1);
             float pixels[3][3];
-            const auto read_row = [&](float(&row)[3], int y) {
-                const T* first = pixel_address<T, 1>(later(), 0, min(max(y, 0), later().height - 1));
-#pragma unroll
-                for (int k = 0; k < 3; ++k) row[k] = static_cast<float>(first[columns[k]]) - middle_;
-            };
-            read_row(pixels[1], top);
-            read_row(pixels[2], top + 1);
+            read_row(pixels[1], left_ + i, top_, middle_);
+            read_row(pixels[2], left_ + i, top_ + 1, middle_);
 #pragma unroll 3
             for (int j = 0; j < a.tracking.height; ++j) {
 #pragma unroll
                 for (int n = 0; n < 6; ++n) pixels[n / 3][n % 3] = pixels[n / 3 + 1][n % 3];
-                read_row(pixels[2], top + j + 2);
+                read_row(pixels[2], left_ + i, top_ + j + 2, middle_);
 #pragma unroll
                 for (int n = 0; n < 9; ++n)
                     add(sums_[n / 3][n % 3], tile_.slopes[y_ + j][x_ + i], pixels[n / 3][n % 3]);
@@ -153,14 +184,29 @@ __forceinline__ void track_pixels(const TrackArguments& a) {
     tile.fill<T>(a.frames[0][0], a.tracking, left, top);
     __syncthreads();
     const int x = left + threadIdx.x % columns, y = top + threadIdx.x / columns;
-    if (x >= a.results.width || y >= a.results.height) return;
+    if (y >= a.results.height) return;
+    const ir::Offset given = *address<ir::Offset>(a.guesses, min(x, a.results.width - 1), y);
+    const ir::Offset guess{given.x * a.tracking.shift_scale, given.y * a.tracking.shift_scale};
+    const ir::Offset size{static_cast<float>(a.results.width), static_cast<float>(a.results.height)};
+
+    // As ir::Tracking::follow_on(), but lanes that are done stay to help the others.
     PixelWindow<T> window(a, tile, x - left, y - top);
-    const ir::Offset guess = *address<ir::Offset>(a.guesses, x, y);
-    const float scale = a.tracking.shift_scale;
-    *address<ir::Offset>(a.results, x, y) = a.tracking
-                                                .follow_on(0, {static_cast<float>(x), static_cast<float>(y)},
-                                                           {guess.x * scale, guess.y * scale}, false, window)
-                                                .result;
+    const ir::Stepper stepper(window.take(), a.tracking.least_texture);
+    ir::Offset shift = guess;
+    const auto target = [&] {
+        return ir::Offset{static_cast<float>(x) + shift.x, static_cast<float>(y) + shift.y};
+    };
+    bool is_moving = x < a.results.width && stepper.has_texture;
+    for (int round = 0; round < a.tracking.iterations; ++round) {
+        is_moving = is_moving && ir::can_track(target(), size);
+        if (__ballot_sync(~0U, is_moving) == 0) break;
+        const ir::Corner corner = a.tracking.corner_of(is_moving ? target() : ir::Offset{});
+        // In the same order, equal frames pull by exactly 0.
+        window.come_near(corner, is_moving, round == 0);
+        if (is_moving) is_moving = stepper.move(shift, window.pull(corner));
+    }
+    if (x < a.results.width)
+        *address<ir::Offset>(a.results, x, y) = ir::can_track(target(), size) ? shift : guess;
 }
 
 }  // namespace pixfuse::cuda

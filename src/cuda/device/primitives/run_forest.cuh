@@ -35,6 +35,27 @@ struct Forest {
     }
 };
 
+/// The same in shared memory, where paths are short. Only atomic operations touch a parent while any thread
+/// joins.
+struct TileForest {
+    int* parents;
+
+    __forceinline__ int root_of(int node) const {
+        while (node != 0 && parents[node] != node) node = parents[node];
+        return node;
+    }
+
+    /// A node that has another parent already passes the join on to it.
+    __forceinline__ void join(int one, int other) const {
+        while (one != other) {
+            const int later = max(one, other);
+            other = min(one, other);
+            one = atomicMin(parents + later, other);
+            if (one == later) return;
+        }
+    }
+};
+
 /// The run of set bits that begins at the lowest.
 __forceinline__ u32 first_run(u32 bits) {
     return bits & ~(bits + (bits & (0 - bits)));
@@ -79,8 +100,8 @@ struct StrandGrid {
 
     /// Joins a strand's runs to those that they touch in the strands on its left and above it, where
     /// `wanted(dx, dy)` holds. A join is left out where others imply it.
-    template <class Wanted>
-    __forceinline__ void join_to_earlier(int column, int y, const Forest& forest, Wanted wanted) const {
+    template <class Trees, class Wanted>
+    __forceinline__ void join_to_earlier(int column, int y, const Trees& forest, Wanted wanted) const {
         constexpr bool diagonals = contact != ForestArguments::by_sides;
         const Runs own = at(column, y), left = at(column - 1, y), above = at(column, y - 1);
         const Runs above_left = at(column - 1, y - 1), above_right = at(column + 1, y - 1);
@@ -140,7 +161,7 @@ __forceinline__ void join_in_tile(const ForestArguments& a) {
         own.for_each_weak([&](u32 run) { parents[own.node_of(run)] = own.node_of(run); });
     }
     __syncthreads();
-    const Forest forest{parents};
+    const TileForest forest{parents};
     if (all != 0) tile.join_to_earlier(column, y, forest, [](int, int) { return true; });
     __syncthreads();
     const auto in_image = [&](u32 node) {
