@@ -27,7 +27,7 @@ constexpr struct {
     {"correlate", "correlate", "CorrelateArguments", 1, 4, correlate_threads},
     {"polynomials", "shrink_rows", "ShrinkArguments", 1, 0, primitive_threads},
     {"polynomials", "match_polynomials", "PolynomialArguments", 0, 1, primitive_threads, 4},
-    {"dense_tracking", "track_pixels", "TrackArguments", 1, 0, primitive_threads, 3},
+    {"dense_tracking", "track_pixels", "TrackArguments", 1, 0, primitive_threads, 2},
     {"block", "clear", "ClearArguments", 0, 1, primitive_threads},
     {"counting", "count_indices", "CountArguments", 0, 2, primitive_threads},
     {"counting", "scan_rows", "ScanArguments", 0, 1, primitive_threads},
