@@ -148,8 +148,8 @@ inline constexpr int effort_of_division = 4;
     X(relax_flow, any)                     /* The iterations of TV-L1; see shared/relaxation.hpp. */         \
     X(match_blocks, any)                   /* These two are of stereo; see shared/stereo.hpp. */             \
     X(match_paths, any)                                                                                      \
-    X(list_corners, whole_pixels)          /* These four are of features; see shared/features.hpp. */        \
-    X(choose_keypoints, whole_pixels)                                                                        \
+    X(list_corners, any)                   /* These four are of features; see shared/features.hpp. */        \
+    X(choose_keypoints, any)                                                                                 \
     X(describe_keypoints, any)                                                                               \
     X(match_rows, any)
 

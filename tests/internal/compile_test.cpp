@@ -132,7 +132,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code >= 6) kernels.push_back({odd != 0 ? Kernel::match_unique_blocks : Kernel::match_blocks, {odd}});
     if (depth == Depth::u8 || depth == Depth::u16) {
         const int per_lane = depth == Depth::u8 ? 3 : 16;
-        kernels.push_back({Kernel::match_paths, {code, per_lane}});
+        kernels.push_back({Kernel::match_paths, {code, per_lane, 4 * bytes}});
         kernels.push_back({Kernel::choose_disparities, {code, per_lane, 4 * bytes}});
     }
     return kernels;

@@ -28,7 +28,7 @@ public:
     /// Of each layer of the sort, which also fills so many entries.
     std::int64_t blocks(int entries) const {
         return std::min<std::int64_t>(
-            std::max<std::int64_t>(detail::divide_up<std::int64_t>(greatest_room_, sorted_together),
+            std::max<std::int64_t>(detail::divide_up<std::int64_t>(greatest_room_, 1 << fewest_sorted_bits),
                                    detail::divide_up(entries, primitive_threads)),
             most_blocks_);
     }

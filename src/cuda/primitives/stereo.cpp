@@ -44,7 +44,7 @@ void match_paths_by(Passes& passes, const detail::PrimitiveCall& call) {
                                   search};
     constexpr std::int64_t warps = primitive_threads / 32;
     const int per_lane = search.disparities / 32;
-    passes.launch({PrimitiveKernel::match_paths, {static_cast<int>(depth), per_lane}},
+    passes.launch({PrimitiveKernel::match_paths, {static_cast<int>(depth), per_lane, search.directions}},
                   detail::divide_up<std::int64_t>(std::max(size.width, size.height), warps), arguments,
                   search.directions);
     passes.launch(

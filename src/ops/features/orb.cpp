@@ -45,7 +45,7 @@ public:
                 return std::max(static_cast<int>(std::lrint(whole / scale_of(level))), 1);
             };
             const Expr& source = level <= options.first_level ? x : levels_.back();
-            levels_.push_back(through_memory(resized(source, {side(x.size().width), side(x.size().height)})));
+            levels_.push_back(resized(source, {side(x.size().width), side(x.size().height)}));
         }
         check_searchable(name, levels_[0]);
     }

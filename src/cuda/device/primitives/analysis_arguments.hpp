@@ -88,8 +88,8 @@ struct KeyList {
     unsigned* gathered;  ///< Zeroed: a count, and a ticket.
 };
 
-/// A block of the sort finds the places of so many keys at a time.
-inline constexpr int sorted_together = 32;
+/// A block of the sort places at least 2 to this power of keys at once.
+inline constexpr int fewest_sorted_bits = 5;
 
 struct RankingArguments {
     enum Pass { gather, sort, thin };

@@ -97,8 +97,9 @@ template <class T, int per_lane, int dx, bool is_level>
 __forceinline__ void walk_line(const PathArguments& a, int direction, ir::PathLine line) {
     const int width = a.left.width;
     const s64 sums_step = (dx + (is_level ? 0 : static_cast<s64>(line.dy) * width)) * 32 * per_lane;
-    while (line.length > 0) {
-        const int steps = min(line.length, dx > 0 ? width - line.x : dx < 0 ? line.x + 1 : line.length);
+    constexpr bool is_slanted = dx != 0 && !is_level;
+    do {
+        const int steps = is_slanted ? min(line.length, dx > 0 ? width - line.x : line.x + 1) : line.length;
         Codes<per_lane, dx, is_level> codes(a, line.x, line.y, line.dy);
         T* target = lane_sums<T, per_lane>(a, direction, line.x, line.y);
         PathEnd<per_lane> end;
@@ -117,11 +118,11 @@ __forceinline__ void walk_line(const PathArguments& a, int direction, ir::PathLi
         for (int taken = 1; taken < steps; ++taken) step(true);
         step(false);
         line = {dx > 0 ? 0 : width - 1, line.y + steps * line.dy, dx, line.dy, line.length - steps};
-    }
+    } while (is_slanted && line.length > 0);
 }
 
 /// A warp walks a line. The grid's y is the direction.
-template <class T, int per_lane>
+template <class T, int per_lane, int directions>
 __forceinline__ void match_paths(const PathArguments& a) {
     await_previous_kernel();
     const int direction = blockIdx.y;
@@ -131,11 +132,13 @@ __forceinline__ void match_paths(const PathArguments& a) {
     for (int x = threadIdx.x % 32; direction == 0 && x < a.left.width; x += 32)
         *address<int>(a.right_view, x, index) = ir::ranked_disparity(no_path, 0);
     const ir::PathLine line = ir::PathLine::of(direction, index, a.left.width, a.left.height);
-    if (line.dx == 0) return walk_line<T, per_lane, 0, false>(a, direction, line);
-    if (line.dy == 0 && line.dx > 0) return walk_line<T, per_lane, 1, true>(a, direction, line);
-    if (line.dy == 0) return walk_line<T, per_lane, -1, true>(a, direction, line);
-    if (line.dx > 0) return walk_line<T, per_lane, 1, false>(a, direction, line);
-    walk_line<T, per_lane, -1, false>(a, direction, line);
+    if constexpr (directions > 4) {
+        if (direction >= 4 && line.dx > 0) return walk_line<T, per_lane, 1, false>(a, direction, line);
+        if (direction >= 4) return walk_line<T, per_lane, -1, false>(a, direction, line);
+    }
+    if (line.dx > 0) return walk_line<T, per_lane, 1, true>(a, direction, line);
+    if (line.dx < 0) return walk_line<T, per_lane, -1, true>(a, direction, line);
+    walk_line<T, per_lane, 0, false>(a, direction, line);
 }
 
 /// A lane's sums of all directions, as it goes along a row. They are read a pixel ahead.

@@ -23,7 +23,6 @@ __forceinline__ void finish_gathering(const KeyList& list, u32 blocks) {
 }
 
 struct KeySort {
-    static constexpr int warps = primitive_threads / 32;
     static constexpr int longest_bits = 12;
     /// A later round merges 2 to this power of runs.
     static constexpr int merge_bits = 4;
@@ -35,13 +34,19 @@ struct KeySort {
         const int count_bits = 32 - __clz(max(count, 2U) - 1);
         first_bits = min(max(2 * longest_bits - count_bits, 8), longest_bits);
         rounds = 1 + max(count_bits - first_bits + merge_bits - 1, 0) / merge_bits;
+        // Few keys keep the GPU busy only if several threads work on each.
+        own_bits = fewest_sorted_bits;
+        while (sharers() > 1 && count >> own_bits >= 2 * gridDim.x) ++own_bits;
     }
+
+    __forceinline__ u32 sharers() const { return primitive_threads >> own_bits; }
+    __forceinline__ u32 own_share() const { return threadIdx.x >> own_bits; }
 
     __forceinline__ u64* keys_before(u32 round) const { return list.keys + round % 2 * list.room; }
     __forceinline__ const u64* sorted() const { return keys_before(rounds); }
 
-    /// The warp's share of the lesser keys among `length` that are in no order.
-    static __forceinline__ u32 count_lesser(const u64* group, u32 length, u64 key) {
+    /// The thread's share of the lesser keys among `length` that are in no order.
+    __forceinline__ u32 count_lesser(const u64* group, u32 length, u64 key) const {
         __shared__ __align__(16) u64 copy[1 << longest_bits];
         constexpr u32 at_once = 8;
         const u32 padded = (length + at_once - 1) / at_once * at_once;
@@ -50,46 +55,39 @@ struct KeySort {
         __syncthreads();
         u32 lesser = 0;
 #pragma unroll 2
-        for (u32 first = threadIdx.x / 32 * at_once; first < padded; first += warps * at_once) {
+        for (u32 first = own_share() * at_once; first < padded; first += sharers() * at_once) {
 #pragma unroll
             for (u32 i = 0; i < at_once; ++i) lesser += copy[first + i] < key;
         }
         return lesser;
     }
 
-    /// Likewise in sorted runs, of which it searches several at once.
+    /// Likewise in sorted runs, of which it searches two at once.
     __forceinline__ u32 search_lesser(const u64* group, u32 length, int run_bits, u64 key) const {
-        constexpr int own = (1 << merge_bits) / warps;
         const u32 kept = min(1U << run_bits, wanted);
-        u32 low[own];
-        u32 end[own];
-        u32 starts = 0;
-#pragma unroll
-        for (int i = 0; i < own; ++i) {
-            low[i] =
-                min(static_cast<u64>(threadIdx.x / 32 + i * warps) << run_bits, static_cast<u64>(length));
-            end[i] = min(low[i] + kept, length);
-            starts += low[i];
+        const u32 last_run = (length - 1) >> run_bits;
+        u32 lesser = 0;
+        for (u32 run = own_share(); run <= last_run; run += 2 * sharers()) {
+            const u32 starts[]{run << run_bits,
+                               run + sharers() <= last_run ? (run + sharers()) << run_bits : length};
+            u32 low[]{starts[0], starts[1]};
+            for (u32 step = 0x80000000U >> __clz(kept); step != 0; step /= 2) {
+                const auto probe = [&](int i) {
+                    return low[i] + step <= min(starts[i] + kept, length) ? group[low[i] + step - 1] : key;
+                };
+                const u64 probes[]{probe(0), probe(1)};
+                low[0] += probes[0] < key ? step : 0;
+                low[1] += probes[1] < key ? step : 0;
+            }
+            lesser += low[0] - starts[0] + low[1] - starts[1];
         }
-        for (u32 step = low[0] < end[0] ? 0x80000000U >> __clz(kept) : 0; step != 0; step /= 2) {
-            u64 probes[own];
-#pragma unroll
-            for (int i = 0; i < own; ++i)
-                probes[i] = low[i] + step <= end[i] ? group[low[i] + step - 1] : key;
-#pragma unroll
-            for (int i = 0; i < own; ++i) low[i] += probes[i] < key ? step : 0;
-        }
-        u32 lesser = 0 - starts;
-#pragma unroll
-        for (int i = 0; i < own; ++i) lesser += low[i];
         return lesser;
     }
 
-    /// The block moves the keys from `first` on, one for each lane.
+    /// The block moves its keys, from `first` on.
     template <class Take>
     __forceinline__ void place(u32 round, u32 first, Take take) const {
-        static_assert(sorted_together == 32);
-        __shared__ u32 shares[warps][32];
+        __shared__ u32 shares[primitive_threads];
         const int group_bits = min(first_bits + static_cast<int>(round) * merge_bits, 31);
         const int run_bits = round == 0 ? 0 : first_bits + (round - 1) * merge_bits;
         const auto is_kept = [&](u32 index) {
@@ -99,16 +97,16 @@ struct KeySort {
         const u32 start = first >> group_bits << group_bits;
         const u32 length = min(count - start, 1U << group_bits);
         const u64* keys = keys_before(round);
-        const u32 lane = threadIdx.x % 32;
-        const u64 key = is_kept(first + lane) ? keys[first + lane] : 0;
-        const u32 share = round == 0 ? count_lesser(keys + start, length, key)
-                                     : search_lesser(keys + start, length, run_bits, key);
-        shares[threadIdx.x / 32][lane] = share;
+        const u32 own = first + (threadIdx.x & ((1U << own_bits) - 1));
+        const u64 key = is_kept(own) ? keys[own] : 0;
+        shares[threadIdx.x] = round == 0 ? count_lesser(keys + start, length, key)
+                                         : search_lesser(keys + start, length, run_bits, key);
         __syncthreads();
         u32 lesser = 0;
-        for (int warp = 0; threadIdx.x < 32 && warp < warps; ++warp) lesser += shares[warp][lane];
+        for (u32 i = 0; own_share() == 0 && i < sharers(); ++i)
+            lesser += shares[(i << own_bits) + threadIdx.x];
         __syncthreads();
-        if (threadIdx.x >= 32 || !is_kept(first + lane) || lesser >= wanted) return;
+        if (own_share() > 0 || !is_kept(own) || lesser >= wanted) return;
         keys_before(round + 1)[start + lesser] = key;
         if (round + 1 == rounds) take(lesser, key);
     }
@@ -137,13 +135,12 @@ struct KeySort {
     /// Calls `take(place, key)` for each wanted key, in some thread of the grid's layer.
     template <class Take>
     __forceinline__ void run(Take take) const {
-        const u32 per_round = min(gridDim.x, (count + sorted_together - 1) / sorted_together);
+        const u32 per_round = min(gridDim.x, (count + (1U << own_bits) - 1) >> own_bits);
         if (blockIdx.x >= per_round) return;
         for (;;) {
             const u32 task = rounds == 1 ? blockIdx.x : await_task(per_round);
             if (task >= rounds * per_round) return;
-            for (u32 first = task % per_round * sorted_together; first < count;
-                 first += per_round * sorted_together)
+            for (u32 first = task % per_round << own_bits; first < count; first += per_round << own_bits)
                 place(task / per_round, first, take);
             if (rounds == 1) return;
             finish_task();
@@ -155,6 +152,7 @@ struct KeySort {
     u32 wanted;
     int first_bits;  ///< A group of the first round has 2 to this power of keys.
     u32 rounds;
+    int own_bits;  ///< A block places 2 to this power of keys at once. Its threads share their work.
 };
 
 }  // namespace pixfuse::cuda
