@@ -72,8 +72,9 @@ CornerKeys corners_within(const Rect& band, const detail::View& image, const det
         const std::uint8_t* below = strengths.row(y + 1);
         // What is no corner has the score 0, which a corner of the score 0 does not beat.
         const auto is_peak = [&](int x) {
-            return own[x] > std::max({std::uint8_t{1}, above[x - 1], above[x], above[x + 1], own[x - 1],
-                                      own[x + 1], below[x - 1], below[x], below[x + 1]});
+            const auto of_column = [&](int at) -> int { return std::max(above[at], below[at]); };
+            const auto of_side = [&](int at) { return std::max<int>(of_column(at), own[at]); };
+            return own[x] > std::max(std::max(of_side(x - 1), of_side(x + 1)), std::max(of_column(x), 1));
         };
         for (int start = band.x, end = band.x + band.width; start < end; start += 64) {
             for (auto bits = bits_of_bytes(own + start, std::min(end - start, 64)); bits != 0;

@@ -62,7 +62,7 @@ struct PathLine {
 };
 
 /// The payload of match_paths: Hirschmueller, "Stereo processing by semiglobal matching and mutual
-/// information", 2008. It takes two 32S images of census codes. It gives the left view's disparities in
+/// information", 2008. It takes two 8UC4 images of census codes. It gives the left view's disparities in
 /// sixteenths, and the right view's as a 32S ranked_disparity().
 struct PathSearch {
     int first_disparity;

@@ -3,6 +3,7 @@
 #include <pixfuse/stereo.hpp>
 #include <pixfuse/warping.hpp>
 
+#include <algorithm>
 #include <limits>
 
 #include "ir/shared/stereo.hpp"
@@ -49,23 +50,24 @@ Expr prefiltered(const Expr& view, const BlockMatchOptions& options) {
 }
 
 /// Spangenberg's symmetric census: a bit for each pixel in the first half of a 9x7 window, set if it is above
-/// its mirror image through the centre. The bits are gathered in bytes, of which a vector holds the most.
+/// its mirror image through the centre. A code is four bytes, as a vector holds the most of those.
 Expr census_of(const Expr& view) {
     const Expr padded = through_memory(pad(view, {3, 3, 4, 4}, Border::replicate));
+    const auto beside = [](const Expr& x, int dx, int dy) { return neighbour(x, dx, dy, Border::replicate); };
+    // A GPU keeps neighbours up to 3 away in registers, so the outer columns come from views that are
+    // shifted.
+    const std::array shifted{beside(view, -1, 0), view, beside(view, 1, 0)};
     const auto cell = [&](int x, int y) {
-        return crop(padded, {x, y, view.size().width, view.size().height});
+        const int dx = std::clamp(x - 4, -3, 3);
+        return by_device(beside(shifted[x - 3 - dx], dx, y - 3),
+                         crop(padded, {x, y, view.size().width, view.size().height}));
     };
-    Expr code;
-    Expr byte;
+    std::array<Expr, 4> bytes;
     for (int bit = 0; bit < ir::census_bits; ++bit) {
-        const Expr is_above = cell(bit % 9, bit / 9) > cell(8 - bit % 9, 6 - bit / 9);
-        byte = bit % 8 == 0 ? is_above & 1 : byte | (is_above & (1 << bit % 8));
-        if (bit % 8 == 7 || bit == ir::census_bits - 1) {
-            const Expr placed = convert(byte, Depth::s32) << (bit / 8 * 8);
-            code = code.defined() ? code | placed : placed;
-        }
+        const Expr own = (cell(bit % 9, bit / 9) > cell(8 - bit % 9, 6 - bit / 9)) & (1 << bit % 8);
+        bytes[bit / 8] = bit % 8 == 0 ? own : bytes[bit / 8] | own;
     }
-    return code;
+    return merge({bytes[0], bytes[1], bytes[2], bytes[3]});
 }
 
 }  // namespace

@@ -22,32 +22,34 @@ __forceinline__ void finish_gathering(const KeyList& list, u32 blocks) {
         *list.progress = {atomicExch(list.gathered, 0), 0, 0};
 }
 
-struct KeySort {
-    static constexpr int longest_bits = 12;
-    /// A later round merges 2 to this power of runs.
-    static constexpr int merge_bits = 4;
+/// A group of the first round has at most 2 to this power of keys.
+inline constexpr int longest_group_bits = 12;
+/// One of a later round has 2 to this power of runs.
+inline constexpr int merge_bits = 4;
 
-    /// Only the least `wanted` come out in order.
-    __forceinline__ KeySort(const KeyList& keys, u32 least)
-        : list(keys), count(keys.progress->keys), wanted(least) {
-        // The first round compares all pairs of a group. Up to 2^24 pairs cost less than another round.
-        const int count_bits = 32 - __clz(max(count, 2U) - 1);
-        first_bits = min(max(2 * longest_bits - count_bits, 8), longest_bits);
-        rounds = 1 + max(count_bits - first_bits + merge_bits - 1, 0) / merge_bits;
+struct SortRound {
+    /// Only the least `wanted` keys of a run go on.
+    __forceinline__ SortRound(u32 all, u32 wanted, int of_run, int of_group)
+        : count(all), run_bits(of_run), group_bits(min(of_group, 31)), kept(min(1U << run_bits, wanted)) {
         // Few keys keep the GPU busy only if several threads work on each.
-        own_bits = fewest_sorted_bits;
-        while (sharers() > 1 && count >> own_bits >= 2 * gridDim.x) ++own_bits;
+        const u32 moved = (count >> run_bits) * kept + min(count % (1U << run_bits), kept);
+        while (sharers() > 1 && moved >> batch_bits > gridDim.x) ++batch_bits;
     }
 
-    __forceinline__ u32 sharers() const { return primitive_threads >> own_bits; }
-    __forceinline__ u32 own_share() const { return threadIdx.x >> own_bits; }
+    __forceinline__ u32 sharers() const { return primitive_threads >> batch_bits; }
+    __forceinline__ u32 own_share() const { return threadIdx.x >> batch_bits; }
+    __forceinline__ bool is_kept(u32 index) const { return index < count && index % (1U << run_bits) < kept; }
 
-    __forceinline__ u64* keys_before(u32 round) const { return list.keys + round % 2 * list.room; }
-    __forceinline__ const u64* sorted() const { return keys_before(rounds); }
+    /// The first key of a batch. It leaves out those that have none that is kept.
+    __forceinline__ u64 start_of(u32 batch) const {
+        if (run_bits == 0) return static_cast<u64>(batch) << batch_bits;
+        const u32 per_run = ((kept - 1) >> batch_bits) + 1;
+        return (static_cast<u64>(batch / per_run) << run_bits) + (batch % per_run << batch_bits);
+    }
 
     /// The thread's share of the lesser keys among `length` that are in no order.
     __forceinline__ u32 count_lesser(const u64* group, u32 length, u64 key) const {
-        __shared__ __align__(16) u64 copy[1 << longest_bits];
+        __shared__ __align__(16) u64 copy[1 << longest_group_bits];
         constexpr u32 at_once = 8;
         const u32 padded = (length + at_once - 1) / at_once * at_once;
 #pragma unroll 8
@@ -62,54 +64,73 @@ struct KeySort {
         return lesser;
     }
 
-    /// Likewise in sorted runs, of which it searches two at once.
-    __forceinline__ u32 search_lesser(const u64* group, u32 length, int run_bits, u64 key) const {
-        const u32 kept = min(1U << run_bits, wanted);
+    /// Likewise in sorted runs. It searches several at once, as each step waits for memory.
+    __forceinline__ u32 search_lesser(const u64* group, u32 length, u64 key) const {
+        constexpr int at_once = 4;
         const u32 last_run = (length - 1) >> run_bits;
         u32 lesser = 0;
-        for (u32 run = own_share(); run <= last_run; run += 2 * sharers()) {
-            const u32 starts[]{run << run_bits,
-                               run + sharers() <= last_run ? (run + sharers()) << run_bits : length};
-            u32 low[]{starts[0], starts[1]};
-            for (u32 step = 0x80000000U >> __clz(kept); step != 0; step /= 2) {
-                const auto probe = [&](int i) {
-                    return low[i] + step <= min(starts[i] + kept, length) ? group[low[i] + step - 1] : key;
-                };
-                const u64 probes[]{probe(0), probe(1)};
-                low[0] += probes[0] < key ? step : 0;
-                low[1] += probes[1] < key ? step : 0;
+        for (u32 first = own_share(); first <= last_run; first += at_once * sharers()) {
+            u32 low[at_once];
+            u32 end[at_once];
+#pragma unroll
+            for (int i = 0; i < at_once; ++i) {
+                const u32 run = first + i * sharers();
+                low[i] = run <= last_run ? run << run_bits : length;
+                end[i] = min(low[i] + kept, length);
+                lesser -= low[i];
             }
-            lesser += low[0] - starts[0] + low[1] - starts[1];
+#pragma unroll 1
+            for (u32 step = 0x80000000U >> __clz(kept); step != 0; step /= 2) {
+                u64 probes[at_once];
+#pragma unroll
+                for (int i = 0; i < at_once; ++i)
+                    probes[i] = low[i] + step <= end[i] ? group[low[i] + step - 1] : key;
+#pragma unroll
+                for (int i = 0; i < at_once; ++i) low[i] += probes[i] < key ? step : 0;
+            }
+#pragma unroll
+            for (int i = 0; i < at_once; ++i) lesser += low[i];
         }
         return lesser;
     }
 
-    /// The block moves its keys, from `first` on.
-    template <class Take>
-    __forceinline__ void place(u32 round, u32 first, Take take) const {
+    /// Calls `move(group_start, lesser, key)` for each kept key of the batch that starts at `first`.
+    template <class Move>
+    __forceinline__ void place(const u64* keys, u32 first, Move move) const {
         __shared__ u32 shares[primitive_threads];
-        const int group_bits = min(first_bits + static_cast<int>(round) * merge_bits, 31);
-        const int run_bits = round == 0 ? 0 : first_bits + (round - 1) * merge_bits;
-        const auto is_kept = [&](u32 index) {
-            return index < count && (index & ((1U << run_bits) - 1)) < wanted;
-        };
-        if (!is_kept(first)) return;
         const u32 start = first >> group_bits << group_bits;
         const u32 length = min(count - start, 1U << group_bits);
-        const u64* keys = keys_before(round);
-        const u32 own = first + (threadIdx.x & ((1U << own_bits) - 1));
+        const u32 own = first + threadIdx.x % (1U << batch_bits);
         const u64 key = is_kept(own) ? keys[own] : 0;
-        shares[threadIdx.x] = round == 0 ? count_lesser(keys + start, length, key)
-                                         : search_lesser(keys + start, length, run_bits, key);
+        shares[threadIdx.x] = run_bits == 0 ? count_lesser(keys + start, length, key)
+                                            : search_lesser(keys + start, length, key);
         __syncthreads();
         u32 lesser = 0;
         for (u32 i = 0; own_share() == 0 && i < sharers(); ++i)
-            lesser += shares[(i << own_bits) + threadIdx.x];
+            lesser += shares[(i << batch_bits) + threadIdx.x];
         __syncthreads();
-        if (own_share() > 0 || !is_kept(own) || lesser >= wanted) return;
-        keys_before(round + 1)[start + lesser] = key;
-        if (round + 1 == rounds) take(lesser, key);
+        if (own_share() == 0 && is_kept(own)) move(start, lesser, key);
     }
+
+    u32 count;
+    int run_bits;  ///< A run has 2 to this power of keys.
+    int group_bits;
+    u32 kept;                             ///< Of each run.
+    int batch_bits = fewest_sorted_bits;  ///< A block takes a batch at once.
+};
+
+struct KeySort {
+    /// Only the least `wanted` come out in order.
+    __forceinline__ KeySort(const KeyList& keys, u32 least)
+        : list(keys), count(keys.progress->keys), wanted(least) {
+        // The first round compares all pairs of a group. Up to 2^24 pairs cost less than another round.
+        const int count_bits = 32 - __clz(max(count, 2U) - 1);
+        first_bits = min(max(2 * longest_group_bits - count_bits, 8), longest_group_bits);
+        rounds = 1 + max(count_bits - first_bits + merge_bits - 1, 0) / merge_bits;
+    }
+
+    __forceinline__ u64* keys_before(u32 round) const { return list.keys + round % 2 * list.room; }
+    __forceinline__ const u64* sorted() const { return keys_before(rounds); }
 
     /// Blocks take the tasks in order, so one only waits for blocks that are running.
     __forceinline__ u32 await_task(u32 per_round) const {
@@ -135,13 +156,21 @@ struct KeySort {
     /// Calls `take(place, key)` for each wanted key, in some thread of the grid's layer.
     template <class Take>
     __forceinline__ void run(Take take) const {
-        const u32 per_round = min(gridDim.x, (count + (1U << own_bits) - 1) >> own_bits);
-        if (blockIdx.x >= per_round) return;
+        const u32 per_round = min(gridDim.x, (count + (1U << fewest_sorted_bits) - 1) >> fewest_sorted_bits);
+        if (blockIdx.x >= per_round || wanted == 0) return;
         for (;;) {
             const u32 task = rounds == 1 ? blockIdx.x : await_task(per_round);
-            if (task >= rounds * per_round) return;
-            for (u32 first = task % per_round << own_bits; first < count; first += per_round << own_bits)
-                place(task / per_round, first, take);
+            const u32 index = task / per_round;
+            if (index >= rounds) return;
+            const int group_bits = first_bits + index * merge_bits;
+            const SortRound round(count, wanted, index == 0 ? 0 : group_bits - merge_bits, group_bits);
+            for (u32 batch = task % per_round; round.start_of(batch) < count; batch += per_round) {
+                round.place(keys_before(index), round.start_of(batch), [&](u32 start, u32 lesser, u64 key) {
+                    if (lesser >= wanted) return;
+                    keys_before(index + 1)[start + lesser] = key;
+                    if (index + 1 == rounds) take(lesser, key);
+                });
+            }
             if (rounds == 1) return;
             finish_task();
         }
@@ -152,7 +181,6 @@ struct KeySort {
     u32 wanted;
     int first_bits;  ///< A group of the first round has 2 to this power of keys.
     u32 rounds;
-    int own_bits;  ///< A block places 2 to this power of keys at once. Its threads share their work.
 };
 
 }  // namespace pixfuse::cuda
