@@ -57,6 +57,21 @@ private:
     std::vector<std::byte> memory_;
 };
 
+/// A bit for each of 64 strengths that is above its neighbours. What is no corner has the score 0, which a
+/// corner of the score 0 does not beat.
+std::uint64_t peaks_among(const std::uint8_t* above, const std::uint8_t* own, const std::uint8_t* below) {
+    std::array<std::uint8_t, 64> peaks{};
+    for (int x = 0; x < 64; ++x) {
+        const auto greater = [](std::uint8_t a, std::uint8_t b) { return a > b ? a : b; };
+        const auto of_three = [&](const std::uint8_t* row) {
+            return greater(greater(row[x - 1], row[x]), row[x + 1]);
+        };
+        const std::uint8_t beside = greater(greater(own[x - 1], own[x + 1]), 1);
+        peaks[x] = own[x] > greater(greater(of_three(above), of_three(below)), beside) ? 1 : 0;
+    }
+    return bits_of_bytes(peaks.data(), 64);
+}
+
 using CornerKeys = std::vector<unsigned long long>;
 
 CornerKeys corners_within(const Rect& band, const detail::View& image, const detail::View& mask,
@@ -67,21 +82,14 @@ CornerKeys corners_within(const Rect& band, const detail::View& image, const det
     strengths.measure(band.y);
     for (int y = band.y; y < band.y + band.height; ++y) {
         strengths.measure(y + 1);
-        const std::uint8_t* above = strengths.row(y - 1);
         const std::uint8_t* own = strengths.row(y);
-        const std::uint8_t* below = strengths.row(y + 1);
-        // What is no corner has the score 0, which a corner of the score 0 does not beat.
-        const auto is_peak = [&](int x) {
-            const auto of_column = [&](int at) -> int { return std::max(above[at], below[at]); };
-            const auto of_side = [&](int at) { return std::max<int>(of_column(at), own[at]); };
-            return own[x] > std::max(std::max(of_side(x - 1), of_side(x + 1)), std::max(of_column(x), 1));
-        };
         for (int start = band.x, end = band.x + band.width; start < end; start += 64) {
-            for (auto bits = bits_of_bytes(own + start, std::min(end - start, 64)); bits != 0;
-                 bits &= bits - 1) {
+            std::uint64_t bits = bits_of_bytes(own + start, std::min(end - start, 64));
+            if (bits != 0 && search.peaks_only != 0)
+                bits &= peaks_among(strengths.row(y - 1) + start, own + start, strengths.row(y + 1) + start);
+            for (; bits != 0; bits &= bits - 1) {
                 const int x = start + std::countr_zero(bits);
-                if ((search.peaks_only == 0 || is_peak(x)) &&
-                    (mask.data == nullptr || mask.row<std::uint8_t>(y)[x] != 0))
+                if (mask.data == nullptr || mask.row<std::uint8_t>(y)[x] != 0)
                     keys.push_back(ir::FastCorner{x, y, own[x] - 1}.key(image.size.width));
             }
         }

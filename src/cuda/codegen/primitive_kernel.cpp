@@ -45,7 +45,7 @@ constexpr struct {
     {"block_matching", "match_blocks", "BlockArguments", 0, 1, primitive_threads, 4},
     {"block_matching", "match_blocks", "BlockArguments", 0, 1, primitive_threads, 2},
     {"paths", "match_paths", "PathArguments", 1, 2, primitive_threads, 2},
-    {"paths", "choose_disparities", "PathArguments", 1, 2, primitive_threads, 2},
+    {"paths", "choose_disparities", "PathArguments", 1, 2, primitive_threads, 1},
     {"corners", "list_corners", "CornerArguments", 0, 1, primitive_threads},
     {"keypoints", "choose_keypoints", "KeypointArguments", 0, 1, primitive_threads},
     {"keypoints", "describe_keypoints", "DescribeArguments", 0, 1, primitive_threads},
