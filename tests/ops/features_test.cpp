@@ -192,6 +192,10 @@ TEST_P(Keypoints, OrbTakesAnyImageAndAnyKeypoint) {
     EXPECT_EQ(number(orb_features(fill({1, 1}, Depth::u8, 0), {}, {.levels = 2}).count), 0);
     EXPECT_EQ(number(orb_features(fill({}, Depth::u8, 0)).count), 0);
     const Mat image = blocky_scene({40, 30});
+    EXPECT_EQ(number(orb_features(image, {}, {.levels = 2, .margin = max_extent}).count), 0);
+    // Each share rounds to nothing, so the last level takes all.
+    const OrbOptions many{.capacity = 3, .shrink = 1.0001, .levels = max_orb_levels, .margin = 4};
+    EXPECT_EQ(number(mean(channel(orb_features(image, image, many).keypoints, 4))), max_orb_levels - 1);
     const auto described = [&](const std::vector<Real>& keypoint) {
         return get(
             orb_descriptors(image, make_image({Depth::f32, 6}, keypoint), {.levels = 1, .patch = 127}));
