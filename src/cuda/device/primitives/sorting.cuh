@@ -22,27 +22,34 @@ __forceinline__ void finish_gathering(const KeyList& list, u32 blocks) {
         *list.progress = {atomicExch(list.gathered, 0), 0, 0};
 }
 
-struct KeySort {
-    static constexpr int warps = primitive_threads / 32;
-    static constexpr int longest_bits = 12;
-    /// A later round merges 2 to this power of runs.
-    static constexpr int merge_bits = 4;
+/// A group of the first round has at most 2 to this power of keys.
+inline constexpr int longest_group_bits = 12;
+/// One of a later round has 2 to this power of runs.
+inline constexpr int merge_bits = 4;
 
-    /// Only the least `wanted` come out in order.
-    __forceinline__ KeySort(const KeyList& keys, u32 least)
-        : list(keys), count(keys.progress->keys), wanted(least) {
-        // The first round compares all pairs of a group. Up to 2^24 pairs cost less than another round.
-        const int count_bits = 32 - __clz(max(count, 2U) - 1);
-        first_bits = min(max(2 * longest_bits - count_bits, 8), longest_bits);
-        rounds = 1 + max(count_bits - first_bits + merge_bits - 1, 0) / merge_bits;
+struct SortRound {
+    /// Only the least `wanted` keys of a run go on.
+    __forceinline__ SortRound(u32 all, u32 wanted, int of_run, int of_group)
+        : count(all), run_bits(of_run), group_bits(min(of_group, 31)), kept(min(1U << run_bits, wanted)) {
+        // Few keys keep the GPU busy only if several threads work on each.
+        const u32 moved = (count >> run_bits) * kept + min(count % (1U << run_bits), kept);
+        while (sharers() > 1 && moved >> batch_bits > gridDim.x) ++batch_bits;
     }
 
-    __forceinline__ u64* keys_before(u32 round) const { return list.keys + round % 2 * list.room; }
-    __forceinline__ const u64* sorted() const { return keys_before(rounds); }
+    __forceinline__ u32 sharers() const { return primitive_threads >> batch_bits; }
+    __forceinline__ u32 own_share() const { return threadIdx.x >> batch_bits; }
+    __forceinline__ bool is_kept(u32 index) const { return index < count && index % (1U << run_bits) < kept; }
 
-    /// The warp's share of the lesser keys among `length` that are in no order.
-    static __forceinline__ u32 count_lesser(const u64* group, u32 length, u64 key) {
-        __shared__ __align__(16) u64 copy[1 << longest_bits];
+    /// The first key of a batch. It leaves out those that have none that is kept.
+    __forceinline__ u64 start_of(u32 batch) const {
+        if (run_bits == 0) return static_cast<u64>(batch) << batch_bits;
+        const u32 per_run = ((kept - 1) >> batch_bits) + 1;
+        return (static_cast<u64>(batch / per_run) << run_bits) + (batch % per_run << batch_bits);
+    }
+
+    /// The thread's share of the lesser keys among `length` that are in no order.
+    __forceinline__ u32 count_lesser(const u64* group, u32 length, u64 key) const {
+        __shared__ __align__(16) u64 copy[1 << longest_group_bits];
         constexpr u32 at_once = 8;
         const u32 padded = (length + at_once - 1) / at_once * at_once;
 #pragma unroll 8
@@ -50,68 +57,80 @@ struct KeySort {
         __syncthreads();
         u32 lesser = 0;
 #pragma unroll 2
-        for (u32 first = threadIdx.x / 32 * at_once; first < padded; first += warps * at_once) {
+        for (u32 first = own_share() * at_once; first < padded; first += sharers() * at_once) {
 #pragma unroll
             for (u32 i = 0; i < at_once; ++i) lesser += copy[first + i] < key;
         }
         return lesser;
     }
 
-    /// Likewise in sorted runs, of which it searches several at once.
-    __forceinline__ u32 search_lesser(const u64* group, u32 length, int run_bits, u64 key) const {
-        constexpr int own = (1 << merge_bits) / warps;
-        const u32 kept = min(1U << run_bits, wanted);
-        u32 low[own];
-        u32 end[own];
-        u32 starts = 0;
+    /// Likewise in sorted runs. It searches several at once, as each step waits for memory.
+    __forceinline__ u32 search_lesser(const u64* group, u32 length, u64 key) const {
+        constexpr int at_once = 4;
+        const u32 last_run = (length - 1) >> run_bits;
+        u32 lesser = 0;
+        for (u32 first = own_share(); first <= last_run; first += at_once * sharers()) {
+            u32 low[at_once];
+            u32 end[at_once];
 #pragma unroll
-        for (int i = 0; i < own; ++i) {
-            low[i] =
-                min(static_cast<u64>(threadIdx.x / 32 + i * warps) << run_bits, static_cast<u64>(length));
-            end[i] = min(low[i] + kept, length);
-            starts += low[i];
+            for (int i = 0; i < at_once; ++i) {
+                const u32 run = first + i * sharers();
+                low[i] = run <= last_run ? run << run_bits : length;
+                end[i] = min(low[i] + kept, length);
+                lesser -= low[i];
+            }
+#pragma unroll 1
+            for (u32 step = 0x80000000U >> __clz(kept); step != 0; step /= 2) {
+                u64 probes[at_once];
+#pragma unroll
+                for (int i = 0; i < at_once; ++i)
+                    probes[i] = low[i] + step <= end[i] ? group[low[i] + step - 1] : key;
+#pragma unroll
+                for (int i = 0; i < at_once; ++i) low[i] += probes[i] < key ? step : 0;
+            }
+#pragma unroll
+            for (int i = 0; i < at_once; ++i) lesser += low[i];
         }
-        for (u32 step = low[0] < end[0] ? 0x80000000U >> __clz(kept) : 0; step != 0; step /= 2) {
-            u64 probes[own];
-#pragma unroll
-            for (int i = 0; i < own; ++i)
-                probes[i] = low[i] + step <= end[i] ? group[low[i] + step - 1] : key;
-#pragma unroll
-            for (int i = 0; i < own; ++i) low[i] += probes[i] < key ? step : 0;
-        }
-        u32 lesser = 0 - starts;
-#pragma unroll
-        for (int i = 0; i < own; ++i) lesser += low[i];
         return lesser;
     }
 
-    /// The block moves the keys from `first` on, one for each lane.
-    template <class Take>
-    __forceinline__ void place(u32 round, u32 first, Take take) const {
-        static_assert(sorted_together == 32);
-        __shared__ u32 shares[warps][32];
-        const int group_bits = min(first_bits + static_cast<int>(round) * merge_bits, 31);
-        const int run_bits = round == 0 ? 0 : first_bits + (round - 1) * merge_bits;
-        const auto is_kept = [&](u32 index) {
-            return index < count && (index & ((1U << run_bits) - 1)) < wanted;
-        };
-        if (!is_kept(first)) return;
+    /// Calls `move(group_start, lesser, key)` for each kept key of the batch that starts at `first`.
+    template <class Move>
+    __forceinline__ void place(const u64* keys, u32 first, Move move) const {
+        __shared__ u32 shares[primitive_threads];
         const u32 start = first >> group_bits << group_bits;
         const u32 length = min(count - start, 1U << group_bits);
-        const u64* keys = keys_before(round);
-        const u32 lane = threadIdx.x % 32;
-        const u64 key = is_kept(first + lane) ? keys[first + lane] : 0;
-        const u32 share = round == 0 ? count_lesser(keys + start, length, key)
-                                     : search_lesser(keys + start, length, run_bits, key);
-        shares[threadIdx.x / 32][lane] = share;
+        const u32 own = first + threadIdx.x % (1U << batch_bits);
+        const u64 key = is_kept(own) ? keys[own] : 0;
+        shares[threadIdx.x] = run_bits == 0 ? count_lesser(keys + start, length, key)
+                                            : search_lesser(keys + start, length, key);
         __syncthreads();
         u32 lesser = 0;
-        for (int warp = 0; threadIdx.x < 32 && warp < warps; ++warp) lesser += shares[warp][lane];
+        for (u32 i = 0; own_share() == 0 && i < sharers(); ++i)
+            lesser += shares[(i << batch_bits) + threadIdx.x];
         __syncthreads();
-        if (threadIdx.x >= 32 || !is_kept(first + lane) || lesser >= wanted) return;
-        keys_before(round + 1)[start + lesser] = key;
-        if (round + 1 == rounds) take(lesser, key);
+        if (own_share() == 0 && is_kept(own)) move(start, lesser, key);
     }
+
+    u32 count;
+    int run_bits;  ///< A run has 2 to this power of keys.
+    int group_bits;
+    u32 kept;                             ///< Of each run.
+    int batch_bits = fewest_sorted_bits;  ///< A block takes a batch at once.
+};
+
+struct KeySort {
+    /// Only the least `wanted` come out in order.
+    __forceinline__ KeySort(const KeyList& keys, u32 least)
+        : list(keys), count(keys.progress->keys), wanted(least) {
+        // The first round compares all pairs of a group. Up to 2^24 pairs cost less than another round.
+        const int count_bits = 32 - __clz(max(count, 2U) - 1);
+        first_bits = min(max(2 * longest_group_bits - count_bits, 8), longest_group_bits);
+        rounds = 1 + max(count_bits - first_bits + merge_bits - 1, 0) / merge_bits;
+    }
+
+    __forceinline__ u64* keys_before(u32 round) const { return list.keys + round % 2 * list.room; }
+    __forceinline__ const u64* sorted() const { return keys_before(rounds); }
 
     /// Blocks take the tasks in order, so one only waits for blocks that are running.
     __forceinline__ u32 await_task(u32 per_round) const {
@@ -137,14 +156,21 @@ struct KeySort {
     /// Calls `take(place, key)` for each wanted key, in some thread of the grid's layer.
     template <class Take>
     __forceinline__ void run(Take take) const {
-        const u32 per_round = min(gridDim.x, (count + sorted_together - 1) / sorted_together);
-        if (blockIdx.x >= per_round) return;
+        const u32 per_round = min(gridDim.x, (count + (1U << fewest_sorted_bits) - 1) >> fewest_sorted_bits);
+        if (blockIdx.x >= per_round || wanted == 0) return;
         for (;;) {
             const u32 task = rounds == 1 ? blockIdx.x : await_task(per_round);
-            if (task >= rounds * per_round) return;
-            for (u32 first = task % per_round * sorted_together; first < count;
-                 first += per_round * sorted_together)
-                place(task / per_round, first, take);
+            const u32 index = task / per_round;
+            if (index >= rounds) return;
+            const int group_bits = first_bits + index * merge_bits;
+            const SortRound round(count, wanted, index == 0 ? 0 : group_bits - merge_bits, group_bits);
+            for (u32 batch = task % per_round; round.start_of(batch) < count; batch += per_round) {
+                round.place(keys_before(index), round.start_of(batch), [&](u32 start, u32 lesser, u64 key) {
+                    if (lesser >= wanted) return;
+                    keys_before(index + 1)[start + lesser] = key;
+                    if (index + 1 == rounds) take(lesser, key);
+                });
+            }
             if (rounds == 1) return;
             finish_task();
         }
