@@ -17,6 +17,18 @@ __forceinline__ void prefetch_bytes(const void* address) {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
+/// What the word's writer did before a fence is seen by all that follows.
+__forceinline__ unsigned read_acquiring(const unsigned* place) {
+    unsigned word;
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(word) : "l"(place) : "memory");
+    return word;
+}
+
+/// As __threadfence(), but such fences have no order among themselves.
+__forceinline__ void light_fence() {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
 /// Changes nothing, but the compiler can't see that.
 __forceinline__ void hide_origin(unsigned& word) {
     asm volatile("" : "+r"(word));

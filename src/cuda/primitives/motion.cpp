@@ -47,9 +47,9 @@ void relax_flow_by(Passes& passes, const detail::PrimitiveCall& call) {
     const Size size = call.result().size;
     const int components = call.result().type.channels;
     const auto planar = [&](int channels) {
-        const int pairs = detail::round_up(size.width, 32) / 2;
-        const std::size_t step = 2 * sizeof(float) * pairs * channels;
-        return Plane{passes.memory<unsigned char>(static_cast<std::int64_t>(step * size.height)), step, pairs,
+        const int width = detail::round_up(size.width, 2 * RelaxArguments::planar_pairs);
+        const std::size_t step = sizeof(float) * channels * width;
+        return Plane{passes.memory<unsigned char>(static_cast<std::int64_t>(step * size.height)), step, width,
                      size.height};
     };
     const int across = detail::divide_up(size.width, RelaxArguments::kept_width);

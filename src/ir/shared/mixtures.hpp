@@ -205,20 +205,20 @@ struct Modes {
     }
 
     /// Gives the first `count` modes their new weights. The one at `hole` is replaced, and rises past those
-    /// that are no heavier.
-    template <class NewWeight>
-    void rank_anew(int count, NewWeight new_weight, int hole, float old_weight, float own_weight,
-                   const Gaussian& own) const {
+    /// whose old weight it `passes`.
+    template <class NewWeight, class Passes>
+    void rank_anew(int count, NewWeight new_weight, Passes passes, int hole, float old_weight,
+                   float own_weight, const Gaussian& own) const {
         PIXFUSE_FEW_TURNS
         for (int mode = count - 1; mode >= 0; --mode) {
             if (mode == hole) continue;
-            const float other = new_weight(weight(mode));
-            const bool is_passed = mode + 1 == hole && own_weight >= other;
+            const float other = weight(mode);
+            const bool is_passed = mode + 1 == hole && passes(other);
             if (is_passed) {
                 set_gaussian(hole--, gaussian(mode));
-                old_weight = weight(mode);
+                old_weight = other;
             }
-            weight(is_passed ? mode + 1 : mode) = other;
+            weight(is_passed ? mode + 1 : mode) = new_weight(other);
         }
         if (hole < 0) return;
         // A pixel's only mode keeps its weight, which saves a twelfth of the bytes.
@@ -233,7 +233,8 @@ struct Modes {
         const Match match = match_of(x, mixture, fading);
         if (!is_finite(x)) return 255;
         const bool starts_one = match.mode < 0 && rate > 0;
-        const float scale = match.total > 0 ? (1 / match.total) * (starts_one ? 1 - rate : 1) : 0;
+        const float scale = match.total > 0 ? 1 / match.total : 0;
+        const float kept = starts_one ? 1 - rate : 1;
         Gaussian own = match.gaussian;
         int hole = match.mode;
         float own_weight = fading.of(match.old_weight, true);
@@ -245,11 +246,14 @@ struct Modes {
             own.variance = learning.first_variance;
         } else if (own_weight > 0) {
             own.move_towards(x, match.distance, rate / own_weight, learning);
-            own_weight *= scale;
         }
-        rank_anew(
-            match.count, [&](float old) { return fading.of(old, false) * scale; }, hole,
-            starts_one ? 0 : match.old_weight, own_weight, own);
+        // Weights often tie but for their rounding, so the order of these steps shows in the masks.
+        const auto new_weight = [&](float old) { return fading.of(old, false) * scale * kept; };
+        const auto passes = [&](float old) {
+            return own_weight >= (starts_one ? new_weight(old) : fading.of(old, false));
+        };
+        rank_anew(match.count, new_weight, passes, hole, starts_one ? 0 : match.old_weight,
+                  starts_one ? own_weight : own_weight * scale, own);
         if (match.is_background) return 0;
         return mixture.shadow_value != 255 && is_shadow(x, mixture) ? mixture.shadow_value : 255;
     }

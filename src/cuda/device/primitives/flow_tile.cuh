@@ -13,22 +13,26 @@ public:
     __forceinline__ FlowTile(const RelaxArguments& arguments, int column, int row)
         : a(arguments),
           left_(column * a.kept_width - rim + static_cast<int>(threadIdx.x % 32) * 2),
-          top_(row * a.kept_height - rim + static_cast<int>(threadIdx.x / 32) * rows) {}
+          top_(row * a.kept_height - rim + static_cast<int>(threadIdx.x / 32) * rows),
+          at_edge_(column == 0 || row == 0 || (column + 1) * a.kept_width + rim > a.terms.width ||
+                   (row + 1) * a.kept_height + rim > a.terms.height) {}
 
     /// What the batch starts from.
     __forceinline__ void read(int batch) {
-        for_rows([&](Row& own, int row) {
-            if (!is_inside(row)) return;
-            if (batch == 0) {
+        if (batch == 0) {
+            for_rows_inside([&](Row& own, int row) {
                 read_interleaved(a.terms, row, own.terms);
                 read_interleaved(a.given.flow, row, own.u);
                 read_interleaved(a.given.duals, row, own.p);
-                return;
-            }
-            read_planar(a.planar_terms, 0, row, own.terms);
-            read_planar(a.planar_states[(batch - 1) % 2], 0, row, own.u);
-            read_planar(a.planar_states[(batch - 1) % 2], components, row, own.p);
-        });
+            });
+        } else {
+            for_rows_inside([&](Row& own, int row) {
+                const Pair* state = planar_at<3 * components>(a.planar_states[(batch - 1) % 2], row);
+                read_planar(planar_at<3>(a.planar_terms, row), own.terms);
+                read_planar(state, own.u);
+                read_planar(state + components * a.planar_pairs, own.p);
+            });
+        }
         for_pixels([&](Row& own, int, int i) {
             const float texture = own.terms[0][i] * own.terms[0][i] + own.terms[1][i] * own.terms[1][i];
             own.per_texture[i] = reciprocal_of_ordinary(fmax(texture, ir::Relaxation::least_texture));
@@ -36,20 +40,55 @@ public:
     }
 
     __forceinline__ void write(int batch) {
-        for_rows([&](Row& own, int row) {
-            if (!is_inside(row) || !is_kept(row)) return;
-            if (batch == 0) write_planar(a.planar_terms, 0, row, own.terms);
-            write_planar(a.planar_states[batch % 2], 0, row, own.u);
-            write_planar(a.planar_states[batch % 2], components, row, own.p);
+        if (!is_kept()) return;
+        for_rows_inside([&](Row& own, int row) {
+            Pair* state = planar_at<3 * components>(a.planar_states[batch % 2], row);
+            if (batch == 0) write_planar(planar_at<3>(a.planar_terms, row), own.terms);
+            write_planar(state, own.u);
+            write_planar(state + components * a.planar_pairs, own.p);
         });
     }
 
     __forceinline__ void write_result() {
-        for_rows([&](Row& own, int row) {
-            if (!is_inside(row) || !is_kept(row)) return;
+        if (!is_kept()) return;
+        for_rows_inside([&](Row& own, int row) {
             write_interleaved(a.result.flow, row, own.u);
             if (a.result.duals.data != nullptr) write_interleaved(a.result.duals, row, own.p);
         });
+    }
+
+    /// Notes each iteration's units of change.
+    __forceinline__ void iterate(int iterations, u32 (*units)[RelaxArguments::threads]) {
+        at_edge_ ? iterate<true>(iterations, units) : iterate<false>(iterations, units);
+    }
+
+private:
+    static constexpr int threads = RelaxArguments::threads;
+    static constexpr int rows = RelaxArguments::thread_rows;
+    static constexpr int rim = RelaxArguments::batch_length;
+
+    struct __align__(8) Pair {
+        float pixels[2];
+        __forceinline__ float& operator[](int i) {
+            return pixels[i];
+        }
+    };
+
+    /// The channels are in the operands' order.
+    struct Row {
+        Pair terms[3];
+        Pair u[components];
+        Pair p[2 * components];
+        Pair per_texture;
+    };
+
+    template <bool at_edge>
+    __forceinline__ void iterate(int iterations, u32 (*units)[threads]) {
+#pragma unroll 1
+        for (int i = 0; i < iterations; ++i) {
+            units[i][threadIdx.x] = move_flow();
+            move_duals<at_edge>();
+        }
     }
 
     /// Returns the units of change in the kept pixels.
@@ -77,12 +116,12 @@ public:
                 own.u[c][i] += change;
                 squares = fma(change, change, squares);
             }
-            const u32 counted = static_cast<u32>(fmin(squares * how.units_per_change, how.most_units));
-            units += is_kept(row) ? counted : 0;
+            units += static_cast<u32>(fmin(squares * how.units_per_change, how.most_units));
         });
-        return units;
+        return is_kept() ? units : 0;
     }
 
+    template <bool at_edge>
     __forceinline__ void move_duals() {
         __shared__ Pair first_rows[components][threads];
 #pragma unroll
@@ -90,8 +129,8 @@ public:
         __syncthreads();
         const float rate = a.relaxation.dual_step;
         for_pixels([&](Row& own, int row, int i) {
-            const bool has_right = left_ + i != -1 && left_ + i + 1 != a.terms.width;
-            const bool has_below = top_ + row != -1 && top_ + row + 1 != a.terms.height;
+            const bool has_right = !at_edge || (left_ + i != -1 && left_ + i + 1 != a.terms.width);
+            const bool has_below = !at_edge || (top_ + row != -1 && top_ + row + 1 != a.terms.height);
 #pragma unroll
             for (int c = 0; c < components; ++c) {
                 const float right = i == 0 ? own.u[c][1] : __shfl_down_sync(~0U, own.u[c][0], 1);
@@ -107,48 +146,26 @@ public:
         });
     }
 
-private:
-    static constexpr int threads = RelaxArguments::threads;
-    static constexpr int rows = RelaxArguments::thread_rows;
-    static constexpr int rim = RelaxArguments::batch_length;
-
-    struct __align__(8) Pair {
-        float pixels[2];
-        __forceinline__ float& operator[](int i) {
-            return pixels[i];
-        }
-    };
-
-    /// The channels are in the operands' order.
-    struct Row {
-        Pair terms[3];
-        Pair u[components];
-        Pair p[2 * components];
-        Pair per_texture;
-    };
-
+    /// Those whose first pixel is in the image.
     template <class Visit>
-    __forceinline__ void for_rows(Visit visit) {
+    __forceinline__ void for_rows_inside(Visit visit) {
+        if (static_cast<u32>(left_) >= a.terms.width) return;
 #pragma unroll
-        for (int row = 0; row < rows; ++row) visit(rows_[row], row);
+        for (int row = 0; row < rows; ++row) {
+            if (static_cast<u32>(top_ + row) < a.terms.height) visit(rows_[row], row);
+        }
     }
 
     template <class Visit>
     __forceinline__ void for_pixels(Visit visit) {
-        for_rows([&](Row& own, int row) {
-            visit(own, row, 0);
-            visit(own, row, 1);
-        });
+#pragma unroll
+        for (int i = 0; i < 2 * rows; ++i) visit(rows_[i / 2], i / 2, i % 2);
     }
 
-    /// Of the pair's first pixel.
-    __forceinline__ bool is_inside(int row) const {
-        return static_cast<u32>(left_) < a.terms.width && static_cast<u32>(top_ + row) < a.terms.height;
-    }
-
-    __forceinline__ bool is_kept(int row) const {
-        return threadIdx.x % 32 * 2 - rim < a.kept_width &&
-               threadIdx.x / 32 * rows + row - rim < a.kept_height;
+    static __forceinline__ bool is_kept() {
+        static_assert(rim % 2 == 0 && rim % rows == 0, "a thread's pixels are all kept, or none");
+        return threadIdx.x % 32 * 2 - rim < RelaxArguments::kept_width &&
+               threadIdx.x / 32 * rows - rim < RelaxArguments::kept_height;
     }
 
     template <int channels>
@@ -160,37 +177,43 @@ private:
         }
     }
 
+    /// Stores do not meet in a cache as loads do, so they are as wide as can be.
     template <int channels>
     __forceinline__ void write_interleaved(const Plane& image, int row, Pair (&values)[channels]) const {
-        float* first = address<float>(image, channels * left_, top_ + row);
+        constexpr int width = widest_access(channels * sizeof(float));
+        const bool is_aligned = (reinterpret_cast<u64>(image.data) | image.step) % width == 0;
 #pragma unroll
-        for (int i = 0; i < 2 * channels; ++i) {
-            if (i < channels || left_ + 1 < image.width) first[i] = values[i % channels][i / channels];
+        for (int i = 0; i < 2; ++i) {
+            if (left_ + i == image.width) return;
+            float* target = address<float>(image, channels * (left_ + i), top_ + row);
+            const auto pixel = from_elements<float, channels>([&](int c) { return values[c][i]; });
+            is_aligned ? cuda::write<width>(target, pixel) : cuda::write<sizeof(float)>(target, pixel);
         }
     }
 
-    __forceinline__ Pair& planar_at(const Plane& image, int channel, int row) const {
-        return *global_pointer<Pair>(
-            offset_by(__cvta_generic_to_global(address<Pair>(image, left_ / 2, top_ + row)), image.width,
-                      channel * sizeof(Pair)));
+    template <int channels>
+    __forceinline__ Pair* planar_at(const Plane& image, int row) const {
+        const u32 pair = static_cast<u32>(left_) / 2;
+        return address<Pair>(
+            image, pair / a.planar_pairs * (a.planar_pairs * channels) + pair % a.planar_pairs, top_ + row);
     }
 
     template <int channels>
-    __forceinline__ void read_planar(const Plane& image, int first, int row, Pair (&values)[channels]) const {
+    __forceinline__ void read_planar(const Pair* first, Pair (&values)[channels]) const {
 #pragma unroll
-        for (int c = 0; c < channels; ++c) values[c] = planar_at(image, first + c, row);
+        for (int c = 0; c < channels; ++c) values[c] = first[c * a.planar_pairs];
     }
 
     template <int channels>
-    __forceinline__ void write_planar(const Plane& image, int first, int row,
-                                      Pair (&values)[channels]) const {
+    __forceinline__ void write_planar(Pair* first, const Pair (&values)[channels]) const {
 #pragma unroll
-        for (int c = 0; c < channels; ++c) planar_at(image, first + c, row) = values[c];
+        for (int c = 0; c < channels; ++c) first[c * a.planar_pairs] = values[c];
     }
 
     const RelaxArguments& a;
     int left_;
     int top_;
+    bool at_edge_;  ///< The tile has pixels outside the image.
     Row rows_[rows]{};
 };
 

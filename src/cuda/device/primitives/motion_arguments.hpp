@@ -37,12 +37,14 @@ struct TrackArguments {
 /// tile's rim, so tiles overlap by a batch on every side.
 struct RelaxArguments {
     static constexpr int threads = 256;
-    static constexpr int batch_length = 4;  ///< Even, as a thread has pairs of pixels.
+    static constexpr int batch_length = 4;
     static constexpr int thread_rows = 4;
     static constexpr int tile_width = 2 * 32;
     static constexpr int tile_height = threads / 32 * thread_rows;
     static constexpr int kept_width = tile_width - 2 * batch_length;
     static constexpr int kept_height = tile_height - 2 * batch_length;
+    /// Between batches, a row has so many pairs of pixels of each channel in turn.
+    static constexpr int planar_pairs = 16;
 
     /// What the blocks tell each other.
     struct Progress {
@@ -61,7 +63,6 @@ struct RelaxArguments {
     Plane terms;
     State given;
     State result;
-    // Between batches, a row of the image is a row of each channel in turn. Their width is in pairs.
     Plane planar_terms;
     Plane planar_states[2];      ///< What the even batches write, and the odd ones.
     Progress* progress;          ///< Zeroed, as is the next.

@@ -4,6 +4,10 @@
 namespace pixfuse::cuda {
 
 __forceinline__ void await_previous_kernel() {}
+inline void light_fence() {}
+inline unsigned read_acquiring(const unsigned* place) {
+    return *place;
+}
 __forceinline__ void hide_origin(unsigned& /*word*/) {}
 
 __forceinline__ unsigned short nearest_half(double x) {
