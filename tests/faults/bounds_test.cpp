@@ -49,25 +49,28 @@ TEST_F(Bounds, WarmFramesOfASequenceAskTheDriverForNoMemory) {
         const Mat a = eval(fill({320, 240}, Depth::u8, 1), stream);
         const Mat b = eval(a + 1, stream);
         const Mat points = eval(fill({50, 1}, {Depth::f32, 2}, 9), stream);
-        std::array<Mat, 10> out;
-        const auto asked_after = [&](int frames) {
-            for (int frame = 0; frame < frames; ++frame) {
-                const std::array results{mog2(a, 0.1, out[0]).model,
-                                         mog(a, 0.1, out[1]).model,
-                                         farneback_flow(a, b),
-                                         lucas_kanade_flow(a, b),
-                                         tv_l1_flow(a, b),
-                                         track_points(a, b, points).points,
-                                         block_disparity(a, b),
-                                         semi_global_disparity(a, b, {.disparities = 32}),
-                                         orb_features(a).descriptors,
-                                         nearest_rows(a, b, Distance::hamming).index};
-                for (std::size_t i = 0; i < out.size(); ++i) eval({{out[i], results[i]}}, stream);
-            }
-            return fake::calls("cuMemAllocFromPoolAsync") + fake::calls("cuMemAlloc");
+        const auto asked_when_warm = [&](const std::function<Expr(const Mat&)>& next) {
+            trim_memory(stream.device());
+            Mat out;
+            const auto asked_after = [&](int frames) {
+                for (int frame = 0; frame < frames; ++frame) eval({{out, next(out)}}, stream);
+                return fake::calls("cuMemAllocFromPoolAsync") + fake::calls("cuMemAlloc");
+            };
+            const int warm = asked_after(3);
+            return asked_after(5) - warm;
         };
-        const int warm = asked_after(3);
-        EXPECT_EQ(asked_after(5), warm);
+        EXPECT_EQ(asked_when_warm([&](const Mat& model) { return mog2(a, 0.1, model).model; }), 0);
+        EXPECT_EQ(asked_when_warm([&](const Mat& model) { return mog(a, 0.1, model).model; }), 0);
+        const std::array results{farneback_flow(a, b),
+                                 lucas_kanade_flow(a, b),
+                                 tv_l1_flow(a, b),
+                                 track_points(a, b, points).points,
+                                 block_disparity(a, b),
+                                 semi_global_disparity(a, b, {.disparities = 32}),
+                                 orb_features(a).descriptors,
+                                 nearest_rows(a, b, Distance::hamming).index};
+        for (std::size_t i = 0; i < results.size(); ++i)
+            EXPECT_EQ(asked_when_warm([&](const Mat&) { return results[i]; }), 0) << i;
     });
 }
 
