@@ -96,6 +96,8 @@ std::vector<Buffers> make_sets(const Case& which, Size size, const Stream& strea
 /// Checks the case's result against the CPU back end's, then times it. Throws if they differ.
 Measurement measure(const Case& which, Size size, const Stream& stream);
 
+/// The time of one of calls `first` to `first + calls`.
+double time_run(int first, int calls, const Stream& stream, const IndexedCall& call);
 /// The median time of one of `calls` calls in a row, with one wait at the end, over seven runs.
 double microseconds_per_call(int calls, const Stream& stream, const IndexedCall& call);
 
@@ -141,6 +143,11 @@ void time_first_calls(const Stream& stream);
 /// lists those above 1.5 times their limit, and writes them all to `csv`.
 void sweep(const std::function<bool(const std::string&)>& wanted, double bandwidth, const Stream& stream,
            std::ostream& csv);
+
+/// Times the filters, resizes and warps that `wanted` accepts, in many types and at many arguments. It lists
+/// the steps of an argument that cost several times more, and writes all times to `csv`.
+void sweep_imaging(const std::function<bool(const std::string&)>& wanted, Size size, const Stream& stream,
+                   std::ostream& csv);
 
 inline constexpr double launch_microseconds = 2;
 

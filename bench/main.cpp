@@ -26,20 +26,26 @@ const std::map<std::string, pf::Size>& named_sizes() {
 
 std::string row_key(const Case& which, pf::Size size) {
     std::ostringstream key;
-    key << which.name << ',' << size.width << ',' << size.height << ',' << which.bytes_per_pixel;
+    key << which.name << ',' << size.width << ',' << size.height;
     return key.str();
 }
 
-/// The last column of each row, under the columns before it.
-std::map<std::string, double> read_peer(const std::string& path) {
-    std::map<std::string, double> times;
+/// Under each row's case, width and height, the least of its columns whose names end in `_us`.
+void read_peers(const std::string& path, std::map<std::string, double>& times) {
     std::ifstream file(path);
+    std::vector<std::string> names;
     for (std::string line; std::getline(file, line);) {
-        const std::size_t comma = line.rfind(',');
-        if (comma != std::string::npos)
-            times[line.substr(0, comma)] = std::strtod(line.c_str() + comma + 1, nullptr);
+        std::istringstream row(line);
+        std::vector<std::string> cells;
+        for (std::string cell; std::getline(row, cell, ',');) cells.push_back(cell);
+        if (names.empty()) names = cells;
+        for (std::size_t column = 3; column < std::min(cells.size(), names.size()); ++column) {
+            const double time = std::strtod(cells[column].c_str(), nullptr);
+            if (!names[column].ends_with("_us") || time == 0) continue;
+            double& least = times[cells[0] + ',' + cells[1] + ',' + cells[2]];
+            least = least == 0 ? time : std::min(least, time);
+        }
     }
-    return times;
 }
 
 double rounded(double value) {
@@ -116,7 +122,8 @@ struct Run {
                 std::printf(" %*.1f %8.2f", peer > 0 ? 9 : 28, beside, beside / time);
             std::printf("\n");
             std::fflush(stdout);
-            csv << row_key(which, size) << ',' << launches << ',' << rounded(time) << ',' << rounded(least);
+            csv << row_key(which, size) << ',' << which.bytes_per_pixel << ',' << launches << ','
+                << rounded(time) << ',' << rounded(least);
             if (on_cpu() && peer > 0) csv << ',' << rounded(peer) << ',' << rounded(peer / time);
             if (!on_cpu()) csv << ',';
             if (!on_cpu() && beside > 0) csv << rounded(beside);
@@ -146,20 +153,23 @@ int main(int argc, char** argv) try {
     CLI::App app("Times pixfuse on the default device, beside the limit and OpenCV");
     std::vector<std::string> sizes{"4k"};
     std::string pattern;
-    std::string peer_path;
+    std::vector<std::string> peer_paths;
     std::string csv_path;
     int threads = tbb::info::default_concurrency();
     app.add_option("--sizes", sizes, "Image sizes")->delimiter(',')->check(CLI::IsMember(named_sizes()));
     app.add_option("--cases", pattern, "Only cases whose name has this regular expression");
-    app.add_option("--peer", peer_path, "A table of OpenCV CUDA's times")->check(CLI::ExistingFile);
+    app.add_option("--peer", peer_paths, "Tables of other libraries' times")->check(CLI::ExistingFile);
     app.add_option("--csv", csv_path, "Also write the results to this file");
     app.add_option("--threads", threads, "The most CPU threads, for pixfuse and OpenCV alike")
         ->check(CLI::Range(1, 4096));
     bool sweeps = false;
+    bool sweeps_imaging = false;
     bool first_calls = false;
     bool untimed = false;
     app.add_flag("--sweep", sweeps,
                  "Instead, time every element-wise operation and reduction in many types and layouts");
+    app.add_flag("--sweep-imaging", sweeps_imaging,
+                 "Instead, look for cliffs in the time of filters, resizes and warps");
     app.add_flag("--first-calls", first_calls,
                  "Instead, time first calls; set PIXFUSE_CACHE_DIR to an empty or a warm folder");
     app.add_flag("--untimed", untimed,
@@ -170,7 +180,8 @@ int main(int argc, char** argv) try {
     const tbb::global_control thread_limit(tbb::global_control::max_allowed_parallelism, threads);
     limit_openblas(threads);
     const std::string opencv = pf::bench::set_up_cpu_opencv(threads);
-    Run run{.wanted = std::regex(pattern), .recorded = read_peer(peer_path)};
+    Run run{.wanted = std::regex(pattern)};
+    for (const std::string& path : peer_paths) read_peers(path, run.recorded);
     if (!csv_path.empty()) run.csv.open(csv_path);
     if (!run.csv) throw std::runtime_error("can't write " + csv_path);
     if (first_calls) return pf::bench::time_first_calls(run.stream), 0;
@@ -178,8 +189,10 @@ int main(int argc, char** argv) try {
         for (const std::string& name : sizes) run.call_cases(named_sizes().at(name));
         return 0;
     }
+    const auto wanted = [&](const std::string& name) { return std::regex_search(name, run.wanted); };
+    if (sweeps_imaging)
+        return pf::bench::sweep_imaging(wanted, named_sizes().at(sizes.front()), run.stream, run.csv), 0;
     if (sweeps) {
-        const auto wanted = [&](const std::string& name) { return std::regex_search(name, run.wanted); };
         return pf::bench::sweep(wanted, pf::bench::measure_bandwidth(run.stream.device()).device, run.stream,
                                 run.csv),
                0;
@@ -191,7 +204,7 @@ int main(int argc, char** argv) try {
     std::printf("%s: %s\ncopy %.0f GB/s", to_string(device).c_str(), describe(device).c_str(),
                 run.bandwidth.device / 1e3);
     if (!run.on_cpu()) {
-        std::printf(", pinned upload %.1f GB/s; the peer is OpenCV CUDA as recorded on an H100\n",
+        std::printf(", pinned upload %.1f GB/s; the peer is the best of those recorded on an H100\n",
                     run.bandwidth.pinned / 1e3);
     } else if (opencv.empty()) {
         std::printf("; there is no peer, as this program was built without OpenCV\n");

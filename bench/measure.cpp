@@ -38,15 +38,6 @@ double microseconds_now() {
         .count();
 }
 
-/// The time of one of calls `first` to `first + calls`.
-double time_run(int first, int calls, const Stream& stream, const IndexedCall& call) {
-    stream.synchronize();
-    const double start = microseconds_now();
-    for (int i = 0; i < calls; ++i) call(first + i);
-    stream.synchronize();
-    return (microseconds_now() - start) / calls;
-}
-
 /// A CPU is shared with other programs, so the two take turns at short runs, and each keeps its best.
 std::pair<double, double> best_in_turns(int calls, const Stream& stream, const IndexedCall& ours,
                                         const IndexedCall& theirs) {
@@ -65,6 +56,14 @@ std::pair<double, double> best_in_turns(int calls, const Stream& stream, const I
 }
 
 }  // namespace
+
+double time_run(int first, int calls, const Stream& stream, const IndexedCall& call) {
+    stream.synchronize();
+    const double start = microseconds_now();
+    for (int i = 0; i < calls; ++i) call(first + i);
+    stream.synchronize();
+    return (microseconds_now() - start) / calls;
+}
 
 // Making them takes longer than most cases, so they are kept.
 const Mat& noise(Size size, int channels, unsigned seed, int low, int high) {

@@ -77,22 +77,54 @@ TEST_P(Colours, DemosaicingRestoresPlanesOfColour) {
     EXPECT_REFUSED(demosaic(dot.view({0, 0, 7, 1}), Bayer::rggb), "the least is 2x2");
 }
 
-TEST_P(Colours, VariableGradientsLeaveNoFringeAtAnEdge) {
-    // Colours differ by the same everywhere, and the brightness has a slope and a step.
-    for (const bool is_upright : {true, false}) {
-        const auto scene = [&](int x, int y, int c) -> Real {
-            return 20 + 30 * c + (is_upright ? y + (x > 8 ? 140 : 0) : x + (y > 7 ? 140 : 0));
+/// The method's north and north-east, on its 5x5 pixels from 1 to 25, which are turned for the other six.
+Real by_variable_gradients(const Mat& rggb, int x, int y, int colour) {
+    std::vector<std::array<Real, 4>> directions;  // The gradient, and the mean of each colour.
+    for (int turns = 0; turns < 4; ++turns) {
+        const auto place = [&](int number) {
+            int dx = (number - 1) % 5 - 2;
+            int dy = (number - 1) / 5 - 2;
+            for (int turn = 0; turn < turns; ++turn) dx = -std::exchange(dy, dx);
+            return std::pair(x + dx, y + dy);
         };
-        const Mat sensed =
-            make_image({19, 16}, Depth::u8, [&](int x, int y, int) { return scene(x, y, x % 2 + y % 2); });
-        const auto restores = [&](Demosaic method) {
-            return matches(get(demosaic(sensed, Bayer::rggb, Color::rgb, method)).view({2, 2, 15, 12}),
-                           {15, 12}, {Depth::u8, 3},
-                           [&](int x, int y, int c) { return scene(x + 2, y + 2, c); });
+        const auto value = [&](int number) { return at(rggb, place(number).first, place(number).second); };
+        const auto d = [&](int one, int other) { return std::abs(value(one) - value(other)); };
+        const auto add = [&](Real gradient, const std::vector<int>& region) {
+            std::array<Real, 3> sums{};
+            std::array<Real, 3> counts{};
+            for (const int number : region) {
+                const int sensed = place(number).first % 2 + place(number).second % 2;
+                sums[sensed] += value(number);
+                ++counts[sensed];
+            }
+            directions.push_back({gradient, sums[0] / counts[0], sums[1] / counts[1], sums[2] / counts[2]});
         };
-        EXPECT_TRUE(restores(Demosaic::vng)) << is_upright;
-        EXPECT_FALSE(restores(Demosaic::bilinear)) << is_upright;
+        const Real north = d(8, 18) + d(3, 13) + (d(7, 17) + d(9, 19) + d(2, 12) + d(4, 14)) / 2;
+        if ((x + y) % 2 == 1) {
+            add(north, {3, 13, 8, 2, 4, 12, 14});
+            add(d(9, 17) + d(5, 13) + d(4, 12) + d(10, 18), {9, 4, 14, 8, 10});
+        } else {
+            add(north, {3, 13, 8, 7, 9});
+            add(d(9, 17) + d(5, 13) + (d(8, 12) + d(14, 18) + d(4, 8) + d(10, 14)) / 2,
+                {5, 13, 4, 8, 10, 14, 9});
+        }
     }
+    std::ranges::sort(directions);
+    const Real limit = 1.5 * directions[0][0] + 0.5 * (directions[7][0] - directions[0][0]);
+    Real sum = 0;
+    int count = 0;
+    for (; count < 8 && directions[count][0] <= limit; ++count)
+        sum += directions[count][1 + colour] - directions[count][1 + x % 2 + y % 2];
+    return at(rggb, x, y) + sum / count;
+}
+
+TEST_P(Colours, VariableGradientsAreThePapers) {
+    const Mat rggb = random_image({39, 16}, Depth::u16, 1, 20000, 30000);
+    const Mat colours = get(demosaic(rggb, Bayer::rggb, Color::rgb, Demosaic::vng));
+    EXPECT_TRUE(matches(
+        colours.view({2, 2, 35, 12}), {35, 12}, {Depth::u16, 3},
+        [&](int x, int y, int c) { return by_variable_gradients(rggb, x + 2, y + 2, c); },
+        [](int, int, int) { return 0.51; }));
 }
 
 TEST_P(Colours, VideoOfOddSizesAndTenBitsComesBack) {
