@@ -9,7 +9,7 @@ namespace pixfuse::cpu {
 namespace {
 
 template <class T, ir::Mixture::Kind kind, int channels>
-void learn_rows(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
+[[gnu::flatten]] void learn_rows(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
     const auto mixture = call.payload.as<ir::Mixture>();
     const ir::Learning learning = call.operand(1).data != nullptr ? *call.operand(1).row<ir::Learning>(0)
                                                                   : call.weights.as<ir::Learning>();

@@ -16,6 +16,9 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
 namespace {
 
 /// A window of ir::Tracking. Its pixels are copied to floats in rows of one pitch, so that each pass over it
@@ -85,17 +88,31 @@ private:
         }
     }
 
+    /// It may run on to the end of a block.
+    static void widen(const T* source, std::ptrdiff_t count, float* out) {
+        const hn::CappedTag<float, lanes> d;
+        const hn::Rebind<T, decltype(d)> narrow;
+        const hn::RebindToSigned<decltype(d)> whole;
+        for (std::ptrdiff_t i = 0; i < count; i += static_cast<std::ptrdiff_t>(hn::Lanes(d))) {
+            if constexpr (std::is_same_v<T, float>) {
+                hn::StoreU(hn::LoadU(narrow, source + i), d, out + i);
+            } else {
+                hn::StoreU(hn::ConvertTo(d, hn::PromoteTo(whole, hn::LoadU(narrow, source + i))), d, out + i);
+            }
+        }
+    }
+
     /// The edge is repeated.
     void read(const detail::View& image, int left, int top, int width, int height) {
         const bool is_inside = left >= 0 && left + width + lanes <= image.size.width;
+        for (int x = 0; x < width && !is_inside; ++x)
+            std::iota(&columns_[x * channels_], &columns_[x * channels_] + channels_,
+                      std::clamp(left + x, 0, image.size.width - 1) * channels_);
         for (int y = 0; y < height; ++y) {
             const T* row = image.row<T>(std::clamp(top + y, 0, image.size.height - 1));
             float* out = &pixels_[y * pitch_];
-            if (is_inside)
-                generate(out, width * channels_, [&](std::ptrdiff_t i) { return row[left * channels_ + i]; });
-            for (int x = 0; x < width && !is_inside; ++x)
-                out = std::copy_n(row + std::clamp(left + x, 0, image.size.width - 1) * channels_, channels_,
-                                  out);
+            if (is_inside) widen(row + left * channels_, width * channels_, out);
+            for (std::ptrdiff_t i = 0; i < width * channels_ && !is_inside; ++i) out[i] = row[columns_[i]];
         }
     }
 
@@ -137,6 +154,7 @@ private:
     std::vector<float> down_;
     std::vector<unsigned> inside_;
     std::vector<float> differences_ = std::vector<float>(length_);
+    std::vector<std::ptrdiff_t> columns_ = std::vector<std::ptrdiff_t>(pitch_);  ///< Of a window at the edge.
 };
 
 template <class T>

@@ -3,9 +3,12 @@
 #ifndef __CUDACC_RTC__
 #include <cmath>
 #define PIXFUSE_FEW_TURNS
+// GCC would keep these loops, and so their values in memory.
+#define PIXFUSE_EACH_CHANNEL _Pragma("GCC unroll 3")
 #else
 // Unrolled, a loop over a pixel's few modes takes twice the registers.
 #define PIXFUSE_FEW_TURNS _Pragma("unroll 1")
+#define PIXFUSE_EACH_CHANNEL
 #endif
 
 // What a background model does for one pixel. The CPU back end includes this file and NVRTC compiles it.
@@ -70,11 +73,13 @@ struct Modes {
 
         float squared_distance(const Pixel& x, float gain = 1) const {
             float sum = 0;
+            PIXFUSE_EACH_CHANNEL
             for (int c = 0; c < channels; ++c) sum += (x[c] - gain * mean[c]) * (x[c] - gain * mean[c]);
             return sum;
         }
 
         void move_towards(const Pixel& x, float distance, float share, const Learning& learning) {
+            PIXFUSE_EACH_CHANNEL
             for (int c = 0; c < channels; ++c) mean[c] += share * (x[c] - mean[c]);
             variance += share * (distance - variance);
             if (variance < learning.least_variance) variance = learning.least_variance;
@@ -98,11 +103,13 @@ struct Modes {
 
     Gaussian gaussian(int mode) const {
         Gaussian own{{}, variance(mode)};
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) own.mean[c] = mean(mode, c);
         return own;
     }
 
     void set_gaussian(int mode, const Gaussian& own) const {
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) mean(mode, c) = own.mean[c];
         variance(mode) = own.variance;
     }
@@ -122,12 +129,14 @@ struct Modes {
     /// NaN or an infinity would stay in the model for long.
     static bool is_finite(const Pixel& x) {
         float zero = 0;
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) zero += x[c] * 0;
         return zero == 0;
     }
 
     float total_variance(int mode) const {
         float sum = 0;
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) sum += variance(mode, c);
         return sum;
     }
@@ -146,7 +155,9 @@ struct Modes {
 
     void place(int mode, float new_weight, const Pixel& x, float new_variance) const {
         weight(mode) = new_weight;
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) mean(mode, c) = x[c];
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) variance(mode, c) = new_variance;
     }
 
@@ -157,6 +168,7 @@ struct Modes {
             const Gaussian own = gaussian(mode);
             float along = 0;
             float length = 0;
+            PIXFUSE_EACH_CHANNEL
             for (int c = 0; c < channels; ++c) {
                 along += x[c] * own.mean[c];
                 length += own.mean[c] * own.mean[c];
@@ -242,6 +254,7 @@ struct Modes {
             // The modes that end are the lightest, so they are the last.
             hole = match.lasting < capacity ? match.lasting : capacity - 1;
             own_weight = hole == 0 ? 1 : rate;
+            PIXFUSE_EACH_CHANNEL
             for (int c = 0; c < channels; ++c) own.mean[c] = x[c];
             own.variance = learning.first_variance;
         } else if (own_weight > 0) {
@@ -268,6 +281,7 @@ struct Modes {
             ++own;
         if (rate > 0) {
             if (has(own)) {
+                PIXFUSE_EACH_CHANNEL
                 for (int c = 0; c < channels; ++c) {
                     const float away = x[c] - mean(own, c);
                     const float next = variance(own, c) + rate * (away * away - variance(own, c));
@@ -309,6 +323,7 @@ struct Modes {
     int learn(const T* pixel, const Modes& earlier, const Mixture& mixture, const Learning& learning) const {
         if (earlier.first != first || learning.rate >= 1) start_from(learning.rate >= 1 ? Modes{} : earlier);
         Pixel x;
+        PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) x[c] = pixel[c];
         if constexpr (kind == Mixture::mog2) {
             return learn_mog2(x, mixture, learning);
@@ -321,3 +336,4 @@ struct Modes {
 }  // namespace pixfuse::ir
 
 #undef PIXFUSE_FEW_TURNS
+#undef PIXFUSE_EACH_CHANNEL
