@@ -10,9 +10,10 @@ ResampledRows<T>::ResampledRows(const ir::Instruction& resize, const ir::Scaling
       channels_(resize.type.channels),
       first_element_(wanted.first * channels_),
       pixels_(detail::round_up(wanted.count, rows_at_once)),
-      skips_rows_(form_.has_fixed_taps() && scaling.y > ir::taps_of(form_.down)),
-      last_number_(skips_rows_ ? std::llround(scaling.height / scaling.y + 0.25) * ir::taps_of(form_.down) - 1
-                               : scaling.height - 1),
+      skips_rows_(form_.has_fixed_taps() && scaling.y.value() > ir::taps_of(form_.down)),
+      last_number_(skips_rows_
+                       ? std::llround(scaling.height / scaling.y.value() + 0.25) * ir::taps_of(form_.down) - 1
+                       : scaling.height - 1),
       source_(std::move(source), form_.across == ir::Sampling::unchanged ? rows_kept : rows_at_once,
               scaling.width * size_of(resize.type)),
       ring_(rows_kept + rows_at_once - 1) {
@@ -22,11 +23,12 @@ ResampledRows<T>::ResampledRows(const ir::Instruction& resize, const ir::Scaling
 template <class T>
 void ResampledRows<T>::list_taps(Columns wanted) {
     constexpr double elements_in_l1 = 1536.0 / sizeof(T);
-    const auto fitting = static_cast<std::size_t>(elements_in_l1 / std::max(scaling_.x, 1.0)) / channels_;
+    const auto fitting =
+        static_cast<std::size_t>(elements_in_l1 / std::max(scaling_.x.value(), 1.0)) / channels_;
     const std::size_t length = std::max<std::size_t>(fitting / rows_at_once, 1) * rows_at_once;
     const auto at_pixel = [&](std::size_t pixel, auto visit) {
         const int x = wanted.first + std::min(static_cast<int>(pixel), wanted.count - 1);
-        return with_taps<T>(form_.across, form_.coarse, x, scaling_.x, scaling_.width, visit);
+        return with_taps<T>(form_.across, x, scaling_.x, scaling_.width, visit);
     };
     int count = ir::taps_of(form_.across);
     for (std::size_t pixel = 0; pixel < pixels_ && widens(form_.across); ++pixel)
@@ -65,8 +67,7 @@ template <class T>
 int ResampledRows<T>::source_row_of(std::int64_t number) const {
     if (!skips_rows_) return static_cast<int>(number);
     const int count = ir::taps_of(form_.down);
-    return with_taps<T>(form_.down, form_.coarse, static_cast<int>(number / count), scaling_.y,
-                        scaling_.height,
+    return with_taps<T>(form_.down, static_cast<int>(number / count), scaling_.y, scaling_.height,
                         [&](const auto& taps) { return taps.index(static_cast<int>(number % count)); });
 }
 

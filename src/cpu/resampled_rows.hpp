@@ -16,10 +16,9 @@ constexpr bool widens(ir::Sampling sampling) {
 
 /// Calls `visit` with the ir::Taps or ir::KernelTaps of one pixel of a resize, along one axis.
 template <class T, class Visit>
-auto with_taps(ir::Sampling sampling, bool coarse, int index, double scale, int size, Visit visit) {
-    return ir::has_kernel_taps(sampling)
-               ? visit(ir::kernel_taps<T>(sampling, index, scale, size))
-               : visit(ir::resampling_taps<T>(sampling, coarse, index, scale, size));
+auto with_taps(ir::Sampling sampling, int index, ir::Scale scale, int size, Visit visit) {
+    return ir::has_kernel_taps(sampling) ? visit(ir::kernel_taps<T>(sampling, index, scale, size))
+                                         : visit(ir::resampling_taps<T>(sampling, index, scale, size));
 }
 
 /// The first pass of a resize: the rows of its source, at the width of its result.

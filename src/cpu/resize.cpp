@@ -76,12 +76,12 @@ private:
     /// Enough that neighbouring rows of the result find those that they share.
     int rows_shared() const {
         constexpr double most = 256;
-        const double stretch = widens(form_.down) ? std::max(scaling_.y, 1.0) : 1;
+        const double stretch = widens(form_.down) ? std::max(scaling_.y.value(), 1.0) : 1;
         return static_cast<int>(std::min(std::ceil(ir::taps_of(form_.down) * stretch), most));
     }
 
     std::byte* compute(int y) override {
-        with_taps<T>(form_.down, form_.coarse, y, scaling_.y, scaling_.height, [&](const auto& down) {
+        with_taps<T>(form_.down, y, scaling_.y, scaling_.height, [&](const auto& down) {
             for (int tap = 0; tap < down.count; ++tap) {
                 if (tap % rows_kept_ == 0) blend_.flush(result_);
                 blend_.add(down.weight(tap), resampled_.row(y, tap, down.index(tap)));
@@ -109,7 +109,7 @@ public:
 
 private:
     std::byte* compute(int y) override {
-        const auto down = ir::kernel_taps<float>(ir::Sampling::pyramid_down, y, 2, source_.size.height);
+        const auto down = ir::kernel_taps<float>(ir::Sampling::pyramid_down, y, {}, source_.size.height);
         HalvedRow row{{}, source_.size.width, source_.type.channels, sums_.data(), result_.data()};
         for (int tap = 0; tap < down.count; ++tap) row.rows[tap] = source_.row<std::uint8_t>(down.index(tap));
         halve_bytes(row);

@@ -228,49 +228,21 @@ public:
     SquareMedian(const Instruction& i, const Arguments& arguments, const std::byte* outside)
         : WindowRows(i, arguments, outside),
           fold_(median_loop(type.depth)),
-          from_keys_(key_loop(type.depth, false)),
-          by_histogram_(size_of(type.depth) == 1 && grid.width * grid.height > UINT8_MAX) {
-        add_cells([this](int column, int) { return column == 0 || !by_histogram_; });
+          from_keys_(key_loop(type.depth, false)) {
+        add_cells([](int, int) { return true; });
         prepare = key_loop(type.depth, true);
     }
 
 private:
     std::byte* compute(int y) override {
-        const CellRows cells = cells_for(y);
-        for (int c = 0; by_histogram_ && c < type.channels; ++c) slide_histogram(cells, c);
-        if (!by_histogram_) fold_(cells, elements, result.data());
+        fold_(cells_for(y), elements, result.data());
         if (from_keys_ != nullptr)
             from_keys_({.out = result.data(), .in = {result.data()}, .pixels = elements});
         return result.data();
     }
 
-    /// Huang, Yang and Tang, "A fast two-dimensional median filtering algorithm", 1979.
-    void slide_histogram(CellRows cells, int channel) {
-        const int sign = type.depth == Depth::s8 ? 0x80 : 0;
-        const int half = grid.width * grid.height / 2;
-        std::array<int, 256> counts{};
-        int median = 0;
-        int below = 0;
-        const auto count_column = [&](std::size_t x, int change) {
-            for (const std::byte* row : cells) {
-                const int level = static_cast<int>(row[x * type.channels + channel]) ^ sign;
-                counts[level] += change;
-                below += level < median ? change : 0;
-            }
-        };
-        for (int x = 0; x + 1 < grid.width; ++x) count_column(x, 1);
-        for (std::size_t x = 0; x < pixels; ++x) {
-            count_column(x + grid.width - 1, 1);
-            while (below > half) below -= counts[--median];
-            while (below + counts[median] <= half) below += counts[median++];
-            result[x * type.channels + channel] = static_cast<std::byte>(median ^ sign);
-            count_column(x, -1);
-        }
-    }
-
     FoldLoop fold_;
     Loop from_keys_;
-    bool by_histogram_;
 };
 
 class BilateralRows final : public WindowRows {
@@ -286,7 +258,7 @@ public:
             const int dx = column - radius;
             const int dy = row - radius;
             if (!ir::is_in_ring(dx, dy, radius)) return false;
-            for_distances_.push_back(static_cast<float>(dx * dx + dy * dy) * factors_[1]);
+            for_distances_.push_back(ir::distance_weight(dx * dx + dy * dy, factors_[1]));
             return true;
         });
     }

@@ -15,6 +15,8 @@ using detail::View;
 
 /// Many short blocks balance better than a few that loop, so only very large images loop.
 constexpr unsigned max_rounds_of_blocks = 64;
+/// Unless they are slow to start, and of one image: the items of a batch differ in their work.
+constexpr unsigned rounds_of_slow_blocks = 2;
 
 // A batch that is past either of these takes several launches.
 constexpr std::size_t most_blocks_down = 65535;
@@ -36,6 +38,22 @@ int most_joined_pixels(const ir::Program& program, const KernelShape& shape) {
         if (i.stage == ir::Stage::pixel) channels = std::max(channels, i.type.channels);
     }
     return max_extent / channels;
+}
+
+/// The rows of a swath that make up for what its resizes do at its start: they work out their taps, and read
+/// source rows that the swath above reads too.
+int worthwhile_rows(const ir::Program& program, const Arguments& arguments) {
+    double rows = 1;
+    for (const ir::Instruction& i : program.code) {
+        if (i.op != ir::Op::resize) continue;
+        const ir::Sampling down = i.variant.resize_form().down;
+        const double scale = arguments.payloads[i.payload].as<ir::Scaling>().y.value();
+        // A pass along the rows takes four at a time. Those of an enlargement are cheap.
+        rows = std::max(rows, down == ir::Sampling::unchanged
+                                  ? 4
+                                  : 2 * ir::taps_of(down) / (scale * std::min(scale, 1.0)));
+    }
+    return static_cast<int>(std::min<double>(rows, ir::lanes_in_warp));
 }
 
 }  // namespace
@@ -68,7 +86,8 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
     const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
     const bool shifted = !shape_.by_elements &&
                          (cuts_a_group || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
-    return joins ? Rows{width * domain.height, 1, width, shifted} : Rows{width, domain.height, 0, shifted};
+    return joins ? Rows{width * domain.height, 1, width, shifted}
+                 : Rows{width, domain.height, 0, shifted, worthwhile_rows(program_, arguments)};
 }
 
 unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
@@ -78,18 +97,20 @@ unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
                                 shape_.by_tiles() ? 4 * shape_.threads : reduction_threads);
 }
 
-unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const {
+unsigned FusedKernel::spread_tiles(Geometry& geometry, int swath_rows, unsigned resident_blocks,
+                                   bool ragged) const {
     const ir::Tiling& tiling = shape_.tiling;
     geometry.groups_per_row = divide_up(geometry.width, tiling.width());
     geometry.tile_rows = tiling.rows;
     if (tiling.rows == 0) {
         // Longer swaths share more work, but the GPU needs enough of them.
-        constexpr std::uint64_t rounds_of_blocks = 4;
-        const auto most_tiles_down = static_cast<int>(
-            std::max<std::uint64_t>(rounds_of_blocks * resident_blocks / geometry.groups_per_row, 1));
-        geometry.tile_rows =
-            tiling.warps *
-            std::min(divide_up(geometry.height, most_tiles_down * tiling.warps), ir::lanes_in_warp);
+        const auto rows_for = [&](std::uint64_t rounds_of_blocks) {
+            const auto most_tiles_down = static_cast<int>(
+                std::max<std::uint64_t>(rounds_of_blocks * resident_blocks / geometry.groups_per_row, 1));
+            return divide_up(geometry.height, most_tiles_down * tiling.warps);
+        };
+        geometry.tile_rows = tiling.warps * std::min({detail::round_up(rows_for(4), swath_rows), rows_for(1),
+                                                      ir::lanes_in_warp});
     }
     geometry.rows_of_tiles = divide_up(geometry.height, geometry.tile_rows);
     const std::uint64_t tiles = std::uint64_t{geometry.groups_per_row} * geometry.rows_of_tiles;
@@ -99,7 +120,8 @@ unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks,
     return static_cast<unsigned>(blocks);
 }
 
-unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const {
+unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks,
+                                    Batching batching) const {
     const int group = shape_.pixels;
     const int margins = shifted ? 2 * shifted_margin : 0;
     auto groups_per_row = static_cast<unsigned>(std::max(geometry.width - margins, 0) / group);
@@ -112,7 +134,9 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
     const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(geometry.height, shape_.band_rows);
     const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * geometry.height;
-    const std::uint64_t most = most_blocks(resident_blocks);
+    const std::uint64_t most = shape_.is_slow_to_start && batching == Batching::none
+                                   ? rounds_of_slow_blocks * resident_blocks
+                                   : most_blocks(resident_blocks);
     // Unrolling must not leave multiprocessors idle on a small image.
     const std::uint64_t wanted =
         std::max(divide_up(groups, threads * shape_.unroll),
@@ -163,14 +187,15 @@ void FusedKernel::list_missing(Gpu& gpu, const Arguments& arguments, Gpu::Loads&
     if (!slot(shifted, batching).is_loaded) loads.push_back(load_of(gpu, shifted, batching));
 }
 
-Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) const {
+Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, Batching batching) const {
     Geometry geometry{};
     geometry.width = rows.width;
     geometry.height = rows.height;
     geometry.joined_width = rows.joined_width;
     geometry.blocks = shape_.by_elements  ? spread_elements(geometry, resident_blocks)
-                      : shape_.by_tiles() ? spread_tiles(geometry, resident_blocks, ragged)
-                                          : spread_groups(geometry, rows.shifted, resident_blocks);
+                      : shape_.by_tiles() ? spread_tiles(geometry, rows.swath_rows, resident_blocks,
+                                                         batching == Batching::ragged)
+                                          : spread_groups(geometry, rows.shifted, resident_blocks, batching);
     return geometry;
 }
 
@@ -203,7 +228,7 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     const ProfilerRange range(title_.c_str());
     Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
-        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), false)};
+        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), Batching::none)};
     pack(launcher, arguments, last.geometry);
     launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
@@ -213,7 +238,8 @@ void FusedKernel::launch_items(Launcher& launcher, const Arguments& arguments) c
     const FunctionRef& kernel = function(launcher.gpu, rows.shifted, Batching::even);
     const ProfilerRange range(title_.c_str());
     const auto items = static_cast<unsigned>(arguments.items);
-    const Geometry geometry = spread(rows, divide_up(launcher.resident_blocks(kernel), items), false);
+    const Geometry geometry =
+        spread(rows, divide_up(launcher.resident_blocks(kernel), items), Batching::even);
     const std::size_t mailboxes = std::size_t{geometry.blocks} * shape_.accumulator_words;
     const auto most = static_cast<unsigned>(std::clamp<std::size_t>(
         most_batch_mailboxes / std::max<std::size_t>(mailboxes, 1), 1, most_blocks_down));
@@ -241,7 +267,7 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
     for (const Arguments& item : items) {
         Rows rows = shape_rows(item);
         rows.shifted = shifted;
-        const Geometry geometry = spread(rows, share, true);
+        const Geometry geometry = spread(rows, share, Batching::ragged);
         blocks = std::max(blocks, geometry.blocks);
         pack(launcher, item, geometry);
         all.insert(all.end(), launcher.arguments.data(), launcher.arguments.data() + argument_words_);

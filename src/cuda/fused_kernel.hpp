@@ -36,9 +36,10 @@ private:
     /// Fills the launcher's arguments with the generated Arguments struct, for `items` from `first` on.
     void pack(Launcher& launcher, const detail::Arguments& arguments, Geometry geometry,
               std::size_t first = 0, std::size_t items = 1) const;
-    Geometry spread(Rows rows, unsigned resident_blocks, bool ragged) const;
-    unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const;
-    unsigned spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const;
+    Geometry spread(Rows rows, unsigned resident_blocks, Batching batching) const;
+    unsigned spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks,
+                           Batching batching) const;
+    unsigned spread_tiles(Geometry& geometry, int swath_rows, unsigned resident_blocks, bool ragged) const;
     /// Of each block.
     std::size_t mailbox_bytes() const noexcept { return sizeof(std::uint64_t) * shape_.accumulator_words; }
     unsigned most_blocks(unsigned resident_blocks) const;

@@ -17,6 +17,7 @@ struct Rows {
     int height;
     int joined_width;
     bool shifted;
+    int swath_rows = 1;  ///< Where the launch chooses the rows of a swath, it prefers a multiple of these.
 
     friend bool operator==(const Rows&, const Rows&) = default;
 };

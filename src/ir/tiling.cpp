@@ -172,8 +172,9 @@ Tiling for_resizes(const Program& program) {
     for (const Instruction& i : program.code) {
         if (i.op != Op::resize) continue;
         const ResizeForm form = i.variant.resize_form();
-        if (!form.has_fixed_taps()) pixels = 1;
-        words += taps_of(form.down) * words_of(i.type) + taps_of(form.across);
+        if (!form.has_fixed_taps()) pixels = std::min(pixels, form.across == Sampling::unchanged ? 2 : 1);
+        words += halves_bytes(program, i) ? 2 * words_of(i.type)
+                                          : taps_of(form.down) * words_of(i.type) + taps_of(form.across);
     }
     while (pixels > 1 &&
            pixels * (words + TierDemands(program).widest) > TierDemands::ample_registers * 3 / 4)
@@ -182,6 +183,14 @@ Tiling for_resizes(const Program& program) {
 }
 
 }  // namespace
+
+bool halves_bytes(const Program& program, const Instruction& i) noexcept {
+    if (i.op != Op::resize || i.variant.resize_form().across != Sampling::pyramid_down || i.map >= 0)
+        return false;
+    const std::vector<Instruction>& source = program.sources[i.source].code;
+    return source.size() == 2 && source[0].op == Op::load && source[0].map < 0 && source[0].view >= 0 &&
+           source[0].type.depth == Depth::u8 && source[1].op == Op::convert && i.type.depth == Depth::f32;
+}
 
 bool Tiling::is_needed(const Program& program) noexcept {
     return !program.is_wide() && (program.has_frames() || !program.sources.empty());

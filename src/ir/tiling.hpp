@@ -49,4 +49,7 @@ struct Tiling {
     double cost = 0;       ///< In instructions for each pixel.
 };
 
+/// Whether the instruction takes bytes in memory a step down a pyramid, for which a GPU has a shorter way.
+bool halves_bytes(const Program& program, const Instruction& i) noexcept;
+
 }  // namespace pixfuse::ir

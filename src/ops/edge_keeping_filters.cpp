@@ -16,7 +16,17 @@ Expr median_blur(const Expr& x, int side, Border border) {
         fail(name, "the side must be odd, from 1 to ", max_window_side, ", not ", side);
     if (side == 1) return x;
     const Depth work = arithmetic_depth(x.depth());
-    return ir::convert(fold_square(Op::window_median, ir::convert(x, work), side, border, work), x.depth());
+    const Expr by_cells =
+        ir::convert(fold_square(Op::window_median, ir::convert(x, work), side, border, work), x.depth());
+    if (size_of(work) > 1 || side <= ir::WindowForm::max_side) return by_cells;
+
+    // Up to here a CPU's vectors count the cells sooner than it updates histograms.
+    constexpr int longest_counted_side = 15;
+    const int shown = static_cast<int>(border);
+    const Expr by_histograms =
+        ir::make_image(Op::median_of_bytes, x.size(), x.type(), {x}, {},
+                       ir::Payload::of(ir::WindowGrid{side / 2, side / 2, side, side, 1, 1, shown, shown}));
+    return side > longest_counted_side ? by_histograms : by_device(by_histograms, by_cells);
 }
 
 Expr bilateral_filter(const Expr& x, int diameter, double sigma_color, double sigma_space, Border border) {

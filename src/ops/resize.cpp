@@ -24,11 +24,11 @@ constexpr double most_taps_in_floats = 256;
 Expr resize_node(const Expr& x, const Expr& pixels, Size size, Sampling across, Sampling down, double scale_x,
                  double scale_y) {
     // Crops of any sizes share a kernel, as a batch needs them to.
-    const bool is_computed = ir::node_of(x).op != Op::load;
-    const ir::ResizeForm form{across, down, across == Sampling::linear && size_of(x.depth()) == 1,
-                              across != Sampling::nearest && is_float(x.depth()),
+    const bool is_computed = ir::node_of(x).op != Op::load && ir::node_of(x).op != Op::through_memory;
+    const ir::ResizeForm form{across, down, across != Sampling::nearest && is_float(x.depth()),
                               is_computed && scale_x >= 1 && scale_y >= 1};
-    const ir::Scaling scaling{scale_x, scale_y, pixels.size().width, pixels.size().height};
+    const ir::Scaling scaling{ir::Scale::of(scale_x), ir::Scale::of(scale_y), pixels.size().width,
+                              pixels.size().height};
     return ir::make_image(Op::resize, size, pixels.type(), {pixels}, form, ir::Payload::of(scaling));
 }
 

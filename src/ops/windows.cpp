@@ -30,7 +30,7 @@ struct WindowPass {
 /// One patch, if a GPU's thread has the registers for it.
 WindowForm form_of(const WindowPass& pass, int channels) {
     constexpr int most_patch_bytes = 400;
-    const int line = pass.op == Op::bilateral ? WindowForm::max_side : 4;
+    constexpr int line = 4;
     const auto [width, height] = pass.cells.size;
     const bool is_dense = pass.step_x == 1 && pass.step_y == 1;
     const int held = channels > ir::max_narrow_channels ? 1 : channels;

@@ -106,7 +106,8 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
          {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},
         {Kernel::integral_bands, {element, sum, code / 2 % 2}},
         {Kernel::integral_scan, {sum}},
-        {Kernel::integral, {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd}},
+        {Kernel::integral,
+         {element, sum, sum == Kernel::wrapping ? sum : real, code / 2 % 2, odd, code % 3 / 2}},
         {Kernel::correlate, {real, 1 + code, code / 2 % 2, code > 2, code % 3 == 0}}};
     // Of the templates that have passes, each depth takes another.
     constexpr std::array tables{0, cuda::few_counts, cuda::many_counts};
@@ -114,6 +115,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     kernels.push_back({Kernel::label, {code % 5, 2 - code / 5}});
     if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
         kernels.push_back({Kernel::select_ranks, {bytes}});
+    if (code < 3) kernels.push_back({Kernel::median_of_bytes, {std::array{15, 71, 255}[code]}});
     if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
     if (code < 4) kernels.push_back({Kernel::list_strongest, {code}});
     if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});

@@ -71,7 +71,12 @@ TEST_P(Totals, LongSumsOfTheLargestValueAreExact) {
 }
 
 TEST_P(Totals, Integrals) {
-    for (const auto& [size, channels] : shapes) {
+    auto all_shapes = shapes;
+    // A GPU cuts a long image into segments, and turns a tall one.
+    if (depth() == Depth::u8)
+        all_shapes.insert(all_shapes.end(), {{{25001, 1}, 1}, {{3, 16500}, 2}, {{1, 16500}, 1}});
+    if (depth() == Depth::f32) all_shapes.insert(all_shapes.end(), {{{16401, 9}, 1}, {{9, 4100}, 1}});
+    for (const auto& [size, channels] : all_shapes) {
         const Mat host = whole_numbers(size, {depth(), channels}, 2);
         const Mat image = upload_view(host, 1);
         const Size larger{size.width + 1, size.height + 1};

@@ -180,6 +180,44 @@ TEST_P(Stencils, PyramidsBlurByBinomials) {
     }
 }
 
+TEST_P(StencilRules, BytesGoDownAPyramidAsFloatsDo) {
+    for (const int channels : {1, 2, 3, 4}) {
+        for (const Size size : {Size{8, 1}, Size{16, 70}, Size{272, 37}, Size{277, 6}, Size{3, 2}}) {
+            const Mat host = random_image(size, {Depth::u8, channels}, 1, 0, 255);
+            const Mat expected =
+                download(convert(pyramid_down(convert(host, Depth::f64)), Depth::u8), Stream(Device::cpu()));
+            for (const Mat& image : {upload(host), upload_view(host, 1)})
+                EXPECT_TRUE(identical(get(pyramid_down(image)), expected)) << to_string(size) << channels;
+        }
+    }
+}
+
+TEST_P(StencilRules, NearestPixelsAreThoseOfAProductOfDoubles) {
+    for (const auto& [from, to] :
+         {std::pair{1000, 2900}, {49, 343}, {3, 3003}, {5005, 715}, {6, 9}, {2999, 1111}}) {
+        const Mat columns = make_image({from, 1}, Depth::u16, [](int x, int, int) { return x; });
+        const double scale = 1 / (1.0 * to / from);
+        EXPECT_TRUE(matches(get(resize(columns, {to, 1}, Interpolation::nearest)), {to, 1}, Depth::u16,
+                            [=](int x, int, int) { return std::floor(x * scale); }))
+            << from;
+    }
+}
+
+TEST_P(StencilRules, RowsThatShareTheirSourceHaveTheCpusBits) {
+    const Mat host = random_image({70, 300}, {Depth::u8, 3}, 1, 0, 255);
+    for (const Size size : {Size{47, 204}, Size{9, 33}, Size{40, 410}}) {
+        const auto work = [size](const Expr& x, int how) {
+            const Expr resized = resize(x, size, static_cast<Interpolation>(1 + how % 3), true);
+            return how < 3 ? resized : flip(resized, Flip::vertical);
+        };
+        for (int how = 0; how < 4; ++how) {
+            EXPECT_TRUE(
+                identical(get(work(upload(host), how)), download(work(host, how), Stream(Device::cpu()))))
+                << to_string(size) << how;
+        }
+    }
+}
+
 TEST_P(StencilRules, AWeightOf0SpreadsNothing) {
     const auto holes = [](int x, int y, int) -> Real {
         return x == 1 && y == 1 ? infinity : x == 3 && y == 3 ? not_a_number : x + 1;

@@ -238,6 +238,45 @@ TEST_P(WindowRules, AGaussianOfSigma60) {
                         [](int, int, int) { return 1e-3; }));
 }
 
+TEST_P(WindowRules, WideMediansOfBytesSlideOverEveryBorder) {
+    for (int turn = 0; const int side : {7, 9, 15, 21, 35, 37, 101, 255}) {
+        const Border border = static_cast<Border>(++turn % 5);
+        const Type type(turn % 3 == 0 ? Depth::s8 : Depth::u8, side < 30 ? 1 + turn % 3 : 1);
+        const Size size = side == 15   ? Size{530, 3}
+                          : side == 21 ? Size{3, 140}
+                                       : Size{37, side < 99 ? 23 : 3};
+        // Flat parts fill one count, and steps move the median far.
+        const Mat noise = random_image(size, type, side, -128, 255);
+        const Mat host = make_image(size, type, [&](int x, int y, int c) {
+            return x > 20 && x < 33 ? 127 * (y / 2 % 2) : at(noise, x, y, c);
+        });
+        const auto middle = [&, image = bordered(host, border)](int x, int y, int c) {
+            std::array<int, 384> counts{};
+            for (int cell = 0; cell < side * side; ++cell)
+                ++counts[128 +
+                         static_cast<int>(image(x + cell % side - side / 2, y + cell / side - side / 2, c))];
+            std::partial_sum(counts.begin(), counts.end(), counts.begin());
+            return static_cast<Real>(std::ranges::upper_bound(counts, side * side / 2) - counts.begin() -
+                                     128);
+        };
+        EXPECT_TRUE(matches(get(median_blur(upload_view(host, 1), side, border)), size, type, middle))
+            << side;
+    }
+}
+
+TEST_P(WindowRules, ABilateralFilterOfBytesHasTheBitsOfOneOfFloats) {
+    for (int channels = 1; channels <= 4; ++channels) {
+        const Mat host =
+            random_image({43, 7}, {channels == 2 ? Depth::s8 : Depth::u8, channels}, 1, -128, 255);
+        const int diameter = std::array{65, 3, 9, 15}[channels - 1];
+        const auto smoothed = [&](const Expr& x) { return bilateral_filter(x, diameter, 25 * channels, 6); };
+        EXPECT_TRUE(identical(
+            get(smoothed(upload_view(host, 1))),
+            download(convert(smoothed(convert(host, Depth::f32)), host.depth()), Stream(Device::cpu()))))
+            << channels;
+    }
+}
+
 TEST_P(WindowRules, ANaNStaysWhereItIsInABilateralFilter) {
     const auto hole = [](int x, int y, int) {
         return x == 4 && y == 2 ? not_a_number : x == 1 ? infinity : 5;

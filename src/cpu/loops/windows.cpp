@@ -175,7 +175,7 @@ void bilateral_by_pixels(const BilateralRow& row) {
     }
 }
 
-/// ir::Bilateral's weight, for halvings below most_halvings.
+/// ir::power_of_half(), for halvings below most_halvings.
 HWY_INLINE Vector<float> halved(Vector<float> halvings) {
     const Tag<float> d;
     const Tag<std::int32_t> bits;
@@ -207,10 +207,10 @@ void bilateral_by_vectors(const BilateralRow& row) {
                     hn::Sub(load_cell<float>(row.cells[cell], c * row.plane_elements + x), centre[c]);
                 apart = c == 0 ? hn::Abs(differences[c]) : hn::Add(apart, hn::Abs(differences[c]));
             }
-            const auto halvings = hn::MulAdd(hn::Mul(apart, hn::Set(d, row.per_difference)), apart,
-                                             hn::Set(d, row.for_distances[cell]));
+            const auto halvings = hn::Mul(hn::Mul(apart, hn::Set(d, row.per_difference)), apart);
             const auto counts = hn::Lt(halvings, limit);
-            const auto weight = hn::IfThenElseZero(counts, halved(hn::Min(halvings, limit)));
+            const auto weight = hn::IfThenElseZero(
+                counts, hn::Mul(halved(hn::Min(halvings, limit)), hn::Set(d, row.for_distances[cell])));
             weights = hn::Add(weights, weight);
             PIXFUSE_UNROLLED
             for (int c = 0; c < channels; ++c)
@@ -218,7 +218,7 @@ void bilateral_by_vectors(const BilateralRow& row) {
         }
         PIXFUSE_UNROLLED
         for (int c = 0; c < channels; ++c)
-            store_channel(hn::Add(centre[c], hn::Div(sums[c], weights)),
+            store_channel(hn::MulAdd(sums[c], hn::Div(hn::Set(d, 1), weights), centre[c]),
                           reinterpret_cast<float*>(row.out) + x * channels + c, channels);
     }
 }

@@ -55,10 +55,12 @@ protected:
                     ">(", source, ", ", positions, ")");
     }
 
-    std::string window(const ir::Instruction& i, const char* pixels, const std::string& source) const {
+    std::string window(const ir::Instruction& i, const char* pixels, const std::string& source,
+                       const std::string& tables = "") const {
+        const std::string weights = i.weights >= 0 ? payload(i.weights) : "NoWeights{}";
         return text(ir::name(i.op), '<', type_name(i.type.depth), ">(window_at<", pixels, ", ",
                     i.variant.window_form().packed(), "U>(", source, ", ", payload(i.payload), ", x, y), ",
-                    i.weights >= 0 ? payload(i.weights) : "NoWeights{}", ")");
+                    tables.empty() ? weights : tables, ")");
     }
 
     /// The call of an element-wise node's device function.

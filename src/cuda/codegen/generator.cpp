@@ -27,8 +27,9 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
     if (shape.reduces) code += include("extrema") + include("sums");
     if (shape.by_tiles()) code += include("swath_rows");
     if (nodes.contains(ir::name(ir::Op::filter))) code += include("filter");
-    if (nodes.contains(ir::name(ir::Op::resize))) code += include("resize");
+    if (nodes.contains(ir::name(ir::Op::resize))) code += include("halving") + include("resize");
     if (nodes.contains(ir::name(ir::Op::sample))) code += include("sample");
+    if (nodes.contains(ir::name(ir::Op::bilateral))) code += include("bilateral");
     if (has_windows) code += include(shape.by_tiles() ? "swath_windows" : "median");
 
     const std::string views = text(" { Geometry geometry; Plane plane[", program.views, "]; ");

@@ -36,6 +36,8 @@ std::string GroupBodyWriter::write_source() && {
                               program_.code[0].type.depth == Depth::u8 &&
                               program_.code[1].op == Op::convert && program_.code[1].type.depth == Depth::f32;
     line("static constexpr bool widens_bytes = ", widens_bytes, ";");
+    if (widens_bytes && only_reads(program_.code[0]))
+        line("const Plane& bytes() const { return ", plane(program_.code[0].view), "; }");
     if (!shape_.tiling.on_chip.empty()) line("const Tile* tile;");
     write_begin();
     write_load();
@@ -83,7 +85,8 @@ std::string GroupBodyWriter::expression(int index) const {
     }
     if (ir::family(i.op) == Family::elementwise) return elementwise(i, operands(i));
     if (ir::family(i.op) == Family::reduction) return result(index);
-    if (ir::family(i.op) == Family::window) return window(i, "P", bordered(i, channels, "0", value(i.in[0])));
+    if (ir::family(i.op) == Family::window)
+        return window(i, "P", bordered(i, channels, "0", value(i.in[0])), bilateral_tables(index));
     switch (i.op) {
         case Op::constant: return text("constant<", element, ", ", channels, ">(", payload(i.payload), ")");
         case Op::inside:
@@ -153,7 +156,24 @@ void GroupBodyWriter::write_tables() {
         for (const int index : table.code) line("const auto v", index, " = ", expression(index), ";");
         line("return v", table.code.back(), ";\n});");
     }
-    if (!shape_.byte_tables.tables.empty()) line("__syncthreads();");
+    bool has_tables = !shape_.byte_tables.tables.empty();
+    for_each(Stage::pixel, [&](int index, const Instruction& /*i*/) {
+        const std::string tables = bilateral_tables(index);
+        if (!tables.empty()) line(tables, ".fill<threads>();");
+        has_tables |= !tables.empty();
+    });
+    if (has_tables) line("__syncthreads();");
+}
+
+std::string GroupBodyWriter::bilateral_tables(int index) const {
+    // Tiles and reductions need the shared memory for themselves.
+    constexpr int most_tables = 4;
+    const Instruction& i = program_.code[index];
+    if (i.op != Op::bilateral || size_of(i.view_depth) > 1 || shape_.by_tiles() || shape_.reduces ||
+        std::ranges::count(program_.code, Op::bilateral, &Instruction::op) > most_tables)
+        return "";
+    return text("BilateralTables<", i.type.channels, ", ", index, ">{", payload(i.payload), ", ",
+                payload(i.weights), '}');
 }
 
 std::string GroupBodyWriter::table_type(const ByteTables::Table& table) const {

@@ -41,6 +41,8 @@ private:
     std::string write_source() &&;
     std::string expression(int index) const;
     std::string table_type(const ByteTables::Table& table) const;
+    /// Empty unless the instruction is a bilateral filter that looks its weights up.
+    std::string bilateral_tables(int index) const;
     void open_scalar_function(const char* name);
     void write_stores(ir::Stage stage);
     void write_tables();

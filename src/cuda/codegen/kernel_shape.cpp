@@ -62,6 +62,10 @@ bool fits_three_blocks(const ir::Program& program, const ir::Tiling& tiling) {
     return tiling.tiers.size() > 1 && tiling.registers <= few_registers;
 }
 
+bool has_long_start(const ir::Instruction& i) {
+    return i.op == Op::sample || (i.op == Op::bilateral && i.variant.window_form().is_one_patch);
+}
+
 int least_blocks_for(const ir::Program& program) {
     // Merging totals would take so many registers that one block filled a multiprocessor.
     if (program.reduces()) return 2;
@@ -126,6 +130,7 @@ KernelShape::KernelShape(const ir::Program& program)
     if (!reduces && loaded_bytes == 0 &&
         std::ranges::count(program.code, Op::sample, &ir::Instruction::op) > 0)
         band_rows = sampled_band_rows;
+    is_slow_to_start = !reduces && std::ranges::any_of(program.code, has_long_start);
     pixels = access_bytes / widest_unit;
     // Long groups of slow arithmetic take so many registers that few threads fit.
     const int most_elements = has_slow_arithmetic ? max_group_elements / 2 : max_group_elements;

@@ -29,6 +29,7 @@ struct KernelShape {
     int pixels = 1;  ///< In a group.
     int unroll = 1;  ///< Groups that a thread loads before it computes.
     int band_rows = 1;
+    bool is_slow_to_start = false;  ///< A thread with one group would spend much of its time before that.
     ir::Tiling tiling;
     int tiled_scaling = -1;          ///< The payload of the resize, if the tiles lie in its source.
     std::vector<Streamed> streamed;  ///< Stores first: the first is the one that shifted kernels align.

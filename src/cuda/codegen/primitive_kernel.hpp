@@ -19,6 +19,7 @@ struct PrimitiveKernel {
         integral_scan,
         integral,
         correlate,
+        median_of_bytes,
         clear,
         count_indices,
         scan_rows,

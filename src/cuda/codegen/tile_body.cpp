@@ -185,6 +185,13 @@ private:
         std::string rows;
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
             if (i.op != Op::resize) return;
+            if (ir::halves_bytes(program_, i) && shape_.pixels == 4) {
+                line("HalvingSwath<", i.type.channels, "> node", index, '(',
+                     plane(program_.sources[i.source].code[0].view), ", tile.x, top);");
+                line("node", index, ".prefetch(R);");
+                rows += text(value(index), " = node", index, ".row(row);\n");
+                return;
+            }
             line("ResizeSwath<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", P, ",
                  i.type.channels, "> node", index, '(', payload(i.payload), ", tile.x, top, ", follower(i),
                  ");");

@@ -49,6 +49,14 @@ struct Bordered {
         return (C == stride) & (x - before < columns) & (static_cast<u32>(y) < rows);
     }
 
+    /// Whether 2 by 2 pixels from (x, y) on would all be a constant border's 0.
+    __forceinline__ bool has_only_zeros(int x, int y) const {
+        u32 bits = 0;
+#pragma unroll
+        for (int w = 0; w < outside.words; ++w) bits |= outside.word[w] & outside.used_bits(w);
+        return (bits == 0) & ((x + 1U > plane.width) | (y + 1U > plane.height));
+    }
+
     template <int W, int H>
     __forceinline__ void read_inside(Vec<T, W * C> (&rows)[H], int x, int y) const {
         constexpr int N = W * C;
@@ -57,7 +65,7 @@ struct Bordered {
         for (int j = 0; j < H; ++j, row += plane.step) {
             const T* first = reinterpret_cast<const T*>(row);
             if constexpr (by_words(W)) {
-                const auto words = read_shifted<T, Vec<T, N>::words * Vec<T, N>::per_word>(first);
+                const auto words = read_shifted<T, Vec<T, N>::words * Vec<T, N>::per_word, N>(first);
                 rows[j] = from_words<T, N>([&](int i) { return words.word[i]; });
             } else if constexpr (at_once(W)) {
                 rows[j] = read<T, C, C * sizeof(T)>(first);

@@ -17,7 +17,7 @@ struct Words {
         return words;
     }
     __forceinline__ Totals totals() const {
-        Totals totals;
+        Totals totals{};
         memcpy(&totals, this, sizeof(Totals));
         return totals;
     }

@@ -95,8 +95,8 @@ __forceinline__ void write(T* target, const Vec<T, N>& v) {
     }
 }
 
-/// Reads the aligned words around narrow elements, and shifts them into place.
-template <class T, int N>
+/// Reads the aligned words around narrow elements, and shifts them into place. Only the first `used` matter.
+template <class T, int N, int used = N>
 __forceinline__ Vec<T, N> read_shifted(const T* source) {
     constexpr int words = Vec<T, N>::words;
     if constexpr (sizeof(T) >= 4 || N * sizeof(T) % 4 != 0) {
@@ -107,7 +107,7 @@ __forceinline__ Vec<T, N> read_shifted(const T* source) {
         u32 around[words + 1];
 #pragma unroll
         for (int i = 0; i < words; ++i) around[i] = first[i];
-        around[words] = skew != 0 ? first[words] : 0;
+        around[words] = skew + used * sizeof(T) > 4 * words ? first[words] : 0;
         return from_words<T, N>([&](int i) {
             return __funnelshift_r(around[i], around[i + 1],
                                    8 * static_cast<u32>(reinterpret_cast<u64>(source)));

@@ -109,6 +109,10 @@ __forceinline__ auto sample(const Source& source, Vec<Real, N> positions) {
                 pixels[p] = sampled_pixel<T, form_bits, true>(source, at[p][0], at[p][1]);
             return joined();
         }
+        bool is_blank = ir::SampleForm::unpack(form_bits).border == 0;
+#pragma unroll
+        for (int p = 0; p < P; ++p) is_blank &= source.has_only_zeros(at[p][0].index, at[p][1].index);
+        if (is_blank) return joined();
     }
 #pragma unroll 1
     for (int p = 0; p < P; ++p) {

@@ -2,7 +2,6 @@
 
 #include "cuda/device/bordered.cuh"
 #include "cuda/device/elementwise.cuh"
-#include "ir/shared/bilateral.hpp"
 #include "ir/shared/windows.hpp"
 
 // Folds over a window without a frame, or in a kernel without tiles, for the P pixels of one thread.
@@ -33,21 +32,15 @@ struct Window {
     }
 
     /// Calls `visit(i, j, pixels)` in row order. The pixels have been through `prepare`, a row at a time.
-    /// `in_disc` leaves out the cells outside the disc in a square of several patches.
-    template <bool in_disc = false, class Prepare, class Visit>
+    template <class Prepare, class Visit>
     __forceinline__ void for_each_cell(Prepare prepare, Visit visit) const {
         constexpr ir::WindowForm patch = form();
         const int across = width();
         const int down = patch.is_one_patch ? patch.height : grid.height;
 #pragma unroll 1
         for (int top = 0; top < down; top += patch.height) {
-            int corner = 0;
-            if constexpr (in_disc && !patch.is_one_patch) {
-                const int radius = across / 2;
-                corner = radius - static_cast<int>(sqrt(static_cast<f32>(top * (2 * radius - top))));
-            }
 #pragma unroll 1
-            for (int left = corner; left < across - corner; left += patch.width) {
+            for (int left = 0; left < across; left += patch.width) {
                 Patch rows;
                 read(rows, left, top);
 #pragma unroll
@@ -55,8 +48,7 @@ struct Window {
                     const auto row = prepare(rows[j]);
 #pragma unroll
                     for (int i = 0; i < patch.width; ++i) {
-                        if (patch.has(i, j) && (i == 0 || left + i < across - corner) &&
-                            (j == 0 || top + j < down))
+                        if (patch.has(i, j) && (i == 0 || left + i < across) && (j == 0 || top + j < down))
                             visit(left + i, top + j, part_of<N>(row, i * C));
                     }
                 }
@@ -147,34 +139,6 @@ __forceinline__ Vec<T, W::N> window_min(const W& window, Weights cells) {
 template <class T, class W, class Weights>
 __forceinline__ Vec<T, W::N> window_max(const W& window, Weights cells) {
     return window_extremum<true, T>(window, cells);
-}
-
-template <class T, class W>
-__forceinline__ Vec<T, W::N> bilateral(const W& window, const u32* weights) {
-    constexpr int C = W::C;
-    const auto factors = constant<f32, 2>(weights);
-    const int radius = window.width() / 2;
-    Vec<typename W::T, W::N> own[1];
-    window.source.template read_patch<W::P>(own, window.x, window.y, 1, 1);
-    const auto centres = convert<T>(own[0]);
-    ir::Bilateral<T, C, !is_real<typename W::T>> sums[W::P];
-#pragma unroll
-    for (int e = 0; e < W::N; ++e) sums[e / C].centre[e % C] = centres[e];
-    window.template for_each_cell<true>(
-        [](const auto& row) { return convert<T>(row); },
-        [&](int i, int j, const auto& pixels) {
-            const int dx = i - radius, dy = j - radius;
-            if (W::form().is_one_patch ? !ir::is_in_ring(dx, dy, radius) : (dx | dy) == 0) return;
-            const f32 for_distance = static_cast<f32>(dx * dx + dy * dy) * factors[1];
-#pragma unroll
-            for (int p = 0; p < W::P; ++p) {
-                T pixel[C];
-#pragma unroll
-                for (int c = 0; c < C; ++c) pixel[c] = pixels[p * C + c];
-                sums[p].add(pixel, factors[0], for_distance);
-            }
-        });
-    return from_elements<T, W::N>([&](int e) { return sums[e / C].result(e % C); });
 }
 
 }  // namespace pixfuse::cuda

@@ -1,6 +1,8 @@
 #include "cuda/primitives/primitives.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "cuda/device/primitives/arguments.hpp"
@@ -25,6 +27,39 @@ Plane plane_of_elements(const View& view) {
     Plane plane = plane_of(view);
     plane.width = view.row_elements();
     return plane;
+}
+
+/// A narrow image is turned, so that a block has long rows.
+IntegralArguments integral_images(const View& source, const View& target) {
+    // From this width on, a block's idle threads cost less than accesses that are a row apart.
+    constexpr int least_width = 72;
+    IntegralArguments a{.source = plane_of(source),
+                        .target = plane_of(target),
+                        .source_pixel_step = static_cast<unsigned>(size_of(source.type)),
+                        .target_pixel_step = static_cast<unsigned>(size_of(target.type)),
+                        .channels = source.type.channels};
+    if (source.size.width < least_width && source.size.height > integral_stretch &&
+        std::max(source.step, target.step) <= UINT32_MAX) {
+        std::swap(a.source.width, a.source.height);
+        a.source.step = std::exchange(a.source_pixel_step, static_cast<unsigned>(source.step));
+        a.target.step = std::exchange(a.target_pixel_step, static_cast<unsigned>(target.step));
+    }
+    return a;
+}
+
+/// Into about so many parts, if that does not make its bands very thin or thick.
+void cut_integral(IntegralArguments& a, std::int64_t blocks) {
+    constexpr int least_rows = 8;
+    // Segments take another pass, so they are for images that bands alone would leave to few blocks.
+    const bool is_low = a.source.height < blocks * least_rows / 2;
+    const std::int64_t most_segments = is_low ? std::max(a.source.width / (2 * integral_stretch), 1) : 1;
+    a.band_rows = static_cast<int>(std::clamp<std::int64_t>(parts(a.source.height * most_segments, blocks),
+                                                            least_rows, max_integral_band));
+    a.bands = detail::divide_up(a.source.height, a.band_rows);
+    const auto segments = static_cast<int>(std::clamp<std::int64_t>(blocks / a.bands, 1, most_segments));
+    a.segment_columns = detail::round_up(detail::divide_up(a.source.width, segments), integral_stretch);
+    a.segments = detail::divide_up(a.source.width, a.segment_columns);
+    a.segment_bits = static_cast<int>(std::bit_width(a.segments - 1));
 }
 
 }  // namespace
@@ -164,18 +199,48 @@ void Primitives::integral(const PrimitiveCall& call) {
     const auto kernels = integral_kernels(call);
     const FunctionRef add_bands = function(kernels[0]);
     const FunctionRef scan = function(kernels[1]);
-    const FunctionRef finish = function(kernels[2]);
-    // One band for each block that the GPU holds, if that does not make them very thin or thick.
-    const auto band_rows = static_cast<int>(std::clamp<std::int64_t>(
-        parts(source.size.height, parts(launcher_.resident_blocks(finish), channels)), 8, max_integral_band));
-    const std::int64_t bands = parts(source.size.height, band_rows);
-    const auto above = launcher_.workspace((bands - 1) * source.row_elements() * (wraps ? 4 : 8));
-    const IntegralArguments arguments{plane_of(source), plane_of(call.result()),     above.get(), channels,
-                                      band_rows,        static_cast<unsigned>(bands)};
-    if (bands > 1)
-        launch(add_bands, (bands - 1) * parts(source.row_elements(), primitive_threads), 1, &arguments);
-    if (bands > max_unscanned_bands) launch(scan, parts(source.row_elements(), 32), 1, &arguments);
-    launch(finish, bands, channels, &arguments);
+    IntegralArguments a = integral_images(source, call.result());
+    const FunctionRef finish = function(kernels[a.source.height == 1 ? 3 : 2]);
+    cut_integral(a, parts(launcher_.resident_blocks(finish), channels));
+    const std::int64_t elements = std::int64_t{a.source.width} * channels;
+    const std::int64_t bands = a.bands;
+    const std::int64_t segments = a.segments;
+    const std::int64_t above = (bands - 1) * elements;
+    const std::int64_t beside = (segments - 1) * a.source.height * channels;
+    const int sum_bytes = wraps ? 4 : 8;
+    const auto totals = launcher_.workspace((above + beside) * sum_bytes);
+    a.above = totals.get();
+    a.beside = totals.get() + above * sum_bytes;
+    if (bands > 1) launch(add_bands, (bands - 1) * parts(elements, primitive_threads), 1, &a);
+    if (bands > max_unscanned_bands) launch(scan, parts(elements, 32), 1, &a);
+    a.only_totals = true;
+    if (segments > 1) launch(finish, bands << a.segment_bits, channels, &a);
+    a.only_totals = false;
+    launch(finish, bands << a.segment_bits, channels, &a);
+}
+
+void Primitives::list_missing_for_median_of_bytes(const PrimitiveCall& call, Gpu::Loads& loads) const {
+    require(median_kernel(call), loads);
+}
+
+void Primitives::median_of_bytes(const PrimitiveCall& call) {
+    const View& source = call.operand(0);
+    const auto grid = call.payload.as<ir::WindowGrid>();
+    const FunctionRef kernel = function(median_kernel(call));
+    const std::int64_t strips = parts(source.size.width, median_threads);
+    const std::int64_t across = strips * source.type.channels;
+    // Each band must first count a whole window, so there are only as many as the GPU runs at once.
+    const auto band_rows = static_cast<int>(
+        parts(source.size.height, std::max<std::int64_t>(launcher_.resident_blocks(kernel) / across, 1)));
+    const MedianArguments arguments{plane_of(source),
+                                    plane_of(call.result()),
+                                    source.type.channels,
+                                    grid.width,
+                                    grid.border_x,
+                                    source.type.depth == Depth::s8 ? 0x80U : 0U,
+                                    band_rows,
+                                    static_cast<unsigned>(strips)};
+    launch(kernel, across * parts(source.size.height, band_rows), 1, &arguments);
 }
 
 void Primitives::list_missing_for_correlate(const PrimitiveCall& call, Gpu::Loads& loads) const {

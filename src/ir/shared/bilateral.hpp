@@ -17,8 +17,31 @@ constexpr float power_series(int term) {
     return highest_first[term];
 }
 
-/// A bilateral weight below 2 to the minus this is 0.
-inline constexpr float most_halvings = 100;
+/// A factor of a bilateral weight is 0 from 2 to the minus this on, so no product is subnormal.
+inline constexpr float most_halvings = 36;
+
+/// 2^-halvings, for a number that is not negative.
+inline float power_of_half(float halvings) {
+    constexpr float large = 0x1.8p23F;  // A sum with it is rounded, and has the result in its low bits.
+    const float rounded = halvings + large;
+    const float rest = rounded - large - halvings;
+    float power = power_series(0);
+    for (int term = 1; term < power_series_terms; ++term) power = fma(power, rest, power_series(term));
+#ifdef __CUDACC_RTC__
+    power = __uint_as_float(__float_as_uint(power) - (__float_as_uint(rounded) << 23));
+#else
+    power = std::bit_cast<float>(std::bit_cast<unsigned>(power) - (std::bit_cast<unsigned>(rounded) << 23));
+#endif
+    return halvings < most_halvings ? power : 0;
+}
+
+inline float halvings_for(float difference, float per_difference) {
+    return difference * per_difference * difference;
+}
+
+inline float distance_weight(int squared_distance, float per_distance) {
+    return power_of_half(static_cast<float>(squared_distance) * per_distance);
+}
 
 /// The sums of a bilateral filter, for one pixel of C channels. They are of differences from the centre,
 /// which is not added itself.
@@ -28,33 +51,18 @@ struct Bilateral {
     T sums[C] = {};
     T weights = 1;
 
-    /// The weight is 2^-(per_difference * difference^2 + for_distance).
+    /// The weight is 2^-(per_difference * difference^2) * for_distance.
     void add(const T (&pixel)[C], float per_difference, float for_distance) {
         T difference = fabs(pixel[0] - centre[0]);
         for (int c = 1; c < C; ++c) difference += fabs(pixel[c] - centre[c]);
-        const auto apart = static_cast<float>(difference);
-        const float halvings = fma(apart * per_difference, apart, for_distance);
-        constexpr float large = 0x1.8p23F;  // A sum with it is rounded, and has the result in its low bits.
-        const float rounded = halvings + large;
-        const float rest = rounded - large - halvings;
-        float weight = power_series(0);
-        for (int term = 1; term < power_series_terms; ++term) weight = fma(weight, rest, power_series(term));
-        const bool counts = halvings < most_halvings;
-        weight = counts ? lower_exponent(weight, rounded) : 0;
+        const float halvings = halvings_for(static_cast<float>(difference), per_difference);
+        const T weight = power_of_half(halvings) * for_distance;
         weights += weight;
         for (int c = 0; c < C; ++c)
-            sums[c] = fma(static_cast<T>(weight), is_finite || counts ? pixel[c] - centre[c] : 0, sums[c]);
+            sums[c] = fma(weight, is_finite || halvings < most_halvings ? pixel[c] - centre[c] : 0, sums[c]);
     }
 
-    T result(int c) const { return centre[c] + sums[c] / weights; }
-
-    static float lower_exponent(float x, float low_bits) {
-#ifdef __CUDACC_RTC__
-        return __uint_as_float(__float_as_uint(x) - (__float_as_uint(low_bits) << 23));
-#else
-        return std::bit_cast<float>(std::bit_cast<unsigned>(x) - (std::bit_cast<unsigned>(low_bits) << 23));
-#endif
-    }
+    T result(int c) const { return fma(sums[c], 1 / weights, centre[c]); }
 };
 
 /// Whether a cell that lies (dx, dy) from the centre is one of a bilateral filter's.

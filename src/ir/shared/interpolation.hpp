@@ -92,8 +92,10 @@ inline constexpr float cubic_sharpness = -0.75F;
 /// Keys, "Cubic convolution interpolation for digital image processing", 1981.
 template <class T>
 T cubic_weight(T distance, T a) {
-    if (distance <= 1) return fma(fma(a + 2, distance, -a - 3), distance * distance, T{1});
-    return distance < 2 ? a * (distance - 1) * ((distance - 2) * (distance - 2)) : 0;
+    // Both are worked out, so that a GPU has no branch.
+    const T inner = fma(fma(a + 2, distance, -a - 3), distance * distance, T{1});
+    const T outer = a * (distance - 1) * ((distance - 2) * (distance - 2));
+    return distance <= 1 ? inner : distance < 2 ? outer : 0;
 }
 
 /// The weight of a pixel that lies `offset` away, before the weights are made to add up to 1.

@@ -2,7 +2,7 @@
 
 #include "ir/shared/coordinates.hpp"
 #include "ir/shared/frame.hpp"
-#include "ir/shared/interpolation.hpp"
+#include "ir/shared/scale.hpp"
 
 // Which pixels a resize or a filter reads, and with what weights. The CPU back end includes this file and
 // NVRTC compiles it. Each axis is a Blend: a resize sums along the rows first, and a filter down the columns
@@ -13,8 +13,7 @@ namespace pixfuse::ir {
 struct ResizeForm {
     Sampling across;
     Sampling down;
-    bool coarse;   ///< Linear positions may be rounded to 32F, which is quicker, and enough for bytes.
-    bool guarded;  ///< As a Blend.
+    bool guarded;          ///< As a Blend.
     bool shrinks = false;  ///< A computed source, along both axes. A GPU may then keep that on the chip.
 
     /// Whether every pixel has taps_of() taps along each axis, at any scale.
@@ -24,26 +23,21 @@ struct ResizeForm {
 
     static constexpr ResizeForm unpack(unsigned bits) {
         return {static_cast<Sampling>(bits & 15), static_cast<Sampling>(bits >> 4 & 15), (bits & 256) != 0,
-                (bits & 512) != 0, (bits & 1024) != 0};
+                (bits & 512) != 0};
     }
     constexpr unsigned packed() const {
-        return static_cast<unsigned>(across) | static_cast<unsigned>(down) << 4 | (coarse ? 256U : 0U) |
-               (guarded ? 512U : 0U) | (shrinks ? 1024U : 0U);
+        return static_cast<unsigned>(across) | static_cast<unsigned>(down) << 4 | (guarded ? 256U : 0U) |
+               (shrinks ? 512U : 0U);
     }
 };
 
 /// A resize's payload.
 struct Scaling {
-    double x;  ///< Source pixels for each pixel of the result.
-    double y;
+    Scale x;
+    Scale y;
     int width;  ///< Of the source.
     int height;
 };
-
-inline int nearest_index(int index, double scale, int size) {
-    const double position = index * scale;
-    return position < size ? static_cast<int>(position) : size - 1;
-}
 
 /// Neighbouring source pixels along one axis, for linear and area sampling.
 template <class T>
@@ -60,44 +54,42 @@ struct Taps {
 };
 
 template <class T>
-Taps<T> area_taps(int index, double scale, int size) {
-    constexpr double sliver = 1e-3;  // OpenCV leaves out what is thinner.
-    const double begin = index * scale;
-    const double end = begin + scale;
-    const double length = size - begin < scale ? size - begin : scale;
-    const int high = end < size ? static_cast<int>(end) : size - 1;
-    const int above = static_cast<int>(begin) + (static_cast<int>(begin) < begin ? 1 : 0);
+Taps<T> area_taps(int index, Scale scale, int size) {
+    using R = Ruler<T>;
+    constexpr auto sliver = R::pixel / 1000;  // OpenCV leaves out what is thinner.
+    const auto begin = R::halves(2 * index, scale);
+    const auto unbounded = R::halves(2U * index + 2, scale);
+    const auto end = unbounded < size * R::pixel ? unbounded : size * R::pixel;
+    const int high = R::floor_of(end) < size ? R::floor_of(end) : size - 1;
+    const int above = -R::floor_of(-begin);
     const int low = above < high ? above : high;
-    const bool has_head = low - begin > sliver;
-    const bool has_tail = end - high > sliver;
-    const double rest = end - high < 1 ? end - high : 1;
+    const auto head = low * R::pixel - begin;
+    const auto tail = end - (high * R::pixel > begin ? high * R::pixel : begin);
+    const bool has_head = head > sliver;
+    const bool has_tail = end - high * R::pixel > sliver;
 
-    Taps<T> taps{has_head ? low - 1 : low, has_tail ? high : high - 1, 0, 0, 1 / static_cast<T>(length), 0};
+    Taps<T> taps{has_head ? low - 1 : low, has_tail ? high : high - 1, 0, 0, 1 / R::real(end - begin), 0};
     taps.count = taps.last - taps.first + 1;
-    taps.head = has_head ? static_cast<T>(low - begin) * taps.body : taps.body;
-    taps.tail = has_tail         ? static_cast<T>(rest < length ? rest : length) * taps.body
-                : taps.count > 1 ? taps.body
-                                 : taps.head;
+    taps.head = has_head ? R::real(head) * taps.body : taps.body;
+    taps.tail = has_tail ? R::real(tail) * taps.body : taps.count > 1 ? taps.body : taps.head;
     return taps;
 }
 
 template <class T>
-Taps<T> resampling_taps(Sampling sampling, bool coarse, int index, double scale, int size) {
+Taps<T> resampling_taps(Sampling sampling, int index, Scale scale, int size) {
+    using R = Ruler<T>;
     if (sampling == Sampling::area) return area_taps<T>(index, scale, size);
     int first = 0;
     T fraction = 0;
     if (sampling == Sampling::linear) {
-        const auto split = [&](auto position) {
-            first = static_cast<int>(position) < size ? static_cast<int>(position) : size - 1;
-            fraction = position > 0 ? static_cast<T>(position - static_cast<decltype(position)>(first)) : 0;
-        };
-        const double exact = (index + 0.5) * scale - 0.5;
-        coarse&& size <= 1 << 16 ? split(static_cast<float>(exact)) : split(exact);
-        if (!coarse) fraction = 1 - (1 - fraction);
+        const auto position = R::halves(2U * index + 1, scale) - R::pixel / 2;
+        const int whole = R::floor_of(position);
+        first = whole < 0 ? 0 : whole < size ? whole : size - 1;
+        fraction = whole < 0 ? 0 : 1 - (1 - R::fraction_of(position));
     } else {
         first = nearest_index(index, scale, size);
-        const double past = index + 1 - (first + 1) / scale;
-        fraction = past > 0 && static_cast<float>(past) < 1 ? static_cast<T>(past) : 0;
+        const T past = 1 - R::real((first + 1) * R::pixel - R::halves(2 * index, scale)) / scale.value<T>();
+        fraction = past > T{0x1p-23F} && static_cast<float>(past) < 1 ? past : 0;
     }
     const bool inner = first < size - 1;
     const T tail = inner ? fraction : 0;
@@ -120,7 +112,10 @@ struct KernelTaps {
         if (is_antialiased(sampling) || sampling == Sampling::unchanged) return at;
         const bool reflects =
             sampling == Sampling::pyramid_down || (sampling == Sampling::pyramid_up && at < 0);
-        return border_index(reflects ? Mapping::reflect_101 : Mapping::replicate, at, size);
+        // No tap lies so far outside that it needs a second reflection.
+        const int inside = !reflects ? at : at < 0 ? -at : at < size ? at : size - 1 - (at - size + 1);
+        const int bounded = inside < size ? inside : reflects ? 0 : size - 1;
+        return bounded > 0 ? bounded : 0;
     }
     T weight(int tap) const { return kernel_weight(sampling, fma(static_cast<T>(tap), step, start)) * scale; }
 };
@@ -129,30 +124,37 @@ constexpr bool has_kernel_taps(Sampling sampling) {
     return sampling >= Sampling::cubic;
 }
 
+/// Before their weights are made to add up to 1.
 template <class T>
-KernelTaps<T> kernel_taps(Sampling sampling, int index, double scale, int size) {
+KernelTaps<T> unscaled_taps(Sampling sampling, int index, Scale scale, int size) {
+    using R = Ruler<T>;
     if (sampling == Sampling::unchanged) return {sampling, size, index};
     if (sampling == Sampling::pyramid_down) return {sampling, size, 2 * index - 2, 5, -2, 1, T{1} / 16};
     if (sampling == Sampling::pyramid_up)
         return {sampling, size, index / 2 - 1, 3, static_cast<T>(-2 - index % 2), 2, T{1} / 8};
 
     KernelTaps<T> taps{sampling, size, 0};
-    const double centre = (index + 0.5) * scale;
+    const auto centre = R::halves(2U * index + 1, scale);
     const int half = taps.count / 2;
     if (is_antialiased(sampling)) {
-        const double stretch = scale > 1 ? scale : 1;
-        const double begin = centre - half * stretch + 0.5;
-        const double end = centre + half * stretch + 0.5;
-        taps.first = begin > 0 ? static_cast<int>(begin) : 0;
-        taps.count = (end < size ? static_cast<int>(end) : size) - taps.first;
-        taps.step = 1 / static_cast<T>(stretch);
-        taps.start = static_cast<T>(taps.first - centre + 0.5) * taps.step;
+        const auto reach = scale.whole > 0 ? R::halves(taps.count, scale) : half * R::pixel;
+        const auto begin = centre - reach + R::pixel / 2;
+        const auto end = centre + reach + R::pixel / 2;
+        taps.first = begin > 0 ? R::floor_of(begin) : 0;
+        taps.count = (end < size * R::pixel ? R::floor_of(end) : size) - taps.first;
+        taps.step = scale.whole > 0 ? 1 / scale.value<T>() : 1;
+        taps.start = R::real(taps.first * R::pixel - centre + R::pixel / 2) * taps.step;
     } else {
-        const double whole = floor(centre - 0.5);
-        taps.first = static_cast<int>(whole) - half + 1;
-        taps.start = static_cast<T>(1 - half) - static_cast<T>(centre - 0.5 - whole);
+        taps.first = R::floor_of(centre - R::pixel / 2) - half + 1;
+        taps.start = static_cast<T>(1 - half) - R::fraction_of(centre - R::pixel / 2);
     }
-    if (sampling == Sampling::cubic) return taps;
+    return taps;
+}
+
+template <class T>
+KernelTaps<T> kernel_taps(Sampling sampling, int index, Scale scale, int size) {
+    KernelTaps<T> taps = unscaled_taps<T>(sampling, index, scale, size);
+    if (sampling != Sampling::lanczos && !is_antialiased(sampling)) return taps;
     T sum = 0;
     for (int tap = 0; tap < taps.count; ++tap) sum += taps.weight(tap);
     taps.scale = 1 / sum;

@@ -49,13 +49,39 @@ inline constexpr int max_integral_band = 64;
 inline constexpr unsigned max_unscanned_bands = 32;
 inline constexpr int integral_threads = 1024;
 
+/// The columns that a block takes at a time.
+inline constexpr int integral_stretch = 4 * integral_threads;
+
 struct IntegralArguments {
     Plane source;
     Plane target;
-    void* above;  ///< For each band but the first, the totals of the columns above it.
+    /// A narrow image is turned: its pixels are a row apart, and its rows a pixel.
+    unsigned source_pixel_step;
+    unsigned target_pixel_step;
+    void* above;   ///< For each band but the first, the totals of the columns above it.
+    void* beside;  ///< For each channel, row and segment but the last: its total down to that row.
     int channels;
     int band_rows;
     unsigned bands;
+    int segment_columns;  ///< Where there are too few bands to fill a GPU, each is cut into segments.
+    unsigned segments;
+    int segment_bits;  ///< The low bits of a block's index, which name its segment.
+    bool only_totals;  ///< The pass that writes `beside`.
+};
+
+inline constexpr int median_threads = 32;
+/// So many neighbouring lanes share a histogram of the columns that all their windows have.
+inline constexpr int median_team = 8;
+
+struct MedianArguments {
+    Plane source;
+    Plane target;
+    int channels;
+    int side;
+    int border;
+    unsigned sign;  ///< The bit that orders signed bytes as unsigned ones, or 0.
+    int band_rows;
+    unsigned strips;  ///< Of a block's columns, across the image.
 };
 
 /// The rows that one thread filters.

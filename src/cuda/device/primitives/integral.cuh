@@ -5,13 +5,19 @@
 #include "cuda/device/primitives/arguments.hpp"
 
 // Three kernels: the column totals of each band of rows, their running totals, and then each band by
-// itself. S is what sums are kept in: f64, or u32, which wraps.
+// itself. Segments of bands take the last one twice. S is what sums are kept in: f64, or u32, which wraps.
 namespace pixfuse::cuda {
 
 template <class S, bool squares, class T>
 __forceinline__ S integral_term(T x) {
     if constexpr (sizeof(T) == 1) return squares ? x * x : x;
     return squares ? static_cast<S>(x) * static_cast<S>(x) : static_cast<S>(x);
+}
+
+template <class T>
+__forceinline__ T* integral_element(const Plane& plane, u32 pixel_step, int x, int y, int channel) {
+    return global_pointer<T>(
+        offset_by(__cvta_generic_to_global(address<T>(plane, channel, y)), x, pixel_step));
 }
 
 template <class T, class S, bool squares>
@@ -22,10 +28,15 @@ __forceinline__ void integral_bands(const IntegralArguments& a) {
     const u32 x = blockIdx.x % blocks_across * primitive_threads + threadIdx.x;
     await_previous_kernel();
     if (x >= elements) return;
+    const u32 top = band * a.band_rows;
+    const u8* element = reinterpret_cast<const u8*>(
+        a.source_pixel_step == a.channels * sizeof(T)
+            ? address<T>(a.source, x, top)
+            : integral_element<T>(a.source, a.source_pixel_step, x / a.channels, top, x % a.channels));
     S total = 0;
 #pragma unroll 8
-    for (int r = 0; r < a.band_rows; ++r)
-        total += integral_term<S, squares>(*address<T>(a.source, x, band * a.band_rows + r));
+    for (int r = 0; r < a.band_rows; ++r, element += a.source.step)
+        total += integral_term<S, squares>(*reinterpret_cast<const T*>(element));
     static_cast<S*>(a.above)[static_cast<u64>(band) * elements + x] = total;
 }
 
@@ -61,11 +72,33 @@ __forceinline__ S running_total(S value) {
     return value;
 }
 
-/// Block (b, c) does channel c of band b: a stretch of columns at a time, V to a thread, R rows at once.
-template <class T, class S, class Out, bool squares, bool one_channel>
+/// The totals of the segments in row y of the block's channel.
+template <class S>
+__forceinline__ S* segment_totals(const IntegralArguments& a, int y) {
+    return static_cast<S*>(a.beside) +
+           (static_cast<u64>(blockIdx.y) * a.source.height + y) * (a.segments - 1);
+}
+
+/// What lies left of a segment, for each of the rows from `top` on.
+template <class S>
+__forceinline__ void add_earlier_segments(const IntegralArguments& a, u32 segment, int top, int rows,
+                                          S* totals) {
+#pragma unroll 1
+    for (int r = warp_index(); r < rows; r += integral_threads / 32) {
+        S total = 0;
+        for (u32 earlier = threadIdx.x % 32; earlier < segment; earlier += 32)
+            total += segment_totals<S>(a, top + r)[earlier];
+        total = running_total<32>(total);
+        if (threadIdx.x % 32 == 31) totals[r] = total;
+    }
+}
+
+/// Block (b, c) does channel c of a segment of a band: a stretch of columns at a time, V to a thread, R rows
+/// at once.
+template <class T, class S, class Out, bool squares, bool one_channel, bool one_row>
 __forceinline__ void integral(const IntegralArguments& a) {
-    constexpr int V = 4;
-    constexpr int R = sizeof(T) == 8 ? 2 : 4;
+    constexpr int V = integral_stretch / integral_threads;
+    constexpr int R = one_row ? 1 : sizeof(T) == 8 ? 2 : 4;
     constexpr int warps = integral_threads / 32;
     __shared__ S warp_totals[R][warps];
     __shared__ S left_of_warp[R][warps + 1];
@@ -74,36 +107,52 @@ __forceinline__ void integral(const IntegralArguments& a) {
     const int lane = threadIdx.x % 32, warp = warp_index();
     const int channels = one_channel ? 1 : a.channels;
     const int width = a.source.width;
-    const int top = blockIdx.x * a.band_rows;
-    const int rows = min(a.band_rows, a.source.height - top);
+    const u32 own_band = one_row ? 0 : blockIdx.x >> a.segment_bits;
+    const u32 segment = blockIdx.x - (own_band << a.segment_bits);
+    if (segment + a.only_totals >= a.segments) return await_previous_kernel();
+    const int begin = segment * a.segment_columns, end = begin + min(a.segment_columns, width - begin);
+    const int top = own_band * a.band_rows;
+    const int rows = one_row ? 1 : min(a.band_rows, a.source.height - top);
     const S* above = static_cast<const S*>(a.above) + blockIdx.y;
-    const int first_band = a.bands > max_unscanned_bands ? max(blockIdx.x, 1U) - 1 : 0;
-    const auto out = [&](int x, int y) { return address<Out>(a.target, x * channels + blockIdx.y, y); };
-    if (threadIdx.x < rows + R) left_of_stretch[threadIdx.x] = 0;
+    const int first_band = a.bands > max_unscanned_bands ? max(own_band, 1U) - 1 : 0;
+    const auto out = [&](int x, int y) {
+        return integral_element<Out>(a.target, a.target_pixel_step, x, y, blockIdx.y);
+    };
+    const bool continues = segment > 0 && !a.only_totals;
+    if (threadIdx.x < rows + R && (!continues || threadIdx.x >= rows)) left_of_stretch[threadIdx.x] = 0;
     await_previous_kernel();
 
-    if (threadIdx.x < rows) *out(0, top + 1 + threadIdx.x) = 0;
-    for (int x = threadIdx.x; x <= width && top == 0; x += integral_threads) *out(x, 0) = 0;
+    if (continues) add_earlier_segments(a, segment, top, rows, left_of_stretch);
+    if (!a.only_totals) {
+        if (segment == 0 && threadIdx.x < rows) *out(0, top + 1 + threadIdx.x) = 0;
+        if (blockIdx.x == 0 && threadIdx.x == 0) *out(0, 0) = 0;
+        for (int x = begin + threadIdx.x; x < end && top == 0; x += integral_threads) *out(x + 1, 0) = 0;
+    }
 #pragma unroll 1
-    for (int left = 0; left < width; left += integral_threads * V) {
+    for (int left = begin; left < end; left += integral_stretch) {
         // What lies past the band repeats its edge. It only reaches totals that are not written.
-        const auto column = [&](int i) { return min(left + threadIdx.x * V + i, width - 1) * channels; };
+        const auto column = [&](int i) { return min(left + threadIdx.x * V + i, width - 1); };
         const bool idle = left + warp * 32 * V >= width;
         Vec<T, V> next[R];
         const auto fetch = [&](int first) {
 #pragma unroll
             for (int r = 0; r < R; ++r) {
-                const T* row = address<T>(a.source, blockIdx.y, top + min(first + r, rows - 1));
-                next[r] = from_elements<T, V>([&](int i) { return row[column(i)]; });
+                const int y = top + min(first + r, rows - 1);
+                next[r] = from_elements<T, V>([&](int i) {
+                    return *integral_element<T>(a.source, a.source_pixel_step, column(i), y, blockIdx.y);
+                });
             }
         };
         if (!idle) fetch(0);
+        if (one_row && left + integral_stretch < end)
+            prefetch_bytes(
+                integral_element<T>(a.source, a.source_pixel_step, column(integral_stretch), top, 0));
         S columns[V] = {};
 #pragma unroll 4
-        for (int band = first_band; band < (idle ? 0 : blockIdx.x); ++band) {
+        for (int band = first_band; band < (idle ? 0 : own_band); ++band) {
 #pragma unroll
             for (int i = 0; i < V; ++i)
-                columns[i] += above[static_cast<u64>(band) * width * channels + column(i)];
+                columns[i] += above[static_cast<u64>(band) * width * channels + column(i) * channels];
         }
 
 #pragma unroll 1
@@ -135,6 +184,7 @@ __forceinline__ void integral(const IntegralArguments& a) {
             __syncthreads();
             if (idle) continue;
             if (first + R < rows) fetch(first + R);
+            if (a.only_totals) continue;
 #pragma unroll
             for (int r = 0; r < R; ++r) {
                 // Through shared memory, so that a warp's stores are neighbours.
@@ -142,16 +192,18 @@ __forceinline__ void integral(const IntegralArguments& a) {
                 for (int i = 0; i < V; ++i) staged[warp][lane * V + i] = left_of_warp[r][warp] + sums[r][i];
                 __syncwarp();
                 const int x = left + warp * 32 * V + lane;
-                Out* row = out(x + 1, top + first + r + 1);
+                u8* place = reinterpret_cast<u8*>(out(x + 1, top + first + r + 1));
 #pragma unroll
-                for (int i = 0; i < V; ++i) {
+                for (int i = 0; i < V; ++i, place += 32ULL * a.target_pixel_step) {
                     if (first + r < rows && x + 32 * i < width)
-                        row[32 * i * channels] = staged[warp][32 * i + lane];
+                        *reinterpret_cast<Out*>(place) = staged[warp][32 * i + lane];
                 }
                 __syncwarp();
             }
         }
     }
+    if (a.only_totals && threadIdx.x < rows)
+        segment_totals<S>(a, top + threadIdx.x)[segment] = left_of_stretch[threadIdx.x];
 }
 
 }  // namespace pixfuse::cuda
