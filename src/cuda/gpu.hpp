@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/jit/kernel_cache.hpp"
+#include "cuda/late_loads.hpp"
 #include "cuda/memory_pools.hpp"
 
 namespace pixfuse::cuda {
@@ -21,6 +22,7 @@ public:
 
     /// Each compiles or loads one thing. They run side by side, in the context.
     using Loads = std::vector<std::function<void()>>;
+    void load(const Loads& loads);
     /// Throws the Unloaded that runs them.
     [[noreturn]] void ask_to_load(Loads loads);
 
@@ -30,9 +32,7 @@ public:
     const std::shared_ptr<WholeDevice> whole;
     MemoryPools memory;
     KernelCache kernels;
-
-private:
-    void load(const Loads& loads);
+    LateLoads late_loads{*whole};
 };
 
 /// Throws DeviceError if it is missing.

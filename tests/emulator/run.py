@@ -30,6 +30,8 @@ NEED_NVIDIA_LIBRARIES = [
     "EachItem.*gemm",
     "EachItem.*dft",
     "EachItem.*_convolve",
+    "EachStandIn.*gemm",
+    "EachStandIn.*dft",
 ]
 # The fake driver runs queued work on whichever thread waits for it.
 HOLD_A_STREAM = [
@@ -38,7 +40,7 @@ HOLD_A_STREAM = [
     "Streams.AnythingMayBe*",
     "Transfers.AWrappedStreamKeepsItsOrder*",
 ]
-TOO_LARGE = ["*FourGibibytes*"]
+TOO_LARGE = ["*FourGibibytes*", "*MoreTilesThanBlocks*"]
 ONLY_WITH_ALL = [
     "LargeChannels.MergeUndoesSplit*",
     "Reductions.CountAndExtremaWithSpecialValues*",
@@ -48,10 +50,8 @@ ONLY_WITH_ALL = [
 # Each parameter is another operation.
 NEVER_SAMPLED = ["Elementwise.AllPairsOfExtremeValues*"]
 
-# Only a CPU runs the first, and NVIDIA's libraries compute the last two. The planner and the runtime resolve
-# the others.
+# NVIDIA's libraries compute the last two. The planner and the runtime resolve the others.
 IN_NO_KERNEL = {
-    "arc_contrast",
     "by_device",
     "first_pixel",
     "through_memory",

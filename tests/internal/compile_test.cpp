@@ -4,6 +4,7 @@
 #include "cuda/device/primitives/analysis_arguments.hpp"
 #include "cuda/device/primitives/motion_arguments.hpp"
 #include "cuda/jit/compiler.hpp"
+#include "cuda/stand_in.hpp"
 #include "internal/ptx.hpp"
 #include "planner/plan.hpp"
 #include "support/backend_test.hpp"
@@ -112,28 +113,30 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     // Of the templates that have passes, each depth takes another.
     constexpr std::array tables{0, cuda::few_counts, cuda::many_counts};
     kernels.push_back({Kernel::count_indices, {std::min(bytes, 4), tables[code % 3]}});
-    kernels.push_back({Kernel::label, {code % 5, 2 - code / 5}});
+    kernels.push_back({Kernel::label, {code % 5, 1 - code / 5}});
     if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
         kernels.push_back({Kernel::select_ranks, {bytes}});
     if (code < 3) kernels.push_back({Kernel::median_of_bytes, {std::array{15, 71, 255}[code]}});
     if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
-    if (code < 4) kernels.push_back({Kernel::list_strongest, {code}});
+    if (code < 3) kernels.push_back({Kernel::list_strongest, {code}});
     if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});
     kernels.push_back({code < 5 ? Kernel::trace_segments : Kernel::hysteresis, {code % 5}});
     constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_lines, Kernel::vote_radii};
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
+    kernels.push_back({Kernel::match_polynomials, {code < 4 ? code - 3 : 4 * (code - 4)}});
+    if (depth == Depth::u8 || depth == Depth::f32)
+        kernels.insert(kernels.end(), {{Kernel::shrink_rows, {code}}, {Kernel::track_pixels, {code}}});
     const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
     if (code < 4) kernels.push_back({Kernel::learn_mixture, {frames, code / 2, 1 + code}});
-    if (code >= 6)
-        kernels.push_back(
-            {Kernel::track_windows, {frames, 1 + 2 * odd, odd != 0 ? 6 : cuda::most_kept_elements}});
-    if (code < 4) kernels.push_back({Kernel::relax_flow, {2 + code / 2, odd}});
-    if (code < 2) kernels.push_back({odd != 0 ? Kernel::measure_keypoints : Kernel::describe_keypoints, {}});
+    if (code >= 6) kernels.push_back({Kernel::track_windows, {frames, 1 + 2 * odd, 2 - odd, odd}});
+    if (code < 2) kernels.push_back({Kernel::relax_flow, {2 + odd}});
+    if (code < 2) kernels.push_back({odd != 0 ? Kernel::pack_columns : Kernel::describe_keypoints, {}});
+    if (code < 4) kernels.push_back({code < 2 ? Kernel::list_corners : Kernel::choose_keypoints, {odd}});
     if (code >= 4) kernels.push_back({Kernel::match_rows, {code - 4}});
-    if (code >= 6) kernels.push_back({Kernel::match_blocks, {odd}});
+    if (code >= 6) kernels.push_back({odd != 0 ? Kernel::match_unique_blocks : Kernel::match_blocks, {odd}});
     if (depth == Depth::u8 || depth == Depth::u16) {
         const int per_lane = depth == Depth::u8 ? 3 : 16;
-        kernels.push_back({Kernel::match_paths, {code, per_lane}});
+        kernels.push_back({Kernel::match_paths, {code, per_lane, 4 * bytes}});
         kernels.push_back({Kernel::choose_disparities, {code, per_lane, 4 * bytes}});
     }
     return kernels;
@@ -254,6 +257,18 @@ TEST_P(Nvrtc, CompilesEveryNode) {
             const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
             const auto batching = static_cast<cuda::Batching>(turn % (shape.reduces ? 2 : 3));
             expect_cubin(cuda::generate(step.program, shape, shifted, batching));
+        }
+    }
+}
+
+TEST_P(Nvrtc, CompilesTheirStandIns) {
+    if (compiler().version < 12040) GTEST_SKIP() << "it has no stand-ins";
+    for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
+        for (const detail::Step& step : plan_for(sample).steps) {
+            if (!cuda::suits_a_stand_in(step.program, cuda::KernelShape(step.program))) continue;
+            std::vector<Type> temporaries;
+            for (const ir::Program& tier : cuda::without_tiers(step.program, temporaries))
+                expect_cubin(cuda::generate(tier, cuda::KernelShape(tier, cuda::Build::quick), false));
         }
     }
 }

@@ -47,10 +47,13 @@ Mat spiral(int side) {
 }
 
 std::vector<Mat> hard_masks() {
-    std::vector<Mat> masks{spiral(75),
-                           make_image({67, 35}, Depth::u8, [](int x, int y, int) { return (x + y) % 2; }),
-                           make_image({131, 9}, Depth::u8, [](int, int, int) { return 254; }),
-                           make_image({5, 4}, Depth::u8, [](int, int, int) { return 0; })};
+    std::vector<Mat> masks{
+        spiral(139), make_image({67, 35}, Depth::u8, [](int x, int y, int) { return (x + y) % 2; }),
+        make_image({261, 66}, Depth::u8, [](int, int, int) { return 254; }),
+        // These pass through the corners of a GPU's tiles.
+        make_image({140, 40}, Depth::u8, [](int x, int y, int) { return (x + 7 * y) % 8 == 0 ? 1 : 0; }),
+        make_image({140, 40}, Depth::u8, [](int x, int y, int) { return (x + y) % 8 == 7 ? 1 : 0; }),
+        make_image({5, 4}, Depth::u8, [](int, int, int) { return 0; })};
     unsigned seed = 0;
     for (const Size size : {Size{1, 1}, Size{1, 70}, Size{70, 1}, Size{301, 67}, Size{64, 64}}) {
         for (const int percent : {25, 42, 60}) {
@@ -161,7 +164,7 @@ std::vector<Spot> spots_in(const Mat& mask) {
 
 TEST_P(Objects, ListsAreInRowOrderAndCountWhatTheyCannotHold) {
     std::vector<Mat> masks = hard_masks();
-    // More blocks than one of them adds up at a time.
+    // Many blocks, which on a small GPU each take several rounds.
     masks.push_back(
         make_image({1100, 500}, Depth::u8, [](int x, int y, int) { return (x + 3 * y) % 997 == 0 ? 1 : 0; }));
     for (const Mat& mask : masks) {
@@ -204,6 +207,17 @@ TEST_P(Objects, TheStrongestComeFirstAndKeepTheirDistance) {
         eval({{entries, found.entries}, {count, found.count}}, stream());
         EXPECT_TRUE(lists(get(entries), kept, capacity)) << distance;
         EXPECT_EQ(number(count), distance > 1 ? std::min<std::size_t>(kept.size(), capacity) : kept.size());
+    }
+}
+
+TEST_P(Objects, LongListsAreInOrderWhateverTheirCapacity) {
+    for (const auto& [size, capacity] :
+         {std::pair{Size{241, 17}, 4100}, {Size{131, 127}, 300}, {Size{131, 127}, 9001}}) {
+        const Mat scores = random_image(size, Depth::u8, 1, 0, 255);
+        std::vector<Spot> sorted = spots_in(make_image(size, Depth::u8, [](int, int, int) { return 1; }));
+        std::ranges::stable_sort(sorted, std::greater(),
+                                 [&](Spot spot) { return at(scores, spot[0], spot[1]); });
+        EXPECT_TRUE(lists(get(strongest_pixels(scores, capacity).entries), sorted, capacity)) << capacity;
     }
 }
 

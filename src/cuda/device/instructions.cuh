@@ -17,6 +17,18 @@ __forceinline__ void prefetch_bytes(const void* address) {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
+/// What the word's writer did before a fence is seen by all that follows.
+__forceinline__ unsigned read_acquiring(const unsigned* place) {
+    unsigned word;
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(word) : "l"(place) : "memory");
+    return word;
+}
+
+/// As __threadfence(), but such fences have no order among themselves.
+__forceinline__ void light_fence() {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
 /// Changes nothing, but the compiler can't see that.
 __forceinline__ void hide_origin(unsigned& word) {
     asm volatile("" : "+r"(word));
@@ -70,6 +82,21 @@ __forceinline__ float nearest_float(int whole) {
     float x;
     asm("cvt.rn.f32.s32 %0, %1;" : "=f"(x) : "r"(whole));
     return x;
+}
+
+// These two round as sqrt(x) and 1 / x do, for x of 2^-100 to 2^125. They spare the test for any other.
+
+__forceinline__ float root_of_ordinary(float x) {
+    float inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    const float root = x * inverse;
+    return fma(fma(-root, root, x), inverse * 0.5F, root);
+}
+
+__forceinline__ float reciprocal_of_ordinary(float x) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return fma(inverse, fma(-x, inverse, 1.0F), inverse);
 }
 
 __forceinline__ int add_saturated(int a, int b) {

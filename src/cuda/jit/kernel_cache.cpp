@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/counters.hpp"
 #include "cuda/driver/driver.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/jit/disk_cache.hpp"
@@ -32,19 +31,44 @@ FunctionRef KernelCache::get(const PrimitiveKernel& kernel) {
     return {entry, &entry->function};
 }
 
-std::shared_ptr<KernelCache::Entry> KernelCache::loaded_entry(const KernelSource& source, int threads) {
-    const std::string key = cache_key(source, architecture_, 0);  // Whichever toolkit compiled it.
-    std::unique_lock lock(mutex_);
-    std::shared_ptr<Entry>& place = entries_[key];
-    if (!place) place = std::make_shared<Entry>();
-    std::shared_ptr<Entry> entry = place;
-    entry->last_use = ++uses_;
-    lock.unlock();
+bool KernelCache::is_new(const KernelSource& source) {
+    const std::shared_ptr<Entry> entry = entry_for(source);
+    const std::lock_guard lock(entry->mutex);
+    if (entry->module != nullptr) return false;
+    return entry->put_off || std::ranges::none_of(toolkits_for(driver().version), [&](int toolkit) {
+               return disk_cache().has_source(cache_key(source, architecture_, toolkit));
+           });
+}
 
+std::shared_ptr<Compilation> KernelCache::put_off(const KernelSource& source) {
+    const std::shared_ptr<Entry> entry = entry_for(source);
+    const std::lock_guard lock(entry->mutex);
+    if (entry->put_off) return entry->put_off;
+    entry->put_off = std::make_shared<Compilation>(source, architecture_);
+    const std::string key = cache_key(source, architecture_, compiler().toolkit());
+    if (!disk_cache().has_source(key)) disk_cache().write(key, source, "");
+    return entry->put_off;
+}
+
+bool KernelCache::has_settled() const noexcept {
+    return std::chrono::steady_clock::now() - last_compile_.load() > std::chrono::milliseconds(100);
+}
+
+std::shared_ptr<KernelCache::Entry> KernelCache::entry_for(const KernelSource& source) {
+    const std::string key = cache_key(source, architecture_, 0);  // Whichever toolkit compiled it.
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Entry>& entry = entries_[key];
+    if (!entry) entry = std::make_shared<Entry>();
+    entry->last_use = ++uses_;
+    return entry;
+}
+
+std::shared_ptr<KernelCache::Entry> KernelCache::loaded_entry(const KernelSource& source, int threads) {
+    std::shared_ptr<Entry> entry = entry_for(source);
     const std::lock_guard loading(entry->mutex);
     if (entry->function.handle != nullptr) return entry;
     make_way();
-    if (entry->module == nullptr) entry->module = load_module(source);
+    if (entry->module == nullptr) entry->module = load_module(source, entry->put_off.get());
     Function function{.threads = threads};
     const std::string doing = "load " + source.name;
     check(driver().cuModuleGetFunction(&function.handle, entry->module, source.name.c_str()), doing);
@@ -83,7 +107,7 @@ void KernelCache::make_way() {
     })});
 }
 
-api::Handle KernelCache::load_module(const KernelSource& source) const {
+api::Handle KernelCache::load_module(const KernelSource& source, Compilation* put_off) {
     const std::string doing = "load " + source.name;
     api::Handle module = nullptr;
     for (const int toolkit : toolkits_for(driver().version)) {
@@ -94,9 +118,9 @@ api::Handle KernelCache::load_module(const KernelSource& source) const {
         if (status == api::success) return module;
         if (status == api::out_of_memory) throw_driver_error(status, doing);
     }
-    const std::string code = compiler().compile(source, architecture_);
-    ++detail::tally().compiles;
-    disk_cache().write(cache_key(source, architecture_, compiler().toolkit()), source, code);
+    const bool waits = put_off == nullptr || !put_off->has_ended();
+    const std::string code = put_off != nullptr ? put_off->take() : Compilation(source, architecture_).take();
+    if (waits) last_compile_ = std::chrono::steady_clock::now();
     check(driver().cuModuleLoadData(&module, code.c_str()), doing);
     return module;
 }

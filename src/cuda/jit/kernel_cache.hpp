@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
 
 #include "cuda/codegen/primitive_kernel.hpp"
 #include "cuda/driver/api.hpp"
+#include "cuda/jit/compilation.hpp"
 #include "memory/storage.hpp"
 
 namespace pixfuse::cuda {
@@ -34,16 +36,25 @@ public:
     /// Null unless it is loaded.
     FunctionRef find(const PrimitiveKernel& kernel);
 
+    /// Whether it is not loaded, and no other process has met it.
+    bool is_new(const KernelSource& source);
+    /// Records a kernel on disk, and leaves its compilation to the caller to start. get() finishes that.
+    std::shared_ptr<Compilation> put_off(const KernelSource& source);
+    /// Whether the program seems to have the kernels that it needs for now.
+    bool has_settled() const noexcept;
+
 private:
     struct Entry {
         std::mutex mutex;  ///< Held while it is loaded.
         api::Handle module = nullptr;
         Function function;
+        std::shared_ptr<Compilation> put_off;
         std::uint64_t last_use = 0;
     };
 
+    std::shared_ptr<Entry> entry_for(const KernelSource& source);
     std::shared_ptr<Entry> loaded_entry(const KernelSource& source, int threads);
-    api::Handle load_module(const KernelSource& source) const;
+    api::Handle load_module(const KernelSource& source, Compilation* put_off);
     void make_way();
 
     const int architecture_;
@@ -52,6 +63,7 @@ private:
     std::map<std::string, std::shared_ptr<Entry>> entries_;
     std::map<PrimitiveKernel, std::weak_ptr<Entry>> primitives_;
     std::uint64_t uses_ = 0;
+    std::atomic<std::chrono::steady_clock::time_point> last_compile_;
     std::vector<api::Handle> finished_modules_;  ///< Dropped from the cache, and with no launch left to run.
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cuda/device/primitives/analysis_arguments.hpp"
+#include "cuda/primitives/key_lists.hpp"
 #include "cuda/primitives/passes.hpp"
 #include "cuda/primitives/primitives.hpp"
 
@@ -48,9 +49,18 @@ Tally tally_for(Passes& passes, std::int64_t blocks, int* total) {
     return {passes.memory<unsigned>(blocks), passes.zeroed(1), total};
 }
 
-void list_into(Passes& passes, const View& mask, const View& entries, int* count) {
-    const std::int64_t blocks = blocks_for(strands_of(mask.size));
-    const ListArguments arguments{plane_of(mask), plane_of(entries), tally_for(passes, blocks, count)};
+void list_into(Passes& passes, const View& mask, const View& entries, int* count, int cleared) {
+    // Each block adds up the counts of all, so there are only enough to fill the GPU.
+    const std::int64_t strands = strands_of(mask.size);
+    const auto rounds = static_cast<int>(blocks_for(strands, passes.full_grid()));
+    const std::int64_t blocks = std::max(blocks_for(strands, rounds),
+                                         std::min<std::int64_t>(blocks_for(cleared, 16), passes.full_grid()));
+    const ListArguments arguments{plane_of(mask),
+                                  plane_of(entries),
+                                  static_cast<unsigned>(rounds),
+                                  passes.memory<unsigned>(blocks),
+                                  count,
+                                  cleared};
     for (const int writes : {0, 1}) passes.launch({Template::list_pixels, {writes}}, blocks, arguments);
 }
 
@@ -58,7 +68,7 @@ void list_into(Passes& passes, const View& mask, const View& entries, int* count
 SpotList whole_list(Passes& passes, const View& mask) {
     int* count = passes.memory<int>(1);
     const View entries = rows_at(passes.memory<ir::Spot>(mask.size.area()), mask.size.area());
-    list_into(passes, mask, entries, count);
+    list_into(passes, mask, entries, count, 0);
     return {plane_of(entries), count};
 }
 
@@ -98,72 +108,66 @@ void select_ranks_by(Passes& passes, const PrimitiveCall& call) {
 }
 
 void list_pixels_by(Passes& passes, const PrimitiveCall& call) {
-    set_words(passes, call.result(), -1);
-    list_into(passes, call.operand(0), call.result(), call.result(1).row<int>(0));
+    list_into(passes, call.operand(0), call.result(), call.result(1).row<int>(0), call.result().size.height);
 }
 
 void list_strongest_by(Passes& passes, const PrimitiveCall& call) {
     const Size size = call.operand(0).size;
     const auto ranking = call.payload.as<ir::Ranking>();
-    const SpotList candidates = whole_list(passes, call.operand(0));
-    RankingArguments arguments{plane_of(call.operand(1)),
-                               ranking,
-                               candidates.count,
-                               candidates.entries.data,
-                               passes.memory<unsigned long long>(size.area()),
-                               1,
-                               {},
-                               plane_of(call.result()),
-                               call.result(1).row<int>(0)};
-    const auto sort = [&](RankingArguments::Pass pass) {
-        passes.launch({Template::list_strongest, {pass}},
-                      std::min<std::int64_t>(blocks_for(size.area()), passes.full_grid()), arguments);
-        auto* spare = static_cast<unsigned long long*>(const_cast<void*>(arguments.source));
-        arguments.source = std::exchange(arguments.target, spare);
-    };
-    sort(RankingArguments::sort_blocks);
-    std::int64_t run = primitive_threads;
-    do {
-        arguments.run = static_cast<unsigned>(run);
-        sort(RankingArguments::merge);
-    } while ((run *= merged_runs) < size.area());
-
-    set_words(passes, call.result(), -1);
-    if (ranking.least_squared_distance == 0) {
-        passes.launch({Template::list_strongest, {RankingArguments::copy}},
-                      blocks_for(call.result().size.height), arguments);
-        return;
-    }
+    const bool thins = ranking.least_squared_distance > 0;
     const Size cells{detail::divide_up(size.width, ranking.cell),
                      detail::divide_up(size.height, ranking.cell)};
-    arguments.kept = {reinterpret_cast<ir::Spot*>(arguments.target), cells.width, cells.height};
-    set_words(passes, rows_at(arguments.kept.cells, cells.area()), -1);
-    passes.launch({Template::list_strongest, {RankingArguments::thin}}, 1, arguments);
+    KeyLists lists(passes, 1, size.area());
+    const RankingArguments arguments{
+        plane_of(call.operand(0)),
+        plane_of(call.operand(1)),
+        ranking,
+        lists.next(size.area()),
+        thins ? ir::KeptSpots{passes.memory<ir::Spot>(cells.area()), cells.width, cells.height}
+              : ir::KeptSpots{},
+        plane_of(call.result()),
+        call.result(1).row<int>(0)};
+    const auto launch = [&](RankingArguments::Pass pass, std::int64_t blocks) {
+        passes.launch({Template::list_strongest, {pass}}, blocks, arguments);
+    };
+    launch(RankingArguments::gather,
+           std::min<std::int64_t>(blocks_for(strands_of(size)), passes.full_grid()));
+    launch(RankingArguments::sort, lists.blocks(call.result().size.height));
+    if (thins) launch(RankingArguments::thin, 1);
+}
+
+ForestArguments join_runs(Passes& passes, const PrimitiveCall& call, Template which, int contact) {
+    const Size size = call.operand(0).size;
+    const int across = detail::divide_up(size.width, ForestArguments::tile_strands * strand_pixels);
+    const std::int64_t tiles =
+        std::int64_t{across} * detail::divide_up(size.height, ForestArguments::tile_rows);
+    const ForestArguments arguments{
+        plane_of(call.operand(0)), plane_of(call.result()), across, passes.memory<unsigned>(strands_of(size)),
+        passes.memory<int>(1 + Size{detail::divide_up(size.width, 2), size.height}.area())};
+    passes.launch({which, {ForestArguments::join_in_tile, contact}}, tiles, arguments);
+    passes.launch({which, {ForestArguments::join_tiles, contact}},
+                  blocks_for(tiles * ForestArguments::rim_strands), arguments);
+    return arguments;
 }
 
 void label_by(Passes& passes, const PrimitiveCall& call) {
-    const int side = call.payload.as<int>() == 8 ? 2 : 1;
-    const View& mask = call.operand(0);
-    const Size grid{detail::divide_up(mask.size.width, side), detail::divide_up(mask.size.height, side)};
-    const std::int64_t cells = grid.area();
-    ComponentArguments arguments{plane_of(mask), plane_of(call.result()),   grid.width,
-                                 grid.height,    passes.memory<int>(cells), passes.memory<int>(cells)};
-    for (const auto pass : {ComponentArguments::plant, ComponentArguments::join})
-        passes.launch({Template::label, {pass, side}}, blocks_for(cells), arguments);
-    arguments.tally = tally_for(passes, blocks_for(cells, items_per_thread), call.result(1).row<int>(0));
-    for (const auto pass : {ComponentArguments::count_roots, ComponentArguments::number_roots})
-        passes.launch({Template::label, {pass, 1}}, blocks_for(cells, items_per_thread), arguments);
-    passes.launch({Template::label, {ComponentArguments::paint, side}}, blocks_for(cells), arguments);
+    const int contact = call.payload.as<int>() == 8 ? ForestArguments::by_corners : ForestArguments::by_sides;
+    const Size size = call.operand(0).size;
+    ForestArguments arguments = join_runs(passes, call, Template::label, contact);
+    const std::int64_t blocks = blocks_for(strands_of(
+        {size.width, detail::divide_up(size.height, 1 << ForestArguments::row_halvings(contact))}));
+    arguments.tally = tally_for(passes, blocks, call.result(1).row<int>(0));
+    for (const auto pass : {ForestArguments::count_roots, ForestArguments::number_roots})
+        passes.launch({Template::label, {pass, contact}}, blocks, arguments);
+    passes.launch({Template::label, {ForestArguments::paint, contact}}, blocks_for(2 * strands_of(size)),
+                  arguments);
 }
 
 void hysteresis_by(Passes& passes, const PrimitiveCall& call) {
-    const Size size = call.operand(0).size;
-    const HysteresisArguments arguments{
-        plane_of(call.operand(0)), plane_of(call.result()), passes.memory<unsigned>(strands_of(size)),
-        passes.memory<int>(1 + Size{detail::divide_up(size.width, 2), size.height}.area())};
-    for (const auto pass :
-         {HysteresisArguments::plant, HysteresisArguments::join, HysteresisArguments::paint})
-        passes.launch({Template::hysteresis, {pass}}, blocks_for(strands_of(size)), arguments);
+    const ForestArguments arguments =
+        join_runs(passes, call, Template::hysteresis, ForestArguments::by_strength);
+    passes.launch({Template::hysteresis, {ForestArguments::paint}},
+                  blocks_for(strands_of(call.operand(0).size)), arguments);
 }
 
 void measure_labels_by(Passes& passes, const PrimitiveCall& call) {

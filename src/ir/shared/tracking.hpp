@@ -1,11 +1,11 @@
 #pragma once
 
-// Bouguet, "Pyramidal implementation of the Lucas Kanade feature tracker", 2000: one point on one level. The
-// CPU back end includes this file and NVRTC compiles it.
+// Bouguet, "Pyramidal implementation of the Lucas Kanade feature tracker", 2000: one point. The CPU back end
+// includes this file and NVRTC compiles it.
 //
-// track_windows takes the two frames, which are 8U or 32F; the 32FC2 shifts to start from; and the 32FC2
-// points, without which each shift is for its own pixel. It gives the shifts, the 8U mask of those found, and
-// their errors.
+// track_windows takes the two frames of each level, from the finest on, which are 8U or 32F; the 32FC2
+// guesses; and the 32FC2 points. It gives where they have gone, the 8U mask of those found, and their errors.
+// Without points, the guesses and the results are the shifts of their own pixels.
 namespace pixfuse::ir {
 
 struct Offset {
@@ -19,6 +19,37 @@ struct Texture {
     float xy = 0;
     float yy = 0;
 };
+
+/// Gives the steps of a window that has enough texture.
+struct Stepper {
+    // Over the trace, so that no scale of the pixels overflows.
+    Stepper(Texture sums, float least_texture) {
+        const float trace = sums.xx + sums.yy;
+        texture = {sums.xx / trace, sums.xy / trace, sums.yy / trace};
+        const float determinant = texture.xx * texture.yy - texture.xy * texture.xy;
+        constexpr float least_determinant = 1e-5F;
+        const float least = least_texture / trace;
+        has_texture = determinant > least_determinant && least < 0.5F && determinant >= least * (1 - least);
+        gain = 1 / (determinant * trace);
+    }
+
+    /// Returns whether another step should follow.
+    bool move(Offset& shift, Offset pull) const {
+        const Offset step{(texture.yy * pull.x - texture.xy * pull.y) * gain,
+                          (texture.xx * pull.y - texture.xy * pull.x) * gain};
+        shift = {shift.x + step.x, shift.y + step.y};
+        constexpr float settled = 0.01F;
+        return !(step.x * step.x < settled * settled && step.y * step.y < settled * settled);
+    }
+
+    Texture texture;
+    bool has_texture;
+    float gain;
+};
+
+inline bool can_track(Offset at, Offset frame_size) {
+    return at.x > -1 && at.y > -1 && at.x < frame_size.x && at.y < frame_size.y;
+}
 
 /// The top left of a window, as a whole pixel and the way from there to the next ones.
 struct Corner {
@@ -39,18 +70,21 @@ inline float scharr_slope(float before, float own, float after) {
 }
 
 struct Track {
-    Offset shift;
+    Offset result;
     bool is_found = false;
     float error = 0;
 };
 
 /// The payload of track_windows.
 struct Tracking {
+    /// Enough for any frame of under 2^31 pixels.
+    static constexpr int most_levels = 16;
+
     int width;  ///< Of the window.
     int height;
     int iterations;
-    float point_scale;  ///< From the units of each operand to this level's pixels.
-    float shift_scale;
+    int levels;
+    float shift_scale;    ///< From the guesses' units to the pixels of the coarsest level.
     float least_texture;  ///< A window needs so much in every direction: of the lesser eigenvalue of its
                           ///< Texture.
 
@@ -62,39 +96,38 @@ struct Tracking {
         return {x, y, {left - static_cast<float>(x), top - static_cast<float>(y)}};
     }
 
-    /// A Window has `Texture take(Corner)`, which reads the earlier frame. Of the later one it has `Offset
-    /// pull(Corner)`, the sum of the gradient times the difference, and `float error(Corner)`.
+    /// A Window has `Offset open(level)`, which gives the frames' size there, and `Texture take(Corner)`,
+    /// which reads the earlier frame. Of the later one it has `Offset pull(Corner)`, the sum of the gradient
+    /// times the difference, and `float error(Corner)`.
     template <class Window>
-    Track follow(Offset given, Offset guess, int columns, int rows, bool wants_error, Window& window) const {
-        const auto is_inside = [&](Offset at) {
-            return at.x > -1 && at.y > -1 && at.x < static_cast<float>(columns) &&
-                   at.y < static_cast<float>(rows);
-        };
-        const Offset point{given.x * point_scale, given.y * point_scale};
-        const Track lost{{guess.x * shift_scale, guess.y * shift_scale}};
-        Offset shift = lost.shift;
-        const auto target = [&] { return Offset{point.x + shift.x, point.y + shift.y}; };
-        if (!is_inside(point)) return lost;
-
-        // Over the trace, so that no scale of the pixels overflows.
-        const Texture sums = window.take(corner_of(point));
-        const float trace = sums.xx + sums.yy;
-        const Texture texture{sums.xx / trace, sums.xy / trace, sums.yy / trace};
-        const float determinant = texture.xx * texture.yy - texture.xy * texture.xy;
-        constexpr float least_determinant = 1e-5F;
-        const float least = least_texture / trace;
-        if (!(determinant > least_determinant && least < 0.5F && determinant >= least * (1 - least)))
-            return lost;
-
-        for (int round = 0; round < iterations && is_inside(target()); ++round) {
-            const Offset pull = window.pull(corner_of(target()));
-            const Offset step{(texture.yy * pull.x - texture.xy * pull.y) / (determinant * trace),
-                              (texture.xx * pull.y - texture.xy * pull.x) / (determinant * trace)};
-            shift = {shift.x + step.x, shift.y + step.y};
-            constexpr float settled = 0.01F;
-            if (step.x * step.x < settled * settled && step.y * step.y < settled * settled) break;
+    Track follow(Offset point, Offset guess, bool is_shift, bool wants_error, Window& window) const {
+        // An infinite point that is its own guess stays where it is.
+        const auto way = [&](float from, float to) { return is_shift ? to : to == from ? 0 : to - from; };
+        Track track{{way(point.x, guess.x), way(point.y, guess.y)}};
+        for (int level = levels - 1; level >= 0; --level) {
+            const float scale = 1 / static_cast<float>(1 << level);
+            const float growth = level == levels - 1 ? shift_scale : 2;
+            track = follow_on(level, {point.x * scale, point.y * scale},
+                              {track.result.x * growth, track.result.y * growth}, wants_error && level == 0,
+                              window);
         }
-        if (!is_inside(target())) return lost;
+        if (!is_shift) track.result = {point.x + track.result.x, point.y + track.result.y};
+        return track;
+    }
+
+    /// In the level's pixels. The result is a shift.
+    template <class Window>
+    Track follow_on(int level, Offset point, Offset shift, bool wants_error, Window& window) const {
+        const Offset size = window.open(level);
+        const Track lost{shift};
+        const auto target = [&] { return Offset{point.x + shift.x, point.y + shift.y}; };
+        if (!can_track(point, size)) return lost;
+        const Stepper stepper(window.take(corner_of(point)), least_texture);
+        if (!stepper.has_texture) return lost;
+        for (int round = 0; round < iterations && can_track(target(), size); ++round) {
+            if (!stepper.move(shift, window.pull(corner_of(target())))) break;
+        }
+        if (!can_track(target(), size)) return lost;
         return {shift, true, wants_error ? window.error(corner_of(target())) : 0};
     }
 };

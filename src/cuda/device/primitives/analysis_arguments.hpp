@@ -68,48 +68,63 @@ struct RankArguments {
 struct ListArguments {
     Plane mask;
     Plane entries;
-    Tally tally;
+    unsigned rounds;   ///< A thread takes so many strands.
+    unsigned* counts;  ///< Of each block.
+    int* total;
+    int cleared;  ///< The entries after the last, and before this one, become -1.
 };
 
-/// A pass of the sort merges this many runs.
-inline constexpr int merged_runs = 8;
+struct SortProgress {
+    unsigned keys;
+    unsigned tasks_taken;
+    unsigned tasks_done;
+};
+
+/// Keys that all differ. One launch gathers them in any order, and the next sorts them.
+struct KeyList {
+    unsigned long long* keys;  ///< Twice `room`.
+    unsigned room;
+    SortProgress* progress;
+    unsigned* gathered;  ///< Zeroed: a count, and a ticket.
+};
+
+/// A block of the sort places at least 2 to this power of keys at once.
+inline constexpr int fewest_sorted_bits = 5;
 
 struct RankingArguments {
-    enum Pass { sort_blocks, merge, copy, thin };
+    enum Pass { gather, sort, thin };
 
+    Plane mask;
     Plane scores;
     ir::Ranking ranking;
-    const int* candidates;
-    const void* source;  ///< Spots for the first pass, and then keys.
-    unsigned long long* target;
-    unsigned run;  ///< The length of the runs that are sorted.
-    ir::KeptSpots kept;
+    KeyList list;
+    ir::KeptSpots kept;  ///< Without cells if the list is not thinned.
     Plane entries;
     int* count;
 };
 
 /// Components are trees of cells: single pixels, or if corners join, squares of four.
-struct ComponentArguments {
-    enum Pass { plant, join, count_roots, number_roots, paint };
+/// Of labels and of hysteresis.
+struct ForestArguments {
+    enum Pass { join_in_tile, join_tiles, paint, count_roots, number_roots };
+    /// Which pixels are joined. Hysteresis joins by corners too.
+    enum Contact { by_sides, by_corners, by_strength };
+
+    static constexpr int tile_strands = 8;
+    static constexpr int tile_rows = primitive_threads / tile_strands;
+    static constexpr int rim_strands = tile_strands + 2 * (tile_rows - 1);
+
+    /// Labels by corners are in the order of squares of four pixels, so two rows share their nodes.
+    static constexpr int row_halvings(int contact) { return contact == by_corners ? 1 : 0; }
 
     Plane mask;
     Plane target;
-    int across;
-    int down;
-    int* parents;  ///< -1 for an empty cell.
-    int* values;   ///< What each root paints.
-    Tally tally;
-};
-
-struct HysteresisArguments {
-    enum Pass { plant, join, paint };
-
-    Plane classes;
-    Plane edges;
+    int tiles_across;
     /// For each strand, a bit for each pixel that is not 0; and above those, for each of a run with no strong
     /// one.
     unsigned* runs;
-    int* parents;  ///< For node 0, and for each pair of pixels.
+    int* parents;  ///< For node 0, and for each pair of pixels. Only those where runs begin are set.
+    Tally tally;
 };
 
 struct RegionArguments {

@@ -4,6 +4,10 @@
 namespace pixfuse::cuda {
 
 __forceinline__ void await_previous_kernel() {}
+inline void light_fence() {}
+inline unsigned read_acquiring(const unsigned* place) {
+    return *place;
+}
 __forceinline__ void hide_origin(unsigned& /*word*/) {}
 
 __forceinline__ unsigned short nearest_half(double x) {
@@ -43,6 +47,14 @@ inline unsigned long long offset_by(unsigned long long base, unsigned count, uns
 
 __forceinline__ float nearest_float(int whole) {
     return static_cast<float>(whole);
+}
+
+inline float root_of_ordinary(float x) {
+    return sqrt(x);
+}
+
+inline float reciprocal_of_ordinary(float x) {
+    return 1 / x;
 }
 
 __forceinline__ int add_saturated(int a, int b) {
