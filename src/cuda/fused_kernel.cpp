@@ -16,6 +16,8 @@ using detail::View;
 
 /// Many short blocks balance better than a few that loop, so only very large images loop.
 constexpr unsigned max_rounds_of_blocks = 64;
+/// Unless they are slow to start, and of one image: the items of a batch differ in their work.
+constexpr unsigned rounds_of_slow_blocks = 2;
 
 // A batch that is past either of these takes several launches.
 constexpr std::size_t most_blocks_down = 65535;
@@ -37,6 +39,22 @@ int most_joined_pixels(const ir::Program& program, const KernelShape& shape) {
         if (i.stage == ir::Stage::pixel) channels = std::max(channels, i.type.channels);
     }
     return max_extent / channels;
+}
+
+/// The rows of a swath that make up for what its resizes do at its start: they work out their taps, and read
+/// source rows that the swath above reads too.
+int worthwhile_rows(const ir::Program& program, const Arguments& arguments) {
+    double rows = 1;
+    for (const ir::Instruction& i : program.code) {
+        if (i.op != ir::Op::resize) continue;
+        const ir::Sampling down = i.variant.resize_form().down;
+        const double scale = arguments.payloads[i.payload].as<ir::Scaling>().y.value();
+        // A pass along the rows takes four at a time. Those of an enlargement are cheap.
+        rows = std::max(rows, down == ir::Sampling::unchanged
+                                  ? 4
+                                  : 2 * ir::taps_of(down) / (scale * std::min(scale, 1.0)));
+    }
+    return static_cast<int>(std::min<double>(rows, ir::lanes_in_warp));
 }
 
 Batching batching_of(const Arguments& arguments) {
@@ -73,7 +91,8 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
     const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
     const bool shifted = !shape_.by_elements && !shape_.by_pixels() &&
                          (cuts_a_group || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
-    return joins ? Rows{width * domain.height, 1, width, shifted} : Rows{width, domain.height, 0, shifted};
+    return joins ? Rows{width * domain.height, 1, width, shifted}
+                 : Rows{width, domain.height, 0, shifted, worthwhile_rows(program_, arguments)};
 }
 
 unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
@@ -83,18 +102,20 @@ unsigned FusedKernel::most_blocks(unsigned resident_blocks) const {
                                 shape_.by_tiles() ? 4 * shape_.threads : reduction_threads);
 }
 
-unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks, bool ragged) const {
+unsigned FusedKernel::spread_tiles(Geometry& geometry, int swath_rows, unsigned resident_blocks,
+                                   bool ragged) const {
     const ir::Tiling& tiling = shape_.tiling;
     geometry.groups_per_row = divide_up(geometry.width, tiling.width());
     geometry.tile_rows = tiling.rows;
     if (tiling.rows == 0) {
         // Longer swaths share more work, but the GPU needs enough of them.
-        constexpr std::uint64_t rounds_of_blocks = 4;
-        const auto most_tiles_down = static_cast<int>(
-            std::max<std::uint64_t>(rounds_of_blocks * resident_blocks / geometry.groups_per_row, 1));
-        geometry.tile_rows =
-            tiling.warps *
-            std::min(divide_up(geometry.height, most_tiles_down * tiling.warps), ir::lanes_in_warp);
+        const auto rows_for = [&](std::uint64_t rounds_of_blocks) {
+            const auto most_tiles_down = static_cast<int>(
+                std::max<std::uint64_t>(rounds_of_blocks * resident_blocks / geometry.groups_per_row, 1));
+            return divide_up(geometry.height, most_tiles_down * tiling.warps);
+        };
+        geometry.tile_rows = tiling.warps * std::min({detail::round_up(rows_for(4), swath_rows), rows_for(1),
+                                                      ir::lanes_in_warp});
     }
     geometry.rows_of_tiles = divide_up(geometry.height, geometry.tile_rows);
     const std::uint64_t tiles = std::uint64_t{geometry.groups_per_row} * geometry.rows_of_tiles;
@@ -104,7 +125,8 @@ unsigned FusedKernel::spread_tiles(Geometry& geometry, unsigned resident_blocks,
     return static_cast<unsigned>(blocks);
 }
 
-unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks) const {
+unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks,
+                                    Batching batching) const {
     const int group = shape_.pixels;
     const int margins = shifted ? 2 * shifted_margin : 0;
     auto groups_per_row = static_cast<unsigned>(std::max(geometry.width - margins, 0) / group);
@@ -117,7 +139,9 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
     const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(geometry.height, shape_.band_rows);
     const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * geometry.height;
-    const std::uint64_t most = most_blocks(resident_blocks);
+    const std::uint64_t most = shape_.is_slow_to_start && batching == Batching::none
+                                   ? rounds_of_slow_blocks * resident_blocks
+                                   : most_blocks(resident_blocks);
     // Unrolling must not leave multiprocessors idle on a small image.
     const std::uint64_t wanted =
         std::max(divide_up(groups, threads * shape_.unroll),
@@ -200,15 +224,16 @@ void FusedKernel::list_missing(const Launcher& launcher, const Arguments& argume
         loads.push_back(preparation(launcher, shifted, batching_of(arguments)));
 }
 
-Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, bool ragged) const {
+Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, Batching batching) const {
     Geometry geometry{};
     geometry.width = rows.width;
     geometry.height = rows.height;
     geometry.joined_width = rows.joined_width;
+    const bool ragged = batching == Batching::ragged;
     geometry.blocks = shape_.by_elements   ? spread_elements(geometry, resident_blocks)
                       : shape_.by_pixels() ? spread_pixels(geometry, resident_blocks)
-                      : shape_.by_tiles()  ? spread_tiles(geometry, resident_blocks, ragged)
-                                           : spread_groups(geometry, rows.shifted, resident_blocks);
+                      : shape_.by_tiles()  ? spread_tiles(geometry, rows.swath_rows, resident_blocks, ragged)
+                                           : spread_groups(geometry, rows.shifted, resident_blocks, batching);
     return geometry;
 }
 
@@ -247,7 +272,7 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
     if (arguments.items > 1) return launch_items(launcher, kernel, arguments, rows);
     Launcher::LastGeometry& last = launcher.last_geometries[number_ % launcher.last_geometries.size()];
     if (last.kernel != number_ || last.rows != rows)
-        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), false)};
+        last = {number_, rows, spread(rows, launcher.resident_blocks(kernel), Batching::none)};
     pack(launcher, arguments, last.geometry);
     launcher.launch(kernel, {last.geometry.blocks, 1}, launcher.arguments.data());
 }
@@ -255,7 +280,8 @@ void FusedKernel::launch(Launcher& launcher, const Arguments& arguments) const {
 void FusedKernel::launch_items(Launcher& launcher, const FunctionRef& kernel, const Arguments& arguments,
                                Rows rows) const {
     const auto items = static_cast<unsigned>(arguments.items);
-    const Geometry geometry = spread(rows, divide_up(launcher.resident_blocks(kernel), items), false);
+    const Geometry geometry =
+        spread(rows, divide_up(launcher.resident_blocks(kernel), items), Batching::even);
     const std::size_t mailboxes = std::size_t{geometry.blocks} * shape_.accumulator_words;
     const auto most = static_cast<unsigned>(std::clamp<std::size_t>(
         most_batch_mailboxes / std::max<std::size_t>(mailboxes, 1), 1, most_blocks_down));
@@ -285,7 +311,7 @@ void FusedKernel::launch_batch(Launcher& launcher, std::span<const Arguments> it
     for (const Arguments& item : items) {
         Rows rows = shape_rows(item);
         rows.shifted = shifted;
-        const Geometry geometry = spread(rows, share, true);
+        const Geometry geometry = spread(rows, share, Batching::ragged);
         blocks = std::max(blocks, geometry.blocks);
         pack(launcher, item, geometry);
         all.insert(all.end(), launcher.arguments.data(), launcher.arguments.data() + argument_words_);

@@ -19,6 +19,7 @@ struct PrimitiveKernel {
         integral_scan,
         integral,
         correlate,
+        median_of_bytes,
         shrink_rows,
         match_polynomials,
         track_pixels,
