@@ -166,7 +166,8 @@ std::string GroupBodyWriter::bilateral_tables(int index) const {
     // Tiles and reductions need the shared memory for themselves.
     constexpr int most_tables = 4;
     const Instruction& i = program_.code[index];
-    if (i.op != Op::bilateral || size_of(i.view_depth) > 1 || shape_.by_tiles() || shape_.reduces ||
+    if (i.op != Op::bilateral || size_of(i.view_depth) > 1 || shape_.build == Build::quick) return "";
+    if (shape_.by_tiles() || shape_.reduces ||
         std::ranges::count(program_.code, Op::bilateral, &Instruction::op) > most_tables)
         return "";
     return text("BilateralTables<", i.type.channels, ", ", index, ">{", payload(i.payload), ", ",
