@@ -39,14 +39,24 @@ struct Arguments {
     int items = 1;
 };
 
-/// One run of a primitive, on one item. No result overlaps an operand, but see ir::updated_operand(). A view
-/// without data stands for an optional operand that is absent, or for a later result that nothing uses.
+/// One run of a primitive, on each of its items. No result overlaps an operand, but see
+/// ir::updated_operand(). A view without data stands for an optional operand that is absent, or for a later
+/// result that nothing uses.
 struct PrimitiveCall {
     const View& operand(std::size_t index) const noexcept {
         return index < operands.size() ? operands[index] : absent;
     }
     const View& result(std::size_t index = 0) const noexcept {
         return index < results.size() ? results[index] : absent;
+    }
+
+    /// Makes `one` the call on one item. Its memory serves again.
+    void take_item(int index, PrimitiveCall& one) const {
+        one = *this;
+        one.items = 1;
+        for (auto* group : {&one.operands, &one.results}) {
+            for (View& view : *group) view = view.item(index);
+        }
     }
 
     static constexpr View absent{};
@@ -59,6 +69,7 @@ struct PrimitiveCall {
     /// One operand may be a node of weights, for numbers that the payload has no room for. Its view is
     /// absent.
     ir::Payload weights{};
+    int items = 1;
 };
 
 /// What an eval is about to run. Temporaries don't exist yet, so their views only show a layout.

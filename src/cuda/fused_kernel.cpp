@@ -240,8 +240,8 @@ Geometry FusedKernel::spread(Rows rows, unsigned resident_blocks, Batching batch
 void FusedKernel::pack(Launcher& launcher, const Arguments& arguments, Geometry geometry, std::size_t first,
                        std::size_t items) const {
     if (shape_.reduces)
-        geometry.mailboxes = static_cast<unsigned long long*>(
-            launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks * items));
+        geometry.mailboxes = reinterpret_cast<unsigned long long*>(
+            launcher.zeroed_scratch(mailbox_bytes() * geometry.blocks * items).get());
 
     // The last payload is copied whole, and a batch's steps follow.
     const std::size_t words = argument_words_ + sizeof(ir::Payload) / 8 + arguments.views.size();

@@ -6,23 +6,27 @@
 
 namespace pixfuse::cuda {
 
-void Launcher::launch(const FunctionRef& function, std::array<unsigned, 2> blocks, const void* packed) {
+void Launcher::launch(const FunctionRef& function, std::array<unsigned, 2> blocks, const void* packed,
+                      unsigned items) {
     // From sm_90 on, a kernel is set up while its predecessor ends, which hides most of a launch. That is
     // safe beside anyone's kernels: ours wait before they touch memory, and never release a successor early.
     constexpr int first_driver_to_capture_that = 12030;
     const bool overlaps =
         gpu.properties.architecture >= 90 && (!capture_ || driver().version >= first_driver_to_capture_that);
     api::LaunchAttribute overlap{api::launch_programmatic_serialization, 1, {}};
-    const api::LaunchConfig config{
-        {blocks[0], blocks[1], 1}, {static_cast<unsigned>(function->threads), 1, 1}, 0, stream, &overlap,
-        overlaps ? 1U : 0U};
+    const api::LaunchConfig config{{blocks[0], blocks[1], items},
+                                   {static_cast<unsigned>(function->threads), 1, 1},
+                                   0,
+                                   stream,
+                                   &overlap,
+                                   overlaps ? 1U : 0U};
     void* parameter = const_cast<void*>(packed);
     check(driver().cuLaunchKernelEx(&config, function->handle, &parameter, nullptr), "launch");
     if (capture_) keep_until_done({std::const_pointer_cast<Function>(function)});
     ++detail::tally().launches;
 }
 
-void* Launcher::zeroed_scratch(std::size_t bytes) {
+const std::shared_ptr<std::byte>& Launcher::zeroed_scratch(std::size_t bytes) {
     if (bytes > scratch_bytes_) {
         bytes = detail::round_up<std::size_t>(bytes, 128 << 10);
         scratch_ = nullptr;  // So that the old and the new need not fit at once.
@@ -37,7 +41,7 @@ void* Launcher::zeroed_scratch(std::size_t bytes) {
         scratch_ = std::move(larger);
         scratch_bytes_ = bytes;
     }
-    return scratch_.get();
+    return scratch_;
 }
 
 std::shared_ptr<std::byte> Launcher::workspace(std::size_t bytes) {

@@ -30,7 +30,8 @@ public:
         : gpu(owner), stream(handle), queue_(queue) {}
 
     /// The kernel has one parameter, and calls await_previous_kernel before it touches memory.
-    void launch(const FunctionRef& function, std::array<unsigned, 2> blocks, const void* packed);
+    void launch(const FunctionRef& function, std::array<unsigned, 2> blocks, const void* packed,
+                unsigned items = 1);
 
     /// How many of the function's blocks the GPU runs at once.
     unsigned resident_blocks(const FunctionRef& function) const noexcept {
@@ -40,7 +41,7 @@ public:
     /// Reductions ask for no more than this.
     static constexpr std::size_t usual_scratch_bytes = 768 << 10;
     /// The stream's scratch memory. It is zero when a kernel starts, and the kernel must leave it so.
-    void* zeroed_scratch(std::size_t bytes);
+    const std::shared_ptr<std::byte>& zeroed_scratch(std::size_t bytes);
 
     /// Memory for one primitive's kernels to pass values in. The stream's own block serves if it is large
     /// enough.

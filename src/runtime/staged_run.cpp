@@ -14,7 +14,7 @@ View temporary_at(std::byte* data, const ir::Node& value, Packing packing) {
     return view;
 }
 
-void describe(const Job& job, const Step& step, std::span<const View> views, int item, PrimitiveCall& call) {
+void describe(const Job& job, const Step& step, std::span<const View> views, PrimitiveCall& call) {
     const ir::Node& node = job.dag.node(step.vertex);
     const bool folds = node.op == ir::Op::fold_items;
     call.op = folds ? ir::Op::reduce_to_row : node.op;
@@ -23,8 +23,10 @@ void describe(const Job& job, const Step& step, std::span<const View> views, int
     for (const int vertex : step.payload_vertices) call.weights = job.dag.node(vertex).payload;
     call.operands.assign(views.begin(), views.begin() + step.operands);
     call.results.assign(views.begin() + step.operands, views.end());
+    call.items = node.items;
+    if (!folds) return;
     for (auto* group : {&call.operands, &call.results}) {
-        for (View& view : *group) view = folds ? view.items_as_rows() : view.item(item);
+        for (View& view : *group) view = view.items_as_rows();
     }
 }
 
@@ -183,9 +185,7 @@ Forecast StagedRun::forecast(const Job& job) const {
         } else if (node.op == ir::Op::regroup) {
             forecast.launches.push_back(regrouping(views[0], views[1]));
         } else {
-            // A primitive chooses its kernels by alignment too, which repeats within so many items.
-            for (int item = 0; item < std::min(node.items, 16); ++item)
-                describe(job, step, views, item, forecast.primitives.emplace_back());
+            describe(job, step, views, forecast.primitives.emplace_back());
         }
     }
     for (std::size_t index = 0; index < places_.size(); ++index) {
@@ -255,10 +255,8 @@ bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
 void StagedRun::run_primitive(const Job& job, const Step& step) {
     const ir::Node& node = job.dag.node(step.vertex);
     if (node.op == ir::Op::regroup) return launch_copy(regrouping(views_[0], views_[1]));
-    for (int item = 0; item < node.items; ++item) {
-        describe(job, step, views_, item, primitive_);
-        queue_.run(primitive_, touches_host_);
-    }
+    describe(job, step, views_, primitive_);
+    if (node.items > 0) queue_.run(primitive_, touches_host_);
 }
 
 Forecast::Launch StagedRun::regrouping(const View& source, const View& target) const {

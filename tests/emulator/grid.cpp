@@ -148,9 +148,9 @@ void run_grid(const Kernel& kernel, Index blocks, unsigned threads, const void* 
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
     if (threads % warp_size != 0) abort_with("a block has a part of a warp");
-    for (unsigned y = 0; y < blocks.y; ++y) {
+    for (unsigned layer = 0; layer < blocks.y * blocks.z; ++layer) {
         for (unsigned x = 0; x < blocks.x; ++x)
-            Block::only().run(kernel, {x, y, 0}, blocks, threads, parameter);
+            Block::only().run(kernel, {x, layer % blocks.y, layer / blocks.y}, blocks, threads, parameter);
     }
 }
 

@@ -139,7 +139,8 @@ Status cuLaunchKernelEx(const LaunchConfig* config, Handle function, void** para
     return submit(
         "cuLaunchKernelEx", config->stream,
         [kernel, shape = *config, parameter = std::vector(bytes, bytes + kernel->parameter_bytes)](Status) {
-            emulator::run_grid(*kernel, {shape.grid[0], shape.grid[1], 1}, shape.block[0], parameter.data());
+            emulator::run_grid(*kernel, {shape.grid[0], shape.grid[1], shape.grid[2]}, shape.block[0],
+                               parameter.data());
         });
 }
 #else

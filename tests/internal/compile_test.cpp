@@ -139,6 +139,8 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
         kernels.push_back({Kernel::match_paths, {code, per_lane, 4 * bytes}});
         kernels.push_back({Kernel::choose_disparities, {code, per_lane, 4 * bytes}});
     }
+    // Half of them in their form for batches, and with another depth the other half.
+    for (std::size_t i = odd; i < kernels.size(); i += 2) kernels[i].takes_items = true;
     return kernels;
 }
 

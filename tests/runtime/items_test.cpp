@@ -152,6 +152,37 @@ TEST_P(Items, ShareOneLaunch) {
     }
 }
 
+TEST_P(Items, WhatFusesWithNothingTakesTheLaunchesOfOneItem) {
+    const auto frames = images(6, {160, 48}, Depth::u8, 1);
+    const Mat batch = stacked(frames, Channels::interleaved, Memory::device, 0);
+    const std::array<std::function<Expr(const Expr&)>, 4> operations{
+        [](const Expr& x) { return clahe(x); }, [](const Expr& x) { return median_blur(x, 15); },
+        [](const Expr& x) { return transpose(histogram(x)); },
+        [](const Expr& x) { return connected_components(x > 140).labels; }};
+    for (const auto& operation : operations) {
+        const auto launches_for = [&](const Mat& x) {
+            return cost_of([&] { eval(operation(x), stream()); }).launches;
+        };
+        EXPECT_EQ(launches_for(batch), launches_for(batch.item(0)));
+        EXPECT_TRUE(has_items(operation(batch), 6, [&](int i) { return operation(upload(frames[i])); }));
+    }
+}
+
+TEST_P(Items, ManyOfThemEachHaveTheirOwnWorkingMemory) {
+    constexpr int count = 1030;
+    const Mat host = random_image({5, 3 * count}, Depth::u8, 1, 0, 1);
+    const Mat batch = Mat::batch(count, {5, 3}, Depth::u8, Channels::interleaved, Memory::host);
+    for (int i = 0; i < count; ++i) copy(host.view({0, 3 * i, 5, 3}), batch.item(i), Stream(Device::cpu()));
+    const Mat totals = get(integral(batch));
+    const Mat places = get(non_zero_pixels(batch, 15).count);
+    for (int i = 0; i < count; ++i) {
+        Real ones = 0;
+        for (int pixel = 0; pixel < 15; ++pixel) ones += at(host, pixel % 5, 3 * i + pixel / 5);
+        ASSERT_EQ(at(totals.item(i), 5, 3), ones) << i;
+        ASSERT_EQ(at(places.item(i), 0, 0), ones) << i;
+    }
+}
+
 TEST_P(Items, PlanesThatAreTreatedAlikeTakeNoPassToJoinThem) {
     const auto maps = images(2, {33, 9}, {Depth::f32, 40}, 1);
     const Mat batch = stacked(maps, Channels::planar, Memory::device, 0);

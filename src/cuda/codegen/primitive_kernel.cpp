@@ -73,11 +73,14 @@ KernelSource PrimitiveKernel::source() const {
                                         : type_name(static_cast<Depth>(parameter));
     }
     const std::string name = text("pixfuse_", form.function);
+    const std::string parameter = takes_items
+                                      ? text("const ", form.arguments, "* __restrict__ items")
+                                      : text("const __grid_constant__ ", form.arguments, " arguments");
     return {name, text("#include \"cuda/device/primitives/", form.file, ".cuh\"\n",
                        "namespace pixfuse::cuda {\n", "extern \"C\" __global__ void __launch_bounds__(",
                        form.threads, form.least_blocks > 0 ? text(", ", form.least_blocks) : "", ") ", name,
-                       "(const __grid_constant__ ", form.arguments, " arguments) {\n", form.function, "<",
-                       list, ">(arguments);\n}\n}\n")};
+                       "(", parameter, ") {\n", form.function, "<", list, ">(",
+                       takes_items ? "items[blockIdx.z]" : "arguments", ");\n}\n}\n")};
 }
 
 }  // namespace pixfuse::cuda

@@ -55,6 +55,8 @@ struct PrimitiveKernel {
 
     Template which;
     std::array<int, 6> parameters;  ///< The template's: its types, then its values.
+    /// The grid's third axis then counts items, and the parameter points to the arguments of each.
+    bool takes_items = false;
 
     friend auto operator<=>(const PrimitiveKernel&, const PrimitiveKernel&) = default;
 

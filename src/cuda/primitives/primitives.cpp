@@ -1,68 +1,11 @@
 #include "cuda/primitives/primitives.hpp"
 
-#include <algorithm>
-#include <bit>
-#include <utility>
-
 #include "core/fail.hpp"
-#include "cuda/device/primitives/arguments.hpp"
 #include "cuda/driver/profiler.hpp"
-#include "cuda/primitives/kernel_choice.hpp"
 
-// What each primitive needs loaded, and how it is launched.
 namespace pixfuse::cuda {
-namespace {
 
 using detail::PrimitiveCall;
-using detail::View;
-
-std::int64_t parts(std::int64_t count, std::int64_t each) {
-    return detail::divide_up(count, each);
-}
-int bytes_of(Type type) {
-    return static_cast<int>(size_of(type));
-}
-
-Plane plane_of_elements(const View& view) {
-    Plane plane = plane_of(view);
-    plane.width = view.row_elements();
-    return plane;
-}
-
-/// A narrow image is turned, so that a block has long rows.
-IntegralArguments integral_images(const View& source, const View& target) {
-    // From this width on, a block's idle threads cost less than accesses that are a row apart.
-    constexpr int least_width = 72;
-    IntegralArguments a{.source = plane_of(source),
-                        .target = plane_of(target),
-                        .source_pixel_step = static_cast<unsigned>(size_of(source.type)),
-                        .target_pixel_step = static_cast<unsigned>(size_of(target.type)),
-                        .channels = source.type.channels};
-    if (source.size.width < least_width && source.size.height > integral_stretch &&
-        std::max(source.step, target.step) <= UINT32_MAX) {
-        std::swap(a.source.width, a.source.height);
-        a.source.step = std::exchange(a.source_pixel_step, static_cast<unsigned>(source.step));
-        a.target.step = std::exchange(a.target_pixel_step, static_cast<unsigned>(target.step));
-    }
-    return a;
-}
-
-/// Into about so many parts, if that does not make its bands very thin or thick.
-void cut_integral(IntegralArguments& a, std::int64_t blocks) {
-    constexpr int least_rows = 8;
-    // Segments take another pass, so they are for images that bands alone would leave to few blocks.
-    const bool is_low = a.source.height < blocks * least_rows / 2;
-    const std::int64_t most_segments = is_low ? std::max(a.source.width / (2 * integral_stretch), 1) : 1;
-    a.band_rows = static_cast<int>(std::clamp<std::int64_t>(parts(a.source.height * most_segments, blocks),
-                                                            least_rows, max_integral_band));
-    a.bands = detail::divide_up(a.source.height, a.band_rows);
-    const auto segments = static_cast<int>(std::clamp<std::int64_t>(blocks / a.bands, 1, most_segments));
-    a.segment_columns = detail::round_up(detail::divide_up(a.source.width, segments), integral_stretch);
-    a.segments = detail::divide_up(a.source.width, a.segment_columns);
-    a.segment_bits = static_cast<int>(std::bit_width(a.segments - 1));
-}
-
-}  // namespace
 
 void Primitives::run(const PrimitiveCall& call) {
     const ProfilerRange range(ir::name(call.op));
@@ -90,194 +33,30 @@ void Primitives::require(const PrimitiveKernel& kernel, Gpu::Loads& loads) const
     if (!kernels.find(kernel)) loads.emplace_back([&kernels, kernel] { kernels.get(kernel); });
 }
 
-void Primitives::launch(const FunctionRef& function, std::int64_t blocks, int layers, const void* arguments) {
-    if (blocks > INT32_MAX)
-        detail::fail("launch", "the image needs ", blocks, " blocks, which is more than a grid has");
-    launcher_.launch(function, {static_cast<unsigned>(blocks), static_cast<unsigned>(layers)}, arguments);
-}
-
-void Primitives::list_missing_for_transpose(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    require(transpose_kernel(call), loads);
-}
-
-void Primitives::transpose(const PrimitiveCall& call) {
-    const View& source = call.operand(0);
-    const int pixel = bytes_of(source.type);
-    const int unit = transpose_unit(call);
-    // A small image would keep a few blocks busy for long, and the rest of the GPU idle.
-    constexpr std::int64_t least_tiled_units = 1 << 15;
-    const int side = source.size.area() * (pixel / unit) < least_tiled_units ? 0 : transpose_tile(pixel);
-    const FunctionRef kernel = function(transpose_kernel(call));
-    const std::int64_t across = side > 0 ? parts(source.size.width, side) : 0;
-    const TransposeArguments arguments{plane_of(source), plane_of(call.result()),
-                                       static_cast<unsigned>(across)};
-    const std::int64_t untiled =
-        std::min<std::int64_t>(parts(source.size.area() * (pixel / unit), primitive_threads),
-                               8LL * launcher_.resident_blocks(kernel));
-    launch(kernel, side > 0 ? across * parts(source.size.height, side) : untiled, 1, &arguments);
-}
-
-void Primitives::list_missing_for_histogram(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    require(histogram_kernel(call), loads);
-}
-
-void Primitives::histogram(const PrimitiveCall& call) {
-    const auto [source, mask] = counted_views(call);
-    const int channels = source.type.channels;
-    const FunctionRef kernel = function(histogram_kernel(call));
-    auto* scratch =
-        static_cast<unsigned long long*>(launcher_.zeroed_scratch(sizeof(std::uint64_t) * 257 * channels));
-    const HistogramArguments arguments{plane_of(source), plane_of(mask), call.result().data, scratch,
-                                       channels};
-    // A block's own table takes as long to clear and add up as a few groups for each thread take to count.
-    const std::int64_t worthwhile =
-        parts(source.size.area(), std::int64_t{histogram_threads} * histogram_group);
-    launch(kernel, std::min(worthwhile, parts(launcher_.resident_blocks(kernel), channels)), channels,
-           &arguments);
-}
-
-// The histogram's last block finds the level.
-void Primitives::list_missing_for_otsu(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    list_missing_for_histogram(call, loads);
-}
-
-void Primitives::otsu(const PrimitiveCall& call) {
-    histogram(call);
-}
-
-void Primitives::list_missing_for_reduce_to_row(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    require(reduce_to_row_kernel(call), loads);
-}
-
-void Primitives::reduce_to_row(const PrimitiveCall& call) {
-    constexpr int warps = primitive_threads / 32;
-    constexpr int min_rows_per_warp = 16;
-    const View& source = call.operand(0);
-    const int element = bytes_of(source.type.depth);
-    const int group = column_group(element);
-    const FunctionRef kernel = function(reduce_to_row_kernel(call));
-    const std::int64_t strips = parts(source.row_elements(), 32LL * group);
-    // Integers wider than a byte may need sums of 128 bits.
-    const std::int64_t partial_bytes = 32LL * group * (element == 1 || is_float(source.type.depth) ? 8 : 16);
-    const std::int64_t blocks =
-        std::min<std::int64_t>(launcher_.resident_blocks(kernel),
-                               Launcher::usual_scratch_bytes / (partial_bytes + sizeof(unsigned)));
-    const std::int64_t layers = std::clamp<std::int64_t>(
-        blocks / strips, 1, parts(source.size.height, std::int64_t{warps} * min_rows_per_warp));
-    AxisArguments arguments{plane_of_elements(source), plane_of(call.result()), 1,
-                            static_cast<double>(source.size.height)};
-    if (layers > 1) {
-        const std::int64_t bytes = strips * layers * partial_bytes;
-        arguments.partials = launcher_.zeroed_scratch(bytes + strips * sizeof(unsigned));
-        arguments.tickets = static_cast<unsigned*>(arguments.partials) + bytes / sizeof(unsigned);
-    }
-    launch(kernel, strips, static_cast<int>(layers), &arguments);
-}
-
-void Primitives::list_missing_for_reduce_to_column(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    require(reduce_to_column_kernel(call), loads);
-}
-
-void Primitives::reduce_to_column(const PrimitiveCall& call) {
-    const View& source = call.operand(0);
-    const int channels = source.type.channels;
-    const AxisArguments arguments{plane_of(source), plane_of(call.result()), channels,
-                                  static_cast<double>(source.size.width)};
-    launch(function(reduce_to_column_kernel(call)),
-           parts(source.size.height, primitive_threads / row_team(source)),
-           channels <= max_whole_pixel_channels ? 1 : channels, &arguments);
-}
-
-void Primitives::list_missing_for_integral(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    for (const PrimitiveKernel& kernel : integral_kernels(call)) require(kernel, loads);
-}
-
-void Primitives::integral(const PrimitiveCall& call) {
-    const View& source = call.operand(0);
-    const int channels = source.type.channels;
-    const bool wraps = call.result().type.depth == Depth::s32;
-    const auto kernels = integral_kernels(call);
-    const FunctionRef add_bands = function(kernels[0]);
-    const FunctionRef scan = function(kernels[1]);
-    IntegralArguments a = integral_images(source, call.result());
-    const FunctionRef finish = function(kernels[a.source.height == 1 ? 3 : 2]);
-    cut_integral(a, parts(launcher_.resident_blocks(finish), channels));
-    const std::int64_t elements = std::int64_t{a.source.width} * channels;
-    const std::int64_t bands = a.bands;
-    const std::int64_t segments = a.segments;
-    const std::int64_t above = (bands - 1) * elements;
-    const std::int64_t beside = (segments - 1) * a.source.height * channels;
-    const int sum_bytes = wraps ? 4 : 8;
-    const auto totals = launcher_.workspace((above + beside) * sum_bytes);
-    a.above = totals.get();
-    a.beside = totals.get() + above * sum_bytes;
-    if (bands > 1) launch(add_bands, (bands - 1) * parts(elements, primitive_threads), 1, &a);
-    if (bands > max_unscanned_bands) launch(scan, parts(elements, 32), 1, &a);
-    a.only_totals = true;
-    if (segments > 1) launch(finish, bands << a.segment_bits, channels, &a);
-    a.only_totals = false;
-    launch(finish, bands << a.segment_bits, channels, &a);
-}
-
-void Primitives::list_missing_for_median_of_bytes(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    require(median_kernel(call), loads);
-}
-
-void Primitives::median_of_bytes(const PrimitiveCall& call) {
-    const View& source = call.operand(0);
-    const auto grid = call.payload.as<ir::WindowGrid>();
-    const FunctionRef kernel = function(median_kernel(call));
-    const std::int64_t strips = parts(source.size.width, median_threads);
-    const std::int64_t across = strips * source.type.channels;
-    // Each band must first count a whole window, so there are only as many as the GPU runs at once.
-    const auto band_rows = static_cast<int>(
-        parts(source.size.height, std::max<std::int64_t>(launcher_.resident_blocks(kernel) / across, 1)));
-    const MedianArguments arguments{plane_of(source),
-                                    plane_of(call.result()),
-                                    source.type.channels,
-                                    grid.width,
-                                    grid.border_x,
-                                    source.type.depth == Depth::s8 ? 0x80U : 0U,
-                                    band_rows,
-                                    static_cast<unsigned>(strips)};
-    launch(kernel, across * parts(source.size.height, band_rows), 1, &arguments);
-}
-
-void Primitives::list_missing_for_correlate(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    require(correlate_kernel(call), loads);
-}
-
-void Primitives::correlate(const PrimitiveCall& call) {
-    const auto how = call.payload.as<ir::Correlation>();
-    const View& target = call.result();
-    const std::int64_t across = parts(target.row_elements(), correlate_threads);
-    const CorrelateArguments arguments{plane_of_elements(call.operand(0)),
-                                       plane_of(call.operand(1)),
-                                       plane_of(call.operand(2)),
-                                       plane_of_elements(target),
-                                       target.type.channels,
-                                       how.left,
-                                       how.top,
-                                       how.flipped,
-                                       static_cast<unsigned>(across)};
-    launch(function(correlate_kernel(call)),
-           across * parts(target.size.height, correlate_rows(bytes_of(target.type.depth))), 1, &arguments);
-}
-
 void Primitives::list_missing_for_gemm(const PrimitiveCall& /*call*/, Gpu::Loads& loads) const {
     blas_.list_missing(loads);
 }
 
 void Primitives::gemm(const PrimitiveCall& call) {
-    blas_.gemm(launcher_, call);
+    PrimitiveCall one{};
+    for (int item = 0; item < call.items; ++item) {
+        call.take_item(item, one);
+        blas_.gemm(launcher_, one);
+    }
 }
 
 void Primitives::list_missing_for_dft(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    fft_.list_missing(call, loads);
+    PrimitiveCall one{};
+    call.take_item(0, one);
+    fft_.list_missing(one, loads);
 }
 
 void Primitives::dft(const PrimitiveCall& call) {
-    fft_.transform(launcher_, call);
+    PrimitiveCall one{};
+    for (int item = 0; item < call.items; ++item) {
+        call.take_item(item, one);
+        fft_.transform(launcher_, one);
+    }
 }
 
 }  // namespace pixfuse::cuda

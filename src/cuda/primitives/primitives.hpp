@@ -17,9 +17,6 @@ public:
     void run(const detail::PrimitiveCall& call);
 
 private:
-    FunctionRef function(const PrimitiveKernel& kernel) const { return launcher_.gpu.kernels.get(kernel); }
-    void launch(const FunctionRef& function, std::int64_t blocks, int layers, const void* arguments);
-
     void require(const PrimitiveKernel& kernel, Gpu::Loads& loads) const;
 
 #define PIXFUSE_ROW(name, ...)                    \
