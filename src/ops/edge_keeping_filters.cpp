@@ -16,7 +16,7 @@ Expr median_blur(const Expr& x, int side, Border border) {
         fail(name, "the side must be odd, from 1 to ", max_window_side, ", not ", side);
     if (side == 1) return x;
     const Depth work = arithmetic_depth(x.depth());
-    const Expr by_cells =
+    Expr by_cells =
         ir::convert(fold_square(Op::window_median, ir::convert(x, work), side, border, work), x.depth());
     if (size_of(work) > 1 || side <= ir::WindowForm::max_side) return by_cells;
 

@@ -253,6 +253,7 @@ TEST_P(Nvrtc, CompilesEveryNode) {
     int turn = architecture();
     for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
         for (const detail::Step& step : plan_for(sample).steps) {
+            if (step.is_primitive()) continue;
             const cuda::KernelShape shape(step.program);
             const bool shifted = !shape.by_elements && !shape.streamed.empty() && ++turn % 2 == 0;
             const auto batching = static_cast<cuda::Batching>(turn % (shape.reduces ? 2 : 3));
@@ -265,7 +266,8 @@ TEST_P(Nvrtc, CompilesTheirStandIns) {
     if (compiler().version < 12040) GTEST_SKIP() << "it has no stand-ins";
     for (const Sample& sample : samples_for(std::get<1>(GetParam()))) {
         for (const detail::Step& step : plan_for(sample).steps) {
-            if (!cuda::suits_a_stand_in(step.program, cuda::KernelShape(step.program))) continue;
+            if (step.is_primitive() || !cuda::suits_a_stand_in(step.program, cuda::KernelShape(step.program)))
+                continue;
             std::vector<Type> temporaries;
             for (const ir::Program& tier : cuda::without_tiers(step.program, temporaries))
                 expect_cubin(cuda::generate(tier, cuda::KernelShape(tier, cuda::Build::quick), false));

@@ -256,8 +256,8 @@ TEST_P(WindowRules, WideMediansOfBytesSlideOverEveryBorder) {
                 ++counts[128 +
                          static_cast<int>(image(x + cell % side - side / 2, y + cell / side - side / 2, c))];
             std::partial_sum(counts.begin(), counts.end(), counts.begin());
-            return static_cast<Real>(std::ranges::upper_bound(counts, side * side / 2) - counts.begin() -
-                                     128);
+            const auto bin = std::ranges::upper_bound(counts, side * side / 2) - counts.begin();
+            return static_cast<Real>(bin - 128);
         };
         EXPECT_TRUE(matches(get(median_blur(upload_view(host, 1), side, border)), size, type, middle))
             << side;
