@@ -161,7 +161,7 @@ TEST_P(Items, WhatFusesWithNothingTakesTheLaunchesOfOneItem) {
         [](const Expr& x) { return connected_components(x > 140).labels; }};
     for (const auto& operation : operations) {
         const auto launches_for = [&](const Mat& x) {
-            return cost_of([&] { eval(operation(x), stream()); }).launches;
+            return cost_of([&] { static_cast<void>(eval(operation(x), stream())); }).launches;
         };
         EXPECT_EQ(launches_for(batch), launches_for(batch.item(0)));
         EXPECT_TRUE(has_items(operation(batch), 6, [&](int i) { return operation(upload(frames[i])); }));

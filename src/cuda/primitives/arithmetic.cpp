@@ -133,12 +133,10 @@ void integral_by(Passes& passes, const PrimitiveCall& call) {
     const View& source = call.operand(0);
     const int channels = source.type.channels;
     const bool wraps = call.result().type.depth == Depth::s32;
-    const auto kernels = integral_kernels(call);
-    for (const PrimitiveKernel& kernel : kernels) passes.may_launch(kernel);
-    const PrimitiveKernel add_bands = kernels[0];
-    const PrimitiveKernel scan = kernels[1];
     IntegralArguments a = integral_images(source, call.result());
-    const PrimitiveKernel finish = kernels[a.source.height == 1 ? 3 : 2];
+    const auto [add_bands, scan, finish] = integral_kernels(call, a.source.height == 1);
+    passes.may_launch(add_bands);
+    passes.may_launch(scan);
     cut_integral(a, parts(passes.resident_blocks(finish), channels));
     const std::int64_t elements = std::int64_t{a.source.width} * channels;
     const std::int64_t bands = a.bands;

@@ -78,20 +78,16 @@ PrimitiveKernel reduce_to_column_kernel(const PrimitiveCall& call) {
          narrow ? source.type.channels : 0, pixels, row_team(source)}};
 }
 
-std::array<PrimitiveKernel, 4> integral_kernels(const PrimitiveCall& call) {
+std::array<PrimitiveKernel, 3> integral_kernels(const PrimitiveCall& call, bool one_row) {
     const Type source = call.operand(0).type;
     const int element = code(source.depth);
     const bool wraps = call.result().type.depth == Depth::s32;
     const int sum = wraps ? PrimitiveKernel::wrapping : code(Depth::f64);
     const int result = wraps ? sum : code(call.result().type.depth);
-    const auto finish = [&](bool one_row) -> PrimitiveKernel {
-        return {PrimitiveKernel::integral,
-                {element, sum, result, call.variant.squares(), source.channels == 1, one_row}};
-    };
     return {{{PrimitiveKernel::integral_bands, {element, sum, call.variant.squares()}},
              {PrimitiveKernel::integral_scan, {sum}},
-             finish(false),
-             finish(true)}};
+             {PrimitiveKernel::integral,
+              {element, sum, result, call.variant.squares(), source.channels == 1, one_row}}}};
 }
 
 PrimitiveKernel median_kernel(const PrimitiveCall& call) {

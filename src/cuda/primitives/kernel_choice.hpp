@@ -24,9 +24,8 @@ inline constexpr int max_whole_pixel_channels = 4;
 int row_team(const detail::View& source);
 PrimitiveKernel reduce_to_column_kernel(const detail::PrimitiveCall& call);
 
-/// The totals of bands, their scan, the result, and that of a single row. They do not depend on the size, so
-/// that a warmed cache serves any.
-std::array<PrimitiveKernel, 4> integral_kernels(const detail::PrimitiveCall& call);
+/// The totals of bands, their scan, and the result.
+std::array<PrimitiveKernel, 3> integral_kernels(const detail::PrimitiveCall& call, bool one_row);
 
 PrimitiveKernel median_kernel(const detail::PrimitiveCall& call);
 PrimitiveKernel correlate_kernel(const detail::PrimitiveCall& call);
