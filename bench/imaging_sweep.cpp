@@ -28,16 +28,6 @@ Size square(double side) {
     return {static_cast<int>(side), static_cast<int>(side)};
 }
 
-Matrix disc(double side) {
-    const auto count = static_cast<int>(side);
-    const int radius = count / 2;
-    std::vector<double> cells;
-    for (int y = -radius; y <= radius; ++y) {
-        for (int x = -radius; x <= radius; ++x) cells.push_back(std::hypot(x, y) <= radius ? 1 : 0);
-    }
-    return {{count, count}, cells};
-}
-
 Expr turned(const Expr& x, double degrees, Interpolation interpolation) {
     const double cosine = std::cos(degrees * std::numbers::pi / 180);
     const double sine = std::sin(degrees * std::numbers::pi / 180);
@@ -61,7 +51,8 @@ std::vector<Family> families() {
         {"box", sides, [](const Expr& x, double side) { return box_blur(x, square(side)); }},
         {"erode_square", sides,
          [](const Expr& x, double side) { return erode(x, Matrix::ones(square(side))); }},
-        {"erode_disc", sides, [](const Expr& x, double side) { return erode(x, disc(side)); }},
+        {"erode_disc", sides,
+         [](const Expr& x, double side) { return erode(x, Matrix::disc(square(side).width / 2)); }},
         {"median", sides, [](const Expr& x, double side) { return median_blur(x, square(side).width); }},
         {"bilateral", sides,
          [](const Expr& x, double side) { return bilateral_filter(x, square(side).width, 30, 3); }}};

@@ -17,6 +17,77 @@ double loser_of(Op op, Depth depth) {
     return std::numeric_limits<double>::max() * (op == Op::window_min ? 1 : -1);
 }
 
+/// Rectangles that each hold the anchor, and together make the shape, as those of a disc or a cross do. None
+/// if there are no such.
+std::vector<Cells> as_rectangles(const Matrix& shape, Cells cells) {
+    const auto [width, height] = cells.size;
+    struct Run {
+        int first;
+        int end;
+
+        bool holds(Run other) const {
+            return other.first == other.end || (first <= other.first && other.end <= end);
+        }
+    };
+    std::vector<Run> runs;
+    for (int y = 0; y < height; ++y) {
+        const auto row = std::span(shape.values()).subspan(static_cast<std::size_t>(y) * width, width);
+        Run run{cells.left, cells.left};
+        while (run.end < width && row[run.end] != 0) ++run.end;
+        while (run.first > 0 && run.first < run.end && row[run.first - 1] != 0) --run.first;
+        if (std::ranges::count(row, 0.0) != width - (run.end - run.first)) return {};
+        if (y > 0 && !(y <= cells.top ? run.holds(runs.back()) : runs.back().holds(run))) return {};
+        runs.push_back(run);
+    }
+    std::vector<Cells> rectangles;
+    for (int y = 0; y < height; ++y) {
+        const Run run = runs[y];
+        const auto holds_it = [&](Run other) { return other.holds(run); };
+        const auto is_it = [&](Run other) { return other.holds(run) && run.holds(other); };
+        if (run.first == run.end || std::any_of(runs.begin(), runs.begin() + y, is_it)) continue;
+        const auto top = static_cast<int>(std::ranges::find_if(runs, holds_it) - runs.begin());
+        const auto rows = static_cast<int>(std::ranges::count_if(runs, holds_it));
+        rectangles.push_back({{run.end - run.first, rows}, cells.left - run.first, cells.top - top});
+    }
+    return rectangles;
+}
+
+Expr over_shape(Op op, const Expr& x, Cells cells, const Matrix& shape, const Surroundings& outside) {
+    // A rectangle costs about its two sides, and any other window its area.
+    constexpr int most_rectangles = 16;  // More take long to compile.
+    const bool is_small = std::max(cells.size.width, cells.size.height) <= ir::WindowForm::max_side;
+    const std::vector<Cells> rectangles = is_small ? std::vector<Cells>() : as_rectangles(shape, cells);
+    if (rectangles.empty() || rectangles.size() > most_rectangles)
+        return fold_shape(op, x, cells, shape.values(), outside);
+    Expr whole;
+    for (const Cells& rectangle : rectangles) {
+        Expr part = fold_rectangle(op, x, rectangle, outside, x.depth());
+        whole = whole.defined() ? apply(op == Op::window_min ? Op::min : Op::max, {whole, part}) : part;
+    }
+    return whole;
+}
+
+/// A GPU is quickest with rectangles that fit a frame, so there one of middling size is several of those in
+/// turn. All but the last are even around their anchor, so that their results have the image's reflections.
+Expr over_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outside) {
+    constexpr int radius = 10;
+    constexpr int most_steps = 4;
+    Expr at_once = fold_rectangle(op, x, cells, outside, x.depth());
+    if (std::max(cells.size.width, cells.size.height) <= ir::Frame::max_side) return at_once;
+    Expr stepped = x;
+    for (int steps = 0; std::max(cells.size.width, cells.size.height) > 2 * radius + 1; ++steps) {
+        const int across = std::min({radius, cells.left, cells.size.width - 1 - cells.left});
+        const int down = std::min({radius, cells.top, cells.size.height - 1 - cells.top});
+        if (steps == most_steps) return at_once;
+        stepped =
+            fold_rectangle(op, stepped, {{2 * across + 1, 2 * down + 1}, across, down}, outside, x.depth());
+        cells = {{cells.size.width - 2 * across, cells.size.height - 2 * down},
+                 cells.left - across,
+                 cells.top - down};
+    }
+    return by_device(fold_rectangle(op, stepped, cells, outside, x.depth()), at_once);
+}
+
 Expr extremum(std::string_view name, Op op, const Expr& x, const Matrix& shape,
               const MorphologyOptions& options) {
     check_image(name, x);
@@ -39,8 +110,8 @@ Expr extremum(std::string_view name, Op op, const Expr& x, const Matrix& shape,
     for (int done = 0; done < times; done += at_once) {
         const int n = std::min(at_once, times - done);
         const Size size{n * (cells.size.width - 1) + 1, n * (cells.size.height - 1) + 1};
-        result = zeros == 0 ? fold_rectangle(op, result, {size, n * cells.left, n * cells.top}, outside, work)
-                            : fold_shape(op, result, cells, shape.values(), outside);
+        result = zeros == 0 ? over_rectangle(op, result, {size, n * cells.left, n * cells.top}, outside)
+                            : over_shape(op, result, cells, shape, outside);
     }
     return ir::convert(result, x.depth());
 }

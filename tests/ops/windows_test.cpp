@@ -310,6 +310,29 @@ TEST_P(WindowRules, WindowsFitInKernelsOfEveryKind) {
     check([&](const Expr& a, const Expr& b) { return merge({a, x, b}); });
 }
 
+TEST_P(WindowRules, ShapesThatAreMadeOfRectanglesTakeTheSameCells) {
+    const Matrix lopsided{
+        {0, 0, 0, 0, 0, 0, 0}, {0, 0, 1, 1, 0, 0, 0}, {1, 1, 1, 1, 1, 1, 0}, {0, 0, 0, 1, 1, 1, 0}};
+    const Matrix waisted{{0, 1, 1, 1, 1, 1, 0}, {0, 0, 0, 1, 0, 0, 0}, {1, 1, 1, 1, 1, 1, 1}};
+    int turn = 0;
+    for (const Matrix& shape : {Matrix::disc(4), Matrix::disc(16), lopsided, waisted, Matrix::ones({34, 5}),
+                                Matrix::ones({40, 44}), Matrix::ones({1, 47})}) {
+        const Border border = std::array{Border::reflect_101, Border::constant, Border::reflect}[turn % 3];
+        const bool greatest = ++turn % 2 == 0;
+        // Few pixels stand out, so that each cell decides some result.
+        const Mat noise = random_image({150, 70}, Depth::u16, turn, 0, 999);
+        const Mat host = make_image(noise.size(), Depth::u8, [&](int x, int y, int) {
+            return at(noise, x, y) > 1 ? 100 : greatest ? 101 + x : y;
+        });
+        const Pixels expected = extreme_of(bordered(host, border, 100), shape, shape.size().width / 2,
+                                           shape.size().height / 2, greatest);
+        EXPECT_TRUE(matches(
+            get((greatest ? dilate : erode)(upload(host), shape, {.border = border, .border_value = 100})),
+            host.size(), host.type(), expected))
+            << to_string(shape.size());
+    }
+}
+
 TEST_P(WindowRules, BadArgumentsAndEmptyImages) {
     const Mat x({4, 4}, Depth::u8);
     const Mat empty({0, 4}, Depth::u8);

@@ -51,7 +51,7 @@ struct PrimitiveKernel {
     };
 
     /// A type parameter: a Depth, or this for u32.
-    static constexpr int wrapping = 8;
+    static constexpr int wrapping = -1;
 
     Template which;
     std::array<int, 6> parameters;  ///< The template's: its types, then its values.
