@@ -109,7 +109,8 @@ Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int 
             return tap == 0 || (std::abs(tap) >= 0x1p-40 && std::abs(tap) <= 0x1p20);
         });
     };
-    const bool has_bytes = work == Depth::f32 && (x.depth() == Depth::u8 || held == Depth::u8);
+    // Bytes that the caller has converted are likely to be needed as floats anyway.
+    const bool has_bytes = work == Depth::f32 && x.depth() == Depth::u8;
     const ir::FilterForm form{guarded, counts,
                               has_bytes && !guarded && !counts && x.channels() <= ir::max_narrow_channels &&
                                   are_modest(across) && are_modest(down)};

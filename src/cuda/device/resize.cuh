@@ -482,9 +482,13 @@ __forceinline__ void for_each_resized(const Tile& tile, const u32* payload, cons
     const int first_x = __shfl_sync(~0U, found, 0), end_x = __shfl_sync(~0U, found, 8);
     const int first_y = __shfl_sync(~0U, found, 16), end_y = __shfl_sync(~0U, found, 24);
 #pragma unroll 1
-    for (int x = first_x + lane; x < end_x; x += 32) {
+    for (int x = first_x + lane; x < end_x; x += 64) {
 #pragma unroll 1
-        for (int y = first_y + threadIdx.x / 32; y < end_y; y += Body::threads / 32) visit(x, y);
+        for (int y = first_y + threadIdx.x / 32; y < end_y; y += Body::threads / 32) {
+            // Two pixels share the row's taps.
+            visit(x, y);
+            if (x + 32 < end_x) visit(x + 32, y);
+        }
     }
 }
 
