@@ -41,7 +41,7 @@ Expr turned(const Expr& x, double degrees, Interpolation interpolation) {
 std::vector<Family> families() {
     using enum Interpolation;
     // Each is about half as much again as the last, or is just past one of the engine's limits.
-    const std::vector<double> sides{3, 5, 7, 11, 15, 21, 31, 33, 47, 69, 101};
+    const std::vector<double> sides{3, 5, 7, 11, 15, 21, 31, 33, 47, 63, 65, 101};
     const std::vector<double> scales{0.01, 0.03, 0.1,  0.25, 0.26, 0.49, 0.5,
                                      0.75, 0.99, 1.01, 1.5,  2,    3.7,  8};
     const std::vector<double> angles{0, 1, 17, 45, 89, 90, 135, 180};

@@ -10,7 +10,7 @@
 // once. Results are the same bits on every device. A tap of weight 0 takes no part, so it spreads no NaN.
 //
 // Element-wise work and reductions after a filter share its kernel. So does the work before a separable one
-// of up to 31 taps, and on a GPU that before a linear filter or a median of up to 5x5, filters included.
+// of up to 63 taps, and on a GPU that before a linear filter or a median of up to 5x5, filters included.
 namespace pixfuse {
 
 /// The most taps along one axis.

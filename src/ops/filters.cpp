@@ -66,7 +66,9 @@ struct Filtering {
 
     /// Whether the `filter` node serves, which fuses with the work before it.
     bool fits_a_tile(Size taps) const {
-        return std::max(taps.width, taps.height) <= ir::Frame::max_side && !outside.value.defined();
+        const auto [size, left, top] = anchored(name, taps, anchor_x, anchor_y);
+        return std::max({left, top, size.width - 1 - left, size.height - 1 - top}) <= ir::Frame::max_reach &&
+               !outside.value.defined();
     }
 
     Expr separable_sum(Weights across, Weights down) const;

@@ -16,7 +16,7 @@ using Values = std::span<const double>;
 constexpr std::size_t most_chain_bytes = 2048;
 
 /// From this length on, a side of a rectangle is folded in two passes.
-constexpr int long_side = ir::Frame::max_side + 1;
+constexpr int long_side = ir::Frame::max_rectangle_side + 1;
 
 struct WindowPass {
     Op op;
@@ -46,7 +46,8 @@ WindowForm form_of(const WindowPass& pass, int channels) {
 bool fits_a_frame(const WindowPass& pass, WindowForm form, const Expr& x, const Expr& weights) {
     const auto [size, left, top] = pass.cells;
     const bool is_rectangle = (pass.op == Op::window_min || pass.op == Op::window_max) &&
-                              !weights.defined() && std::max(size.width, size.height) <= ir::Frame::max_side;
+                              !weights.defined() &&
+                              std::max(size.width, size.height) <= ir::Frame::max_rectangle_side;
     return (form.is_one_patch || is_rectangle) && pass.op != Op::bilateral && pass.result == x.size() &&
            pass.step_x == 1 && pass.step_y == 1 && left >= 0 && left < size.width && top >= 0 &&
            top < size.height;
@@ -178,7 +179,8 @@ double gain_of(Values weights) {
 
 Expr fold_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outside, Depth depth) {
     const auto [width, height] = cells.size;
-    if (std::max(width, height) <= (op == Op::window_sum ? WindowForm::max_side : ir::Frame::max_side))
+    if (std::max(width, height) <=
+        (op == Op::window_sum ? WindowForm::max_side : ir::Frame::max_rectangle_side))
         return full_window({op, cells, depth, x.size()}, x, outside);
     Expr columns = height > 1 ? fold_line(op, x, true, height, cells.top, outside, depth) : x;
     if (width == 1) return columns;

@@ -290,8 +290,8 @@ TEST_P(Nvrtc, CompilesTheWidestFrames) {
     const Mat x = image(Depth::f64, 4);
     const Size widest{ir::Frame::max_side, 1};
     for (const Expr& value :
-         {erode(x, Matrix::ones(widest)), box_blur(x, widest), gaussian_blur(x, widest, 4),
-          linear_filter(x, Matrix::ones(widest)), neighbour(x, 15, 0)}) {
+         {erode(x, Matrix::ones({ir::Frame::max_rectangle_side, 1})), box_blur(x, widest),
+          gaussian_blur(x, widest, 4), linear_filter(x, Matrix::ones(widest)), neighbour(x, 15, 0)}) {
         for (const detail::Step& step : plan_for({value}).steps) {
             if (step.is_primitive()) continue;
             expect_cubin(cuda::generate(step.program, cuda::KernelShape(step.program), false));

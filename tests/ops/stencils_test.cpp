@@ -251,6 +251,24 @@ TEST_P(StencilRules, AFlatImageStaysFlat) {
         EXPECT_TRUE(is_all(slope, 0));
 }
 
+TEST_P(StencilRules, TheLongestFiltersThatFuseAreTheirDoubleSums) {
+    for (const auto& [type, count, border] :
+         {std::tuple{Type(Depth::u8, 3), Size{63, 33}, Border::reflect_101},
+          {Type(Depth::f32), Size{40, 63}, Border::wrap}}) {
+        const auto across = taps(count.width);
+        const auto down = taps(count.height);
+        const FilterOptions options{.border = border,
+                                    .vertical_border = Border::constant,
+                                    .anchor_x = count.width / 2,
+                                    .anchor_y = count.height / 2};
+        for (const Size size : {Size{9, 70}, Size{531, 7}}) {
+            const Mat host = random_image(size, type, 1, 0, 120);
+            EXPECT_TRUE(matches(get(separable_filter(upload_view(host, 3), across, down, options)), size,
+                                type, filtered(host, across, down, options), rounding(type.depth, 120)));
+        }
+    }
+}
+
 TEST_P(StencilRules, BytesTakeWeightsOfAnySize) {
     const Mat host = random_image({150, 9}, Depth::u8, 1, 0, 255);
     const Mat bytes = upload(host);

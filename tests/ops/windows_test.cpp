@@ -91,7 +91,7 @@ TEST_P(Windows, LongFiltersAndBoxesHaveNoSeams) {
     const Mat host = random_image({41, 6}, {depth(), channels_for(depth(), 0)}, 1, 0, 120);
     const Mat x = upload_view(host, 1);
     int turn = 0;
-    for (const Size taps : {Size{37, 1}, Size{4, 49}, Size{3, 2}, Size{23, 5}, Size{600, 2}}) {
+    for (const Size taps : {Size{37, 1}, Size{4, 69}, Size{3, 2}, Size{23, 5}, Size{600, 2}}) {
         const FilterOptions options{.border = ++turn < 5 ? border_for(depth(), turn) : Border::constant,
                                     .anchor_x = 2,
                                     .border_value = 9};

@@ -296,7 +296,7 @@ private:
 
     std::string source_row_of(const Instruction& filter, int row) {
         const std::string loaded = loaded_for(filter, row);
-        const std::string computed = text("source", filter.source, ".of<P>({", loaded, "})");
+        std::string computed = text("source", filter.source, ".of<P>({", loaded, "})");
         if (!filter.variant.filter_form().weighs_bytes) return computed;
         return text("bits_as_floats(", widens_bytes(program_.sources[filter.source]) ? loaded : computed,
                     ')');

@@ -6,7 +6,10 @@ namespace pixfuse::ir {
 /// The cells of a filter or a small window, where they are part of a kernel's structure. A GPU's warp then
 /// holds them in registers.
 struct Frame {
-    static constexpr int max_side = 31;
+    static constexpr int max_reach = 31;  ///< From the pixel, each way.
+    static constexpr int max_side = 2 * max_reach + 1;
+    /// Of an extremum, whose rows all stay in registers.
+    static constexpr int max_rectangle_side = 31;
 
     int width = 0;  ///< 0 where there is no frame.
     int height = 0;
@@ -24,12 +27,12 @@ struct Frame {
 
     static constexpr Frame unpack(unsigned packed) {
         const auto bits = static_cast<int>(packed);
-        return {bits & 31,      bits >> 5 & 31, bits >> 10 & 31, bits >> 15 & 31,
-                bits >> 20 & 7, bits >> 23 & 7, bits >> 26 != 0};
+        return {bits & 63,      bits >> 6 & 63, bits >> 12 & 31, bits >> 17 & 31,
+                bits >> 22 & 7, bits >> 25 & 7, bits >> 28 != 0};
     }
     constexpr unsigned packed() const {
-        return width | height << 5 | left << 10 | top << 15 | border_x << 20 | border_y << 23 |
-               (has_value ? 1 << 26 : 0);
+        return width | height << 6 | left << 12 | top << 17 | border_x << 22 | border_y << 25 |
+               (has_value ? 1 << 28 : 0);
     }
 };
 
