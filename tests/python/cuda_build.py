@@ -1,11 +1,13 @@
 """Makes cv2 look like a CUDA build, with a codec and a cascade that refuse all but its own types."""
 
+import ctypes
 import sys
 from types import ModuleType
 
 import cv2
 import numpy as np
 
+import pixfuse
 from pixfuse import opencv as ours
 from pixfuse.opencv import _their_modules
 
@@ -36,6 +38,18 @@ class GpuMat:
 
     def __getattr__(self, name):
         return getattr(self.pixels, name)
+
+
+class SpoiledWhenFreed(GpuMat):
+    """So that a copy that is put off shows, where the host can write the pixels."""
+
+    def __init__(self, pixels):
+        super().__init__(pixels)
+        self.address = pixels.cudaPtr() if pixfuse.default_device() == "cpu" else None
+
+    def __del__(self):
+        if self.address:
+            ctypes.memset(self.address, 255, 8)
 
 
 @of_module("cv2.cuda")
@@ -73,7 +87,7 @@ class CascadeClassifier:
 
     def detectMultiScale(self, image, objects=None, stream=Stream.Null()):  # noqa: B008
         check(image, stream)
-        return GpuMat(ours.GpuMat(np.argwhere(image.download() > 0).astype(np.int32)))
+        return SpoiledWhenFreed(ours.GpuMat(np.argwhere(image.download() > 0).astype(np.int32)))
 
     def convert(self, objects):
         check(objects, Stream.Null())

@@ -66,9 +66,9 @@ class _Call:
         if layout in self._lent:
             return self._lent[layout]
         self._check_sharing()
-        copy: GpuMat = createGpuMatFromCudaMemory(*layout).copyTo(self._stream)
-        if self._stream is not None:
-            self._stream.waitForCompletion()  # Their memory is about to be freed.
+        stream = self._stream or Stream.Null()
+        copy: GpuMat = createGpuMatFromCudaMemory(*layout).copyTo(stream)
+        stream.waitForCompletion()  # Their memory is about to be freed.
         return copy
 
     def _check_sharing(self) -> None:
