@@ -1,4 +1,4 @@
-"""Draws docs/speed.svg from the recorded results: python3 bench/chart.py"""
+"""Draws docs/speed.svg and docs/imaging.svg from the recorded results: python3 bench/chart.py"""
 
 import csv
 import math
@@ -24,7 +24,45 @@ def text(x: float, y: float, words: str, anchor: str = "start", colour: str = "#
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{words}</text>'
 
 
-def chart() -> str:
+def opening(bottom: int, title: str) -> list[str]:
+    return [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 10}" '
+        'font-family="sans-serif" font-size="11">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        text(10, 20, title),
+    ]
+
+
+def scale(bottom: int) -> list[str]:
+    return [
+        f'<path d="M{across(ratio)} {TOP - 12}V{bottom}" stroke="#d0d7de"/>\n'
+        + text(across(ratio), TOP - 18, f"{ratio}x", "middle")
+        for ratio in (1, 1.5, 2, 3, 5, 10, MOST)
+    ]
+
+
+def imaging_chart() -> str:
+    ours = rows_at_4k(BENCH / "results" / "h100.csv")
+    gains = []
+    for name, row in rows_at_4k(BENCH / "peers" / "imaging-h100.csv").items():
+        if name in ours:
+            times = [time for column, time in row.items() if column.endswith("_us")] + [ours[name]["npp_us"]]
+            best = min(float(time) for time in times if time)
+            gains.append((best / float(ours[name]["pixfuse_us"]), name.removeprefix("imgproc_")))
+    bottom = TOP + ROW * len(gains)
+    parts = opening(
+        bottom, "The best peer's time over pixfuse's, on an H100 at 4K. Right is faster."
+    ) + scale(bottom)
+    for index, (gain, name) in enumerate(sorted(gains, reverse=True)):
+        y, end = TOP + ROW * index, across(min(gain, MOST))
+        colour = OURS if gain >= 1 else PEER
+        parts.append(text(LEFT - 50, y + 4, name, "end"))
+        parts.append(f'<path d="M{across(1)} {y}H{end}" stroke="{colour}" stroke-width="8"/>')
+        parts.append(text(max(end, across(1)) + 3, y + 4, f"{gain:.1f}"))
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def arithmetic_chart() -> str:
     ours = rows_at_4k(BENCH / "results" / "h100.csv")
     peer = {
         name: float(list(row.values())[-1])
@@ -35,17 +73,12 @@ def chart() -> str:
     names.sort(key=lambda name: -peer[name] / float(ours[name]["limit_us"]))
     bottom = TOP + ROW * len(names)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 10}" '
-        'font-family="sans-serif" font-size="11">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        text(10, 20, "Time over the memory limit on an H100 at 4K. Left is faster."),
+        *opening(bottom, "Time over the memory limit on an H100 at 4K. Left is faster."),
         text(430, 20, "● pixfuse", colour=OURS),
         text(510, 20, "● OpenCV CUDA", colour=PEER),
         text(620, 20, "○ NPP", colour=NPP),
+        *scale(bottom),
     ]
-    for ratio in (1, 1.5, 2, 3, 5, 10, MOST):
-        parts.append(f'<path d="M{across(ratio)} {TOP - 12}V{bottom}" stroke="#d0d7de"/>')
-        parts.append(text(across(ratio), TOP - 18, f"{ratio}x", "middle"))
     for index, name in enumerate(names):
         y, row = TOP + ROW * index, ours[name]
         limit = float(row["limit_us"])
@@ -61,4 +94,5 @@ def chart() -> str:
 
 
 if __name__ == "__main__":
-    (BENCH.parent / "docs" / "speed.svg").write_text(chart(), encoding="utf-8")
+    for name, chart in ("speed", arithmetic_chart), ("imaging", imaging_chart):
+        (BENCH.parent / "docs" / f"{name}.svg").write_text(chart(), encoding="utf-8")
