@@ -131,6 +131,12 @@ TEST_F(FirstCalls, AShortProgramLeavesARecording) {
 
 TEST_F(FirstCalls, TheEndOfAProgramWaitsForItsCompileButThatOfAForkDoesNot) {
     in_child([] {
+        // The fork ends after pixfuse's handler but before LeakSanitizer's, which would miss what the other
+        // thread's stack holds.
+        static const pid_t parent = getpid();
+        std::atexit([] {
+            if (getpid() != parent) _exit(0);
+        });
         static HeldCompile& held = *new HeldCompile;
         held.await(Opening());
         in_child([] {});
