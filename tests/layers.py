@@ -14,7 +14,7 @@ LAYERS = [
     ["ir"],
     ["backend"],
     ["cpu", "cuda", "planner", "ops"],
-    ["runtime"],
+    ["algorithms", "runtime"],
     ["opencv", "warming"],
 ]
 HEIGHT = {folder: height for height, folders in enumerate(LAYERS) for folder in folders}
@@ -27,6 +27,7 @@ FORBIDDEN = {
     "memory": STREAM_HEADERS,
     "ir": STREAM_HEADERS,
     "ops": rf'{STREAM_HEADERS}|"backend/',
+    "algorithms": rf'{STREAM_HEADERS}|"(backend|cpu|cuda|planner)/',
     "runtime": BACK_END_HEADERS,
     "warming": BACK_END_HEADERS,
     # The runtime takes a stream's lock itself, around each of its calls.

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <numbers>
 
+#include "algorithms/motion/frames.hpp"
 #include "ir/shared/polynomials.hpp"
 #include "ops/filters.hpp"
-#include "ops/motion/frames.hpp"
 
 namespace pixfuse {
 namespace {

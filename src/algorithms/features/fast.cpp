@@ -1,4 +1,4 @@
-#include "ops/features/fast.hpp"
+#include "algorithms/features/fast.hpp"
 
 // Rosten and Drummond, "Machine learning for high-speed corner detection", 2006.
 namespace pixfuse {

@@ -1,8 +1,8 @@
 #include <pixfuse/layout.hpp>
 #include <pixfuse/resize.hpp>
 
+#include "algorithms/motion/frames.hpp"
 #include "ir/shared/tracking.hpp"
-#include "ops/motion/frames.hpp"
 
 namespace pixfuse {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "algorithms/motion/frames.hpp"
 #include "core/geometry.hpp"
 #include "ir/shared/mixtures.hpp"
 #include "ops/color/planes.hpp"
-#include "ops/motion/frames.hpp"
 
 namespace pixfuse {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "algorithms/motion/frames.hpp"
 #include "ir/shared/relaxation.hpp"
-#include "ops/motion/frames.hpp"
 
 // The pyramid and the warps around the iterations of ir/shared/relaxation.hpp.
 namespace pixfuse {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ops/features/fast.hpp"
+#include "algorithms/features/fast.hpp"
 
 // Rublee, Rabaud, Konolige and Bradski, "ORB: an efficient alternative to SIFT or SURF", 2011.
 namespace pixfuse {
