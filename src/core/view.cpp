@@ -67,6 +67,14 @@ bool share_a_byte(const View& a, const View& b) noexcept {
     return false;
 }
 
+std::optional<Offset> offset_in(const View& whole, const View& part) noexcept {
+    if (part.begin() < whole.begin() || part.end() > whole.end()) return {};
+    const Offset offset{(part.begin() - whole.begin()) / whole.step,
+                        (part.begin() - whole.begin()) % whole.step};
+    if (part.size.height > 1 && part.step != whole.step) return {};
+    return offset.byte + part.row_bytes() <= whole.row_bytes() ? std::optional(offset) : std::nullopt;
+}
+
 std::vector<std::pair<View, View>> as_single_images(const View& a, const View& b) {
     const std::int64_t rows = std::int64_t{a.size.height} * a.items;
     const auto is_tall = [](const View& view) { return view.item_step == view.step * view.size.height; };

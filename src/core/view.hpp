@@ -2,6 +2,7 @@
 
 #include <pixfuse/mat.hpp>
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -73,6 +74,14 @@ inline bool coincide(const View& a, const View& b) noexcept {
     return a.data == b.data && a.size == b.size && size_of(a.type) == size_of(b.type) &&
            (a.step == b.step || a.size.height == 1) && a.items == b.items && a.item_step == b.item_step;
 }
+
+/// From the first byte of an image to that of a rectangle in it.
+struct Offset {
+    std::size_t row = 0;
+    std::size_t byte = 0;
+};
+/// Nothing unless the rows of `part` lie in as many rows of `whole`. Neither is a batch.
+std::optional<Offset> offset_in(const View& whole, const View& part) noexcept;
 
 /// Two batches of one shape as few pairs of single images, for what copies only those.
 std::vector<std::pair<View, View>> as_single_images(const View& a, const View& b);

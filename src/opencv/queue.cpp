@@ -73,22 +73,37 @@ private:
     std::size_t images_;
 };
 
-/// What such a call made last time. A wrong guess only makes a name that no stream knows.
-struct OutputGuess {
+/// A call that this thread has had a stream keep, and what it made. A wrong one only leads to a name that no
+/// stream knows.
+class NotedCall {
+public:
+    static const NotedCall* find(const CallName& call) noexcept {
+        const std::uint64_t hash = hash_of(call);
+        const NotedCall& slot = slot_for(hash);
+        return slot.hash_ == hash && !slot.size.empty() ? &slot : nullptr;
+    }
+    static void note(const CallName& call, const Result& result) noexcept {
+        const std::uint64_t hash = hash_of(call);
+        NotedCall& slot = slot_for(hash);
+        slot.hash_ = hash, slot.size = result.size, slot.type = result.type;
+    }
+
+    Size size;
+    Type type;
+
+private:
     static std::uint64_t hash_of(const CallName& call) noexcept {
         std::uint64_t hash = 0;
         for (const std::uint64_t word : call.words) hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15;
         return hash;
     }
-    static OutputGuess& slot_for(std::uint64_t hash) noexcept {
-        constexpr int slot_bits = 6;
-        static thread_local std::array<OutputGuess, 1 << slot_bits> slots;
+    static NotedCall& slot_for(std::uint64_t hash) noexcept {
+        constexpr int slot_bits = 8;
+        static thread_local std::array<NotedCall, 1 << slot_bits> slots;
         return slots[hash >> (64 - slot_bits)];
     }
 
-    std::uint64_t hash = 0;
-    Size size;
-    Type type;
+    std::uint64_t hash_ = 0;
 };
 
 bool await_users(const null_stream::BlockingCall& call, std::span<const Assignment> assignments) {
@@ -107,6 +122,12 @@ bool is_transfer(std::span<const Output> outputs) {
     return std::all_of(outputs.begin(), outputs.end(), [](const Output& output) {
         return ir::node_of(output.result->value).op == ir::Op::load && !output.result->mask.defined();
     });
+}
+
+/// In a scope, only a call whose memory the host may touch next has to block.
+void finish_unless_deferred(const null_stream::BlockingCall& call, const Stream& stream,
+                            std::span<const Output> outputs, bool uses_host) {
+    if (!StreamAccess::state(stream).deferring() || uses_host) call.finish(!is_transfer(outputs));
 }
 
 const Stream& own_null_stream() {
@@ -188,58 +209,74 @@ Mat CvStream::allocate(Size size, Type type, bool continuous) const {
 }
 
 void CvStream::write(Span<const Output> outputs) const {
+    // The usual call needs no list.
+    if (outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined()) {
+        write_plain(outputs[0], outputs[0].result->value, nullptr);
+        return;
+    }
     const Stream& stream = stream_ ? named_stream() : own_null_stream();
     note_unwritten(outputs, stream);
-    // The usual call needs no list.
-    const bool is_usual = outputs.size() == 1 && is_plain(outputs[0]) && !outputs[0].result->mask.defined();
     std::vector<Assignment> assignments;
-    if (!is_usual) {
-        for (const Output& output : outputs) add_assignments(output, assignments);
-    }
-    const auto queue_work = [&] {
-        is_usual ? StreamAccess::state(stream).write(outputs[0].target, outputs[0].result->value)
-                 : eval(assignments, stream);
-    };
-    if (stream_) return queue_work();
+    for (const Output& output : outputs) add_assignments(output, assignments);
+    if (stream_) return eval(assignments, stream);
     const null_stream::BlockingCall call(stream);
-    const bool uses_host = is_usual ? call.await_users(std::array{&outputs[0].target},
-                                                       std::array{Access::node(outputs[0].result->value)})
-                                    : await_users(call, assignments);
-    queue_work();
-    // In a scope, only a call whose memory the host may touch next has to block.
-    if (!StreamAccess::state(stream).deferring() || uses_host) call.finish(!is_transfer(outputs));
+    const bool uses_host = await_users(call, assignments);
+    eval(assignments, stream);
+    finish_unless_deferred(call, stream, outputs, uses_host);
+}
+
+bool CvStream::write_plain(const Output& output, const Expr& value, const CallName* name) const {
+    const Stream& stream = stream_ ? named_stream() : own_null_stream();
+    note_unwritten({&output, 1}, stream);
+    if (stream_) return StreamAccess::state(stream).write(output.target, value, name);
+    const null_stream::BlockingCall call(stream);
+    const bool uses_host = call.await_users(std::array{&output.target}, std::array{Access::node(value)});
+    const bool is_kept = StreamAccess::state(stream).write(output.target, value, name);
+    finish_unless_deferred(call, stream, {&output, 1}, uses_host);
+    return is_kept;
 }
 
 void CvStream::write(const Output& output, const CallName& call) const {
     const Result& result = *output.result;
     const bool makes_output = call.images[0] == nullptr;
-    if (!stream_ || output.fresh != makes_output || result.continuous || !is_plain(output) ||
-        (makes_output && (result.mask.defined() || StreamAccess::state(*stream_).deferring())))
+    const bool is_as_named = makes_output ? output.fresh && !result.mask.defined()
+                                          : core::View::of(*call.images[0]) == core::View::of(output.target);
+    // A plain copy has next to no expression, and without a stream it waits for less than a repeat would.
+    if (!is_as_named || result.continuous || !is_plain(output) || is_transfer({&output, 1}))
         return write({&output, 1});
     const Expr value =
         result.mask.defined() ? select(result.mask, result.value, output.target) : result.value;
     std::optional<NameWithOutput> full;
-    if (makes_output) {
-        const std::uint64_t hash = OutputGuess::hash_of(call);
-        OutputGuess::slot_for(hash) = {hash, result.size, result.type};
-        full.emplace(call, output.target);
-    }
+    if (makes_output) full.emplace(call, output.target);
     const CallName name = full ? full->name() : call;
-    StreamAccess::state(named_stream()).write(output.target, value, &name);
+    if (write_plain(output, value, &name)) NotedCall::note(call, result);
+}
+
+bool CvStream::may_repeat(const CallName& call) noexcept {
+    return NotedCall::find(call) != nullptr;
 }
 
 Mat CvStream::repeat_into_new(const CallName& call) const {
-    const std::uint64_t hash = OutputGuess::hash_of(call);
-    const OutputGuess guess = OutputGuess::slot_for(hash);
-    if (!stream_ || guess.hash != hash || guess.size.empty() || StreamAccess::state(*stream_).deferring())
+    const NotedCall* noted = NotedCall::find(call);
+    if (noted == nullptr || StreamAccess::state(stream_ ? *stream_ : own_null_stream()).deferring())
         return {};
-    Mat made = allocate(guess.size, guess.type, false);
-    if (!StreamAccess::state(named_stream()).repeat(NameWithOutput(call, made).name())) return {};
-    return made;
+    Mat made = allocate(noted->size, noted->type, false);
+    return repeat_named(NameWithOutput(call, made).name()) ? made : Mat();
 }
 
 bool CvStream::repeat(const CallName& call) const {
-    return stream_ && StreamAccess::state(named_stream()).repeat(call);
+    return (stream_ || may_repeat(call)) && repeat_named(call);
+}
+
+bool CvStream::repeat_named(const CallName& name) const {
+    if (stream_) return StreamAccess::state(named_stream()).repeat(name);
+    const Stream& own = own_null_stream();
+    if (StreamAccess::state(own).deferring()) return false;
+    const null_stream::BlockingCall call(own);
+    call.await_users(name);
+    if (!StreamAccess::state(own).repeat(name)) return false;
+    call.finish(true);
+    return true;
 }
 
 Scalar CvStream::fetch(const Expr& value) const {

@@ -76,7 +76,7 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
         const detail::Job job =
             state.evaluator.plan(roots.subspan(first, per_item), targets.subspan(first, per_item));
         bool joins = queue.launches_batches() && queue.reaches(whole);
-        for (const ir::Node* node : job.dag.nodes()) {
+        for (const ir::Node* node : job.nodes) {
             if (node->op != ir::Op::load) continue;
             bool overlaps = false;
             detail::for_each_part(
@@ -93,7 +93,7 @@ std::optional<SortedItems> sort_items(detail::StreamState& state, detail::Evalua
         if (!joins || step == nullptr || !std::ranges::all_of(step->images, is_usable)) {
             alone.push_back(first);
             for (const detail::PlannedImage& image : job.plan.images) {
-                const ir::Node& node = job.dag.node(image.vertex);
+                const ir::Node& node = job.node(image.vertex);
                 if (!image.is_input && image.output < 0 && image.last_read_at >= 0 && ++storers[&node] == 2)
                     shared.push_back(ir::shared(node));
             }

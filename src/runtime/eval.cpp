@@ -107,9 +107,11 @@ Mat replacement(const Mat& old, const ir::Node& value, detail::StreamState& stat
 }  // namespace
 
 void eval(std::span<const Assignment> assignments, const Stream& stream) {
-    if (assignments.size() == 1 && is_plain(assignments[0]))
-        return StreamAccess::state(stream).write(StreamAccess::target(assignments[0]),
-                                                 StreamAccess::value(assignments[0]));
+    if (assignments.size() == 1 && is_plain(assignments[0])) {
+        StreamAccess::state(stream).write(StreamAccess::target(assignments[0]),
+                                          StreamAccess::value(assignments[0]));
+        return;
+    }
     if (assignments.size() > max_assignments) {
         fail(operation, assignments.size(), " outputs are past the limit of ", max_assignments);
     }

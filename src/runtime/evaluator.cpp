@@ -14,7 +14,7 @@ Evaluator::Evaluator(const std::shared_ptr<Queue>& queue)
     : uses(queue), queue_(*queue), plans_(PlanCache::of(backend_of(queue->device))) {}
 
 void Evaluator::run(Roots roots, Targets targets) {
-    only_step_ = nullptr;
+    last_plan_ = nullptr;
     if (uses.capturing()) check_recordable(roots, targets);
     for (const Mat* target : targets) uses.note(*target, Role::writer);
     if (run_as_transfer(roots, targets)) return;
@@ -22,18 +22,21 @@ void Evaluator::run(Roots roots, Targets targets) {
     // 1. List the nodes, and part their structure from their sizes, pointers and numbers.
     dag_.read(roots, queue_.device.is_cuda());
     // 2. Find the structure's plan. The first time, make_plan() schedules the nodes into waves and lowers
-    // each
-    //    wave to programs, and the back end prepares a kernel for each program.
+    //    each wave to programs, and the back end prepares a kernel for each program.
     RecentPlan& planned = plan_for(dag_.structure());
-    // 3. Bind the plan to this call's pixels and numbers.
-    const Job job{dag_, planned, targets};
-    // 4. Launch: at once if the images can be used as they are, and else with temporaries and copies.
+    // 3. Bind the plan to this call's pixels and numbers, and launch it.
+    launch({dag_.nodes(), planned, targets});
+    last_plan_ = &planned;
+}
+
+// At once if the images can be used as they are, and else with temporaries and copies.
+void Evaluator::launch(const Job& job) {
     if (!run_as_one_kernel(job)) staged_.run(job);
 }
 
 Job Evaluator::plan(Roots roots, Targets targets) {
     dag_.read(roots, queue_.device.is_cuda());
-    return {dag_, plan_for(dag_.structure()), targets};
+    return {dag_.nodes(), plan_for(dag_.structure()), targets};
 }
 
 RecentPlan& Evaluator::plan_for(const ir::Structure& structure) {
@@ -78,7 +81,7 @@ bool Evaluator::run_as_one_kernel(const Job& job) {
     if (step == nullptr) return false;
     bool resident = true;
     bool touches_host = false;
-    in_place_ = false;
+    bool in_place = false;
     views_.clear();
     for (const int index : step->images) {
         const PlannedImage& image = job.plan.images[index];
@@ -92,35 +95,26 @@ bool Evaluator::run_as_one_kernel(const Job& job) {
         for (const Mat* target : job.targets) {
             if (!overlap(view, View::of(*target))) continue;
             if (!may_overwrite(image, view, View::of(*target))) return false;
-            in_place_ = true;
+            in_place = true;
         }
     }
-    if (!resident) return transporter_.run_in_bands(job, in_place_);
+    if (!resident) return transporter_.run_in_bands(job, in_place);
     payloads_.clear();
     job.append_payloads(*step, payloads_);
-    queue_.launch(step->kernel, job.arguments_of(*step, views_, payloads_, in_place_), touches_host);
-    only_step_ = step;
+    queue_.launch(step->kernel, job.arguments_of(*step, views_, payloads_, in_place), touches_host);
     return true;
 }
 
-void Evaluator::keep_last_run(const CallName& name) {
-    if (only_step_ == nullptr) return;
-    shortcuts_.keep(name, only_step_->kernel,
-                    {dag_.node(only_step_->vertex).size, views_, payloads_, in_place_,
-                     dag_.node(only_step_->items_vertex).items});
+bool Evaluator::keep_last_run(const CallName& name) {
+    return last_plan_ != nullptr && shortcuts_.keep(name, {dag_.nodes(), *last_plan_, {}});
 }
 
 bool Evaluator::repeat(const CallName& name) {
-    const Shortcuts::Shortcut* known = shortcuts_.find(name);
-    if (known == nullptr || !queue_.reaches(*name.images[0])) return false;
-    for (std::size_t i = 0; i < name.images.size(); ++i)
-        uses.note(*name.images[i], i < name.outputs ? Role::writer : Role::reader);
-    views_.resize(known->views);
-    for (std::size_t i = 0; i < views_.size(); ++i)
-        views_[i] = View::of(*name.images[known->image_of_view[i]]);
-    queue_.launch(known->kernel, {known->domain, views_, known->payloads, known->in_place, known->items},
-                  false);
-    return true;
+    return shortcuts_.repeat(name, [this](const Job& job) {
+        plans_.note_use(*job.recent.planned);
+        for (const Mat* target : job.targets) uses.note(*target, Role::writer);
+        launch(job);
+    });
 }
 
 }  // namespace pixfuse::detail

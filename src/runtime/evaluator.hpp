@@ -21,8 +21,8 @@ public:
     /// The passes of run() up to the plan. The job is valid until the evaluator's next call.
     Job plan(Roots roots, Targets targets);
 
-    /// Comes straight after run(), if the call that led to it has a name.
-    void keep_last_run(const CallName& name);
+    /// Comes straight after run(), if the call that led to it has a name. Returns whether it is kept.
+    bool keep_last_run(const CallName& name);
     /// Runs a kept call of that name on the name's images. False, with nothing done, if there is none.
     bool repeat(const CallName& name);
 
@@ -39,6 +39,7 @@ public:
 private:
     RecentPlan& plan_for(const ir::Structure& structure);
     bool run_as_transfer(Roots roots, Targets targets);
+    void launch(const Job& job);
     bool run_as_one_kernel(const Job& job);
 
     Queue& queue_;  ///< `uses` keeps it alive.
@@ -49,11 +50,9 @@ private:
     StagedRun staged_{queue_, plans_, uses, transporter_};
     Shortcuts shortcuts_;
 
-    // The last run's launch, if it was one kernel without copies.
-    const Step* only_step_ = nullptr;
+    RecentPlan* last_plan_ = nullptr;  ///< Of the last run, unless that was a plain transfer.
     std::vector<View> views_;
     std::vector<ir::Payload> payloads_;
-    bool in_place_ = false;
 };
 
 }  // namespace pixfuse::detail

@@ -11,11 +11,10 @@ namespace {
 using Place = Formula::Place;
 
 std::optional<Place> place_in_image(const View& whole, const View& part) {
+    if (const auto offset = offset_in(whole, part)) return Place{0, offset->row, offset->byte, false};
     if (part.begin() < whole.begin() || part.end() > whole.end()) return {};
     const std::size_t row = (part.begin() - whole.begin()) / whole.step;
     const std::size_t byte = (part.begin() - whole.begin()) % whole.step;
-    if ((part.size.height == 1 || part.step == whole.step) && byte + part.row_bytes() <= whole.row_bytes())
-        return Place{0, row, byte, false};
     if (whole.continuous() || byte + (part.end() - part.begin()) <= whole.row_bytes())
         return Place{0, row, byte, true};
     return {};
@@ -148,11 +147,12 @@ void Formula::write(std::span<const Mat> arguments, std::span<const Mat> outputs
     if (has_name && state.repeat(name)) return;
 
     const std::vector<Expr> values = of(arguments);
-    if (has_name && Shortcuts::suit(name)) {
+    if (has_name && has_outputs_apart(name)) {
         std::array<const Node*, CallName::max_images> roots{};
         std::ranges::transform(values, roots.begin(), Access::node);
-        return state.write({roots.data(), values.size()},
-                           std::span<const Mat* const>(name.images).first(outputs.size()), &name);
+        state.write({roots.data(), values.size()},
+                    std::span<const Mat* const>(name.images).first(outputs.size()), &name);
+        return;
     }
     std::vector<Assignment> assignments;
     assignments.reserve(values.size());

@@ -16,25 +16,29 @@ struct RecentPlan {
 
 /// One eval that is ready to run: its plan, and the nodes and targets that have its pixels and numbers.
 struct Job {
+    const ir::Node& node(int vertex) const noexcept { return *nodes[vertex]; }
     const Mat& mat_of(const PlannedImage& input_or_output) const noexcept {
-        return input_or_output.is_input ? dag.node(input_or_output.vertex).mat
-                                        : *targets[input_or_output.output];
+        if (!input_or_output.is_input) return *targets[input_or_output.output];
+        return inputs.empty() ? node(input_or_output.vertex).mat
+                              : *inputs[&input_or_output - plan.images.data()];
     }
     void append_payloads(const Step& step, std::vector<ir::Payload>& payloads) const {
-        for (const int vertex : step.payload_vertices) payloads.push_back(dag.node(vertex).payload);
+        for (const int vertex : step.payload_vertices) payloads.push_back(node(vertex).payload);
     }
     Arguments arguments_of(const Step& step, std::span<const View> views,
                            std::span<const ir::Payload> payloads, bool in_place) const noexcept {
-        return {dag.node(step.vertex).size, views, payloads, in_place, dag.node(step.items_vertex).items};
+        return {node(step.vertex).size, views, payloads, in_place, node(step.items_vertex).items};
     }
     /// The plan's only step, if that is a kernel. Else null.
     const Step* only_kernel() const noexcept {
         return plan.steps.size() == 1 && !plan.steps[0].is_primitive() ? plan.steps.data() : nullptr;
     }
 
-    const ir::Dag& dag;
+    std::span<const ir::Node* const> nodes;
     RecentPlan& recent;
     std::span<const Mat* const> targets;
+    /// For each of the plan's images, where the nodes of its inputs have no pixels.
+    std::span<const Mat* const> inputs = {};
     const Plan& plan = recent.planned->plan;
 };
 

@@ -56,13 +56,17 @@ ThreadState& mine() {
     return *slot.state;
 }
 
+void add_users(const Mat& mat, Role role, const Queue& own, Ordering& ordering) {
+    const Storage* storage = Access::storage(mat);
+    if (storage != nullptr && !storage->is_used_only_by(own)) ordering.add_users(mat, role);
+}
+
 bool add_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots, const Queue& own,
                Ordering& ordering) {
     bool uses_host = false;
     const auto add = [&](const Mat& mat, Role role) {
         uses_host |= mat.memory() != Memory::device;
-        const Storage* storage = Access::storage(mat);
-        if (storage != nullptr && !storage->is_used_only_by(own)) ordering.add_users(mat, role);
+        add_users(mat, role, own, ordering);
     };
     for (const Mat* target : targets) add(*target, Role::writer);
     ir::Dag& dag = mine().dag;
@@ -130,6 +134,14 @@ bool BlockingCall::await_users(std::span<const Mat* const> targets,
     const bool uses_host = add_users(targets, roots, *StreamAccess::state(stream_).queue, ordering);
     ordering.await_beside(stream_);
     return uses_host;
+}
+
+void BlockingCall::await_users(const CallName& call) const {
+    Ordering ordering;
+    for (std::size_t i = 0; i < call.images.size(); ++i)
+        add_users(*call.images[i], i < call.outputs ? Role::writer : Role::reader,
+                  *StreamAccess::state(stream_).queue, ordering);
+    ordering.await_beside(stream_);
 }
 
 void BlockingCall::await_users(const Graph& graph) const {

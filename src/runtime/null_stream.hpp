@@ -32,6 +32,7 @@ public:
     /// Blocks for other streams that use these outputs, or what these expressions read. Returns whether any
     /// of their memory is host or pinned memory.
     bool await_users(std::span<const Mat* const> targets, std::span<const ir::Node* const> roots) const;
+    void await_users(const CallName& call) const;
     void await_users(const Graph& graph) const;
 
     /// Blocks until the call is done. Where cv::cuda runs a kernel, it then also waits for the whole device,

@@ -1,43 +1,61 @@
 #pragma once
 
 #include <pixfuse/detail/call_name.hpp>
-#include "backend/backend.hpp"
+
+#include "runtime/job.hpp"
 
 namespace pixfuse::detail {
 
-/// What recent calls came to, where that was one kernel on the call's own images. On a small image, building
-/// and reading the expression again would take a quarter of the call.
+/// The jobs of recent calls, without their images. On a small image, or for a long formula, building and
+/// reading the expression again would take longer than the launches.
 class Shortcuts {
 public:
-    struct Shortcut {
-        KernelRef kernel;
-        Size domain;
-        bool in_place = false;
-        int items = 1;
-        std::uint8_t views = 0;
-        std::array<std::uint8_t, 2 * CallName::max_images> image_of_view{};
-        std::vector<ir::Payload> payloads;
-    };
+    /// Keeps the job that the call came to, if it can stand for the call. It may displace another.
+    bool keep(const CallName& call, const Job& job);
 
-    /// Whether the images are all in one device's memory, and no output overlaps another image, unless it is
-    /// the very pixels of an input.
-    static bool suit(const CallName& call) noexcept;
-
-    /// Null unless the call has been kept.
-    const Shortcut* find(const CallName& call) const noexcept;
-
-    /// Keeps the launch that the call came to, if it can stand for the call. It may displace another.
-    void keep(const CallName& call, const KernelRef& kernel, const Arguments& arguments);
+    /// Calls `run` with the job of that name, on the name's images. False if none is kept.
+    template <class Run>
+    bool repeat(const CallName& call, const Run& run) {
+        Shortcut* known = find(call);
+        if (known == nullptr) return false;
+        struct Cleanup {
+            std::vector<Mat>& parts;
+            ~Cleanup() { parts.clear(); }
+        } const lets_go_of_pixels{parts_};
+        run(job_of(*known, call));
+        return true;
+    }
 
 private:
-    struct Slot {
-        std::size_t word_count = 0;
-        std::uint32_t sharing = 0;
-        std::array<std::uint64_t, CallName::max_words> words{};
-        Shortcut shortcut;
+    /// Where an input of a plan lies.
+    struct Source {
+        int image = -1;  ///< Of the call's. -1 for a constant, and for what is no input.
+        std::optional<Offset> part;
+        Mat constant;
     };
 
-    std::vector<Slot> slots_;  ///< Empty until one is needed.
+    struct Shortcut {
+        std::size_t word_count = 0;  ///< 0 while it is unused.
+        std::uint32_t sharing = 0;
+        std::array<std::uint64_t, CallName::max_words> words{};
+        RecentPlan planned;
+        /// By vertex: copies without operands or pixels, of those nodes that the plan names.
+        std::vector<const ir::Node*> nodes;
+        std::vector<Expr> copies;
+        std::vector<Source> sources;  ///< For each of the plan's images.
+    };
+
+    static std::optional<Source> source_of(const ir::Node& load, const CallName& call);
+    static void copy_nodes(const Job& job, Shortcut& shortcut);
+    Shortcut* find(const CallName& call) noexcept;
+    Job job_of(Shortcut& shortcut, const CallName& call);
+
+    std::vector<Shortcut> slots_;  ///< Empty until one is needed.
+    std::vector<const Mat*> inputs_;
+    std::vector<Mat> parts_;
 };
+
+/// Whether no two outputs of the call overlap.
+bool has_outputs_apart(const CallName& call) noexcept;
 
 }  // namespace pixfuse::detail

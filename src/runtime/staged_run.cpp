@@ -15,12 +15,12 @@ View temporary_at(std::byte* data, const ir::Node& value, Packing packing) {
 }
 
 void describe(const Job& job, const Step& step, std::span<const View> views, PrimitiveCall& call) {
-    const ir::Node& node = job.dag.node(step.vertex);
+    const ir::Node& node = job.node(step.vertex);
     const bool folds = node.op == ir::Op::fold_items;
     call.op = folds ? ir::Op::reduce_to_row : node.op;
     call.variant = node.variant;
     call.payload = node.payload;
-    for (const int vertex : step.payload_vertices) call.weights = job.dag.node(vertex).payload;
+    for (const int vertex : step.payload_vertices) call.weights = job.node(vertex).payload;
     call.operands.assign(views.begin(), views.begin() + step.operands);
     call.results.assign(views.begin() + step.operands, views.end());
     call.items = node.items;
@@ -50,7 +50,7 @@ void StagedRun::run(const Job& job) {
 }
 
 void StagedRun::place_temporary(const Job& job, int image) {
-    const ir::Node& value = job.dag.node(job.plan.images[image].vertex);
+    const ir::Node& value = job.node(job.plan.images[image].vertex);
     if (value.items > 1) check_items("eval", value.items, value.size, value.type);
     Place& place = places_[image];
     View view = temporary_at(nullptr, value, job.plan.images[image].packing);
@@ -70,7 +70,7 @@ void StagedRun::place_temporary(const Job& job, int image) {
 void StagedRun::place_inputs(const Job& job) {
     for (std::size_t index = 0; index < places_.size(); ++index) {
         if (!job.plan.images[index].is_input) continue;
-        const Mat& input = job.dag.node(job.plan.images[index].vertex).mat;
+        const Mat& input = job.mat_of(job.plan.images[index]);
         uses_.note(input, Role::reader);
         touches_host_ |= input.memory() == Memory::host;
         // An input that gets no view here is later copied to a temporary.
@@ -82,7 +82,7 @@ void StagedRun::place_inputs(const Job& job) {
 void StagedRun::stage_inputs(const Job& job) {
     for (std::size_t index = 0; index < places_.size(); ++index) {
         if (!job.plan.images[index].is_input || places_[index].view.data != nullptr) continue;
-        const Mat& input = job.dag.node(job.plan.images[index].vertex).mat;
+        const Mat& input = job.mat_of(job.plan.images[index]);
         place_temporary(job, static_cast<int>(index));
         queue_.reaches(input) ? copy_by_kernel(View::of(input), places_[index].view)
                               : transporter_.copy_in(input, places_[index].view);
@@ -152,7 +152,7 @@ void StagedRun::load_kernels(const Job& job) {
     };
     for (std::size_t index = 0; index < places_.size(); ++index) {
         const PlannedImage& image = job.plan.images[index];
-        const Size size = job.dag.node(image.vertex).size;
+        const Size size = job.node(image.vertex).size;
         mix(static_cast<std::uint64_t>(size.width) << 32 | static_cast<std::uint64_t>(size.height));
         if (!image.is_input && image.output < 0) continue;
         const Mat& mat = job.mat_of(image);
@@ -169,7 +169,7 @@ Forecast StagedRun::forecast(const Job& job) const {
     Forecast forecast;
     const auto view_of = [&](int index) {
         if (index < 0) return View{};
-        const ir::Node& value = job.dag.node(job.plan.images[index].vertex);
+        const ir::Node& value = job.node(job.plan.images[index].vertex);
         return places_[index].view.data != nullptr
                    ? places_[index].view
                    : temporary_at(like_a_temporary({}, {}).data, value, job.plan.images[index].packing);
@@ -177,10 +177,10 @@ Forecast StagedRun::forecast(const Job& job) const {
     for (const Step& step : job.plan.steps) {
         std::vector<View> views(step.images.size());
         std::transform(step.images.begin(), step.images.end(), views.begin(), view_of);
-        const ir::Node& node = job.dag.node(step.vertex);
+        const ir::Node& node = job.node(step.vertex);
         if (!step.is_primitive()) {
             forecast.launches.push_back(
-                {step.kernel, node.size, std::move(views), {}, job.dag.node(step.items_vertex).items});
+                {step.kernel, node.size, std::move(views), {}, job.node(step.items_vertex).items});
             job.append_payloads(step, forecast.launches.back().payloads);
         } else if (node.op == ir::Op::regroup) {
             forecast.launches.push_back(regrouping(views[0], views[1]));
@@ -239,7 +239,7 @@ void StagedRun::run_step(const Job& job, int index) {
 
 // From one temporary to another, the elements can stay where they are.
 bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
-    const ir::Node& node = job.dag.node(step.vertex);
+    const ir::Node& node = job.node(step.vertex);
     const auto is_plain_temporary = [&](int index) {
         const PlannedImage& image = job.plan.images[index];
         return !image.is_input && image.output < 0 && image.packing == Packing::gapless;
@@ -253,7 +253,7 @@ bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
 }
 
 void StagedRun::run_primitive(const Job& job, const Step& step) {
-    const ir::Node& node = job.dag.node(step.vertex);
+    const ir::Node& node = job.node(step.vertex);
     if (node.op == ir::Op::regroup) return launch_copy(regrouping(views_[0], views_[1]));
     describe(job, step, views_, primitive_);
     if (node.items > 0) queue_.run(primitive_, touches_host_);

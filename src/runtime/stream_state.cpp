@@ -55,12 +55,12 @@ Queue& StreamState::event_queue_for(std::string_view operation) {
     return recording_ != nullptr ? live_queue_for(operation) : flushed_queue_for(operation);
 }
 
-void StreamState::write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
+bool StreamState::write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
                         const CallName* name) {
-    call("eval", [&] {
+    return call("eval", [&] {
         evaluator.follow_capture();
         submit(call_roots, call_targets);
-        if (name != nullptr && runs_at_once()) evaluator.keep_last_run(*name);
+        return name != nullptr && runs_at_once() && evaluator.keep_last_run(*name);
     });
 }
 

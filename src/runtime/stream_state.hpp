@@ -62,12 +62,12 @@ public:
     }
 
     /// An eval of one value, without a mask, into a target that has its size and type and is not empty.
-    /// With a name, repeat() may later do the same for other images.
-    void write(const Mat& target, const Expr& value, const CallName* name = nullptr) {
-        write(std::array{Access::node(value)}, std::array{&target}, name);
+    /// Returns whether repeat() may later do the same for other images, which takes a name.
+    bool write(const Mat& target, const Expr& value, const CallName* name = nullptr) {
+        return write(std::array{Access::node(value)}, std::array{&target}, name);
     }
     /// An eval of several such values, whose targets don't overlap.
-    void write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
+    bool write(std::span<const ir::Node* const> call_roots, std::span<const Mat* const> call_targets,
                const CallName* name);
     /// False, with nothing done, unless the call is known and can run at once.
     bool repeat(const CallName& name);

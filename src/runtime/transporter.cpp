@@ -47,8 +47,7 @@ bool Transporter::run_in_bands(const Job& job, bool in_place) {
     const Step& step = job.plan.steps.front();
     const auto on_host = [](const Mat* mat) { return mat->memory() == Memory::host; };
     if (std::none_of(job.targets.begin(), job.targets.end(), on_host) || queue_.transfers() == nullptr ||
-        step.program.reduces() || step.program.needs_coordinates() ||
-        job.dag.node(step.items_vertex).items > 1) {
+        step.program.reduces() || step.program.needs_coordinates() || job.node(step.items_vertex).items > 1) {
         return false;
     }
     std::vector<Operand> operands;

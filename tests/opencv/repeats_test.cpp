@@ -2,7 +2,7 @@
 
 #include "opencv/support.hpp"
 
-// A stream knows a call again by its numbers and the shapes of its images. The null stream never does.
+// A stream knows a call again by its numbers and the shapes of its images. In a scope it never does.
 namespace adapter_test {
 namespace {
 
@@ -10,7 +10,7 @@ THROUGH_THE_ADAPTER(Repeats);
 
 TEST_P(Repeats, AskTheRuleOnlyWhenSomethingButThePixelsHasChanged) {
     static int asked = 0;
-    const cuda::Stream stream;
+    cuda::Stream stream;
     const auto asks = [&](const GpuMat& a, const GpuMat& b, double weight, GpuMat& dst) {
         const auto rule = [](cv::InputArray x, cv::InputArray y, double factor) {
             ++asked;
@@ -39,14 +39,39 @@ TEST_P(Repeats, AskTheRuleOnlyWhenSomethingButThePixelsHasChanged) {
 
     const GpuMat wide(random_mat({22, 9}, CV_16S, 5));
     GpuMat right = wide.colRange(1, 22);
-    EXPECT_TRUE(asks(wide.colRange(0, 21), b, 3, right));
+    EXPECT_FALSE(asks(wide.colRange(0, 21), b, 3, right));
     GpuMat empty;
     EXPECT_TRUE(asks(a, b, 3, empty));
     GpuMat another_empty;
     EXPECT_FALSE(asks(b, a, 3, another_empty));
     EXPECT_NE(another_empty.data, empty.data);
+    stream = cuda::Stream::Null();
+    EXPECT_TRUE(asks(a, b, 4, dst));
+    EXPECT_FALSE(asks(b, a, 4, dst));
+    EXPECT_TRUE(asks(a, b, 3, dst));
     const cuda::FusedScope scope(stream);
     EXPECT_TRUE(asks(a, b, 3, dst));
+}
+
+TEST_P(Repeats, ServeSeveralStepsOnPartsOfAnImage) {
+    static int asked = 0;
+    const auto rule = [](cv::InputArray array) {
+        ++asked;
+        const pixfuse::Mat x = cuda::detail::image(array);
+        return x.view({1, 0, 20, 4}) - pixfuse::min_max(x.view({0, 4, 21, 5})).min;
+    };
+    const cuda::Stream stream;
+    GpuMat dst(4, 20, CV_16S);
+    asked = 0;
+    for (unsigned seed = 1; seed <= 3; ++seed) {
+        const cv::Mat image = random_mat({21, 9}, CV_16S, seed, -900, 900);
+        double least = 0;
+        cv::minMaxLoc(image.rowRange(4, 9), &least);
+        const GpuMat source = seed == 2 ? upload_view(image) : GpuMat(image);
+        cuda::detail::run_pure(stream, dst, rule, cv::_InputArray(source));
+        EXPECT_TRUE(near(dst, cv::Mat(image({1, 0, 20, 4}) - least))) << seed;
+    }
+    EXPECT_EQ(asked, 1);
 }
 
 TEST_P(Repeats, KeepTheirImagesAlive) {
@@ -65,13 +90,14 @@ TEST_P(Repeats, KeepTheirImagesAlive) {
 }
 
 /// Few types, shapes and numbers, so that most calls are like an earlier one in all but something.
-std::vector<cv::Mat> outcome_of_random_calls(unsigned seed, int type, const cuda::Stream& stream) {
+std::vector<cv::Mat> outcome_of_random_calls(unsigned seed, int type, cuda::Stream stream, bool in_scopes) {
     std::mt19937 random(seed);
     const auto pick = [&](unsigned count) { return static_cast<int>(random() % count); };
     std::array<GpuMat, 3> images;
     std::array<GpuMat, 2> masks;
     for (GpuMat& image : images) image.upload(random_mat({24, 8}, type, random(), 1, 99));
     for (GpuMat& mask : masks) mask.upload(random_mat({24, 8}, CV_8U, random(), -200, 255));
+    const auto clahe = cuda::createCLAHE(2, {2, 2});
     std::vector<cv::Mat> outcome;
     for (int call = 0; call < 1500; ++call) {
         const bool in_views = pick(3) == 0;
@@ -84,8 +110,10 @@ std::vector<cv::Mat> outcome_of_random_calls(unsigned seed, int type, const cuda
         const GpuMat mask = draw(masks);
         GpuMat dst = draw(images);
         const double number = pick(2) + 2;
-        const int kind = pick(12);
-        if (kind != 7 && kind != 10 && pick(3) == 0) dst = GpuMat();
+        const int kind = pick(14);
+        if (kind != 7 && kind != 10 && kind != 11 && pick(3) == 0) dst = GpuMat();
+        std::optional<cuda::FusedScope> scope;
+        if (in_scopes) scope.emplace(stream);
         switch (kind) {
             case 0: cuda::add(a, b, dst, cv::noArray(), -1, stream); break;
             case 1: cuda::subtract(a, b, dst, mask, -1, stream); break;
@@ -98,19 +126,26 @@ std::vector<cv::Mat> outcome_of_random_calls(unsigned seed, int type, const cuda
             case 8: a.convertTo(dst, type, 0.5, number, stream); break;
             case 9: cuda::threshold(a, dst, 20 * number, 7, cv::THRESH_TRUNC, stream); break;
             case 10: cuda::inRange(a, cv::Scalar::all(number), cv::Scalar::all(60), mask, stream); break;
+            case 11:
+                clahe->setClipLimit(20 * number);
+                clahe->apply(draw(masks), mask, stream);
+                break;
+            case 12: cuda::normalize(a, dst, 90 * number, 0, cv::NORM_L2, -1, cv::noArray(), stream); break;
             default: dst.upload(random_mat(a.size(), type, random(), 1, 99), stream);
         }
-        dst.download(outcome.emplace_back(), stream);
+        scope.reset();
+        (kind == 11 ? mask : dst).download(outcome.emplace_back(), stream);
     }
     return outcome;
 }
 
-TEST_P(Repeats, GiveWhatTheNullStreamGives) {
-    const cuda::Stream stream;
+TEST_P(Repeats, GiveWhatScopesGive) {
     for (const int type : {CV_8UC1, CV_32FC3}) {
-        const std::vector<cv::Mat> expected = outcome_of_random_calls(type, type, cuda::Stream::Null());
-        const std::vector<cv::Mat> actual = outcome_of_random_calls(type, type, stream);
-        for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_TRUE(near(actual[i], expected[i])) << i;
+        const std::vector<cv::Mat> expected = outcome_of_random_calls(type, type, cuda::Stream(), true);
+        for (const cuda::Stream& stream : {cuda::Stream(), cuda::Stream::Null()}) {
+            const std::vector<cv::Mat> actual = outcome_of_random_calls(type, type, stream, false);
+            for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_TRUE(near(actual[i], expected[i])) << i;
+        }
     }
 }
 

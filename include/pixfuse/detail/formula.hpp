@@ -19,8 +19,8 @@ public:
 
     /// Each argument has its parameter's size, type and items, and is continuous or planar if that is.
     std::vector<Expr> of(std::span<const Mat> arguments) const;
-    /// As eval() of what of() gives, into `outputs`, which have their sizes and types. Where that is one
-    /// kernel, the stream knows the call again, and builds nothing.
+    /// As eval() of what of() gives, into `outputs`, which have their sizes and types. As a rule the stream
+    /// knows the call again, and builds nothing.
     void write(std::span<const Mat> arguments, std::span<const Mat> outputs, const Stream& stream) const;
 
     /// Images to build a formula on. They have no pixels, so nothing that reads them may be computed.

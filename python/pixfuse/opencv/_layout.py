@@ -30,7 +30,7 @@ class LookUpTable:
             entries = GpuMat(lut)
             lut = entries.copyTo(createContinuous(*entries.size()[::-1], entries.type()))
         self._table = lut.reshape(0)
-        rules.LookUpTable(np.empty((0, 0, lut.channels()), np.uint8), self._table)  # Checks the table.
+        rules.checkTable(self._table)
 
     def transform(self, src: Image, dst: Image = None, stream: AnyStream = None) -> Image:
         """The entry for each element of an 8-bit image."""

@@ -77,6 +77,10 @@ void bind_layout(nb::module_& m) {
         });
     define(
         m, "LookUpTable", +[](M x, M table) { return rules::look_up(x, rules::make_table(table)); });
+    define(
+        m, "checkTable", +[](M table) {
+            rules::look_up(Mat({}, {Depth::u8, table.channels()}), rules::make_table(table));
+        });
 }
 
 void bind_statistics(nb::module_& m) {

@@ -24,13 +24,35 @@ Mat pixels_of(Call& call, const std::optional<Image>& image, nb::handle object) 
     return image->mat;
 }
 
-/// As Submission::run, but if it `blocks`, as one of cv::cuda's calls without a stream.
+/// Where the work of a call goes.
+struct CallStream {
+    CallStream(std::string_view operation, nb::handle stream) : bound(named_stream(operation, stream)) {
+        if (bound) return;
+        bound = null_stream();
+        blocks = null_calls_block(*bound);
+    }
+
+    rules::CvStream queue() const { return rules::CvStream(bound->stream); }
+
+    StreamRef bound;
+    bool blocks = false;
+};
+
+/// The GpuMat or HostMem, or in place of None a new GpuMat, with these pixels.
+nb::object holding(nb::handle given, Image image, Memory memory) {
+    nb::object object =
+        instance<Slot>(given) != nullptr ? nb::borrow(given) : opencv_support("_mats", "GpuMat")();
+    *instance<Slot>(object) = {std::move(image), memory};
+    return object;
+}
+
+/// As Submission::run, but where that blocks, as one of cv::cuda's calls without a stream.
 template <class Work>
-void submit(const StreamRef& bound, const Uses& uses, bool blocks, const std::vector<rules::Output>& outputs,
+void submit(const CallStream& on, const Uses& uses, const std::vector<rules::Output>& outputs,
             const Work& work) {
-    if (!blocks) return Submission::run(bound, uses, work);
-    Submission submission(bound, uses);
-    without_gil([&] { rules::as_null_call(bound->stream, outputs, [&] { submission.queue(work); }); });
+    if (!on.blocks) return Submission::run(on.bound, uses, work);
+    Submission submission(on.bound, uses);
+    without_gil([&] { rules::as_null_call(on.bound->stream, outputs, [&] { submission.queue(work); }); });
     submission.copy_back();
 }
 
@@ -61,9 +83,7 @@ struct Destination {
         if (reused) return object;
         Image image(target, Submission::adopt(bound, target));
         if (memory == Memory::host) return support("view_as_numpy")(image);
-        if (slot == nullptr) object = opencv_support("_mats", "GpuMat")();
-        *instance<Slot>(object) = {std::move(image), memory};
-        return object;
+        return holding(slot != nullptr ? object : nb::none(), std::move(image), memory);
     }
 
     nb::object object;
@@ -92,15 +112,57 @@ bool null_calls_block(const BoundStream& null) {
 }
 
 nb::list Outcome::write(nb::handle given, nb::handle stream) const {
-    const StreamRef named = named_stream(name, stream);
-    const StreamRef bound = named ? named : null_stream();
-    const bool blocks = !named && null_calls_block(*bound);
-    if (settling.results) {
-        Outcome settled{name, reads, reads_gpu_mat};
-        submit(bound, {.reads = reads}, blocks, {},
-               [&] { settled.results = settling.results(rules::CvStream(bound->stream)); });
-        return settled.write(given, stream);
-    }
+    if (pure) return write_pure(given, stream);
+    if (!settling.results) return write_results(given, stream, results, nullptr);
+    const CallStream on(name, stream);
+    std::vector<rules::Result> settled;
+    submit(on, {.reads = reads}, {}, [&] { settled = settling.results(on.queue()); });
+    return write_results(given, stream, settled, nullptr);
+}
+
+nb::list Outcome::write_pure(nb::handle given, nb::handle stream) const {
+    const nb::object destination = given[0];
+    const Slot* slot = instance<Slot>(destination);
+    const bool is_on_device = destination.is_none() || (slot != nullptr && slot->memory == Memory::device);
+    // A copy, as another thread may give the GpuMat other pixels meanwhile.
+    const std::optional<Image> reused =
+        slot != nullptr && slot->image && !slot->image->mat.empty() ? slot->image : std::nullopt;
+    rules::CallWords words(pure->number);
+    if (!is_on_device || !(reused ? words.add_image(reused->mat) : words.add_new_output()) ||
+        !pure->add_arguments(words))
+        return write_results(given, stream, std::array{pure->result()}, nullptr);
+
+    const rules::CallName call = words.call();
+    const nb::object output =
+        rules::CvStream::may_repeat(call) ? repeat(call, destination, reused, stream) : nb::object();
+    if (!output.is_valid()) return write_results(given, stream, std::array{pure->result()}, &call);
+    nb::list written;
+    written.append(output);
+    return written;
+}
+
+nb::object Outcome::repeat(const rules::CallName& call, nb::handle destination,
+                           const std::optional<Image>& reused, nb::handle stream) const {
+    const CallStream on(name, stream);
+    if (on.bound->captured != nullptr || on.bound->fused_scopes > 0) return {};
+    if (reused && (reused->buffer->read_only || reused->is_bool())) return {};
+    Uses uses{.reads = reads};
+    if (reused) uses.writes.push_back(reused->buffer);
+    Mat made;
+    bool is_done = false;
+    submit(on, uses, {}, [&] {
+        if (!reused) made = on.queue().repeat_into_new(call);
+        is_done = reused ? on.queue().repeat(call) : !made.empty();
+    });
+    if (!is_done) return {};
+    return reused ? nb::borrow(destination)
+                  : holding(destination, {made, Submission::adopt(on.bound, made)}, Memory::device);
+}
+
+nb::list Outcome::write_results(nb::handle given, nb::handle stream, std::span<const rules::Result> made,
+                                const rules::CallName* call) const {
+    const CallStream on(name, stream);
+    const StreamRef& bound = on.bound;
     const auto is_resident = [](const BufferRef& buffer) {
         return buffer->pixels.memory() == Memory::device;
     };
@@ -109,13 +171,13 @@ nb::list Outcome::write(nb::handle given, nb::handle stream) const {
     Uses uses{.reads = reads};
     std::vector<Destination> destinations;
     std::vector<Image> reused;
-    destinations.reserve(results.size());
-    for (const rules::Result& result : results) {
+    destinations.reserve(made.size());
+    for (const rules::Result& result : made) {
         const std::size_t index = destinations.size();
         const nb::object item = index < nb::len(given) ? nb::object(given[index]) : nb::none();
         const Destination& destination = destinations.emplace_back(name, result, item, on_device);
         if (!destination.reused) continue;
-        if (results.size() > 1) reused.push_back(*destination.reused);
+        if (made.size() > 1) reused.push_back(*destination.reused);
         add_once(uses.writes, destination.reused->buffer);
         if (result.mask.defined()) add_once(uses.reads, destination.reused->buffer);
     }
@@ -123,10 +185,10 @@ nb::list Outcome::write(nb::handle given, nb::handle stream) const {
     check_apart(name, reused);
 
     std::vector<rules::Output> outputs;
-    submit(bound, uses, blocks, outputs, [&] {
-        const rules::CvStream queue(bound->stream);
-        outputs.reserve(results.size());
-        for (const rules::Result& result : results) {
+    submit(on, uses, outputs, [&] {
+        const rules::CvStream queue = on.queue();
+        outputs.reserve(made.size());
+        for (const rules::Result& result : made) {
             const Destination& to = destinations[outputs.size()];
             outputs.push_back({&result,
                                to.reused ? to.reused->mat
@@ -136,7 +198,7 @@ nb::list Outcome::write(nb::handle given, nb::handle stream) const {
                                !to.reused});
         }
         if (updated) outputs.push_back(rules::output_for_state(*updated, queue));
-        queue.write(outputs);
+        call != nullptr ? queue.write(outputs[0], *call) : queue.write(outputs);
     });
     if (updated) updated->keep(outputs.back().target);
     nb::list written;
@@ -146,11 +208,9 @@ nb::list Outcome::write(nb::handle given, nb::handle stream) const {
 }
 
 nb::tuple Outcome::fetch(nb::handle stream) const {
-    const StreamRef named = named_stream(name, stream);
-    const StreamRef bound = named ? named : null_stream();
+    const CallStream on(name, stream);
     Scalar numbers;
-    submit(bound, {.reads = reads}, !named && null_calls_block(*bound), {},
-           [&] { numbers = pixfuse::fetch(value, bound->stream); });
+    submit(on, {.reads = reads}, {}, [&] { numbers = pixfuse::fetch(value, on.bound->stream); });
     nb::list items;
     for (const double number : numbers.values()) items.append(number);
     return nb::tuple(items);

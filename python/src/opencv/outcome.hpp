@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pixfuse/opencv/detail/analysis_rules.hpp>
+#include <pixfuse/opencv/detail/call_words.hpp>
 #include <pixfuse/opencv/detail/feature_rules.hpp>
 #include <pixfuse/opencv/detail/motion_rules.hpp>
 #include <pixfuse/opencv/detail/stereo_rules.hpp>
@@ -10,6 +11,20 @@
 namespace pixfuse::python {
 
 namespace rules = opencv::rules;
+
+/// A call of a rule that gives one Result and knows nothing but its arguments. A stream that has met the same
+/// arguments need not ask the rule.
+class PureCall {
+public:
+    explicit PureCall(std::uint64_t rule_number) : number(rule_number) {}
+    virtual ~PureCall() = default;
+
+    virtual rules::Result result() const = 0;
+    /// False if an argument has no such form.
+    virtual bool add_arguments(rules::CallWords& words) const = 0;
+
+    const std::uint64_t number;
+};
 
 /// What a rule of cv::cuda made of a call's arguments, before it has outputs.
 struct Outcome {
@@ -27,6 +42,15 @@ struct Outcome {
     Expr value;
     rules::Settling settling;               ///< In place of the results.
     std::optional<rules::Updated> updated;  ///< Its state is written with the results.
+    std::unique_ptr<PureCall> pure;         ///< In place of the results.
+
+private:
+    nb::list write_results(nb::handle given, nb::handle stream, std::span<const rules::Result> made,
+                           const rules::CallName* call) const;
+    nb::list write_pure(nb::handle given, nb::handle stream) const;
+    /// The output; invalid, with nothing done, unless the stream knows the call.
+    nb::object repeat(const rules::CallName& call, nb::handle destination, const std::optional<Image>& reused,
+                      nb::handle stream) const;
 };
 
 /// The native stream behind one of cv2's; null for the null stream.

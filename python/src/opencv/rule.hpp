@@ -42,16 +42,61 @@ template <class R>
 concept MakesImages =
     std::is_class_v<R> && requires(Outcome& outcome, const R& result) { put(outcome, result); };
 
+template <class Argument>
+bool add_argument(rules::CallWords& words, const Argument& argument) {
+    if constexpr (std::is_same_v<Argument, Mat>) {
+        const bool is_absent = argument.size() == Size{} && argument.type() == Type{};
+        return is_absent ? words.add(0) : words.add_image(argument);
+    } else if constexpr (std::is_same_v<Argument, Scalar>) {
+        return words.add(argument.channels()) &&
+               words.add_bytes(argument.values().data(), argument.values().size_bytes());
+    } else if constexpr (std::is_same_v<Argument, rules::Operand>) {
+        return argument.numbers ? add_argument(words, *argument.numbers)
+                                : add_argument(words, argument.image);
+    } else if constexpr (std::is_same_v<Argument, std::vector<Mat>>) {
+        return words.add(argument.size()) &&
+               std::ranges::all_of(argument, [&](const Mat& part) { return words.add_image(part); });
+    } else {
+        return words.add(argument);
+    }
+}
+
+template <class R, class... Parameters>
+class PureCallOf final : public PureCall {
+public:
+    using Arguments = std::tuple<std::decay_t<Parameters>...>;
+
+    PureCallOf(std::uint64_t rule_number, R (*rule)(Parameters...), Arguments&& arguments)
+        : PureCall(rule_number), rule_(rule), arguments_(std::move(arguments)) {}
+
+    rules::Result result() const override { return std::apply(rule_, arguments_); }
+    bool add_arguments(rules::CallWords& words) const override {
+        return std::apply([&](const auto&... each) { return (add_argument(words, each) && ...); },
+                          arguments_);
+    }
+
+private:
+    R (*rule_)(Parameters...);
+    Arguments arguments_;
+};
+
 template <class R, class... Parameters>
 void define(nb::module_& module, const char* name, R (*rule)(Parameters...)) {
-    module.def(name, [name, rule](const nb::args& given) {
+    module.def(name, [name, rule, number = rules::new_rule_number()](const nb::args& given) {
         if (given.size() != sizeof...(Parameters)) refuse_type(name, "the number of arguments is wrong");
         Call call(name);
         [[maybe_unused]] auto next = [&given, index = 0]() mutable -> nb::handle { return given[index++]; };
-        const std::tuple<std::decay_t<Parameters>...> arguments{
+        std::tuple<std::decay_t<Parameters>...> arguments{
             Parameter<std::decay_t<Parameters>>::read(call, next())...};
         if constexpr (MakesImages<R>) {
             Outcome outcome{name, std::move(call.uses.reads), call.reads_gpu_mat};
+            if constexpr (std::is_same_v<R, rules::Result> || std::is_same_v<R, Expr>) {
+                if (call.reads_gpu_mat) {
+                    outcome.pure =
+                        std::make_unique<PureCallOf<R, Parameters...>>(number, rule, std::move(arguments));
+                    return outcome;
+                }
+            }
             put(outcome, std::apply(rule, arguments));
             return outcome;
         } else if constexpr (std::is_same_v<R, Size>) {

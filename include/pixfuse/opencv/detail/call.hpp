@@ -21,7 +21,7 @@ void run_pure(const Stream& stream, cv::OutputArray dst, Rule rule, const Argume
     guarded([&] {
         const rules::CvStream& queue = Access::queue(stream);
         CallDescription description(number);
-        if (queue.is_null() || !(description.add_output(dst) && ... && description.add(arguments)))
+        if (!(description.add_output(dst) && ... && description.add(arguments)))
             return write(queue, dst, rule(arguments...));
         if (const rules::CallName call = description.call(); call.images[0] != nullptr) {
             if (queue.repeat(call)) return;

@@ -49,6 +49,8 @@ decltype(auto) plain_argument(const Argument& argument, cv::OutputArray dst) {
     } else if constexpr (std::is_same_v<Parameter, rules::ChannelOrder>) {
         if (argument == nullptr) refuse("the order of the channels is null");
         return Parameter{argument[0], argument[1], argument[2], argument[3]};
+    } else if constexpr (std::is_pointer_v<Parameter>) {
+        return Parameter{argument};
     } else {
         return argument;
     }

@@ -53,6 +53,8 @@ public:
     void write(Span<const Output> outputs) const;
     /// Also notes, if it can, what the call came to.
     void write(const Output& output, const CallName& call) const;
+    /// Whether this thread has had such a call noted. It asks no stream.
+    static bool may_repeat(const CallName& call) noexcept;
     /// Does what was noted for a call with the same words. False, with nothing done, if it can't.
     bool repeat(const CallName& call) const;
     /// As repeat(), for a call that makes its output, which it returns. Empty if it can't.
@@ -72,6 +74,9 @@ public:
 private:
     /// Its work comes after what the calling thread's Scope on the null stream has recorded.
     const Stream& named_stream() const;
+    /// Of a value that has the target's size and type. Returns whether it is kept under the name.
+    bool write_plain(const Output& output, const Expr& value, const CallName* name) const;
+    bool repeat_named(const CallName& name) const;
 
     std::optional<Stream> stream_;
 };
