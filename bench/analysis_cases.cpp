@@ -68,7 +68,7 @@ std::vector<Case> analysis_cases() {
         Case{"imgproc_lab_u8c3", u8c3, 6, ONE_OUTPUT(convert_color(s.a, Color::bgr, Color::lab))}.within(1),
         {"imgproc_bayer_u8c1", u8c1, 4, ONE_OUTPUT(demosaic(s.a, Bayer::rggb))},
         {"imgproc_nv12", u8c1, 4.5, decode_frame},
-        {"imgproc_histogram_u8c1", u8c1, 1, ONE_OUTPUT(convert(histogram(s.a), Depth::f32))},
+        {"imgproc_histogram_u8c1", u8c1, 1, ONE_OUTPUT(histogram(s.a))},
         {"imgproc_equalize_u8c1", u8c1, 3, ONE_OUTPUT(equalize(s.a))},
         {"imgproc_clahe_u8c1", u8c1, 3, ONE_OUTPUT(clahe(s.a, 2))},
         {"imgproc_adaptive_15_u8c1", u8c1, 2, ONE_OUTPUT(adaptive_threshold(s.a, 15, 3))},

@@ -115,8 +115,9 @@ void chain_edges(Images& s, Temporaries& t) {
 #define CALL(...) [](Images& s, [[maybe_unused]] Temporaries& t) { __VA_ARGS__; }
 
 void histogram_case(Images& s, Temporaries& /*t*/) {
-    cv::Mat column = s.out[0].reshape(1, 256);
+    static cv::Mat column;
     cv::calcHist(std::vector{s.a}, {0}, cv::noArray(), column, {256}, {0, 256});
+    column.reshape(1, 1).convertTo(s.out[0], CV_64F);
 }
 
 void clahe_case(Images& s, Temporaries& /*t*/) {

@@ -63,9 +63,10 @@ Batching batching_of(const Arguments& arguments) {
 
 }  // namespace
 
-FusedKernel::FusedKernel(ir::Program program, Build build)
+FusedKernel::FusedKernel(ir::Program program, Build build, ir::TileRoom room)
     : program_(std::move(program)),
-      shape_(program_, build),
+      room_(room),
+      shape_(program_, build, room),
       most_joined_pixels_(most_joined_pixels(program_, shape_)),
       argument_words_((sizeof(Geometry) + program_.views * sizeof(Plane)) / 8 +
                       shape_.payload_words.back() / 2 + 1),
@@ -176,17 +177,27 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
     return static_cast<unsigned>(blocks);
 }
 
+KernelSource FusedKernel::source_for(Gpu& gpu, bool shifted, Batching batching) const {
+    KernelSource own = generate(program_, shape_, shifted, batching);
+    if (!shape_.by_tiles()) return own;
+    using enum ir::TileRoom;
+    const KernelShape other(program_, Build::tuned, room_ == small ? large : small);
+    if (other.tiling.shared_bytes != shape_.tiling.shared_bytes)
+        gpu.kernels.record(generate(program_, other, shifted, batching));
+    return own;
+}
+
 std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, Batching batching) const {
     return [this, self = shared_from_this(), &gpu, shifted, batching] {
         slot(shifted, batching)
-            .function.set(gpu.kernels.get(generate(program_, shape_, shifted, batching), shape_.threads));
+            .function.set(gpu.kernels.get(source_for(gpu, shifted, batching), shape_.threads));
     };
 }
 
 bool FusedKernel::load_stand_in(Gpu& gpu, bool shifted, Batching batching) const {
     const std::optional<Build> only = only_build();
     if (only == Build::tuned) return false;
-    const KernelSource source = generate(program_, shape_, shifted, batching);
+    const KernelSource source = source_for(gpu, shifted, batching);
     if (!only && !gpu.kernels.is_new(source)) return false;
     std::shared_ptr<const StandIn> quick = StandIn::load(gpu, program_, shape_, batching);
     if (!quick) return false;

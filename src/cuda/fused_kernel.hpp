@@ -13,7 +13,7 @@ class StandIn;
 /// A function that this machine meets for the first time is compiled in the background, while a StandIn runs.
 class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
-    explicit FusedKernel(ir::Program program, Build build = Build::tuned);
+    explicit FusedKernel(ir::Program program, Build build, ir::TileRoom room = ir::TileRoom::small);
 
     /// Adds what launch() would ask to have loaded.
     void list_missing(const Launcher& launcher, const detail::Arguments& arguments, Gpu::Loads& loads) const;
@@ -52,6 +52,8 @@ private:
         SetOnce<Interim> interim;
     };
 
+    /// Also records that of a GPU with another room for tiles, so that this run can warm such a GPU's cache.
+    KernelSource source_for(Gpu& gpu, bool shifted, Batching batching) const;
     Rows shape_rows(const detail::Arguments& arguments) const;
     Slot& slot(bool shifted, Batching batching) const noexcept {
         return slots_[static_cast<int>(batching)][shifted ? 1 : 0];
@@ -78,6 +80,7 @@ private:
     unsigned spread_elements(Geometry& geometry, unsigned resident_blocks) const;
 
     ir::Program program_;
+    ir::TileRoom room_;
     KernelShape shape_;
     int most_joined_pixels_;
     std::string title_ = program_.title();

@@ -43,7 +43,10 @@ std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) {
 }
 
 detail::KernelRef Gpu::prepare(const ir::Program& program) {
-    return std::make_shared<FusedKernel>(program);
+    // A tile's registers seldom allow more than three blocks. The driver keeps 1 KiB for each.
+    const bool has_room = properties.shared_bytes >= 3 * (ir::shared_bytes_of(ir::TileRoom::large) + 1024);
+    return std::make_shared<FusedKernel>(program, Build::tuned,
+                                         has_room ? ir::TileRoom::large : ir::TileRoom::small);
 }
 
 std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {

@@ -36,6 +36,7 @@ GpuProperties::GpuProperties(int index) : device(Device::cuda(index)) {
     name = characters.data();
     architecture = 10 * attribute(api::attribute_major) + attribute(api::attribute_minor);
     multiprocessors = attribute(api::attribute_multiprocessors);
+    shared_bytes = attribute(api::attribute_shared_bytes_of_multiprocessor);
     has_pools = attribute(api::attribute_pools_supported) != 0;
     is_integrated = attribute(api::attribute_integrated) != 0;
     shares_page_tables = is_integrated || attribute(api::attribute_uses_host_page_tables) != 0;

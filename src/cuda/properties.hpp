@@ -17,6 +17,7 @@ struct GpuProperties {
     std::string name;
     int architecture = 0;  ///< 90 for sm_90.
     int multiprocessors = 0;
+    int shared_bytes = 0;  ///< Of a multiprocessor.
     std::size_t memory_bytes = 0;
     bool has_pools = false;
     bool is_integrated = false;

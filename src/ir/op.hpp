@@ -122,8 +122,9 @@ inline constexpr int effort_of_division = 4;
 // that one of them lacks does not link.
 #define PIXFUSE_PRIMITIVES(X)                                                                                \
     X(transpose, any)                                                                                        \
-    X(histogram, any)                      /* Of the pixels where in[1] is absent or not 0. */               \
+    X(histogram, any)                      /* In 64F or 32S, where in[1] is absent or not 0. */              \
     X(otsu, any)                           /* Likewise; an 8U scalar. */                                     \
+    X(equalizing_table, any)               /* Of 8UC1; see shared/equalizing.hpp. */                         \
     X(reduce_to_row, any)                  /* It has a Reduction. */                                         \
     X(reduce_to_column, any)                                                                                 \
     X(integral, any)                       /* Of the elements, or of their squares: Variant::squares. */     \

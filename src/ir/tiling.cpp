@@ -10,8 +10,6 @@ namespace {
 
 using detail::divide_up;
 
-/// Every GPU gives a block 48 KiB. The rest is for tables of bytes.
-constexpr int most_shared_bytes = 40 << 10;
 constexpr int most_margin_lanes = 15;
 constexpr int most_swath_rows = 8;
 /// For a narrower margin, barriers cost more than they save.
@@ -38,7 +36,7 @@ public:
         for (std::size_t tier = tiers_.size(); tier-- > 0;) pass_on_halos(tier);
     }
 
-    Tiling best() const {
+    Tiling best(int most_shared_bytes) const {
         Tiling best;
         for (int across = 1; across <= (may_trade() ? 4 : 1); across *= 2) {
             for (int pixels = 8; pixels > 0; pixels /= 2) {
@@ -185,20 +183,26 @@ Tiling for_resizes(const Program& program) {
 
 }  // namespace
 
+bool widens_bytes(const Program& source) noexcept {
+    const auto& code = source.code;
+    return code.size() == 2 && code[0].op == Op::load && code[0].type.depth == Depth::u8 &&
+           code[1].op == Op::convert && code[1].type.depth == Depth::f32;
+}
+
 bool halves_bytes(const Program& program, const Instruction& i) noexcept {
     if (i.op != Op::resize || i.variant.resize_form().across != Sampling::pyramid_down || i.map >= 0)
         return false;
-    const std::vector<Instruction>& source = program.sources[i.source].code;
-    return source.size() == 2 && source[0].op == Op::load && source[0].map < 0 && source[0].view >= 0 &&
-           source[0].type.depth == Depth::u8 && source[1].op == Op::convert && i.type.depth == Depth::f32;
+    const Program& source = program.sources[i.source];
+    return widens_bytes(source) && source.code[0].map < 0 && source.code[0].view >= 0;
 }
 
 bool Tiling::is_needed(const Program& program) noexcept {
     return !program.is_wide() && (program.has_frames() || !program.sources.empty());
 }
 
-Tiling Tiling::of(const Program& program) {
-    return program.has_frames() || program.resizes_tiles() ? Search(program).best() : for_resizes(program);
+Tiling Tiling::of(const Program& program, TileRoom room) {
+    return program.has_frames() || program.resizes_tiles() ? Search(program).best(shared_bytes_of(room))
+                                                           : for_resizes(program);
 }
 
 }  // namespace pixfuse::ir

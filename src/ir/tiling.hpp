@@ -6,14 +6,24 @@ namespace pixfuse::ir {
 
 inline constexpr int lanes_in_warp = 32;
 
+/// How much shared memory a tile may take, so that a multiprocessor still runs several blocks.
+enum class TileRoom : std::uint8_t { small, large };
+
+/// Every GPU gives a block 48 KiB, of which tables of bytes need some. With the lesser figure, a T4 has room
+/// for two blocks and an RTX card for three.
+constexpr int shared_bytes_of(TileRoom room) noexcept {
+    return room == TileRoom::small ? 32 << 10 : 40 << 10;
+}
+
 /// How a GPU's blocks cover a Program that has frames or resizes, and what that costs.
 ///
 /// A block takes a *tile*, which is as wide as one warp's groups. In each tier a warp computes a *swath* of
 /// its rows. Lanes get their neighbours' pixels by shuffles, so the outermost lanes only serve the others.
 /// Where wide filters would leave few others, the warps lie side by side and trade through shared memory.
 struct Tiling {
-    /// The cheapest by the estimate.
-    static Tiling of(const Program& program);
+    /// The cheapest by the estimate. Plans are made for the small room, so that they are the same on every
+    /// GPU.
+    static Tiling of(const Program& program, TileRoom room = TileRoom::small);
     /// Other programs have no Tiling but for its cost.
     static bool is_needed(const Program& program) noexcept;
 
@@ -48,6 +58,9 @@ struct Tiling {
     double registers = 0;  ///< That a thread holds values in, roughly.
     double cost = 0;       ///< In instructions for each pixel.
 };
+
+/// Whether a stencil's source only reads 8U as 32F.
+bool widens_bytes(const Program& source) noexcept;
 
 /// Whether the instruction takes bytes in memory a step down a pyramid, for which a GPU has a shorter way.
 bool halves_bytes(const Program& program, const Instruction& i) noexcept;

@@ -2,6 +2,7 @@
 #include <pixfuse/pixfuse.hpp>
 
 #include "opencv/arguments.hpp"
+#include "ops/analysis/histograms.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
@@ -16,7 +17,7 @@ Expr counted_channel(std::string_view name, const Mat& x, int index) {
 
 Result count_bytes(const Mat& x, const Mat& mask) {
     if (x.type() != Type(Depth::u8)) fail("calcHist", "the image must be 8UC1, not ", x.type());
-    return pixfuse::convert(histogram(x, mask_for("calcHist", mask, x)), Depth::s32);
+    return ops::value_counts("calcHist", x, mask_for("calcHist", mask, x));
 }
 
 Result even_levels(int count, int lower, int upper) {

@@ -27,6 +27,18 @@ void check_taps(std::string_view name, std::int64_t count) {
         fail(name, "a filter has 1 to ", max_taps, " taps along an axis, not ", count);
 }
 
+/// No value is greater in size, and all are whole. Infinite unless they are narrow integers, or products of
+/// two.
+double whole_bound(const ir::Node& node) {
+    const auto of_factor = [](const ir::Node& factor) {
+        const bool widens =
+            factor.op == Op::convert && detail::holds(factor.type.depth, factor.in[0]->type.depth);
+        const Depth depth = (widens ? *factor.in[0] : factor).type.depth;
+        return is_float(depth) ? HUGE_VAL : std::exp2(8.0 * static_cast<double>(size_of(depth)));
+    };
+    return node.op == Op::multiply ? of_factor(*node.in[0]) * of_factor(*node.in[1]) : of_factor(node);
+}
+
 /// The taps of one axis. Few take no allocation.
 class AxisWeights {
 public:
@@ -102,10 +114,10 @@ struct Filtering {
 Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int left, int top,
                           bool guarded) const {
     const auto are_ones = [](Weights taps) { return std::ranges::count(taps, 1.0) == std::ssize(taps); };
-    const ir::Node& node = ir::node_of(x);
-    const Depth held = node.op == Op::convert ? node.in[0]->type.depth : x.depth();
+    // A running sum may hold the rows of a swath besides those of the window.
+    const auto most_terms = static_cast<double>(std::max(across.size() * down.size(), down.size() + 64));
     const bool counts =
-        std::min(size_of(x.depth()), size_of(held)) == 1 && are_ones(across) && are_ones(down);
+        are_ones(across) && are_ones(down) && most_terms * whole_bound(ir::node_of(pixels)) <= 0x1p24;
     const auto are_modest = [](Weights taps) {
         return std::ranges::all_of(taps, [](double tap) {
             return tap == 0 || (std::abs(tap) >= 0x1p-40 && std::abs(tap) <= 0x1p20);

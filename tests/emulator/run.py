@@ -104,6 +104,10 @@ def run_test(build: Path, cache: str, test: str) -> bool:
     return result.returncode == 0
 
 
+# These share a kernel template, whose first argument is a HistogramResult.
+ENDINGS_OF_HISTOGRAMS = {("histogram", "2"): "otsu", ("histogram", "3"): "equalizing_table"}
+
+
 def nodes_that_ran(cache: str) -> set[str]:
     nodes = set()
     for entry in Path(cache).iterdir():
@@ -111,7 +115,7 @@ def nodes_that_ran(cache: str) -> set[str]:
         if listed := re.search(r"// Nodes:(.*)", text):
             nodes.update(listed[1].split())
         elif primitive := re.search(r"^(\w+)<(\w+).*>\(arguments\);", text, re.M):
-            nodes.add("otsu" if primitive.groups() == ("histogram", "1") else primitive[1])
+            nodes.add(ENDINGS_OF_HISTOGRAMS.get(primitive.groups(), primitive[1]))
     return nodes
 
 

@@ -11,6 +11,7 @@ namespace fake {
 /// Set it before CUDA starts. There are two GPUs of 1 GiB.
 struct Machine {
     int driver_version = 12080;
+    int shared_bytes = 228 << 10;  ///< Of a multiprocessor.
     bool has_pools = true;
     /// A Jetson's: it reads pageable memory where it lies.
     bool is_integrated = false;

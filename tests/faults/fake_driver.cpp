@@ -16,6 +16,9 @@ int attribute(int which) {
     switch (which) {
         case attribute_major: return 9;
         case attribute_multiprocessors: return runs_kernels ? 3 : 300;
+        // The emulator is like a T4, as no such card runs the tests.
+        case attribute_shared_bytes_of_multiprocessor:
+            return runs_kernels ? 64 << 10 : machine().shared_bytes;
         case attribute_pools_supported: return machine().has_pools ? 1 : 0;
         case attribute_integrated: return machine().is_integrated ? 1 : 0;
         default: return 0;

@@ -101,7 +101,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     const int sum = is_float(depth) || odd != 0 ? static_cast<int>(Depth::f64) : Kernel::wrapping;
     std::vector<Kernel> kernels{
         {Kernel::transpose, {bytes, 1 + code, odd != 0 ? bytes : std::max(bytes, 4)}},
-        {Kernel::histogram, {odd, code / 2 % 2, code / 4}},
+        {Kernel::histogram, {code % 4, code / 4, code / 2 % 2}},
         {Kernel::reduce_to_row, {element, code, code % 5, odd}},
         {Kernel::reduce_to_column,
          {element, real, (code + 2) % 5, code % 5, code % 5 == 0 ? 1 : 16 / bytes, odd != 0 ? 32 : 256}},

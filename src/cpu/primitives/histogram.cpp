@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/number.hpp"
 #include "core/parallel.hpp"
 #include "cpu/primitives/primitives.hpp"
+#include "ir/shared/equalizing.hpp"
 #include "ir/shared/otsu.hpp"
 
 namespace pixfuse::cpu {
@@ -81,9 +83,23 @@ void otsu(const detail::PrimitiveCall& call) {
 
 void histogram(const detail::PrimitiveCall& call) {
     const std::vector<Counts> counts = count_values(call.operand(0), call.operand(1));
-    auto* out = call.result().row<double>(0);
+    const View& result = call.result();
+    int index = 0;
     for (std::size_t level = 0; level < counts[0].size(); ++level) {
-        for (const Counts& channel : counts) *out++ = static_cast<double>(channel[level]);
+        for (const Counts& channel : counts)
+            detail::write_element(result.data, index++, result.type.depth,
+                                  static_cast<double>(channel[level]));
+    }
+}
+
+void equalizing_table(const detail::PrimitiveCall& call) {
+    const Counts counts = count_values(call.operand(0), {})[0];
+    const auto lowest = static_cast<std::int64_t>(*std::ranges::find_if(counts, std::identity()));
+    std::int64_t running = 0;
+    for (int level = 0; level < std::ssize(counts); ++level) {
+        running += static_cast<std::int64_t>(counts[level]);
+        detail::write_element(call.result().data, level, Depth::u8,
+                              ir::equalized(level, running, lowest, call.operand(0).size.area()));
     }
 }
 

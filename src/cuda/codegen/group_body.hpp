@@ -4,13 +4,6 @@
 
 namespace pixfuse::cuda {
 
-/// Whether a stencil's source only reads 8U as 32F.
-inline bool widens_bytes(const ir::Program& source) {
-    const auto& code = source.code;
-    return code.size() == 2 && code[0].op == ir::Op::load && code[0].type.depth == Depth::u8 &&
-           code[1].op == ir::Op::convert && code[1].type.depth == Depth::f32;
-}
-
 /// One line per instruction. A value is a Vec of P pixels, where P is 1 for scalars and at a row's edges.
 class GroupBodyWriter : public BodyWriter {
 public:

@@ -77,7 +77,7 @@ int least_blocks_for(const ir::Program& program) {
 
 }  // namespace
 
-KernelShape::KernelShape(const ir::Program& program, Build wanted)
+KernelShape::KernelShape(const ir::Program& program, Build wanted, ir::TileRoom room)
     : build(wanted),
       reduces(program.reduces()),
       by_elements(program.is_wide() || (build == Build::quick && ir::Tiling::is_needed(program))),
@@ -122,7 +122,7 @@ KernelShape::KernelShape(const ir::Program& program, Build wanted)
     }
     if (by_elements || by_pixels()) return;
     if (ir::Tiling::is_needed(program)) {
-        shape_tiles(program);
+        shape_tiles(program, room);
         return;
     }
 
@@ -148,8 +148,8 @@ KernelShape::KernelShape(const ir::Program& program, Build wanted)
     }
 }
 
-void KernelShape::shape_tiles(const ir::Program& program) {
-    tiling = ir::Tiling::of(program);
+void KernelShape::shape_tiles(const ir::Program& program, ir::TileRoom room) {
+    tiling = ir::Tiling::of(program, room);
     pixels = tiling.pixels;
     threads = tiling.warps * ir::lanes_in_warp;
     least_blocks = fits_three_blocks(program, tiling) ? 3 : 0;

@@ -14,7 +14,8 @@ enum class Build : std::uint8_t {
 
 /// How a Program is spread over threads. The generator and the launcher both follow it.
 struct KernelShape {
-    explicit KernelShape(const ir::Program& program, Build wanted = Build::tuned);
+    explicit KernelShape(const ir::Program& program, Build wanted = Build::tuned,
+                         ir::TileRoom room = ir::TileRoom::large);
 
     /// A view that is read or written in whole groups.
     struct Streamed {
@@ -47,7 +48,7 @@ struct KernelShape {
     int accumulator_words = 0;  ///< At most.
 
 private:
-    void shape_tiles(const ir::Program& program);
+    void shape_tiles(const ir::Program& program, ir::TileRoom room);
 };
 
 }  // namespace pixfuse::cuda

@@ -25,6 +25,7 @@ enum : int {
     attribute_integrated = 18,
     attribute_major = 75,
     attribute_minor = 76,
+    attribute_shared_bytes_of_multiprocessor = 81,
     attribute_uses_host_page_tables = 100,
     attribute_pools_supported = 115,
     stream_non_blocking = 1,

@@ -40,13 +40,17 @@ bool KernelCache::is_new(const KernelSource& source) {
            });
 }
 
+void KernelCache::record(const KernelSource& source) const {
+    const std::string key = cache_key(source, architecture_, toolkits_for(driver().version).front());
+    if (!disk_cache().has_source(key)) disk_cache().write(key, source, "");
+}
+
 std::shared_ptr<Compilation> KernelCache::put_off(const KernelSource& source) {
     const std::shared_ptr<Entry> entry = entry_for(source);
     const std::lock_guard lock(entry->mutex);
     if (entry->put_off) return entry->put_off;
     entry->put_off = std::make_shared<Compilation>(source, architecture_);
-    const std::string key = cache_key(source, architecture_, compiler().toolkit());
-    if (!disk_cache().has_source(key)) disk_cache().write(key, source, "");
+    record(source);
     return entry->put_off;
 }
 

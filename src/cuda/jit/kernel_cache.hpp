@@ -38,7 +38,9 @@ public:
 
     /// Whether it is not loaded, and no other process has met it.
     bool is_new(const KernelSource& source);
-    /// Records a kernel on disk, and leaves its compilation to the caller to start. get() finishes that.
+    /// Keeps the source on disk, for warm().
+    void record(const KernelSource& source) const;
+    /// Records a kernel, and leaves its compilation to the caller to start. get() finishes that.
     std::shared_ptr<Compilation> put_off(const KernelSource& source);
     /// Whether the program seems to have the kernels that it needs for now.
     bool has_settled() const noexcept;

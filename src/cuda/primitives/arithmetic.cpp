@@ -90,10 +90,9 @@ void histogram_by(Passes& passes, const PrimitiveCall& call) {
                   channels);
 }
 
-// The histogram's last block finds the level.
-void otsu_by(Passes& passes, const PrimitiveCall& call) {
-    histogram_by(passes, call);
-}
+// The histogram's last block does the rest of these.
+constexpr Passes::Steps otsu_by = histogram_by;
+constexpr Passes::Steps equalizing_table_by = histogram_by;
 
 void reduce_to_row_by(Passes& passes, const PrimitiveCall& call) {
     constexpr int warps = primitive_threads / 32;
@@ -196,6 +195,7 @@ void correlate_by(Passes& passes, const PrimitiveCall& call) {
 PIXFUSE_BY_PASSES(transpose)
 PIXFUSE_BY_PASSES(histogram)
 PIXFUSE_BY_PASSES(otsu)
+PIXFUSE_BY_PASSES(equalizing_table)
 PIXFUSE_BY_PASSES(reduce_to_row)
 PIXFUSE_BY_PASSES(reduce_to_column)
 PIXFUSE_BY_PASSES(integral)

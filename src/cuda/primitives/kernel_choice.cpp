@@ -50,7 +50,11 @@ PrimitiveKernel histogram_kernel(const PrimitiveCall& call) {
     const auto [source, mask] = counted_views(call);
     const bool packed =
         source.type.channels == 1 && std::min(alignment(source), alignment(mask)) == histogram_group;
-    return {PrimitiveKernel::histogram, {call.op == ir::Op::otsu, mask.data != nullptr, packed}};
+    const HistogramResult result = call.op == ir::Op::otsu                  ? level_of_otsu
+                                   : call.op == ir::Op::equalizing_table    ? table_that_equalizes
+                                   : call.result().type.depth == Depth::s32 ? counts_in_s32
+                                                                            : counts_in_f64;
+    return {PrimitiveKernel::histogram, {result, mask.data != nullptr, packed}};
 }
 
 PrimitiveKernel reduce_to_row_kernel(const PrimitiveCall& call) {

@@ -112,7 +112,11 @@ Expr clahe_tables(const Expr& x, double clip_limit, Size tiles, Size tile) {
 
 Expr ops::value_counts(std::string_view operation, const Expr& x, const Expr& mask) {
     check_countable(operation, x);
-    if (x.depth() == Depth::u8) return convert(histogram(x, mask), Depth::s32);
+    if (x.depth() == Depth::u8) {
+        if (x.size().empty() || is_part(x)) return convert(histogram(x, mask), Depth::s32);
+        return ir::make_image(Op::histogram, {values_of(Depth::u8), 1}, {Depth::s32, x.channels()},
+                              {x, mask});
+    }
     const Depth index = size_of(x.depth()) == 1 ? Depth::u8 : Depth::u16;
     return channel_counts(x, values_of(x.depth()), mask, [&](const Expr& plane) {
         return plane.depth() == index ? plane : ir::pixelwise(Op::unsign, index, {plane});
@@ -211,6 +215,9 @@ Expr percentile(const Expr& x, double percent, const Expr& mask) {
 
 Expr equalize(const Expr& x) {
     check_unsigned_plane("equalize", x);
+    // The steps below take four more launches, which would be most of the time.
+    if (x.depth() == Depth::u8 && !x.size().empty() && !is_part(x))
+        return lookup(x, ir::make_image(Op::equalizing_table, {values_of(Depth::u8), 1}, Depth::u8, {x}));
     const Expr running = running_totals(value_counts("equalize", x, {}));
     const Expr lowest = min_max(running, running != 0).min;
     const Expr others = area_of(x) - lowest;

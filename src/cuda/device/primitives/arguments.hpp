@@ -22,6 +22,9 @@ constexpr int transpose_tile(int pixel_bytes) {
 inline constexpr int histogram_threads = 1024;
 inline constexpr int histogram_group = 16;
 
+/// What a histogram's last block makes of the counts.
+enum HistogramResult : int { counts_in_f64, counts_in_s32, level_of_otsu, table_that_equalizes };
+
 struct HistogramArguments {
     Plane source;
     Plane mask;

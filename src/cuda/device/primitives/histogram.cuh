@@ -3,32 +3,53 @@
 #include "cuda/device/collect.cuh"
 #include "cuda/device/memory.cuh"
 #include "cuda/device/primitives/arguments.hpp"
+#include "ir/shared/equalizing.hpp"
 #include "ir/shared/otsu.hpp"
 
 namespace pixfuse::cuda {
 
-/// Thread t < 256 brings the count of level t. Thread 0 gets the level. The whole block must call it.
+// In the next three, thread t < 256 stands for level t. The whole block must call them.
+
+struct Running {
+    u64 own;  ///< The sum up to the thread's level, and with it.
+    u64 total;
+};
+
+__forceinline__ Running running_total(u64 value) {
+    __shared__ u64 of_warps[8];
+    for (int distance = 1; distance < 32; distance *= 2) {
+        const u64 earlier = __shfl_up_sync(~0U, value, distance);
+        if (threadIdx.x % 32 >= distance) value += earlier;
+    }
+    __syncthreads();  // The last call's readers are done.
+    if (threadIdx.x < 256 && threadIdx.x % 32 == 31) of_warps[threadIdx.x / 32] = value;
+    __syncthreads();
+    Running running{value, 0};
+    for (int warp = 0; warp < 8; ++warp) {
+        if (warp < threadIdx.x / 32) running.own += of_warps[warp];
+        running.total += of_warps[warp];
+    }
+    return running;
+}
+
+__forceinline__ int equalized_level(u64 count) {
+    __shared__ u64 lowest;
+    const Running running = running_total(count);
+    if (count != 0 && running.own == count) lowest = count;
+    __syncthreads();
+    return nearest_byte(ir::equalized(threadIdx.x, running.own, lowest, running.total));
+}
+
+/// Thread 0 gets the level.
 __forceinline__ int otsu_level(u64 count) {
     __shared__ u64 counts[256], sums[256];
     __shared__ u64 best_score;
     __shared__ u32 contenders[8];
     const int level = threadIdx.x;
     const bool takes_part = level < 256;
-    u64 below = count, sum = count * level;
-    for (int distance = 1; distance < 32; distance *= 2) {
-        const u64 earlier = __shfl_up_sync(~0U, below, distance),
-                  earlier_sum = __shfl_up_sync(~0U, sum, distance);
-        if (level % 32 >= distance) below += earlier, sum += earlier_sum;
-    }
-    if (takes_part) counts[level] = below, sums[level] = sum;
     if (level == 0) best_score = 0;
-    __syncthreads();
-    u64 total_count = 0, total_sum = 0;
-    for (int last = 31; last < 256; last += 32) {
-        if (last < level) below += counts[last], sum += sums[last];
-        total_count += counts[last], total_sum += sums[last];
-    }
-    const ir::Split own{below, sum, total_count, total_sum};
+    const Running of_counts = running_total(count), of_sums = running_total(count * level);
+    const ir::Split own{of_counts.own, of_sums.own, of_counts.total, of_sums.total};
     const f64 score = takes_part && count != 0 && own.parts_the_image() ? own.score() : 0;
     u64 warp_best = __double_as_longlong(score);  // Positive doubles are in the order of their bits.
     for (int distance = 16; distance > 0; distance /= 2)
@@ -37,10 +58,12 @@ __forceinline__ int otsu_level(u64 count) {
     __syncthreads();
     const u32 close =
         __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
-    if (takes_part) counts[level] = below, sums[level] = sum;
+    if (takes_part) counts[level] = own.count, sums[level] = own.sum;
     if (takes_part && level % 32 == 0) contenders[level / 32] = close;
     __syncthreads();
-    const auto split_at = [&](int at) { return ir::Split{counts[at], sums[at], total_count, total_sum}; };
+    const auto split_at = [&](int at) {
+        return ir::Split{counts[at], sums[at], own.total_count, own.total_sum};
+    };
     int best = -1;
 #pragma unroll 1
     for (int warp = 0; warp < 8 && level == 0; ++warp) {
@@ -54,7 +77,7 @@ __forceinline__ int otsu_level(u64 count) {
 }
 
 /// Block (b, c) counts part of channel c. `packed` says that there is one channel, in aligned rows.
-template <bool otsu, bool masked, bool packed>
+template <int result, bool masked, bool packed>
 __forceinline__ void histogram(const HistogramArguments& a) {
     constexpr int G = packed ? histogram_group : 1;
     // A copy for each lane, in its own bank: no two lanes of a warp ever conflict.
@@ -101,11 +124,15 @@ __forceinline__ void histogram(const HistogramArguments& a) {
         if (!is_last_block(reinterpret_cast<u32*>(totals + 256), gridDim.x)) return;
         if (threadIdx.x < 256) count = atomicExch(totals + threadIdx.x, 0);
     }
-    if constexpr (otsu) {
+    if constexpr (result == level_of_otsu) {
         const int level = otsu_level(count);
         if (threadIdx.x == 0) *static_cast<u8*>(a.result) = level;
+    } else if constexpr (result == table_that_equalizes) {
+        const int level = equalized_level(count);
+        if (threadIdx.x < 256) static_cast<u8*>(a.result)[threadIdx.x] = level;
     } else if (threadIdx.x < 256) {
-        static_cast<f64*>(a.result)[threadIdx.x * a.channels + blockIdx.y] = count;
+        static_cast<Either<result == counts_in_s32, s32, f64>*>(
+            a.result)[threadIdx.x * a.channels + blockIdx.y] = count;
     }
 }
 
