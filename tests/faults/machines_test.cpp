@@ -75,9 +75,12 @@ TEST_F(Machines, ARecordingServesAGpuWithOtherTiles) {
         fake::machine().shared_bytes = shared_kib << 10;
         const Stream stream(Device::cuda());
         const Mat image({300, 200}, {Depth::f32, 2}, Memory::device, stream.device());
-        return cost_of([&] { eval(box_blur(sqr(box_blur(image, {5, 5})), {9, 9}), stream); }).compiles;
+        Mat result;
+        return cost_of([&] {
+                   eval({{result, box_blur(sqr(box_blur(image, {5, 5})), {9, 9})}}, stream);
+               })
+            .compiles;
     };
-    setenv("PIXFUSE_KERNELS", "tuned", 1);
     for (const auto& [recorded_on, run_on] : {std::array{228, 64}, std::array{100, 164}}) {
         const fs::path recording = folder / std::to_string(recorded_on);
         fs::remove_all(cache);
@@ -88,7 +91,6 @@ TEST_F(Machines, ARecordingServesAGpuWithOtherTiles) {
         in_child([&] { EXPECT_EQ(warm_cache({.recording = recording}), 2); });
         in_child([&, kib = run_on] { EXPECT_EQ(compiles_of_chain(kib), 0); });
     }
-    unsetenv("PIXFUSE_KERNELS");
 }
 
 TEST_F(Machines, AJetsonPrefersItsOwnLibrariesToTheWheels) {

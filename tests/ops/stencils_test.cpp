@@ -297,6 +297,18 @@ TEST_P(StencilRules, ABoxOfFloatsIsItsSumDividedExactly) {
     }
 }
 
+// Up to 256 such terms add up exactly in 32F, and so may slide. More must round as any floats do.
+TEST_P(StencilRules, ABoxOfLargeWholeNumbersHasTheBitsOfOneOfFloats) {
+    const Size size{150, 70};
+    const Expr bytes = convert(upload(random_image(size, Depth::u8, 1, 250, 255)), Depth::f32);
+    const Expr words = convert(upload(random_image(size, Depth::u16, 2, 65000, 65535)), Depth::f32);
+    for (const Expr& x : {bytes * bytes, words, bytes * words}) {
+        const Mat stored = eval(x, stream());
+        for (const Size taps : {Size{16, 16}, Size{19, 21}})
+            EXPECT_TRUE(identical(get(box_sum(x, taps)), get(box_sum(stored, taps)))) << to_string(taps);
+    }
+}
+
 TEST_P(StencilRules, PositionsAndLongSumsAreExact) {
     const Mat stripes = make_image({1280, 2}, Depth::u16, [](int x, int, int) { return x % 2 * 65535; });
     const auto blend = [](int x, int, int) {

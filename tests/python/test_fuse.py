@@ -401,3 +401,21 @@ assert uploads(lambda: flat(x, x, stream=pf.Stream()))
     environment = {name: value for name, value in os.environ.items() if name != "PIXFUSE_DEVICE"}
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_repeated_call_of_several_steps_follows_its_arguments(device):
+    @pf.fuse
+    def levelled(a, b):
+        return a[1:, 2:] - b[:-1, :-2].min(), pf.transpose(b)
+
+    random = np.random.default_rng(3)
+    for _ in range(200):
+        pixels = random.integers(-99, 99, (8, 20)).astype(np.float32)
+        whole = pf.eval(pixels) if random.integers(2) else pixels.copy()
+        left, right, written = random.choice([0, 3, 10], 3)
+        out = whole[:7, written : written + 6], pf.empty((8, 8), np.float32)
+        levelled(whole[:, left : left + 8], whole[:, right : right + 8], out=out)
+        a, b = pixels[:, left : left + 8], pixels[:, right : right + 8]
+        assert_same(out[1], b.T)
+        pixels[:7, written : written + 6] = a[1:, 2:] - b[:-1, :-2].min()
+        assert_same(whole, pixels)
