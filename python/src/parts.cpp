@@ -1,5 +1,3 @@
-#include <nanobind/stl/string_view.h>
-
 #include <pixfuse/detail/parts.hpp>
 
 #include "bindings.hpp"
@@ -24,38 +22,39 @@ nb::object reach_of(const Value& value) {
     return nb::make_tuple(reach->has_pixels, reach->halo.height, reach->halo.width, reach->period);
 }
 
-/// Puts in the `known` totals, round by round. Gives the values and the next totals; while there are any, the
-/// values are None. What it gives can be computed.
-nb::tuple resolve(const nb::sequence& given, const nb::sequence& known) {
+/// Gives the values, or None; and the terms, the rank and the shape of each total that comes next.
+nb::tuple resolve(const nb::sequence& given, const nb::sequence& known, double left, double top) {
     Call call("dask", Tenure::lasting);
     std::vector<Term> values;
     std::vector<Expr> expressions;
     for (const nb::handle value : given)
         expressions.push_back(values.emplace_back(call.whole_term(value)).expr);
-    for (const nb::handle round : known)
-        expressions = detail::with_totals(expressions, Parameter<std::vector<Expr>>::read(call, round));
+    std::vector<std::vector<Expr>> rounds;
+    for (const nb::handle round : known) rounds.push_back(Parameter<std::vector<Expr>>::read(call, round));
     call.set_has_parts(false);
 
-    const std::vector<detail::Total> totals = detail::next_totals(expressions);
-    if (totals.empty()) {
+    const detail::Resolved resolved = detail::resolve(expressions, rounds, left, top);
+    if (resolved.totals.empty()) {
         for (std::size_t index = 0; index < values.size(); ++index)
-            values[index].expr = detail::without_marks(expressions[index]);
+            values[index].expr = resolved.values[index];
         return nb::make_tuple(call.lazy_all(values), nb::list());
     }
-    std::vector<Term> operands;
-    for (const detail::Total& total : totals) {
-        for (const Expr& operand : total.operands) operands.push_back({detail::without_marks(operand)});
+    std::vector<Term> all;
+    for (const auto& [terms, rank] : resolved.totals) {
+        for (const Expr& term : terms) all.push_back({term});
+        if (rank.defined()) all.push_back({rank});
     }
-    const nb::tuple lazy = call.lazy_all(operands);
-    nb::list described;
+    const nb::tuple lazy = call.lazy_all(all);
+    nb::list totals;
     std::size_t next = 0;
-    for (const auto& [kind, own, size, type, fraction] : totals) {
-        const nb::object mask = own.size() > 1 ? nb::object(lazy[next + 1]) : nb::none();
-        described.append(nb::make_tuple(kind, lazy[next], mask,
-                                        nb::make_tuple(size.height, size.width, type.channels), fraction));
-        next += own.size();
+    for (const auto& [terms, rank] : resolved.totals) {
+        nb::list own;
+        while (own.size() < terms.size()) own.append(lazy[next++]);
+        const auto [width, height] = terms[0].size();
+        totals.append(nb::make_tuple(own, rank.defined() ? nb::object(lazy[next++]) : nb::none(),
+                                     nb::make_tuple(height, width, terms[0].channels())));
     }
-    return nb::make_tuple(nb::none(), described);
+    return nb::make_tuple(nb::none(), totals);
 }
 
 }  // namespace
@@ -66,7 +65,8 @@ void bind_parts(nb::module_& module) {
                nb::sig("def _reach_of(value: Expr, /) -> tuple[bool, int, int, int] | None"));
     module.def("_resolve", resolve,
                nb::sig("def _resolve(values: collections.abc.Sequence[Expr], known: "
-                       "collections.abc.Sequence[typing.Any], /) -> tuple[typing.Any, list[typing.Any]]"));
+                       "collections.abc.Sequence[typing.Any], left: float, top: float, /) -> "
+                       "tuple[typing.Any, list[typing.Any]]"));
 }
 
 }  // namespace pixfuse::python

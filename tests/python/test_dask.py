@@ -2,6 +2,7 @@ import math
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +21,7 @@ from pixfuse.dask._workers import choose_device, rank_on_machine
 
 STACK = noise((5, 23, 31, 3), np.uint8)
 KERNEL = noise((5, 4), np.int8, limit=3)
+CLUSTER = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50)
 tilings = st.tuples(st.integers(8, 23), st.integers(10, 31))
 
 
@@ -99,6 +101,14 @@ def test_percentiles_and_histograms_cover_a_stack(dtype):
     assert pf.percentile(value, 50, mask & False).compute() == 0
     counts = [np.histogram(kept[..., c], 8, (-40000.5, 39999.5))[0] for c in range(2)]
     assert_same(pf.histogram_even(value, 8, -40000.5, 39999.5, mask).compute(), np.int32(counts).T[None])
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_percentiles_order_zeros_and_infinities(dtype):
+    x = np.array([[-np.inf, -3.5, -1e-4, -0.0, np.nan], [0, 1e-4, 2, np.inf, -np.nan]], dtype)
+    for percent in 0, 10, 200 / 7, 50, 80, 100:
+        found = pf.percentile(pfd.image(chunked(x, 1, 2)), percent).compute()
+        assert_same(found, pf.percentile(x, percent).numpy())
 
 
 def test_a_stack_may_have_more_pixels_than_an_image():
@@ -225,8 +235,7 @@ def test_workers_take_gpus_in_turn():
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster, set_as_default=False) as client:
+    with LocalCluster(**CLUSTER) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -247,6 +256,35 @@ def test_a_cluster_gives_the_single_machine_answer(client):
     whole = noise((200, 300, 3), np.uint8)
     assert_cluster_agrees(client, chunked(whole, 64, 100), whole)
     assert_same(client.submit(lambda mat: pf.eval(~mat), pf.eval(whole)).result(), ~whole)
+
+
+def patchy(block, block_id=None):
+    """Noise, whose range differs from chunk to chunk."""
+    return np.random.default_rng(block_id).integers(0, 90 + 7 * sum(block_id), block.shape, np.uint8)
+
+
+@pytest.mark.skipif("PIXFUSE_TEST_HUGE" not in os.environ, reason="PIXFUSE_TEST_HUGE is not set")
+def test_an_image_may_outgrow_the_workers_memory(tmp_path):
+    def stretched(x):
+        opened = pf.morphology(pf.gaussian_blur(x, (7, 7), 2), "open", DISC)
+        low, high = pf.percentile(opened, 1), pf.percentile(opened, 99)
+        return pf.convert((opened - low) * 255 / (high - low), np.uint8)
+
+    def checksum(block):
+        return np.array([[zlib.crc32(np.ascontiguousarray(block))]])
+
+    side, chunk, limit = 30_000, 2_500, 400_000_000
+    assert side**2 > 2 * limit
+    image = da.empty((side, side), dtype=np.uint8, chunks=chunk).map_blocks(patchy, dtype=np.uint8)
+    options = {"memory_limit": limit, "local_directory": str(tmp_path), **CLUSTER}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        workers = client.run(os.getpid)
+        result = stretched(pfd.image(image)).to_dask()
+        found = result.map_blocks(checksum, chunks=(1, 1), dtype=int).compute(scheduler=client)
+        assert client.run(os.getpid) == workers
+    whole = stretched(pf.Expr(image.compute())).numpy()
+    for row, column in np.ndindex(found.shape):
+        assert found[row, column] == checksum(whole[row * chunk :, column * chunk :][:chunk, :chunk])
 
 
 def test_operations_and_fused_functions_reach_worker_processes(client):

@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 // Not for users: it may change in any release. How Dask learns what an operation needs, if its images come in
@@ -13,8 +12,6 @@ namespace pixfuse::detail {
 
 /// Marks an image as one part of a larger one. What is built on it is only for the functions below.
 PIXFUSE_API Expr as_part(const Expr& image);
-/// For a value that has no totals left. It can then be computed, and built on.
-PIXFUSE_API Expr without_marks(const Expr& value);
 
 /// How the pixels of some values depend on the parts, once their totals are known.
 struct Reach {
@@ -26,19 +23,22 @@ struct Reach {
 /// Nothing if a pixel may depend on any other, or on its place.
 PIXFUSE_API std::optional<Reach> reach_of(const Expr& value);
 
-/// A result that can be put together from that of each part.
+/// What one part gives to a result over all parts.
 struct Total {
-    std::string_view kind;       ///< The name of its node.
-    std::vector<Expr> operands;  ///< An image, and maybe a mask.
-    Size size;
-    Type type;
-    double fraction = 0;  ///< Of select_ranks.
+    /// The result is the exact sum of all parts' terms, rounded once. They have its shape.
+    std::vector<Expr> terms;
+    /// With this scalar, it is the one term of the part whose rank is least, channel by channel.
+    Expr rank;
 };
 
-/// The totals that need no other. Each result of select_ranks counts as one.
-PIXFUSE_API std::vector<Total> next_totals(std::span<const Expr> values);
+/// Either values that can be computed, or the totals that they need next.
+struct Resolved {
+    std::vector<Expr> values;
+    std::vector<Total> totals;
+};
 
-/// The values, with an image of its size and type in place of each of next_totals().
-PIXFUSE_API std::vector<Expr> with_totals(std::span<const Expr> values, std::span<const Expr> results);
+/// Puts in the 64F results of earlier totals, round by round. The part's pixels start at (left, top).
+PIXFUSE_API Resolved resolve(std::span<const Expr> values, std::span<const std::vector<Expr>> rounds,
+                             double left, double top);
 
 }  // namespace pixfuse::detail

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,9 +14,7 @@ from numpy.typing import NDArray
 
 from ._recipe import Piece, Recipe, Ref, Step, build_on_parts, map_pieces
 from ._study import next_totals
-from ._totals import Gathering
-
-Rounds = list[list[Gathering]]
+from ._totals import Partial
 
 
 def _holding(item: Any, rank: int) -> NDArray[np.object_]:
@@ -26,64 +23,40 @@ def _holding(item: Any, rank: int) -> NDArray[np.object_]:
     return block
 
 
-def _merged(gatherings: Sequence[Gathering], found: Iterable[list[Any]]) -> list[Any]:
-    """None stands for nothing found."""
-    present = ([item for item in each if item is not None] for each in zip(*found))
-    return [
-        functools.reduce(gathering.merge, each) if each else None
-        for gathering, each in zip(gatherings, present)
-    ]
+def _merged(found: Iterable[list[Partial]]) -> NDArray[np.object_]:
+    merged = functools.reduce(lambda a, b: list(map(Partial.merged, a, b)), found)
+    return _holding(merged, 4)
 
 
-def _is_open(gathering: Gathering) -> bool:
-    return len(gathering.merged) < gathering.passes
-
-
-def _measure(step: Step, refs: Sequence[Ref], index: int, pieces: Iterator[Piece]) -> NDArray[np.object_]:
-    found: list[list[Any]] = []
-    for (rounds, *operands), origin in pieces:
+def _measure(step: Step, refs: Sequence[Ref], pieces: Iterator[Piece]) -> NDArray[np.object_]:
+    def measured(piece: Piece) -> list[Partial]:
+        known, *operands = piece.values
         outcome = build_on_parts(step.operation, step.arguments, dict(zip(refs, operands)))
-        _, totals = next_totals(
-            outcome, [[gathering.result() for gathering in done] for done in rounds[:index]]
-        )
-        own = [
-            gathering.measure(total.image, total.mask, origin) if _is_open(gathering) else None
-            for gathering, total in zip(rounds[index], totals, strict=True)
-        ]
-        found = [_merged(rounds[index], [*found, own])]
-    return _holding(found[0], 4)
+        return [total.measured() for total in next_totals(outcome, known, piece.origin)[1]]
+
+    return _merged(map(measured, pieces))
 
 
-def _merge_blocks(
-    gatherings: Sequence[Gathering], blocks: NDArray[np.object_], **_: Any
-) -> NDArray[np.object_]:
-    return _holding(_merged(gatherings, blocks.ravel().tolist()), 4)
+def _merge_blocks(blocks: NDArray[np.object_], **_: Any) -> NDArray[np.object_]:
+    return _merged(blocks.ravel().tolist())
 
 
-def _advance(index: int, state: NDArray[np.object_], found: NDArray[np.object_]) -> NDArray[np.object_]:
-    rounds = copy.deepcopy(state[0])
-    for gathering, merged in zip(rounds[index], found[0]):
-        if _is_open(gathering):
-            gathering.merged.append(merged)
-    return _holding(rounds, 1)
+def _advance(state: NDArray[np.object_], found: NDArray[np.object_]) -> NDArray[np.object_]:
+    return _holding([*state[0], [partial.result() for partial in found[0]]], 1)
 
 
-def gather(step: Step, refs: Sequence[Ref], recipe: Recipe, rounds: Rounds) -> da.Array:
-    """An array whose one element is the rounds, with their passes done. `refs` are the step's operands."""
+def gather(step: Step, refs: Sequence[Ref], recipe: Recipe, rounds: int) -> da.Array:
+    """An array whose one element is the results of each round. `refs` are the step's operands."""
     meta = np.empty(0, object)
-    state: da.Array = da.from_array(
-        _holding(rounds, 1), 1, name=f"pixfuse-totals-{tokenize(step)}", meta=meta
-    )
-    for index, gatherings in enumerate(rounds):
-        for _ in range(max(gathering.passes for gathering in gatherings)):
-            known = Ref(state.name)
-            with_state = dataclasses.replace(recipe, inputs={**recipe.inputs, known: state})
-            measure = functools.partial(_measure, step, refs, index)
-            blocks = map_pieces(step.operation, measure, with_state, [known, *refs], meta.dtype, None)
-            # In a tree, as a histogram of each chunk may be large.
-            merge = functools.partial(_merge_blocks, gatherings)
-            found = da.reduction(
-                blocks, merge, merge, keepdims=True, dtype=object, meta=np.empty((0,) * 4, object)
-            )
-            state = da.map_blocks(functools.partial(_advance, index), state, found[0, 0, 0], meta=meta)
+    state: da.Array = da.from_array(_holding([], 1), 1, name=f"pixfuse-totals-{tokenize(step)}", meta=meta)
+    measure = functools.partial(_measure, step, refs)
+    for _ in range(rounds):
+        known = Ref(state.name)
+        with_state = dataclasses.replace(recipe, inputs={**recipe.inputs, known: state})
+        blocks = map_pieces(step.operation, measure, with_state, [known, *refs], meta.dtype, None)
+        # In a tree, as a histogram of each chunk may be large.
+        found = da.reduction(
+            blocks, _merge_blocks, _merge_blocks, keepdims=True, dtype=object, meta=np.empty((0,) * 4, object)
+        )
+        state = da.map_blocks(_advance, state, found[0, 0, 0], meta=meta)
     return state

@@ -33,9 +33,7 @@ class Step(NamedTuple):
     operation: str
     arguments: tuple[Any, ...]
     result: int = 0  # Which of the operation's.
-    totals: Ref | None = (
-        None  # An input whose one element is the rounds of Gatherings that the operation needs.
-    )
+    totals: Ref | None = None  # An input whose one element is the rounds of totals that the operation needs.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,8 +123,7 @@ def run_steps(
         if totals is None:
             values[ref] = results_of(build(operation, arguments, values.__getitem__))[result]
         else:
-            known = [[gathering.result() for gathering in done] for done in values[totals]]
-            values[ref] = next_totals(build_on_parts(operation, arguments, values), known)[0][result]
+            values[ref] = next_totals(build_on_parts(operation, arguments, values), values[totals])[0][result]
     return values
 
 

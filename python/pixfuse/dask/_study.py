@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._core import ArgumentError, Expr
-from ._totals import Gathering, Total, gathering_of
+from ._totals import Total
 
 # Builds the operation on zeros of a height and a width.
 Build = Callable[[int, int], Any]
@@ -27,10 +27,12 @@ def results_of(outcome: Any) -> tuple[Expr, ...]:
     return outcome if isinstance(outcome, tuple) else (outcome,)
 
 
-def next_totals(outcome: Any, known: Sequence[Sequence[Any]]) -> tuple[tuple[Expr, ...], list[Total]]:
+def next_totals(
+    outcome: Any, known: Sequence[Sequence[Any]], origin: tuple[int, int] = (0, 0)
+) -> tuple[tuple[Expr, ...], list[Total]]:
     """The results, if `known` has every round of totals; or else the next round."""
     rounds = [[_core._unchanging(total) for total in totals] for totals in known]
-    results, totals = _core._resolve(results_of(outcome), rounds)
+    results, totals = _core._resolve(results_of(outcome), rounds, *origin)
     return results, [Total(*total) for total in totals]
 
 
@@ -53,9 +55,9 @@ def reaches_of(name: str, build: Build, height: int, width: int) -> list[Reach]:
     return [reach for reach in reaches if reach]
 
 
-def rounds_of(outcome: Any) -> list[list[Gathering]]:
-    """The totals that an operation needs. Those of a round may depend on earlier rounds."""
-    rounds: list[list[Gathering]] = []
-    while totals := next_totals(outcome, [[np.zeros(each.shape) for each in done] for done in rounds])[1]:
-        rounds.append([gathering_of(total) for total in totals])
-    return rounds
+def rounds_of(outcome: Any) -> int:
+    """How many rounds of totals an operation needs. Those of a round may depend on earlier rounds."""
+    known: list[list[Any]] = []
+    while totals := next_totals(outcome, known)[1]:
+        known.append([np.zeros(total.shape) for total in totals])
+    return len(known)

@@ -1,4 +1,5 @@
-#include <pixfuse/detail/parts.hpp>
+#include "algorithms/parts/survey.hpp"
+
 #include <pixfuse/layout.hpp>
 
 #include <algorithm>
@@ -6,7 +7,6 @@
 
 #include "core/fail.hpp"
 #include "ir/rewriting.hpp"
-#include "ir/shared/ranks.hpp"
 
 namespace pixfuse::detail {
 namespace {
@@ -95,11 +95,8 @@ public:
 private:
     void add(const Node& node) {
         Dependence& own = found_[&node];
-        if (node.op == Op::by_device) {
+        if (node.op == Op::by_device || (node.op == Op::later_result && of(*node.in[0]).is_total)) {
             own = of(*node.in[0]);
-        } else if (node.op == Op::later_result && of(*node.in[0]).is_total) {
-            own = of(*node.in[0]);
-            if (std::ranges::count(next_totals, node.in[0]) > 0) next_totals.push_back(&node);
         } else if (const auto period = period_of(node)) {
             own.period = *period;
         } else {
@@ -172,27 +169,20 @@ std::optional<Reach> reach_of(const Expr& value) {
     return Reach{has_pixels, found.halo, found.period};
 }
 
-std::vector<Total> next_totals(std::span<const Expr> values) {
-    std::vector<Total> totals;
-    const Survey survey(values);
-    for (const Node* node : survey.next_totals) {
-        const Node& maker = node->op == Op::later_result ? *node->in[0] : *node;
-        Total& total = totals.emplace_back(Total{ir::name(node->op), {}, node->size, node->type});
-        for (const Node* operand : maker.in) {
-            if (operand != nullptr) total.operands.push_back(ir::shared(*operand));
-        }
-        if (maker.op == Op::select_ranks) total.fraction = maker.payload.as<ir::Quantile>().fraction;
-    }
-    return totals;
+std::vector<const Node*> next_totals(std::span<const Expr> values) {
+    return Survey(values).next_totals;
 }
 
 std::vector<Expr> with_totals(std::span<const Expr> values, std::span<const Expr> results) {
-    const std::vector<const Node*> totals = Survey(values).next_totals;
+    const std::vector<const Node*> totals = next_totals(values);
     if (totals.size() != results.size())
         fail("totals", "there are ", totals.size(), ", not ", results.size());
     ir::Rewriting rewriting([&](const Node& node) -> Expr {
         if (ir::is_part(node)) return ir::shared(node);
-        const std::size_t index = std::ranges::find(totals, &node) - totals.begin();
+        // Counts that are wanted in 64F may be more than their own depth holds.
+        const bool widens = node.op == Op::convert && node.type.depth == Depth::f64 &&
+                            !is_float(node.in[0]->type.depth) && !node.scalar;
+        const std::size_t index = std::ranges::find(totals, widens ? node.in[0] : &node) - totals.begin();
         if (index == totals.size()) return {};
         const Expr& result = results[index];
         if (result.size() != node.size || result.channels() != node.type.channels)
