@@ -111,9 +111,16 @@ TEST_P(Stereo, ContrastSeesThroughBrightness) {
 using PathSums = std::vector<std::vector<int>>;
 
 PathSums path_totals(const Grid& left, const Grid& right, const SemiGlobalOptions& options) {
-    const auto census = [](const Grid& view) {
+    const auto census = [&](const Grid& view) {
         return Grid(view.size, [&](int x, int y) {
             int code = 0;
+            if (options.census == Census::centred) {
+                for (int i = 0; i < 35; ++i) {
+                    if (i != 0 && i != 6 && i != 28 && i != 34)
+                        code = 2 * code + (view(x + i % 7 - 3, y + i / 7 - 2) > view(x, y) ? 1 : 0);
+                }
+                return code;
+            }
             for (int i = 0; i < 31; ++i)
                 code = 2 * code +
                        (view(x + i % 9 - 4, y + i / 9 - 3) > view(x + 4 - i % 9, y + 3 - i / 9) ? 1 : 0);
@@ -180,7 +187,8 @@ Mat semi_global_match(const Grid& left, const Grid& right, const SemiGlobalOptio
 
 TEST_P(Stereo, PathsAddUp) {
     for (const auto& [size, options] : {std::pair{Size{75, 10}, SemiGlobalOptions{.disparities = 32}},
-                                        {Size{11, 14}, {96, -9, 300, 8000, 15, true}},
+                                        {Size{11, 14}, {96, -9, 300, 8000, 15, true, Census::symmetric}},
+                                        {Size{75, 10}, {32, 0, 10, 120, 5, false, Census::symmetric}},
                                         {Size{1, 1}, {.disparities = 32}},
                                         {Size{37, 5}, {64, 3, 7, 224, 0, true}}}) {
         const auto [left, right] = views(size, options.first_disparity + 2, options.first_disparity + 6);

@@ -1,13 +1,14 @@
 """The stereo matchers beside cv2's, on a rendered scene whose disparities are known.
 
-cv::cuda's costs reach a few pixels farther across the outline of an object than the CPU's do. So surfaces are
-judged by themselves, and the whole view with an allowance.
+cv::cuda's costs reach a few pixels farther across the outline of an object than the CPU's do. So for its
+classes surfaces are judged by themselves, and the whole view with an allowance.
 """
 
 import cv2
 import numpy as np
 import pytest
 
+import pixfuse as pf
 from pixfuse import opencv as cuda
 
 WIDTH, HEIGHT, DISPARITIES = 240, 120, 32
@@ -73,13 +74,34 @@ def test_blocks_are_as_accurate_as_cv2s_on_surfaces(device, scene, block):
     assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + 0.01
 
 
-@pytest.mark.parametrize("mode", [cv2.STEREO_SGBM_MODE_HH4, cv2.STEREO_SGBM_MODE_HH])
-def test_paths_are_nearly_as_accurate_as_cv2s(device, scene, mode):
-    found = cuda.createStereoSGM(0, DISPARITIES, mode=mode).compute(*scene.views) / 16
-    # With the penalties that its manual advises for its own cost.
+def by_tuned_cv2(scene, mode):
+    """With the penalties that its manual advises for its own cost."""
     theirs = cv2.StereoSGBM.create(0, DISPARITIES, 5, 8 * 25, 32 * 25, 1, uniquenessRatio=5, mode=mode)
-    expected = theirs.compute(*scene.views) / 16
-    surfaces = scene.surfaces(9)
-    assert scene.missed(found, surfaces) <= scene.missed(expected, surfaces) + 0.005
-    assert scene.error(found, surfaces) <= scene.error(expected, surfaces) + 0.01
-    assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + 0.04
+    return theirs.compute(*scene.views) / 16
+
+
+@pytest.mark.parametrize("mode", [cv2.STEREO_SGBM_MODE_HH4, cv2.STEREO_SGBM_MODE_HH])
+def test_paths_are_as_accurate_as_cv2s(device, scene, mode):
+    found = pf.semi_global_disparity(*scene.views, DISPARITIES, diagonals=mode == cv2.STEREO_SGBM_MODE_HH)
+    found, expected = np.nan_to_num(found.numpy(), nan=-1), by_tuned_cv2(scene, mode)
+    for where in (scene.surfaces(9), scene.visible):
+        assert scene.missed(found, where) <= scene.missed(expected, where)
+        assert scene.error(found, where) <= scene.error(expected, where)
+
+
+@pytest.mark.parametrize("mode", [cv2.STEREO_SGBM_MODE_HH4, cv2.STEREO_SGBM_MODE_HH])
+def test_cv_cudas_paths_are_nearly_as_accurate_with_tuned_penalties(device, scene, mode):
+    found = cuda.createStereoSGM(0, DISPARITIES, 20, 60, mode=mode).compute(*scene.views) / 16
+    expected, surfaces = by_tuned_cv2(scene, mode), scene.surfaces(9)
+    assert scene.missed(found, surfaces) <= scene.missed(expected, surfaces) + 0.0002
+    assert scene.error(found, surfaces) <= scene.error(expected, surfaces)
+    assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + 0.015
+
+
+@pytest.mark.parametrize("mode", [cv2.STEREO_SGBM_MODE_HH4, cv2.STEREO_SGBM_MODE_HH])
+def test_cv_cudas_usual_penalties_cost_the_outlines_more(device, scene, mode):
+    found = cuda.createStereoSGM(0, DISPARITIES, mode=mode).compute(*scene.views) / 16
+    expected, surfaces = by_tuned_cv2(scene, mode), scene.surfaces(9)
+    assert scene.missed(found, surfaces) <= scene.missed(expected, surfaces) + 0.0035
+    assert scene.error(found, surfaces) <= scene.error(expected, surfaces) + 0.006
+    assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + 0.035
