@@ -1,9 +1,10 @@
 """Fused functions that return tensors and run under torch.compile. Only these make pixfuse import PyTorch."""
 
+import functools
 import itertools
 import types
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -11,7 +12,6 @@ from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from . import _core
 from ._fuse import Fused
-from ._support import empty_in
 
 # A result's shape and dtype, and whether its channels, which its shape has first, are last in memory.
 Form = tuple[tuple[int, ...], str, bool]
@@ -36,8 +36,8 @@ class FusedForTorch(Fused):
 
     @staticmethod
     def _new_outputs(entry: tuple[Any, ...], device: str) -> Any:
-        outputs = [_empty(form, device) for form in entry[0].forms]
-        return outputs[0] if entry[2] is None else outputs
+        forms = entry[0].forms
+        return _maker(forms[0], device)() if entry[2] is None else [_maker(form, device)() for form in forms]
 
 
 class _Call(NamedTuple):
@@ -50,7 +50,7 @@ class _Call(NamedTuple):
 
     def new_outputs(self, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
         device = next((tensor.device for tensor in tensors if tensor.is_cuda), "cpu")
-        return [_empty(form, device) for form in self.forms]
+        return [_maker(form, device)() for form in self.forms]
 
 
 _call_at_once: Any = _core._Pipeline.__dict__["__call__"]
@@ -60,10 +60,16 @@ _calls: dict[str, _Call] = {}
 _groups = types.SimpleNamespace()
 
 
-def _empty(form: Form, device: Any) -> torch.Tensor:
+@functools.lru_cache(1024)
+def _maker(form: Form, device: Any) -> Callable[[], torch.Tensor]:
+    """Of new tensors, with their arguments worked out once."""
     shape, dtype, is_turned = form
-    tensor: torch.Tensor = empty_in(torch, shape, is_turned, dtype=getattr(torch, dtype), device=device)
-    return tensor
+    options = {"dtype": getattr(torch, dtype), "device": torch.device(device)}
+    if not is_turned:
+        return functools.partial(torch.empty, shape, **options)
+    *items, channels, height, width = shape
+    strides = (*(height * width * channels for _ in items), 1, width * channels, channels)
+    return functools.partial(torch.empty_strided, shape, strides, **options)
 
 
 @torch.compiler.assume_constant_result
@@ -125,7 +131,7 @@ def _prepare(number: int, arguments: tuple[Any, ...]) -> tuple[str, Any]:
     # PyTorch keeps compiled graphs on disk, so a key must tell all that they rely on.
     key = f"{len(_calls)} {trace.forms}"
     _calls[key] = _Call(function, arguments, trace.forms, arrange is None)
-    results = tuple(_empty(form, "meta") for form in trace.forms)
+    results = tuple(_maker(form, "meta")() for form in trace.forms)
     return key, _described(results[0] if arrange is None else arrange(results), [])
 
 

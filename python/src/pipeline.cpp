@@ -32,6 +32,7 @@ struct Trace {
     detail::Formula formula;
     std::vector<Term> results;  ///< Of the stand-ins.
     Buffers captured;
+    nb::object forms{};  ///< Once forms_of() has listed them, as NumPy is slow to name a dtype.
 };
 
 /// A call's arguments: its images, and a key that covers all that the body could learn from them.
@@ -360,7 +361,8 @@ void make_pipeline(Pipeline* self, nb::handle layout, bool gives_tensors) {
 }
 
 /// Each result's shape and dtype, and whether it has its channels first in its shape but last in memory.
-nb::tuple forms_of(const Trace& trace) {
+nb::object forms_of(Trace& trace) {
+    if (trace.forms.is_valid()) return trace.forms;
     nb::list forms;
     for (const Term& result : trace.results) {
         const Axes& axes = result.traits.axes;
@@ -368,7 +370,7 @@ nb::tuple forms_of(const Trace& trace) {
             axes.channels_first && (!axes.is_planar || result.is_int64()) && !result.expr.is_scalar();
         forms.append(nb::make_tuple(Shape(result).tuple(), nb::str(numpy_dtype(result)), is_turned));
     }
-    return nb::tuple(forms);
+    return trace.forms = nb::tuple(forms);
 }
 
 }  // namespace

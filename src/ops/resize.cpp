@@ -1,6 +1,7 @@
 #include "ops/resize.hpp"
 
 #include <pixfuse/arithmetic.hpp>
+#include <pixfuse/channels.hpp>
 #include <pixfuse/resize.hpp>
 
 #include <cmath>
@@ -59,12 +60,33 @@ Sampling sampling_of(Interpolation interpolation, bool antialias, bool shrinks) 
     }
 }
 
+/// If x only has the channels of a stored image in another order, that order. Else it is empty.
+std::vector<int> order_of_stored_channels(const Expr& x) {
+    const ir::Node& node = ir::node_of(x);
+    if (node.op != Op::join) return {};
+    std::vector<int> order;
+    for (const ir::Node* part : node.in) {
+        if (part == nullptr) break;
+        if (part->op != Op::pick || part->type.channels != 1 || part->in[0] != node.in[0]->in[0]) return {};
+        order.push_back(part->variant.first_channel());
+    }
+    const ir::Node& stored = *node.in[0]->in[0];
+    return stored.op == Op::load && stored.type == node.type ? order : std::vector<int>();
+}
+
 Expr resampled(std::string_view name, const Expr& x, Size size, double factor_x, double factor_y,
                Interpolation interpolation, bool antialias) {
     detail::check_enum(name, "interpolation", interpolation, Interpolation::lanczos);
     detail::check_shape(name, size, x.type());
     if (size.empty()) return ir::with_items(fill(size, x.type(), 0), x.items());
     if (x.size().empty()) fail(name, "an empty image has no pixels to make ", size, " from");
+    // Stored pixels are read as whole words, and computed ones element by element.
+    if (const std::vector<int> order = order_of_stored_channels(x);
+        !order.empty() && size.area() < x.size().area()) {
+        const Expr stored = ir::operand_of(ir::operand_of(x, 0), 0);
+        return reorder_channels(resampled(name, stored, size, factor_x, factor_y, interpolation, antialias),
+                                order);
+    }
 
     // By way of the factors, as OpenCV does: the last bit decides which pixel is nearest.
     const double scale_x = size == x.size() ? 1 : 1 / factor_x;
