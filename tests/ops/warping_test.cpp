@@ -202,6 +202,22 @@ TEST_P(Warps, LargeImagesGiveTheSameBitsAsOnTheCpu) {
     }
 }
 
+TEST_P(Warps, ACubicKeepsFlatFloatsFlat) {
+    for (const int channels : {1, 4}) {
+        const Mat image = make_image({31, 22}, {Depth::f32, channels}, [](int x, int y, int c) {
+            return x < 16 ? 0.3L + c : y == 9 ? INFINITY : std::sin(x * y + c);
+        });
+        // The second has weights of 0 down the columns.
+        for (const Matrix& matrix :
+             {Matrix{{1, 0.01, 0.3}, {0.02, 1, 0.4}}, Matrix{{1, 0.01, 0.3}, {0, 1, 0}}}) {
+            const Expr warped = warp_affine(image, matrix, image.size(), true, {Interpolation::cubic});
+            const Mat found = get(warped);
+            EXPECT_TRUE(identical(found.view({2, 2, 10, 16}), image.view({2, 2, 10, 16})));
+            EXPECT_TRUE(identical(found, download(warped, Stream(Device::cpu()))));
+        }
+    }
+}
+
 TEST_P(Warps, BadArgumentsAndEmptyImages) {
     const Mat x({4, 4}, Depth::u8);
     const Mat empty({0, 4}, Depth::u8);

@@ -25,6 +25,36 @@ __forceinline__ void add_rows(const Vec<Element, N> (&patch)[rows], const T (&ac
     }
 }
 
+/// What a guarded ir::Blend gives, if no weight is 0.
+template <class T, int taps, class Value>
+__forceinline__ T blend_of_all(const T (&weights)[taps], Value value) {
+    T sum = 0;
+    bool is_flat = true;
+#pragma unroll
+    for (int i = 0; i < taps; ++i) {
+        sum = fma(weights[i], value(i), sum);
+        if (i > 0) is_flat &= value(i) == value(i - 1);
+    }
+    return is_flat ? value(taps - 1) + 0 : sum;
+}
+
+/// Of floats inside the image, where no weight is 0. It takes a third of the instructions of add_rows().
+template <class T, int taps, class Source>
+__forceinline__ auto blended_patch(const Source& source, int left, int top, const T (&across)[taps],
+                                   const T (&down)[taps]) {
+    constexpr int C = Source::channels;
+    T along[taps][C];
+#pragma unroll
+    for (int j = 0; j < taps; ++j) {
+        Vec<T, taps * C> row[1];
+        source.template read_inside<taps>(row, left, top + j);
+#pragma unroll
+        for (int c = 0; c < C; ++c)
+            along[j][c] = blend_of_all(across, [&](int i) { return row[0][i * C + c]; });
+    }
+    return from_elements<T, C>([&](int c) { return blend_of_all(down, [&](int j) { return along[j][c]; }); });
+}
+
 /// `is_inner` promises that the taps pass Bordered::has_inside().
 template <class T, unsigned form_bits, bool is_inner, class Source, class Real>
 __forceinline__ Vec<T, Source::channels> sampled_pixel(const Source& source, ir::Between<Real> x,
@@ -45,6 +75,13 @@ __forceinline__ Vec<T, Source::channels> sampled_pixel(const Source& source, ir:
         constexpr int rows_at_once = taps == 2 ? 2 : 1;
         const Neighbours across(x.fraction);
         const Neighbours down(y.fraction);
+        if constexpr (taps == 4 && C <= 4 && same<typename Source::T, f32> && same<T, f32>) {
+            const int left = x.index - Neighbours::before, top = y.index - Neighbours::before;
+            bool is_plain = source.template has_inside<taps, taps>(left, top);
+#pragma unroll
+            for (int i = 0; i < taps; ++i) is_plain &= across.weights[i] != 0 && down.weights[i] != 0;
+            if (is_plain) return blended_patch(source, left, top, across.weights, down.weights);
+        }
         const auto row_weights = from_elements<T, taps>([&](int j) { return down.weights[j]; });
         ir::Blend<T, is_real<typename Source::T>> sums[C];
 #pragma unroll 1
