@@ -69,7 +69,7 @@ Expr gemm(const Expr& a, const Expr& b, double alpha, const Expr& c, double beta
     const auto as_stored = [&](const Expr& x) { return is_transposed(x) ? ir::operand_of(x, 0) : x; };
     const auto how = ir::Payload::of(ir::Product{alpha, is_transposed(a), is_transposed(b)});
     Expr product = a.size().width == 0
-                       ? fill(size, a.type(), 0)
+                       ? for_each_item(name, fill(size, a.type(), 0), {a, b})
                        : ir::make_image(Op::gemm, size, a.type(), {as_stored(a), as_stored(b)}, {}, how);
     return c.defined() && beta != 0 ? scale_add(c, beta, product) : product;
 }

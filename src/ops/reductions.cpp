@@ -19,7 +19,7 @@ Expr zeros(int channels) {
 
 /// A sum with `channels` results: x's, or 1 to pool them.
 Expr total(Op op, const Expr& x, const Expr& mask, int channels) {
-    if (x.size().empty()) return ir::with_items(zeros(channels), x.items());
+    if (x.size().empty()) return for_each_item(ir::name(op), zeros(channels), {x, mask});
     const Expr counted = keep_where(mask, ir::convert(x, arithmetic_depth(x.depth())));
     return ir::make_scalar(op, {Depth::f64, channels}, {counted});
 }
@@ -37,7 +37,8 @@ Expr divisor(const Expr& x, const Expr& mask) {
 
 /// The value, x and y of the least or greatest element.
 Expr extremum(Op op, const Expr& x, const Expr& mask) {
-    if (x.size().empty()) return ir::with_items(ir::constant({0, -1, -1}, Depth::f64), x.items());
+    if (x.size().empty())
+        return for_each_item(ir::name(op), ir::constant({0, -1, -1}, Depth::f64), {x, mask});
     const Expr lanes = ir::convert(x, arithmetic_depth(x.depth()));
     return ir::make_scalar(op, {Depth::f64, 3},
                            {op == Op::minimum ? channel_min(lanes) : channel_max(lanes),

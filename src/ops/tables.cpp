@@ -70,7 +70,7 @@ Expr histogram(const Expr& x, const Expr& mask) {
         return ir::convert(value_counts("histogram", x, mask), Depth::f64);
     const Size size{1 << (8 * size_of(x.depth())), 1};
     const Type type(Depth::f64, x.channels());
-    return x.size().empty() ? ir::with_items(fill(size, type, 0), x.items())
+    return x.size().empty() ? for_each_item("histogram", fill(size, type, 0), {x, mask})
                             : ir::make_image(Op::histogram, size, type, {x, mask});
 }
 
@@ -80,7 +80,7 @@ Expr otsu_level(const Expr& x, const Expr& mask) {
         return wide_otsu_level(x, mask);
     if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1 or 16UC1, not ", x.type());
     // A comparison sees through the conversion, and stays in bytes.
-    return x.size().empty() ? ir::with_items(number(0, Depth::f64), x.items())
+    return x.size().empty() ? for_each_item("otsu_level", number(0, Depth::f64), {x, mask})
                             : ir::convert(ir::make_scalar(Op::otsu, Depth::u8, {x, mask}), Depth::f64);
 }
 

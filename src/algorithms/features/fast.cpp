@@ -23,7 +23,7 @@ Found fast_corners(const Expr& x, int threshold, int capacity, bool peaks_only, 
     check_grey_bytes(name, x, mask);
     check_within(name, "threshold", threshold, 0, 255);
     check_capacity(name, capacity);
-    if (x.size().empty()) return nothing_found(x, capacity, {Depth::s32, 3});
+    if (x.size().empty()) return nothing_found(for_each_item(name, x, {mask}), capacity, {Depth::s32, 3});
     const std::vector<Expr> found =
         listed_corners(mask.defined() ? std::vector{x, mask} : std::vector{x},
                        {{2, 1, capacity}, 1, threshold, ir::FastCircle::radius, peaks_only ? 1 : 0});

@@ -56,7 +56,7 @@ public:
         check_within(name_, "capacity", capacity, 1, 4'000'000);
         check_within(name_, "threshold", options_.threshold, 0, 255);
         constexpr Type entry(Depth::f32, keypoint_channels);
-        if (levels_.empty()) return nothing_found(image_, capacity, entry);
+        if (levels_.empty()) return nothing_found(for_each_item(name_, image_, {mask}), capacity, entry);
         const ir::KeypointChoice choice{
             {options_.shrink, options_.levels, capacity}, options_.patch / 2, options_.harris ? 1 : 0};
         std::vector<Expr> operands = corners(choice, mask);

@@ -34,7 +34,7 @@ double lowest_of(Depth depth) {
 
 /// A row for each tile of the plane. Indices outside the bins are not counted.
 Expr tile_counts(const Expr& indices, int bins, Size tile, const Expr& mask = {}) {
-    if (tile.empty()) return ir::with_items(fill({bins, 1}, Depth::s32, 0), indices.items());
+    if (tile.empty()) return for_each_item("histogram", fill({bins, 1}, Depth::s32, 0), {indices, mask});
     const auto tiles = static_cast<int>(indices.size().area() / tile.area());
     return ir::make_image(Op::count_indices, {bins, tiles}, Depth::s32, {indices, mask}, {},
                           ir::Payload::of(tile));

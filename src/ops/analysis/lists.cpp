@@ -51,7 +51,8 @@ Found ranked(std::string_view operation, const Expr& scores, const Expr& mask, i
              double min_distance, bool later_first) {
     check_capacity(operation, capacity);
     if (!(min_distance >= 0)) fail(operation, "the distance must be 0 or more, not ", min_distance);
-    if (scores.size().empty()) return nothing_found(scores, capacity, {Depth::s32, 2});
+    if (scores.size().empty())
+        return nothing_found(for_each_item(operation, scores, {mask}), capacity, {Depth::s32, 2});
     // No two pixels are closer than 1, or as far apart as this.
     const double distance =
         min_distance <= 1 ? 0
