@@ -15,6 +15,13 @@ void segment(Buffers& s, const Stream& stream, int modes) {
     learn(s.a, 0.002);
 }
 
+void segment_in_grey(Buffers& s, const Stream& stream) {
+    const Expr grey = convert_color(s.a, Color::bgr, Color::grey);
+    if (s.maps[0].empty()) s.maps[0] = eval(mog2(grey, 1).model, stream);
+    const auto [mask, model] = mog2(grey, 0.002, s.maps[0]);
+    eval({{s.out[0], mask}, {s.maps[0], model}}, stream);
+}
+
 /// The picture, turned and moved by a few pixels.
 const Mat& later_frame(Buffers& s, const Stream& stream) {
     if (s.maps[0].empty()) {
@@ -64,9 +71,12 @@ void match_descriptors(Buffers& s, const Stream& stream) {
 std::vector<Case> motion_cases() {
     constexpr Type u8c1(Depth::u8);
     constexpr Type u8c3(Depth::u8, 3);
+    static constexpr SemiGlobalOptions as_opencv{
+        .step_penalty = 10, .jump_penalty = 120, .census = Census::symmetric};
     std::vector<Case> list{
         {"imgproc_mog2_u8c3", u8c3, 48, [](Buffers& s, const Stream& stream) { segment(s, stream, 1); }},
         {"imgproc_mog2_busy_u8c3", u8c3, 72, [](Buffers& s, const Stream& stream) { segment(s, stream, 4); }},
+        {"imgproc_mog2_of_grey_u8c3", u8c3, 24, segment_in_grey},
         {"imgproc_flow_farneback", u8c1, 10, ONE_OUTPUT(farneback_flow(s.a, later_frame(s, stream)))},
         // Devices add a window in other orders, so a point may take one step more.
         Case{"imgproc_flow_2000_points", u8c1, 2, track_corners}.within(0.02, 0.01),
@@ -75,7 +85,8 @@ std::vector<Case> motion_cases() {
             .within(0.02, 0.01),
         {"imgproc_flow_tv_l1", u8c1, 10, ONE_OUTPUT(tv_l1_flow(s.a, later_frame(s, stream)))},
         {"imgproc_stereo_blocks_64", u8c1, 6, ONE_OUTPUT(block_disparity(s.a, right_view(s, stream)))},
-        {"imgproc_stereo_paths_128", u8c1, 6, ONE_OUTPUT(semi_global_disparity(s.a, right_view(s, stream)))},
+        {"imgproc_stereo_paths_128", u8c1, 6,
+         ONE_OUTPUT(semi_global_disparity(s.a, right_view(s, stream), as_opencv))},
         {"imgproc_features_fast", u8c1, 1, list_corners},
         // Angles differ in their last bits, which may move a descriptor's test to the next pixel.
         Case{"imgproc_features_orb_2000", u8c1, 1, describe_corners}.within(0, 0.01),

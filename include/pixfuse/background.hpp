@@ -4,7 +4,8 @@
 
 // Telling what moves from the background, by a mixture of Gaussians for each pixel. A frame has any depth and
 // up to 4 channels, of which the fourth is not read. Variances are in its units, and the defaults suit values
-// of 0 to 255. A pixel with NaN or an infinity is foreground, and is not learned.
+// of 0 to 255. A pixel with NaN or an infinity is foreground, and is not learned. A frame
+// that is computed pixel by pixel, as by a colour conversion, is computed in the same launch.
 //
 // A model is a 32F image. Leave it out for the first frame, and then pass the last result's. Computing the
 // new one into the same image updates it in place. The rate is a scalar: the weight of the new frame, where 0

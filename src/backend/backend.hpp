@@ -50,14 +50,27 @@ struct PrimitiveCall {
         return index < results.size() ? results[index] : absent;
     }
 
-    /// Makes `one` the call on one item. Its memory serves again.
-    void take_item(int index, PrimitiveCall& one) const {
-        one = *this;
-        one.items = 1;
-        for (auto* group : {&one.operands, &one.results}) {
-            for (View& view : *group) view = view.item(index);
+    /// Visits the call on each item from `first` on, and before `last`.
+    template <class Visit>
+    void for_each_item(std::int64_t first, std::int64_t last, Visit visit) const {
+        PrimitiveCall one{};
+        for (std::int64_t index = first; index < last; ++index) {
+            one = *this;
+            one.items = 1;
+            for (auto* group : {&one.operands, &one.results, &one.source.views}) {
+                for (View& view : *group) view = view.item(index);
+            }
+            visit(std::as_const(one));
         }
     }
+
+    /// What computes the first operand, of a primitive that ir::takes_source(). That operand's view has a
+    /// size and a type, and no data.
+    struct Source {
+        KernelRef kernel;
+        std::vector<View> views;
+        std::vector<ir::Payload> payloads;
+    };
 
     static constexpr View absent{};
 
@@ -70,6 +83,7 @@ struct PrimitiveCall {
     /// absent.
     ir::Payload weights{};
     int items = 1;
+    Source source{};
 };
 
 /// What an eval is about to run. Temporaries don't exist yet, so their views only show a layout.
@@ -201,6 +215,8 @@ public:
     virtual std::shared_ptr<Queue> make_queue() = 0;
     virtual std::shared_ptr<Queue> wrap_queue(void* native_handle) = 0;
     virtual KernelRef prepare(const ir::Program& program) = 0;
+    /// For a PrimitiveCall::Source. The program stores one value, in its last view.
+    virtual KernelRef prepare_source(const ir::Program& program) { return prepare(program); }
     virtual Reclaimer& reclaimer() noexcept = 0;
     /// Pinned or device memory that is valid at once on every queue.
     virtual std::shared_ptr<Block> allocate(Memory memory, std::size_t bytes) = 0;

@@ -17,6 +17,9 @@ public:
     virtual const detail::View* bytes() const = 0;
 };
 
+/// Those of a prepared source, of `size`. The views and payloads of `outer` must outlive them.
+std::unique_ptr<SourceRows> rows_of(const detail::Kernel& source, const detail::Arguments& outer, Size size);
+
 /// Columns `first` to `first + count` of an image.
 struct Columns {
     int first = 0;

@@ -38,8 +38,6 @@ struct TileThread {
     std::vector<std::unique_ptr<Stencil>> stencils;  ///< By instruction, if there are any.
 };
 
-std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size);
-
 class TileRun {
 public:
     TileRun(const TileProgram& kernel, const Arguments& arguments, bool nested)
@@ -385,11 +383,11 @@ private:
     TileThread thread_;
 };
 
-std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size) {
-    return std::make_unique<ProgramRows>(source, arguments, size);
-}
-
 }  // namespace
+
+std::unique_ptr<SourceRows> rows_of(const detail::Kernel& source, const Arguments& outer, Size size) {
+    return std::make_unique<ProgramRows>(static_cast<const TileProgram&>(source), outer, size);
+}
 
 void TileProgram::run(const Arguments& arguments) const {
     if (arguments.items == 1) return TileRun(*this, arguments, false).run();

@@ -10,6 +10,7 @@
 #include "cuda/fused_kernel.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/jit/disk_cache.hpp"
+#include "cuda/primitives/source.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -44,6 +45,10 @@ std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) {
 
 detail::KernelRef Gpu::prepare(const ir::Program& program) {
     return std::make_shared<FusedKernel>(program);
+}
+
+detail::KernelRef Gpu::prepare_source(const ir::Program& program) {
+    return std::make_shared<PreparedSource>(program);
 }
 
 std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {

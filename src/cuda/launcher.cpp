@@ -45,8 +45,7 @@ const std::shared_ptr<std::byte>& Launcher::zeroed_scratch(std::size_t bytes) {
 }
 
 std::shared_ptr<std::byte> Launcher::workspace(std::size_t bytes) {
-    constexpr std::size_t kept_bytes = 4 << 20;
-    if (bytes > kept_bytes) return temporary(bytes);
+    if (bytes > kept_workspace_bytes) return temporary(bytes);
     if (!workspace_ || bytes > workspace_bytes_) {
         const std::size_t larger = std::bit_ceil(std::max<std::size_t>(bytes, 64 << 10));
         workspace_ = temporary(larger);

@@ -43,8 +43,9 @@ public:
     /// The stream's scratch memory. It is zero when a kernel starts, and the kernel must leave it so.
     const std::shared_ptr<std::byte>& zeroed_scratch(std::size_t bytes);
 
-    /// Memory for one primitive's kernels to pass values in. The stream's own block serves if it is large
-    /// enough.
+    static constexpr std::size_t kept_workspace_bytes = 4 << 20;
+    /// Memory for one primitive's kernels to pass values in. Up to so many bytes, the stream's own block
+    /// serves.
     std::shared_ptr<std::byte> workspace(std::size_t bytes);
 
     /// Memory that is freed, in stream order, when the last pointer to it dies.

@@ -23,7 +23,7 @@ enum class Packing : std::uint8_t {
     any,
     whole_pixels,  ///< The address and the step are multiples of the pixel's size, and the step fits an int.
     gapless,       ///< Also no gaps between rows.
-    continuous,    ///< No gaps, from an address that suits any access.
+    continuous,    ///< No gaps, nor between items, from an address that suits any access.
 };
 
 /// A row of the tables below.
@@ -147,7 +147,7 @@ inline constexpr int effort_of_division = 4;
     X(learn_mixture, any)                  /* A background model; see shared/mixtures.hpp. */                \
     X(track_windows, any)                  /* Lucas and Kanade's method; see shared/tracking.hpp. */         \
     X(relax_flow, any)                     /* The iterations of TV-L1; see shared/relaxation.hpp. */         \
-    X(shrink_rows, any)                    /* These two are Farneback's; see shared/polynomials.hpp. */      \
+    X(shrink_frames, any)                  /* These two are Farneback's; see shared/polynomials.hpp. */      \
     X(match_polynomials, gapless)                                                                            \
     X(match_blocks, any)                   /* These two are of stereo; see shared/stereo.hpp. */             \
     X(match_paths, any)                                                                                      \
@@ -196,6 +196,11 @@ constexpr bool is_extremum(Op op) noexcept {
 constexpr int stored_operand(Op op) noexcept {
     if (op == Op::lookup) return 1;
     return family(op) == Family::gather || family(op) == Family::window ? 0 : -1;
+}
+
+/// Whether a primitive computes its first operand for itself, as a stencil does. It reads each pixel once.
+constexpr bool takes_source(Op op) noexcept {
+    return op == Op::learn_mixture;
 }
 
 /// Which operand of a primitive its first result may be written over, or -1.

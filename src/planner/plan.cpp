@@ -101,25 +101,38 @@ private:
                     vertices_[vertex].batch_class}]
                 .push_back(image);
         }
-        for (auto& [primitive, results] : primitives) add_primitive(primitive, std::move(results));
+        for (auto& [primitive, results] : primitives) add_primitive(wave, primitive, std::move(results));
         // Scalars come last here, and so run first: the host may be waiting for one.
         for (const auto& [key, group] : groups) {
             for (std::span rest(group); !rest.empty();) rest = rest.subspan(add_kernel(wave, rest));
         }
     }
 
-    void add_primitive(int vertex, std::vector<int> results) {
+    void add_primitive(int wave, int vertex, std::vector<int> results) {
         if (results[0] < 0) results[0] = add_image({.vertex = vertex});
         Step step;
         step.vertex = step.items_vertex = vertex;
+        const bool takes_source = ir::takes_source(vertices_[vertex].op);
         for (const int operand : ir::all_operands(vertices_, vertex)) {
             const bool is_weights = vertices_[operand].op == Op::weights;
-            if (is_weights) step.payload_vertices.push_back(operand);
-            step.images.push_back(is_weights ? -1 : image_to_read(operand));
+            const bool is_source = takes_source && step.images.empty();
+            if (is_weights) step.weights_vertex = operand;
+            step.images.push_back(is_weights || is_source ? -1 : image_to_read(operand));
         }
+        if (takes_source) add_source(wave, step);
         step.operands = step.images.size();
         step.images.insert(step.images.end(), results.begin(), results.end());
         plan_.steps.push_back(std::move(step));
+    }
+
+    void add_source(int wave, Step& step) {
+        ir::ProgramBuilder builder = schedule_.builder(wave);
+        const int stored = builder.store(vertices_[step.vertex].in[0]);
+        ir::BoundProgram bound = std::move(builder).finish();
+        step.source = std::move(bound.program);
+        step.payload_vertices = std::move(bound.payload_vertices);
+        for (int view = 0; view < stored; ++view)
+            step.images.push_back(image_to_read(bound.view_vertices[view]));
     }
 
     /// Adds a kernel for the first few of `images`, and returns how many.
@@ -178,6 +191,10 @@ private:
                 if (static_cast<std::size_t>(slot) < step.operands)
                     note_read(slot, slot == ir::updated_operand(vertices_[step.vertex].op));
             }
+            step.source.for_each_instruction([&](const ir::Instruction& i) {
+                if (i.op == Op::lookup)
+                    require(step.images[step.first_of_source() + i.view], Packing::continuous);
+            });
             return;
         }
         const auto note_instruction = [&](const ir::Instruction& i, bool own_pixels) {
@@ -205,8 +222,9 @@ private:
 }  // namespace
 
 bool suits(const View& view, Packing packing) {
+    if (packing == Packing::continuous)
+        return view.end() - view.begin() == view.bytes() && view.continuous() && view.begin() % 16 == 0;
     const std::uintptr_t address = view.begin() | view.item_step;
-    if (packing == Packing::continuous) return view.continuous() && address % 16 == 0;
     const std::size_t pixel = size_of(view.type);
     // No access takes a whole pixel of any other size.
     if (packing == Packing::gapless)

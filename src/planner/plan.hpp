@@ -28,14 +28,22 @@ struct Step {
     int vertex = -1;
     int items_vertex = -1;  ///< One with as many items as the step runs over.
     /// Indices of the plan's images: the program's views; or the primitive's operands and then its results,
-    /// with -1 for weights, and for a result that nothing uses.
+    /// with -1 for weights, for a source, and for a result that nothing uses. What the source reads follows
+    /// the operands, and counts among them.
     std::vector<int> images;
     std::size_t operands = 0;  ///< How many of those a primitive reads.
     std::vector<int> payload_vertices;
-    int weight = 0;    ///< The ir::weight of its nodes.
-    KernelRef kernel;  ///< The program, as the PlanCache has had its device prepare it.
+    int weight = 0;           ///< The ir::weight of its nodes.
+    KernelRef kernel;         ///< The program or the source, as the PlanCache has had its device prepare it.
+    int weights_vertex = -1;  ///< Of a primitive.
+    ir::Program source;       ///< What computes the first operand, of a primitive that ir::takes_source().
 
     bool is_primitive() const noexcept { return program.code.empty(); }
+    bool has_source() const noexcept { return !source.code.empty(); }
+    /// Where the source's views start, among a primitive's images.
+    std::size_t first_of_source() const noexcept {
+        return has_source() ? operands - (source.views - 1) : operands;
+    }
 };
 
 /// How to evaluate every Dag with one Structure.

@@ -38,6 +38,7 @@ PlanCache::EntryRef PlanCache::get(const ir::Structure& structure, std::uint64_t
     entry->plan = make_plan(structure);
     for (Step& step : entry->plan.steps) {
         if (!step.is_primitive()) step.kernel = backend_.prepare(step.program);
+        if (step.has_source()) step.kernel = backend_.prepare_source(step.source);
     }
     entry->last_use = ++plans_made_;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "ir/shared/stencils.hpp"
 
@@ -98,6 +99,7 @@ bool Schedule::fuses_its_source(const ir::Vertex& vertex) const {
         const Entry& source = entries_[vertex.in[0]];
         return source.cut || (source.footprint <= largest && copies * source.effort <= most_effort);
     };
+    if (ir::takes_source(vertex.op)) return fits(Footprint::nearest, 0, 0) && !entries_[vertex.in[0]].wide;
     switch (vertex.op) {
         case Op::through_memory: return entries_[vertex.in[0]].cut;
         case Op::first_pixel: return fits(Footprint::mapped, 0, 0);
@@ -196,7 +198,9 @@ void Schedule::place_primitive(int vertex) {
         entry.wave = entries_[v.in[0]].wave;
         return;
     }
-    for (const int operand : ir::all_operands(vertices_, vertex)) {
+    const std::vector<int> operands = ir::all_operands(vertices_, vertex);
+    if (ir::takes_source(v.op)) entry.wave = first_wave_as_operand(v.in[0]);
+    for (const int operand : std::span(operands).subspan(ir::takes_source(v.op) ? 1 : 0)) {
         if (vertices_[operand].op == Op::weights) continue;
         if (!v.is_scalar() && entries_[operand].reduced >= 0) entries_[operand].stored = true;
         entry.wave = std::max(entry.wave, first_wave_in_memory(operand));

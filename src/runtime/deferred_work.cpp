@@ -55,7 +55,8 @@ double whole_bound(const ir::Node& node, const std::array<double, ir::max_operan
 bool depends_on_kernel(const ir::Node& node, double operand_bound) {
     if (node.op == Op::spread) return true;
     if (node.op != Op::sum && node.op != Op::abs_sum && node.op != Op::sqr_sum)
-        return ir::family(node.op) == ir::Family::primitive;
+        return ir::family(node.op) == ir::Family::primitive && node.op != Op::later_result &&
+               !ir::takes_source(node.op);
     const ir::Node& summed = *node.in[0];
     const double term = node.op == Op::sqr_sum ? operand_bound * operand_bound : operand_bound;
     constexpr double exact_in_any_order = 0x1p52;  // Half of what 64F holds, as bounds ignore rounding up.
@@ -128,6 +129,7 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
     bool fusible = targets.size() <= max_outputs && dag_.nodes().size() <= max_deferred_nodes;
     bool related = false;  // To the deferred work, so that it can't overtake that.
     bool partly_overlaps = false;
+    bool loses_place = false;  // An image that a primitive could update where it is would have to be copied.
     const auto look_at = [&](const Mat& mat) {
         fusible &= mat.memory() != Memory::host && queue.reaches(mat);
         if (!overlaps_output(View::of(mat))) return;
@@ -138,6 +140,8 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
         const ir::Node& node = dag_.node(vertex);
         rewrite(vertex);
         if (node.op == Op::load && !node.scalar) look_at(node.mat);
+        if (const int updated = ir::updated_operand(node.op); updated >= 0 && node.in[updated] != nullptr)
+            loses_place |= node.in[updated]->op == Op::load && touches(View::of(node.in[updated]->mat));
         const int operand = dag_.structure().vertices[vertex].in[0];
         fusible &= operand < 0 || !depends_on_kernel(node, rewritten_[operand].bound);
     }
@@ -150,7 +154,7 @@ DeferredWork::Verdict DeferredWork::offer(std::span<const ir::Node* const> roots
         }
         return related && !empty() ? Verdict::conflicts : Verdict::independent;
     }
-    if (partly_overlaps || outputs_.size() + targets.size() > max_outputs ||
+    if (partly_overlaps || loses_place || outputs_.size() + targets.size() > max_outputs ||
         nodes_ + dag_.nodes().size() > max_deferred_nodes ||
         (held_.size() >= max_held_images && held_bytes_ > max_held_bytes)) {
         return Verdict::conflicts;

@@ -43,6 +43,7 @@ public:
                 text(index + 1, ". ",
                      step.is_primitive() ? text("primitive ", ir::name(node.op))
                                          : text("kernel ", step.program.title(), " over ", node.size),
+                     step.has_source() ? text(" of ", step.source.title()) : "",
                      items > 1 ? text(", for each of ", items, " items") : "", "\n");
             add_images(index);
             if (with_source && !step.is_primitive())

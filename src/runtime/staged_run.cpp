@@ -8,10 +8,8 @@ namespace {
 constexpr int arena_bytes = 32 << 10;
 
 /// Where a temporary's items would lie, if it began at `data`.
-View temporary_at(std::byte* data, const ir::Node& value, Packing packing) {
-    View view = View::continuous_at(data, value.size, value.type, value.items);
-    if (packing == Packing::continuous) view.item_step = round_up(view.item_step, temporary_alignment);
-    return view;
+View temporary_at(std::byte* data, const ir::Node& value) {
+    return View::continuous_at(data, value.size, value.type, value.items);
 }
 
 void describe(const Job& job, const Step& step, std::span<const View> views, PrimitiveCall& call) {
@@ -20,8 +18,13 @@ void describe(const Job& job, const Step& step, std::span<const View> views, Pri
     call.op = folds ? ir::Op::reduce_to_row : node.op;
     call.variant = node.variant;
     call.payload = node.payload;
-    for (const int vertex : step.payload_vertices) call.weights = job.dag.node(vertex).payload;
-    call.operands.assign(views.begin(), views.begin() + step.operands);
+    if (step.weights_vertex >= 0) call.weights = job.dag.node(step.weights_vertex).payload;
+    call.operands.assign(views.begin(), views.begin() + step.first_of_source());
+    call.source.kernel = step.kernel;
+    call.source.views.assign(views.begin() + step.first_of_source(), views.begin() + step.operands);
+    call.source.payloads.clear();
+    job.append_payloads(step, call.source.payloads);
+    if (step.has_source()) call.operands[0] = {.size = node.in[0]->size, .type = node.in[0]->type};
     call.results.assign(views.begin() + step.operands, views.end());
     call.items = node.items;
     if (!folds) return;
@@ -53,7 +56,7 @@ void StagedRun::place_temporary(const Job& job, int image) {
     const ir::Node& value = job.dag.node(job.plan.images[image].vertex);
     if (value.items > 1) check_items("eval", value.items, value.size, value.type);
     Place& place = places_[image];
-    View view = temporary_at(nullptr, value, job.plan.images[image].packing);
+    View view = temporary_at(nullptr, value);
     const std::size_t bytes = round_up(view.end(), temporary_alignment);
     if (bytes > arena_bytes - arena_used_) {
         queue_.reclaimer.admit(queue_);  // A long plan drops temporaries as it goes.
@@ -154,6 +157,8 @@ void StagedRun::load_kernels(const Job& job) {
         const PlannedImage& image = job.plan.images[index];
         const Size size = job.dag.node(image.vertex).size;
         mix(static_cast<std::uint64_t>(size.width) << 32 | static_cast<std::uint64_t>(size.height));
+        // A plan of cuFFT's is for one count of items.
+        if (image.packing == Packing::continuous) mix(job.dag.node(image.vertex).items);
         if (!image.is_input && image.output < 0) continue;
         const Mat& mat = job.mat_of(image);
         mix(mat.step() << 12 | mat.item_step() % 16 << 8 | View::of(mat).begin() % 16 << 4 |
@@ -170,9 +175,8 @@ Forecast StagedRun::forecast(const Job& job) const {
     const auto view_of = [&](int index) {
         if (index < 0) return View{};
         const ir::Node& value = job.dag.node(job.plan.images[index].vertex);
-        return places_[index].view.data != nullptr
-                   ? places_[index].view
-                   : temporary_at(like_a_temporary({}, {}).data, value, job.plan.images[index].packing);
+        return places_[index].view.data != nullptr ? places_[index].view
+                                                   : temporary_at(like_a_temporary({}, {}).data, value);
     };
     for (const Step& step : job.plan.steps) {
         std::vector<View> views(step.images.size());
@@ -248,7 +252,7 @@ bool StagedRun::regroups_in_place(const Job& job, const Step& step) {
         !std::ranges::all_of(step.images, is_plain_temporary))
         return false;
     const Place& source = places_[step.images[0]];
-    places_[step.images[1]] = {temporary_at(source.view.data, node, Packing::gapless), source.temporary};
+    places_[step.images[1]] = {temporary_at(source.view.data, node), source.temporary};
     return true;
 }
 

@@ -30,6 +30,7 @@ NEED_NVIDIA_LIBRARIES = [
     "EachItem.*gemm",
     "EachItem.*dft",
     "EachItem.*_convolve",
+    "Items.ShareTheLaunchesOfProducts*",
     "EachStandIn.*gemm",
     "EachStandIn.*dft",
 ]
@@ -110,7 +111,7 @@ def nodes_that_ran(cache: str) -> set[str]:
         text = entry.read_text(encoding="latin-1")
         if listed := re.search(r"// Nodes:(.*)", text):
             nodes.update(listed[1].split())
-        elif primitive := re.search(r"^(\w+)<(\w+).*>\(arguments\);", text, re.M):
+        if primitive := re.search(r"^(\w+)<(\w+).*>\(arguments(?:\);|\.own)", text, re.M):
             nodes.add("otsu" if primitive.groups() == ("histogram", "1") else primitive[1])
     return nodes
 

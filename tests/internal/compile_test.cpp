@@ -4,6 +4,7 @@
 #include "cuda/device/primitives/analysis_arguments.hpp"
 #include "cuda/device/primitives/motion_arguments.hpp"
 #include "cuda/jit/compiler.hpp"
+#include "cuda/primitives/source.hpp"
 #include "cuda/stand_in.hpp"
 #include "internal/ptx.hpp"
 #include "planner/plan.hpp"
@@ -125,9 +126,16 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code >= 4) kernels.push_back({others[code - 4], {tables[code % 3]}});
     kernels.push_back({Kernel::match_polynomials, {code < 4 ? code - 3 : 4 * (code - 4)}});
     if (depth == Depth::u8 || depth == Depth::f32)
-        kernels.insert(kernels.end(), {{Kernel::shrink_rows, {code}}, {Kernel::track_pixels, {code}}});
+        kernels.insert(kernels.end(), {{Kernel::shrink_frames, {code}}, {Kernel::track_pixels, {code}}});
     const int frames = static_cast<int>(odd != 0 ? Depth::f32 : Depth::u8);
-    if (code < 4) kernels.push_back({Kernel::learn_mixture, {frames, code / 2, 1 + code}});
+    if (code < 4) {
+        const Expr frame = sqrt(flip(Mat({2, 2}, {Depth::f32, 1 + code}, Memory::host), Flip::both));
+        const Expr model = mog2(convert(frame, static_cast<Depth>(frames)), 0.5).model;
+        ir::Dag dag;
+        dag.read(std::array{&ir::node_of(model)}, true);
+        const cuda::PreparedSource source(detail::make_plan(dag.structure()).steps.back().source);
+        kernels.push_back({Kernel::learn_mixture, {code / 2, std::min(1 + code, 3)}, false, source.code()});
+    }
     if (code >= 6) kernels.push_back({Kernel::track_windows, {frames, 1 + 2 * odd, 2 - odd, odd}});
     if (code < 2) kernels.push_back({Kernel::relax_flow, {2 + odd}});
     if (code < 2) kernels.push_back({odd != 0 ? Kernel::pack_columns : Kernel::describe_keypoints, {}});

@@ -23,6 +23,43 @@ std::uint64_t launches_in_scope(const cuda::Stream& stream,
     return launches;
 }
 
+TEST_P(AdapterFusion, ABackgroundModelConvertsItsFrames) {
+    for (cuda::Stream stream : {cuda::Stream(), cuda::Stream::Null()}) {
+        const auto check = [&](const auto& eager, const auto& fused) {
+            GpuMat expected;
+            GpuMat mask;
+            unsigned time = 0;
+            const auto apply = [&](const auto& model, const GpuMat& picture, GpuMat& result) {
+                GpuMat grey;
+                cuda::cvtColor(picture, grey, cv::COLOR_BGR2GRAY, 0, stream);
+                model->apply(grey, result, -1, stream);
+            };
+            const auto launches_for = [&](int frames) {
+                std::vector<GpuMat> pictures;
+                while (std::ssize(pictures) < frames)
+                    pictures.emplace_back(random_mat(frame, CV_8UC3, ++time));
+                for (const GpuMat& picture : pictures) apply(eager, picture, expected);
+                const std::uint64_t launches = cost_of([&] {
+                                                   const cuda::FusedScope scope(stream);
+                                                   for (const GpuMat& picture : pictures)
+                                                       apply(fused, picture, mask);
+                                               }).launches;
+                EXPECT_TRUE(near(mask, cv::Mat(expected)));
+                return launches;
+            };
+            for (int i = 0; i < 3; ++i) EXPECT_EQ(launches_for(1), 1);
+            // The next frame's call ends the fusion, while its grey image still lives.
+            EXPECT_EQ(launches_for(2), 3);
+            cv::Mat background;
+            eager->getBackgroundImage(background);
+            fused->getBackgroundImage(mask, stream);
+            EXPECT_TRUE(near(mask, background));
+        };
+        check(cuda::createBackgroundSubtractorMOG2(), cuda::createBackgroundSubtractorMOG2());
+        check(cuda::createBackgroundSubtractorMOG(), cuda::createBackgroundSubtractorMOG());
+    }
+}
+
 TEST_P(AdapterFusion, ChainsAreOneLaunch) {
     const GpuMat a(random_mat(frame, CV_8UC3, 1));
     const GpuMat b(random_mat(frame, CV_8UC3, 2));

@@ -157,6 +157,84 @@ TEST_P(Backgrounds, AModelIsAValueButCanBeUpdatedInPlace) {
     EXPECT_EQ(numbers(mean(channel(background, 3))), std::vector{255.0});
 }
 
+// A CPU takes the pixels of a wide row a vector at a time, and a row of one pixel by itself.
+TEST_P(Backgrounds, LearnTheSameBitsInAnyShape) {
+    constexpr int length = 70;
+    for (const Mog2Options& options :
+         {Mog2Options{.modes = 3}, {.threshold = 4, .modes = 1, .least_variance = 90, .pruning = 0.9}}) {
+        Mat of_row;
+        Mat of_column;
+        for (int time = 0; time < 25; ++time) {
+            const Mat grey = restless_frame({length, 1}, time);
+            const Mat frame = get(merge({grey, time == 9 ? grey / 0 : grey / 2, 5}));
+            const double rate = time == 12 ? 0 : time == 20 ? 1 : 0.6 / (1 + time % 7);
+            const Segmented row = mog2(frame, rate, of_row, options);
+            const Segmented column = mog2(get(transpose(frame)), rate, of_column, options);
+            ASSERT_TRUE(identical(get(row.mask), get(transpose(column.mask)))) << time;
+            eval({{of_row, row.model}, {of_column, column.model}}, stream());
+            const Mat fields = get(of_column);
+            ASSERT_TRUE(matches(get(of_row), of_row.size(), Depth::f32, [&](int x, int mode, int) {
+                return at(fields, x / length, mode * length + x % length);
+            })) << time;
+        }
+    }
+}
+
+TEST_P(Backgrounds, ComputeTheirFramesInTheSameLaunch) {
+    constexpr Size size{70, 18};
+    const auto picture = [&](unsigned seed) { return random_image(size, {Depth::u8, 3}, seed, 90, 130); };
+    const Mat table = upload(random_image({256, 1}, Depth::u8, 9, 100, 140));
+    const Mat gain = eval(mean(picture(9)) / 100, stream());
+    const std::array<std::function<Expr(const Expr&)>, 7> frames{
+        [](const Expr& x) { return convert_color(x, Color::bgr, Color::grey); },
+        [](const Expr& x) { return convert_color(x, Color::bgr, Color::hsv); },
+        [](const Expr& x) {
+            return from_nv12(channel(x, 1), VideoMatrix::bt709, VideoRange::limited, Color::bgra);
+        },
+        [](const Expr& x) { return convert(x, Depth::u16) * 3; },
+        [&](const Expr& x) { return lookup(flip(x, Flip::both), table); },
+        [&](const Expr& x) { return sqrt(convert(channel(x * as_scalar(gain), 1, 2), Depth::f32)) * 10; },
+        [](const Expr& x) {
+            return resize(x, {33, 7}, Interpolation::nearest);
+        }};
+    for (const auto& frame_of : frames) {
+        SCOPED_TRACE(&frame_of - frames.data());
+        const bool is_mog = (&frame_of - frames.data()) % 2 == 1;
+        const auto learn = [&](const Expr& frame, const Expr& model) {
+            return is_mog ? mog(frame, 0.3, model) : mog2(frame, 0.3, model);
+        };
+        Mat mask;
+        Mat model;
+        for (unsigned time = 0; time < 3; ++time) {
+            const Expr frame = frame_of(upload_view(picture(time), 3));
+            const Segmented apart = learn(eval(frame, stream()), model);
+            const std::array expected{get(apart.mask), get(apart.model)};
+            const Segmented next = learn(frame, model);
+            EXPECT_EQ(explain({next.mask, next.model}, {.device = device()}).temporary_bytes, 0);
+            const Counters cost = cost_of([&] { eval({{mask, next.mask}, {model, next.model}}, stream()); });
+            EXPECT_EQ(cost.launches, 1);
+            EXPECT_EQ(cost.allocations, time == 0 ? 2 : 0);
+            EXPECT_TRUE(identical(get(mask), expected[0]));
+            EXPECT_TRUE(identical(get(model), expected[1]));
+        }
+    }
+}
+
+TEST_P(Backgrounds, TakeFramesThatMustGoThroughMemory) {
+    const Mat picture = upload(random_image({41, 9}, {Depth::u8, 10}, 1, 90, 130));
+    const Mat grey = eval(channel(picture, 0), stream());
+    const Mat model = eval(mog2(grey, 0.5).model, stream());
+    for (const Expr& frame : {channel(picture, 9), gaussian_blur(convert(grey, Depth::u16), {3, 3}, 1),
+                              grey * (100 / mean(grey)), crop(model, {41, 0, 41, 9}) + 1})
+        EXPECT_TRUE(identical(get(mog2(frame, 0.5, model).model), get(mog2(get(frame), 0.5, model).model)));
+
+    // The mask may take the place of what the frame is computed from.
+    const Expr mask = mog2(flip(grey, Flip::both), 0.5, model).mask;
+    const Mat expected = get(mask);
+    copy(mask, grey, stream());
+    EXPECT_TRUE(identical(get(grey), expected));
+}
+
 TEST_P(Backgrounds, ANaNDoesNotSpoilAPixel) {
     const Expr plain = fill({2, 2}, Depth::f32, 100);
     for (const bool is_mog : {false, true}) {

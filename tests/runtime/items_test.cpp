@@ -91,6 +91,25 @@ TEST_P(EachItem, CountsHoweverSmallItIs) {
     }
 }
 
+TEST_P(EachItem, MayComeFromAnyOperandOfAnEmptyImage) {
+    if (call().mixes_items) GTEST_SKIP() << "it works along the batch";
+    const auto items_for = [&](int side, int second_items, int masks) {
+        const auto batch = [side](int items, Type type) {
+            return Mat::batch(items, {side, side}, type, Channels::interleaved, Memory::host);
+        };
+        return call()
+            .build(batch(1, call().type), batch(second_items, call().type), batch(masks, Depth::u8))
+            .items();
+    };
+    try {
+        static_cast<void>(items_for(0, 1, 1));
+    } catch (const ArgumentError&) {
+        GTEST_SKIP() << "it takes no empty image";
+    }
+    EXPECT_EQ(items_for(0, 3, 1), items_for(size.width, 3, 1));
+    EXPECT_EQ(items_for(0, 1, 3), items_for(size.width, 1, 3));
+}
+
 TEST_P(EachItem, MayHavePlanarChannels) {
     if (call().type.channels == 1 || call().mixes_items) GTEST_SKIP() << "it has no planes";
     const auto a = images(2, size, call().type, 1);
@@ -152,6 +171,19 @@ TEST_P(Items, ShareOneLaunch) {
     }
 }
 
+TEST_P(Items, AreShrunkWithTheirChannelsInAnyOrder) {
+    const auto frames = images(2, {70, 41}, {Depth::u8, 3}, 1);
+    const Mat batch = stacked(frames, Channels::interleaved);
+    for (const std::vector<int>& order : {std::vector{2, 1, 0}, {1, 1, 0}}) {
+        const Expr small = resize(reorder_channels(batch, order), {17, 9});
+        const Mat planes = Mat::batch(2, {17, 9}, {Depth::u8, 3}, Channels::planar, Memory::device, device());
+        EXPECT_EQ(cost_of([&] { copy(small, planes, stream()); }).launches, 1);
+        EXPECT_TRUE(has_items(planes, 2, [&](int i) {
+            return resize(get(reorder_channels(frames[i], order)), {17, 9});
+        }));
+    }
+}
+
 TEST_P(Items, WhatFusesWithNothingTakesTheLaunchesOfOneItem) {
     const auto frames = images(6, {160, 48}, Depth::u8, 1);
     const Mat batch = stacked(frames, Channels::interleaved, Memory::device, 0);
@@ -165,6 +197,52 @@ TEST_P(Items, WhatFusesWithNothingTakesTheLaunchesOfOneItem) {
         };
         EXPECT_EQ(launches_for(batch), launches_for(batch.item(0)));
         EXPECT_TRUE(has_items(operation(batch), 6, [&](int i) { return operation(upload(frames[i])); }));
+    }
+}
+
+// Its libraries may add in other orders for a batch, so the numbers are compared loosely.
+TEST_P(Items, ShareTheLaunchesOfProductsAndTransforms) {
+    const auto frames = images(5, {35, 21}, Depth::f32, 1);
+    const auto others = images(5, {7, 35}, Depth::f32, 2);
+    const Mat fixed = upload(others[0]);
+    const auto patch_of = [](const Expr& y) { return crop(y, {0, 0, 7, 9}); };
+    const std::array<std::function<Expr(const Expr&, const Expr&)>, 9> operations{
+        [](const Expr& x, const Expr& y) { return gemm(x, y); },
+        [&](const Expr& x, const Expr&) { return gemm(x, fixed); },
+        [&](const Expr& x, const Expr&) {
+            return gemm(transpose(convert(fixed, Depth::f64)), transpose(convert(x, Depth::f64)));
+        },
+        [](const Expr& x, const Expr&) { return dft(x); },
+        [](const Expr& x, const Expr&) { return real_dft(x, {.by_rows = true}); },
+        [](const Expr& x, const Expr&) { return inverse_real_dft(real_dft(x), 35); },
+        [&](const Expr& x, const Expr& y) {
+            return convolve(x, patch_of(y), ConvolutionExtent::same, ConvolutionMethod::fft);
+        },
+        [&](const Expr& x, const Expr&) {
+            return correlate(x, patch_of(fixed), ConvolutionExtent::full, ConvolutionMethod::fft);
+        },
+        [&](const Expr& x, const Expr& y) {
+            return match_template(pad(x, {40, 40, 40, 40}, Border::wrap), pad(y, {.right = 25}, Border::wrap),
+                                  Match::ccorr);
+        }};
+    for (const int gap : {0, 1}) {
+        const Mat a = stacked(frames, Channels::interleaved, Memory::device, gap);
+        const Mat b = stacked(others, Channels::interleaved, Memory::device, gap);
+        for (const auto& operation : operations) {
+            SCOPED_TRACE(&operation - operations.data());
+            Mat all;
+            const auto launches_for = [&](int count) {
+                return cost_of([&] { all = eval(operation(a.item(0, count), b.item(0, count)), stream()); })
+                    .launches;
+            };
+            const std::uint64_t for_two = launches_for(2);
+            EXPECT_EQ(launches_for(5), for_two);
+            for (int i = 0; i < 5; ++i) {
+                const Expr one = operation(upload(frames[i]), upload(others[i]));
+                EXPECT_LE(number(norm_diff(all.item(i), one, Norm::inf)),
+                          1e-5 * number(norm(one, Norm::inf)));
+            }
+        }
     }
 }
 

@@ -39,8 +39,8 @@ Segmented learned(std::string_view name, const Expr& frame, const Expr& rate, co
     detail::check_shape(name, width, height, Depth::f32);
     const Size size{static_cast<int>(width), static_cast<int>(height)};
     if (frame.size().empty())
-        return {ir::with_items(fill(frame.size(), Depth::u8, 0), frame.items()),
-                ir::with_items(fill(size, Depth::f32, 0), frame.items())};
+        return {for_each_item(name, fill(frame.size(), Depth::u8, 0), {frame, rate, model}),
+                for_each_item(name, fill(size, Depth::f32, 0), {frame, rate, model})};
 
     std::vector operands{as_bytes_or_floats(frame), learning_of(rate, variances)};
     if (model.defined() && !model.size().empty()) {
@@ -94,7 +94,7 @@ Expr background_image(const Expr& model, const Expr& frame, double background_ra
     check_frame(name, frame);
     check_within(name, "background ratio", background_ratio, 0, 1);
     const Size size = frame.size();
-    if (size.empty()) return frame;
+    if (size.empty()) return for_each_item(name, frame, {model});
     const int channels = compared_channels(frame);
     check_within(name, "modes", modes, 1, max_modes);
     const auto is_of = [&](ir::Mixture::Kind kind) {

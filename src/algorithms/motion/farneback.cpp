@@ -54,19 +54,25 @@ ir::Bell bell_of(int radius, double sigma) {
     return bell;
 }
 
-Expr at_level(const Expr& frame, int level, const FarnebackOptions& options) {
-    const Expr floats = convert(frame, Depth::f32);
-    if (options.halving) return level == 0 ? floats : pyramid_down(at_level(frame, level - 1, options));
-    if (level == 0) return gaussian_blur(floats, {3, 3}, 0);
+Expr halved(const Expr& frame, int times) {
+    return times == 0 ? convert(frame, Depth::f32) : pyramid_down(halved(frame, times - 1));
+}
+
+std::vector<Expr> at_level(const Expr& earlier, const Expr& later, int level,
+                           const FarnebackOptions& options) {
+    if (options.halving) return {halved(earlier, level), halved(later, level)};
+    if (level == 0)
+        return {gaussian_blur(convert(earlier, Depth::f32), {3, 3}, 0),
+                gaussian_blur(convert(later, Depth::f32), {3, 3}, 0)};
     const double scale = std::pow(options.scale, level);
     const double sigma = (1 / scale - 1) / 2;
     const int taps = std::max(static_cast<int>(std::lrint(5 * sigma)) | 1, 3);
-    const Size size{static_cast<int>(std::lrint(frame.size().width * scale)),
-                    static_cast<int>(std::lrint(frame.size().height * scale))};
-    const Expr rows =
-        ir::make_image(Op::shrink_rows, {frame.size().width, size.height}, Depth::f32,
-                       {as_bytes_or_floats(frame)}, {}, ir::Payload::of(bell_of(taps / 2, sigma)));
-    return resize(gaussian_blur(rows, {taps, 1}, sigma), size);
+    const Size size{static_cast<int>(std::lrint(earlier.size().width * scale)),
+                    static_cast<int>(std::lrint(earlier.size().height * scale))};
+    const std::array<ir::ResultShape, 2> shapes{{{size, Depth::f32}, {size, Depth::f32}}};
+    return ir::primitive(Op::shrink_frames,
+                         std::array{as_bytes_or_floats(earlier), as_bytes_or_floats(later)}, shapes, {},
+                         ir::Payload::of(bell_of(taps / 2, sigma)));
 }
 
 Expr improved(const Expr& flow, const Expr& earlier, const Expr& later, const FarnebackOptions& options) {
@@ -102,12 +108,13 @@ Expr farneback_flow(const Expr& earlier, const Expr& later, const FarnebackOptio
     while (top < options.levels && shorter * std::pow(options.scale, top + 1) >= least_side) ++top;
     Expr flow;
     for (int level = top; level >= 0; --level) {
-        const Expr first = at_level(earlier, level, options);
-        flow = level < top ? resize(flow, first.size()) * (1 / options.scale)
+        const std::vector<Expr> frames = at_level(earlier, later, level, options);
+        const Size size = frames[0].size();
+        flow = level < top ? resize(flow, size) * (1 / options.scale)
                : options.guess.defined()
-                   ? resize(guess, first.size(), Interpolation::area) * std::pow(options.scale, top)
-                   : fill(first.size(), guess.type(), 0);
-        flow = improved(flow, first, at_level(later, level, options), options);
+                   ? resize(guess, size, Interpolation::area) * std::pow(options.scale, top)
+                   : fill(size, guess.type(), 0);
+        flow = improved(flow, frames[0], frames[1], options);
     }
     return flow;
 }

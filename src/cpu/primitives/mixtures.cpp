@@ -1,9 +1,12 @@
 #include "ir/shared/mixtures.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/parallel.hpp"
+#include "cpu/loops/mixtures.hpp"
 #include "cpu/primitives/primitives.hpp"
+#include "cpu/primitives/source.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -17,18 +20,35 @@ template <class T, ir::Mixture::Kind kind, int channels>
     const detail::View earlier = call.operand(2);
     const detail::View model = call.result();
     const int capacity = model.size.height / frame.size.height;
-    const auto modes_in = [&](const detail::View& planes, std::int64_t y) {
-        return ir::Modes<kind, channels>{planes.row<float>(y), planes.step * frame.size.height,
-                                         sizeof(float) * frame.size.width, capacity};
+    const int width = frame.size.width;
+    const auto modes_at = [&](const detail::View& planes, int x, int y) {
+        return ir::Modes<kind, channels>{planes.data != nullptr ? planes.row<float>(y) + x : nullptr,
+                                         planes.step * frame.size.height, sizeof(float) * width, capacity};
     };
-    for (std::int64_t y = first; y < last; ++y) {
-        const T* pixel = frame.row<T>(y);
+    OperandRows rows(call);
+    std::vector<float> planes(kind == ir::Mixture::mog2 ? std::size_t{channels} * width : 0);
+    std::vector<int> others(width);
+    std::iota(others.begin(), others.end(), 0);
+    const bool follows_itself = earlier.data == model.data && learning.rate < 1;
+    for (auto y = static_cast<int>(first); y < last; ++y) {
+        const T* pixels = rows.row<T>(y);
+        for (int x = 0; x < width && !follows_itself; ++x)
+            modes_at(model, x, y).follow(modes_at(earlier, x, y), learning);
+        int count = width;
+        if constexpr (kind == ir::Mixture::mog2) {
+            for (int c = 0; c < channels; ++c) {
+                float* plane = &planes[static_cast<std::size_t>(c) * width];
+                for (int x = 0; x < width; ++x) plane[x] = pixels[x * frame.type.channels + c];
+            }
+            count = still_loop(channels)(
+                {model.row<float>(y), model.step * frame.size.height, width, capacity, planes.data()},
+                mixture, learning, others.data());
+        }
         std::uint8_t* mask = call.result(1).data != nullptr ? call.result(1).row<std::uint8_t>(y) : nullptr;
-        auto known = modes_in(earlier, y);
-        auto modes = modes_in(model, y);
-        for (int x = 0; x < frame.size.width; ++x, ++modes.first, pixel += frame.type.channels) {
-            const int value = modes.learn(pixel, known, mixture, learning);
-            if (known.first != nullptr) ++known.first;
+        if (mask != nullptr) std::fill_n(mask, width, 0);
+        for (const int x : std::span(others).first(count)) {
+            const int value =
+                modes_at(model, x, y).learn(pixels + x * frame.type.channels, mixture, learning);
             if (mask != nullptr) mask[x] = static_cast<std::uint8_t>(value);
         }
     }

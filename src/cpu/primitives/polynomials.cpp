@@ -89,27 +89,70 @@ private:
     std::vector<float> trust_;
 };
 
-}  // namespace
+/// The taps along a row of shrink_frames, which are the same in every row.
+class ShrunkColumns {
+public:
+    ShrunkColumns(ir::Bell bell, int width, int frame_width)
+        : radius_(bell.radius), frame_width_(frame_width), taps_(2 * bell.radius + 2) {
+        for (int x = 0; x < width; ++x) {
+            const ir::ShrunkTaps taps(bell, x, width, frame_width);
+            firsts_.push_back(taps.before);
+            for (int offset = -radius_; offset <= radius_ + 1; ++offset)
+                weights_.push_back(taps.weight(offset));
+        }
+    }
 
-void shrink_rows(const detail::PrimitiveCall& call) {
-    const auto bell = call.payload.as<ir::Bell>();
-    const detail::View& frame = call.operand(0);
-    const Size size = call.result().size;
+    /// `padded` has a row of the frame's width from the radius on, and room for the taps around that.
+    void sum_along(float* padded, float* result) const {
+        float* row = padded + radius_;
+        for (int i = 0; i < taps_; ++i) {
+            const int x = i < radius_ ? i - radius_ : frame_width_ + i - radius_;
+            row[x] = row[ir::border_index(ir::Mapping::reflect_101, x, frame_width_)];
+        }
+        const float* weight = weights_.data();
+        for (const int first : firsts_) {
+            float sum = 0;
+            for (int tap = 0; tap < taps_; ++tap) sum += *weight++ * padded[first + tap];
+            *result++ = sum;
+        }
+    }
+
+private:
+    int radius_;
+    int frame_width_;
+    int taps_;
+    std::vector<int> firsts_;
+    std::vector<float> weights_;
+};
+
+void shrink_frame(const detail::View& frame, const detail::View& result, ir::Bell bell,
+                  const ShrunkColumns& columns) {
     detail::parallel_for(
-        size.height, frame.step * frame.size.height, [&](std::int64_t first, std::int64_t last) {
+        result.size.height, frame.step * frame.size.height, [&](std::int64_t first, std::int64_t last) {
             RowBlend<float> blend(false);
+            std::vector<float> padded(frame.size.width + 2 * bell.radius + 2);
             for (auto y = static_cast<int>(first); y < last; ++y) {
-                const ir::ShrunkRow row(bell, y, size.height, frame.size.height);
+                const ir::ShrunkTaps rows(bell, y, result.size.height, frame.size.height);
                 for (int offset = -bell.radius; offset <= bell.radius + 1; ++offset) {
                     const int shown =
-                        ir::border_index(ir::Mapping::reflect_101, row.above + offset, frame.size.height);
+                        ir::border_index(ir::Mapping::reflect_101, rows.before + offset, frame.size.height);
                     frame.type.depth == Depth::u8
-                        ? blend.add(row.weight(offset), frame.row<std::uint8_t>(shown))
-                        : blend.add(row.weight(offset), frame.row<float>(shown));
+                        ? blend.add(rows.weight(offset), frame.row<std::uint8_t>(shown))
+                        : blend.add(rows.weight(offset), frame.row<float>(shown));
                 }
-                blend.finish({call.result().row<float>(y), static_cast<std::size_t>(size.width)});
+                blend.finish(std::span(padded).subspan(bell.radius, frame.size.width));
+                columns.sum_along(padded.data(), result.row<float>(y));
             }
         });
+}
+
+}  // namespace
+
+void shrink_frames(const detail::PrimitiveCall& call) {
+    const auto bell = call.payload.as<ir::Bell>();
+    const ShrunkColumns columns(bell, call.result().size.width, call.operand(0).size.width);
+    for (const std::size_t which : {0, 1})
+        shrink_frame(call.operand(which), call.result(which), bell, columns);
 }
 
 void match_polynomials(const detail::PrimitiveCall& call) {

@@ -21,11 +21,7 @@ void run_item(const detail::PrimitiveCall& call) {
 void run_primitive(const detail::PrimitiveCall& call) {
     if (call.items == 1) return run_item(call);
     const auto run_items = [&](std::int64_t first, std::int64_t last) {
-        detail::PrimitiveCall one{};
-        for (auto index = static_cast<int>(first); index < last; ++index) {
-            call.take_item(index, one);
-            run_item(one);
-        }
+        call.for_each_item(first, last, run_item);
     };
     // Threads share a large item, so that only one at a time takes working memory. So do those of a BLAS.
     const std::size_t bytes = call.operand(0).bytes() + call.result().bytes();

@@ -116,5 +116,7 @@ protected:
 std::string write_group_body(const ir::Program& program, const KernelShape& shape, bool shifted);
 std::string write_tile_body(const ir::Program& program, const KernelShape& shape, bool shifted);
 std::string write_element_body(const ir::Program& program, const KernelShape& shape);
+/// The members of a primitive's Source.
+std::string write_source_body(const ir::Program& program, const KernelShape& shape);
 
 }  // namespace pixfuse::cuda

@@ -6,14 +6,9 @@
 #include "cuda/codegen/body_writer.hpp"
 
 namespace pixfuse::cuda {
+namespace {
 
-const char* type_name(Depth depth) {
-    constexpr std::array names{"u8", "s8", "u16", "s16", "s32", "f32", "f64", "f16", "bf16"};
-    return names[static_cast<int>(depth)];
-}
-
-KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted, Batching batching) {
-    const std::string name = (shape.build == Build::quick ? "pixfuse_quick_" : "pixfuse_") + program.title();
+std::string includes_for(const ir::Program& program, const KernelShape& shape) {
     const auto include = [](const char* file) { return text("#include \"cuda/device/", file, ".cuh\"\n"); };
     std::set<std::string> nodes;
     bool has_windows = false;
@@ -31,7 +26,26 @@ KernelSource generate(const ir::Program& program, const KernelShape& shape, bool
     if (nodes.contains(ir::name(ir::Op::sample))) code += include("sample");
     if (nodes.contains(ir::name(ir::Op::bilateral))) code += include("bilateral");
     if (has_windows) code += include(shape.by_tiles() ? "swath_windows" : "median");
+    return code;
+}
 
+}  // namespace
+
+const char* type_name(Depth depth) {
+    constexpr std::array names{"u8", "s8", "u16", "s16", "s32", "f32", "f64", "f16", "bf16"};
+    return names[static_cast<int>(depth)];
+}
+
+std::string generate_source(const ir::Program& program, const KernelShape& shape) {
+    return text(includes_for(program, shape), "namespace pixfuse::cuda {\nstruct Arguments { Plane plane[",
+                program.views, "]; u32 word[", shape.payload_words.back() + 1, "]; };\n",
+                "struct Source {\nconst Arguments& arguments;\n", write_source_body(program, shape),
+                "};\n}\n");
+}
+
+KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted, Batching batching) {
+    const std::string name = (shape.build == Build::quick ? "pixfuse_quick_" : "pixfuse_") + program.title();
+    std::string code = includes_for(program, shape);
     const std::string views = text(" { Geometry geometry; Plane plane[", program.views, "]; ");
     const std::string packed = text(views, "u32 word[", shape.payload_words.back() + 1, "]; ");
     code += "namespace pixfuse::cuda {\n";

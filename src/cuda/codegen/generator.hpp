@@ -24,6 +24,9 @@ enum class Batching : std::uint8_t {
 KernelSource generate(const ir::Program& program, const KernelShape& shape, bool shifted,
                       Batching batching = Batching::none);
 
+/// For a primitive's kernel: the struct Source, which computes the program's one value, and its Arguments.
+std::string generate_source(const ir::Program& program, const KernelShape& shape);
+
 /// The device's name for a depth's element type.
 const char* type_name(Depth depth);
 

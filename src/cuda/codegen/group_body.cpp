@@ -25,8 +25,9 @@ std::string GroupBodyWriter::write(bool shifted) && {
     return std::move(code_);
 }
 
-// The members of a stencil's source. `of` computes it from pixels that have been loaded.
+// The members of a source. `of` computes it from pixels that have been loaded.
 std::string GroupBodyWriter::write_source() && {
+    is_body_ = false;
     const auto only_reads = [](const Instruction& i) {
         return (i.op == Op::load && i.map < 0 && i.on_chip < 0 && size_of(i.type.depth) < 4) ||
                i.op == Op::convert;
@@ -131,7 +132,6 @@ void GroupBodyWriter::write_begin(const std::string& more) {
     for (std::size_t index = 0; index < program_.sources.size(); ++index) {
         line("struct Source", index, "_", depth_, " {\nconst Arguments& arguments;");
         GroupBodyWriter inner(program_.sources[index], shape_);
-        inner.is_body_ = false;
         inner.depth_ = depth_ + 1;
         line(std::move(inner).write_source(), "} source", index, "{arguments};");
     }
@@ -224,6 +224,10 @@ void GroupBodyWriter::write_finish() {
 
 std::string write_group_body(const ir::Program& program, const KernelShape& shape, bool shifted) {
     return GroupBodyWriter(program, shape).write(shifted);
+}
+
+std::string write_source_body(const ir::Program& program, const KernelShape& shape) {
+    return GroupBodyWriter(program, shape).write_source();
 }
 
 }  // namespace pixfuse::cuda

@@ -18,6 +18,7 @@ public:
     virtual ~GroupBodyWriter() = default;
 
     std::string write(bool shifted) &&;
+    std::string write_source() &&;
 
 protected:
     template <class Visit>
@@ -45,7 +46,6 @@ protected:
     bool is_body_ = true;  ///< Neither a source nor an earlier tier.
 
 private:
-    std::string write_source() &&;
     std::string expression(int index) const;
     std::string table_type(const ByteTables::Table& table) const;
     /// Empty unless the instruction is a bilateral filter that looks its weights up.

@@ -26,7 +26,7 @@ constexpr struct {
     {"integral", "integral", "IntegralArguments", 3, 3, integral_threads},
     {"correlate", "correlate", "CorrelateArguments", 1, 4, correlate_threads},
     {"histogram_median", "median_of_bytes", "MedianArguments", 0, 1, median_threads, 1},
-    {"polynomials", "shrink_rows", "ShrinkArguments", 1, 0, primitive_threads},
+    {"polynomials", "shrink_frames", "ShrinkArguments", 1, 0, primitive_threads},
     {"polynomials", "match_polynomials", "PolynomialArguments", 0, 1, primitive_threads, 4},
     {"dense_tracking", "track_pixels", "TrackArguments", 1, 0, primitive_threads, 2},
     {"block", "clear", "ClearArguments", 0, 1, primitive_threads},
@@ -42,7 +42,7 @@ constexpr struct {
     {"hough", "vote_radii", "VoteArguments", 0, 1, primitive_threads},
     {"hough", "vote_centres", "VoteArguments", 0, 1, primitive_threads},
     {"segments", "trace_segments", "SegmentArguments", 0, 1, primitive_threads},
-    {"mixtures", "learn_mixture", "MixtureArguments", 1, 2, primitive_threads, 6},
+    {"mixtures", "learn_mixture", "MixtureArguments", 0, 2, primitive_threads, 6},
     {"tracking", "track_windows", "TrackArguments", 1, 3, primitive_threads, 2},
     {"relaxation", "relax_flow", "RelaxArguments", 0, 1, primitive_threads, 2},
     {"block_matching", "pack_columns", "BlockArguments", 0, 1, primitive_threads},
@@ -73,14 +73,20 @@ KernelSource PrimitiveKernel::source() const {
                                         : type_name(static_cast<Depth>(parameter));
     }
     const std::string name = text("pixfuse_", form.function);
-    const std::string parameter = takes_items
-                                      ? text("const ", form.arguments, "* __restrict__ items")
-                                      : text("const __grid_constant__ ", form.arguments, " arguments");
-    return {name, text("#include \"cuda/device/primitives/", form.file, ".cuh\"\n",
-                       "namespace pixfuse::cuda {\n", "extern \"C\" __global__ void __launch_bounds__(",
-                       form.threads, form.least_blocks > 0 ? text(", ", form.least_blocks) : "", ") ", name,
-                       "(", parameter, ") {\n", form.function, "<", list, ">(",
-                       takes_items ? "items[blockIdx.z]" : "arguments", ");\n}\n}\n")};
+    std::string code = text(source_code.view(), "#include \"cuda/device/primitives/", form.file, ".cuh\"\n",
+                            "namespace pixfuse::cuda {\n");
+    std::string type = form.arguments;
+    std::string passed = takes_items ? "items[blockIdx.z]" : "arguments";
+    if (source_code.text) {
+        code += text("struct WithSource { ", type, " own; Arguments source; };\n");
+        type = "WithSource";
+        passed = text(passed, ".own, Source{", passed, ".source}");
+    }
+    const std::string parameter = takes_items ? text("const ", type, "* __restrict__ items")
+                                              : text("const __grid_constant__ ", type, " arguments");
+    return {name, text(code, "extern \"C\" __global__ void __launch_bounds__(", form.threads,
+                       form.least_blocks > 0 ? text(", ", form.least_blocks) : "", ") ", name, "(", parameter,
+                       ") {\n", form.function, "<", list, ">(", passed, ");\n}\n}\n")};
 }
 
 }  // namespace pixfuse::cuda

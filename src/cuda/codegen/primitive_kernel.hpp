@@ -2,13 +2,25 @@
 
 #include <array>
 #include <compare>
+#include <memory>
 
 #include "cuda/codegen/generator.hpp"
 
 namespace pixfuse::cuda {
 
-/// One instance of a kernel template of device/primitives. It is plain data, so a warm call looks its
-/// kernel up without building a string.
+/// What generate_source() gave, if anything. It compares by its text.
+struct SourceCode {
+    std::shared_ptr<const std::string> text;
+
+    std::string_view view() const noexcept { return text ? std::string_view(*text) : std::string_view(); }
+    friend auto operator<=>(const SourceCode& a, const SourceCode& b) noexcept {
+        return a.view() <=> b.view();
+    }
+    friend bool operator==(const SourceCode& a, const SourceCode& b) noexcept { return a.view() == b.view(); }
+};
+
+/// One instance of a kernel template of device/primitives. A warm call looks its kernel up without building a
+/// string.
 struct PrimitiveKernel {
     enum Template : std::uint8_t {
         transpose,
@@ -20,7 +32,7 @@ struct PrimitiveKernel {
         integral,
         correlate,
         median_of_bytes,
-        shrink_rows,
+        shrink_frames,
         match_polynomials,
         track_pixels,
         clear,
@@ -57,6 +69,8 @@ struct PrimitiveKernel {
     std::array<int, 6> parameters;  ///< The template's: its types, then its values.
     /// The grid's third axis then counts items, and the parameter points to the arguments of each.
     bool takes_items = false;
+    /// With this, the template also gets a Source, whose arguments follow its own.
+    SourceCode source_code{};
 
     friend auto operator<=>(const PrimitiveKernel&, const PrimitiveKernel&) = default;
 

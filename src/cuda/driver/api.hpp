@@ -214,15 +214,16 @@ struct LaunchConfig {
     X(nvrtcGetPTX, , Status(Handle, char*))
 
 #define PIXFUSE_CUBLAS_GEMM(Real) \
-    Status(Handle, int, int, int, int, int, const Real*, const Real*, int, const Real*, int, const Real*, Real*, int)
+    Status(Handle, int, int, int, int, int, const Real*, const Real*, int, long long, const Real*, int, long long, \
+           const Real*, Real*, int, long long, int)
 #define PIXFUSE_CUBLAS_API(X)                                                                   \
     X(cublasCreate, _v2, Status(Handle*))                                                       \
     X(cublasSetStream, _v2, Status(Handle, Handle))                                             \
     X(cublasGetStatusString, , const char*(Status))                                             \
-    X(cublasSgemm, _v2, PIXFUSE_CUBLAS_GEMM(float))                                             \
-    X(cublasCgemm, _v2, PIXFUSE_CUBLAS_GEMM(float))                                             \
-    X(cublasDgemm, _v2, PIXFUSE_CUBLAS_GEMM(double))                                            \
-    X(cublasZgemm, _v2, PIXFUSE_CUBLAS_GEMM(double))
+    X(cublasSgemmStridedBatched, , PIXFUSE_CUBLAS_GEMM(float))                                  \
+    X(cublasCgemmStridedBatched, , PIXFUSE_CUBLAS_GEMM(float))                                  \
+    X(cublasDgemmStridedBatched, , PIXFUSE_CUBLAS_GEMM(double))                                 \
+    X(cublasZgemmStridedBatched, , PIXFUSE_CUBLAS_GEMM(double))
 
 #define PIXFUSE_CUFFT_API(X)                                                                    \
     X(cufftCreate, , Status(int*))                                                              \

@@ -23,6 +23,9 @@ void multiply(Gemm gemm, api::Handle handle, const detail::PrimitiveCall& call) 
     const View& a = call.operand(0);
     const View& b = call.operand(1);
     const auto leading = [](const View& view) { return static_cast<int>(view.step / size_of(view.type)); };
+    const auto stride = [](const View& view) {
+        return static_cast<long long>(view.item_step / size_of(view.type));
+    };
     const auto operation = [](bool transposed) {
         return transposed ? api::cublas_transposed : api::cublas_plain;
     };
@@ -31,8 +34,8 @@ void multiply(Gemm gemm, api::Handle handle, const detail::PrimitiveCall& call) 
     check_cublas(gemm(handle, operation(how.transpose_b), operation(how.transpose_a),
                       call.result().size.width, call.result().size.height,
                       how.transpose_a ? a.size.height : a.size.width, alpha.data(), b.row<Real>(0),
-                      leading(b), a.row<Real>(0), leading(a), zero.data(), call.result().row<Real>(0),
-                      leading(call.result())));
+                      leading(b), stride(b), a.row<Real>(0), leading(a), stride(a), zero.data(),
+                      call.result().row<Real>(0), leading(call.result()), stride(call.result()), call.items));
 }
 
 bool any_handle(api::Handle /*handle*/) {
@@ -71,9 +74,11 @@ void Blas::gemm(Launcher& launcher, const detail::PrimitiveCall& call) {
     bound_ = true;
     const bool real = call.result().type.channels == 1;
     if (call.result().type.depth == Depth::f32) {
-        multiply<float>(real ? cublas().cublasSgemm : cublas().cublasCgemm, handle_, call);
+        multiply<float>(real ? cublas().cublasSgemmStridedBatched : cublas().cublasCgemmStridedBatched,
+                        handle_, call);
     } else {
-        multiply<double>(real ? cublas().cublasDgemm : cublas().cublasZgemm, handle_, call);
+        multiply<double>(real ? cublas().cublasDgemmStridedBatched : cublas().cublasZgemmStridedBatched,
+                         handle_, call);
     }
     ++detail::tally().launches;
 }

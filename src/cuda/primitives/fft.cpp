@@ -31,7 +31,7 @@ const Loaded<api::Cufft>& cufft() {
 Fft::FftShape Fft::shape_of(const detail::PrimitiveCall& call) {
     const detail::View& source = call.operand(0);
     return {call.result().type.channels == 1 ? call.result().size : source.size,
-            kind_of(source.type, call.result().type), call.payload.as<ir::Transform>().by_rows};
+            kind_of(source.type, call.result().type), call.payload.as<ir::Transform>().by_rows, call.items};
 }
 
 Fft::CufftPlan Fft::make_plan(const FftShape& shape, Spares<CufftPlan>& spares) {
@@ -43,13 +43,13 @@ Fft::CufftPlan Fft::make_plan(const FftShape& shape, Spares<CufftPlan>& spares) 
     std::array<long long, 2> lengths{height, width};
     const bool flat = shape.by_rows || width == 1 || height == 1;
     if (flat) lengths[0] = shape.by_rows ? width : shape.size.area();
+    const long long signals = (shape.by_rows ? height : 1LL) * shape.items;
     CufftPlan plan{shape, 0, 0};
     check_cufft(cufft().cufftCreate(&plan.handle));
     api::Status status = cufft().cufftSetAutoAllocation(plan.handle, 0);
     if (status == api::success) {
-        status =
-            cufft().cufftMakePlanMany64(plan.handle, flat ? 1 : 2, lengths.data(), nullptr, 1, 0, nullptr, 1,
-                                        0, shape.kind, shape.by_rows ? height : 1, &plan.work_bytes);
+        status = cufft().cufftMakePlanMany64(plan.handle, flat ? 1 : 2, lengths.data(), nullptr, 1, 0,
+                                             nullptr, 1, 0, shape.kind, signals, &plan.work_bytes);
     }
     if (status != api::success) cufft().cufftDestroy(plan.handle);
     check_cufft(status);

@@ -25,6 +25,7 @@ private:
         Size size;  ///< Of the signal.
         int kind;
         bool by_rows;
+        int items;
 
         friend bool operator==(const FftShape&, const FftShape&) = default;
     };

@@ -12,13 +12,13 @@ namespace {
 void learn_mixture_by(Passes& passes, const detail::PrimitiveCall& call) {
     const detail::View& frame = call.operand(0);
     const auto mixture = call.payload.as<ir::Mixture>();
-    passes.launch({PrimitiveKernel::learn_mixture,
-                   {static_cast<int>(frame.type.depth), mixture.kind, frame.type.channels}},
+    passes.launch(call.source,
+                  {PrimitiveKernel::learn_mixture, {mixture.kind, std::min(frame.type.channels, 3)}},
                   detail::divide_up<std::int64_t>(frame.size.area(), primitive_threads),
-                  MixtureArguments{plane_of(frame), plane_of(call.operand(2)), plane_of(call.result()),
-                                   plane_of(call.result(1)), call.operand(1).row<ir::Learning>(0),
-                                   call.weights.as<ir::Learning>(), mixture,
-                                   call.result().size.height / frame.size.height});
+                  MixtureArguments{frame.size.width, frame.size.height, plane_of(call.operand(2)),
+                                   plane_of(call.result()), plane_of(call.result(1)),
+                                   call.operand(1).row<ir::Learning>(0), call.weights.as<ir::Learning>(),
+                                   mixture, call.result().size.height / frame.size.height});
 }
 
 void track_windows_by(Passes& passes, const detail::PrimitiveCall& call) {

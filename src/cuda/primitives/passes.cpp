@@ -1,8 +1,10 @@
 #include "cuda/primitives/passes.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/fail.hpp"
+#include "cuda/primitives/source.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -11,7 +13,6 @@ namespace {
 constexpr int most_gathered_items = 1024;
 constexpr std::size_t most_gathered_bytes = 128 << 20;
 
-constexpr std::size_t workspace_bytes = 4 << 20;
 constexpr std::size_t memory_alignment = 16;
 
 }  // namespace
@@ -21,33 +22,31 @@ void Passes::run(Steps steps, const detail::PrimitiveCall& call, Launcher& launc
         Passes passes(&launcher, 0);
         return steps(passes, call);
     }
-    detail::PrimitiveCall one{};
-    call.take_item(0, one);
     Passes trial(nullptr, 0);
-    steps(trial, one);
+    trial.take_items(steps, call, 0, 1);
     const auto at_once = static_cast<int>(
         std::clamp<std::size_t>(most_gathered_bytes / (trial.taken_bytes_ + 1), 1, most_gathered_items));
-    for (int next = 0; next < call.items;) {
-        Passes passes(&launcher, std::min(call.items - next, at_once));
+    for (int first = 0; first < call.items; first += at_once) {
+        Passes passes(&launcher, std::min(call.items - first, at_once));
         passes.expected_bytes_ = trial.taken_bytes_ * passes.items_;
-        for (; passes.item_ < passes.items_; ++passes.item_) {
-            call.take_item(next++, one);
-            passes.turn_ = 0;
-            steps(passes, one);
-        }
+        passes.take_items(steps, call, first, passes.items_);
         passes.launch_gathered();
     }
 }
 
 std::set<PrimitiveKernel> Passes::kernels_of(Steps steps, const detail::PrimitiveCall& call) {
     Passes passes(nullptr, call.items == 1 ? 0 : call.items);
-    detail::PrimitiveCall one{};
     // A primitive chooses its kernels by alignment too, which repeats within so many items.
-    for (int item = 0; item < std::min(call.items, 16); ++item) {
-        call.take_item(item, one);
-        steps(passes, one);
-    }
+    passes.take_items(steps, call, 0, std::min(call.items, 16));
     return std::move(passes.kernels_);
+}
+
+void Passes::take_items(Steps steps, const detail::PrimitiveCall& call, int first, int count) {
+    call.for_each_item(first, first + count, [&](const detail::PrimitiveCall& one) {
+        turn_ = 0;
+        steps(*this, one);
+        ++item_;
+    });
 }
 
 PrimitiveKernel Passes::variant_of(PrimitiveKernel kernel) const {
@@ -68,6 +67,18 @@ void Passes::launch_bytes(const PrimitiveKernel& kernel, std::int64_t blocks, in
     if (items_ == 0) return launcher_->launch(launcher_->gpu.kernels.get(kernel), grid, arguments.data());
     gathered_.push_back({turn_++, variant_of(kernel), grid, gathered_arguments_.size(), arguments.size()});
     gathered_arguments_.insert(gathered_arguments_.end(), arguments.begin(), arguments.end());
+}
+
+void Passes::launch_with_source(const detail::PrimitiveCall::Source& source, PrimitiveKernel kernel,
+                                std::int64_t blocks, std::span<const std::byte> arguments) {
+    const auto& prepared = static_cast<const PreparedSource&>(*source.kernel);
+    kernel.source_code = prepared.code();
+    if (launcher_ == nullptr) return may_launch(kernel);
+    std::vector<std::uint64_t>& words = launcher_->arguments;
+    words.resize(arguments.size() / sizeof(std::uint64_t));
+    std::memcpy(words.data(), arguments.data(), arguments.size());
+    prepared.pack(source, words);
+    launch_bytes(kernel, blocks, 1, std::as_bytes(std::span(words)));
 }
 
 // Items that differ in their alignment may take other kernels, and then form groups.
@@ -98,9 +109,9 @@ std::byte* Passes::take_memory(std::size_t bytes) {
     const std::size_t expected = std::max(expected_bytes_, taken_bytes_ + bytes) - taken_bytes_;
     taken_bytes_ += bytes;
     if (launcher_ == nullptr) return nullptr;
-    if (!workspace_ && bytes <= workspace_bytes) {
-        workspace_ = launcher_->workspace(workspace_bytes);
-        free_ = {workspace_.get(), workspace_bytes};
+    if (!workspace_ && bytes <= Launcher::kept_workspace_bytes) {
+        workspace_ = launcher_->workspace(Launcher::kept_workspace_bytes);
+        free_ = {workspace_.get(), Launcher::kept_workspace_bytes};
     }
     if (bytes > free_.size()) {
         std::byte* more = held_.emplace_back(launcher_->temporary(expected)).get();

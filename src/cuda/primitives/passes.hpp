@@ -24,6 +24,14 @@ public:
         launch_bytes(kernel, blocks, layers, std::as_bytes(std::span(&arguments, 1)));
     }
 
+    /// For a kernel that computes its first operand.
+    template <class Arguments>
+    void launch(const detail::PrimitiveCall::Source& source, const PrimitiveKernel& kernel,
+                std::int64_t blocks, const Arguments& arguments) {
+        static_assert(alignof(Arguments) == alignof(Plane));
+        launch_with_source(source, kernel, blocks, std::as_bytes(std::span(&arguments, 1)));
+    }
+
     /// Lists a kernel whose launch depends on the GPU.
     void may_launch(const PrimitiveKernel& kernel);
 
@@ -56,10 +64,13 @@ private:
     /// Without a Launcher it lists. `items` is the most that share a launch, and 0 outside a batch.
     Passes(Launcher* launcher, int items) : launcher_(launcher), items_(items) {}
 
+    void take_items(Steps steps, const detail::PrimitiveCall& call, int first, int count);
     PrimitiveKernel variant_of(PrimitiveKernel kernel) const;
     int share_of(int blocks) const;
     void launch_bytes(const PrimitiveKernel& kernel, std::int64_t blocks, int layers,
                       std::span<const std::byte> arguments);
+    void launch_with_source(const detail::PrimitiveCall::Source& source, PrimitiveKernel kernel,
+                            std::int64_t blocks, std::span<const std::byte> arguments);
     std::byte* take_memory(std::size_t bytes);
     void launch_gathered();
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/geometry.hpp"
 #include "cuda/device/primitives/polynomial_arguments.hpp"
 #include "cuda/primitives/passes.hpp"
@@ -7,12 +9,20 @@
 namespace pixfuse::cuda {
 namespace {
 
-void shrink_rows_by(Passes& passes, const detail::PrimitiveCall& call) {
+void shrink_frames_by(Passes& passes, const detail::PrimitiveCall& call) {
     const Size size = call.result().size;
-    passes.launch(
-        {PrimitiveKernel::shrink_rows, {static_cast<int>(call.operand(0).type.depth)}},
-        std::int64_t{detail::divide_up(size.width, ShrinkArguments::block_columns)} * size.height,
-        ShrinkArguments{plane_of(call.operand(0)), plane_of(call.result()), call.payload.as<ir::Bell>()});
+    const auto bell = call.payload.as<ir::Bell>();
+    // As many pixels as one round of columns serves, if their taps leave room for that.
+    const std::int64_t room = std::max(ShrinkArguments::block_columns - 2 * bell.radius - 2, 2 * bell.radius);
+    const auto piece_width = static_cast<int>(
+        std::clamp<std::int64_t>(room * size.width / call.operand(0).size.width, 1, primitive_threads));
+    passes.launch({PrimitiveKernel::shrink_frames, {static_cast<int>(call.operand(0).type.depth)}},
+                  std::int64_t{detail::divide_up(size.width, piece_width)} * size.height,
+                  ShrinkArguments{{plane_of(call.operand(0)), plane_of(call.operand(1))},
+                                  {plane_of(call.result(0)), plane_of(call.result(1))},
+                                  bell,
+                                  piece_width},
+                  2);
 }
 
 /// Returns the count of tiles. Large ones have less halo, but a small image needs enough to share its work
@@ -53,6 +63,7 @@ void match_polynomials_by(Passes& passes, const detail::PrimitiveCall& call) {
                            passes.memory<ir::Displacement>(size.area())};
     for (int left = iterations - 1; left >= 0; --left) {
         arguments.guess = std::exchange(arguments.flow, flows[left % 2]);
+        arguments.backwards = !arguments.backwards;
         for (const int form : forms)
             passes.launch({PrimitiveKernel::match_polynomials, {form}}, blocks, arguments);
     }
@@ -60,7 +71,7 @@ void match_polynomials_by(Passes& passes, const detail::PrimitiveCall& call) {
 
 }  // namespace
 
-PIXFUSE_BY_PASSES(shrink_rows)
+PIXFUSE_BY_PASSES(shrink_frames)
 PIXFUSE_BY_PASSES(match_polynomials)
 
 }  // namespace pixfuse::cuda

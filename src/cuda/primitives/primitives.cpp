@@ -38,25 +38,15 @@ void Primitives::list_missing_for_gemm(const PrimitiveCall& /*call*/, Gpu::Loads
 }
 
 void Primitives::gemm(const PrimitiveCall& call) {
-    PrimitiveCall one{};
-    for (int item = 0; item < call.items; ++item) {
-        call.take_item(item, one);
-        blas_.gemm(launcher_, one);
-    }
+    blas_.gemm(launcher_, call);
 }
 
 void Primitives::list_missing_for_dft(const PrimitiveCall& call, Gpu::Loads& loads) const {
-    PrimitiveCall one{};
-    call.take_item(0, one);
-    fft_.list_missing(one, loads);
+    fft_.list_missing(call, loads);
 }
 
 void Primitives::dft(const PrimitiveCall& call) {
-    PrimitiveCall one{};
-    for (int item = 0; item < call.items; ++item) {
-        call.take_item(item, one);
-        fft_.transform(launcher_, one);
-    }
+    fft_.transform(launcher_, call);
 }
 
 }  // namespace pixfuse::cuda

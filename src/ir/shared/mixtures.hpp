@@ -13,9 +13,9 @@
 
 // What a background model does for one pixel. The CPU back end includes this file and NVRTC compiles it.
 //
-// learn_mixture takes the frame, a Learning as a scalar or as weights, and the model if there is one yet. It
-// gives the new model and the mask. A model is a grid of planes of the frame's size: a row of them for each
-// mode, and a column for each field.
+// learn_mixture takes the frame as a source, a Learning as a scalar or as weights, and the model if there is
+// one yet. It gives the new model and the mask. A model is a grid of planes of the frame's size: a row of
+// them for each mode, and a column for each field.
 namespace pixfuse::ir {
 
 #ifndef __CUDACC_RTC__
@@ -318,10 +318,14 @@ struct Modes {
         }
     }
 
-    /// Gives the mask's value. The earlier model may be this one, or absent.
-    template <class T>
-    int learn(const T* pixel, const Modes& earlier, const Mixture& mixture, const Learning& learning) const {
+    /// It comes before learn(). The earlier model may be this one, or absent.
+    void follow(const Modes& earlier, const Learning& learning) const {
         if (earlier.first != first || learning.rate >= 1) start_from(learning.rate >= 1 ? Modes{} : earlier);
+    }
+
+    /// Gives the mask's value.
+    template <class Elements>
+    int learn(const Elements& pixel, const Mixture& mixture, const Learning& learning) const {
         Pixel x;
         PIXFUSE_EACH_CHANNEL
         for (int c = 0; c < channels; ++c) x[c] = pixel[c];

@@ -5,14 +5,15 @@
 // Farneback, "Two-frame motion estimation based on polynomial expansion", 2003, with OpenCV's pyramid and
 // margins. The CPU back end includes this file and NVRTC compiles it.
 //
-// shrink_rows takes an 8U or 32F frame. It gives the 32F rows that a blur down the columns and a linear
-// resize would, and blurs no others.
+// shrink_frames takes two 8U or 32F frames. It gives what a blur and a linear resize would, in 32F, and blurs
+// only the pixels that the resize reads. It sums down the columns by fused multiply-adds, and then along the
+// rows by plain ones.
 //
 // match_polynomials takes each frame's polynomials, as a 32FC4 image and one of a_xy; and the 32FC2 flow to
 // start from. It gives the flow.
 namespace pixfuse::ir {
 
-/// The taps of a Gaussian, or of a box. It is the payload of shrink_rows.
+/// The taps of a Gaussian, or of a box. It is the payload of shrink_frames.
 struct Bell {
     int radius;
     float halvings;  ///< Of the weight, for each unit of the squared offset.
@@ -29,21 +30,20 @@ struct Bell {
     }
 };
 
-/// The frame's rows that make one of shrink_rows. Their border is reflect_101.
-struct ShrunkRow {
-    ShrunkRow(Bell blur, int y, int rows, int frame_rows) : bell(blur) {
-        const long long twice_rows = 2LL * rows, place = (2LL * y + 1) * frame_rows - rows;
-        above = static_cast<int>(place / twice_rows);
-        part = static_cast<float>(place - above * twice_rows) / static_cast<float>(twice_rows);
+/// The frame's rows, or its columns, that make one of shrink_frames. Their border is reflect_101.
+struct ShrunkTaps {
+    ShrunkTaps(Bell blur, int index, int size, int frame_size) : bell(blur) {
+        const long long twice_size = 2LL * size, place = (2LL * index + 1) * frame_size - size;
+        before = static_cast<int>(place / twice_size);
+        part = static_cast<float>(place - before * twice_size) / static_cast<float>(twice_size);
     }
 
-    /// Of row `above + offset`, for offsets from -radius to radius + 1.
-    float weight(int offset) const {
-        return (1 - part) * bell.weight(offset) + part * bell.weight(offset - 1);
-    }
+    /// Of the one at `before + offset`, for offsets from -radius to radius + 1.
+    float weight(int offset) const { return weight_between(bell.weight(offset), bell.weight(offset - 1)); }
+    float weight_between(float own, float previous) const { return (1 - part) * own + part * previous; }
 
     Bell bell;
-    int above;
+    int before;
     float part;
 };
 

@@ -9,7 +9,8 @@
 namespace pixfuse::cuda {
 
 struct MixtureArguments {
-    Plane frame;
+    int width;  ///< Of the frame.
+    int height;
     Plane earlier;
     Plane model;
     Plane mask;

@@ -6,12 +6,15 @@
 // What the host passes to the kernels of Farneback's flow.
 namespace pixfuse::cuda {
 
+/// A block makes a piece of one row. It sums down so many of the frame's columns at a time, into shared
+/// memory.
 struct ShrinkArguments {
     static constexpr int block_columns = 2 * primitive_threads;
 
-    Plane frame;
-    Plane rows;
+    Plane frames[2];  ///< The grid's y chooses one.
+    Plane results[2];
     ir::Bell bell;
+    int piece_width;  ///< At most a block's threads.
 };
 
 /// One iteration. A block keeps the equations of a square in shared memory: its tile, and a window's radius
@@ -34,6 +37,7 @@ struct PolynomialArguments {
     int height;
     int square_side;
     int tiles_across;
+    bool backwards;  ///< Every other iteration, so that each starts with what the last left in the cache.
     float weights[most_tiled_radius + 1];  ///< From the middle out.
     ir::Bell window;
     ir::FlowEquations* equations;

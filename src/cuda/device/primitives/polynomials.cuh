@@ -6,37 +6,77 @@
 
 namespace pixfuse::cuda {
 
+/// The block sums down the columns from `left` on, and before `end`.
 template <class T>
-__forceinline__ void shrink_rows(const ShrinkArguments& a) {
+__forceinline__ void sum_down(const Plane& frame, const ir::ShrunkTaps& rows, int left, int end,
+                              float* column_sums) {
     constexpr int each = ShrinkArguments::block_columns / primitive_threads;
-    const u32 across = (a.rows.width - 1) / ShrinkArguments::block_columns + 1;
-    const int left = blockIdx.x % across * ShrinkArguments::block_columns + threadIdx.x;
-    const int y = blockIdx.x / across;
-    const ir::ShrunkRow row(a.bell, y, a.rows.height, a.frame.height);
-    await_previous_kernel();
+    const int radius = rows.bell.radius;
     float sums[each] = {};
+    u32 columns[each];
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+        const int x = min(left + i * primitive_threads + static_cast<int>(threadIdx.x), end - 1);
+        columns[i] = static_cast<u32>(x) < frame.width
+                         ? x
+                         : ir::border_index(ir::Mapping::reflect_101, x, frame.width);
+    }
     // Each lane works out one of 32 taps.
-    for (int first = -a.bell.radius; first <= a.bell.radius + 1; first += 32) {
+    for (int first = -radius; first <= radius + 1; first += 32) {
         const int offset = first + static_cast<int>(threadIdx.x % 32);
-        const u32 own_weight = __float_as_uint(row.weight(offset));
-        const u32 own_row = ir::border_index(ir::Mapping::reflect_101, row.above + offset, a.frame.height);
-        const int count = min(a.bell.radius + 2 - first, 32);
+        const u32 own_weight = __float_as_uint(rows.weight(offset));
+        const u32 own_row = ir::border_index(ir::Mapping::reflect_101, rows.before + offset, frame.height);
+        const int count = min(radius + 2 - first, 32);
 #pragma unroll 8
         for (int tap = 0; tap < count; ++tap) {
             const float weight = __uint_as_float(__shfl_sync(~0U, own_weight, tap));
-            const T* pixels = address<T>(a.frame, 0, __shfl_sync(~0U, own_row, tap));
+            const T* pixels = address<T>(frame, 0, __shfl_sync(~0U, own_row, tap));
 #pragma unroll
-            for (int i = 0; i < each; ++i) {
-                const float pixel = pixels[min(left + i * primitive_threads, a.rows.width - 1)];
-                sums[i] = fma(weight, pixel, sums[i]);
-            }
+            for (int i = 0; i < each; ++i)
+                sums[i] = fma(weight, static_cast<float>(pixels[columns[i]]), sums[i]);
         }
     }
 #pragma unroll
-    for (int i = 0; i < each; ++i) {
-        if (left + i * primitive_threads < a.rows.width)
-            *address<float>(a.rows, left + i * primitive_threads, y) = sums[i];
+    for (int i = 0; i < each; ++i) column_sums[i * primitive_threads + threadIdx.x] = sums[i];
+}
+
+template <class T>
+__forceinline__ void shrink_frames(const ShrinkArguments& a) {
+    __shared__ float column_sums[ShrinkArguments::block_columns];
+    __shared__ float near_weights[primitive_threads];
+    __shared__ int ends[2];
+    const Plane& frame = a.frames[blockIdx.y];
+    const Plane& result = a.results[blockIdx.y];
+    const u32 across = (result.width - 1) / a.piece_width + 1;
+    const int first_x = blockIdx.x % across * a.piece_width, y = blockIdx.x / across;
+    const int count = min(a.piece_width, result.width - first_x), radius = a.bell.radius;
+    const int x = first_x + min(static_cast<int>(threadIdx.x), count - 1);
+    const ir::ShrunkTaps rows(a.bell, y, result.height, frame.height);
+    const ir::ShrunkTaps columns(a.bell, x, result.width, frame.width);
+    const int first_tap = columns.before - radius, end_of_taps = columns.before + radius + 2;
+    if (threadIdx.x == 0) ends[0] = first_tap;
+    if (threadIdx.x == primitive_threads - 1) ends[1] = end_of_taps;
+    if (threadIdx.x <= radius + 1) near_weights[threadIdx.x] = a.bell.weight(threadIdx.x);
+    __syncthreads();
+    const auto bell_at = [&](int offset) {
+        const int distance = max(offset, -offset);
+        return distance < primitive_threads ? near_weights[distance] : a.bell.weight(offset);
+    };
+    await_previous_kernel();
+    float sum = 0;
+    float previous = 0;
+    for (int left = ends[0]; left < ends[1]; left += ShrinkArguments::block_columns) {
+        if (left > ends[0]) __syncthreads();
+        sum_down<T>(frame, rows, left, ends[1], column_sums);
+        __syncthreads();
+        if (threadIdx.x >= count) continue;
+        for (int i = max(first_tap, left); i < min(end_of_taps, left + ShrinkArguments::block_columns); ++i) {
+            const float own = bell_at(i - columns.before);
+            sum += columns.weight_between(own, previous) * column_sums[i - left];
+            previous = own;
+        }
     }
+    if (threadIdx.x < count) *address<float>(result, x, y) = sum;
 }
 
 __forceinline__ ir::Polynomial polynomial_at(const PolynomialArguments::Polynomials& images, u32 index) {
@@ -78,7 +118,8 @@ __forceinline__ void match_in_tile(const PolynomialArguments& a) {
     // The odd pitch spreads the threads that walk along rows over the banks.
     __shared__ float square[planes][most][most + 1];
     const int side = a.square_side, tile = side - 2 * radius;
-    const int left = blockIdx.x % a.tiles_across * tile, top = blockIdx.x / a.tiles_across * tile;
+    const u32 block = a.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    const int left = block % a.tiles_across * tile, top = block / a.tiles_across * tile;
     // A thread keeps to one column of the square. Its number in that column is also the plane that it blends.
     const int column = threadIdx.x % side, number = threadIdx.x / side;
     static_assert(planes * most <= primitive_threads);
