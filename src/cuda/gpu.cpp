@@ -10,6 +10,7 @@
 #include "cuda/fused_kernel.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/jit/disk_cache.hpp"
+#include "cuda/primitives/source.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -47,6 +48,10 @@ detail::KernelRef Gpu::prepare(const ir::Program& program) {
     const bool has_room = properties.shared_bytes >= 3 * (ir::shared_bytes_of(ir::TileRoom::large) + 1024);
     return std::make_shared<FusedKernel>(program, Build::tuned,
                                          has_room ? ir::TileRoom::large : ir::TileRoom::small);
+}
+
+detail::KernelRef Gpu::prepare_source(const ir::Program& program) {
+    return std::make_shared<PreparedSource>(program);
 }
 
 std::shared_ptr<detail::Block> Gpu::allocate(Memory kind, std::size_t bytes) {

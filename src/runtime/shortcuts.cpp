@@ -65,15 +65,15 @@ void Shortcuts::copy_nodes(const Job& job, Shortcut& shortcut) {
     shortcut.copies.clear();
     shortcut.nodes.assign(job.nodes.size(), nullptr);
     const auto copy = [&](int vertex) {
-        if (shortcut.nodes[vertex] != nullptr) return;
+        if (vertex < 0 || shortcut.nodes[vertex] != nullptr) return;
         const ir::Node& node = job.node(vertex);
         shortcut.nodes[vertex] = Access::node(
             shortcut.copies.emplace_back(ir::reshaped(node, {}, node.size, node.type, node.items)));
     };
     for (const PlannedImage& image : job.plan.images) copy(image.vertex);
     for (const Step& step : job.plan.steps) {
-        copy(step.vertex);
-        copy(step.items_vertex);
+        for (const int vertex : {step.vertex, step.items_vertex, step.weights_vertex, step.source_vertex})
+            copy(vertex);
         std::ranges::for_each(step.payload_vertices, copy);
     }
 }

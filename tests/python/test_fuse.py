@@ -419,3 +419,17 @@ def test_a_repeated_call_of_several_steps_follows_its_arguments(device):
         assert_same(out[1], b.T)
         pixels[:7, written : written + 6] = a[1:, 2:] - b[:-1, :-2].min()
         assert_same(whole, pixels)
+
+
+def test_a_repeated_call_updates_a_background_model(device):
+    @pf.fuse
+    def learn(frame, model):
+        return pf.mog2(pf.convert_color(frame, "bgr", "grey"), 0.1, model)
+
+    frames = [noise((9, 14, 3), np.uint8, seed % 2) for seed in range(5)]
+    expected = pf.eval(pf.mog2(pf.convert_color(frames[0], "bgr", "grey"), 1))
+    found = tuple(pf.eval(image) for image in expected)
+    for frame in frames:
+        expected = pf.eval(pf.mog2(pf.eval(pf.convert_color(frame, "bgr", "grey")), 0.1, expected[1]))
+        learn(pf.eval(frame), found[1], out=found)
+        assert_same(found[0], expected[0].numpy())
