@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/per_process.hpp"
 #include "core/waiting.hpp"
+#include "cpu/pool.hpp"
 #include "cpu/primitives/primitives.hpp"
 #include "cpu/tile_program.hpp"
 #include "cpu/worker.hpp"
@@ -51,11 +52,11 @@ detail::Reclaimer& cpu_reclaimer() {
 
 std::shared_ptr<Block> allocate_with_room(std::size_t bytes) {
     try {
-        return detail::allocate_host(bytes);
+        return allocate_pooled(bytes);
     } catch (const OutOfMemoryError&) {
-        if (detail::CallbackScope::active()) throw;
-        cpu_reclaimer().drain();
-        return detail::allocate_host(bytes);
+        if (!detail::CallbackScope::active()) cpu_reclaimer().drain();
+        empty_pool();
+        return allocate_pooled(bytes);
     }
 }
 
@@ -176,7 +177,7 @@ public:
     std::shared_ptr<Block> allocate(Memory /*memory*/, std::size_t bytes) override {
         return allocate_with_room(bytes);
     }
-    void trim() override {}
+    void trim() override { empty_pool(); }
 };
 
 }  // namespace

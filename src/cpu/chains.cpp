@@ -3,16 +3,12 @@
 #include "core/number.hpp"
 
 #include <algorithm>
-#include <optional>
 
 namespace pixfuse::cpu {
 namespace {
 
 using ir::Instruction;
 using ir::Op;
-
-/// A load, the operation and a store.
-constexpr std::size_t max_links_per_instruction = 3;
 
 bool is_store(const Link& link) {
     return link.action >= Action::store_u8 && link.action <= Action::store_f64;
@@ -22,27 +18,6 @@ bool is_store(const Link& link) {
 Action in_depth(Action of_u8, Depth depth) {
     const auto index = std::find(chain_depths.begin(), chain_depths.end(), depth) - chain_depths.begin();
     return static_cast<Action>(static_cast<int>(of_u8) + index);
-}
-
-/// The depth of the chains that the instruction can be part of.
-std::optional<Depth> working_depth(const ir::Program& program, const Instruction& instruction) {
-    const Depth result = instruction.type.depth;
-    switch (instruction.op) {
-        case Op::add:
-        case Op::subtract:
-        case Op::absdiff:
-        case Op::multiply:
-        case Op::divide:
-        case Op::sqrt:
-        case Op::fma: return is_float(result) ? std::optional(result) : std::nullopt;
-        case Op::convert: break;
-        default: return {};
-    }
-    const Depth source = program.code[instruction.in[0]].type.depth;
-    if (detail::is_short_float(source) || detail::is_short_float(result)) return {};
-    if (source == Depth::f64 || result == Depth::f64) return Depth::f64;
-    if (result == Depth::f32 || (source == Depth::f32 && result != Depth::s32)) return Depth::f32;
-    return {};
 }
 
 class Linker {
@@ -115,6 +90,37 @@ private:
 
 }  // namespace
 
+std::optional<Depth> working_depth(const ir::Program& program, const Instruction& instruction) {
+    const Depth result = instruction.type.depth;
+    switch (instruction.op) {
+        case Op::add:
+        case Op::subtract:
+        case Op::absdiff:
+        case Op::multiply:
+        case Op::divide:
+        case Op::sqrt:
+        case Op::fma: return is_float(result) ? std::optional(result) : std::nullopt;
+        case Op::convert: break;
+        default: return {};
+    }
+    const Depth source = program.code[instruction.in[0]].type.depth;
+    if (detail::is_short_float(source) || detail::is_short_float(result)) return {};
+    if (source == Depth::f64 || result == Depth::f64) return Depth::f64;
+    if (result == Depth::f32 || (source == Depth::f32 && result != Depth::s32)) return Depth::f32;
+    return {};
+}
+
+void Chain::fetch_ahead(int value, std::size_t element_bytes) {
+    const auto touches = [value](const Link& link) {
+        return link.operands[0].value == value || link.operands[1].value == value;
+    };
+    if (std::ranges::any_of(links, touches)) return;
+    // Spread out, as only so many lines can be on their way.
+    const std::size_t turn = std::ranges::count(links, Action::fetch, &Link::action);
+    links.insert(links.begin() + static_cast<std::ptrdiff_t>(turn * 5 % links.size()),
+                 {Action::fetch, {{{value}, {}}}, static_cast<std::uint32_t>(element_bytes)});
+}
+
 const Link::Operand* Chain::kept(int instruction) const {
     const auto found = std::find_if(links.begin(), links.end(), [&](const Link& link) {
         return is_store(link) && link.operands[0].value == instruction;
@@ -128,7 +134,7 @@ Chain longest_chain(const ir::Program& program, std::span<const int> pending, st
     if (!depth || chain_loop(*depth) == nullptr) return {};
     Linker linker(program, *depth);
     std::size_t count = 0;
-    for (; count < std::min(pending.size(), max_links / max_links_per_instruction); ++count) {
+    for (; count < pending.size(); ++count) {
         const Instruction& next = program.code[pending[count]];
         if (working_depth(program, next) != depth || next.type.channels != first.type.channels) break;
         linker.append(pending[count]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cpu/loops/chain.hpp"
@@ -14,7 +15,12 @@ struct Chain {
 
     /// The link's operand that receives the instruction's result; null if that never leaves the registers.
     const Link::Operand* kept(int instruction) const;
+    /// Makes it prefetch the next tile of an image that other loops read or write.
+    void fetch_ahead(int value, std::size_t element_bytes);
 };
+
+/// The depth of the chains that the instruction can be part of.
+std::optional<Depth> working_depth(const ir::Program& program, const ir::Instruction& instruction);
 
 /// The longest chain at the start of `pending`, a list of instructions. It is empty if it would not hold two.
 /// `last_use` has the last instruction that reads each value, or more for a value that is stored.

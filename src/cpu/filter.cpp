@@ -22,20 +22,24 @@ public:
           weights_(frame_.width + frame_.height + 2),
           blend_(form_.guarded),
           margin_(detail::round_up<std::ptrdiff_t>(frame_.left * channels_, cache_line_bytes)),
-          columns_(margin_ + (size_.width + frame_.width - 1) * channels_),
-          pieces_(form_.counts ? columns_.size() : 0),
-          result_(size_.width * channels_) {
+          elements_(size_.width * channels_),
+          columns_(margin_ + (size_.width + frame_.width - 1 + 2 * loop_granule) * channels_),
+          pieces_(form_.counts && frame_.width >= long_run ? RowBuffer<T>(columns_.size()) : RowBuffer<T>()) {
         std::memcpy(weights_.data(), &arguments.payloads[i.weights], form_.weights(frame_) * sizeof(T));
         for (int tap = 0; form_.weighs_bytes && tap < frame_.width + frame_.height; ++tap)
             weights_[tap] /= static_cast<T>(tap < frame_.width ? ir::byte_gain_across : ir::byte_gain_down);
     }
 
 private:
-    std::byte* compute(int y) override {
-        const T* gains = &weights_[frame_.width + frame_.height];
+    /// Adding a product of 0 changes no sum, unless a pixel is infinite.
+    bool counts_tap(T weight) const { return weight != 0 || !form_.weighs_bytes; }
+    T gain(int axis) const { return weights_[frame_.width + frame_.height + axis]; }
+
+    void begin_row(int y) override {
         T* inside = columns_.data() + margin_;
-        const detail::View* bytes = form_.guarded ? nullptr : source_.bytes();
+        const ImageRows* bytes = form_.guarded ? nullptr : source_.bytes();
         const auto add_row = [&](T weight, int j) {
+            if (!counts_tap(weight)) return;
             const int shown = ir::tap_index(frame_.border_y, y - frame_.top + j, size_.height);
             if (bytes == nullptr) return blend_.add(weight, source_.row<T>(shown));
             if (shown >= 0) blend_.add(weight, bytes->row<const std::uint8_t>(shown));
@@ -47,27 +51,36 @@ private:
         } else {
             for (int j = 0; j < frame_.height; ++j) add_row(weights_[frame_.width + j], j);
         }
-        blend_.finish({inside, result_.size()}, gains[1]);
+        blend_.finish({inside, elements_}, gain(1));
 
         for (int i = 0; i + 1 < frame_.width; ++i) {
             const int x = i < frame_.left ? i - frame_.left : size_.width + i - frame_.left;
             if (const int shown = ir::tap_index(frame_.border_x, x, size_.width); shown >= 0)
                 std::copy_n(inside + shown * channels_, channels_, inside + x * channels_);
         }
-        const T* first = inside - frame_.left * channels_;
-        const int done = form_.counts && frame_.width >= long_run ? add_pieces(first) : 0;
-        for (int i = done; i < frame_.width; ++i) blend_.add(weights_[i], first + i * channels_);
-        blend_.finish(result_, gains[0]);
-        return reinterpret_cast<std::byte*>(result_.data());
+        if (pieces_.empty()) return;
+        const auto [step, count, rest] = ir::Pieces(frame_.width);
+        for (int i = 0; i < step; ++i) blend_.add(1, inside + (i - frame_.left) * channels_);
+        blend_.finish(
+            {pieces_.data(), detail::round_up(elements_ + channels_ * step * (count - 1), loop_granule)}, 1,
+            true);
     }
 
-    /// Returns how many taps they cover.
-    int add_pieces(const T* row) {
-        const auto [step, count, rest] = ir::Pieces(frame_.width);
-        for (int i = 0; i < step; ++i) blend_.add(1, row + i * channels_);
-        blend_.finish({pieces_.data(), result_.size() + channels_ * step * (count - 1)});
-        for (int i = 0; i < count; ++i) blend_.add(1, pieces_.data() + channels_ * step * i);
-        return frame_.width - rest;
+    std::byte* finish(RowPart span, std::byte* room) override {
+        int tap = 0;
+        if (!pieces_.empty()) {
+            const auto [step, count, rest] = ir::Pieces(frame_.width);
+            for (; tap < step * count; tap += step)
+                blend_.add(1, pieces_.data() + (span.x + tap) * channels_);
+        }
+        const T* first = columns_.data() + margin_ + (span.x - frame_.left) * channels_;
+        for (; tap < frame_.width; ++tap) {
+            if (counts_tap(weights_[tap])) blend_.add(weights_[tap], first + tap * channels_);
+        }
+        blend_.finish(
+            {reinterpret_cast<T*>(room), detail::round_up<std::size_t>(span.count * channels_, loop_granule)},
+            gain(0), true);
+        return room;
     }
 
     static constexpr int long_run = 12;
@@ -80,10 +93,10 @@ private:
     std::vector<T> weights_;
     RowBlend<T> blend_;
     std::ptrdiff_t margin_;
+    std::size_t elements_;
     /// From `margin_` on, the sums down the columns. Their borders lie on either side.
     RowBuffer<T> columns_;
     RowBuffer<T> pieces_;
-    RowBuffer<T> result_;
 };
 
 }  // namespace

@@ -5,18 +5,10 @@
 
 namespace pixfuse::cpu {
 
-/// Pixels x to x + count of row y. It fits two registers: a copy on the stack would have to wait for a tile's
-/// stores to reach memory.
-struct RowPart {
-    std::int64_t x;
-    int y;
-    int count;
-};
-
-/// Reads a load, a stencil, a window, `position` or `inside` through its coordinate maps.
+/// Reads a load, a resize, `position` or `inside` through its coordinate maps.
 class MappedSource {
 public:
-    /// `reverse` is the reverse_loop(). If the instruction is a stencil, `stencil` has its rows.
+    /// `reverse` is the reverse_loop(). If the instruction is a resize, `stencil` has its rows.
     MappedSource(const ir::Program& program, const ir::Instruction& source,
                  const detail::Arguments& arguments, Loop reverse, Stencil* stencil)
         : program_(program), source_(source), arguments_(arguments), reverse_(reverse), stencil_(stencil) {}
@@ -24,13 +16,11 @@ public:
     /// The columns that the kernel's rows read.
     Columns columns() const;
 
-    /// The span's pixels in the image, if they lie there in order; else null.
-    std::byte* find(RowPart span) const;
-
-    void read(RowPart span, std::byte* out) const;
+    /// The span's pixels: in `room`, or if it `may_point`, in the image where they lie there in order.
+    std::byte* read(RowPart span, std::byte* room, bool may_point) const;
 
 private:
-    /// Pixels of one row, `step` apart: -1, 0 or 1.
+    /// Pixels of one row, `step` apart: -1, 0 or 1. Like a RowPart, it is never copied whole from the stack.
     struct Walk {
         int x;
         int y;
@@ -39,12 +29,12 @@ private:
     };
 
     /// Where the start of the span comes from: as much of it as is one walk.
-    Walk trace(RowPart span) const;
-    Walk follow(int map, Walk walk) const;
-    std::byte* first_pixel(Walk walk) const;
-    void copy(Walk walk, std::byte* out) const;
-    void count_up(Walk walk, std::byte* out) const;
-    void mark_inside(Walk walk, std::byte* out) const;
+    void trace(RowPart span, Walk& walk) const;
+    void follow(int map, Walk& walk) const;
+    std::byte* first_pixel(const Walk& walk) const;
+    void copy(const Walk& walk, std::byte* out) const;
+    void count_up(const Walk& walk, std::byte* out) const;
+    void mark_inside(const Walk& walk, std::byte* out) const;
 
     const ir::Program& program_;
     const ir::Instruction& source_;

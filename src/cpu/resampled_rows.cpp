@@ -73,7 +73,7 @@ int ResampledRows<T>::source_row_of(std::int64_t number) const {
 
 template <class T>
 void ResampledRows<T>::resample_group(std::int64_t first) {
-    const detail::View* bytes = source_.bytes();
+    const ImageRows* bytes = source_.bytes();
     RowGroup<const T> rows{};
     RowGroup<const std::uint8_t> byte_rows{};
     RowGroup<T> out{};

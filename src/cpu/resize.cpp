@@ -11,32 +11,64 @@ namespace {
 using detail::Arguments;
 using ir::Instruction;
 
-class Nearest final : public Stencil {
+/// Makes the wanted columns of a row at once, as a map may read them in any order.
+class ResizedRows : public Stencil {
+protected:
+    ResizedRows(Type type, int first_column) : pixel_bytes(size_of(type)), first_column_(first_column) {}
+
+    std::size_t pixel_bytes;
+
+private:
+    virtual std::byte* compute(int y) = 0;
+
+    void begin_row(int y) final { row_ = compute(y); }
+    std::byte* finish(RowPart span, std::byte* /*room*/) final {
+        return row_ + (span.x - first_column_) * pixel_bytes;
+    }
+
+    int first_column_;
+    std::byte* row_ = nullptr;
+};
+
+class Nearest final : public ResizedRows {
 public:
     Nearest(const Instruction& i, const Arguments& arguments, Columns wanted,
             std::unique_ptr<SourceRows> source)
-        : Stencil(wanted.first),
+        : ResizedRows(i.type, wanted.first),
           scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
-          pixel_bytes_(size_of(i.type)),
-          source_(std::move(source), 1, scaling_.width * pixel_bytes_),
-          result_(1, wanted.count * pixel_bytes_ + Shuffle::bytes),
+          source_(std::move(source), 1, scaling_.width * pixel_bytes),
+          result_(1, wanted.count * pixel_bytes + Shuffle::bytes),
           offsets_(wanted.count) {
         for (int x = 0; x < wanted.count; ++x)
-            offsets_[x] = ir::nearest_index(wanted.first + x, scaling_.x, scaling_.width) * pixel_bytes_;
-        if (pixel_bytes_ <= Shuffle::bytes && scaling_.width * pixel_bytes_ >= Shuffle::bytes)
+            offsets_[x] = ir::nearest_index(wanted.first + x, scaling_.x, scaling_.width) * pixel_bytes;
+        if (doubles()) {
+            double_ = channel_loop(ir::Op::repeat, depth_of_size(pixel_bytes));
+        } else if (pixel_bytes <= Shuffle::bytes && scaling_.width * pixel_bytes >= Shuffle::bytes)
             list_shuffles();
     }
 
 private:
+    static Depth depth_of_size(std::size_t bytes) {
+        return bytes == 1 ? Depth::u8 : bytes == 2 ? Depth::u16 : bytes == 4 ? Depth::s32 : Depth::f64;
+    }
+
+    /// Whether each pixel comes twice, and fits a lane.
+    bool doubles() const {
+        for (std::size_t x = 0; x < offsets_.size(); ++x) {
+            if (offsets_[x] != offsets_[0] + x / 2 * pixel_bytes) return false;
+        }
+        return size_of(depth_of_size(pixel_bytes)) == pixel_bytes;
+    }
+
     /// Each takes as many pixels as fit a vector, both where they come from and where they go.
     void list_shuffles() {
-        const std::size_t last_vector = scaling_.width * pixel_bytes_ - Shuffle::bytes;
+        const std::size_t last_vector = scaling_.width * pixel_bytes - Shuffle::bytes;
         for (std::size_t x = 0; x < offsets_.size();) {
-            Shuffle shuffle{{}, std::min(offsets_[x], last_vector), x * pixel_bytes_};
-            for (std::size_t used = 0; x < offsets_.size(); ++x, used += pixel_bytes_) {
+            Shuffle shuffle{{}, std::min(offsets_[x], last_vector), x * pixel_bytes};
+            for (std::size_t used = 0; x < offsets_.size(); ++x, used += pixel_bytes) {
                 const std::size_t pick = offsets_[x] - shuffle.from;
-                if (std::max(used, pick) + pixel_bytes_ > Shuffle::bytes) break;
-                std::iota(shuffle.picks.begin() + used, shuffle.picks.begin() + used + pixel_bytes_, pick);
+                if (std::max(used, pick) + pixel_bytes > Shuffle::bytes) break;
+                std::iota(shuffle.picks.begin() + used, shuffle.picks.begin() + used + pixel_bytes, pick);
             }
             shuffles_.push_back(shuffle);
         }
@@ -46,25 +78,32 @@ private:
         const int source_y = ir::nearest_index(y, scaling_.y, scaling_.height);
         return result_.get(source_y, [&](std::byte* out) {
             const auto* in = source_.row<std::byte>(source_y);
+            if (double_ != nullptr) {
+                return double_({.out = out,
+                                .in = {in + offsets_[0]},
+                                .pixels = (offsets_.size() + 1) / 2,
+                                .channels = 2,
+                                .in_ahead = {usual_prefetch_bytes}});
+            }
             if (!shuffles_.empty()) return shuffle_row(shuffles_, in, out);
-            for (const std::size_t offset : offsets_) out = std::copy_n(in + offset, pixel_bytes_, out);
+            for (const std::size_t offset : offsets_) out = std::copy_n(in + offset, pixel_bytes, out);
         });
     }
 
     ir::Scaling scaling_;
-    std::size_t pixel_bytes_;
     CachedSource source_;
     RowCache result_;
     std::vector<std::size_t> offsets_;  ///< Of each pixel, in its source's row.
     std::vector<Shuffle> shuffles_;
+    Loop double_ = nullptr;
 };
 
 template <class T>
-class Interpolating final : public Stencil {
+class Interpolating final : public ResizedRows {
 public:
     Interpolating(const Instruction& i, const Arguments& arguments, Columns wanted,
                   std::unique_ptr<SourceRows> source)
-        : Stencil(wanted.first),
+        : ResizedRows(i.type, wanted.first),
           form_(i.variant.resize_form()),
           scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
           rows_kept_(rows_shared()),
@@ -100,10 +139,11 @@ private:
 };
 
 /// A pyramid's sums of bytes are exact in any order, so they can be of integers.
-class HalvedBytes final : public Stencil {
+class HalvedBytes final : public ResizedRows {
 public:
     explicit HalvedBytes(const detail::View& source)
-        : source_(source),
+        : ResizedRows({Depth::f32, source.type.channels}, 0),
+          source_(source),
           sums_((source.size.width + loop_granule) * source.type.channels),
           result_((source.size.width / 2 + loop_granule) * source.type.channels) {}
 
@@ -127,7 +167,7 @@ std::unique_ptr<Stencil> make_resize(const Instruction& resize, const Arguments&
                                      std::unique_ptr<SourceRows> source) {
     const ir::Sampling sampling = resize.variant.resize_form().across;
     if (sampling == ir::Sampling::pyramid_down && source->bytes() != nullptr)
-        return std::make_unique<HalvedBytes>(*source->bytes());
+        return std::make_unique<HalvedBytes>(source->bytes()->view);
     if (sampling == ir::Sampling::nearest)
         return std::make_unique<Nearest>(resize, arguments, wanted, std::move(source));
     return make_in<Interpolating>(resize.type.depth, resize, arguments, wanted, std::move(source));

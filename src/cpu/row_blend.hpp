@@ -28,10 +28,11 @@ public:
     /// The next sum goes on from what its result holds. Not for a guarded one.
     void resume() { has_begun_ = true; }
 
-    void flush(std::span<T> out) {
+    void flush(std::span<T> out, bool along = false) {
         if (weights_.empty()) return;
-        byte_rows_.empty() ? loops_.weigh(rows_, weights_.data(), has_begun_, out)
-                           : loops_.weigh_bytes(byte_rows_, weights_.data(), has_begun_, out);
+        byte_rows_.empty()
+            ? (along ? loops_.weigh_along : loops_.weigh)(rows_, weights_.data(), has_begun_, out)
+            : loops_.weigh_bytes(byte_rows_, weights_.data(), has_begun_, out);
         if (guarded_) {
             flat_.resize(out.size());
             loops_.find_flat(rows_, has_begun_, flat_);
@@ -42,9 +43,9 @@ public:
         byte_rows_.clear();
     }
 
-    /// Afterwards the next sum may begin.
-    void finish(std::span<T> out, T gain = 1) {
-        flush(out);
+    /// Afterwards the next sum may begin. `along` says that TapLoops::weigh_along serves.
+    void finish(std::span<T> out, T gain = 1, bool along = false) {
+        flush(out, along);
         if (!has_begun_) std::fill(out.begin(), out.end(), T{0});
         if (has_begun_ && guarded_) loops_.prefer_flat(flat_.data(), gain, out);
         has_begun_ = false;

@@ -44,7 +44,7 @@ public:
     CachedSource(std::unique_ptr<SourceRows> source, int rows, std::size_t row_bytes)
         : source_(std::move(source)), cache_(rows, row_bytes), row_bytes_(row_bytes) {}
 
-    const detail::View* bytes() const { return source_->bytes(); }
+    const ImageRows* bytes() const { return source_->bytes(); }
 
     /// Row -1 is zeros.
     template <class T>

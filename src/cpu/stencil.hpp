@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backend/backend.hpp"
+#include "cpu/image_rows.hpp"
 
 namespace pixfuse::cpu {
 
@@ -10,11 +11,11 @@ namespace pixfuse::cpu {
 class SourceRows {
 public:
     virtual ~SourceRows() = default;
-    /// Row y where it lies in memory, or null if it must be computed.
+    /// Row y where it lies, or null if it must be computed.
     virtual const std::byte* find(int y) const = 0;
     virtual void compute(int y, std::byte* out) = 0;
-    /// The 8U image in memory that these rows only convert to 32F, or null. Reading it saves a pass.
-    virtual const detail::View* bytes() const = 0;
+    /// The 8U image that these rows only convert to 32F, or null. Reading it saves a pass.
+    virtual const ImageRows* bytes() const = 0;
 };
 
 /// Columns `first` to `first + count` of an image.
@@ -23,31 +24,37 @@ struct Columns {
     int count = 0;
 };
 
+/// Pixels x to x + count of row y. It fits two registers: a copy on the stack would have to wait for a tile's
+/// stores to reach memory.
+struct RowPart {
+    std::int64_t x;
+    int y;
+    int count;
+};
+
 /// One thread's rows of a resize, a filter or a window. It keeps the source rows that neighbouring rows
 /// share.
 class Stencil {
 public:
     virtual ~Stencil() = default;
 
-    /// It is valid until another row is asked for.
-    std::byte* pixel(int x, int y, std::size_t pixel_bytes) {
-        if (y != latest_) result_ = compute(y);
-        latest_ = y;
-        return result_ + (x - first_column_) * pixel_bytes;
+    /// The span's pixels, which are valid until another row is asked for. A filter or a window may make them
+    /// in `room`, which holds the span rounded up to loop_granule.
+    std::byte* pixels_of(RowPart span, std::byte* room) {
+        if (span.y != latest_) begin_row(span.y);
+        latest_ = span.y;
+        return finish(span, room);
     }
 
 protected:
-    explicit Stencil(int first_column = 0) : first_column_(first_column) {}
-
-    /// For compute(): whether the row before y was the last that it made.
+    /// For begin_row(): whether the row before y was the last that it began.
     bool follows_latest(int y) const { return y > 0 && y == latest_ + 1; }
 
 private:
-    virtual std::byte* compute(int y) = 0;
+    virtual void begin_row(int y) = 0;
+    virtual std::byte* finish(RowPart span, std::byte* room) = 0;
 
-    int first_column_;
     int latest_ = -1;
-    std::byte* result_ = nullptr;
 };
 
 /// A Kind<float> or a Kind<double>.
@@ -66,6 +73,6 @@ std::unique_ptr<Stencil> make_filter(const ir::Instruction& filter, const detail
 
 /// `outside` is the pixel of a constant border.
 std::unique_ptr<Stencil> make_window(const ir::Instruction& window, const detail::Arguments& arguments,
-                                     const std::byte* outside);
+                                     Rings* rings, const std::byte* outside);
 
 }  // namespace pixfuse::cpu

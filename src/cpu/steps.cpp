@@ -70,42 +70,57 @@ std::optional<Joint> joint_at(const ir::Program& program, std::span<const int> p
 
 }  // namespace
 
-void gather_neighbours(ir::Program& program) {
-    const int size = static_cast<int>(program.code.size());
-    std::vector<int> moved_to(size, -1);
+std::vector<int> rearrange(ir::Program& program, std::span<const int> order) {
+    std::vector<int> moved_to(program.code.size(), -1);
     std::vector<Instruction> code;
-    const auto append = [&](int index) {
-        if (moved_to[index] >= 0) return;
+    for (const int index : order) {
         moved_to[index] = static_cast<int>(code.size());
         for (int& operand : code.emplace_back(program.code[index]).in)
             operand = operand < 0 ? -1 : moved_to[operand];
-    };
-    for (int index = 0; index < size; ++index) {
-        if (masks_an_image(program, index)) continue;
-        for (const int operand : program.code[index].in) {
-            if (operand >= 0) append(operand);
-        }
-        append(index);
-        const int source = program.code[index].in[0];
-        if (!picks_a_plane(program.code[index], source)) continue;
-        for (int later = index + 1; later < size; ++later) {
-            if (picks_a_plane(program.code[later], source)) append(later);
-        }
     }
-    for (const ir::Store& store : program.stores) append(store.value);
     program.code = std::move(code);
     for (ir::Store& store : program.stores) store.value = moved_to[store.value];
+    return moved_to;
+}
+
+void gather_neighbours(ir::Program& program) {
+    const int size = static_cast<int>(program.code.size());
+    std::vector<bool> is_placed(size);
+    std::vector<int> order;
+    const auto place = [&](const auto& self, int index) -> void {
+        if (index < 0 || is_placed[index]) return;
+        is_placed[index] = true;
+        for (const int operand : program.code[index].in) self(self, operand);
+        order.push_back(index);
+    };
+    for (int index = 0; index < size; ++index) {
+        const Instruction& instruction = program.code[index];
+        if (masks_an_image(program, index) ||
+            (instruction.stage == ir::Stage::pixel && working_depth(program, instruction)))
+            continue;
+        place(place, index);
+        if (!picks_a_plane(instruction, instruction.in[0])) continue;
+        for (int later = index + 1; later < size; ++later) {
+            if (picks_a_plane(program.code[later], instruction.in[0])) place(place, later);
+        }
+    }
+    for (const ir::Store& store : program.stores) place(place, store.value);
+    rearrange(program, order);
 }
 
 std::vector<LoopCall> make_steps(const ir::Program& program, std::span<const int> pending,
-                                 std::span<const int> last_use) {
+                                 std::span<const int> last_use, const Mixes& mixes) {
     std::vector<LoopCall> steps;
     const auto take = [&](std::size_t count, auto work) {
-        steps.push_back({pending[count - 1], std::move(work)});
+        LoopCall& step = steps.emplace_back(
+            LoopCall{pending[count - 1], std::move(work), program.code[pending[count - 1]].in});
+        if (const Pair* pair = std::get_if<Pair>(&step.work)) step.in = pair->in;
         pending = pending.subspan(count);
     };
     while (!pending.empty()) {
-        if (const auto split = split_at(program, pending)) {
+        if (mixes.contains(pending[0])) {
+            take(1, mixes.at(pending[0]));
+        } else if (const auto split = split_at(program, pending)) {
             take(program.code[program.code[pending[0]].in[0]].type.channels, *split);
         } else if (const auto pair = pair_at(program, pending, last_use)) {
             take(2, *pair);

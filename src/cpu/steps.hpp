@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/chains.hpp"
+#include "cpu/mixes.hpp"
 
 // Which neighbouring instructions share a loop.
 namespace pixfuse::cpu {
@@ -32,20 +33,21 @@ struct Joint {
 
 /// One call of a loop for every tile.
 struct LoopCall {
-    const std::array<int, ir::max_operands>& operands(const ir::Program& program) const noexcept {
-        const Pair* pair = std::get_if<Pair>(&work);
-        return pair != nullptr ? pair->in : program.code[last].in;
-    }
-
     int last;  ///< The last instruction that it does.
-    std::variant<Single, Pair, Picks, Joint, Chain> work;
+    std::variant<Single, Pair, Picks, Joint, Chain, Mix> work;
+    std::array<int, ir::max_operands> in;  ///< Of a Pair, or else of the last instruction.
+    Loop plain = nullptr;                  ///< Its loop, if that needs only the operands.
 };
 
-/// Moves the picks of each value next to its first, and the mask of a stored image next to its first reader.
+/// Keeps the listed instructions, in that order. Returns where each went.
+std::vector<int> rearrange(ir::Program& program, std::span<const int> order);
+
+/// Moves the picks of each value next to its first. Puts off float arithmetic, and the mask of a stored
+/// image, until something else reads them, so that chains are long.
 void gather_neighbours(ir::Program& program);
 
 /// `pending` lists the instructions. `last_use` is as for longest_chain.
 std::vector<LoopCall> make_steps(const ir::Program& program, std::span<const int> pending,
-                                 std::span<const int> last_use);
+                                 std::span<const int> last_use, const Mixes& mixes);
 
 }  // namespace pixfuse::cpu

@@ -18,7 +18,7 @@ constexpr std::size_t cache_bytes_for_buffers = 16 << 10;
 
 /// Calling a loop for fewer bytes costs more than missing L1 does, as long as the buffers stay well inside
 /// L2.
-constexpr std::size_t bytes_worth_a_call = 1536;
+constexpr std::size_t bytes_worth_a_call = 3072;
 constexpr std::size_t most_bytes_for_buffers = 64 << 10;
 
 /// Memory would idle while the steps in L1 compute. So a tile of several steps is short, and what
@@ -61,11 +61,30 @@ bool is_input(const Instruction& instruction) {
     return instruction.op == Op::load && instruction.map < 0;
 }
 
+/// Gives each image on the chip a view after the others, from `first` on. That leaves `views` in all.
+void number_rings(ir::Program& program, int first, int views) {
+    program.views = views;
+    for (Instruction& i : program.code) i.view = i.on_chip >= 0 ? first + i.on_chip : i.view;
+    for (ir::Store& store : program.stores)
+        store.view = store.on_chip >= 0 ? first + store.on_chip : store.view;
+    for (ir::Program& tier : program.tiers) number_rings(tier, first, views);
+    for (ir::Program& source : program.sources) {
+        number_rings(source, first, views + 1);
+        source.stores[0].view = views;
+    }
+}
+
 }  // namespace
 
-TileProgram::TileProgram(ir::Program source) : program(std::move(source)), operations(program.code.size()) {
+TileProgram::TileProgram(ir::Program source) : program(std::move(source)) {
+    int views = program.views;
+    for (const ir::Program& tier : program.tiers) views += static_cast<int>(tier.stores.size());
+    if (!program.tiers.empty()) number_rings(program, program.views, views);
+    for (const ir::Program& tier : program.tiers) tiers.emplace_back(tier);
     for (const ir::Program& sampled : program.sources) sources.emplace_back(sampled);
     gather_neighbours(program);
+    const Mixes mixes = extract_mixes(program);
+    operations.resize(program.code.size());
     const std::vector<int> per_tile = choose_loops();
     const std::vector<int> last_use = last_uses(program);
     for (const ir::Store& store : program.stores) {
@@ -79,10 +98,12 @@ TileProgram::TileProgram(ir::Program source) : program(std::move(source)), opera
     only_copies = std::all_of(per_tile.begin(), per_tile.end(), [&](int index) {
         return ir::family(program.code[index].op) == Family::source;
     });
-    steps = make_steps(program, per_tile, last_use);
+    steps = make_steps(program, per_tile, last_use, mixes);
+    find_plain_loops();
     study_splats();
     estimate_cost(per_tile);
     assign_buffers(last_use);
+    fetch_while_computing();
 }
 
 std::vector<int> TileProgram::choose_loops() {
@@ -92,7 +113,8 @@ std::vector<int> TileProgram::choose_loops() {
         const Family family = ir::family(instruction.op);
         Operation& operation = operations[index];
         operation.pixel_bytes = size_of(instruction.type);
-        operation.is_mapped = instruction.fetches() || family == Family::source;
+        operation.is_mapped = instruction.op == Op::resize || family == Family::source;
+        operation.is_stencil = instruction.fetches() && instruction.op != Op::load;
         operation.shape = {.channels = instruction.type.channels, .variant = instruction.variant};
         for (int i = 0; i < ir::max_operands && instruction.in[i] >= 0; ++i)
             operation.shape.in_channels[i] = program.code[instruction.in[i]].type.channels;
@@ -103,7 +125,7 @@ std::vector<int> TileProgram::choose_loops() {
             per_tile.push_back(index);
         } else if (instruction.fetches()) {
             operation.loop = reverse_loop();
-            has_stencils |= instruction.op != Op::load;
+            has_stencils |= operation.is_stencil;
         } else if (instruction.op == Op::sample) {
             operation.sampler =
                 sample_loop(instruction.variant.sample_form().sampling, instruction.view_depth,
@@ -121,6 +143,15 @@ std::vector<int> TileProgram::choose_loops() {
     return per_tile;
 }
 
+void TileProgram::find_plain_loops() {
+    for (LoopCall& step : steps) {
+        const Instruction& last = program.code[step.last];
+        if (const Pair* pair = std::get_if<Pair>(&step.work)) step.plain = pair->loop;
+        if (std::holds_alternative<Single>(step.work) && !last.fetches() && last.op != Op::lookup)
+            step.plain = operations[step.last].loop;
+    }
+}
+
 void TileProgram::study_splats() {
     const auto numbers_in = [&](int value) {
         return program.code[value].op == Op::splat ? program.code[program.code[value].in[0]].type.channels
@@ -131,11 +162,28 @@ void TileProgram::study_splats() {
     for (const Port& output : outputs) operations[output.value].one_block = false;
     for (const LoopCall& step : steps) {
         if (std::holds_alternative<Chain>(step.work)) continue;
-        const auto& in = step.operands(program);
+        const auto& in = step.in;
         for (int i = 0; i < ir::max_operands && in[i] >= 0; ++i) {
             operations[in[i]].one_block = false;
             operations[step.last].shape.in_periods[i] =
                 std::lcm(static_cast<int>(max_block_elements), numbers_in(in[i]));
+        }
+    }
+}
+
+// The loops that touch the images may be too short to hide the wait for memory.
+void TileProgram::fetch_while_computing() {
+    const auto links_of = [](const LoopCall& step) {
+        const Chain* chain = std::get_if<Chain>(&step.work);
+        return chain != nullptr ? chain->links.size() : 0;
+    };
+    const auto longest = std::ranges::max_element(steps, {}, links_of);
+    if (longest == steps.end() || links_of(*longest) == 0) return;
+    const int channels = operations[longest->last].shape.channels;
+    for (const auto* ports : {&inputs, &outputs}) {
+        for (const Port& port : *ports) {
+            if (port.pixel_bytes % channels == 0)
+                std::get<Chain>(longest->work).fetch_ahead(port.value, port.pixel_bytes / channels);
         }
     }
 }
@@ -149,8 +197,13 @@ void TileProgram::estimate_cost(std::span<const int> per_tile) {
         const int measured = operations[index].accumulator != nullptr ? instruction.in[0] : index;
         computed += operations[measured].pixel_bytes * (is_slow ? cache_speed_up : 1);
     }
+    for (const LoopCall& step : steps) {
+        if (std::holds_alternative<Mix>(step.work))
+            computed += cache_speed_up * operations[step.last].pixel_bytes;
+    }
     pixel_cost = port_bytes() + computed / cache_speed_up;
     for (const TileProgram& sampled : sources) pixel_cost += sampled.pixel_cost;
+    for (const TileProgram& tier : tiers) pixel_cost += tier.pixel_cost;
 }
 
 std::size_t TileProgram::port_bytes() const {
@@ -181,8 +234,8 @@ void TileProgram::assign_buffers(std::span<const int> last_use) {
             continue;
         }
         while (step != steps.end() && step->last < index) ++step;
-        // A splat is filled once for all tiles. Most tiles of loads and stores bypass their buffers. A value
-        // that stays within its step has none, or uses one block.
+        // A splat is filled once for all tiles, and most loops read only its start. Most tiles of loads and
+        // stores bypass their buffers. A value that stays within its step has none, or uses one block.
         const bool lasting = instruction.op == Op::splat;
         bool bypassed = is_input(instruction) || operation.direct_store >= 0 || operation.one_block;
         if (!lasting && !bypassed) {
@@ -199,7 +252,7 @@ void TileProgram::assign_buffers(std::span<const int> last_use) {
         if (lasting || bypassed || slot == slots.end()) {
             slot = slots.insert(slots.end(), {width, operation.pixel_bytes, 0});
             width += operation.pixel_bytes;
-            hot_width += bypassed ? 0 : operation.pixel_bytes;
+            hot_width += bypassed || lasting ? 0 : operation.pixel_bytes;
         }
         slot->busy_until = lasting || bypassed ? size : last_use[index];
         operation.offset = slot->start;

@@ -19,9 +19,10 @@ struct TileProgram final : detail::Kernel {
         Loop loop = nullptr;
         Accumulator accumulator = nullptr;
         SampleLoop sampler = nullptr;
-        bool is_mapped = false;  ///< A MappedSource reads it.
-        Tile shape;              ///< All but the pointers and the number of pixels.
-        std::size_t offset = 0;  ///< In a thread's tile buffers; for a scalar, in the call's scalars.
+        bool is_mapped = false;   ///< A MappedSource reads it.
+        bool is_stencil = false;  ///< A Stencil makes it: directly, unless it is mapped.
+        Tile shape;               ///< All but the pointers and the number of pixels.
+        std::size_t offset = 0;   ///< In a thread's tile buffers; for a scalar, in the call's scalars.
         std::size_t pixel_bytes = 0;
         int direct_store = -1;   ///< The view that the loop can write without a copy.
         int first_total = 0;     ///< Of a reduction.
@@ -43,6 +44,7 @@ struct TileProgram final : detail::Kernel {
     ir::Program program;
     std::vector<Operation> operations;  ///< One per instruction.
     std::vector<TileProgram> sources;   ///< Of the program's stencils.
+    std::vector<TileProgram> tiers;     ///< Their results have the last of the program's views.
     std::vector<Port> inputs;
     std::vector<Port> outputs;
     std::vector<LoopCall> steps;
@@ -61,7 +63,9 @@ struct TileProgram final : detail::Kernel {
 private:
     /// Returns the instructions that need a loop for every tile.
     std::vector<int> choose_loops();
+    void find_plain_loops();
     void study_splats();
+    void fetch_while_computing();
     void estimate_cost(std::span<const int> per_tile);
     void assign_buffers(std::span<const int> last_use);
     void choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes);

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "core/parallel.hpp"
 #include "cpu/mapped.hpp"
+#include "cpu/row_buffer.hpp"
 #include "cpu/workspace.hpp"
+#include "ir/rings.hpp"
 
 // Running a TileProgram: its scalars, its tiles, and the results of its reductions.
 namespace pixfuse::cpu {
@@ -17,8 +20,10 @@ using ir::Stage;
 /// A call that moves more than this leaves little of its result in a usual last-level cache.
 constexpr std::size_t cached_bytes = 8 << 20;
 
-/// How far past a pixel of the view a loop prefetches. What lies beside a short row is of no use.
+/// How far past a pixel of the view a loop prefetches. What lies beside a short row is of no use, and a ring
+/// is in the cache.
 std::size_t prefetch_distance(const detail::View& view) {
+    if (view.data == nullptr) return 0;
     constexpr std::size_t bytes = usual_prefetch_bytes;
     const std::size_t row = view.row_bytes();
     const bool wastes_little = view.size.height == 1 || std::min(view.step - row, bytes) <= row / 8;
@@ -35,10 +40,13 @@ Size source_size(const Instruction& stencil, const Arguments& arguments) noexcep
 /// What one thread needs to run tiles.
 struct TileThread {
     BorrowedWorkspace<false> workspace;
+    Rings* rings;                                    ///< Null without tiers.
     std::vector<std::unique_ptr<Stencil>> stencils;  ///< By instruction, if there are any.
 };
 
-std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size);
+std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Rings* rings,
+                                    Size size);
+std::unique_ptr<Rings> rings_of(const TileProgram& kernel, const Arguments& arguments);
 
 class TileRun {
 public:
@@ -65,12 +73,15 @@ public:
         run_scalars(Stage::before);
         const std::int64_t bands = detail::divide_up(tiles_per_row_ * height_, tiles_per_band_);
         scalars_->totals.assign(bands * kernel_.totals, {});
-        // A stencil sets up its rows for each range, so it gets few and long ones.
-        const std::int64_t parts =
-            !kernel_.has_stencils ? bands : std::min<std::int64_t>(bands, 2 * detail::thread_count());
-        detail::parallel_for(parts, cost(), [&](std::int64_t first, std::int64_t last) {
-            parts == bands ? run_bands(first, last) : run_bands(first * bands / parts, last * bands / parts);
-        });
+        if (kernel_.has_stencils) {
+            run_in_parts(bands);
+        } else {
+            detail::parallel_for(bands, cost(), [&](std::int64_t first, std::int64_t last) {
+                TileThread thread{{kernel_, false}, nullptr};
+                prepare(thread);
+                run_bands(thread, first, last);
+            });
+        }
         run_scalars(Stage::after);
         for (const ir::Store& store : program_.stores) {
             if (program_.code[store.value].stage == Stage::pixel) continue;
@@ -79,7 +90,7 @@ public:
         }
     }
 
-    /// For a stencil's source, which runs on one thread, a row at a time.
+    /// For a stencil's source or a tier, which runs on one thread, a row at a time.
     void begin_rows(TileThread& thread) {
         run_scalars(Stage::before);
         prepare(thread);
@@ -126,8 +137,8 @@ private:
         return {program_, program_.code[index], arguments_, kernel_.operations[index].loop, stencil};
     }
 
-    std::byte* address(const TileProgram::Port& port, RowPart span) const {
-        return arguments_.views[port.view].row(span.y) + span.x * port.pixel_bytes;
+    std::byte* address(const TileProgram::Port& port, RowPart span, Rings* rings = nullptr) const {
+        return ImageRows(arguments_.views, port.view, rings).row(span.y) + span.x * port.pixel_bytes;
     }
 
     void run_scalars(Stage stage) {
@@ -141,7 +152,7 @@ private:
                 std::memcpy(out, arguments_.payloads[instruction.payload].words.data(),
                             operation.pixel_bytes);
             } else if (ir::family(instruction.op) == ir::Family::source) {
-                source(index).read({0, 0, 1}, out);
+                source(index).read({0, 0, 1}, out, false);
             } else if (operation.accumulator != nullptr) {
                 finish_reduction(instruction, operation.first_total, reinterpret_cast<double*>(out));
             } else {
@@ -183,10 +194,10 @@ private:
                                               : tile_at(0, tile.y + 1);
     }
 
-    std::unique_ptr<Stencil> stencil_for(int index) const {
+    std::unique_ptr<Stencil> stencil_for(int index, Rings* rings) const {
         const Instruction& i = program_.code[index];
-        if (i.source < 0) return make_window(i, arguments_, scalars_->values()[i.in[0]]);
-        auto rows = rows_of(kernel_.sources[i.source], arguments_, source_size(i, arguments_));
+        if (i.source < 0) return make_window(i, arguments_, rings, scalars_->values()[i.in[0]]);
+        auto rows = rows_of(kernel_.sources[i.source], arguments_, rings, source_size(i, arguments_));
         if (i.op == Op::filter) return make_filter(i, arguments_, std::move(rows));
         return make_resize(i, arguments_, source(index).columns(), std::move(rows));
     }
@@ -199,8 +210,7 @@ private:
             if (instruction.stage != Stage::pixel) continue;
             const TileProgram::Operation& operation = kernel_.operations[index];
             workspace->values()[index] = workspace->buffer(operation);
-            if (instruction.fetches() && instruction.op != Op::load)
-                thread.stencils[index] = stencil_for(index);
+            if (operation.is_stencil) thread.stencils[index] = stencil_for(index, thread.rings);
             if (instruction.op != Op::splat) continue;
             const std::size_t pixels =
                 std::min<std::size_t>(tile_pixels_, operation.one_block ? max_block_elements : SIZE_MAX);
@@ -208,6 +218,8 @@ private:
                          scalars_->values()[instruction.in[0]],
                          kernel_.operations[instruction.in[0]].pixel_bytes);
         }
+        // Small images are likely in the cache.
+        if (is_direct() && cost() >= detail::min_parallel_bytes) start_prefetching(thread);
     }
 
     void start_prefetching(const TileThread& thread) const {
@@ -223,21 +235,34 @@ private:
             // A load through a map most often wants the next row next.
             if (const Instruction& last = program_.code[step.last]; last.op == Op::load)
                 ahead[step.last] = arguments_.views[last.view].step;
-            const auto& in = step.operands(program_);
+            const auto& in = step.in;
             tile->in_ahead = {ahead[in[0]], ahead[in[1]], ahead[in[2]], ahead[in[3]]};
             tile++->out_ahead = ahead[step.last];
         }
     }
 
-    void run_bands(std::int64_t first, std::int64_t last) const {
-        TileThread thread{{kernel_, false}};
-        prepare(thread);
+    bool is_direct() const { return !arguments_.in_place || kernel_.writes_last; }
+
+    /// Each thread sets up its stencils once. Their rows start anew for each part, so those are few and long.
+    void run_in_parts(std::int64_t bands) const {
+        const std::int64_t threads = std::min<std::int64_t>(bands, detail::thread_count());
+        const std::int64_t parts = std::min(bands, 2 * threads);
+        std::atomic<std::int64_t> taken = 0;
+        detail::parallel_for(threads, cost(), [&](std::int64_t /*first*/, std::int64_t /*last*/) {
+            if (taken >= parts) return;
+            const std::unique_ptr<Rings> rings = rings_of(kernel_, arguments_);
+            TileThread thread{{kernel_, false}, rings.get()};
+            prepare(thread);
+            for (std::int64_t part = taken++; part < parts; part = taken++)
+                run_bands(thread, part * bands / parts, (part + 1) * bands / parts);
+        });
+    }
+
+    void run_bands(const TileThread& thread, std::int64_t first, std::int64_t last) const {
         const std::int64_t start = first * tiles_per_band_;
         RowPart tile =
             tile_at(start % tiles_per_row_ * tile_pixels_, static_cast<int>(start / tiles_per_row_));
-        const bool direct = !arguments_.in_place || kernel_.writes_last;
-        // Small images are likely in the cache.
-        if (direct && cost() >= detail::min_parallel_bytes) start_prefetching(thread);
+        const bool direct = is_direct();
         for (std::int64_t band = first; band < last; ++band) {
             Total* totals = scalars_->totals.data() + band * kernel_.totals;
             for (std::int64_t i = 0; i < tiles_per_band_ && tile.count > 0; ++i) {
@@ -258,9 +283,8 @@ private:
     void run_sample(const LoopCall& step, std::byte* const* values, std::size_t pixels) const {
         const int index = step.last;
         const Instruction& sample = program_.code[index];
-        const auto [a, b, c, d] = std::holds_alternative<Pair>(step.work)
-                                      ? step.operands(program_)
-                                      : std::array{sample.in[0], -1, -1, -1};
+        const auto [a, b, c, d] =
+            std::holds_alternative<Pair>(step.work) ? step.in : std::array{sample.in[0], -1, -1, -1};
         kernel_.operations[index].sampler({arguments_.views[sample.view],
                                            scalars_->values()[sample.in[1]],
                                            sample.variant.sample_form().border,
@@ -270,57 +294,64 @@ private:
                                            values[index]});
     }
 
+    [[gnu::always_inline]] void run_step(const TileThread& thread, const LoopCall& step, Tile& tile,
+                                         RowPart span, bool direct, Total* totals) const {
+        std::byte** values = thread.workspace->values();
+        const int index = step.last;
+        const TileProgram::Operation& operation = kernel_.operations[index];
+        if (operation.is_mapped || operation.is_stencil) {
+            const bool may_point = direct && operation.direct_store < 0;
+            std::byte* room =
+                operation.direct_store < 0 ? thread.workspace->buffer(operation) : values[index];
+            Stencil* stencil = operation.is_stencil ? thread.stencils[index].get() : nullptr;
+            values[index] = operation.is_mapped ? source(index, stencil).read(span, room, may_point)
+                                                : stencil->pixels_of(span, room);
+        } else if (const Chain* chain = std::get_if<Chain>(&step.work)) {
+            chain->loop(chain->links, values, thread.workspace->ahead(),
+                        std::int64_t{span.count} * operation.shape.channels);
+        } else if (const Mix* mix = std::get_if<Mix>(&step.work)) {
+            mix->loop(aim(tile, index, values, span.count), *mix, scalars_->values());
+        } else if (operation.sampler != nullptr) {
+            run_sample(step, values, span.count);
+        } else if (const Picks* split = std::get_if<Picks>(&step.work)) {
+            const auto [a, b, c, d] = split->planes;
+            split->loop(aim(tile, index, values, span.count), {values[a], values[b], values[c], values[d]});
+        } else if (const Joint* joint = std::get_if<Joint>(&step.work)) {
+            joint->loop(aim(tile, index, values, span.count), static_cast<int>(span.x), span.y,
+                        totals[kernel_.operations[joint->first].first_total],
+                        totals[kernel_.operations[joint->second].first_total]);
+        } else if (operation.accumulator != nullptr) {
+            operation.accumulator(aim(tile, index, values, span.count), static_cast<int>(span.x), span.y,
+                                  totals + operation.first_total);
+        } else {
+            operation.loop(aim(tile, index, values, span.count));
+        }
+    }
+
     /// Loops run past the end of a short span, so a short span goes through buffers, and is not `direct`.
     void run_tile(const TileThread& thread, RowPart span, bool direct, Total* totals) const {
         const auto& workspace = thread.workspace;
         std::byte** values = workspace->values();
         for (const TileProgram::Port& input : kernel_.inputs) {
-            values[input.value] =
-                direct ? address(input, span) : workspace->buffer(kernel_.operations[input.value]);
-            if (!direct)
-                std::memcpy(values[input.value], address(input, span), span.count * input.pixel_bytes);
+            std::byte* pixels = address(input, span, thread.rings);
+            values[input.value] = direct ? pixels : workspace->buffer(kernel_.operations[input.value]);
+            if (!direct) std::memcpy(values[input.value], pixels, span.count * input.pixel_bytes);
         }
         for (const TileProgram::Port& output : kernel_.outputs) {
             const TileProgram::Operation& operation = kernel_.operations[output.value];
             if (operation.direct_store == output.view)
                 values[output.value] = direct ? address(output, span) : workspace->buffer(operation);
         }
-        Tile* next_tile = workspace->tiles.data();
+        Tile* tile = workspace->tiles.data();
+        // Only a lone loop writes past the cache.
+        if (outgrows_cache_) tile->outgrows_cache = direct;
         for (const LoopCall& step : kernel_.steps) {
-            Tile* tile = next_tile++;
-            const int index = step.last;
-            const TileProgram::Operation& operation = kernel_.operations[index];
-            if (const Chain* chain = std::get_if<Chain>(&step.work)) {
-                chain->loop(chain->links, values, workspace->ahead(),
-                            std::int64_t{span.count} * operation.shape.channels);
-            } else if (operation.sampler != nullptr) {
-                run_sample(step, values, span.count);
-            } else if (const Pair* pair = std::get_if<Pair>(&step.work)) {
-                pair->loop(aim(*tile, index, pair->in, values, span.count));
-            } else if (const Picks* split = std::get_if<Picks>(&step.work)) {
-                const auto [a, b, c, d] = split->planes;
-                tile->outgrows_cache = outgrows_cache_ && direct;
-                split->loop(aim(*tile, index, values, span.count),
-                            {values[a], values[b], values[c], values[d]});
-            } else if (const Joint* joint = std::get_if<Joint>(&step.work)) {
-                joint->loop(aim(*tile, index, values, span.count), static_cast<int>(span.x), span.y,
-                            totals[kernel_.operations[joint->first].first_total],
-                            totals[kernel_.operations[joint->second].first_total]);
-            } else if (operation.accumulator != nullptr) {
-                operation.accumulator(aim(*tile, index, values, span.count), static_cast<int>(span.x), span.y,
-                                      totals + operation.first_total);
-            } else if (!operation.is_mapped) {
-                tile->outgrows_cache = outgrows_cache_ && direct;
-                operation.loop(aim(*tile, index, values, span.count));
+            if (step.plain != nullptr) {
+                step.plain(aim(*tile, step.last, step.in, values, span.count));
             } else {
-                const MappedSource fetched =
-                    source(index, thread.stencils.empty() ? nullptr : thread.stencils[index].get());
-                std::byte* const in_order =
-                    direct && operation.direct_store < 0 ? fetched.find(span) : nullptr;
-                if (operation.direct_store < 0)
-                    values[index] = in_order != nullptr ? in_order : workspace->buffer(operation);
-                if (in_order == nullptr) fetched.read(span, values[index]);
+                run_step(thread, step, *tile, span, direct, totals);
             }
+            ++tile;
         }
         for (const TileProgram::Port& output : kernel_.outputs) {
             std::byte* target = address(output, span);
@@ -341,65 +372,147 @@ private:
     bool outgrows_cache_;
 };
 
-/// Runs a stencil's source into a view whose rows are all one buffer.
-class ProgramRows final : public SourceRows {
+/// Runs a program on one thread, a row at a time. All the rows of a view that it stores are one buffer.
+class RowRun {
 public:
-    ProgramRows(const TileProgram& source, const Arguments& outer, Size size)
-        : source_(source),
-          views_(with_result(outer.views.first(source.program.views - 1), size)),
+    RowRun(const TileProgram& kernel, const Arguments& outer, Rings* rings, Size size)
+        : views_(views_for(kernel, outer.views, size)),
           arguments_{size, views_, outer.payloads},
-          run_(source, arguments_, true),
-          thread_{{source, true}} {
+          run_(kernel, arguments_, true),
+          thread_{{kernel, true}, rings} {
         run_.begin_rows(thread_);
     }
 
-    const std::byte* find(int y) const override {
-        return source_.steps.empty() && !source_.inputs.empty() ? views_[source_.inputs[0].view].row(y)
-                                                                : nullptr;
-    }
-
-    void compute(int y, std::byte* out) override {
-        views_.back().data = out;
-        run_.run_row(thread_, y);
-    }
-
-    const detail::View* bytes() const override {
-        const std::vector<Instruction>& code = source_.program.code;
-        const bool only_widens = code.size() == 2 && !source_.inputs.empty() &&
-                                 code[0].type.depth == Depth::u8 && code[1].op == Op::convert &&
-                                 code[1].type.depth == Depth::f32;
-        return only_widens ? &views_[code[0].view] : nullptr;
-    }
+    std::span<const detail::View> views() const { return views_; }
+    void aim(int view, std::byte* row) { views_[view].data = row; }
+    void run(int y) const { run_.run_row(thread_, y); }
 
 private:
-    static std::vector<detail::View> with_result(std::span<const detail::View> shared, Size size) {
+    static std::vector<detail::View> views_for(const TileProgram& kernel,
+                                               std::span<const detail::View> shared, Size size) {
         std::vector<detail::View> views(shared.begin(), shared.end());
-        views.push_back({.size = size});
+        views.resize(kernel.program.views);
+        for (const ir::Store& store : kernel.program.stores) views[store.view] = {.size = size};
         return views;
     }
 
-    const TileProgram& source_;
     std::vector<detail::View> views_;
     Arguments arguments_;
     TileRun run_;
     TileThread thread_;
 };
 
-std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Size size) {
-    return std::make_unique<ProgramRows>(source, arguments, size);
+class ProgramRows final : public SourceRows {
+public:
+    ProgramRows(const TileProgram& source, const Arguments& outer, Rings* rings, Size size)
+        : source_(source),
+          run_(source, outer, rings, size),
+          input_(run_.views(), source.inputs.empty() ? 0 : source.inputs[0].view, rings) {}
+
+    const std::byte* find(int y) const override {
+        return source_.steps.empty() && !source_.inputs.empty() ? input_.row(y) : nullptr;
+    }
+
+    void compute(int y, std::byte* out) override {
+        run_.aim(source_.program.stores[0].view, out);
+        run_.run(y);
+    }
+
+    const ImageRows* bytes() const override {
+        const std::vector<Instruction>& code = source_.program.code;
+        const bool only_widens = code.size() == 2 && !source_.inputs.empty() &&
+                                 code[0].type.depth == Depth::u8 && code[1].op == Op::convert &&
+                                 code[1].type.depth == Depth::f32;
+        return only_widens ? &input_ : nullptr;
+    }
+
+private:
+    const TileProgram& source_;
+    RowRun run_;
+    ImageRows input_;
+};
+
+std::unique_ptr<SourceRows> rows_of(const TileProgram& source, const Arguments& arguments, Rings* rings,
+                                    Size size) {
+    return std::make_unique<ProgramRows>(source, arguments, rings, size);
+}
+
+class TierRings final : public Rings {
+public:
+    TierRings(const TileProgram& kernel, const Arguments& arguments) : rings_(arguments.views.size()) {
+        for (std::size_t index = 0; index < kernel.tiers.size(); ++index) {
+            const TileProgram& tier = kernel.tiers[index];
+            const Size size = arguments.views[tier.outputs[0].view].size;
+            const int rows = std::min(ir::ring_rows(kernel.program, index), size.height);
+            tiers_.push_back(
+                {tier, std::make_unique<RowRun>(tier, arguments, this, size), std::vector(rows, -1)});
+            for (const TileProgram::Port& output : tier.outputs) {
+                const std::size_t step = detail::round_up(size.width * output.pixel_bytes, cache_line_bytes);
+                rings_[output.view] = {index, step, detail::allocate_host(rows * step)};
+            }
+        }
+    }
+
+    std::byte* row(int view, int y) override {
+        auto& [kernel, run, held] = tiers_[rings_[view].tier];
+        const std::size_t slot = y % static_cast<int>(held.size());
+        if (std::exchange(held[slot], y) != y) {
+            for (const TileProgram::Port& output : kernel.outputs)
+                run->aim(output.view, rings_[output.view].row(slot));
+            run->run(y);
+        }
+        return rings_[view].row(slot);
+    }
+
+private:
+    struct Tier {
+        const TileProgram& kernel;
+        std::unique_ptr<RowRun> run;
+        std::vector<int> held;  ///< The row in each slot of its rings.
+    };
+
+    struct Ring {
+        std::byte* row(std::size_t slot) const { return memory->data + slot * step; }
+
+        std::size_t tier;
+        std::size_t step;
+        std::shared_ptr<detail::Block> memory;
+    };
+
+    std::vector<Tier> tiers_;
+    std::vector<Ring> rings_;  ///< By view.
+};
+
+std::unique_ptr<Rings> rings_of(const TileProgram& kernel, const Arguments& arguments) {
+    return kernel.tiers.empty() ? nullptr : std::make_unique<TierRings>(kernel, arguments);
+}
+
+void run_item(const TileProgram& kernel, const Arguments& arguments) {
+    if (kernel.tiers.empty()) return TileRun(kernel, arguments, false).run();
+    const std::vector<Instruction>& code = kernel.program.code;
+    const Size size = kernel.program.resizes_tiles()
+                          ? source_size(*std::ranges::find(code, Op::resize, &Instruction::op), arguments)
+                          : arguments.domain;
+    std::vector<detail::View> views(arguments.views.begin(), arguments.views.end());
+    views.resize(kernel.program.views);
+    for (const TileProgram& tier : kernel.tiers) {
+        for (const ir::Store& store : tier.program.stores)
+            views[store.view] = {.size = size, .type = tier.program.code[store.value].type};
+    }
+    TileRun(kernel, {arguments.domain, views, arguments.payloads, arguments.in_place}, false).run();
 }
 
 }  // namespace
 
 void TileProgram::run(const Arguments& arguments) const {
-    if (arguments.items == 1) return TileRun(*this, arguments, false).run();
+    if (arguments.items == 1) return run_item(*this, arguments);
     const std::size_t cost = pixel_cost * arguments.domain.area() * program.flattened * arguments.items;
     detail::parallel_for(arguments.items, cost, [&](std::int64_t first, std::int64_t last) {
         std::vector<detail::View> views(arguments.views.size());
         const Arguments item{arguments.domain, views, arguments.payloads, arguments.in_place};
         for (std::int64_t index = first; index < last; ++index) {
             for (std::size_t i = 0; i < views.size(); ++i) views[i] = arguments.views[i].item(index);
-            TileRun(*this, item, false).run();
+            run_item(*this, item);
         }
     });
 }

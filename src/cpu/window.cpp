@@ -18,38 +18,26 @@ using Bytes = RowBuffer<std::byte>;
 
 /// With room for loops to run past the end.
 Bytes row_of(std::size_t pixels, Type type) {
-    return Bytes((pixels + loop_granule) * size_of(type));
-}
-
-/// So that it arrives while the row before it is folded.
-void prefetch_row(const std::byte* row, std::size_t bytes) {
-    for (std::size_t at = 0; at < std::min(bytes, 2 * usual_prefetch_bytes); at += cache_line_bytes)
-        __builtin_prefetch(row + at, 0, 2);
+    return Bytes((pixels + loop_granule) * size_of(type) + cache_line_bytes);
 }
 
 /// What all folds share: the rows of the source that the window covers, with their borders.
 class WindowRows : public Stencil {
 protected:
-    WindowRows(const Instruction& i, const Arguments& arguments, const std::byte* outside)
+    WindowRows(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
         : grid(arguments.payloads[i.payload].as<ir::WindowGrid>()),
           type(i.type),
           pixels(arguments.domain.width),
-          elements(pixels * type.channels),
           padded_pixels(pixels + static_cast<std::size_t>(grid.width - 1) * grid.step_x),
-          result(row_of(pixels, type)),
-          source_(arguments.views[i.view]),
+          source_(arguments.views, i.view, rings),
           outside_(outside),
-          slots_(std::min((grid.height - 1) * grid.step_y + 1, source_.size.height + 1)),
+          slots_(std::min((grid.height - 1) * grid.step_y + 1, source_.view.size.height + 1)),
           rows_(grid.height) {
         if (i.view_depth != type.depth) prepare = conversion_loop(Op::convert, i.view_depth, type.depth);
     }
 
-    /// Makes cell (i, j) the next that cells_for() lists.
-    void add_cell(int i, int j) {
-        const std::size_t step =
-            size_of(Type(type.depth, split != nullptr ? 1 : type.channels)) * grid.step_x;
-        places_.push_back({j, i * step});
-    }
+    /// Makes cell (i, j) the next that cells_at() lists.
+    void add_cell(int i, int j) { places_.push_back({j, i * pixel_step() * grid.step_x}); }
 
     /// Adds, in row order, those for which `takes_part(i, j)`.
     template <class Predicate>
@@ -61,25 +49,42 @@ protected:
         }
     }
 
-    /// The pixels in each cell, for row y of the result. They stay until another y is asked for.
-    CellRows cells_for(int y) {
+    void begin_row(int y) override {
         const bool slides = follows_latest(y) && grid.step_y == 1;
         if (slides) std::shift_left(rows_.begin(), rows_.end(), 1);
         for (int j = slides ? grid.height - 1 : 0; j < grid.height; ++j) rows_[j] = cell_row(y, j);
+    }
+
+    /// The pixels in each cell, from column x of the result on.
+    CellRows cells_at(std::int64_t x) {
         cells_.resize(places_.size());
-        std::ranges::transform(places_, cells_.begin(),
-                               [this](Place place) { return rows_[place.row] + place.offset; });
+        std::ranges::transform(places_, cells_.begin(), [this, start = x * pixel_step()](Place place) {
+            return rows_[place.row] + place.offset + start;
+        });
         return cells_;
     }
 
+    /// What a fold from column x on should prefetch, if it has the source's depth.
+    const std::byte* upcoming(std::int64_t x) const {
+        return upcoming_ != nullptr ? upcoming_ + x * size_of(source_.view.type) : nullptr;
+    }
+
+    /// For loops that do not prefetch. GCC would drop a call that does nothing else.
+    [[gnu::always_inline]] void prefetch_upcoming(RowPart span) const {
+        const std::size_t bytes = upcoming_ != nullptr ? span.count * size_of(source_.view.type) : 0;
+        for (std::size_t at = 0; at < std::min(bytes, 2 * usual_prefetch_bytes); at += cache_line_bytes)
+            __builtin_prefetch(upcoming(span.x) + at, 0, 2);
+    }
+
+    std::size_t elements_in(RowPart span) const {
+        return static_cast<std::size_t>(span.count) * type.channels;
+    }
     std::size_t plane_elements() const { return padded_pixels + loop_granule; }
 
     ir::WindowGrid grid;
     Type type;
     std::size_t pixels;
-    std::size_t elements;
     std::size_t padded_pixels;
-    Bytes result;
     Loop prepare = nullptr;     ///< What each row goes through first.
     SplitLoop split = nullptr;  ///< If the rows are to be planar.
 
@@ -94,11 +99,14 @@ private:
         std::size_t offset;
     };
 
-    const std::byte* cell_row(int y, int j) {
+    std::size_t pixel_step() const { return size_of(Type(type.depth, split != nullptr ? 1 : type.channels)); }
+
+    std::byte* cell_row(int y, int j) {
         const int unmapped = y - grid.top + j * grid.step_y;
-        const int shown = ir::tap_index(grid.border_y, unmapped, source_.size.height);
+        const int shown = ir::tap_index(grid.border_y, unmapped, source_.view.size.height);
         const auto count = static_cast<int>(slots_.size());
-        Slot& slot = slots_[count > source_.size.height ? shown + 1 : (unmapped % count + count) % count];
+        Slot& slot =
+            slots_[count > source_.view.size.height ? shown + 1 : (unmapped % count + count) % count];
         if (slot.shown != shown) fill(slot.pixels, shown);
         slot.shown = shown;
         return slot.pixels.data();
@@ -107,7 +115,7 @@ private:
     void fill(Bytes& row, int shown) {
         if (row.empty()) row = row_of(padded_pixels, type);
         if (interleaved_.empty() && split != nullptr) interleaved_ = row_of(padded_pixels, type);
-        if (unprepared_.empty() && prepare != nullptr) unprepared_ = row_of(padded_pixels, source_.type);
+        if (unprepared_.empty() && prepare != nullptr) unprepared_ = row_of(padded_pixels, source_.view.type);
         std::byte* const prepared = split != nullptr ? interleaved_.data() : row.data();
         pad(shown, prepare != nullptr ? unprepared_.data() : prepared);
         Tile tile{
@@ -120,24 +128,26 @@ private:
         split(tile, planes);
     }
 
-    void pad(int shown, std::byte* out) const {
-        const std::size_t bytes = size_of(source_.type);
+    void pad(int shown, std::byte* out) {
+        const std::size_t bytes = size_of(source_.view.type);
         if (shown < 0) return fill_pattern(out, padded_pixels * bytes, outside_, bytes);
+        const std::byte* row = source_.row(shown);
         const int end = static_cast<int>(padded_pixels) - grid.left;
         for (int x = -grid.left, count = 0; x < end; x += count, out += count * bytes) {
-            const int column = ir::tap_index(grid.border_x, x, source_.size.width);
-            count = x >= 0 && column == x ? std::min(end, source_.size.width) - x : 1;
-            std::memcpy(out, column < 0 ? outside_ : source_.row(shown) + column * bytes, count * bytes);
+            const int column = ir::tap_index(grid.border_x, x, source_.view.size.width);
+            count = x >= 0 && column == x ? std::min(end, source_.view.size.width) - x : 1;
+            std::memcpy(out, column < 0 ? outside_ : row + column * bytes, count * bytes);
         }
-        if (shown + 1 < source_.size.height) prefetch_row(source_.row(shown + 1), source_.row_bytes());
+        upcoming_ = source_.upcoming_row(shown);
     }
 
-    detail::View source_;
+    ImageRows source_;
     const std::byte* outside_;
     std::vector<Slot> slots_;
-    std::vector<const std::byte*> rows_;  ///< Of the first cell in each row of the window.
+    std::vector<std::byte*> rows_;  ///< Of the first cell in each row of the window.
     std::vector<Place> places_;
     std::vector<const std::byte*> cells_;
+    const std::byte* upcoming_ = nullptr;
     Bytes unprepared_;
     Bytes interleaved_;
 };
@@ -153,8 +163,8 @@ std::vector<T> chained(const Instruction& i, const Arguments& arguments) {
 template <class T>
 class WindowSum final : public WindowRows {
 public:
-    WindowSum(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside),
+    WindowSum(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
+        : WindowRows(i, arguments, rings, outside),
           weights_(chained<T>(i, arguments)),
           blend_(i.variant.window_form().guarded) {
         if (weights_.empty()) weights_.assign(1 + grid.width * grid.height, 1);
@@ -162,15 +172,16 @@ public:
     }
 
 private:
-    std::byte* compute(int y) override {
-        const CellRows cells = cells_for(y);
+    std::byte* finish(RowPart span, std::byte* room) override {
+        prefetch_upcoming(span);
+        const CellRows cells = cells_at(span.x);
         for (std::size_t cell = 0; cell < cells.size(); ++cell) {
             if (weights_[1 + cell] != 0)
                 blend_.add(weights_[1 + cell], reinterpret_cast<const T*>(cells[cell]));
         }
-        blend_.finish({reinterpret_cast<T*>(result.data()), detail::round_up(elements, loop_granule)},
-                      weights_[0]);
-        return result.data();
+        blend_.finish({reinterpret_cast<T*>(room), detail::round_up(elements_in(span), loop_granule)},
+                      weights_[0], true);
+        return room;
     }
 
     std::vector<T> weights_;
@@ -179,8 +190,8 @@ private:
 
 class WindowExtreme final : public WindowRows {
 public:
-    WindowExtreme(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside), fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
+    WindowExtreme(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
+        : WindowRows(i, arguments, rings, outside), fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
         std::vector bits = chained<std::uint32_t>(i, arguments);  // None if all cells take part.
         if (const auto form = i.variant.window_form(); !form.is_full()) bits = {form.cells};
         add_cells([&](int column, int row) {
@@ -193,25 +204,41 @@ public:
     }
 
 private:
-    std::byte* compute(int y) override {
-        const CellRows cells = cells_for(y);
-        if (columns_.empty()) {
-            fold_(cells, elements, result.data());
-            return result.data();
-        }
-        if (grid.height > 1) fold_(cells, padded_pixels * type.channels, columns_.data());
-        const std::byte* columns = grid.height > 1 ? columns_.data() : cells[0];
-        if (grid.width < long_run) return fold_along(columns, grid.width, 1, pixels, result);
+    void begin_row(int y) override {
+        WindowRows::begin_row(y);
+        if (columns_.empty()) return;
+        const CellRows cells = cells_at(0);
+        if (grid.height > 1) fold_(cells, padded_pixels * type.channels, columns_.data(), upcoming(0));
+        last_pass_ = {grid.height > 1 ? columns_.data() : cells[0], grid.width, 1};
+        if (grid.width < long_run) return;
         const auto [step, count, rest] = ir::Pieces(grid.width);
         const std::size_t starts = pixels + static_cast<std::size_t>(count - 1) * step * grid.step_x;
-        return fold_along(fold_along(columns, step + rest, 1, starts, pieces_), count, step, pixels, result);
+        fold_(cells_along({last_pass_.row, step + rest, 1}, 0), starts * type.channels, pieces_.data(),
+              nullptr);
+        last_pass_ = {pieces_.data(), count, step};
     }
 
-    std::byte* fold_along(const std::byte* row, int count, int step, std::size_t length, const Bytes& out) {
-        along_.resize(count);
-        for (int i = 0; i < count; ++i) along_[i] = row + size_of(type) * i * step * grid.step_x;
-        fold_(along_, length * type.channels, out.data());
-        return out.data();
+    std::byte* finish(RowPart span, std::byte* room) override {
+        const CellRows cells = columns_.empty() ? cells_at(span.x) : cells_along(last_pass_, span.x);
+        if (cells.size() == 1)
+            return const_cast<std::byte*>(cells[0]);  // NOLINT(*-const-cast): it is our own row
+        fold_(cells, elements_in(span), room,
+              columns_.empty() || grid.height == 1 ? upcoming(span.x) : nullptr);
+        return room;
+    }
+
+    /// Cells of one row, `step` apart.
+    struct Pass {
+        const std::byte* row;
+        int count;
+        int step;
+    };
+
+    CellRows cells_along(Pass pass, std::int64_t x) {
+        along_.resize(pass.count);
+        for (int i = 0; i < pass.count; ++i)
+            along_[i] = pass.row + size_of(type) * (x + std::int64_t{i} * pass.step * grid.step_x);
+        return along_;
     }
 
     static constexpr int long_run = 12;
@@ -220,12 +247,13 @@ private:
     FoldLoop fold_;
     Bytes columns_;  ///< A full rectangle is folded down its columns first.
     Bytes pieces_;
+    Pass last_pass_{};
 };
 
 class SquareMedian final : public WindowRows {
 public:
-    SquareMedian(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside),
+    SquareMedian(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
+        : WindowRows(i, arguments, rings, outside),
           fold_(median_loop(type.depth)),
           from_keys_(key_loop(type.depth, false)) {
         add_cells([](int, int) { return true; });
@@ -233,11 +261,10 @@ public:
     }
 
 private:
-    std::byte* compute(int y) override {
-        fold_(cells_for(y), elements, result.data());
-        if (from_keys_ != nullptr)
-            from_keys_({.out = result.data(), .in = {result.data()}, .pixels = elements});
-        return result.data();
+    std::byte* finish(RowPart span, std::byte* room) override {
+        fold_(cells_at(span.x), elements_in(span), room, upcoming(span.x));
+        if (from_keys_ != nullptr) from_keys_({.out = room, .in = {room}, .pixels = elements_in(span)});
+        return room;
     }
 
     FoldLoop fold_;
@@ -246,8 +273,8 @@ private:
 
 class BilateralRows final : public WindowRows {
 public:
-    BilateralRows(const Instruction& i, const Arguments& arguments, const std::byte* outside)
-        : WindowRows(i, arguments, outside),
+    BilateralRows(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
+        : WindowRows(i, arguments, rings, outside),
           factors_(chained<float>(i, arguments)),
           loop_(bilateral_loop(type.depth)) {
         split = split_loop(type);
@@ -263,11 +290,12 @@ public:
     }
 
 private:
-    std::byte* compute(int y) override {
-        const CellRows cells = cells_for(y);
+    std::byte* finish(RowPart span, std::byte* room) override {
+        prefetch_upcoming(span);
+        const CellRows cells = cells_at(span.x);
         loop_({cells.subspan(1), for_distances_.data(), factors_[0], cells[0], plane_elements(),
-               type.channels, pixels, result.data()});
-        return result.data();
+               type.channels, static_cast<std::size_t>(span.count), room});
+        return room;
     }
 
     std::vector<float> factors_;
@@ -277,13 +305,13 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments& arguments,
+std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments& arguments, Rings* rings,
                                      const std::byte* outside) {
     switch (window.op) {
-        case Op::window_sum: return make_in<WindowSum>(window.type.depth, window, arguments, outside);
-        case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, outside);
-        case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, outside);
-        default: return std::make_unique<WindowExtreme>(window, arguments, outside);
+        case Op::window_sum: return make_in<WindowSum>(window.type.depth, window, arguments, rings, outside);
+        case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, rings, outside);
+        case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, rings, outside);
+        default: return std::make_unique<WindowExtreme>(window, arguments, rings, outside);
     }
 }
 

@@ -97,17 +97,20 @@ std::string Program::title() const {
 std::string Program::listing(const std::string& indent) const {
     using detail::text;
     std::string lines;
+    for (const Program& tier : tiers) lines += tier.listing(indent);
     for (std::size_t index = 0; index < code.size(); ++index) {
         const Instruction& i = code[index];
         lines += text(indent, 'v', index, " = ", name(i.op), ' ', i.type);
         for (const int operand : i.in) lines += operand >= 0 ? text(" v", operand) : "";
         lines += text(i.view >= 0 ? text(" from view ", i.view) : "",
+                      i.on_chip >= 0 ? text(" from ring ", i.on_chip) : "",
                       i.map >= 0 ? text(" through map ", i.map) : "", i.stage == Stage::pixel ? "" : ", once",
                       "\n");
         if (i.source >= 0) lines += sources[i.source].listing(indent + "   ");
     }
     for (const Store& store : stores)
-        lines += text(indent, "store v", store.value, " in view ", store.view, "\n");
+        lines += text(indent, "store v", store.value, store.view >= 0 ? " in view " : " in ring ",
+                      store.view >= 0 ? store.view : store.on_chip, "\n");
     return lines;
 }
 

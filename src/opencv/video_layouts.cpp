@@ -1,7 +1,9 @@
 #include "opencv/video_layouts.hpp"
 
+#include <pixfuse/resize.hpp>
 #include <pixfuse/warping.hpp>
 
+#include "core/view.hpp"
 #include "ops/color/video.hpp"
 
 namespace pixfuse::opencv::rules {
@@ -35,7 +37,12 @@ Expr chroma_of_planes(const Mat& rows) {
         return sample(rows, select((row & 1) == 0, pixel.x, pixel.x + size.width), row >> 1,
                       {Interpolation::nearest});
     };
-    return merge({plane(0), plane(size.height)});
+    Expr sampled = merge({plane(0), plane(size.height)});
+    if (size.empty() || !pixfuse::detail::View::of(rows).continuous()) return sampled;
+    // A CPU reads rows much faster than it gathers.
+    const Mat both = rows.reshape({size.width, 2 * size.height}, 1);
+    const auto view = [&](int top) { return Expr(both.view({0, top, size.width, size.height})); };
+    return ops::by_device(sampled, merge({view(0), view(size.height)}));
 }
 
 VideoPlanes planes_of(const Mat& frame, VideoLayout layout) {
@@ -61,11 +68,27 @@ Expr video_sum(double start, const Primaries& p, const std::array<int, 3>& weigh
                              Depth::u8, video_bits);
 }
 
-/// The layout's first chroma where the mask is set, and else its second.
-Expr chroma_of(const Primaries& p, const Expr& is_first, VideoLayout layout) {
+/// In the layout's order.
+std::array<Expr, 2> chromas_of(const Primaries& p, VideoLayout layout) {
     const Expr u = video_sum(128, p, {-155188, -305135, 460324});
     const Expr v = video_sum(128, p, {460324, -385875, -74448});
-    return has_v_first(layout) ? select(is_first, v, u) : select(is_first, u, v);
+    return has_v_first(layout) ? std::array{v, u} : std::array{u, v};
+}
+
+/// The layout's first chroma where the mask is set, and else its second.
+Expr chroma_of(const Primaries& p, const Expr& is_first, VideoLayout layout) {
+    const auto [first, second] = chromas_of(p, layout);
+    return select(is_first, first, second);
+}
+
+/// For a CPU: each plane in its own shape, and then their elements in the frame's.
+Expr stacked_chromas(const Expr& bgr, VideoLayout layout) {
+    const Size half{bgr.size().width / 2, bgr.size().height / 2};
+    const auto [first, second] = chromas_of(
+        ops::primaries_of("cvtColor", resize(bgr, half, Interpolation::nearest), Color::bgr), layout);
+    const Expr both = pad(ops::through_memory(first), {.bottom = half.height}) |
+                      pad(ops::through_memory(second), {.top = half.height});
+    return ir::make_image(ir::Op::regroup, {2 * half.width, half.height}, Depth::u8, {both});
 }
 
 template <class Function>
@@ -114,10 +137,11 @@ Expr to_video(const Primaries& picture, VideoLayout layout) {
     const Expr is_left = x < half.width;
     const Expr row = select(is_left, y + y, y + y + 1);
     const Expr is_first = row < half.height;
-    const Expr corners =
-        sample(merge({picture.blue, picture.green, picture.red}), select(is_left, x, x - half.width) << 1,
-               select(is_first, row, row - half.height) << 1, {Interpolation::nearest});
-    const Expr chroma = chroma_of(ops::primaries_of("cvtColor", corners, Color::bgr), is_first, layout);
+    const Expr bgr = merge({picture.blue, picture.green, picture.red});
+    const Expr corners = sample(bgr, select(is_left, x, x - half.width) << 1,
+                                select(is_first, row, row - half.height) << 1, {Interpolation::nearest});
+    Expr chroma = chroma_of(ops::primaries_of("cvtColor", corners, Color::bgr), is_first, layout);
+    if (!size.empty()) chroma = ops::by_device(chroma, stacked_chromas(bgr, layout));
     return pad(luma, {.bottom = half.height}) | pad(chroma, {.top = size.height});
 }
 

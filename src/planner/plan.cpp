@@ -18,8 +18,8 @@ using ir::Op;
 class Planner {
 public:
     explicit Planner(const ir::Structure& structure)
-        : vertices_(structure.vertices),
-          for_gpu_(structure.for_gpu),
+        : structure_(structure),
+          vertices_(structure.vertices),
           schedule_(structure),
           image_of_(vertices_.size(), -1) {
         for (int output = 0; output < std::ssize(structure.roots); ++output) {
@@ -37,7 +37,7 @@ public:
         }
         std::reverse(plan_.steps.begin(), plan_.steps.end());
         note_writes();
-        if (for_gpu_) join_tiers(plan_, vertices_);
+        join_tiers(plan_, structure_);
         for (Step& step : plan_.steps) {
             if (!step.is_primitive()) step.program.flatten();
         }
@@ -194,8 +194,8 @@ private:
         }
     }
 
+    const ir::Structure& structure_;
     const std::vector<ir::Vertex>& vertices_;
-    bool for_gpu_;
     Schedule schedule_;
     std::vector<int> image_of_;               ///< Where each vertex is read from, once something does.
     std::map<int, std::vector<int>> wanted_;  ///< The images that each wave must write.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "ir/rings.hpp"
 #include "ir/tiling.hpp"
 #include "planner/schedule.hpp"
 
@@ -71,8 +72,12 @@ void move_slots(Program& program, int first_payload, Place place) {
 
 class Joiner {
 public:
-    Joiner(Plan& plan, const std::vector<ir::Vertex>& vertices)
-        : plan_(plan), vertices_(vertices), readers_(plan.images.size()), places_(plan.steps.size()) {
+    Joiner(Plan& plan, const ir::Structure& structure)
+        : plan_(plan),
+          vertices_(structure.vertices),
+          for_gpu_(structure.for_gpu),
+          readers_(plan.images.size()),
+          places_(plan.steps.size()) {
         std::iota(places_.begin(), places_.end(), 0);
         for (const int step : places_) {
             for (const int image : plan.steps[step].images) {
@@ -188,6 +193,7 @@ private:
     }
 
     bool gains(const Step& both, const Step& first, const Step& second) const {
+        if (!for_gpu_) return ir::suits_rings(both.program);
         // It takes the sizes for equal, as they may be.
         const ir::Tiling tiling = ir::Tiling::of(both.program);
         return tiling.is_possible() &&
@@ -223,14 +229,15 @@ private:
 
     Plan& plan_;
     const std::vector<ir::Vertex>& vertices_;
+    bool for_gpu_;
     std::vector<std::vector<int>> readers_;  ///< The steps that read each image.
     std::vector<int> places_;                ///< For each step, the one that does its work.
 };
 
 }  // namespace
 
-void join_tiers(Plan& plan, const std::vector<ir::Vertex>& vertices) {
-    Joiner(plan, vertices).run();
+void join_tiers(Plan& plan, const ir::Structure& structure) {
+    Joiner(plan, structure).run();
 }
 
 }  // namespace pixfuse::detail

@@ -4,9 +4,9 @@
 
 namespace pixfuse::detail {
 
-/// For a GPU: makes a kernel an earlier tier of the one whose frames or resize read its results, where that
+/// Makes a kernel an earlier tier of the one whose frames or resize read its results, where that
 /// is cheaper. The steps must be in an order that can run, with PlannedImage::written_at set; it is stale
 /// afterwards.
-void join_tiers(Plan& plan, const std::vector<ir::Vertex>& vertices);
+void join_tiers(Plan& plan, const ir::Structure& structure);
 
 }  // namespace pixfuse::detail

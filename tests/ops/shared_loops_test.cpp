@@ -116,6 +116,74 @@ TEST_P(SharedLoops, CostlyFunctionsOfOneByte) {
     });
 }
 
+ON_EVERY_BACKEND(Mixes);
+
+TEST_P(Mixes, WeightedSumsOfChannelsRoundAsTheirStepsDo) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    struct Numbers {
+        double offset;
+        std::array<std::array<double, 3>, 3> weights;  ///< A sum skips a term of 0.
+    };
+    const Size size{1100, 3};
+    const Mat plane = random_image(size, Depth::u8, 1, 0, 255);
+    const Mat plane_there = upload_view(plane, 1);
+    for (const auto& [channels, sums] :
+         {std::pair{1, 3}, {2, 1}, {2, 3}, {2, 4}, {3, 1}, {3, 3}, {3, 4}, {4, 1}, {4, 3}, {4, 4}, {5, 3}}) {
+        if (device().is_cuda() && (channels != 2 || sums != 3))
+            continue;  // Each is a dozen kernels, and all alike.
+        const Mat pixels = random_image(size, {Depth::u8, channels}, 2, 0, 255);
+        const Mat pixels_there = upload_view(pixels, 3);
+        const auto check = [&, channels = channels, sums = sums]<class T>(T /*type*/, Depth work,
+                                                                          const Numbers& numbers) {
+            const int firsts = channels > 2 ? 0 : 1;  // The terms that come from the plane.
+            const auto offset_of = [&](int t) { return t > 0 && sums > 1 ? numbers.offset : 0; };
+            const auto channel_of = [&](int t) { return (4 - t) % channels; };
+            std::vector<Expr> planes;
+            for (int c = 0; c < std::min(sums, 3); ++c) {
+                Expr total = 0.25;
+                for (int t = 0; t < 3; ++t) {
+                    Expr term = convert(t < firsts ? plane_there - 16 : channel(pixels_there, channel_of(t)),
+                                        Depth::f32);
+                    if (offset_of(t) != 0) term = term - offset_of(t);
+                    if (numbers.weights[c][t] != 0)
+                        total = scale_add(convert(term, work), numbers.weights[c][t], total);
+                }
+                planes.push_back(convert(total, Depth::u8));
+            }
+            if (sums == 4) planes.push_back(fill(size, Depth::u8, 201));
+            return matches(get(merge(planes)), size, {Depth::u8, sums}, [&](int x, int y, int c) -> double {
+                if (c == 3) return 201;
+                T total = 0.25;
+                for (int t = 0; t < 3; ++t) {
+                    const double byte = t < firsts ? std::max<double>(at(plane, x, y) - 16, 0)
+                                                   : at(pixels, x, y, channel_of(t));
+                    const float term = static_cast<float>(byte) - static_cast<float>(offset_of(t));
+                    if (numbers.weights[c][t] != 0)
+                        total = std::fma(T{term}, static_cast<T>(numbers.weights[c][t]), total);
+                }
+                return std::isnan(total) ? 0 : std::clamp<double>(std::nearbyint(total), 0, 255);
+            });
+        };
+        for (const Numbers& numbers :
+             {Numbers{100.3, {{{0.25, 0.5, -0.3}, {-0.1, 1.7, 0.9}, {0.7, -300, 300}}}},
+              Numbers{128, {{{1.16, 0, 2.02}, {1.16, -0.81, -0.39}, {1.16, 1.6, 0}}}},
+              Numbers{128, {{{1.16, 1.6, 0}, {1.16, -0.81, -0.39}, {1.16, 0, 2.02}}}},
+              Numbers{128, {{{1.16, 1.6, 0}, {1.16, -0.81, -0.39}, {0.9, 0, 2.02}}}},
+              Numbers{7, {{{1e12, -1e12, 1}, {0.5, 1e30, 0}, {1, 0, -infinity}}}},
+              Numbers{infinity, {{{0.5, 0, 0}, {1, -1, 0}, {1, 1, -1}}}}}) {
+            EXPECT_TRUE(check(0.0F, Depth::f32, numbers)) << channels << " to " << sums;
+            EXPECT_TRUE(check(0.0, Depth::f64, numbers)) << channels << " to " << sums;
+        }
+    }
+}
+
+TEST_P(Mixes, OneMayOverwriteItsPixels) {
+    const Mat input = random_image({1100, 3}, {Depth::u8, 3}, 1, 0, 255);
+    const Mat image = upload_view(input, 1);
+    eval({{image, convert_color(image, Color::bgr, Color::xyz)}}, stream());
+    EXPECT_TRUE(identical(get(image), get(convert_color(input, Color::bgr, Color::xyz))));
+}
+
 ON_EVERY_BACKEND(Quotients);
 
 // Each row keeps to one magnitude, as the CPU chooses its method for a block of neighbours.

@@ -1,6 +1,6 @@
 #include "support/backend_test.hpp"
 
-// Steps that read each other's neighbourhoods, which a GPU runs as the tiers of one kernel.
+// Steps that read each other's neighbourhoods, which run as the tiers of one kernel.
 namespace pixfuse::test {
 namespace {
 
@@ -72,7 +72,7 @@ TEST_P(Chains, AShrinkingResizeFindsEachPixelInOneTile) {
 
 ON_EVERY_BACKEND(ChainRules);
 
-TEST_P(ChainRules, TheUsualOnesAreOneLaunchOnAGpu) {
+TEST_P(ChainRules, TheUsualOnesAreOneLaunch) {
     const Mat colour = upload(random_image({300, 90}, {Depth::u8, 3}, 1, 0, 255));
     const Mat grey = upload(random_image({300, 90}, Depth::u8, 2, 0, 255));
     const auto blur = blur_with(Border::reflect_101);
@@ -84,11 +84,41 @@ TEST_P(ChainRules, TheUsualOnesAreOneLaunchOnAGpu) {
           harris_response(grey, 5), local_mean(variance / (variance + 100)) * convert(grey, Depth::f32),
           resize(blur(colour), {150, 45}, Interpolation::nearest),
           count_non_zero(morphology(grey > 99, Morphology::open, Matrix::disc(2)))}) {
-        const Explanation plan = explain(value, {Device::cuda()});
-        EXPECT_EQ(plan.kernels + plan.primitives, 1) << plan;
-        EXPECT_EQ(plan.temporary_bytes, 0);
+        for (const Device planned : {Device::cpu(), Device::cuda()}) {
+            const Explanation plan = explain(value, {planned});
+            EXPECT_EQ(plan.kernels + plan.primitives, 1) << plan;
+            EXPECT_EQ(plan.temporary_bytes, 0);
+        }
         EXPECT_TRUE(identical(get(value), download(value, Stream(Device::cpu()))));
     }
+}
+
+TEST_P(ChainRules, StepsMayReadSeveralEarlierOnesDownATallImage) {
+    const Stream cpu(Device::cpu());
+    using Pass = std::function<Expr(const Expr&)>;
+    const auto pipeline = [](const Expr& x, const Pass& pass) {
+        const Expr first = pass(box_blur(x, {3, 5}, {.border = Border::reflect, .anchor_y = 0}));
+        const Expr second = pass(box_blur(first, {2, 4}, {.border = Border::reflect_101, .anchor_y = 3}));
+        const Expr third =
+            pass(dilate(second, Matrix::ones({3, 3}), {.border = Border::constant}) - first / 2);
+        const Expr last = absdiff(first, median_blur(third, 3)) + erode(second, Matrix::disc(1));
+        return std::array{last, sum(last),
+                          resize(last, {x.size().width / 2, x.size().height / 3}, Interpolation::nearest)};
+    };
+    for (const Size size : {Size{2, 3}, Size{203, 700}, Size{4200, 23}}) {
+        const Mat input = random_image(size, Depth::u8, 1, 0, 255);
+        const auto together = pipeline(upload_view(input, 1), [](const Expr& x) { return x; });
+        const auto apart = pipeline(input, [&](const Expr& x) { return download(x, cpu); });
+        for (std::size_t i = 0; i < together.size(); ++i)
+            EXPECT_TRUE(identical(get(together[i]), download(apart[i], cpu))) << to_string(size) << ' ' << i;
+    }
+}
+
+TEST_P(ChainRules, AFilterOfAResizeOfAFilterReadsTheRightRows) {
+    const Mat input = random_image({90, 70}, Depth::u8, 1, 0, 255);
+    const auto blur = blur_with(Border::replicate);
+    const Chain chain{blur, [](const Expr& x) { return resize(x, {50, 31}, Interpolation::nearest); }, blur};
+    EXPECT_TRUE(identical(get(fused(upload(input), chain)), one_by_one_on_the_cpu(input, chain)));
 }
 
 TEST_P(ChainRules, AnEarlierStepMayBeAnOutputAndOverwriteItsInput) {

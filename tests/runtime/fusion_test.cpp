@@ -52,13 +52,10 @@ TEST_P(Fusion, OnlyWhatMustGoThroughMemoryTakesAny) {
     check(grey - mean(grey), 2, sizeof(float));
     check(transpose(colour + 1), 2, 3 * pixels);
     check(flip(blur(grey), Flip::both), 2, pixels);
-    // What several stencils read is stored once, in its own depth. A GPU keeps it on the chip.
-    const auto check_chain = [&](const Expr& value) {
-        device().is_cuda() ? check(value, 1, 0) : check(value, 2, pixels);
-    };
+    // What stencils read stays on the chip, unless it comes from afar.
     const Expr smooth = blur(grey);
-    check_chain(magnitude(sobel(smooth, 1, 0, 3, 1, {Depth::f32}), sobel(smooth, 0, 1, 3, 1, {Depth::f32})));
-    check_chain(count_non_zero(morphology(grey > 9, Morphology::gradient, Matrix::disc(2))));
+    check(magnitude(sobel(smooth, 1, 0, 3, 1, {Depth::f32}), sobel(smooth, 0, 1, 3, 1, {Depth::f32})), 1, 0);
+    check(count_non_zero(morphology(grey > 9, Morphology::gradient, Matrix::disc(2))), 1, 0);
     check(gaussian_blur(smooth, {5, 5}, 0, 0, {.border = Border::wrap}), 2, pixels);
     // A source is stored where fusing would multiply its work, or its code.
     check(resize(resize(grey, {70, 50}, Interpolation::area), size, Interpolation::nearest), 2, 3500);

@@ -125,6 +125,22 @@ TEST_P(Footprint, TrimmingGivesIdleMemoryBack) {
     EXPECT_EQ(number(sum(kept)), 10'000);
 }
 
+using CpuFootprint = Footprint;
+INSTANTIATE_TEST_SUITE_P(, CpuFootprint, testing::Values(Device::cpu()), [](const auto&) { return "cpu"; });
+
+TEST_P(CpuFootprint, IdleImagesAreBoundedAndCanBeGivenBack) {
+    int rows = 1000;
+    const auto turn = [&] {
+        static_cast<void>(eval(fill({8192, rows = std::min(rows * 8 / 7, 14'000)}, Depth::u8, 1), stream()));
+        stream().synchronize();
+    };
+    EXPECT_LT(growth_of(20, turn), (256 + 96) * mebibyte);
+    const std::int64_t before = resident_bytes();
+    trim_memory(device());
+    malloc_trim(0);
+    EXPECT_GT(before - resident_bytes(), 128 * mebibyte);
+}
+
 using GpuFootprint = Footprint;
 INSTANTIATE_TEST_SUITE_P(, GpuFootprint, testing::Values(Device::cuda()), [](const auto&) { return "cuda"; });
 

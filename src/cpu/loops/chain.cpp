@@ -9,17 +9,19 @@ HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
-/// A Link with its operands found.
+/// A Link, and where to find its operands.
 struct BoundLink {
-    Action action;
-    std::array<std::byte*, 2> memory;
-    std::array<std::size_t, 2> index_masks;
-    std::array<std::size_t, 2> ahead;
+    const Link& plan;
+    std::byte* const* values;
+    const std::size_t* ahead;
+    std::size_t tile_elements;
 
     template <class T>
     HWY_INLINE T* at(int operand, std::size_t index) const {
-        return reinterpret_cast<T*>(memory[operand]) + (index & index_masks[operand]);
+        const auto [value, one_block] = plan.operands[operand];
+        return reinterpret_cast<T*>(values[value]) + (one_block ? 0 : index);
     }
+    HWY_INLINE std::size_t ahead_of(int operand) const { return ahead[plan.operands[operand].value]; }
 };
 
 /// Half of the registers. The longer a block is, the less it costs to find each link's code.
@@ -42,7 +44,7 @@ struct Registers {
     template <class Element>
     static HWY_INLINE Element* reach(const BoundLink& link, int operand, std::size_t i) {
         Element* at = link.at<Element>(operand, i);
-        prefetch(link.ahead[operand], at, elements);
+        prefetch(link.ahead_of(operand), at, elements);
         return at;
     }
 
@@ -153,8 +155,16 @@ struct Registers {
         for (V& v : x) v = action == Action::square ? hn::Mul(v, v) : hn::Sqrt(v);
     }
 
+    static HWY_INLINE void fetch(const BoundLink& link, std::size_t i) {
+        if (link.ahead_of(0) == 0) return;
+        const std::size_t bytes = link.plan.fetched_bytes;
+        const std::byte* next = link.at<std::byte>(0, (link.tile_elements + i) * bytes);
+        for (std::size_t at = 0; at < elements * bytes; at += cache_line_bytes)
+            __builtin_prefetch(next + at, 0, 2);
+    }
+
     HWY_INLINE void follow(const BoundLink& link, std::size_t i) {
-        switch (link.action) {
+        switch (link.plan.action) {
             case Action::load_u8: return load(reach<std::uint8_t>(link, 0, i));
             case Action::load_s8: return load(reach<std::int8_t>(link, 0, i));
             case Action::load_u16: return load(reach<std::uint16_t>(link, 0, i));
@@ -183,14 +193,16 @@ struct Registers {
             case Action::add_product: return combine<Action::add_product>(link, i);
             case Action::scale_add_uniform: return scale_add_uniform(link);
             case Action::add_product_uniform: return add_product_uniform(link, i);
+            case Action::fetch: return fetch(link, i);
         }
         __builtin_unreachable();
     }
 
     /// Does the whole blocks from element `i` on that start before `end`, and returns where they stop.
-    static HWY_NOINLINE std::size_t run(std::span<const BoundLink> links, std::size_t i, std::size_t end) {
+    static HWY_NOINLINE std::size_t run(std::span<const Link> links, std::byte* const* values,
+                                        const std::size_t* ahead, std::size_t i, std::size_t end) {
         for (Registers block; i < end; i += elements) {
-            for (const BoundLink& link : links) block.follow(link, i);
+            for (const Link& link : links) block.follow({link, values, ahead, end}, i);
         }
         return i;
     }
@@ -199,18 +211,10 @@ struct Registers {
 template <class T>
 void run_chain(std::span<const Link> links, std::byte* const* values, const std::size_t* ahead,
                std::size_t elements) {
-    std::array<BoundLink, max_links> bound;  // NOLINT(*-member-init)
-    BoundLink* end = bound.data();
-    for (const auto& [action, operands] : links) {
-        *end++ = {action,
-                  {values[operands[0].value], values[operands[1].value]},
-                  {operands[0].one_block ? 0 : SIZE_MAX, operands[1].one_block ? 0 : SIZE_MAX},
-                  {ahead[operands[0].value], ahead[operands[1].value]}};
-    }
     using Short = Registers<T, loop_granule>;
     using Long = std::conditional_t<Short::vectors == most_vectors, Short, Registers<T, max_block_elements>>;
-    const std::size_t done = Long::run({bound.data(), end}, 0, elements - elements % Long::elements);
-    if (done < elements) Short::run({bound.data(), end}, done, elements);
+    const std::size_t done = Long::run(links, values, ahead, 0, elements - elements % Long::elements);
+    if (done < elements) Short::run(links, values, ahead, done, elements);
 }
 
 template <class T>

@@ -39,6 +39,7 @@ enum class Action : std::uint8_t {
     add_product,          ///< fma(a, b, x)
     scale_add_uniform,    ///< As scale_add, where a and b hold one value each.
     add_product_uniform,  ///< As add_product, where b holds one value.
+    fetch,                ///< Prefetches the block's pixels of a in the next tile.
 };
 
 inline constexpr std::array chain_depths{Depth::u8,  Depth::s8,  Depth::u16, Depth::s16,
@@ -52,9 +53,8 @@ struct Link {
 
     Action action;
     std::array<Operand, 2> operands;
+    std::uint32_t fetched_bytes = 0;  ///< For each element.
 };
-
-inline constexpr std::size_t max_links = 48;
 
 /// `values` has the memory of each instruction, and `ahead` how far to prefetch it. Both reach to index -1.
 /// `elements` is rounded up to loop_granule.

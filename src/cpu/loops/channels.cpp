@@ -170,6 +170,8 @@ struct Moves {
     }
 
     static void pick(const Tile& tile) {
+        if (tile.channels == tile.in_channels[0])
+            return static_cast<void>(std::memmove(tile.out, tile.in[0], elements(tile) * sizeof(T)));
         constexpr std::array planes{gather_plane<T, plane<0>>, gather_plane<T, plane<1>>,
                                     gather_plane<T, plane<2>>, gather_plane<T, plane<3>>};
         const std::size_t done = tile.channels == 1 && tile.variant.first_channel() < 4

@@ -76,20 +76,18 @@ struct ComparisonPairs {
 
     template <auto compare>
     static void to_bytes(const Tile& tile) {
-        const Tag<T> d;
-        const T* a = operand<T>(tile, 0);
-        const T* b = operand<T>(tile, 1);
+        Reader<T> a(tile, 0), b(tile, 1);
+        const Tag<std::uint8_t> bytes;
+        const std::size_t ahead = tile.out_ahead;
         auto* out = result<std::uint8_t>(tile);
-        for (std::size_t i = 0, count = elements(tile); i < count; i += sizeof(T) * hn::Lanes(d)) {
-            prefetch(tile.in_ahead[0], a + i, sizeof(T) * hn::Lanes(d));
-            prefetch(tile.in_ahead[1], b + i, sizeof(T) * hn::Lanes(d));
-            prefetch(tile.out_ahead, out + i, sizeof(T) * hn::Lanes(d));
+        for (const auto* end = out + elements(tile); out < end; out += hn::Lanes(bytes)) {
+            prefetch(ahead, out, hn::Lanes(bytes));
             V masks[sizeof(T)];
             PIXFUSE_UNROLLED
-            for (std::size_t k = 0; k < sizeof(T); ++k)
-                masks[k] =
-                    compare(hn::LoadU(d, a + i + k * hn::Lanes(d)), hn::LoadU(d, b + i + k * hn::Lanes(d)));
-            hn::StoreU(low_bits<std::uint8_t, T>(masks), Tag<std::uint8_t>(), out + i);
+            for (std::size_t k = 0; k < sizeof(T); ++k) masks[k] = compare(a.load(k), b.load(k));
+            hn::StoreU(bytes_of_masks<T>(masks), bytes, out);
+            a.advance(hn::Lanes(bytes));
+            b.advance(hn::Lanes(bytes));
         }
     }
 
@@ -169,6 +167,29 @@ struct Shifts {
     }
 };
 
+void non_zero_bits(std::span<const std::uint8_t> bytes, std::uint64_t* bits) {
+    const Tag<std::uint8_t> d;
+    std::size_t x = 0;
+    if constexpr (!is_portable) {
+        for (; x + 64 <= bytes.size(); x += 64) {
+            prefetch(usual_prefetch_bytes, &bytes[x], 64);
+            std::uint64_t zeros = 0;
+            PIXFUSE_UNROLLED
+            for (std::size_t i = 0; i < 64; i += hn::Lanes(d)) {
+                std::uint64_t own = 0;
+                hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, &bytes[x + i]), hn::Zero(d)),
+                                  reinterpret_cast<std::uint8_t*>(&own));
+                zeros |= own << i;
+            }
+            bits[x / 64] = ~zeros;
+        }
+    }
+    for (; x < bytes.size(); ++x) {
+        if (x % 64 == 0) bits[x / 64] = 0;
+        bits[x / 64] |= std::uint64_t{bytes[x] != 0} << x % 64;
+    }
+}
+
 Loop choose_logic(Op op, Depth depth, bool uniform_count) {
     if (const Loop loop = choose_for_bits<Bits>(depth, op)) return loop;
     if (const Loop loop = choose_for<Comparisons>(depth, op)) return loop;
@@ -189,6 +210,11 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_logic);
 HWY_EXPORT(choose_comparison);
+HWY_EXPORT(non_zero_bits);
+
+void find_non_zero(std::span<const std::uint8_t> bytes, std::uint64_t* bits) {
+    HWY_DYNAMIC_DISPATCH(non_zero_bits)(bytes, bits);
+}
 
 Loop comparison_loop(ir::Op op, Depth depth, ir::Op then, Depth result) {
     return HWY_DYNAMIC_DISPATCH(choose_comparison)(op, depth, then, result);

@@ -68,6 +68,9 @@ Loop reverse_loop();
 /// Fills `out` with first, first + step, and so on.
 void ramp(int first, int step, std::span<std::int32_t> out);
 
+/// Sets a bit for each byte that is not 0, and clears the rest of the last word.
+void find_non_zero(std::span<const std::uint8_t> bytes, std::uint64_t* bits);
+
 /// The running result of a reduction, for one channel. Only the member that suits it is used.
 struct Total {
     ir::WideSum exact{};

@@ -76,6 +76,32 @@ HWY_INLINE Vector<std::uint8_t> bytes_of(const Vector<float>* vectors) {
 }
 #endif
 
+/// As low_bits(), of lanes with all bits set or none. x86 narrows those fastest by saturating them.
+template <class From>
+HWY_INLINE Vector<std::uint8_t> bytes_of_masks(const Vector<From>* masks) {
+    [[maybe_unused]] const auto raw = [masks](int k)
+                                          HWY_ATTR { return hn::BitCast(Tag<std::uint8_t>(), masks[k]).raw; };
+#if HWY_TARGET == HWY_AVX2
+    if constexpr (sizeof(From) == 2)
+        return {_mm256_permute4x64_epi64(_mm256_packs_epi16(raw(0), raw(1)), 0xD8)};
+    if constexpr (sizeof(From) == 4) {
+        return {_mm256_permutevar8x32_epi32(
+            _mm256_packs_epi16(_mm256_packs_epi32(raw(0), raw(1)), _mm256_packs_epi32(raw(2), raw(3))),
+            _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+    }
+#elif HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+    if constexpr (sizeof(From) == 2)
+        return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                         _mm512_packs_epi16(raw(0), raw(1)))};
+    if constexpr (sizeof(From) == 4) {
+        return {_mm512_permutexvar_epi32(
+            _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+            _mm512_packs_epi16(_mm512_packs_epi32(raw(0), raw(1)), _mm512_packs_epi32(raw(2), raw(3))))};
+    }
+#endif
+    return low_bits<std::uint8_t, From>(masks);
+}
+
 /// Converts sizeof(From) / sizeof(To) vectors of 32S, 32F or 64F to one of narrower integers.
 template <class To, class From>
 HWY_INLINE Vector<To> narrowed(const Vector<From>* vectors) {

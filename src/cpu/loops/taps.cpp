@@ -15,11 +15,14 @@ HWY_INLINE std::size_t weigh_vectors(std::span<const Element* const> rows, const
                                      std::span<T> out, std::size_t first) {
     const Tag<T> d;
     const std::size_t lanes = hn::Lanes(d);
-    // Bytes are an image's own rows, and the one below them is needed next.
+    // Bytes are an image's own rows, and one or two below them are needed next.
     const std::ptrdiff_t step =
         sizeof(Element) == 1 && rows.size() > 1 ? rows.back() - rows[rows.size() - 2] : 0;
     for (; first + at_once * lanes <= out.size(); first += at_once * lanes) {
-        if (step > 0) prefetch(step, rows.back() + first, at_once * lanes);
+        if (step > 0) {
+            prefetch(step, rows.back() + first, at_once * lanes);
+            prefetch(2 * step, rows.back() + first, at_once * lanes);
+        }
         Vector<T> sums[at_once];
         PIXFUSE_UNROLLED
         for (std::size_t v = 0; v < at_once; ++v)
@@ -39,14 +42,71 @@ HWY_INLINE std::size_t weigh_vectors(std::span<const Element* const> rows, const
 template <class Element, class T>
 void weigh(std::span<const Element* const> rows, const T* weights, bool adds, std::span<T> out) {
     std::size_t i = 0;
-    if constexpr (has_fma)
-        i = weigh_vectors<1>(rows, weights, adds, out, weigh_vectors<8>(rows, weights, adds, out, 0));
+    if constexpr (has_fma) {
+        i = weigh_vectors<4>(rows, weights, adds, out, weigh_vectors<8>(rows, weights, adds, out, 0));
+        i = weigh_vectors<1>(rows, weights, adds, out, i);
+    }
     for (; i < out.size(); ++i) {
         T sum = adds ? out[i] : 0;
         for (std::size_t tap = 0; tap < rows.size(); ++tap)
             sum = std::fma(weights[tap], static_cast<T>(rows[tap][i]), sum);
         out[i] = sum;
     }
+}
+
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+/// A vector is a cache line, so a tap's load would straddle two. Taps share whole lines instead, and shift
+/// them.
+template <std::size_t at_once>
+HWY_INLINE std::size_t weigh_lines(std::span<const float* const> rows, const float* weights,
+                                   std::span<float> out, std::size_t first) {
+    const Tag<float> d;
+    constexpr std::size_t lanes = hn::MaxLanes(d);
+    alignas(cache_line_bytes) static constexpr auto places = [] {
+        std::array<std::array<std::int32_t, lanes>, lanes> all{};
+        for (std::size_t i = 0; i < lanes * lanes; ++i) all[i / lanes][i % lanes] = i / lanes + i % lanes;
+        return all;
+    }();
+    const auto index_of = [](const float* place) {
+        return reinterpret_cast<std::uintptr_t>(place) / sizeof(float);
+    };
+    for (; first + at_once * lanes <= out.size(); first += at_once * lanes) {
+        Vector<float> sums[at_once];
+        PIXFUSE_UNROLLED
+        for (auto& sum : sums) sum = hn::Zero(d);
+        for (std::size_t tap = 0; tap < rows.size();) {
+            const float* line = rows[tap] - index_of(rows[tap]) % lanes;
+            Vector<float> lines[at_once + 1];
+            PIXFUSE_UNROLLED
+            for (std::size_t v = 0; v <= at_once; ++v) lines[v] = hn::Load(d, line + first + v * lanes);
+            for (; tap < rows.size() && index_of(rows[tap]) - index_of(line) < lanes; ++tap) {
+                const auto weight = hn::Set(d, weights[tap]);
+                const auto picks =
+                    hn::Load(Tag<std::int32_t>(), places[index_of(rows[tap]) % lanes].data()).raw;
+                PIXFUSE_UNROLLED
+                for (std::size_t v = 0; v < at_once; ++v)
+                    sums[v] = hn::MulAdd(
+                        weight, Vector<float>{_mm512_permutex2var_ps(lines[v].raw, picks, lines[v + 1].raw)},
+                        sums[v]);
+            }
+        }
+        PIXFUSE_UNROLLED
+        for (std::size_t v = 0; v < at_once; ++v) hn::StoreU(sums[v], d, &out[first + v * lanes]);
+    }
+    return first;
+}
+#endif
+
+template <class T>
+void weigh_along(std::span<const T* const> rows, const T* weights, bool adds, std::span<T> out) {
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+    if constexpr (std::is_same_v<T, float>) {
+        if (!adds)
+            return static_cast<void>(
+                weigh_lines<4>(rows, weights, out, weigh_lines<8>(rows, weights, out, 0)));
+    }
+#endif
+    weigh(rows, weights, adds, out);
 }
 
 template <class D, class T>
@@ -83,7 +143,7 @@ void prefer_flat(const T* flat, T gain, std::span<T> out) {
 
 template <class T>
 TapLoops<T> taps_in() {
-    return {weigh<T, T>, weigh<std::uint8_t, T>, find_flat<T>, prefer_flat<T>};
+    return {weigh<T, T>, weigh_along<T>, weigh<std::uint8_t, T>, find_flat<T>, prefer_flat<T>};
 }
 
 TapLoops<float> float_taps() {

@@ -7,11 +7,13 @@
 
 namespace pixfuse::cpu {
 
-/// The inner loops of weighted sums of rows. They touch nothing past their ends.
+/// The inner loops of weighted sums of rows. Only weigh_along reads past their ends.
 template <class T>
 struct TapLoops {
     /// Sets `out` to the weighted sum of the rows, or with `adds` goes on from what it holds.
     void (*weigh)(std::span<const T* const> rows, const T* weights, bool adds, std::span<T> out);
+    /// The same, for places in RowBuffers with a cache line to spare, and a multiple of loop_granule.
+    void (*weigh_along)(std::span<const T* const> rows, const T* weights, bool adds, std::span<T> out);
     void (*weigh_bytes)(std::span<const std::uint8_t* const> rows, const T* weights, bool adds,
                         std::span<T> out);
     /// Sets `out` to the value that the rows share, or NaN. With `adds`, it counts as one of them.

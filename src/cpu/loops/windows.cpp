@@ -2,6 +2,8 @@
 #define HWY_TARGET_INCLUDE "cpu/loops/windows.cpp"
 #include <hwy/foreach_target.h>
 
+#include <algorithm>
+
 #include "cpu/loops/lanes-inl.hpp"
 #include "cpu/loops/windows.hpp"
 #include "ir/shared/bilateral.hpp"
@@ -16,12 +18,29 @@ HWY_INLINE Vector<T> load_cell(const std::byte* row, std::size_t index) {
     return hn::LoadU(Tag<T>(), reinterpret_cast<const T*>(row) + index);
 }
 
+/// GCC would load it again for each use, and most cells straddle two cache lines.
+template <class T>
+HWY_INLINE Vector<T> loaded_once(const std::byte* row, std::size_t index) {
+    Vector<T> cell = load_cell<T>(row, index);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    asm("" : "+v"(cell.raw));
+#endif
+    return cell;
+}
+
+/// Prefetches for the fold of `count` elements from `index` on.
+template <class T>
+HWY_INLINE void fetch_for_fold(const std::byte* upcoming, std::size_t index, std::size_t count) {
+    if (upcoming != nullptr) prefetch(cache_line_bytes, reinterpret_cast<const T*>(upcoming) + index, count);
+}
+
 template <class T>
 struct WindowExtremum {
     template <auto better>
-    static void fold(CellRows cells, std::size_t elements, std::byte* out) {
+    static void fold(CellRows cells, std::size_t elements, std::byte* out, const std::byte* upcoming) {
         const Tag<T> d;
         for (std::size_t i = 0; i < elements; i += unrolled<T> * hn::Lanes(d)) {
+            fetch_for_fold<T>(upcoming, i, unrolled<T> * hn::Lanes(d));
             Vector<T> best[unrolled<T>];
             PIXFUSE_UNROLLED
             for (std::size_t v = 0; v < unrolled<T>; ++v)
@@ -51,13 +70,39 @@ struct KeyMedian {
         low = least;
     }
 
+    static HWY_INLINE Vector<K> middle_of(Vector<K> a, Vector<K> b, Vector<K> c) {
+        return hn::Max(hn::Min(a, b), hn::Min(hn::Max(a, b), c));
+    }
+
+    /// With each column in order, it is the middle of the greatest low, the middle middle and the least high.
+    static void of_nine(CellRows cells, std::size_t elements, std::byte* out, const std::byte* upcoming) {
+        std::array<const std::byte*, 9> rows{};
+        std::ranges::copy(cells, rows.begin());
+        for (std::size_t i = 0; i < elements; i += hn::Lanes(Tag<K>())) {
+            fetch_for_fold<K>(upcoming, i, 1);
+            Vector<K> v[9];
+            PIXFUSE_UNROLLED
+            for (int c = 0; c < 3; ++c) {
+                PIXFUSE_UNROLLED
+                for (int cell = c; cell < 9; cell += 3) v[cell] = loaded_once<K>(rows[cell], i);
+                put_in_order(v[c], v[c + 3]);
+                put_in_order(v[c + 3], v[c + 6]);
+                put_in_order(v[c], v[c + 3]);
+            }
+            hn::StoreU(middle_of(hn::Max(hn::Max(v[0], v[1]), v[2]), middle_of(v[3], v[4], v[5]),
+                                 hn::Min(hn::Min(v[6], v[7]), v[8])),
+                       Tag<K>(), reinterpret_cast<K*>(out) + i);
+        }
+    }
+
     template <int count>
-    static void by_sorting(CellRows cells, std::size_t elements, std::byte* out) {
+    static void by_sorting(CellRows cells, std::size_t elements, std::byte* out, const std::byte* upcoming) {
         static constexpr ir::SortingNetwork<count> network;
         for (std::size_t i = 0; i < elements; i += hn::Lanes(Tag<K>())) {
+            fetch_for_fold<K>(upcoming, i, 1);
             Vector<K> keys[count];
 #pragma GCC unroll 32
-            for (int cell = 0; cell < count; ++cell) keys[cell] = load_cell<K>(cells[cell], i);
+            for (int cell = 0; cell < count; ++cell) keys[cell] = loaded_once<K>(cells[cell], i);
 #pragma GCC unroll 256
             for (int pair = 0; pair < network.pairs; ++pair)
                 put_in_order(keys[network.low[pair]], keys[network.high[pair]]);
@@ -66,12 +111,13 @@ struct KeyMedian {
     }
 
     /// A bit at a time, from the highest: the greatest key that has no more than half of the cells below it.
-    static void by_counting(CellRows cells, std::size_t elements, std::byte* out) {
+    static void by_counting(CellRows cells, std::size_t elements, std::byte* out, const std::byte* upcoming) {
         using Count = hwy::MakeUnsigned<K>;
         const Tag<K> d;
         const Tag<Count> counts;
         const auto half = hn::Set(counts, static_cast<Count>(cells.size() / 2));
         for (std::size_t i = 0; i < elements; i += hn::Lanes(d)) {
+            fetch_for_fold<K>(upcoming, i, 1);
             auto median = hn::Set(d, std::numeric_limits<K>::min());
             for (int bit = 8 * sizeof(K) - 1; bit >= 0; --bit) {
                 const auto trial = hn::Xor(median, hn::Set(d, static_cast<K>(Count{1} << bit)));
@@ -86,12 +132,12 @@ struct KeyMedian {
         }
     }
 
-    static void fold(CellRows cells, std::size_t elements, std::byte* out) {
+    static void fold(CellRows cells, std::size_t elements, std::byte* out, const std::byte* upcoming) {
         if constexpr (!is_portable && sizeof(K) < 8) {
-            if (cells.size() == 9) return by_sorting<9>(cells, elements, out);
-            if (cells.size() == 25) return by_sorting<25>(cells, elements, out);
+            if (cells.size() == 9) return of_nine(cells, elements, out, upcoming);
+            if (cells.size() == 25) return by_sorting<25>(cells, elements, out, upcoming);
         }
-        by_counting(cells, elements, out);
+        by_counting(cells, elements, out, upcoming);
     }
 };
 

@@ -9,7 +9,8 @@ namespace pixfuse::cpu {
 
 /// For each cell of a window, the row of pixels that lie there.
 using CellRows = std::span<const std::byte* const>;
-using FoldLoop = void (*)(CellRows cells, std::size_t elements, std::byte* out);
+/// As it goes, it prefetches as many elements of `upcoming`, unless that is null.
+using FoldLoop = void (*)(CellRows cells, std::size_t elements, std::byte* out, const std::byte* upcoming);
 
 FoldLoop extremum_loop(bool greatest, Depth depth);
 

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <atomic>
 
 #include "core/parallel.hpp"
+#include "cpu/pool.hpp"
 #include "cpu/primitives/primitives.hpp"
 #include "cpu/primitives/runs.hpp"
 #include "ir/shared/regions.hpp"
@@ -10,63 +12,112 @@ namespace {
 
 using detail::View;
 
-/// A mask's runs, joined into trees where they touch. A parent comes before its children.
+/// A mask's runs, joined into trees where they touch. A parent comes before its children. Threads join the
+/// runs of bands of rows, and then one joins the roots where bands meet.
 class RunForest {
 public:
     struct Run {
         int start;
         int end;
-        int root;
+        int parent;  ///< In the end, its band's root; or for one of those, the whole tree's.
     };
 
-    RunForest(const View& mask, bool joins_corners) {
-        const int slack = joins_corners ? 1 : 0;
-        firsts_.push_back(0);
-        for (int y = 0; y < mask.size.height; ++y) {
-            int above = firsts_[std::max(y - 1, 0)];
-            const int last_above = firsts_[y];
-            for_each_run(mask, y, [&](int start, int end) {
-                const auto own = static_cast<int>(runs_.size());
-                runs_.push_back({start, end, own});
-                while (above < last_above && runs_[above].end + slack <= start) ++above;
-                for (int other = above; other < last_above && runs_[other].start < end + slack; ++other)
-                    join(own, other);
-            });
-            firsts_.push_back(static_cast<int>(runs_.size()));
-        }
-        for (Run& run : runs_) run.root = runs_[run.root].root;
-    }
-
-    std::size_t size() const { return runs_.size(); }
-    std::span<const Run> row(std::int64_t y) const {
-        return {runs_.data() + firsts_[y], runs_.data() + firsts_[y + 1]};
-    }
-
-    /// Each run gets the value of its root, and all other pixels 0.
-    template <class T>
-    void paint(const View& target, const std::vector<T>& values) const {
-        detail::parallel_for(target.size.height, target.bytes(), [&](std::int64_t first, std::int64_t last) {
-            for (std::int64_t y = first; y < last; ++y) {
-                T* out = target.row<T>(y);
-                std::fill_n(out, target.size.width, T{0});
-                for (const Run& run : row(y)) std::fill(out + run.start, out + run.end, values[run.root]);
-            }
+    RunForest(const View& mask, bool joins_corners)
+        : slack_(joins_corners ? 1 : 0), firsts_(mask.size.height + std::size_t{1}) {
+        const MaskBits bits(mask);
+        const std::int64_t height = mask.size.height;
+        detail::parallel_for(height, mask.bytes() / 2, [&](std::int64_t first, std::int64_t last) {
+            for (std::int64_t y = first; y < last; ++y) firsts_[y + 1] = bits.count_runs(y);
         });
+        std::partial_sum(firsts_.begin(), firsts_.end(), firsts_.begin());
+        memory_ = allocate_pooled(size() * sizeof(Run));
+        runs_ = reinterpret_cast<Run*>(memory_->data);
+
+        const std::int64_t bands = std::clamp<std::int64_t>(
+            static_cast<std::int64_t>(cost() / cost_of_band), 1,
+            std::clamp<std::int64_t>(height, 1, std::int64_t{2} * detail::thread_count()));
+        detail::parallel_for(bands, cost(), [&](std::int64_t first, std::int64_t last) {
+            for (std::int64_t band = first; band < last; ++band)
+                grow(bits, band * height / bands, (band + 1) * height / bands);
+        });
+        std::vector<std::array<int, 2>> meetings;
+        for (std::int64_t band = 1; band < bands; ++band) {
+            for_each_touch(band * height / bands, [&](int run, int above) {
+                meetings.push_back({runs_[run].parent, runs_[above].parent});
+            });
+        }
+        for (const auto& [one, other] : meetings) join(one, other);
+        for (const auto& roots : meetings) {
+            for (const int root : roots) runs_[root].parent = climb(root);
+        }
+    }
+
+    std::size_t size() const { return firsts_.back(); }
+    /// As the bytes that memory would deliver while the runs are walked.
+    std::size_t cost() const { return 64 * size(); }
+    std::span<const Run> row(std::int64_t y) const { return {runs_ + firsts_[y], runs_ + firsts_[y + 1]}; }
+    int root_of(const Run& run) const { return runs_[run.parent].parent; }
+
+    /// Each run gets `value_of(root)`, and all other pixels 0.
+    template <class T, class ValueOf>
+    void paint(const View& target, ValueOf value_of) const {
+        detail::parallel_for(
+            target.size.height, target.bytes() + cost(), [&](std::int64_t first, std::int64_t last) {
+                for (std::int64_t y = first; y < last; ++y) {
+                    T* out = target.row<T>(y);
+                    std::fill_n(out, target.size.width, T{0});
+                    for (const Run& run : row(y)) {
+                        const T value = value_of(root_of(run));
+                        out[run.start] = out[run.end - 1] = value;  // Most runs of an edge are no longer.
+                        if (run.end - run.start > 2) std::fill(out + run.start, out + run.end, value);
+                    }
+                }
+            });
     }
 
 private:
-    int root_of(int run) {
-        while (runs_[run].root != run) run = runs_[run].root = runs_[runs_[run].root].root;
+    static constexpr std::size_t cost_of_band = 32 << 10;
+
+    void grow(const MaskBits& bits, std::int64_t top, std::int64_t bottom) {
+        for (std::int64_t y = top; y < bottom; ++y) {
+            int own = firsts_[y];
+            bits.for_each_run(y, [&](int start, int end) {
+                runs_[own] = {start, end, own};
+                ++own;
+            });
+            if (y > top) for_each_touch(y, [this](int run, int above) { join(run, above); });
+        }
+        for (Run& run : std::span(runs_ + firsts_[top], runs_ + firsts_[bottom])) run.parent = root_of(run);
+    }
+
+    /// Calls `visit(run, above)` for those of row y that touch one in the row above.
+    template <class Visit>
+    void for_each_touch(std::int64_t y, Visit visit) const {
+        int above = firsts_[y - 1];
+        const int last_above = firsts_[y];
+        for (int run = last_above, last = firsts_[y + 1]; run < last; ++run) {
+            const int start = runs_[run].start - slack_;
+            const int end = runs_[run].end + slack_;
+            while (above < last_above && runs_[above].end <= start) ++above;
+            for (int other = above; other < last_above && runs_[other].start < end; ++other)
+                visit(run, other);
+        }
+    }
+
+    int climb(int run) {
+        while (runs_[run].parent != run) run = runs_[run].parent = root_of(runs_[run]);
         return run;
     }
     void join(int one, int other) {
-        const int a = root_of(one);
-        const int b = root_of(other);
-        runs_[std::max(a, b)].root = std::min(a, b);
+        const int a = climb(one);
+        const int b = climb(other);
+        runs_[std::max(a, b)].parent = std::min(a, b);
     }
 
-    std::vector<Run> runs_;
+    int slack_;
     std::vector<int> firsts_;  ///< The first run of each row.
+    std::shared_ptr<detail::Block> memory_;
+    Run* runs_ = nullptr;
 };
 
 }  // namespace
@@ -84,25 +135,31 @@ void label(const detail::PrimitiveCall& call) {
         while (!upper.empty() || !lower.empty()) {
             auto& next =
                 lower.empty() || (!upper.empty() && upper[0].start <= lower[0].start) ? upper : lower;
-            if (numbers[next[0].root] == 0) numbers[next[0].root] = ++count;
+            if (int& number = numbers[forest.root_of(next[0])]; number == 0) number = ++count;
             next = next.subspan(1);
         }
     }
-    forest.paint(call.result(), numbers);
+    forest.paint<int>(call.result(), [&](int root) { return numbers[root]; });
     write_count(call.result(1), count);
 }
 
 void hysteresis(const detail::PrimitiveCall& call) {
     const View& classes = call.operand(0);
     const RunForest forest(classes, true);
-    std::vector<std::uint8_t> marks(forest.size());
-    for (int y = 0; y < classes.size.height; ++y) {
-        const auto* row = classes.row<const std::uint8_t>(y);
-        for (const auto& [start, end, root] : forest.row(y)) {
-            if (marks[root] == 0 && std::find(row + start, row + end, 2) != row + end) marks[root] = 255;
+    std::vector<std::atomic<std::uint8_t>> marks(forest.size());
+    detail::parallel_for(classes.size.height, forest.cost(), [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t y = first; y < last; ++y) {
+            const auto* row = classes.row<const std::uint8_t>(y);
+            for (const RunForest::Run& run : forest.row(y)) {
+                auto& mark = marks[forest.root_of(run)];
+                if (mark.load(std::memory_order_relaxed) == 0 &&
+                    std::find(row + run.start, row + run.end, 2) != row + run.end)
+                    mark.store(255, std::memory_order_relaxed);
+            }
         }
-    }
-    forest.paint(call.result(), marks);
+    });
+    forest.paint<std::uint8_t>(call.result(),
+                               [&](int root) { return marks[root].load(std::memory_order_relaxed); });
 }
 
 void measure_labels(const detail::PrimitiveCall& call) {

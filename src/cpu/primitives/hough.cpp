@@ -14,6 +14,14 @@ int entries_in(const detail::View& list, const detail::View& count) {
     return std::min(list.size.height, *count.row<int>(0));
 }
 
+/// Those of a list in row order from `top` on, and above `bottom`.
+std::span<const ir::Spot> spots_between(std::span<const ir::Spot> spots, double top, double bottom) {
+    const auto first_from = [&](double y) {
+        return std::ranges::partition_point(spots, [y](ir::Spot spot) { return spot.y < y; });
+    };
+    return {first_from(top), first_from(bottom)};
+}
+
 }  // namespace
 
 void vote_lines(const detail::PrimitiveCall& call) {
@@ -55,9 +63,24 @@ void vote_centres(const detail::PrimitiveCall& call) {
     const auto radii = call.payload.as<ir::Radii>();
     const detail::View& votes = call.result();
     set_bytes(votes, 0);
-    for_each_spot(call.operand(0), [&](ir::Spot spot) {
-        radii.cast(spot, call.operand(1).row<ir::Direction>(spot.y)[spot.x], votes.size.width,
-                   votes.size.height, [&](ir::Spot cell) { ++votes.row<int>(cell.y)[cell.x]; });
+    const std::vector<ir::Spot> spots = spots_of(call.operand(0));
+    const int down = votes.size.height;
+    // A thread counts the votes for its own rows, so spots near those are cast by several.
+    const int bands = detail::thread_count();
+    const std::size_t cost = 32 * spots.size() * (radii.greatest - radii.least + 1);
+    detail::parallel_for(bands, cost, [&](std::int64_t first, std::int64_t last) {
+        const std::int64_t top = first * down / bands;
+        const std::int64_t bottom = last * down / bands;
+        const double reach = radii.greatest * (1 + 0x1p-20) + call.operand(0).size.height * 0x1p-20 + 1;
+        const auto row_at = [&](std::int64_t cell) {
+            return static_cast<double>(cell) / radii.cells_per_pixel;
+        };
+        for (const ir::Spot spot : spots_between(spots, row_at(top) - reach, row_at(bottom) + reach)) {
+            radii.cast(spot, call.operand(1).row<ir::Direction>(spot.y)[spot.x], votes.size.width,
+                       votes.size.height, [&](ir::Spot cell) {
+                           if (cell.y >= top && cell.y < bottom) ++votes.row<int>(cell.y)[cell.x];
+                       });
+        }
     });
 }
 
@@ -71,12 +94,7 @@ void vote_radii(const detail::PrimitiveCall& call) {
     detail::parallel_for(centres, spots.size() * centres, [&](std::int64_t first, std::int64_t last) {
         for (std::int64_t index = first; index < last; ++index) {
             const ir::Direction centre = *call.operand(1).row<ir::Direction>(index);
-            const auto ends_before = [&](float y) {
-                return std::ranges::partition_point(
-                    spots, [y](ir::Spot spot) { return static_cast<float>(spot.y) < y; });
-            };
-            for (const ir::Spot spot :
-                 std::span(ends_before(centre.y - reach), ends_before(centre.y + reach))) {
+            for (const ir::Spot spot : spots_between(spots, centre.y - reach, centre.y + reach)) {
                 if (std::abs(static_cast<float>(spot.x) - centre.x) > reach) continue;
                 if (const int column = radii.column_of(spot, centre); column >= 0)
                     ++votes.row<int>(index)[column];

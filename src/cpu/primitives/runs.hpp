@@ -6,8 +6,11 @@
 #include <numeric>
 #include <vector>
 
+#include "core/parallel.hpp"
 #include "core/view.hpp"
+#include "cpu/loops/loops.hpp"
 #include "ir/shared/lists.hpp"
+#include "memory/storage.hpp"
 
 // Walking the pixels of a mask that are not 0.
 namespace pixfuse::cpu {
@@ -28,29 +31,62 @@ inline std::uint64_t bits_of_bytes(const std::uint8_t* bytes, int count) {
     return bits;
 }
 
-/// Calls `visit(start, end)` for each run of them in one row.
-template <class Visit>
-void for_each_run(const detail::View& mask, int y, Visit visit) {
-    const auto* row = mask.row<const std::uint8_t>(y);
-    const int width = mask.size.width;
-    int start = -1;
-    for (int x = 0; x <= width; x += 64) {
-        const std::uint64_t bits = bits_of_bytes(row + x, std::min(width - x, 64));
-        // Bits, as a branch for each byte would often be mispredicted.
-        for (std::uint64_t changes = bits ^ (bits << 1 | (start < 0 ? 0 : 1)); changes != 0;
-             changes &= changes - 1) {
-            const int at = x + std::countr_zero(changes);
-            if (start >= 0) visit(start, at);
-            start = start < 0 ? at : -1;
+/// A mask as bits, which all threads gather. Whoever walks it then has an eighth to read.
+class MaskBits {
+public:
+    explicit MaskBits(const detail::View& mask)
+        : words_(mask.size.width / 64 + 1),
+          memory_(detail::allocate_host(words_ * mask.size.height * sizeof(std::uint64_t))) {
+        detail::parallel_for(mask.size.height, mask.bytes(), [&](std::int64_t first, std::int64_t last) {
+            for (std::int64_t y = first; y < last; ++y) {
+                row(y).back() = 0;
+                find_non_zero({mask.row<const std::uint8_t>(y), mask.row_bytes()}, row(y).data());
+            }
+        });
+    }
+
+    int count_runs(std::int64_t y) const {
+        int count = 0;
+        std::uint64_t before = 0;
+        for (const std::uint64_t bits : row(y)) {
+            if (bits != 0) count += std::popcount(bits & ~(bits << 1 | before));
+            before = bits >> 63;
+        }
+        return count;
+    }
+
+    /// Calls `visit(start, end)` for each run of set pixels in one row.
+    template <class Visit>
+    void for_each_run(std::int64_t y, Visit visit) const {
+        int start = -1;
+        std::int64_t x = 0;
+        for (const std::uint64_t bits : row(y)) {
+            for (std::uint64_t changes = bits ^ (bits << 1 | (start < 0 ? 0 : 1)); changes != 0;
+                 changes &= changes - 1) {
+                const auto at = static_cast<int>(x + std::countr_zero(changes));
+                if (start >= 0) visit(start, at);
+                start = start < 0 ? at : -1;
+            }
+            x += 64;
         }
     }
-}
+
+private:
+    /// Its last bit is never set, so every run ends.
+    std::span<std::uint64_t> row(std::int64_t y) const {
+        return {reinterpret_cast<std::uint64_t*>(memory_->data) + y * words_, words_};
+    }
+
+    std::size_t words_;
+    std::shared_ptr<detail::Block> memory_;
+};
 
 /// In row order.
 template <class Visit>
 void for_each_spot(const detail::View& mask, Visit visit) {
+    const MaskBits bits(mask);
     for (int y = 0; y < mask.size.height; ++y) {
-        for_each_run(mask, y, [&](int start, int end) {
+        bits.for_each_run(y, [&](int start, int end) {
             for (int x = start; x < end; ++x) visit(ir::Spot{x, y});
         });
     }
@@ -63,7 +99,9 @@ inline std::vector<ir::Spot> spots_of(const detail::View& mask) {
 }
 
 inline void set_bytes(const detail::View& target, int value) {
-    for (int y = 0; y < target.size.height; ++y) std::memset(target.row(y), value, target.row_bytes());
+    detail::parallel_for(target.size.height, target.bytes(), [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t y = first; y < last; ++y) std::memset(target.row(y), value, target.row_bytes());
+    });
 }
 
 /// Fills a primitive's list, whose other entries are -1, and its count.
