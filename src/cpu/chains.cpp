@@ -68,6 +68,8 @@ private:
                 if (!first) return link(Action::divide_into, other);
                 return link(is_uniform(other) ? Action::divide_uniform : Action::divide, other);
             case Op::sqrt: return link(Action::sqrt, -1);
+            case Op::floor: return link(Action::floor, -1);
+            case Op::round: return link(Action::round, -1);
             default: break;
         }
         if (held_ == c) return link(is_uniform(b) ? Action::add_product_uniform : Action::add_product, a, b);
@@ -99,6 +101,8 @@ std::optional<Depth> working_depth(const ir::Program& program, const Instruction
         case Op::multiply:
         case Op::divide:
         case Op::sqrt:
+        case Op::floor:
+        case Op::round:
         case Op::fma: return is_float(result) ? std::optional(result) : std::nullopt;
         case Op::convert: break;
         default: return {};

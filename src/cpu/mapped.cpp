@@ -14,7 +14,7 @@ void fill_pattern(std::byte* target, std::size_t bytes, const std::byte* pattern
     }
 }
 
-void MappedSource::trace(RowPart span, Walk& walk) const {
+[[gnu::always_inline]] inline void MappedSource::trace(RowPart span, Walk& walk) const {
     walk = {static_cast<int>(span.x), span.y, 1, span.count};
     if (source_.map >= 0) follow(source_.map, walk);
 }
@@ -70,7 +70,7 @@ Columns MappedSource::columns() const {
     return {least, greatest - least + 1};
 }
 
-std::byte* MappedSource::first_pixel(const Walk& walk) const {
+[[gnu::always_inline]] inline std::byte* MappedSource::first_pixel(const Walk& walk) const {
     if (stencil_ != nullptr) return stencil_->pixels_of({walk.x, walk.y, 1}, nullptr);
     return arguments_.views[source_.view].row(walk.y) + walk.x * size_of(source_.type);
 }
@@ -94,11 +94,13 @@ std::byte* MappedSource::read(RowPart span, std::byte* room, bool may_point) con
     return room;
 }
 
-void MappedSource::copy(const Walk& walk, std::byte* out) const {
+[[gnu::always_inline]] inline void MappedSource::copy(const Walk& walk, std::byte* out) const {
     const std::size_t bytes = size_of(source_.type);
     const std::size_t count = walk.count;
     const std::byte* first = first_pixel(walk);
-    if (walk.step > 0 || count == 1) {
+    if (count * bytes == 1) {
+        *out = *first;
+    } else if (walk.step > 0 || count == 1) {
         std::memcpy(out, first, count * bytes);
     } else if (walk.step == 0) {
         fill_pattern(out, count * bytes, first, bytes);

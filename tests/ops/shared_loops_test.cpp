@@ -43,6 +43,7 @@ TEST_P(SharedLoops, FloatArithmeticWithEachOperandInEachPlace) {
             const Expr root = pass(sqrt(pass(absdiff(y, pass(pass(early - 0.5) + x)))));
             Expr value = pass(scale_add(pass(y / root), 1.1, x));
             value = pass(scale_add(x, y, pass(scale_add(y, value, early))));
+            value = pass(pass(floor(pass(value * 0.7))) * pass(round(pass(y * 0.5))));
             return std::vector{early, convert(pass(pass(value * y) + pass(root / root)), depth())};
         });
     }

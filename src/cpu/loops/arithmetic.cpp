@@ -61,17 +61,15 @@ struct Arithmetic {
     /// The average of two averages is 1 too high where it and either of them were rounded up.
     static void average_of_four(const Tile& tile) {
         const Tag<T> d;
-        Reader<T> first(tile, 0), second(tile, 1), third(tile, 2), fourth(tile, 3);
+        const std::array in{operand<T>(tile, 0), operand<T>(tile, 1), operand<T>(tile, 2),
+                            operand<T>(tile, 3)};
         T* out = result<T>(tile);
-        for (const T* end = out + elements(tile); out < end; out += hn::Lanes(d)) {
-            const V a = first.load(0), b = second.load(0), c = third.load(0), e = fourth.load(0);
+        for (std::size_t i = 0, count = elements(tile); i < count; i += hn::Lanes(d)) {
+            const V a = hn::LoadU(d, in[0] + i), b = hn::LoadU(d, in[1] + i), c = hn::LoadU(d, in[2] + i),
+                    e = hn::LoadU(d, in[3] + i);
             const V one = average(a, b), other = average(c, e);
             const V odd = hn::And(hn::Or(hn::Xor(a, b), hn::Xor(c, e)), hn::Xor(one, other));
-            hn::StoreU(hn::Sub(average(one, other), hn::And(odd, hn::Set(d, 1))), d, out);
-            first.advance(hn::Lanes(d));
-            second.advance(hn::Lanes(d));
-            third.advance(hn::Lanes(d));
-            fourth.advance(hn::Lanes(d));
+            hn::StoreU(hn::Sub(average(one, other), hn::And(odd, hn::Set(d, 1))), d, out + i);
         }
     }
 

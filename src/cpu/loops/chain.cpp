@@ -152,7 +152,12 @@ struct Registers {
     template <Action action>
     HWY_INLINE void transform() {
         PIXFUSE_UNROLLED
-        for (V& v : x) v = action == Action::square ? hn::Mul(v, v) : hn::Sqrt(v);
+        for (V& v : x) {
+            if constexpr (action == Action::square) v = hn::Mul(v, v);
+            if constexpr (action == Action::sqrt) v = hn::Sqrt(v);
+            if constexpr (action == Action::floor) v = hn::Floor(v);
+            if constexpr (action == Action::round) v = hn::Round(v);
+        }
     }
 
     static HWY_INLINE void fetch(const BoundLink& link, std::size_t i) {
@@ -189,6 +194,8 @@ struct Registers {
             case Action::divide_uniform: return divide_uniform(link);
             case Action::divide_into: return combine<Action::divide_into>(link, i);
             case Action::sqrt: return transform<Action::sqrt>();
+            case Action::floor: return transform<Action::floor>();
+            case Action::round: return transform<Action::round>();
             case Action::scale_add: return combine<Action::scale_add>(link, i);
             case Action::add_product: return combine<Action::add_product>(link, i);
             case Action::scale_add_uniform: return scale_add_uniform(link);

@@ -35,6 +35,8 @@ enum class Action : std::uint8_t {
     divide_uniform,  ///< As divide, where a holds one value.
     divide_into,     ///< a / x
     sqrt,
+    floor,
+    round,
     scale_add,            ///< fma(x, a, b)
     add_product,          ///< fma(a, b, x)
     scale_add_uniform,    ///< As scale_add, where a and b hold one value each.

@@ -42,19 +42,24 @@ Hexagon hexagon_of_bytes(const Reals& real, const Primaries& p) {
             real(by_greatest(p.green, p.blue, p.red)) - real(by_greatest(p.blue, p.red, p.green))};
 }
 
-/// By OpenCV's 12-bit reciprocals, and rounding half up: or a hue near 0 could land on 179.
-Expr fixed_ratio(const Reals& real, const Expr& above, double scale, const Expr& below) {
-    return real.fma(above * real.rounded(scale * 0x1p12 / below), 0x1p-12, 0x1p-13);
+constexpr double reciprocal_unit = 0x1p12;
+
+/// By one of OpenCV's 12-bit reciprocals, and so that it rounds half up: or a hue near 0 could land on 179.
+Expr fixed_ratio(const Reals& real, const Expr& above, const Expr& reciprocal) {
+    return real.fma(above * reciprocal, 1 / reciprocal_unit, 0.5 / reciprocal_unit);
 }
 
 /// A CPU chooses among bytes, four times as many at once, and keeps floats in registers until it must choose.
 Triple hsv_of_bytes(const Reals& real, const Primaries& p, double turn) {
     const auto [value, least, spread, start, offset] = hexagon_of_bytes(real, p);
-    const Expr hue =
-        real.rounded(fixed_ratio(real, real.fma(start, spread, offset), turn / 6, real(max(spread, 1))));
-    const Expr one_if_negative = real.rounded(real.fma(hue, -0x1p-10, 0.5 - 0x1p-11));
-    return {ir::convert(real.fma(one_if_negative, turn, hue), Depth::u8),
-            ir::convert(fixed_ratio(real, real(spread), 255, real(max(value, 1))), Depth::u8), value};
+    const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
+        return fixed_ratio(real, above, apply(Op::round, {scale * reciprocal_unit / real(max(below, 1))}));
+    };
+    const Expr hue = ratio(real.fma(start, spread, offset), turn / 6, spread);
+    // -1 where the hue rounds to less than 0.
+    const Expr turns = apply(Op::floor, {real.fma(hue, 0x1p-10, 0x1p-11)});
+    return {ir::convert(real.fma(turns, -turn, hue), Depth::u8),
+            ir::convert(ratio(real(spread), 255, value), Depth::u8), value};
 }
 
 Expr never_negative(const Reals& real, const Expr& hue, double turn) {
@@ -89,7 +94,8 @@ Expr to_hsv(const Primaries& p, double byte_turn) {
     } else {
         const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
             // A GPU makes a table of what depends on one byte.
-            return fixed_ratio(real, above, scale, max(real(ir::convert(below, depth)), 1));
+            return fixed_ratio(
+                real, above, real.rounded(scale * reciprocal_unit / max(real(ir::convert(below, depth)), 1)));
         };
         hue = real.rounded(ratio(real.fma(start, spread, offset), byte_turn / 6, spread));
         saturation = ratio(spread, 255, value);
