@@ -41,10 +41,7 @@ public:
           offsets_(wanted.count) {
         for (int x = 0; x < wanted.count; ++x)
             offsets_[x] = ir::nearest_index(wanted.first + x, scaling_.x, scaling_.width) * pixel_bytes;
-        if (doubles()) {
-            double_ = channel_loop(ir::Op::repeat, depth_of_size(pixel_bytes));
-        } else if (pixel_bytes <= Shuffle::bytes && scaling_.width * pixel_bytes >= Shuffle::bytes)
-            list_shuffles();
+        if (doubles()) double_ = channel_loop(ir::Op::repeat, depth_of_size(pixel_bytes));
     }
 
 private:
@@ -78,13 +75,16 @@ private:
         const int source_y = ir::nearest_index(y, scaling_.y, scaling_.height);
         return result_.get(source_y, [&](std::byte* out) {
             const auto* in = source_.row<std::byte>(source_y);
-            if (double_ != nullptr) {
+            if (double_ != nullptr && reinterpret_cast<std::uintptr_t>(in) % pixel_bytes == 0) {
                 return double_({.out = out,
                                 .in = {in + offsets_[0]},
                                 .pixels = (offsets_.size() + 1) / 2,
                                 .channels = 2,
                                 .in_ahead = {usual_prefetch_bytes}});
             }
+            if (shuffles_.empty() && pixel_bytes <= Shuffle::bytes &&
+                scaling_.width * pixel_bytes >= Shuffle::bytes)
+                list_shuffles();
             if (!shuffles_.empty()) return shuffle_row(shuffles_, in, out);
             for (const std::size_t offset : offsets_) out = std::copy_n(in + offset, pixel_bytes, out);
         });

@@ -61,11 +61,11 @@ VideoPlanes planes_of(const Mat& frame, VideoLayout layout) {
 }
 
 Expr video_sum(double start, const Primaries& p, const std::array<int, 3>& weights) {
-    return ops::weighted_sum(start,
-                             {{p.red, weights[0] * video_unit},
-                              {p.green, weights[1] * video_unit},
-                              {p.blue, weights[2] * video_unit}},
-                             Depth::u8, video_bits);
+    const std::initializer_list<ops::Weighted> terms{{p.red, weights[0] * video_unit},
+                                                     {p.green, weights[1] * video_unit},
+                                                     {p.blue, weights[2] * video_unit}};
+    return p.red.depth() == Depth::u8 ? ops::weighted_bytes(start, terms, video_bits)
+                                      : ops::weighted_sum(start, terms, Depth::u8, video_bits);
 }
 
 /// In the layout's order.
@@ -106,7 +106,7 @@ Expr from_video(const Mat& frame, VideoLayout layout, Color to) {
     const Expr v = subtract(channel(pairs, has_v_first(layout) ? 0 : 1), 128, Depth::f32);
     const ops::Weighted y{convert(luma - 16, Depth::f32), 1220542 * video_unit};
     const auto primary = [](std::initializer_list<ops::Weighted> terms) {
-        return ops::weighted_sum(0, terms, Depth::u8, video_bits);
+        return ops::weighted_bytes(0, terms, video_bits);
     };
     return ops::in_color("cvtColor",
                          {primary({y, {u, 2116026 * video_unit}}),

@@ -17,34 +17,39 @@ double coefficient(double value, Depth depth, int bits) {
 
 Expr weighted_sum(const Expr& start, std::initializer_list<Weighted> terms, Depth depth, int bits) {
     const Reals real = reals_for(depth);
-    const auto add_terms = [&](const Reals& in, Expr sum, auto part_of_weight) {
+    const auto add_terms = [&](Expr sum, auto part_of_weight) {
         for (const auto& [plane, weight] : terms)
-            sum = in.fma(plane, part_of_weight(coefficient(weight, depth, bits)), sum);
+            sum = real.fma(plane, part_of_weight(coefficient(weight, depth, bits)), sum);
         return sum;
     };
-    if (is_float(depth)) return ir::convert(add_terms(real, start, std::identity()), depth);
+    if (is_float(depth)) return ir::convert(add_terms(start, std::identity()), depth);
     // Half of the last bit breaks every tie upwards, and changes no other result.
     const double tie_breaker = std::ldexp(0.5, -bits);
-    const auto known = ir::literal(start);
-    const auto in_one_sum = [&](const Reals& in) {
+    if (depth == Depth::u8 && bits <= 15) {
+        const auto known = ir::literal(start);
         return ir::convert(
-            add_terms(in, known ? Expr((*known)[0] + tie_breaker) : in(start) + tie_breaker, std::identity()),
-            depth);
-    };
-    if (depth == Depth::u8 && bits <= 15) return in_one_sum(real);
+            add_terms(known ? Expr((*known)[0] + tie_breaker) : start + tie_breaker, std::identity()), depth);
+    }
     // This sum needs more than the 24 bits of 32F. Two sums don't: one with the weights rounded to 128ths,
     // and one with what is left of them, which also takes over the first one's fraction.
     // The weights of 12 bits are XYZ's, which are larger, and get 64ths.
     const auto coarse = [parts = bits > 12 ? 128 : 64](double weight) {
         return std::nearbyint(weight * parts) / parts;
     };
-    const Expr rough = add_terms(real, start, coarse);
+    const Expr rough = add_terms(start, coarse);
     const Expr whole = real.rounded(rough);
     const Expr rest =
-        add_terms(real, rough - whole + tie_breaker, [&](double weight) { return weight - coarse(weight); });
-    const Expr in_two_sums = ir::convert(whole + real.rounded(rest), depth);
-    // A CPU has one loop for a sum of bytes, and 64F costs it little.
-    return depth == Depth::u8 ? by_device(in_two_sums, in_one_sum(Reals(Depth::f64))) : in_two_sums;
+        add_terms(rough - whole + tie_breaker, [&](double weight) { return weight - coarse(weight); });
+    return ir::convert(whole + real.rounded(rest), depth);
+}
+
+Expr weighted_bytes(double start, std::initializer_list<Weighted> terms, int bits) {
+    // A CPU has one loop for a sum of bytes, even in 64F, which holds all the bits.
+    const Reals wide(Depth::f64);
+    Expr sum = start + std::ldexp(0.5, -bits);
+    for (const auto& [plane, weight] : terms)
+        sum = wide.fma(plane, coefficient(weight, Depth::u8, bits), sum);
+    return by_device(weighted_sum(start, terms, Depth::u8, bits), ir::convert(sum, Depth::u8));
 }
 
 Expr luminance(const Primaries& p, int bits) {

@@ -57,6 +57,9 @@ struct Weighted {
 /// though done in 32F: the weights have `bits` bits after the point, and a half rounds up.
 Expr weighted_sum(const Expr& start, std::initializer_list<Weighted> terms, Depth depth, int bits);
 
+/// The same in 8U, for planes of whole numbers and weights of more than 15 bits.
+Expr weighted_bytes(double start, std::initializer_list<Weighted> terms, int bits);
+
 Expr luminance(const Primaries& p, int bits);
 
 /// Rows of weights, which make three planes from three others.
