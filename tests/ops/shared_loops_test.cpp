@@ -117,6 +117,22 @@ TEST_P(SharedLoops, CostlyFunctionsOfOneByte) {
     });
 }
 
+ON_EVERY_BACKEND(Doubling);
+
+TEST_P(Doubling, EachPixelComesTwiceFromAnyAddress) {
+    for (const int channels : {2, 4, 8}) {
+        const Mat bytes = random_image({101 * channels + 1, 1}, Depth::u8, 1, 0, 255);
+        const Mat there = upload(bytes);
+        for (const int first : {0, 1}) {
+            const Mat pixels = there.view({first, 0, 101 * channels, 1}).reshape({101, 1}, channels);
+            const Expr doubled = crop(resize(pixels, {202, 2}, Interpolation::nearest), {2, 0, 199, 2});
+            EXPECT_TRUE(matches(get(doubled), {199, 2}, pixels.type(), [&](int x, int, int c) {
+                return at(bytes, first + (x / 2 + 1) * channels + c, 0);
+            }));
+        }
+    }
+}
+
 ON_EVERY_BACKEND(Mixes);
 
 TEST_P(Mixes, WeightedSumsOfChannelsRoundAsTheirStepsDo) {

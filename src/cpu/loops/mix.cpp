@@ -191,7 +191,7 @@ struct MixNumbers {
     template <bool sparse>
     HWY_INLINE Words sum(int c, const Vector<float> (&terms)[Mix::term_count]) const {
         const Tag<T> d;
-        Vector<T> parts[sizeof(T) / sizeof(float)];
+        Vector<T> parts[std::is_same_v<T, float> ? 1 : 2];
         PIXFUSE_UNROLLED
         for (Vector<T>& part : parts) {
             part = hn::Set(d, starts[sparse && c < 3 ? 1 : c]);
@@ -256,11 +256,10 @@ HWY_INLINE void mix_vectors(const Tile& tile, const Mix& mix, MixNumbers<T> numb
         PIXFUSE_UNROLLED
         for (std::size_t k = 0; k < 4; ++k) {
             Vector<float> terms[Mix::term_count];
-            Words pixels = hn::Zero(WordTag());
+            Words pixels = load_pixels<first_bytes>(in[0], k);
             PIXFUSE_UNROLLED
             for (int t = 0; t < Mix::term_count; ++t) {
-                if (is_own[t])
-                    pixels = t == 0 ? load_pixels<first_bytes>(in[t], k) : load_pixels<later_bytes>(in[t], k);
+                if (t > 0 && is_own[t]) pixels = load_pixels<later_bytes>(in[t], k);
                 const Words term =
                     sizes[t] > 1 ? hn::TableLookupBytesOr0(pixels, changes[t])
                                  : hn::BitCast(WordTag(), hn::SaturatedSub(hn::BitCast(bytes, pixels),
