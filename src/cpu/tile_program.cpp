@@ -178,7 +178,15 @@ void TileProgram::fetch_while_computing() {
         return chain != nullptr ? chain->links.size() : 0;
     };
     const auto longest = std::ranges::max_element(steps, {}, links_of);
-    if (longest == steps.end() || links_of(*longest) == 0) return;
+    // Anything shorter would only wait for its own prefetches.
+    constexpr std::size_t many_links = 8;
+    constexpr std::size_t many_steps = 6;
+    if (longest == steps.end() || links_of(*longest) < many_links) {
+        if (steps.size() >= many_steps && !outputs.empty())
+            fetched_by_step =
+                detail::round_up(tile_pixels * outputs[0].pixel_bytes / steps.size(), cache_line_bytes);
+        return;
+    }
     const int channels = operations[longest->last].shape.channels;
     for (const auto* ports : {&inputs, &outputs}) {
         for (const Port& port : *ports) {

@@ -53,6 +53,8 @@ struct TileProgram final : detail::Kernel {
     std::size_t scalar_bytes = 0;
     /// The time that a pixel takes, as the bytes that memory would deliver in it.
     std::size_t pixel_cost = 0;
+    /// Without a long chain to do so, each step prefetches so many bytes of the first output's next tile.
+    std::size_t fetched_by_step = 0;
     int totals = 0;
     bool has_stencils = false;  ///< Or windows.
     /// Nothing is read after the one store's loop, so that can overwrite an input.

@@ -345,7 +345,14 @@ private:
         Tile* tile = workspace->tiles.data();
         // Only a lone loop writes past the cache.
         if (outgrows_cache_) tile->outgrows_cache = direct;
+        std::size_t fetched = 0;
+        std::size_t wanted = 0;
+        if (kernel_.fetched_by_step > 0 && direct && workspace->ahead()[kernel_.outputs[0].value] > 0)
+            wanted = span.count * kernel_.outputs[0].pixel_bytes;
         for (const LoopCall& step : kernel_.steps) {
+            for (const std::size_t end = std::min(fetched + kernel_.fetched_by_step, wanted); fetched < end;
+                 fetched += cache_line_bytes)
+                __builtin_prefetch(values[kernel_.outputs[0].value] + wanted + fetched, 0, 2);
             if (step.plain != nullptr) {
                 step.plain(aim(*tile, step.last, step.in, values, span.count));
             } else {
