@@ -19,9 +19,10 @@ struct TileProgram final : detail::Kernel {
         Loop loop = nullptr;
         Accumulator accumulator = nullptr;
         SampleLoop sampler = nullptr;
-        bool is_mapped = false;  ///< A MappedSource reads it.
-        Tile shape;              ///< All but the pointers and the number of pixels.
-        std::size_t offset = 0;  ///< In a thread's tile buffers; for a scalar, in the call's scalars.
+        bool is_mapped = false;   ///< A MappedSource reads it.
+        bool is_stencil = false;  ///< A Stencil makes it: directly, unless it is mapped.
+        Tile shape;               ///< All but the pointers and the number of pixels.
+        std::size_t offset = 0;   ///< In a thread's tile buffers; for a scalar, in the call's scalars.
         std::size_t pixel_bytes = 0;
         int direct_store = -1;   ///< The view that the loop can write without a copy.
         int first_total = 0;     ///< Of a reduction.
@@ -43,6 +44,7 @@ struct TileProgram final : detail::Kernel {
     ir::Program program;
     std::vector<Operation> operations;  ///< One per instruction.
     std::vector<TileProgram> sources;   ///< Of the program's stencils.
+    std::vector<TileProgram> tiers;     ///< Their results have the last of the program's views.
     std::vector<Port> inputs;
     std::vector<Port> outputs;
     std::vector<LoopCall> steps;
@@ -51,6 +53,8 @@ struct TileProgram final : detail::Kernel {
     std::size_t scalar_bytes = 0;
     /// The time that a pixel takes, as the bytes that memory would deliver in it.
     std::size_t pixel_cost = 0;
+    /// Without a long chain to do so, each step prefetches so many bytes of the first output's next tile.
+    std::size_t fetched_by_step = 0;
     int totals = 0;
     bool has_stencils = false;  ///< Or windows.
     /// Nothing is read after the one store's loop, so that can overwrite an input.
@@ -61,7 +65,9 @@ struct TileProgram final : detail::Kernel {
 private:
     /// Returns the instructions that need a loop for every tile.
     std::vector<int> choose_loops();
+    void find_plain_loops();
     void study_splats();
+    void fetch_while_computing();
     void estimate_cost(std::span<const int> per_tile);
     void assign_buffers(std::span<const int> last_use);
     void choose_tile(std::size_t buffer_bytes, std::size_t hot_bytes);

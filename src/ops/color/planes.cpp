@@ -43,6 +43,15 @@ Expr weighted_sum(const Expr& start, std::initializer_list<Weighted> terms, Dept
     return ir::convert(whole + real.rounded(rest), depth);
 }
 
+Expr weighted_bytes(double start, std::initializer_list<Weighted> terms, int bits) {
+    // A CPU has one loop for a sum of bytes, even in 64F, which holds all the bits.
+    const Reals wide(Depth::f64);
+    Expr sum = start + std::ldexp(0.5, -bits);
+    for (const auto& [plane, weight] : terms)
+        sum = wide.fma(plane, coefficient(weight, Depth::u8, bits), sum);
+    return by_device(weighted_sum(start, terms, Depth::u8, bits), ir::convert(sum, Depth::u8));
+}
+
 Expr luminance(const Primaries& p, int bits) {
     const Depth depth = p.blue.depth();
     const double red = coefficient(0.299, depth, bits);
