@@ -41,7 +41,7 @@ Expr turned(const Expr& x, double degrees, Interpolation interpolation) {
 std::vector<Family> families() {
     using enum Interpolation;
     // Each is about half as much again as the last, or is just past one of the engine's limits.
-    const std::vector<double> sides{3, 5, 7, 11, 15, 21, 31, 33, 47, 63, 65, 101};
+    const std::vector<double> sides{3, 5, 7, 9, 11, 13, 15, 21, 31, 33, 47, 63, 65, 101};
     const std::vector<double> scales{0.01, 0.03, 0.1,  0.25, 0.26, 0.49, 0.5,
                                      0.75, 0.99, 1.01, 1.5,  2,    3.7,  8};
     const std::vector<double> angles{0, 1, 17, 45, 89, 90, 135, 180};
@@ -83,7 +83,11 @@ struct Series {
         const double shrinking = family->scales ? std::max(argument, 1.0) : 1;
         const Size source{static_cast<int>(size.width / shrinking) / 16 * 16,
                           static_cast<int>(size.height / shrinking)};
-        const Expr pixels = convert(noise({256, 256}, type.channels, 1, 1, 120), type.depth);
+        const Mat bytes = noise({256, 256}, type.channels, 1, 1, 120);
+        // A wide median sorts by bytes, so wider depths vary in two.
+        const Expr pixels = size_of(type.depth) == 1
+                                ? convert(bytes, type.depth)
+                                : add_weighted(bytes, 256, transpose(bytes), 1, 0, type.depth);
         Mat x = eval(crop(pad(pixels, {.bottom = size.height, .right = size.width}, Border::wrap),
                           {0, 0, source.width, source.height}),
                      stream);

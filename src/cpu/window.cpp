@@ -181,13 +181,15 @@ class WindowExtreme final : public WindowRows {
 public:
     WindowExtreme(const Instruction& i, const Arguments& arguments, const std::byte* outside)
         : WindowRows(i, arguments, outside), fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
-        std::vector bits = chained<std::uint32_t>(i, arguments);  // None if all cells take part.
-        if (const auto form = i.variant.window_form(); !form.is_full()) bits = {form.cells};
-        add_cells([&](int column, int row) {
-            const int cell = row * grid.width + column;
-            return bits.empty() ? column == 0 : (bits[cell / 32] >> cell % 32 & 1) != 0;
-        });
-        if (!bits.empty() || grid.width == 1) return;
+        const std::vector list = chained<std::uint32_t>(i, arguments);
+        if (!list.empty()) {
+            for (const std::uint32_t word : std::span(list).subspan(1, list[0]))
+                add_cell(ir::ListedCell::unpack(word).i, ir::ListedCell::unpack(word).j);
+            return;
+        }
+        const ir::WindowForm form = i.variant.window_form();
+        add_cells([&](int column, int row) { return form.is_full() ? column == 0 : form.has(column, row); });
+        if (!form.is_full() || grid.width == 1) return;
         columns_ = row_of(padded_pixels, type);
         pieces_ = row_of(padded_pixels, type);
     }
@@ -249,7 +251,7 @@ public:
     BilateralRows(const Instruction& i, const Arguments& arguments, const std::byte* outside)
         : WindowRows(i, arguments, outside),
           factors_(chained<float>(i, arguments)),
-          loop_(bilateral_loop(type.depth)) {
+          loop_(bilateral_loop(i.view_depth, type.depth)) {
         split = split_loop(type);
         const int radius = grid.width / 2;
         add_cell(radius, radius);

@@ -16,17 +16,13 @@ Expr median_blur(const Expr& x, int side, Border border) {
         fail(name, "the side must be odd, from 1 to ", max_window_side, ", not ", side);
     if (side == 1) return x;
     const Depth work = arithmetic_depth(x.depth());
-    Expr by_cells =
-        ir::convert(fold_square(Op::window_median, ir::convert(x, work), side, border, work), x.depth());
-    if (size_of(work) > 1 || side <= ir::WindowForm::max_side) return by_cells;
-
-    // Up to here a CPU's vectors count the cells sooner than it updates histograms.
-    constexpr int longest_counted_side = 15;
-    const int shown = static_cast<int>(border);
-    const Expr by_histograms =
-        ir::make_image(Op::median_of_bytes, x.size(), x.type(), {x}, {},
-                       ir::Payload::of(ir::WindowGrid{side / 2, side / 2, side, side, 1, 1, shown, shown}));
-    return side > longest_counted_side ? by_histograms : by_device(by_histograms, by_cells);
+    const Expr stored = ir::convert(x, work);
+    if (is_one_patch({side, side}, stored.type()) && work != Depth::f64)
+        return ir::convert(fold_square(Op::window_median, stored, side, border, work), x.depth());
+    const ir::WindowGrid grid = grid_of({{side, side}, side / 2, side / 2}, {border, border});
+    return ir::convert(
+        ir::make_image(Op::wide_median, x.size(), stored.type(), {stored}, {}, ir::Payload::of(grid)),
+        x.depth());
 }
 
 Expr bilateral_filter(const Expr& x, int diameter, double sigma_color, double sigma_space, Border border) {

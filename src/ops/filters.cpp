@@ -7,6 +7,7 @@
 #include "core/geometry.hpp"
 #include "core/number.hpp"
 #include "ir/byte_weights.hpp"
+#include "ir/shared/boxes.hpp"
 #include "ir/shared/stencils.hpp"
 #include "ops/windows.hpp"
 
@@ -64,15 +65,24 @@ struct Filtering {
           anchor_x(options.anchor_x),
           anchor_y(options.anchor_y) {}
 
+    Cells cells_of(Size taps) const {
+        check_taps(name, taps.width);
+        check_taps(name, taps.height);
+        return anchored(name, taps, anchor_x, anchor_y);
+    }
+
     /// Whether the `filter` node serves, which fuses with the work before it.
-    bool fits_a_tile(Size taps) const {
-        const auto [size, left, top] = anchored(name, taps, anchor_x, anchor_y);
+    bool fits_a_tile(Cells cells) const {
+        const auto [size, left, top] = cells;
         return std::max({left, top, size.width - 1 - left, size.height - 1 - top}) <= ir::Frame::max_reach &&
                !outside.value.defined();
     }
 
     Expr separable_sum(Weights across, Weights down) const;
-    Expr box_sum(Size taps) const;
+    bool is_wide_box(Cells cells) const;
+    Expr wide_box(Cells cells, Depth depth, double scale) const;
+    Expr box_sum(Cells cells) const;
+    Expr finished_box(Cells cells, double scale) const;
     Expr kernel_sum(const Matrix& kernel) const;
 
     Expr finish(const Expr& sum, double scale = 1) const {
@@ -129,10 +139,10 @@ Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int 
 }
 
 Expr Filtering::separable_sum(Weights across, Weights down) const {
-    const auto [taps, left, top] =
-        anchored(name, {static_cast<int>(across.size()), static_cast<int>(down.size())}, anchor_x, anchor_y);
+    const Cells cells = cells_of({static_cast<int>(across.size()), static_cast<int>(down.size())});
+    const auto [taps, left, top] = cells;
     const bool may_show = needs_guard(across) || needs_guard(down);
-    if (!fits_a_tile(taps)) {
+    if (!fits_a_tile(cells)) {
         const Expr columns =
             weigh_cells(stored_image(), {{1, taps.height}, 0, top}, down, outside, work, may_show);
         Surroundings beside = outside;
@@ -149,21 +159,38 @@ Expr Filtering::separable_sum(Weights across, Weights down) const {
     return tile_node(tile_node(pixels, identity, down, 0, top, guarded), across, identity, left, 0, guarded);
 }
 
-Expr Filtering::box_sum(Size taps) const {
-    check_taps(name, taps.width);
-    check_taps(name, taps.height);
-    if (fits_a_tile(taps))
-        return separable_sum(AxisWeights(name, taps.width, 1).taps(),
-                             AxisWeights(name, taps.height, 1).taps());
-    return fold_rectangle(Op::window_sum, stored_image(), anchored(name, taps, anchor_x, anchor_y), outside,
-                          work);
+/// A tile's sums of bytes slide, but those of 16 bits would not be exact. So they cost as much as a blur's.
+bool Filtering::is_wide_box(Cells cells) const {
+    constexpr int most_added_taps = 50;
+    const auto bytes = static_cast<int>(size_of(x.depth()));
+    const auto [width, height] = cells.size;
+    const bool is_slow = !fits_a_tile(cells) || (bytes > 1 && width + height > most_added_taps);
+    return is_slow && bytes <= 2 && !is_float(x.depth()) && !outside.value.defined() &&
+           x.channels() <= ir::max_box_channels && width <= ir::max_box_width &&
+           cells.size.area() <= ir::max_box_area(bytes);
+}
+
+Expr Filtering::wide_box(Cells cells, Depth depth, double scale) const {
+    return ir::make_image(Op::wide_box, x.size(), {depth, x.channels()},
+                          {x, ir::weight_chain(std::array{scale}, Depth::f32)}, {},
+                          ir::Payload::of(grid_of(cells, outside)));
+}
+
+Expr Filtering::box_sum(Cells cells) const {
+    if (is_wide_box(cells)) return wide_box(cells, work, 1);
+    if (!fits_a_tile(cells)) return fold_rectangle(Op::window_sum, stored_image(), cells, outside, work);
+    return separable_sum(AxisWeights(name, cells.size.width, 1).taps(),
+                         AxisWeights(name, cells.size.height, 1).taps());
+}
+
+Expr Filtering::finished_box(Cells cells, double scale) const {
+    return result == x.depth() && is_wide_box(cells) ? wide_box(cells, result, scale)
+                                                     : finish(box_sum(cells), scale);
 }
 
 Expr Filtering::kernel_sum(const Matrix& kernel) const {
-    check_taps(name, kernel.size().width);
-    check_taps(name, kernel.size().height);
-    return weigh_cells(stored_image(), anchored(name, kernel.size(), anchor_x, anchor_y), kernel.values(),
-                       outside, work, needs_guard(kernel.values()));
+    return weigh_cells(stored_image(), cells_of(kernel.size()), kernel.values(), outside, work,
+                       needs_guard(kernel.values()));
 }
 
 /// Markstein's correction of a product, which takes a GPU a third as long as a division. For a whole number
@@ -263,17 +290,17 @@ Expr box_blur(const Expr& x, Size taps, const FilterOptions& options) {
     constexpr std::string_view name = "box_blur";
     check_image(name, x);
     const Filtering filter(name, x, options);
-    const Expr sum = filter.box_sum(taps);
+    const Cells cells = filter.cells_of(taps);
     const auto area = static_cast<double>(taps.area());
     // A rounded 1 / area would show in floats.
-    if (!is_float(filter.result)) return filter.finish(sum, 1 / area);
-    return filter.finish(divided_by_count(sum, area));
+    if (!is_float(filter.result)) return filter.finished_box(cells, 1 / area);
+    return filter.finish(divided_by_count(filter.box_sum(cells), area));
 }
 
 Expr box_sum(const Expr& x, Size taps, const FilterOptions& options) {
     check_image("box_sum", x);
     const Filtering filter("box_sum", x, options);
-    return filter.finish(filter.box_sum(taps));
+    return filter.finished_box(filter.cells_of(taps), 1);
 }
 
 Expr linear_filter(const Expr& x, const Matrix& kernel, const FilterOptions& options) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ops/windows.hpp"
+#include "ops/chords.hpp"
 
 namespace pixfuse {
 namespace {
@@ -53,18 +53,20 @@ std::vector<Cells> as_rectangles(const Matrix& shape, Cells cells) {
 }
 
 Expr over_shape(Op op, const Expr& x, Cells cells, const Matrix& shape, const Surroundings& outside) {
-    // A rectangle costs about its two sides, and any other window its area.
-    constexpr int most_rectangles = 16;  // More take long to compile.
-    const bool is_small = std::max(cells.size.width, cells.size.height) <= ir::WindowForm::max_side;
-    const std::vector<Cells> rectangles = is_small ? std::vector<Cells>() : as_rectangles(shape, cells);
-    if (rectangles.empty() || rectangles.size() > most_rectangles)
-        return fold_shape(op, x, cells, shape.values(), outside);
+    if (is_one_patch(cells.size, x.type())) return fold_patch(op, x, cells, shape.values(), outside);
+    // Few rectangles share a kernel. More would be slower than chords, and take long to compile.
+    constexpr int most_rectangles = 10;
+    const std::vector<Cells> rectangles = as_rectangles(shape, cells);
+    const bool fit_frames = std::max(cells.size.width, cells.size.height) <= ir::Frame::max_rectangle_side;
+    if (rectangles.empty() || std::ssize(rectangles) > (fit_frames ? most_rectangles : 2))
+        return fold_chords(op, x, cells, shape.values(), outside);
     Expr whole;
-    for (const Cells& rectangle : rectangles) {
-        Expr part = fold_rectangle(op, x, rectangle, outside, x.depth());
-        whole = whole.defined() ? apply(op == Op::window_min ? Op::min : Op::max, {whole, part}) : part;
-    }
-    return whole;
+    for (const Cells& rectangle : rectangles)
+        whole = better_of(op, whole, fold_rectangle(op, x, rectangle, outside, x.depth()));
+    // A CPU takes a pass for each rectangle.
+    constexpr int few_rectangles = 3;
+    if (rectangles.size() <= few_rectangles) return whole;
+    return by_device(whole, fold_chords(op, x, cells, shape.values(), outside));
 }
 
 /// A GPU is quickest with rectangles that fit a frame, so there one of middling size is several of those in

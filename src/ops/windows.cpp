@@ -30,14 +30,13 @@ struct WindowPass {
 /// One patch, if a GPU's thread has the registers for it.
 WindowForm form_of(const WindowPass& pass, int channels) {
     constexpr int most_patch_bytes = 400;
-    constexpr int line = 4;
     const auto [width, height] = pass.cells.size;
     const bool is_dense = pass.step_x == 1 && pass.step_y == 1;
     const int held = channels > ir::max_narrow_channels ? 1 : channels;
     WindowForm form{width, height, 0, true, false};
     if (!is_dense || std::max(width, height) > WindowForm::max_side ||
         static_cast<int>(size_of(Type(pass.depth, held))) * width * height > most_patch_bytes)
-        form = {is_dense && width > 1 ? line : 1, is_dense && width == 1 ? line : 1, 0, false, false};
+        form = {is_dense && width > 1 ? 2 : 1, 1, 0, false, false};
     form.cells = (1U << form.width * form.height) - 1;
     return form;
 }
@@ -55,19 +54,11 @@ bool fits_a_frame(const WindowPass& pass, WindowForm form, const Expr& x, const 
 
 Expr window_node(const WindowPass& pass, WindowForm form, const Expr& x, const Surroundings& outside,
                  const Expr& weights = {}) {
-    const ir::WindowGrid grid{pass.cells.left,
-                              pass.cells.top,
-                              pass.cells.size.width,
-                              pass.cells.size.height,
-                              pass.step_x,
-                              pass.step_y,
-                              static_cast<int>(outside.across),
-                              static_cast<int>(outside.down)};
     const ir::Frame frame =
         fits_a_frame(pass, form, x, weights) ? frame_of(pass.cells, outside) : ir::Frame{};
     return ir::make_image(pass.op, pass.result, {pass.depth, x.channels()},
                           {x, outside_value(outside, x.depth()), weights}, {form, frame},
-                          ir::Payload::of(grid));
+                          ir::Payload::of(grid_of(pass.cells, outside, pass.step_x, pass.step_y)));
 }
 
 Expr full_window(const WindowPass& pass, const Expr& x, const Surroundings& outside) {
@@ -88,9 +79,9 @@ unsigned bits_of(Values values) {
     return bits;
 }
 
-/// Joins `node_of(cells, values)` for parts of at most `most` cells. Parts without a cell are left out.
+/// Adds `node_of(cells, values)` for parts of at most `most` cells. Parts without a cell are left out.
 template <class NodeOf>
-Expr in_parts(Op join, Cells cells, Values values, int most, NodeOf node_of) {
+Expr in_parts(Cells cells, Values values, int most, NodeOf node_of) {
     const auto [width, height] = cells.size;
     const int across = std::min(width, most);
     const int down = most / across;
@@ -101,10 +92,25 @@ Expr in_parts(Op join, Cells cells, Values values, int most, NodeOf node_of) {
             const Values part = values.subspan(static_cast<std::size_t>(top) * width + left, size.area());
             if (size != cells.size && std::ranges::count(part, 0.0) == size.area()) continue;
             Expr node = node_of(Cells{size, cells.left - left, cells.top - top}, part);
-            whole = whole.defined() ? apply(join, {std::move(whole), std::move(node)}) : node;
+            whole = whole.defined() ? apply(Op::add, {std::move(whole), std::move(node)}) : node;
         }
     }
     return whole;
+}
+
+/// The cells from the first on that one node can list, and the rectangle around them.
+std::pair<std::size_t, Rect> first_part_of(std::span<const Offset> cells) {
+    constexpr std::size_t most = most_chain_bytes / sizeof(std::int32_t) - 1;
+    Rect box{cells[0].x, cells[0].y, 1, 1};
+    std::size_t count = 1;
+    for (; count < std::min(cells.size(), most); ++count) {
+        const auto [x, y] = cells[count];
+        const int left = std::min(box.x, x);
+        const Rect grown{left, box.y, std::max(box.x + box.width, x + 1) - left, y + 1 - box.y};
+        if (std::max(grown.width, grown.height) > ir::ListedCell::max_side) break;
+        box = grown;
+    }
+    return {count, box};
 }
 
 /// Along one axis. A long run takes a pass for its pieces, and another for their results.
@@ -115,9 +121,8 @@ Expr fold_line(Op op, const Expr& x, bool down, int length, int anchor, const Su
                     : WindowPass{op, {{count, 1}, before, 0}, depth, result, step, 1};
     };
     const Size size = x.size();
-    const bool has_room =
-        std::max(std::int64_t{size.height}, std::int64_t{size.width} * x.channels()) <= max_extent / 2;
-    if (length < long_side || !has_room) return full_window(pass(length, anchor, 1, size), x, outside);
+    if (length < long_side || !can_be_padded(x))
+        return full_window(pass(length, anchor, 1, size), x, outside);
 
     const auto [step, count, rest] = ir::Pieces(length);
     const int added = (count - 1) * step;
@@ -133,6 +138,15 @@ Expr fold_line(Op op, const Expr& x, bool down, int length, int anchor, const Su
 }
 
 }  // namespace
+
+bool can_be_padded(const Expr& x) {
+    const Size size = x.size();
+    return std::max(std::int64_t{size.height}, std::int64_t{size.width} * x.channels()) <= max_extent / 2;
+}
+
+bool is_one_patch(Size cells, Type type) {
+    return form_of({{}, {cells, 0, 0}, type.depth, {}}, type.channels).is_one_patch;
+}
 
 Surroundings surroundings_of(std::string_view operation, const Expr& x, Border across, Border down,
                              const Expr& value) {
@@ -168,6 +182,17 @@ ir::Frame frame_of(Cells cells, const Surroundings& outside) {
             outside.value.defined()};
 }
 
+ir::WindowGrid grid_of(Cells cells, const Surroundings& outside, int step_x, int step_y) {
+    return {cells.left,
+            cells.top,
+            cells.size.width,
+            cells.size.height,
+            step_x,
+            step_y,
+            static_cast<int>(outside.across),
+            static_cast<int>(outside.down)};
+}
+
 double gain_of(Values weights) {
     const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
     const double magnitude =
@@ -193,7 +218,7 @@ Expr fold_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outsi
 Expr weigh_cells(const Expr& x, Cells cells, Values weights, const Surroundings& outside, Depth depth,
                  bool guarded) {
     const auto most = static_cast<int>(most_chain_bytes / size_of(depth)) - 1;
-    const Expr sum = in_parts(Op::add, cells, weights, most, [&](Cells part, Values values) {
+    const Expr sum = in_parts(cells, weights, most, [&](Cells part, Values values) {
         std::vector<double> chain{gain_of(values)};
         for (const double value : values) chain.push_back(detail::round_to(depth, value));
         const WindowPass pass{Op::window_sum, part, depth, x.size()};
@@ -206,25 +231,41 @@ Expr weigh_cells(const Expr& x, Cells cells, Values weights, const Surroundings&
                          : ir::make_image(Op::splat, x.size(), {depth, x.channels()}, {number(0, depth)});
 }
 
-Expr fold_shape(Op op, const Expr& x, Cells cells, Values shape, const Surroundings& outside) {
-    const Op join = op == Op::window_min ? Op::min : Op::max;
-    return in_parts(join, cells, shape, 8 * most_chain_bytes, [&](Cells part, Values values) {
-        const WindowPass pass{op, part, x.depth(), x.size()};
-        WindowForm form = form_of(pass, x.channels());
-        if (form.is_one_patch) {
-            form.cells = bits_of(values);
-            return window_node(pass, form, x, outside);
-        }
-        std::vector<double> words;
-        for (std::size_t first = 0; first < values.size(); first += 32)
-            words.push_back(static_cast<std::int32_t>(bits_of(values.subspan(first))));
-        return window_node(pass, form, x, outside, padded_chain(words, Depth::s32));
-    });
+Expr fold_patch(Op op, const Expr& x, Cells cells, Values shape, const Surroundings& outside) {
+    const WindowPass pass{op, cells, x.depth(), x.size()};
+    WindowForm form = form_of(pass, x.channels());
+    form.cells = bits_of(shape);
+    return window_node(pass, form, x, outside);
+}
+
+Expr fold_listed(Op op, const Expr& x, std::span<const Offset> cells, const Surroundings& outside,
+                 Size result) {
+    Expr whole;
+    while (!cells.empty()) {
+        const auto [count, box] = first_part_of(cells);
+        std::vector<double> chain{static_cast<double>(count)};
+        for (const Offset cell : cells.first(count))
+            chain.push_back(ir::ListedCell{cell.x - box.x, cell.y - box.y}.packed());
+        const WindowPass pass{op, {{box.width, box.height}, -box.x, -box.y}, x.depth(), result};
+        whole = better_of(
+            op, whole,
+            window_node(pass, {1, 1, 1, false, false}, x, outside, padded_chain(chain, Depth::s32)));
+        cells = cells.subspan(count);
+    }
+    return whole;
+}
+
+Expr better_of(Op op, const Expr& so_far, const Expr& part) {
+    return so_far.defined() ? apply(op == Op::window_min ? Op::min : Op::max, {so_far, part}) : part;
 }
 
 Expr fold_square(Op op, const Expr& x, int side, Border border, Depth depth, const Expr& weights) {
     const WindowPass pass{op, {{side, side}, side / 2, side / 2}, depth, x.size()};
-    return window_node(pass, form_of(pass, x.channels()), x, {border, border}, weights);
+    WindowForm form = form_of(pass, x.channels());
+    // A bilateral filter of bytes does so little for a cell that a loop over a small disc would show.
+    constexpr int longest_fixed_side = 11;
+    if (!form.is_one_patch) form.cells = size_of(x.depth()) == 1 && side <= longest_fixed_side ? side / 2 : 0;
+    return window_node(pass, form, x, {border, border}, weights);
 }
 
 }  // namespace pixfuse::ops

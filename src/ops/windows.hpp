@@ -34,6 +34,14 @@ Cells anchored(std::string_view operation, Size size, int anchor_x, int anchor_y
 /// No side may be longer than a Frame's.
 ir::Frame frame_of(Cells cells, const Surroundings& outside);
 
+ir::WindowGrid grid_of(Cells cells, const Surroundings& outside, int step_x = 1, int step_y = 1);
+
+/// Whether an image that is a window larger is within the limits.
+bool can_be_padded(const Expr& x);
+
+/// Whether a GPU's thread has the registers for all of a window's cells.
+bool is_one_patch(Size cells, Type type);
+
 /// What the weights add up to. A sum that misses a whole number only by rounding is that number.
 double gain_of(std::span<const double> weights);
 
@@ -44,9 +52,22 @@ Expr fold_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outsi
 Expr weigh_cells(const Expr& x, Cells cells, std::span<const double> weights, const Surroundings& outside,
                  Depth depth, bool guarded);
 
-/// window_min or window_max over the cells where `shape` is not 0. There must be one.
-Expr fold_shape(Op op, const Expr& x, Cells cells, std::span<const double> shape,
+/// window_min or window_max over the cells of one patch where `shape` is not 0. There must be one.
+Expr fold_patch(Op op, const Expr& x, Cells cells, std::span<const double> shape,
                 const Surroundings& outside);
+
+/// From a pixel of the result to one of the source.
+struct Offset {
+    int x;
+    int y;
+};
+
+/// window_min or window_max over any cells, which are in row order. Undefined if there is none.
+Expr fold_listed(Op op, const Expr& x, std::span<const Offset> cells, const Surroundings& outside,
+                 Size result);
+
+/// Joins two results of window_min, or of window_max. The first may be undefined.
+Expr better_of(Op op, const Expr& so_far, const Expr& part);
 
 /// window_median or bilateral, around each pixel.
 Expr fold_square(Op op, const Expr& x, int side, Border border, Depth depth, const Expr& weights = {});

@@ -44,6 +44,10 @@ double float_steps(const Node& node) {
         case Op::dft: return 20 * elements_of(node) * std::log2(elements_of(node) + 1);
         case Op::correlate:
             return node.in[2] != nullptr ? floats : floats * static_cast<double>(node.in[1]->size.area());
+        case Op::wide_median: {
+            const double side = std::min(node.payload.as<ir::WindowGrid>().width, 21);
+            return ir::facts(Op::window_median).effort * floats * side * side;
+        }
         default: break;
     }
     const ir::Family family = ir::family(node.op);

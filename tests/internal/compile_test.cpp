@@ -70,6 +70,10 @@ void add_windows_and_samples(Depth depth, std::vector<Sample>& samples) {
                        linear_filter(x, Matrix::disc(radius)),
                        bilateral_filter(image(depth), 2 * radius, 9, 2),
                        rotate(x, 10, {static_cast<Interpolation>(turn % 5)})});
+    if (turn % 3 == 0) {
+        samples.push_back({erode(x, Matrix::disc(20)), gaussian_blur(x, {71, 65}, 11)});
+        samples.push_back({bilateral_filter(image(depth, 3), 7 + 2 * turn, 9, 2)});
+    }
     // Tiers, also under a resize; and warps side by side.
     const Expr opened = morphology(image(depth, 1 + turn % 3), Morphology::open, Matrix::ones({3, 7}));
     samples.push_back({turn % 4 == 0
@@ -116,7 +120,15 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     kernels.push_back({Kernel::label, {code % 5, 1 - code / 5}});
     if (depth == Depth::u8 || depth == Depth::f16 || depth == Depth::s32 || depth == Depth::f64)
         kernels.push_back({Kernel::select_ranks, {bytes}});
-    if (code < 3) kernels.push_back({Kernel::median_of_bytes, {std::array{15, 71, 255}[code]}});
+    if (code < 3) {
+        kernels.push_back(
+            {odd != 0 ? Kernel::median_of_levels : Kernel::wide_median, {std::array{15, 71, 255}[code]}});
+        kernels.push_back({Kernel::rank_tiles, {2 << code}});
+        kernels.push_back({Kernel::walk_bins, {2 << code}});
+    }
+    if (code < 4) kernels.push_back({Kernel::wide_box, {code, code < 2 ? code : real, 1 + code}});
+    if (code >= 4 && code < 8)
+        kernels.push_back({Kernel::median_by_network, {1 << (code - 4), code == 7 ? 5 : 7}});
     if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
     if (code < 3) kernels.push_back({Kernel::list_strongest, {code}});
     if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});

@@ -59,9 +59,34 @@ Pixels correlated(const Pixels& image, const Matrix& kernel, int left, int top) 
 Pixels extreme_of(const Pixels& image, const Matrix& shape, int left, int top, bool greatest) {
     return [=](int x, int y, int c) {
         Real best = not_a_number;
-        for (const auto& cell : cells_at(image, shape, x - left, y - top, c))
-            best = greatest ? std::fmax(best, cell.first) : std::fmin(best, cell.first);
+        for (const auto& [value, weight] : cells_at(image, shape, x - left, y - top, c)) {
+            if (std::isnan(best) || (greatest ? value > best : value < best)) best = value;
+        }
         return best;
+    };
+}
+
+/// NaN is above all numbers, and -0 below +0.
+Pixels median_of(const Mat& host, int side, Border border) {
+    using Cell = std::tuple<bool, double, bool>;
+    const int width = host.size().width + side - 1;
+    const Pixels image = bordered(host, border);
+    std::vector<Cell> padded;
+    for (int y = 0; y < host.size().height + side - 1; ++y) {
+        for (int e = 0; e < width * host.channels(); ++e) {
+            const auto value =
+                static_cast<double>(image(e / host.channels() - side / 2, y - side / 2, e % host.channels()));
+            padded.push_back(std::isnan(value) ? Cell{true, 0, true}
+                                               : Cell{false, value, !std::signbit(value)});
+        }
+    }
+    return [=, channels = host.channels()](int x, int y, int c) -> Real {
+        std::vector<Cell> cells(static_cast<std::size_t>(side) * side);
+        for (int cell = 0; cell < side * side; ++cell)
+            cells[cell] = padded[((y + cell / side) * width + x + cell % side) * channels + c];
+        const auto middle = cells.begin() + side * side / 2;
+        std::ranges::nth_element(cells, middle);
+        return std::get<0>(*middle) ? not_a_number : std::get<1>(*middle);
     };
 }
 
@@ -140,20 +165,11 @@ TEST_P(Windows, ErosionAndDilationTakeTheExtremeUnderAnyShape) {
 TEST_P(Windows, AMedianIsTheMiddleOfItsSortedSquare) {
     for (const int side : {3, 5, 7, 17}) {
         const Border border = border_for(depth(), side);
-        const Matrix square = Matrix::ones({side, side});
         for (const Size size : {Size{2, 1}, Size{35, side < 17 ? 8 : 2}}) {
             const Mat host =
                 hostile_image(size, {depth(), channels_for(depth(), side < 17 ? side / 2 - 1 : 0)}, side);
-            const auto middle = [&, image = bordered(host, border)](int x, int y, int c) {
-                auto cells = cells_at(image, square, x - side / 2, y - side / 2, c);
-                std::ranges::sort(cells, {}, [](const auto& cell) {
-                    return std::isnan(cell.first) ? std::tuple(1, 0.0L, true)
-                                                  : std::tuple(0, cell.first, !std::signbit(cell.first));
-                });
-                return cells[cells.size() / 2].first;
-            };
-            ASSERT_TRUE(
-                matches(get(median_blur(upload_view(host, 1), side, border)), size, host.type(), middle))
+            ASSERT_TRUE(matches(get(median_blur(upload_view(host, 1), side, border)), size, host.type(),
+                                median_of(host, side, border)))
                 << side;
         }
     }
@@ -264,16 +280,128 @@ TEST_P(WindowRules, WideMediansOfBytesSlideOverEveryBorder) {
     }
 }
 
-TEST_P(WindowRules, ABilateralFilterOfBytesHasTheBitsOfOneOfFloats) {
-    for (int channels = 1; channels <= 4; ++channels) {
+TEST_P(WindowRules, WideMediansHaveNoSeamsInAnyDepth) {
+    struct Case {
+        Type type;
+        int side;
+        Size size;
+    };
+    int turn = 0;
+    for (const auto& [type, side, size] :
+         {Case{Depth::s16, 9, {125, 35}}, Case{Depth::f32, 7, {127, 18}}, Case{Depth::u16, 11, {5, 34}},
+          Case{{Depth::u16, 2}, 13, {70, 67}}, Case{Depth::f32, 15, {131, 5}}, Case{Depth::f64, 11, {3, 70}},
+          Case{Depth::s32, 37, {99, 3}}, Case{Depth::s16, 255, {6, 3}}}) {
+        const auto border = static_cast<Border>(turn++ % 5);
+        // Flat parts fill several bins with one value, and steps move the median far.
+        const Mat noise = hostile_image(size, type, side);
+        const Mat host = make_image(size, type, [&](int x, int y, int c) {
+            return x > 20 && x < 43 ? 1000 * (y / 2 % 2) : at(noise, x, y, c);
+        });
+        EXPECT_TRUE(matches(get(median_blur(upload_view(host, 1), side, border)), size, type,
+                            median_of(host, side, border)))
+            << side;
+    }
+}
+
+TEST_P(WindowRules, WideBoxesOfIntegersAreExact) {
+    struct Case {
+        Type type;
+        Size taps;
+        Size size;
+    };
+    int turn = 0;
+    for (const auto& [type, taps, size] :
+         {Case{Depth::u8, {65, 3}, {1003, 10}}, Case{{Depth::s8, 3}, {2, 70}, {37, 75}},
+          Case{Depth::u16, {256, 256}, {5, 2}}, Case{{Depth::s16, 2}, {31, 33}, {150, 9}},
+          Case{{Depth::u8, 4}, {768, 1}, {301, 2}}}) {
+        const FilterOptions options{.border = static_cast<Border>(turn++ % 5), .anchor_x = taps.width / 3};
+        const Real high = highest(type.depth);
+        const Mat host =
+            random_image(size, type, turn, type.depth == Depth::u16 ? high - 9 : lowest(type.depth), high);
+        const Mat columns = make_image(
+            size, {Depth::f64, type.channels},
+            correlated(bordered(host, options.border), Matrix::ones({1, taps.height}), 0, taps.height / 2));
+        const Mat sums = make_image(size, columns.type(),
+                                    correlated(bordered(columns, options.border),
+                                               Matrix::ones({taps.width, 1}), options.anchor_x, 0));
+        const Mat x = upload_view(host, turn % 2);
+        FilterOptions wider = options;
+        wider.depth = turn % 2 == 0 ? Depth::f32 : Depth::f64;
+        EXPECT_TRUE(matches(
+            get(box_sum(x, taps, wider)), size, {*wider.depth, type.channels},
+            [&](int column, int row, int c) { return stored_as(*wider.depth, at(sums, column, row, c)); }))
+            << to_string(taps);
+        const auto area = static_cast<Real>(taps.area());
+        EXPECT_TRUE(matches(
+            get(box_blur(x, taps, options)), size, type,
+            [&](int column, int row, int c) { return at(sums, column, row, c) / area; },
+            rounding(type.depth, high)))
+            << to_string(taps);
+    }
+}
+
+TEST_P(WindowRules, LongWindowsReadFromEveryAlignment) {
+    const Matrix kernel = random_kernel({19, 2});
+    int turn = 0;
+    for (const Type type : {Type(Depth::u8),
+                            {Depth::s8, 3},
+                            {Depth::u16, 2},
+                            Type(Depth::f32),
+                            {Depth::f32, 3},
+                            Type(Depth::f64)}) {
+        const auto border = static_cast<Border>(++turn % 5);
+        const Mat host = random_image({131, 10}, type, turn, 0, 120);
+        const Mat x = upload_view(host, turn % 2);
+        EXPECT_TRUE(matches(
+            get(linear_filter(x, kernel, {.border = border})), host.size(), type,
+            [sum = correlated(bordered(host, border), kernel, 9, 1), type](int column, int row, int c) {
+                return std::max(sum(column, row, c), lowest(type.depth));
+            },
+            rounding(type.depth, 120)))
+            << to_string(type);
+        EXPECT_TRUE(matches(get(erode(x, kernel, {.border = border})), host.size(), type,
+                            extreme_of(bordered(host, border), kernel, 9, 1, false)))
+            << to_string(type);
+    }
+}
+
+TEST_P(WindowRules, LargeShapesTakeEveryCellOfTheirChords) {
+    std::vector<double> ring(61 * 23);
+    for (int cell = 0; cell < std::ssize(ring); ++cell) {
+        const double distance = std::hypot(cell % 61 - 30, 2.7 * (cell / 61 - 11));
+        ring[cell] = distance < 30.5 && distance > 13 ? 1 : 0;
+    }
+    int turn = 0;
+    for (const Matrix& shape :
+         {Matrix::disc(27), Matrix({61, 23}, ring), Matrix::disc(11), random_kernel({47, 33})}) {
+        const Type type = std::array<Type, 4>{Depth::u8, Depth::f32, {Depth::s16, 3}, Depth::s8}[turn];
+        const MorphologyOptions options{
+            .border = static_cast<Border>(turn++ * 3 % 5), .border_value = 60, .anchor_x = 9, .anchor_y = 20};
+        // One pixel draws the whole shape, and others lie at the borders.
+        const Mat host = make_image({66, 57}, type, [](int x, int y, int c) {
+            return x == 50 + c && y == 35 ? 7 : x + y == 1 ? 9 : x == 65 && y == 56 ? 5 : 100;
+        });
+        EXPECT_TRUE(matches(get(erode(upload_view(host, turn % 2), shape, options)), host.size(), type,
+                            extreme_of(bordered(host, *options.border, 60), shape, 9, 20, false)))
+            << to_string(shape.size());
+    }
+}
+
+TEST_P(WindowRules, ABilateralFilterOfBytesIsOneOfFloatsRounded) {
+    for (int turn = 0; turn < 6; ++turn) {
+        const int channels = 1 + turn % 4;
         const Mat host =
             random_image({43, 7}, {channels == 2 ? Depth::s8 : Depth::u8, channels}, 1, -128, 255);
-        const int diameter = std::array{65, 3, 9, 15}[channels - 1];
-        const auto smoothed = [&](const Expr& x) { return bilateral_filter(x, diameter, 25 * channels, 6); };
-        EXPECT_TRUE(identical(
-            get(smoothed(upload_view(host, 1))),
-            download(convert(smoothed(convert(host, Depth::f32)), host.depth()), Stream(Device::cpu()))))
-            << channels;
+        const int diameter = std::array{65, 3, 9, 15, 5, 7}[turn];
+        const double sigma = std::array{25.0, 50.0, 30.0, 100.0, 1e30, 1e-30}[turn];
+        const auto smoothed = [&](const Expr& x) { return bilateral_filter(x, diameter, sigma, 6); };
+        const Mat result = get(smoothed(upload_view(host, 1)));
+        EXPECT_TRUE(identical(result, download(smoothed(host), Stream(Device::cpu())))) << turn;
+        const Mat floats = download(smoothed(convert(host, Depth::f32)), Stream(Device::cpu()));
+        EXPECT_TRUE(matches(
+            result, host.size(), host.type(), [&](int x, int y, int c) { return at(floats, x, y, c); },
+            rounding(host.depth(), 255)))
+            << turn;
     }
 }
 
@@ -354,8 +482,9 @@ TEST_P(WindowRules, BadArgumentsAndEmptyImages) {
     EXPECT_REFUSED(bilateral_filter(x, 0, 1, 1e9), "0 to 255");
     EXPECT_REFUSED(bilateral_filter(Mat({1, 1}, {Depth::u8, 5}), 5, 1, 1), "1 to 4 channels");
     for (const Expr& value :
-         {median_blur(empty, 3), erode(empty, Matrix::ones({40, 40})), box_blur(empty, {99, 99}),
-          bilateral_filter(empty, 3, 1, 1), laplacian(empty), pyramid_up(empty)})
+         {median_blur(empty, 3), median_blur(convert(empty, Depth::f32), 99), erode(empty, Matrix::disc(20)),
+          erode(empty, Matrix::ones({40, 40})), box_blur(empty, {99, 99}), bilateral_filter(empty, 3, 1, 1),
+          laplacian(empty), pyramid_up(empty)})
         EXPECT_TRUE(get(value).empty());
 }
 

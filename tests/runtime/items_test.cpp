@@ -155,8 +155,11 @@ TEST_P(Items, ShareOneLaunch) {
 TEST_P(Items, WhatFusesWithNothingTakesTheLaunchesOfOneItem) {
     const auto frames = images(6, {160, 48}, Depth::u8, 1);
     const Mat batch = stacked(frames, Channels::interleaved, Memory::device, 0);
-    const std::array<std::function<Expr(const Expr&)>, 4> operations{
+    const std::array<std::function<Expr(const Expr&)>, 5> operations{
         [](const Expr& x) { return clahe(x); }, [](const Expr& x) { return median_blur(x, 15); },
+        [](const Expr& x) {
+            return box_blur(x, {71, 9});
+        },
         [](const Expr& x) { return transpose(histogram(x)); },
         [](const Expr& x) { return connected_components(x > 140).labels; }};
     for (const auto& operation : operations) {
@@ -166,6 +169,13 @@ TEST_P(Items, WhatFusesWithNothingTakesTheLaunchesOfOneItem) {
         EXPECT_EQ(launches_for(batch), launches_for(batch.item(0)));
         EXPECT_TRUE(has_items(operation(batch), 6, [&](int i) { return operation(upload(frames[i])); }));
     }
+}
+
+TEST_P(Items, ThoseOfAWideMedianShareTheirRounds) {
+    const auto frames = images(3, {140, 9}, Depth::u16, 1);
+    const Mat batch = stacked(frames, Channels::interleaved, Memory::device, 0);
+    EXPECT_TRUE(
+        has_items(median_blur(batch, 27), 3, [&](int i) { return median_blur(upload(frames[i]), 27); }));
 }
 
 TEST_P(Items, ManyOfThemEachHaveTheirOwnWorkingMemory) {

@@ -58,46 +58,47 @@ struct KeyMedian {
             Vector<K> keys[count];
 #pragma GCC unroll 32
             for (int cell = 0; cell < count; ++cell) keys[cell] = load_cell<K>(cells[cell], i);
+#if HWY_TARGET < HWY_EMU128  // The portable targets would take long to compile.
 #pragma GCC unroll 256
+#endif
             for (int pair = 0; pair < network.pairs; ++pair)
                 put_in_order(keys[network.low[pair]], keys[network.high[pair]]);
             hn::StoreU(keys[count / 2], Tag<K>(), reinterpret_cast<K*>(out) + i);
         }
     }
 
-    /// A bit at a time, from the highest: the greatest key that has no more than half of the cells below it.
-    static void by_counting(CellRows cells, std::size_t elements, std::byte* out) {
-        using Count = hwy::MakeUnsigned<K>;
-        const Tag<K> d;
-        const Tag<Count> counts;
-        const auto half = hn::Set(counts, static_cast<Count>(cells.size() / 2));
-        for (std::size_t i = 0; i < elements; i += hn::Lanes(d)) {
-            auto median = hn::Set(d, std::numeric_limits<K>::min());
-            for (int bit = 8 * sizeof(K) - 1; bit >= 0; --bit) {
-                const auto trial = hn::Xor(median, hn::Set(d, static_cast<K>(Count{1} << bit)));
-                auto below = hn::Zero(d);
-#pragma GCC unroll 4
-                for (const std::byte* cell : cells)
-                    below = hn::Sub(below, hn::VecFromMask(d, hn::Lt(load_cell<K>(cell, i), trial)));
-                median = hn::IfThenElse(hn::RebindMask(d, hn::Gt(hn::BitCast(counts, below), half)), median,
-                                        trial);
-            }
-            hn::StoreU(median, d, reinterpret_cast<K*>(out) + i);
-        }
-    }
-
     static void fold(CellRows cells, std::size_t elements, std::byte* out) {
-        if constexpr (!is_portable && sizeof(K) < 8) {
-            if (cells.size() == 9) return by_sorting<9>(cells, elements, out);
-            if (cells.size() == 25) return by_sorting<25>(cells, elements, out);
-        }
-        by_counting(cells, elements, out);
+        (cells.size() == 9 ? by_sorting<9> : by_sorting<25>)(cells, elements, out);
     }
 };
 
+template <class K>
+void run_network(const MedianNetwork& network, CellRows cells, std::size_t offset, std::byte* slots) {
+    const Tag<K> d;
+    constexpr std::size_t length = network_slot_bytes / sizeof(K);
+    const auto slot = [slots](std::size_t index) { return reinterpret_cast<K*>(slots) + index * length; };
+    for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+        PIXFUSE_UNROLLED
+        for (std::size_t i = 0; i < length; i += hn::MaxLanes(d))
+            hn::StoreU(load_cell<K>(cells[cell] + offset, i), d, slot(cell) + i);
+    }
+    for (const MedianNetwork::Comparison pair : network.comparisons) {
+        PIXFUSE_UNROLLED
+        for (std::size_t i = 0; i < length; i += hn::MaxLanes(d)) {
+            const auto a = hn::LoadU(d, slot(pair.a) + i);
+            const auto b = hn::LoadU(d, slot(pair.b) + i);
+            hn::StoreU(hn::Min(a, b), d, slot(pair.low) + i);
+            hn::StoreU(hn::Max(a, b), d, slot(pair.high) + i);
+        }
+    }
+}
+
 template <class T>
 struct WindowMedian {
-    static FoldLoop choose() { return KeyMedian<KeyOf<T>>::fold; }
+    static FoldLoop choose() {
+        if constexpr (sizeof(T) < 8) return KeyMedian<KeyOf<T>>::fold;
+        return nullptr;
+    }
 };
 
 template <class T, bool to_keys>
@@ -155,7 +156,7 @@ void measure_arc_row(CellRows cells, int threshold, std::size_t pixels, std::byt
     }
 }
 
-template <class T>
+template <class T, bool of_bytes = false>
 void bilateral_by_pixels(const BilateralRow& row) {
     constexpr int most_channels = 4;
     for (std::size_t x = 0; x < row.pixels; ++x) {
@@ -163,10 +164,11 @@ void bilateral_by_pixels(const BilateralRow& row) {
             for (int c = 0; c < row.channels; ++c)
                 pixel[c] = reinterpret_cast<const T*>(planes)[c * row.plane_elements + x];
         };
-        ir::Bilateral<T, most_channels> sums{};
-        read(row.centres, sums.centre);
+        T pixel[most_channels] = {};
+        ir::Bilateral<T, most_channels, of_bytes, of_bytes> sums{};
+        read(row.centres, pixel);
+        sums.start(pixel);
         for (std::size_t cell = 0; cell < row.cells.size(); ++cell) {
-            T pixel[most_channels] = {};
             read(row.cells[cell], pixel);
             sums.add(pixel, row.per_difference, row.for_distances[cell]);
         }
@@ -187,25 +189,26 @@ HWY_INLINE Vector<float> halved(Vector<float> halvings) {
     return hn::BitCast(d, hn::Sub(hn::BitCast(bits, weight), hn::ShiftLeft<23>(hn::NearestInt(whole))));
 }
 
-template <int channels>
+template <int channels, bool of_bytes>
 void bilateral_by_vectors(const BilateralRow& row) {
     const Tag<float> d;
     const auto limit = hn::Set(d, ir::most_halvings);
     for (std::size_t x = 0; x < row.pixels; x += hn::Lanes(d)) {
-        Vector<float> centre[channels], sums[channels], differences[channels];
+        Vector<float> centre[channels], sums[channels], terms[channels];
         auto weights = hn::Set(d, 1);
         PIXFUSE_UNROLLED
         for (int c = 0; c < channels; ++c) {
             centre[c] = load_cell<float>(row.centres, c * row.plane_elements + x);
-            sums[c] = hn::Zero(d);
+            sums[c] = of_bytes ? centre[c] : hn::Zero(d);
         }
         for (std::size_t cell = 0; cell < row.cells.size(); ++cell) {
             auto apart = hn::Zero(d);
             PIXFUSE_UNROLLED
             for (int c = 0; c < channels; ++c) {
-                differences[c] =
-                    hn::Sub(load_cell<float>(row.cells[cell], c * row.plane_elements + x), centre[c]);
-                apart = c == 0 ? hn::Abs(differences[c]) : hn::Add(apart, hn::Abs(differences[c]));
+                const auto pixel = load_cell<float>(row.cells[cell], c * row.plane_elements + x);
+                const auto difference = hn::Sub(pixel, centre[c]);
+                apart = c == 0 ? hn::Abs(difference) : hn::Add(apart, hn::Abs(difference));
+                terms[c] = of_bytes ? pixel : difference;
             }
             const auto halvings = hn::Mul(hn::Mul(apart, hn::Set(d, row.per_difference)), apart);
             const auto counts = hn::Lt(halvings, limit);
@@ -214,22 +217,25 @@ void bilateral_by_vectors(const BilateralRow& row) {
             weights = hn::Add(weights, weight);
             PIXFUSE_UNROLLED
             for (int c = 0; c < channels; ++c)
-                sums[c] = hn::MulAdd(weight, hn::IfThenElseZero(counts, differences[c]), sums[c]);
+                sums[c] =
+                    hn::MulAdd(weight, of_bytes ? terms[c] : hn::IfThenElseZero(counts, terms[c]), sums[c]);
         }
+        const auto inverse = hn::Div(hn::Set(d, 1), weights);
         PIXFUSE_UNROLLED
         for (int c = 0; c < channels; ++c)
-            store_channel(hn::MulAdd(sums[c], hn::Div(hn::Set(d, 1), weights), centre[c]),
+            store_channel(of_bytes ? hn::Mul(sums[c], inverse) : hn::MulAdd(sums[c], inverse, centre[c]),
                           reinterpret_cast<float*>(row.out) + x * channels + c, channels);
     }
 }
 
+template <bool of_bytes>
 void bilateral_of_floats(const BilateralRow& row) {
     if constexpr (has_fma) {
-        constexpr std::array loops{bilateral_by_vectors<1>, bilateral_by_vectors<2>, bilateral_by_vectors<3>,
-                                   bilateral_by_vectors<4>};
+        constexpr std::array loops{bilateral_by_vectors<1, of_bytes>, bilateral_by_vectors<2, of_bytes>,
+                                   bilateral_by_vectors<3, of_bytes>, bilateral_by_vectors<4, of_bytes>};
         loops[row.channels - 1](row);
     } else {
-        bilateral_by_pixels<float>(row);
+        bilateral_by_pixels<float, of_bytes>(row);
     }
 }
 
@@ -242,14 +248,20 @@ FoldLoop choose_median(Depth depth) {
 }
 
 Loop choose_keys(Depth depth, bool to_keys) {
-    if (depth == Depth::f32)
-        return to_keys ? map<float, swap_keys<float, true>> : map<float, swap_keys<float, false>>;
-    if (depth != Depth::f64) return nullptr;
-    return to_keys ? map<double, swap_keys<double, true>> : map<double, swap_keys<double, false>>;
+    if (depth != Depth::f32) return nullptr;
+    return to_keys ? map<float, swap_keys<float, true>> : map<float, swap_keys<float, false>>;
 }
 
-BilateralLoop choose_bilateral(Depth work) {
-    return work == Depth::f32 ? bilateral_of_floats : bilateral_by_pixels<double>;
+NetworkLoop choose_network(std::size_t key_bytes) {
+    const std::size_t lanes = is_portable ? 1 : hn::Lanes(Tag<std::uint8_t>()) / key_bytes;
+    constexpr std::array loops{run_network<std::uint8_t>, run_network<std::uint16_t>,
+                               run_network<std::uint32_t>, run_network<std::uint64_t>};
+    return {loops[std::countr_zero(key_bytes)], static_cast<int>(lanes)};
+}
+
+BilateralLoop choose_bilateral(Depth source, Depth work) {
+    if (size_of(source) == 1) return bilateral_of_floats<true>;
+    return work == Depth::f32 ? bilateral_of_floats<false> : bilateral_by_pixels<double>;
 }
 
 }  // namespace
@@ -262,6 +274,7 @@ namespace pixfuse::cpu {
 HWY_EXPORT(choose_extremum);
 HWY_EXPORT(choose_median);
 HWY_EXPORT(choose_keys);
+HWY_EXPORT(choose_network);
 HWY_EXPORT(measure_arc_row);
 HWY_EXPORT(choose_bilateral);
 
@@ -277,12 +290,16 @@ Loop key_loop(Depth depth, bool to_keys) {
     return HWY_DYNAMIC_DISPATCH(choose_keys)(depth, to_keys);
 }
 
+NetworkLoop network_loop(std::size_t key_bytes) {
+    return HWY_DYNAMIC_DISPATCH(choose_network)(key_bytes);
+}
+
 void measure_arcs(CellRows cells, int threshold, std::size_t pixels, std::byte* out) {
     HWY_DYNAMIC_DISPATCH(measure_arc_row)(cells, threshold, pixels, out);
 }
 
-BilateralLoop bilateral_loop(Depth work) {
-    return HWY_DYNAMIC_DISPATCH(choose_bilateral)(work);
+BilateralLoop bilateral_loop(Depth source, Depth work) {
+    return HWY_DYNAMIC_DISPATCH(choose_bilateral)(source, work);
 }
 
 }  // namespace pixfuse::cpu

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cpu/loops/loops.hpp"
+#include "cpu/median_network.hpp"
 
 // The inner loops of the folds over a window. They round their work up to loop_granule.
 namespace pixfuse::cpu {
@@ -13,11 +14,22 @@ using FoldLoop = void (*)(CellRows cells, std::size_t elements, std::byte* out);
 
 FoldLoop extremum_loop(bool greatest, Depth depth);
 
-/// For 8-bit depths there are at most 255 cells. Floats come and go as keys.
+/// Of 9 or 25 cells, in any depth but 64F. Floats come and go as keys.
 FoldLoop median_loop(Depth depth);
 
 /// Turns floats into signed integers of the same order, with NaN highest; or back. Null for integers.
 Loop key_loop(Depth depth, bool to_keys);
+
+inline constexpr std::size_t network_slot_bytes = 128;
+
+/// For unsigned keys.
+struct NetworkLoop {
+    /// Fills the first slots from `offset` bytes into each cell's row, and makes the comparisons.
+    void (*run)(const MedianNetwork& network, CellRows cells, std::size_t offset, std::byte* slots);
+    int lanes;
+};
+
+NetworkLoop network_loop(std::size_t key_bytes);
 
 /// 1 more than FAST's score where that is above the threshold, and else 0. The cells are those of
 /// ir::FastCircle, in order, and then the centre.
@@ -36,6 +48,6 @@ struct BilateralRow {
 };
 using BilateralLoop = void (*)(const BilateralRow& row);
 
-BilateralLoop bilateral_loop(Depth work);
+BilateralLoop bilateral_loop(Depth source, Depth work);
 
 }  // namespace pixfuse::cpu

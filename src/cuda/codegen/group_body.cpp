@@ -167,10 +167,10 @@ std::string GroupBodyWriter::bilateral_tables(int index) const {
     constexpr int most_tables = 4;
     const Instruction& i = program_.code[index];
     if (i.op != Op::bilateral || size_of(i.view_depth) > 1 || shape_.build == Build::quick) return "";
-    if (shape_.by_tiles() || shape_.reduces ||
-        std::ranges::count(program_.code, Op::bilateral, &Instruction::op) > most_tables)
-        return "";
-    return text("BilateralTables<", i.type.channels, ", ", index, ">{", payload(i.payload), ", ",
+    const auto count = std::ranges::count(program_.code, Op::bilateral, &Instruction::op);
+    if (shape_.by_tiles() || shape_.reduces || count > most_tables) return "";
+    const int room = count == 1 && shape_.byte_tables.tables.empty() ? 8192 : 1024;
+    return text("BilateralTables<", i.type.channels, ", ", index, ", ", room, ">{", payload(i.payload), ", ",
                 payload(i.weights), '}');
 }
 

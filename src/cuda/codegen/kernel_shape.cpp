@@ -35,8 +35,32 @@ std::vector<int> place_payloads(const ir::Program& program) {
     return words;
 }
 
+bool has_op(const ir::Program& program, Op op) {
+    return std::ranges::count(program.code, op, &ir::Instruction::op) > 0;
+}
+
+/// Whether a thread reads the cells of a window one after another.
+bool walks_cells(const ir::Instruction& i) {
+    return ir::family(i.op) == ir::Family::window && i.op != Op::neighbour && i.op != Op::bilateral &&
+           !i.has_frame() && !i.variant.window_form().is_one_patch;
+}
+
+/// The group for such a window: whole accesses of its source, and for a sum enough elements to share a
+/// weight.
+int walking_pixels(const ir::Instruction& i) {
+    constexpr int most_sum_bytes = 64;
+    const int channels = i.type.channels;
+    const int pixels =
+        access_bytes / std::gcd(static_cast<int>(size_of(Type(i.view_depth, channels))), access_bytes);
+    if (i.op != Op::window_sum) return pixels;
+    const int most = std::max(most_sum_bytes / static_cast<int>(size_of(i.type)), 1);
+    const int least = i.variant.window_form().width > 1 ? std::max(most / 2, 1) : 1;
+    return static_cast<int>(std::bit_floor<unsigned>(std::clamp(pixels, least, most)));
+}
+
 /// The longest group for an instruction that holds several source pixels for each of its own.
 int most_gathered_pixels(const ir::Instruction& i) {
+    if (walks_cells(i)) return walking_pixels(i);
     constexpr int most_elements = 12;
     const auto pixel_bytes = static_cast<int>(size_of(Type(i.view_depth, i.type.channels)));
     int pixels = std::min(most_elements / i.type.channels, access_bytes / pixel_bytes);
@@ -71,8 +95,8 @@ bool has_long_start(const ir::Instruction& i) {
 int least_blocks_for(const ir::Program& program) {
     // Merging totals would take so many registers that one block filled a multiprocessor.
     if (program.reduces()) return 2;
-    // Left alone, the compiler spills a few registers of a sample to fit one more block.
-    return std::ranges::count(program.code, Op::sample, &ir::Instruction::op) > 0 ? 4 : 0;
+    // Left alone, the compiler spills a few registers of these to fit one more block.
+    return has_op(program, Op::sample) ? 4 : has_op(program, Op::bilateral) ? 3 : 0;
 }
 
 }  // namespace
@@ -130,11 +154,12 @@ KernelShape::KernelShape(const ir::Program& program, Build wanted)
         widest_unit = std::max(widest_unit, std::gcd(view.pixel_bytes, access_bytes));
     // Bands would cost a kernel that reads its positions more than they gain. And an extremum counts on each
     // thread meeting its pixels in row order.
-    if (!reduces && loaded_bytes == 0 &&
-        std::ranges::count(program.code, Op::sample, &ir::Instruction::op) > 0)
-        band_rows = sampled_band_rows;
+    const bool samples = loaded_bytes == 0 && has_op(program, Op::sample);
+    // The rows of a band find each other's cells in the cache.
+    const bool walks = std::ranges::any_of(program.code, walks_cells);
+    if (!reduces && (samples || walks || has_op(program, Op::bilateral))) band_rows = sampled_band_rows;
     is_slow_to_start = !reduces && std::ranges::any_of(program.code, has_long_start);
-    pixels = access_bytes / widest_unit;
+    pixels = walks ? most_pixels : access_bytes / widest_unit;
     // Long groups of slow arithmetic take so many registers that few threads fit.
     const int most_elements = has_slow_arithmetic ? max_group_elements / 2 : max_group_elements;
     while (pixels * widest_channels > most_elements) pixels /= 2;

@@ -1,7 +1,7 @@
 #include "cuda/codegen/primitive_kernel.hpp"
 
 #include "core/fail.hpp"
-#include "cuda/device/primitives/arguments.hpp"
+#include "cuda/device/primitives/window_arguments.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -25,7 +25,12 @@ constexpr struct {
     {"integral", "integral_scan", "IntegralArguments", 1, 0, integral_threads},
     {"integral", "integral", "IntegralArguments", 3, 3, integral_threads},
     {"correlate", "correlate", "CorrelateArguments", 1, 4, correlate_threads},
-    {"histogram_median", "median_of_bytes", "MedianArguments", 0, 1, median_threads, 1},
+    {"histogram_median", "wide_median", "MedianArguments", 0, 1, median_threads, 1},
+    {"network_median", "median_by_network", "MedianArguments", 0, 2, network_threads, 1},
+    {"ranked_median", "rank_tiles", "RankedArguments", 0, 1, ranking_threads, 2},
+    {"ranked_median", "median_of_levels", "RankedArguments", 0, 1, median_threads, 1},
+    {"ranked_median", "walk_bins", "RankedArguments", 0, 1, primitive_threads},
+    {"box", "wide_box", "BoxArguments", 2, 1, primitive_threads, 3},
     {"polynomials", "shrink_rows", "ShrinkArguments", 1, 0, primitive_threads},
     {"polynomials", "match_polynomials", "PolynomialArguments", 0, 1, primitive_threads, 4},
     {"dense_tracking", "track_pixels", "TrackArguments", 1, 0, primitive_threads, 2},

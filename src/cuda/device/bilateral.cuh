@@ -5,6 +5,13 @@
 
 namespace pixfuse::cuda {
 
+/// The part for cell i, of a row of so many cells that has been prepared.
+template <int P, int cells, class T, int N>
+__forceinline__ auto cell_in_row(const Vec<T, N>& row, int i) {
+    constexpr int per_pixel = N / (P + cells - 1);
+    return part_of<P * per_pixel>(row, i * per_pixel);
+}
+
 /// Visits so many cells of row dy, from dx on.
 template <int cells, class W, class Prepare, class Visit>
 __forceinline__ void visit_run(const W& window, int dx, int dy, Prepare prepare, Visit visit) {
@@ -13,7 +20,7 @@ __forceinline__ void visit_run(const W& window, int dx, int dy, Prepare prepare,
                                                         window.grid.border_x, window.grid.border_y);
     const auto row = prepare(run[0]);
 #pragma unroll
-    for (int i = 0; i < cells; ++i) visit((dx + i) * (dx + i) + dy * dy, part_of<W::N>(row, i * W::C));
+    for (int i = 0; i < cells; ++i) visit((dx + i) * (dx + i) + dy * dy, cell_in_row<W::P, cells>(row, i));
 }
 
 /// Each odd count up to `most` has its own code, so that no cell needs a branch.
@@ -25,20 +32,49 @@ __forceinline__ void visit_odd_run(int cells, const W& window, Rest... rest) {
     visit_run<most>(window, rest...);
 }
 
-/// Calls `visit(squared_distance, pixels)` for the cells of the disc, in row order. The pixels have been
-/// through `prepare`. The centre may be among them.
-template <int longest_run, class W, class Prepare, class Visit>
-__forceinline__ void for_each_in_disc(const W& window, Prepare prepare, Visit visit) {
-    const int radius = window.width() / 2;
-    if constexpr (W::form().is_one_patch) {
-        window.for_each_cell(prepare, [&](int i, int j, const auto& pixels) {
-            const int dx = i - radius, dy = j - radius;
-            if (ir::is_in_ring(dx, dy, radius)) visit(dx * dx + dy * dy, pixels);
-        });
+template <class W, class Prepare, class Start>
+__forceinline__ void visit_centres(const W& window, Prepare prepare, Start start) {
+    visit_run<1>(window, 0, 0, prepare, [&](int, const auto& centres) { start(centres); });
+}
+
+/// With no loop. It reads whole rows of the square, all at once if they are few, and the compiler drops their
+/// corners.
+template <int radius, class W, class Prepare, class Start, class Visit>
+__forceinline__ void visit_fixed_disc(const W& window, Prepare prepare, Start start, Visit visit) {
+    constexpr int side = 2 * radius + 1, at_once = side <= ir::WindowForm::max_side ? side : 1;
+    if constexpr (at_once < side) visit_centres(window, prepare, start);
+#pragma unroll
+    for (int top = -radius; top <= radius; top += at_once) {
+        Vec<typename W::T, (W::P + side - 1) * W::C> rows[at_once];
+        window.source.template read_patch<W::P + side - 1>(rows, window.x - radius, window.y + top,
+                                                           window.grid.border_x, window.grid.border_y);
+        if constexpr (at_once == side) start(cell_in_row<W::P, side>(prepare(rows[radius]), radius));
+#pragma unroll
+        for (int j = 0; j < at_once; ++j) {
+            const auto row = prepare(rows[j]);
+#pragma unroll
+            for (int dx = -radius, dy = top + j; dx <= radius; ++dx) {
+                if (ir::is_in_ring(dx, dy, radius))
+                    visit(dx * dx + dy * dy, cell_in_row<W::P, side>(row, radius + dx));
+            }
+        }
+    }
+}
+
+/// Calls `start(centres)`, and then `visit(squared_distance, pixels)` for the cells of the disc, in row
+/// order. The pixels have been through `prepare`. The centre may be among them. A `fixed_radius` of 0 is
+/// none.
+template <int fixed_radius, int longest_run, class W, class Prepare, class Start, class Visit>
+__forceinline__ void for_each_in_disc(const W& window, Prepare prepare, Start start, Visit visit) {
+    if constexpr (fixed_radius > 0) {
+        visit_fixed_disc<fixed_radius>(window, prepare, start, visit);
     } else {
+        visit_centres(window, prepare, start);
+        const int radius = window.width() / 2;
 #pragma unroll 1
         for (int dy = -radius; dy <= radius; ++dy) {
-            const int reach = static_cast<int>(sqrt(static_cast<f32>(radius * radius - dy * dy)));
+            const auto reach =
+                static_cast<int>(root_of_ordinary(static_cast<f32>(radius * radius - dy * dy) + 0.5F));
             int dx = -reach;
 #pragma unroll 1
             for (; reach - dx >= longest_run; dx += longest_run - 1)
@@ -48,49 +84,56 @@ __forceinline__ void for_each_in_disc(const W& window, Prepare prepare, Visit vi
     }
 }
 
-template <class W>
-__forceinline__ Vec<typename W::T, W::N> centres_of(const W& window) {
-    Vec<typename W::T, W::N> own[1];
-    window.source.template read_patch<W::P>(own, window.x, window.y, 1, 1);
-    return own[0];
-}
-
 template <class T, class W>
 __forceinline__ Vec<T, W::N> bilateral(const W& window, const u32* weights) {
     constexpr int C = W::C;
     const auto factors = constant<f32, 2>(weights);
-    const auto centres = convert<T>(centres_of(window));
-    ir::Bilateral<T, C, !is_real<typename W::T>> sums[W::P];
+    ir::Bilateral<T, C, !is_real<typename W::T>, sizeof(typename W::T) == 1> sums[W::P];
+    const auto for_each_pixel = [&](const Vec<T, W::N>& pixels, auto take) {
 #pragma unroll
-    for (int e = 0; e < W::N; ++e) sums[e / C].centre[e % C] = centres[e];
-    for_each_in_disc<3>(
+        for (int p = 0; p < W::P; ++p) {
+            T pixel[C];
+#pragma unroll
+            for (int c = 0; c < C; ++c) pixel[c] = pixels[p * C + c];
+            take(p, pixel);
+        }
+    };
+    for_each_in_disc<(W::form().is_one_patch ? W::form().width / 2 : 0), 3>(
         window, [](const auto& row) { return convert<T>(row); },
+        [&](const auto& centres) {
+            for_each_pixel(centres, [&](int p, const T(&pixel)[C]) { sums[p].start(pixel); });
+        },
         [&](int squared_distance, const auto& pixels) {
             if (squared_distance == 0) return;
             const f32 for_distance = ir::distance_weight(squared_distance, factors[1]);
-#pragma unroll
-            for (int p = 0; p < W::P; ++p) {
-                T pixel[C];
-#pragma unroll
-                for (int c = 0; c < C; ++c) pixel[c] = pixels[p * C + c];
-                sums[p].add(pixel, factors[0], for_distance);
-            }
+            for_each_pixel(pixels,
+                           [&](int p, const T(&pixel)[C]) { sums[p].add(pixel, factors[0], for_distance); });
         });
     return from_elements<T, W::N>([&](int e) { return sums[e / C].result(e % C); });
 }
 
-/// A block's own tables of the weights for pixels of C bytes. `id` tells a kernel's tables apart.
-template <int C, int id>
+/// A block's own tables of the weights for pixels of C bytes. `id` tells a kernel's tables apart. The weights
+/// for differences end with their first 0, and are repeated as often as `room` allows: lanes that read from
+/// one bank of shared memory would take turns.
+template <int C, int id, int room>
 struct BilateralTables {
-    static constexpr int differences = 255 * C + 1, distances = 1024;
+    static constexpr int most_apart = 255 * C, distances = 1024;
+    static constexpr bool has_all = 32 * (most_apart + 1) <= room;
     /// The weights for distances are so many times too great.
     static constexpr f32 gain = 0x1p100F;
+
+    struct Entries {
+        f32 for_differences[room];
+        f32 for_distances[distances];
+        u32 last_difference;
+        u32 copies;
+    };
 
     const u32* grid;  ///< An ir::WindowGrid, whose `left` is the radius.
     const u32* weights;
 
-    static __forceinline__ f32* entries() {
-        __shared__ f32 shared[differences + distances];
+    static __forceinline__ Entries& entries() {
+        __shared__ __align__(16) Entries shared;
         return shared;
     }
 
@@ -100,53 +143,89 @@ struct BilateralTables {
     template <int threads>
     __forceinline__ void fill() const {
         const auto factors = constant<f32, 2>(weights);
+        const int last = has_all
+                             ? most_apart
+                             : min(sqrt(ir::most_halvings / factors[0]) + 2, static_cast<f32>(most_apart));
+        const int copy_bits = min(31 - __clz(room / (last + 1)), 5);
+        if (threadIdx.x == 0) entries().last_difference = last, entries().copies = 1 << copy_bits;
 #pragma unroll 1
-        for (int i = threadIdx.x; i < differences; i += threads)
-            entries()[i] = ir::power_of_half(ir::halvings_for(static_cast<f32>(i), factors[0]));
+        for (int apart = threadIdx.x; apart <= last; apart += threads) {
+            const f32 weight = ir::power_of_half(ir::halvings_for(static_cast<f32>(apart), factors[0]));
+            // Each lane starts at another bank.
+#pragma unroll 4
+            for (int copy = apart; copy < apart + (1 << copy_bits); ++copy)
+                entries().for_differences[apart << copy_bits | (copy & ~(~0U << copy_bits))] = weight;
+        }
 #pragma unroll 1
         for (int i = threadIdx.x; i < min(farthest() + 1, distances); i += threads)
-            entries()[differences + i] = i > 0 ? ir::distance_weight(i, factors[1]) * gain : 0;
+            entries().for_distances[i] = i > 0 ? ir::distance_weight(i, factors[1]) * gain : 0;
     }
 
-    __forceinline__ f32 for_distance(int squared) const { return entries()[differences + squared]; }
-    __forceinline__ f32 for_difference(u32 offset_in_bytes) const {
-        return *reinterpret_cast<const f32*>(reinterpret_cast<const u8*>(entries()) + offset_in_bytes);
-    }
+    /// One lane's weights for differences.
+    struct Copy {
+        u32 steps;  ///< In bytes, for each channel.
+        u32 first;  ///< These two are addresses.
+        u32 last;
+
+        __forceinline__ Copy() {
+            const u32 step = 4 * entries().copies;
+            steps = step * (0x01010101 & Vec<u8, C>::used_bits(0));
+            first = __cvta_generic_to_shared(entries().for_differences) + (4 * threadIdx.x & (step - 1));
+            last = first + entries().last_difference * step;
+        }
+
+        __forceinline__ f32 between(u32 bytes, u32 others) const {
+            const u32 wanted = dot_bytes<false>(__vabsdiffu4(bytes, others), steps, first);
+            return *static_cast<const f32*>(__cvta_shared_to_generic(has_all ? wanted : min(wanted, last)));
+        }
+    };
 };
 
-/// As above, with the same bits. Four times a byte is taken for a subnormal float, so a sum of differences is
-/// its own offset in the table. With the tables' gain, no product loses a bit.
-template <class T, class W, int C, int id>
-__forceinline__ Vec<f32, W::N> bilateral(const W& window, BilateralTables<C, id> tables) {
-    if (!W::form().is_one_patch && tables.farthest() >= tables.distances)
-        return bilateral<T>(window, tables.weights);
-    const auto as_offsets = [](const auto& row) {
-        const auto bytes = unsign(row);
-        return from_words<f32, bytes.count>(
-            [&](int i) { return dot_bytes<false>(bytes.word[i / 4], 4U << 8 * (i % 4), 0); });
-    };
-    const auto own = centres_of(window);
-    const auto centres = as_offsets(own);
-    f32 sums[W::N] = {}, weights[W::P];
-#pragma unroll
-    for (int p = 0; p < W::P; ++p) weights[p] = tables.gain;
-    for_each_in_disc<(W::P > 1 ? 9 : 3)>(window, as_offsets, [&](int squared_distance, const auto& pixels) {
-        const f32 for_distance = tables.for_distance(squared_distance);
-#pragma unroll
-        for (int p = 0; p < W::P; ++p) {
-            const auto difference = [&](int c) { return pixels[p * C + c] - centres[p * C + c]; };
-            f32 apart = fabs(difference(0));
-#pragma unroll
-            for (int c = 1; c < C; ++c) apart += fabs(difference(c));
-            const f32 weight = tables.for_difference(__float_as_uint(apart)) * for_distance;
-            weights[p] += weight;
-#pragma unroll
-            for (int c = 0; c < C; ++c) sums[p * C + c] = fma(weight, difference(c), sums[p * C + c]);
-        }
+/// For each pixel its channels as floats that are 2^149 times too small, and then a word that starts with its
+/// bytes.
+template <int C, class T, int N>
+__forceinline__ Vec<f32, N / C*(C + 1)> floats_and_bytes(const Vec<T, N>& row) {
+    const auto bytes = unsign(row);
+    const auto floats = bits_as_floats(as_depth<Either<is_signed<T>, f32, u8>>(row));
+    return from_words<f32, N / C*(C + 1)>([&](int i) {
+        const int first = i / (C + 1) * C, c = i % (C + 1);
+        if (c < C || (C == 1 && !is_signed<T>)) return floats.word[first + c % C];
+        return part_of<C>(bytes, first).word[0];
     });
-    constexpr f32 loss = 0x1p147 / BilateralTables<C, id>::gain;
+}
+
+/// As above, with the same bits. With the tables' gain, no product with a subnormal pixel loses one.
+template <class T, class W, int C, int id, int room>
+__forceinline__ Vec<f32, W::N> bilateral(const W& window, BilateralTables<C, id, room> tables) {
+    constexpr int radius = W::form().is_one_patch ? W::form().width / 2 : W::form().cells;
+    if (radius == 0 && tables.farthest() >= tables.distances) return bilateral<T>(window, tables.weights);
+    using Pixels = Vec<f32, W::P*(C + 1)>;
+    const typename BilateralTables<C, id, room>::Copy for_differences;
+    u32 centres[W::P];
+    f32 sums[W::N], weights[W::P];
+    for_each_in_disc<(W::P > 1 ? radius : 0), (W::P > 1 ? 9 : 3)>(
+        window, [](const auto& row) { return floats_and_bytes<C>(row); },
+        [&](const Pixels& own) {
+#pragma unroll
+            for (int p = 0; p < W::P; ++p) centres[p] = own.word[p * (C + 1) + C], weights[p] = tables.gain;
+#pragma unroll
+            for (int e = 0; e < W::N; ++e) sums[e] = own[e + e / C] * tables.gain;
+        },
+        [&](int squared_distance, const Pixels& pixels) {
+            const f32 for_distance = tables.entries().for_distances[squared_distance];
+#pragma unroll
+            for (int p = 0; p < W::P; ++p) {
+                const f32 weight =
+                    for_differences.between(pixels.word[p * (C + 1) + C], centres[p]) * for_distance;
+                weights[p] += weight;
+#pragma unroll
+                for (int c = 0; c < C; ++c)
+                    sums[p * C + c] = fma(weight, pixels[p * (C + 1) + c], sums[p * C + c]);
+            }
+        });
+    constexpr f32 loss = 0x1p127F / BilateralTables<C, id, room>::gain * 0x1p22F;
     return from_elements<f32, W::N>(
-        [&](int e) { return fma(sums[e], 1 / weights[e / C] * tables.gain * loss, to_f32(own, e)); });
+        [&](int e) { return sums[e] * (reciprocal_of_ordinary(weights[e / C]) * tables.gain * loss); });
 }
 
 }  // namespace pixfuse::cuda

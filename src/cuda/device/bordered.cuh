@@ -75,27 +75,29 @@ struct Bordered {
         }
     }
 
+    /// The pixels of these columns of a row. A negative one is a constant border's.
+    template <int W>
+    __forceinline__ Vec<T, W * C> read_shown(const int (&columns)[W], int row) const {
+        const T* start = address<T>(plane, first_channel, max(row, 0));
+        return from_elements<T, W * C>([&](int i) {
+            const int column = columns[i / C];
+            // Always read, as each branch would work out its address anew.
+            const Number<T> inside = read_number(start + static_cast<u32>(max(column, 0) * stride) + i % C);
+            return (column | row) < 0 ? outside[i % C] : inside;
+        });
+    }
+
     /// H rows of W pixels, from (x, y) on. The borders are pixfuse::Borders.
     template <int W, int H>
     __forceinline__ void read_patch(Vec<T, W * C> (&rows)[H], int x, int y, int border_x,
                                     int border_y) const {
-        constexpr int N = W * C;
         if (has_inside<W, H>(x, y)) return read_inside<W>(rows, x, y);
         int columns[W];
 #pragma unroll
         for (int i = 0; i < W; ++i) columns[i] = shown_index(border_x, x + i, plane.width);
 #pragma unroll
-        for (int j = 0; j < H; ++j) {
-            const int row = shown_index(border_y, y + j, plane.height);
-            const T* start = address<T>(plane, first_channel, max(row, 0));
-            rows[j] = from_elements<T, N>([&](int i) {
-                const int column = columns[i / C];
-                // Always read, as each branch would work out its address anew.
-                const Number<T> inside =
-                    read_number(start + static_cast<u32>(max(column, 0) * stride) + i % C);
-                return (column | row) < 0 ? outside[i % C] : inside;
-            });
-        }
+        for (int j = 0; j < H; ++j)
+            rows[j] = read_shown<W>(columns, shown_index(border_y, y + j, plane.height));
     }
 };
 

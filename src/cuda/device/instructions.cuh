@@ -116,6 +116,17 @@ __forceinline__ unsigned spread_signs(unsigned word, unsigned which = 0x3210) {
     return word;
 }
 
+/// The lanes of a whole warp whose word has that bit as this lane's has it. From C++ it takes twice as long.
+__forceinline__ unsigned lanes_that_agree(unsigned word, unsigned bit) {
+    unsigned lanes;
+    asm volatile(
+        "{.reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+        "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0;}"
+        : "=r"(lanes)
+        : "r"(word), "r"(bit));
+    return lanes;
+}
+
 /// `sum` plus the products of four pairs of bytes.
 template <bool with_signs>
 __forceinline__ unsigned dot_bytes(unsigned a, unsigned b, unsigned sum) {

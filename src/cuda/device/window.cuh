@@ -1,12 +1,17 @@
 #pragma once
 
-#include "cuda/device/bordered.cuh"
 #include "cuda/device/elementwise.cuh"
+#include "cuda/device/runs.cuh"
 #include "ir/shared/windows.hpp"
 
 // Folds over a window without a frame, or in a kernel without tiles, for the P pixels of one thread.
 // Neighbouring threads share what they read through the L1 cache.
 namespace pixfuse::cuda {
+
+template <class T, int N>
+__forceinline__ Vec<T, 2 * N> end_to_end(const Vec<T, N>& a, const Vec<T, N>& b) {
+    return from_lanes<T, 2 * N>([&](int i) { return i < N ? lane(a, i) : lane(b, i - N); });
+}
 
 template <int pixels, unsigned form_bits, class Source>
 struct Window {
@@ -24,33 +29,96 @@ struct Window {
 
     __forceinline__ int width() const { return form().is_one_patch ? form().width : grid.width; }
 
-    /// From cell (i, j) on.
-    __forceinline__ void read(Patch& rows, int i, int j) const {
-        source.template read_patch<P + form().width - 1>(rows, x - grid.left + i * grid.step_x,
-                                                         y - grid.top + j * grid.step_y, grid.border_x,
+    __forceinline__ void read(Patch& rows) const {
+        source.template read_patch<P + form().width - 1>(rows, x - grid.left, y - grid.top, grid.border_x,
                                                          grid.border_y);
+    }
+
+    /// With room for so many cells past each row's last.
+    __forceinline__ RunReader<P, Source> reader(int more = 0) const {
+        return {source,
+                x - grid.left,
+                y - grid.top,
+                (grid.width - 1) * grid.step_x + more,
+                (grid.height - 1) * grid.step_y,
+                grid.border_x,
+                grid.border_y};
+    }
+
+    /// To the next cell in row order.
+    __forceinline__ void advance(int& i, int& j) const {
+        if (++i == grid.width) i = 0, ++j;
     }
 
     /// Calls `visit(i, j, pixels)` in row order. The pixels have been through `prepare`, a row at a time.
     template <class Prepare, class Visit>
     __forceinline__ void for_each_cell(Prepare prepare, Visit visit) const {
+        if constexpr (form().is_one_patch) {
+            visit_patch(prepare, visit);
+        } else if constexpr (form().width > 1 && P > 1) {
+            visit_neighbours(prepare, visit);
+        } else {
+            visit_singly(prepare, visit);
+        }
+    }
+
+    template <class Prepare, class Visit>
+    __forceinline__ void visit_patch(Prepare prepare, Visit visit) const {
         constexpr ir::WindowForm patch = form();
-        const int across = width();
-        const int down = patch.is_one_patch ? patch.height : grid.height;
-#pragma unroll 1
-        for (int top = 0; top < down; top += patch.height) {
-#pragma unroll 1
-            for (int left = 0; left < across; left += patch.width) {
-                Patch rows;
-                read(rows, left, top);
+        Patch rows;
+        read(rows);
 #pragma unroll
-                for (int j = 0; j < patch.height; ++j) {
-                    const auto row = prepare(rows[j]);
+        for (int j = 0; j < patch.height; ++j) {
+            const auto row = prepare(rows[j]);
 #pragma unroll
-                    for (int i = 0; i < patch.width; ++i) {
-                        if (patch.has(i, j) && (i == 0 || left + i < across) && (j == 0 || top + j < down))
-                            visit(left + i, top + j, part_of<N>(row, i * C));
-                    }
+            for (int i = 0; i < patch.width; ++i) {
+                if (patch.has(i, j)) visit(i, j, part_of<N>(row, i * C));
+            }
+        }
+    }
+
+    template <class Prepare, class Visit>
+    __forceinline__ void visit_singly(Prepare prepare, Visit visit) const {
+        const auto runs = reader();
+        if (P > 1 && grid.width == 1 && runs.has_aligned_column()) return visit_column(runs, prepare, visit);
+#pragma unroll 1
+        for (int i = 0, j = 0; j < grid.height; advance(i, j))
+            visit(i, j, prepare(runs.at(i * grid.step_x, j * grid.step_y)));
+    }
+
+    template <class Prepare, class Visit>
+    __forceinline__ void visit_column(const RunReader<P, Source>& runs, Prepare prepare, Visit visit) const {
+        constexpr int at_once = 4;
+#pragma unroll 1
+        for (int top = 0; top < grid.height; top += at_once) {
+            Vec<T, N> rows[at_once];
+#pragma unroll
+            for (int j = 0; j < at_once; ++j)
+                rows[j] = runs.in_column(min(top + j, grid.height - 1) * grid.step_y);
+#pragma unroll
+            for (int j = 0; j < at_once; ++j) {
+                if (top + j < grid.height) visit(0, top + j, prepare(rows[j]));
+            }
+        }
+    }
+
+    /// Each read serves P cells.
+    template <class Prepare, class Visit>
+    __forceinline__ void visit_neighbours(Prepare prepare, Visit visit) const {
+        const auto runs = reader(P);
+#pragma unroll 1
+        for (int j = 0; j < grid.height; ++j) {
+            decltype(prepare(runs.at(0, 0))) earlier{};
+#pragma unroll 1
+            for (int left = -P; left < grid.width; left += P) {
+                const auto later = prepare(runs.at(left + P, j));
+                const auto both = end_to_end(earlier, later);
+                earlier = later;
+                if (left < 0) continue;
+#pragma unroll
+                for (int i = 0; i < P; ++i) {
+                    if (i >= grid.width - left) break;
+                    visit(left + i, j, part_of<N>(both, i * C));
                 }
             }
         }
@@ -84,12 +152,29 @@ __forceinline__ Vec<T, 1> neighbour(const Source& source, int x, int y) {
 /// Stands for the weights of a window that has none.
 struct NoWeights {};
 
-// Overloads, as NVRTC 12.1 keeps a generic lambda's discarded `if constexpr` branch.
-__forceinline__ bool has_cell(NoWeights, u32) {
-    return true;
-}
-__forceinline__ bool has_cell(const u32* cells, u32 cell) {
-    return (cells[cell / 32] >> cell % 32 & 1) != 0;
+/// Does for the sums what a guard would have. It is done as soon as each has met two values, as most do at
+/// once.
+template <class T, class W, class WeightAt>
+__forceinline__ Vec<T, W::N> keep_flat(const Vec<T, W::N>& sums, const W& window, WeightAt weight_at) {
+    const ir::WindowGrid& grid = window.grid;
+    const auto runs = window.reader();
+    ir::Blend<T, true> guards[W::N];
+    bool is_any_flat = true;
+#pragma unroll 1
+    for (int i = 0, j = 0; j < grid.height && is_any_flat; window.advance(i, j)) {
+        if (weight_at(1 + j * grid.width + i) == 0) continue;
+        const auto pixels = convert<T>(runs.at(i * grid.step_x, j * grid.step_y));
+        is_any_flat = false;
+#pragma unroll
+        for (int e = 0; e < W::N; ++e) {
+            guards[e].add(1, pixels[e]);
+            is_any_flat |= guards[e].is_flat;
+        }
+    }
+    return from_elements<T, W::N>([&](int e) {
+        guards[e].sum = sums[e];
+        return guards[e].result(weight_at(0));
+    });
 }
 
 template <class T, class W, class Weights>
@@ -101,7 +186,8 @@ __forceinline__ Vec<T, W::N> window_sum(const W& window, Weights weights) {
             return constant<T, 1>(weights + index * (sizeof(T) / 4))[0];
         }
     };
-    ir::Blend<T, W::form().guarded> sums[W::N];
+    constexpr bool guards_later = W::form().guarded && !W::form().is_one_patch;
+    ir::Blend<T, W::form().guarded && !guards_later> sums[W::N];
     window.for_each_cell([](const auto& row) { return convert<T>(row); },
                          [&](int i, int j, const auto& pixels) {
                              const T weight = weight_at(1 + j * window.width() + i);
@@ -111,24 +197,65 @@ __forceinline__ Vec<T, W::N> window_sum(const W& window, Weights weights) {
 #pragma unroll
                              for (int e = 0; e < W::N; ++e) sums[e].add(weight, pixels[e]);
                          });
-    return from_elements<T, W::N>([&](int e) { return sums[e].result(weight_at(0)); });
+    const auto results = from_elements<T, W::N>([&](int e) { return sums[e].result(weight_at(0)); });
+    if constexpr (guards_later) {
+        return keep_flat(results, window, weight_at);
+    } else {
+        return results;
+    }
 }
 
-template <bool greatest, class T, class W, class Weights>
-__forceinline__ Vec<T, W::N> window_extremum(const W& window, Weights cells) {
-    auto best = from_elements<T, W::N>([](int) -> Number<T> {
+/// The best of each of N elements so far. No GPU has a minimum of packed bytes. But one of 16 bits gives that
+/// of their upper bytes, so the lower ones are moved there for another.
+template <bool greatest, class T, int N>
+struct Extrema {
+    static constexpr bool splits = sizeof(T) == 1;
+    using Unit = Either<splits, Either<is_signed<T>, s16, u16>, T>;
+    static constexpr int count = splits ? 4 * Vec<T, N>::words : N;
+
+    Vec<Unit, count> best;
+
+    __forceinline__ Extrema() : best(from_elements<Unit, count>([](int) { return loser(); })) {}
+
+    static __forceinline__ Number<Unit> loser() {
         if constexpr (is_real<T>) {
             return __uint_as_float(0x7FC00000);  // NaN loses to every number.
         } else {
-            return greatest ? lowest<T> : highest<T>;
+            return greatest ? lowest<Unit> : highest<Unit>;
         }
-    });
+    }
+
+    __forceinline__ void add(const Vec<T, N>& v) {
+        const auto units =
+            from_words<Unit, count>([&](int w) { return splits ? v.word[w / 2] << w % 2 * 8 : v.word[w]; });
+        best = greatest ? op::max(best, units) : op::min(best, units);
+    }
+
+    __forceinline__ Vec<T, N> result() const {
+        return from_words<T, N>([&](int w) {
+            return splits ? __byte_perm(best.word[2 * w], best.word[2 * w + 1], 0x3715) : best.word[w];
+        });
+    }
+};
+
+template <bool greatest, class T, class W>
+__forceinline__ Vec<T, W::N> window_extremum(const W& window, NoWeights) {
+    Extrema<greatest, T, W::N> extrema;
     window.for_each_cell([](const auto& row) { return row; },
-                         [&](int i, int j, const auto& pixels) {
-                             if (has_cell(cells, j * window.width() + i))
-                                 best = greatest ? op::max(best, pixels) : op::min(best, pixels);
-                         });
-    return best;
+                         [&](int, int, const auto& pixels) { extrema.add(pixels); });
+    return extrema.result();
+}
+
+template <bool greatest, class T, class W>
+__forceinline__ Vec<T, W::N> window_extremum(const W& window, const u32* list) {
+    Extrema<greatest, T, W::N> extrema;
+    const auto runs = window.reader();
+#pragma unroll 1
+    for (u32 index = 1; index <= list[0]; ++index) {
+        const auto listed = ir::ListedCell::unpack(list[index]);
+        extrema.add(runs.at(listed.i, listed.j));
+    }
+    return extrema.result();
 }
 
 template <class T, class W, class Weights>

@@ -7,7 +7,7 @@
 #include "cuda/primitives/passes.hpp"
 #include "cuda/primitives/primitives.hpp"
 
-// The primitives of arithmetic and of filters.
+// The primitives of arithmetic.
 namespace pixfuse::cuda {
 namespace {
 
@@ -154,26 +154,6 @@ void integral_by(Passes& passes, const PrimitiveCall& call) {
     passes.launch(finish, bands << a.segment_bits, a, channels);
 }
 
-void median_of_bytes_by(Passes& passes, const PrimitiveCall& call) {
-    const View& source = call.operand(0);
-    const auto grid = call.payload.as<ir::WindowGrid>();
-    const PrimitiveKernel kernel = median_kernel(call);
-    const std::int64_t strips = parts(source.size.width, median_threads);
-    const std::int64_t across = strips * source.type.channels;
-    // Each band must first count a whole window, so there are only as many as the GPU runs at once.
-    const auto band_rows = static_cast<int>(
-        parts(source.size.height, std::max<std::int64_t>(passes.resident_blocks(kernel) / across, 1)));
-    const MedianArguments arguments{plane_of(source),
-                                    plane_of(call.result()),
-                                    source.type.channels,
-                                    grid.width,
-                                    grid.border_x,
-                                    source.type.depth == Depth::s8 ? 0x80U : 0U,
-                                    band_rows,
-                                    static_cast<unsigned>(strips)};
-    passes.launch(kernel, across * parts(source.size.height, band_rows), arguments);
-}
-
 void correlate_by(Passes& passes, const PrimitiveCall& call) {
     const auto how = call.payload.as<ir::Correlation>();
     const View& target = call.result();
@@ -199,7 +179,6 @@ PIXFUSE_BY_PASSES(otsu)
 PIXFUSE_BY_PASSES(reduce_to_row)
 PIXFUSE_BY_PASSES(reduce_to_column)
 PIXFUSE_BY_PASSES(integral)
-PIXFUSE_BY_PASSES(median_of_bytes)
 PIXFUSE_BY_PASSES(correlate)
 
 }  // namespace pixfuse::cuda

@@ -90,13 +90,6 @@ std::array<PrimitiveKernel, 3> integral_kernels(const PrimitiveCall& call, bool 
               {element, sum, result, call.variant.squares(), source.channels == 1, one_row}}}};
 }
 
-PrimitiveKernel median_kernel(const PrimitiveCall& call) {
-    // Each is about twice the work of the one before. Up to 35, a lane's own counts fit bytes.
-    constexpr std::array longest_sides{15, 23, 35, 71, 135, 255};
-    return {PrimitiveKernel::median_of_bytes,
-            {*std::ranges::lower_bound(longest_sides, call.payload.as<ir::WindowGrid>().width)}};
-}
-
 PrimitiveKernel correlate_kernel(const PrimitiveCall& call) {
     const Size taps = call.operand(1).size;
     return {

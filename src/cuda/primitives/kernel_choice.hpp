@@ -27,7 +27,6 @@ PrimitiveKernel reduce_to_column_kernel(const detail::PrimitiveCall& call);
 /// The totals of bands, their scan, and the result.
 std::array<PrimitiveKernel, 3> integral_kernels(const detail::PrimitiveCall& call, bool one_row);
 
-PrimitiveKernel median_kernel(const detail::PrimitiveCall& call);
 PrimitiveKernel correlate_kernel(const detail::PrimitiveCall& call);
 
 }  // namespace pixfuse::cuda

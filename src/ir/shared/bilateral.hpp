@@ -43,26 +43,34 @@ inline float distance_weight(int squared_distance, float per_distance) {
     return power_of_half(static_cast<float>(squared_distance) * per_distance);
 }
 
-/// The sums of a bilateral filter, for one pixel of C channels. They are of differences from the centre,
-/// which is not added itself.
-template <class T, int C, bool is_finite = false>
+/// The sums of a bilateral filter, for one pixel of C channels. They are of differences from the centre.
+/// Those of bytes, whose rounding never shows, are of the pixels.
+template <class T, int C, bool is_finite = false, bool of_bytes = false>
 struct Bilateral {
     T centre[C];
-    T sums[C] = {};
+    T sums[C];
     T weights = 1;
 
-    /// The weight is 2^-(per_difference * difference^2) * for_distance.
+    void start(const T (&pixel)[C]) {
+        for (int c = 0; c < C; ++c) centre[c] = pixel[c], sums[c] = of_bytes ? pixel[c] : 0;
+    }
+
+    /// Of any pixel but the centre. The weight is 2^-(per_difference * difference^2) * for_distance.
     void add(const T (&pixel)[C], float per_difference, float for_distance) {
         T difference = fabs(pixel[0] - centre[0]);
         for (int c = 1; c < C; ++c) difference += fabs(pixel[c] - centre[c]);
         const float halvings = halvings_for(static_cast<float>(difference), per_difference);
         const T weight = power_of_half(halvings) * for_distance;
         weights += weight;
-        for (int c = 0; c < C; ++c)
-            sums[c] = fma(weight, is_finite || halvings < most_halvings ? pixel[c] - centre[c] : 0, sums[c]);
+        for (int c = 0; c < C; ++c) {
+            const T term = of_bytes ? pixel[c] : pixel[c] - centre[c];
+            sums[c] = fma(weight, is_finite || halvings < most_halvings ? term : 0, sums[c]);
+        }
     }
 
-    T result(int c) const { return fma(sums[c], 1 / weights, centre[c]); }
+    T result(int c) const {
+        return of_bytes ? sums[c] * (1 / weights) : fma(sums[c], 1 / weights, centre[c]);
+    }
 };
 
 /// Whether a cell that lies (dx, dy) from the centre is one of a bilateral filter's.

@@ -20,12 +20,7 @@ struct Bell {
 
     float weight(int offset) const {
         const float all = static_cast<float>(offset) * static_cast<float>(offset) * halvings;
-        if (offset < -radius || offset > radius || all > 30) return 0;
-        const float whole = rint(all);
-        float power = power_series(0);
-        for (int term = 1; term < power_series_terms; ++term)
-            power = power * (whole - all) + power_series(term);
-        return peak * power / static_cast<float>(1 << static_cast<int>(whole));
+        return offset < -radius || offset > radius ? 0 : peak * power_of_half(all);
     }
 };
 

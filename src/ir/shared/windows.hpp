@@ -5,7 +5,7 @@
 // A window's operands are its source, the scalar of a constant border in the source's depth, and a chain of
 // weights. Cells count in row order. The chain holds:
 //   window_sum               the gain, and a weight for each cell; without a chain they are 1
-//   window_min, window_max   a bit for each cell; without a chain WindowForm::cells decides
+//   window_min, window_max   a count, and so many ListedCells; without a chain WindowForm::cells decides
 //   bilateral                two 32F, Bilateral's `per_difference` and `per_distance`
 namespace pixfuse::ir {
 
@@ -22,14 +22,16 @@ struct WindowGrid {
     int border_y;
 };
 
-/// A window's Variant. A GPU thread reads a *patch* of neighbouring cells at once. A small window is one
-/// patch, and a loop covers any other with patches.
+/// A window's Variant. A small window is one *patch* of cells, which a GPU thread reads at once. It walks
+/// through any other. The patch is then one cell, or two if those of a row are neighbours.
 struct WindowForm {
     static constexpr int max_side = 5;
 
     int width;  ///< Of a patch.
     int height;
-    unsigned cells;  ///< A bit for each cell of the patch that takes part.
+    /// A bit for each cell of the patch that takes part. A bilateral filter that is not one patch has its
+    /// radius here, if that is structure, and else 0.
+    unsigned cells;
     bool is_one_patch;
     bool guarded;  ///< As a Blend.
 
@@ -44,6 +46,19 @@ struct WindowForm {
         const auto shape = static_cast<unsigned>((height - 1) * max_side + width - 1);
         return cells << 7 | shape << 2 | (guarded ? 2U : 0U) | (is_one_patch ? 1U : 0U);
     }
+};
+
+/// A cell of an extremum's window, in one word.
+struct ListedCell {
+    static constexpr int max_side = 1 << 15;
+
+    int i;
+    int j;
+
+    static constexpr ListedCell unpack(unsigned bits) {
+        return {static_cast<int>(bits & 0xFFFF), static_cast<int>(bits >> 16)};
+    }
+    constexpr int packed() const { return j << 16 | i; }
 };
 
 /// A run of cells as `count` pieces of `step`, and a rest. Folding each piece, and then those results, takes

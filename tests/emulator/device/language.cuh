@@ -21,6 +21,11 @@
 #define __isGlobal(pointer) true
 #define __cvta_generic_to_global(pointer) reinterpret_cast<unsigned long long>(pointer)
 #define __cvta_global_to_generic(address) reinterpret_cast<void*>(address)
+// A shared address has 32 bits, so here it counts from another static.
+#define __cvta_generic_to_shared(pointer) \
+    static_cast<unsigned>(__cvta_generic_to_global(pointer) - __cvta_generic_to_global(&running))
+#define __cvta_shared_to_generic(address) \
+    __cvta_global_to_generic(__cvta_generic_to_global(&running) + static_cast<int>(address))
 #define memcpy __builtin_memcpy
 
 static const emulator::Thread* running;

@@ -69,21 +69,6 @@ struct IntegralArguments {
     bool only_totals;  ///< The pass that writes `beside`.
 };
 
-inline constexpr int median_threads = 32;
-/// So many neighbouring lanes share a histogram of the columns that all their windows have.
-inline constexpr int median_team = 8;
-
-struct MedianArguments {
-    Plane source;
-    Plane target;
-    int channels;
-    int side;
-    int border;
-    unsigned sign;  ///< The bit that orders signed bytes as unsigned ones, or 0.
-    int band_rows;
-    unsigned strips;  ///< Of a block's columns, across the image.
-};
-
 /// The rows that one thread filters.
 constexpr int correlate_rows(int element_bytes) {
     return 64 / element_bytes;

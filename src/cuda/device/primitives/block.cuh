@@ -53,13 +53,18 @@ struct Prefix {
     u32 total;
 };
 
-__forceinline__ Prefix block_prefix(u32 value) {
-    __shared__ u32 of_warps[primitive_threads / 32];
-    u32 sum = value;
+/// Of the values of this lane and those before it.
+__forceinline__ u32 sum_through_lane(u32 sum) {
     for (int distance = 1; distance < 32; distance *= 2) {
         const u32 earlier = __shfl_up_sync(~0U, sum, distance);
         if (threadIdx.x % 32 >= distance) sum += earlier;
     }
+    return sum;
+}
+
+__forceinline__ Prefix block_prefix(u32 value) {
+    __shared__ u32 of_warps[primitive_threads / 32];
+    const u32 sum = sum_through_lane(value);
     __syncthreads();  // The last call's readers are done.
     if (threadIdx.x % 32 == 31) of_warps[threadIdx.x / 32] = sum;
     __syncthreads();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/device/bordered.cuh"
-#include "cuda/device/primitives/arguments.hpp"
+#include "cuda/device/primitives/window_arguments.hpp"
 
 // The median of a wide window of bytes. Each lane slides down one column with a histogram of its window, as
 // Huang, Yang and Tang do ("A fast two-dimensional median filtering algorithm", 1979). That is the sum of
@@ -61,39 +61,53 @@ __forceinline__ int bin_of_rank(const SixteenCounts& a, const SixteenCounts& b, 
     return bin;
 }
 
+/// One channel of an image of bytes, and the side of the windows on it.
+struct WindowedBytes {
+    Plane plane;
+    int channels;
+    int channel;
+    int side;
+    int border;
+    u32 sign;  ///< The bit that orders signed bytes as unsigned ones, or 0.
+};
+
 /// The columns that one lane counts: first its own, and then its share of the team's.
 template <int longest_side>
 struct CountedColumns {
     static constexpr int own = median_team - 1, count = own + longest_side / median_team;
 
-    const MedianArguments& a;
+    const WindowedBytes& source;
     int used;
     int elements[count];  ///< In a row, or negative for a constant border.
 
-    __forceinline__ CountedColumns(const MedianArguments& arguments, int x, int channel) : a(arguments) {
-        const int member = x % median_team, left = x - member - a.side / 2;
-        used = own + (a.side - member) / median_team;
+    __forceinline__ CountedColumns(const WindowedBytes& bytes, int left) : source(bytes) {
+        const int member = threadIdx.x % median_team;
+        used = own + (source.side - member) / median_team;
 #pragma unroll
         for (int i = 0; i < count; ++i) {
             const int offset = i >= own     ? own + (i - own) * median_team + member
-                               : i < member ? a.side + i
+                               : i < member ? source.side + i
                                             : i;
-            elements[i] = shown_index(a.border, left + offset, a.source.width) * a.channels + channel;
+            const int column = shown_index(source.border, left - member + offset, source.plane.width);
+            elements[i] = column * source.channels + source.channel;
         }
     }
 
     __forceinline__ void read(u32 (&levels)[count], int y) const {
-        const int shown = shown_index(a.border, y, a.source.height);
-        const u64 row = __cvta_generic_to_global(address<u8>(a.source, 0, max(shown, 0)));
+        const int shown = shown_index(source.border, y, source.plane.height);
+        const u64 row = __cvta_generic_to_global(address<u8>(source.plane, 0, max(shown, 0)));
 #pragma unroll
         for (int i = 0; i < count; ++i)
             levels[i] = (elements[i] | shown) < 0 ? 0 : *global_pointer<u8>(offset_by(row, elements[i], 1));
     }
 };
 
-/// A block is one warp, and takes one channel of a strip of a band.
-template <int longest_side>
-__forceinline__ void median_of_bytes(const MedianArguments& a) {
+/// A block is one warp, whose lanes have neighbouring windows. Each slides its own down from (left, top), and
+/// calls `take(j, level, rank)` with the median of each of so many, and its rank among the cells that equal
+/// it.
+template <int longest_side, class Take>
+__forceinline__ void slide_histograms(const WindowedBytes& source, int left, int top, int windows,
+                                      Take take) {
     using Columns = CountedColumns<longest_side>;
     using Own = LevelCounts<Either<Columns::own * longest_side <= 255, u8, u16>, median_threads>;
     using Common = LevelCounts<u16, 1>;
@@ -104,36 +118,46 @@ __forceinline__ void median_of_bytes(const MedianArguments& a) {
     const Own own{counts + threadIdx.x};
     const Common common{counts + own_words + threadIdx.x / median_team * Common::words};
 
-    const u32 tile = blockIdx.x / a.channels, channel = blockIdx.x % a.channels;
-    const int x = tile % a.strips * median_threads + threadIdx.x;
-    const int top = tile / a.strips * a.band_rows, bottom = min(top + a.band_rows, a.source.height);
-    const Columns columns(a, x, channel);
+    const Columns columns(source, left);
     const auto count = [&](const u32(&levels)[Columns::count], int by) {
 #pragma unroll
         for (int i = 0; i < Columns::count; ++i) {
-            if (i < Columns::own) own.change(levels[i] ^ a.sign, by);
-            if (i >= Columns::own && i < columns.used) common.change(levels[i] ^ a.sign, by);
+            if (i < Columns::own) own.change(levels[i] ^ source.sign, by);
+            if (i >= Columns::own && i < columns.used) common.change(levels[i] ^ source.sign, by);
         }
     };
     await_previous_kernel();
 
-    const int radius = a.side / 2;
     u32 entering[Columns::count], leaving[Columns::count] = {};
-    columns.read(entering, top - radius);
+    columns.read(entering, top);
 #pragma unroll 1
-    for (int y = top - 2 * radius; y < bottom; ++y) {
+    for (int j = 1 - source.side; j < windows; ++j) {
         __syncwarp();
         count(entering, 1);
-        columns.read(entering, y + 1 + radius);
-        if (y < top) continue;
-        if (y > top) count(leaving, -1);
-        columns.read(leaving, y - radius);
+        columns.read(entering, top + j + source.side);
+        if (j < 0) continue;
+        if (j > 0) count(leaving, -1);
+        columns.read(leaving, top + j);
         __syncwarp();
-        u32 rank = a.side * a.side / 2;
+        u32 rank = source.side * source.side / 2;
         const int group = bin_of_rank(own.sixteen(Own::of_groups), common.sixteen(Own::of_groups), rank);
         const int level = 16 * group + bin_of_rank(own.sixteen(group), common.sixteen(group), rank);
-        if (x < a.target.width) *address<u8>(a.target, x * a.channels + channel, y) = level ^ a.sign;
+        take(j, level, rank);
     }
+}
+
+template <int longest_side>
+__forceinline__ void wide_median(const MedianArguments& a) {
+    const MedianImages& images = a.images;
+    const u32 tile = blockIdx.x / images.channels, sign = static_cast<u32>(images.middle.sign);
+    const int channel = blockIdx.x % images.channels, radius = images.side / 2;
+    const int x = tile % a.strips * median_threads + threadIdx.x, top = tile / a.strips * a.band_rows;
+    slide_histograms<longest_side>(
+        {images.source, images.channels, channel, images.side, images.border, sign}, x - radius, top - radius,
+        min(a.band_rows, images.source.height - top), [&](int j, int level, u32) {
+            if (x < images.target.width)
+                *address<u8>(images.target, x * images.channels + channel, top + j) = level ^ sign;
+        });
 }
 
 }  // namespace pixfuse::cuda

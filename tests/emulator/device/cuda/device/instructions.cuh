@@ -69,6 +69,10 @@ __forceinline__ unsigned spread_signs(unsigned word, unsigned which = 0x3210) {
     return (__byte_perm(word, 0, which) >> 7 & 0x01010101) * 0xFF;
 }
 
+inline unsigned lanes_that_agree(unsigned word, unsigned bit) {
+    return lanes_with(values_of_warp(~0U, word & bit), word & bit);
+}
+
 template <bool with_signs>
 __forceinline__ unsigned dot_bytes(unsigned a, unsigned b, unsigned sum) {
     for (int shift = 0; shift < 32; shift += 8) {
