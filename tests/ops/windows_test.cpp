@@ -368,7 +368,8 @@ TEST_P(WindowRules, LongWindowsReadFromEveryAlignment) {
 TEST_P(WindowRules, LargeShapesTakeEveryCellOfTheirChords) {
     std::vector<double> ring(61 * 23);
     for (int cell = 0; cell < std::ssize(ring); ++cell) {
-        const double distance = std::hypot(cell % 61 - 30, 2.7 * (cell / 61 - 11));
+        const int row = cell / 61;
+        const double distance = std::hypot(cell % 61 - 30, 2.7 * (row - 11));
         ring[cell] = distance < 30.5 && distance > 13 ? 1 : 0;
     }
     int turn = 0;
