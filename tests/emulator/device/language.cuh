@@ -29,10 +29,10 @@
 #define memcpy __builtin_memcpy
 
 static const emulator::Thread* running;
-#define threadIdx (running->thread)
-#define blockIdx (running->block)
-#define blockDim (running->threads)
-#define gridDim (running->blocks)
+#define threadIdx (::running->thread)
+#define blockIdx (::running->block)
+#define blockDim (::running->threads)
+#define gridDim (::running->blocks)
 
 struct __align__(8) int2 {
     int x, y;
