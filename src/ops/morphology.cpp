@@ -75,7 +75,10 @@ Expr over_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outsi
     constexpr int radius = 10;
     constexpr int most_steps = 4;
     Expr at_once = fold_rectangle(op, x, cells, outside, x.depth());
-    if (std::max(cells.size.width, cells.size.height) <= ir::Frame::max_rectangle_side) return at_once;
+    // A thread has too few registers for the longest frames of large pixels.
+    const bool has_large_pixels = size_of(x.depth()) * x.type().channels > 8;
+    const int longest_side = has_large_pixels ? 2 * radius + 1 : ir::Frame::max_rectangle_side;
+    if (std::max(cells.size.width, cells.size.height) <= longest_side) return at_once;
     Expr stepped = x;
     for (int steps = 0; std::max(cells.size.width, cells.size.height) > 2 * radius + 1; ++steps) {
         const int across = std::min({radius, cells.left, cells.size.width - 1 - cells.left});

@@ -462,6 +462,20 @@ TEST_P(WindowRules, ShapesThatAreMadeOfRectanglesTakeTheSameCells) {
     }
 }
 
+TEST_P(WindowRules, MiddlingRectanglesOfLargePixelsTakeTheSameCells) {
+    const Mat host = random_image({90, 50}, {Depth::f32, 4}, 1, 0, 999);
+    for (const Border border : {Border::reflect_101, Border::constant, Border::wrap}) {
+        for (const Size size : {Size{23, 31}, Size{30, 3}}) {
+            const Matrix shape = Matrix::ones(size);
+            EXPECT_TRUE(
+                matches(get(erode(upload(host), shape, {.border = border, .border_value = 1})), host.size(),
+                        host.type(),
+                        extreme_of(bordered(host, border, 1), shape, size.width / 2, size.height / 2, false)))
+                << to_string(size);
+        }
+    }
+}
+
 TEST_P(WindowRules, BadArgumentsAndEmptyImages) {
     const Mat x({4, 4}, Depth::u8);
     const Mat empty({0, 4}, Depth::u8);
