@@ -94,6 +94,21 @@ TEST_P(Levels, SixteenBitsHaveCountsALevelAndTables) {
         [](int, int, int) { return 0.5001; }));
 }
 
+TEST_P(Levels, BytesAreEqualizedByTheirRanks) {
+    const Mat x = random_image({301, 70}, Depth::u8, 1, 40, 180);
+    const std::vector<Real> values = sorted_values(x, {});
+    const auto first = static_cast<Real>(std::ranges::count(values, values[0]));
+    EXPECT_TRUE(matches(
+        get(equalize(upload(x))), x.size(), Depth::u8,
+        [&](int i, int j, int) {
+            return (std::ranges::upper_bound(values, at(x, i, j)) - values.begin() - first) * 255 /
+                   (values.size() - first);
+        },
+        [](int, int, int) { return 0.5001; }));
+    const Expr flat = fill({9, 5}, Depth::u8, 77);
+    EXPECT_TRUE(identical(get(equalize(flat)), get(flat)));
+}
+
 /// Zuiderveld's table for the tile that starts at `left` and `top`.
 std::vector<Real> tile_table(const Mat& x, int left, int top, int side, int limit) {
     std::vector<int> counts(256);
