@@ -37,15 +37,18 @@ private:
         std::shared_ptr<detail::Block> memory;
         api::Handle transferred = nullptr;  ///< An event behind the last transfer that used the memory.
     };
-    /// One thread's chunks: it works on one while the GPU has the other.
+    /// One thread's chunks: it works on one while the GPU has another. The GPU is slow to reach memory that
+    /// is in a core's own cache, so together they are larger than that.
     struct Carrier {
-        std::array<Chunk, 2> chunks;
-        int turn = 0;
+        std::array<Chunk, 4> chunks;
+        std::size_t turn = 0;
     };
     class Pieces;
 
     Chunk& prepared(Chunk& chunk, std::size_t bytes);
-    Chunk& next_chunk(Carrier& carrier) { return prepared(carrier.chunks[carrier.turn ^= 1], chunk_bytes); }
+    Chunk& next_chunk(Carrier& carrier) {
+        return prepared(carrier.chunks[++carrier.turn % carrier.chunks.size()], chunk_bytes);
+    }
     void transfer(const detail::View& source, const detail::View& target) const;
     void transfer_between(Gpu& from, const detail::View& source, Gpu& to, const detail::View& target) const;
     void await_stream();
