@@ -1,6 +1,6 @@
 add_executable(pixfuse_bench main.cpp cases.cpp imaging_cases.cpp analysis_cases.cpp motion_cases.cpp
                batch_cases.cpp measure.cpp bandwidth.cpp comparisons.cpp cpu_opencv.cpp adapter.cpp first_calls.cpp
-               network_input.cpp npp.cpp sweep.cpp imaging_sweep.cpp)
+               adapter_cases.cpp network_input.cpp npp.cpp sweep.cpp imaging_sweep.cpp)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 TBB::tbb ${CMAKE_DL_LIBS})
 
 # Not find_package: Debian ships OpenCV's CMake files only with the whole of OpenCV.

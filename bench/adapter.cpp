@@ -5,58 +5,13 @@
 
 // What the cv::cuda adapter costs beside the native API, where OpenCV is installed.
 #ifdef PIXFUSE_BENCH_OPENCV
-#include <opencv2/imgproc.hpp>
-#include <pixfuse/opencv.hpp>
+#include "adapter_cases.hpp"
 
 namespace pixfuse::bench {
 namespace {
 
 namespace cuda = pixfuse::opencv;
 using cuda::GpuMat;
-
-struct GpuImages {
-    GpuMat a;
-    GpuMat b;
-    GpuMat mask;
-    std::vector<GpuMat> out = std::vector<GpuMat>(3);
-};
-
-using Chain = void (*)(GpuImages&, const cuda::Stream&);
-
-void motion(GpuImages& s, const cuda::Stream& stream) {
-    GpuMat difference;
-    GpuMat moving;
-    cuda::absdiff(s.a, s.b, difference, stream);
-    cuda::threshold(difference, moving, 25, 255, cv::THRESH_BINARY, stream);
-    cuda::bitwise_and(moving, s.mask, s.out[0], cv::noArray(), stream);
-    cuda::countNonZero(s.out[0], s.out[1], stream);
-}
-
-void preprocess(GpuImages& s, const cuda::Stream& stream) {
-    GpuMat x;
-    s.a.convertTo(x, CV_32F, 1 / 255.0, stream);
-    cuda::subtract(x, cv::Scalar(0.485, 0.456, 0.406), x, cv::noArray(), -1, stream);
-    cuda::divide(x, cv::Scalar(0.229, 0.224, 0.225), x, 1, -1, stream);
-    cuda::split(x, s.out, stream);
-}
-
-void psnr(GpuImages& s, const cuda::Stream& stream) {
-    GpuMat first;
-    GpuMat second;
-    s.a.convertTo(first, CV_32F, stream);
-    s.b.convertTo(second, CV_32F, stream);
-    cuda::absdiff(first, second, first, stream);
-    cuda::multiply(first, first, first, 1, -1, stream);
-    cuda::calcSum(first, s.out[0], cv::noArray(), stream);
-}
-
-void edges(GpuImages& s, const cuda::Stream& stream) {
-    GpuMat x;
-    cuda::magnitude(s.a, s.b, x, stream);
-    cuda::add(x, 1, x, cv::noArray(), -1, stream);
-    cuda::log(x, x, stream);
-    x.convertTo(s.out[0], CV_8U, 40, stream);
-}
 
 /// What the driver alone takes, for an empty kernel that is launched as pixfuse launches its own.
 double bare_launch_microseconds(int calls) {
@@ -138,12 +93,50 @@ void time_temporaries(Size size, const cuda::Stream& stream) {
                 through_kept, through_local, through_sized);
 }
 
-void time_chain(const Case& which, Chain chain, Size size, const cuda::Stream& stream) {
-    const Stream native = stream.native();
-    std::vector<Buffers> sets = make_sets(which, size, native);
+std::vector<GpuImages> images_of(const Case& which, const std::vector<Buffers>& sets) {
     std::vector<GpuImages> images;
     images.reserve(sets.size());
-    for (const Buffers& s : sets) images.push_back({GpuMat(s.a), GpuMat(s.b), GpuMat(s.mask)});
+    for (const Buffers& set : sets) images.emplace_back(set, which.layout);
+    return images;
+}
+
+/// Where the adapter's first result has the native one's shape, it must have its values. But a convolution
+/// has another part of the full one.
+void check_result(const Case& which, const GpuImages& images, const Buffers& set, const Stream& stream) {
+    const Mat result = (images.out[0].empty() ? GpuMat(images.on_host[2]) : images.out[0]).native();
+    if (which.name.starts_with("convolve_") || result.size() != set.out[0].size() ||
+        result.type() != set.out[0].type())
+        return;
+    if (fetch(norm_diff(result, set.out[0]) / norm(result), stream)[0] > 1e-5)
+        throw std::runtime_error(which.name + " gives another result through the adapter");
+}
+
+void time_small_cases(const RecordedTime& recorded, cuda::Stream& stream) {
+    const Size size{128, 128};
+    const Stream native = stream.native();
+    std::printf("\n%-32s %9s %9s %8s\n", "The adapter at 128x128", "us", "peer", "speed-up");
+    for (const Case& which : cases()) {
+        const AdapterCall call = adapter_case(which.name);
+        if (call == nullptr) continue;
+        const std::vector<Buffers> sets = make_sets(which, size, native);
+        native.synchronize();
+        std::vector<GpuImages> images = images_of(which, sets);
+        for (GpuImages& each : images) call(each, stream);
+        native.synchronize();
+        check_result(which, images[0], sets[0], native);
+        const double time =
+            microseconds_per_call(500, native, [&](int i) { call(images[i % images.size()], stream); });
+        std::printf("%-32s %9.2f", which.name.c_str(), time);
+        if (const double peer = recorded(which, size); peer > 0)
+            std::printf(" %9.1f %8.2f", peer, peer / time);
+        std::printf("\n");
+    }
+}
+
+void time_chain(const Case& which, AdapterCall chain, Size size, cuda::Stream& stream) {
+    const Stream native = stream.native();
+    std::vector<Buffers> sets = make_sets(which, size, native);
+    std::vector<GpuImages> images = images_of(which, sets);
     const auto in_scope = [&](int i) {
         const cuda::FusedScope fused(stream);
         chain(images[i % images.size()], stream);
@@ -164,8 +157,9 @@ void time_chain(const Case& which, Chain chain, Size size, const cuda::Stream& s
 
 }  // namespace
 
-void compare_adapter(Size size) {
-    const cuda::Stream stream;
+void compare_adapter(Size size, const RecordedTime& recorded) {
+    cuda::Stream stream;
+    time_small_cases(recorded, stream);
     time_small_calls(stream);
     std::printf("\n%-24s %9s %9s %9s\n", "Two adds, us, through", "kept", "local", "sized");
     for (const cuda::Stream& on : {stream, cuda::Stream::Null()}) {
@@ -173,20 +167,15 @@ void compare_adapter(Size size) {
     }
     std::printf("\n%-24s %8s %9s %9s %7s\n", ("FusedScope, " + to_string(size)).c_str(), "launches", "us",
                 "native", "/native");
-    const std::array<std::pair<std::string_view, Chain>, 4> chains{{{"chain_motion", motion},
-                                                                    {"chain_preprocess", preprocess},
-                                                                    {"chain_psnr", psnr},
-                                                                    {"chain_edges", edges}}};
     for (const Case& which : cases()) {
-        for (const auto& [name, chain] : chains) {
-            if (which.name.starts_with(name)) time_chain(which, chain, size, stream);
-        }
+        const AdapterCall chain = adapter_case(which.name);
+        if (chain != nullptr && which.name.starts_with("chain_")) time_chain(which, chain, size, stream);
     }
 }
 
 }  // namespace pixfuse::bench
 #else
-void pixfuse::bench::compare_adapter(Size /*size*/) {
+void pixfuse::bench::compare_adapter(Size /*size*/, const RecordedTime& /*recorded*/) {
     std::printf("\nThe adapter is not timed, as this program was built without OpenCV.\n");
 }
 #endif

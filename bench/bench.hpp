@@ -133,7 +133,9 @@ Bandwidth measure_bandwidth(Device device);
 /// Prints gemm beside bare cuBLAS or OpenCV, and the two methods of convolution beside each other.
 void compare_gemm(const Stream& stream);
 void compare_convolutions(Size size, const Stream& stream);
-void compare_adapter(Size size);
+/// The best peer's, or 0.
+using RecordedTime = std::function<double(const Case&, Size)>;
+void compare_adapter(Size size, const RecordedTime& recorded);
 void compare_network_input(const Stream& stream);
 
 /// Prints how long each single operation takes when it is first called in this process.

@@ -220,7 +220,11 @@ int main(int argc, char** argv) try {
     }
     if (std::regex_search("gemm", run.wanted)) pf::bench::compare_gemm(run.stream);
     if (std::regex_search("network_input", run.wanted)) pf::bench::compare_network_input(run.stream);
-    if (std::regex_search("adapter", run.wanted)) pf::bench::compare_adapter(named_sizes().at("4k"));
+    if (std::regex_search("adapter", run.wanted)) {
+        pf::bench::compare_adapter(named_sizes().at("4k"), [&](const Case& which, pf::Size size) {
+            return run.on_cpu() ? 0 : run.recorded[row_key(which, size)];
+        });
+    }
     return run.has_failed ? 1 : 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());
