@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/view.hpp"
+#include "ir/balance.hpp"
 #include "ir/payload.hpp"
 #include "ir/program.hpp"
 #include "memory/reclaimer.hpp"
@@ -214,9 +215,11 @@ public:
     virtual std::string description() const = 0;
     virtual std::shared_ptr<Queue> make_queue() = 0;
     virtual std::shared_ptr<Queue> wrap_queue(void* native_handle) = 0;
-    virtual KernelRef prepare(const ir::Program& program) = 0;
+    virtual ir::Balance balance() const noexcept { return {}; }
+    /// `elsewhere` has what GPUs of another Balance run in its place.
+    virtual KernelRef prepare(const ir::Program& program, std::vector<ir::Program> elsewhere) = 0;
     /// For a PrimitiveCall::Source. The program stores one value, in its last view.
-    virtual KernelRef prepare_source(const ir::Program& program) { return prepare(program); }
+    virtual KernelRef prepare_source(const ir::Program& program) { return prepare(program, {}); }
     virtual Reclaimer& reclaimer() noexcept = 0;
     /// Pinned or device memory that is valid at once on every queue.
     virtual std::shared_ptr<Block> allocate(Memory memory, std::size_t bytes) = 0;

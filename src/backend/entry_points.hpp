@@ -19,6 +19,8 @@ detail::Backend& backend(int index);
 int device_count();
 /// Why the GPU can't be the default device; empty if it can.
 std::string obstacle(int index);
+/// That of an H100 if the GPU is missing. It makes no context.
+ir::Balance balance_of(int index);
 /// Whether the machine seems to have an NVIDIA GPU, usable or not.
 bool is_present();
 /// The libraries found and the kernel cache, a line each.

@@ -170,7 +170,7 @@ public:
     std::shared_ptr<detail::Queue> wrap_queue(void* /*native_handle*/) override {
         detail::fail("wrap", "the CPU has no native streams");
     }
-    detail::KernelRef prepare(const ir::Program& program) override {
+    detail::KernelRef prepare(const ir::Program& program, std::vector<ir::Program> /*elsewhere*/) override {
         return std::make_shared<TileProgram>(program);
     }
     detail::Reclaimer& reclaimer() noexcept override { return cpu_reclaimer(); }

@@ -17,7 +17,7 @@ using detail::View;
 /// Many short blocks balance better than a few that loop, so only very large images loop.
 constexpr unsigned max_rounds_of_blocks = 64;
 /// Unless they are slow to start, and of one image: the items of a batch differ in their work.
-constexpr unsigned rounds_of_slow_blocks = 2;
+constexpr unsigned rounds_of_slow_blocks = 4;
 
 // A batch that is past either of these takes several launches.
 constexpr std::size_t most_blocks_down = 65535;
@@ -47,12 +47,13 @@ int worthwhile_rows(const ir::Program& program, const Arguments& arguments) {
     double rows = 1;
     for (const ir::Instruction& i : program.code) {
         if (i.op != ir::Op::resize) continue;
-        const ir::Sampling down = i.variant.resize_form().down;
+        const ir::ResizeForm form = i.variant.resize_form();
         const double scale = arguments.payloads[i.payload].as<ir::Scaling>().y.value();
-        // A pass along the rows takes four at a time. Those of an enlargement are cheap.
-        rows = std::max(rows, down == ir::Sampling::unchanged
-                                  ? 4
-                                  : 2 * ir::taps_of(down) / (scale * std::min(scale, 1.0)));
+        const int taps = ir::taps_of(form.down);
+        const double source_rows = form.has_fixed_taps() ? taps * std::max(0.75 * taps, 2.0) : 24;
+        // Those of an enlargement are cheap.
+        if (form.down != ir::Sampling::unchanged)
+            rows = std::max(rows, source_rows / (scale * std::min(scale, 1.0)));
     }
     return static_cast<int>(std::min<double>(rows, ir::lanes_in_warp));
 }
@@ -63,9 +64,11 @@ Batching batching_of(const Arguments& arguments) {
 
 }  // namespace
 
-FusedKernel::FusedKernel(ir::Program program, Build build, ir::TileRoom room)
+FusedKernel::FusedKernel(ir::Program program, Build build, ir::TileRoom room,
+                         std::vector<ir::Program> elsewhere)
     : program_(std::move(program)),
       room_(room),
+      elsewhere_(std::move(elsewhere)),
       shape_(program_, build, room),
       most_joined_pixels_(most_joined_pixels(program_, shape_)),
       argument_words_((sizeof(Geometry) + program_.views * sizeof(Plane)) / 8 +
@@ -115,8 +118,9 @@ unsigned FusedKernel::spread_tiles(Geometry& geometry, int swath_rows, unsigned 
                 std::max<std::uint64_t>(rounds_of_blocks * resident_blocks / geometry.groups_per_row, 1));
             return divide_up(geometry.height, most_tiles_down * tiling.warps);
         };
-        geometry.tile_rows = tiling.warps * std::min({detail::round_up(rows_for(4), swath_rows), rows_for(1),
-                                                      ir::lanes_in_warp});
+        const int rows =
+            std::min({detail::round_up(rows_for(4), swath_rows), rows_for(1), ir::lanes_in_warp});
+        geometry.tile_rows = tiling.warps * detail::round_up(rows, tiling.rows_at_once);
     }
     geometry.rows_of_tiles = divide_up(geometry.height, geometry.tile_rows);
     const std::uint64_t tiles = std::uint64_t{geometry.groups_per_row} * geometry.rows_of_tiles;
@@ -129,17 +133,19 @@ unsigned FusedKernel::spread_tiles(Geometry& geometry, int swath_rows, unsigned 
 unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned resident_blocks,
                                     Batching batching) const {
     const int group = shape_.pixels;
-    const int margins = shifted ? 2 * shifted_margin : 0;
+    const int margins = 2 * shape_.margin(shifted);
+    const int inner_rows = std::max(geometry.height - 2 * shape_.rim_rows, 0);
     auto groups_per_row = static_cast<unsigned>(std::max(geometry.width - margins, 0) / group);
     if (shape_.band_rows > 1)
         groups_per_row = detail::round_up<unsigned>(groups_per_row, band_lanes) * shape_.band_rows;
     geometry.groups_per_row = std::max(groups_per_row, 1U);
     geometry.edges_per_row =
-        shifted ? std::min(2 * (group - 1) + margins, geometry.width) : geometry.width % group;
+        std::min(margins + (shifted ? 2 * (group - 1) : geometry.width % group), geometry.width);
 
     const auto threads = static_cast<std::uint64_t>(shape_.threads);
-    const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(geometry.height, shape_.band_rows);
-    const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * geometry.height;
+    const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(inner_rows, shape_.band_rows);
+    const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * inner_rows +
+                                static_cast<std::uint64_t>(geometry.width) * (geometry.height - inner_rows);
     const std::uint64_t most = shape_.is_slow_to_start && batching == Batching::none
                                    ? rounds_of_slow_blocks * resident_blocks
                                    : most_blocks(resident_blocks);
@@ -179,8 +185,16 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
 
 KernelSource FusedKernel::source_for(Gpu& gpu, bool shifted, Batching batching) const {
     KernelSource own = generate(program_, shape_, shifted, batching);
-    if (!shape_.by_tiles()) return own;
     using enum ir::TileRoom;
+    // Which of its two kernels another program would need depends on views that this one lacks.
+    for (const ir::Program& program : elsewhere_) {
+        for (const ir::TileRoom room : {small, large}) {
+            const KernelShape shape(program, Build::tuned, room);
+            for (const bool is_shifted : {false, true})
+                gpu.kernels.record(generate(program, shape, is_shifted, batching));
+        }
+    }
+    if (!shape_.by_tiles()) return own;
     const KernelShape other(program_, Build::tuned, room_ == small ? large : small);
     if (other.tiling.shared_bytes != shape_.tiling.shared_bytes)
         gpu.kernels.record(generate(program_, other, shifted, batching));

@@ -13,7 +13,8 @@ class StandIn;
 /// A function that this machine meets for the first time is compiled in the background, while a StandIn runs.
 class FusedKernel final : public detail::Kernel, public std::enable_shared_from_this<FusedKernel> {
 public:
-    explicit FusedKernel(ir::Program program, Build build, ir::TileRoom room = ir::TileRoom::small);
+    explicit FusedKernel(ir::Program program, Build build, ir::TileRoom room = ir::TileRoom::small,
+                         std::vector<ir::Program> elsewhere = {});
 
     /// Adds what launch() would ask to have loaded.
     void list_missing(const Launcher& launcher, const detail::Arguments& arguments, Gpu::Loads& loads) const;
@@ -52,7 +53,8 @@ private:
         SetOnce<Interim> interim;
     };
 
-    /// Also records that of a GPU with another room for tiles, so that this run can warm such a GPU's cache.
+    /// Also records those of GPUs with another room for tiles or another plan, so that this run can warm
+    /// their caches.
     KernelSource source_for(Gpu& gpu, bool shifted, Batching batching) const;
     Rows shape_rows(const detail::Arguments& arguments) const;
     Slot& slot(bool shifted, Batching batching) const noexcept {
@@ -81,6 +83,7 @@ private:
 
     ir::Program program_;
     ir::TileRoom room_;
+    std::vector<ir::Program> elsewhere_;  ///< As for Backend::prepare().
     KernelShape shape_;
     int most_joined_pixels_;
     std::string title_ = program_.title();

@@ -43,11 +43,11 @@ std::shared_ptr<detail::Queue> Gpu::wrap_queue(void* native_handle) {
     return std::make_shared<CudaQueue>(*this, CudaQueue::Kind::borrowed, native_handle);
 }
 
-detail::KernelRef Gpu::prepare(const ir::Program& program) {
+detail::KernelRef Gpu::prepare(const ir::Program& program, std::vector<ir::Program> elsewhere) {
     // A tile's registers seldom allow more than three blocks. The driver keeps 1 KiB for each.
     const bool has_room = properties.shared_bytes >= 3 * (ir::shared_bytes_of(ir::TileRoom::large) + 1024);
-    return std::make_shared<FusedKernel>(program, Build::tuned,
-                                         has_room ? ir::TileRoom::large : ir::TileRoom::small);
+    return std::make_shared<FusedKernel>(
+        program, Build::tuned, has_room ? ir::TileRoom::large : ir::TileRoom::small, std::move(elsewhere));
 }
 
 detail::KernelRef Gpu::prepare_source(const ir::Program& program) {
@@ -102,6 +102,10 @@ detail::Backend& backend(int index) {
 
 int device_count() {
     return driver().devices;
+}
+
+ir::Balance balance_of(int index) {
+    return hardware_obstacle(index).empty() ? GpuProperties(index).balance : ir::Balance{};
 }
 
 std::string obstacle(int index) {

@@ -15,7 +15,8 @@ public:
     std::string description() const override;
     std::shared_ptr<detail::Queue> make_queue() override;
     std::shared_ptr<detail::Queue> wrap_queue(void* native_handle) override;
-    detail::KernelRef prepare(const ir::Program& program) override;
+    ir::Balance balance() const noexcept override { return properties.balance; }
+    detail::KernelRef prepare(const ir::Program& program, std::vector<ir::Program> elsewhere) override;
     detail::KernelRef prepare_source(const ir::Program& program) override;
     detail::Reclaimer& reclaimer() noexcept override { return context.reclaimer; }
     std::shared_ptr<detail::Block> allocate(Memory kind, std::size_t bytes) override;

@@ -37,6 +37,12 @@ GpuProperties::GpuProperties(int index) : device(Device::cuda(index)) {
     architecture = 10 * attribute(api::attribute_major) + attribute(api::attribute_minor);
     multiprocessors = attribute(api::attribute_multiprocessors);
     shared_bytes = attribute(api::attribute_shared_bytes_of_multiprocessor);
+    // A multiprocessor starts four warps' instructions in a cycle, and memory moves its width twice.
+    const double instructions = 128.0 * multiprocessors * attribute(api::attribute_kilohertz);
+    const double bytes =
+        attribute(api::attribute_memory_bits) / 4.0 * attribute(api::attribute_memory_kilohertz);
+    balance =
+        ir::Balance::nearest(bytes > 0 ? instructions / bytes : 0, attribute(api::attribute_double_ratio));
     has_pools = attribute(api::attribute_pools_supported) != 0;
     is_integrated = attribute(api::attribute_integrated) != 0;
     shares_page_tables = is_integrated || attribute(api::attribute_uses_host_page_tables) != 0;

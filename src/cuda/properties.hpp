@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "ir/balance.hpp"
+
 namespace pixfuse::cuda {
 
 inline constexpr int oldest_architecture = 75;
@@ -19,6 +21,7 @@ struct GpuProperties {
     int multiprocessors = 0;
     int shared_bytes = 0;  ///< Of a multiprocessor.
     std::size_t memory_bytes = 0;
+    ir::Balance balance;
     bool has_pools = false;
     bool is_integrated = false;
     /// Its copies may read pageable memory where it lies, and so after the call has returned.

@@ -341,6 +341,9 @@ Expr ir::mask(Expr x, Depth depth) {
 Expr ir::pick(const Expr& x, int first, int count) {
     const Node& node = node_of(x);
     if (count == node.type.channels) return x;
+    if (is_literal(node))
+        return make_constant({node.type.depth, count}, false,
+                             [&](int c) { return literal_at(node, first + c); });
     if (node.op == Op::pick) return pick(operand_of(x, 0), first + node.variant.first_channel(), count);
     if (node.op == Op::join) {
         int start = 0;

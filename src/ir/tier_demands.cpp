@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <numeric>
 
 namespace pixfuse::ir {
@@ -17,6 +18,7 @@ constexpr double cost_of_swath = 96;
 constexpr double cost_of_shuffle = 3;
 constexpr double cost_of_taps = 60;
 constexpr double cost_of_barrier = 24;
+constexpr double cost_of_skipped_word = 2;
 /// For each byte, where a warp's accesses are not whole sectors.
 constexpr double cost_of_poor_access = 4;
 
@@ -31,7 +33,8 @@ double pixel_work(const Program& program) {
     return work;
 }
 
-TierDemands::TierDemands(const Program& tier) : per_row_(pixel_work(tier)) {
+TierDemands::TierDemands(const Program& tier, int turns)
+    : takes_turns_(turns > 1), per_row_(pixel_work(tier)) {
     if (tier.resizes_tiles()) return;
     for (const Instruction& i : tier.code) {
         if (i.stage != Stage::pixel) continue;
@@ -53,6 +56,19 @@ TierDemands::TierDemands(const Program& tier) : per_row_(pixel_work(tier)) {
         if (store.view >= 0 && tier.code[store.value].stage == Stage::pixel)
             accessed_.push_back(tier.code[store.value].type);
     }
+    if (turns > 1) add_turns(tier, turns);
+}
+
+// Each turn has all channels go through the cache.
+void TierDemands::add_turns(const Program& tier, int turns) {
+    std::map<int, double> words_read;
+    const auto note = [&](const Instruction& i) {
+        if (i.stage == Stage::pixel && i.view >= 0)
+            words_read[i.view] = words_of(i.op == Op::load ? i.type.depth : i.view_depth);
+    };
+    std::ranges::for_each(tier.code, note);
+    for (const Program& source : tier.sources) source.for_each_instruction(note);
+    for (const auto& [view, words] : words_read) per_source_row_ += cost_of_skipped_word * words * turns;
 }
 
 void TierDemands::add_frame(const Program& tier, const Instruction& i) {
@@ -78,7 +94,7 @@ void TierDemands::add_frame(const Program& tier, const Instruction& i) {
         per_row_ += cells * channels;
         held_.push_back({words, frame.height});
     } else if (i.op == Op::window_median) {
-        per_row_ += cells * frame.width * std::max(words, channels / 2.0);
+        per_row_ += cells * (frame.width + 1) / 2.0 * std::max(words, channels / 2.0);
         always_held_ += cells * std::max(words, channels / 2.0);
     } else if (i.op == Op::neighbour) {
         always_held_ += words / 2;
@@ -118,7 +134,7 @@ double TierDemands::cost(int pixels, int rows, bool trades) const {
              cost_of_poor_access * poor_bytes * pixels) *
                 rows) *
            (1 + registers / ample_registers / 2) * crowding * crowding *
-           std::max(code / ample_instructions, 1.0);
+           std::max(code / ample_instructions / (takes_turns_ ? 1.5 : 1), 1.0);
 }
 
 }  // namespace pixfuse::ir

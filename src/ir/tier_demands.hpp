@@ -18,7 +18,8 @@ public:
     /// That hold values. With more, few threads fit a multiprocessor.
     static constexpr double ample_registers = 80;
 
-    explicit TierDemands(const Program& tier);
+    /// With several turns, the tier is that for one channel.
+    explicit TierDemands(const Program& tier, int turns = 1);
 
     Tiling::Tier tier_of(int halo, int rows) const;
     double registers(int pixels, int rows) const;
@@ -36,7 +37,9 @@ private:
     };
 
     void add_frame(const Program& tier, const Instruction& i);
+    void add_turns(const Program& tier, int turns);
 
+    bool takes_turns_;  ///< Its code then runs several times, and may be longer.
     double per_row_;
     double per_source_row_ = 0;
     double shuffles_ = 0;  ///< For each row of a whole group.

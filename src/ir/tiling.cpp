@@ -21,10 +21,11 @@ constexpr double usual_width = 2000;
 /// Tries the shapes of a tile.
 class Search {
 public:
-    explicit Search(const Program& program) : tiers_(program.all_tiers()), sides_(tiers_.size()) {
+    Search(const Program& program, int turns) : tiers_(program.all_tiers()), sides_(tiers_.size()) {
+        blank_.turns = turns;
         blank_.tiers.resize(tiers_.size());
         for (std::size_t tier = 0; tier < tiers_.size(); ++tier) {
-            demands_.emplace_back(*tiers_[tier]);
+            demands_.emplace_back(*tiers_[tier], turns);
             for (const Store& store : tiers_[tier]->stores) {
                 if (store.on_chip < 0) continue;
                 writers_.resize(std::max<std::size_t>(writers_.size(), store.on_chip + 1));
@@ -111,7 +112,7 @@ private:
 
     bool allows(int pixels) const {
         const auto fills_words = [pixels](Type type) { return size_of(type) * pixels % 4 == 0; };
-        return divide_up(margin_, pixels) <= most_margin_lanes &&
+        return divide_up(margin_, pixels) <= most_margin_lanes && (blank_.turns == 1 || pixels >= 4) &&
                std::ranges::all_of(demands_, [&](const TierDemands& tier) {
                    return std::ranges::all_of(tier.whole_words, fills_words);
                });
@@ -151,8 +152,8 @@ private:
             kept.offset = tiling.shared_bytes;
             tiling.shared_bytes += kept.rows * lanes_in_warp * pixels * static_cast<int>(size_of(kept.type));
         }
-        tiling.cost *=
-            (1 + tiling.width() / usual_width / 2) * lanes_in_warp * across / (tiling.width() * rows);
+        tiling.cost *= (1 + tiling.width() / usual_width / 2) * lanes_in_warp * across * tiling.turns /
+                       (tiling.width() * rows);
         return tiling;
     }
 
@@ -167,21 +168,63 @@ private:
 /// A thread keeps the taps of its columns, and walks down as many rows as the launch gives it.
 Tiling for_resizes(const Program& program) {
     int pixels = 4;
+    int rows_at_once = 1;
     double words = 0;
     for (const Instruction& i : program.code) {
         if (i.op != Op::resize) continue;
         const ResizeForm form = i.variant.resize_form();
-        if (!form.has_fixed_taps()) pixels = std::min(pixels, form.across == Sampling::unchanged ? 2 : 1);
+        if (form.across == Sampling::unchanged) {
+            pixels = std::min(pixels, widens_bytes(program.sources[i.source]) ? 4 : 2);
+            words += words_of(i.type);
+            continue;
+        }
+        if (!form.has_fixed_taps()) pixels = 1;
+        if (form.down == Sampling::unchanged) rows_at_once = widens_bytes(program.sources[i.source]) ? 8 : 4;
         words += halves_bytes(program, i) ? 2 * words_of(i.type)
                                           : taps_of(form.down) * words_of(i.type) + taps_of(form.across);
     }
     while (pixels > 1 &&
            pixels * (words + TierDemands(program).widest) > TierDemands::ample_registers * 3 / 4)
         pixels /= 2;
-    return {.pixels = pixels, .warps = program.reduces() ? 8 : 4, .tiers = {{}}, .cost = pixel_work(program)};
+    return {.pixels = pixels,
+            .warps = program.reduces() ? 8 : 4,
+            .rows_at_once = rows_at_once,
+            .tiers = {{}},
+            .registers = pixels * words,
+            .cost = pixel_work(program)};
+}
+
+/// Whether the pixels have so many channels throughout, and the same steps make each from its own.
+bool keeps_apart(const Program& program, int channels) {
+    const auto is_alike = [&](const Instruction& i) {
+        if (family(i.op) == Family::reduction) return !is_extremum(i.op) && i.op != Op::spread;
+        if (i.stage != Stage::pixel) return true;
+        if (i.map >= 0 || i.type.channels != channels) return false;
+        if (i.op == Op::splat) return program.code[i.in[0]].type.channels == 1;
+        return family(i.op) == Family::elementwise || i.op == Op::load ||
+               (i.has_frame() && !i.variant.frame().has_value);
+    };
+    const auto does_too = [channels](const Program& part) { return keeps_apart(part, channels); };
+    return std::ranges::all_of(program.code, is_alike) && std::ranges::all_of(program.sources, does_too) &&
+           std::ranges::all_of(program.tiers, does_too);
+}
+
+bool stores_pixels(const Program* tier) {
+    return std::ranges::any_of(tier->stores, [&](const Store& store) {
+        return store.view >= 0 && tier->code[store.value].stage == Stage::pixel;
+    });
 }
 
 }  // namespace
+
+Program for_one_channel(Program program) {
+    for (Instruction& i : program.code) {
+        if (i.stage == Stage::pixel) i.type.channels = 1;
+    }
+    for (Program& source : program.sources) source = for_one_channel(std::move(source));
+    for (Program& tier : program.tiers) tier = for_one_channel(std::move(tier));
+    return program;
+}
 
 bool widens_bytes(const Program& source) noexcept {
     const auto& code = source.code;
@@ -201,8 +244,17 @@ bool Tiling::is_needed(const Program& program) noexcept {
 }
 
 Tiling Tiling::of(const Program& program, TileRoom room) {
-    return program.has_frames() || program.resizes_tiles() ? Search(program).best(shared_bytes_of(room))
-                                                           : for_resizes(program);
+    if (!program.has_frames() && !program.resizes_tiles()) return for_resizes(program);
+    Tiling together = Search(program, 1).best(shared_bytes_of(room));
+    const auto framed = std::ranges::find_if(program.code, &Instruction::has_frame);
+    const int channels = framed == program.code.end() ? 1 : framed->type.channels;
+    // To store one channel at a time would cost more than turns ever save.
+    if (channels == 1 || std::ranges::any_of(program.all_tiers(), stores_pixels) ||
+        !keeps_apart(program, channels))
+        return together;
+    Tiling in_turns = Search(for_one_channel(program), channels).best(shared_bytes_of(room));
+    const bool gains = in_turns.is_possible() && (!together.is_possible() || in_turns.cost < together.cost);
+    return gains ? in_turns : together;
 }
 
 }  // namespace pixfuse::ir

@@ -20,6 +20,8 @@ constexpr int shared_bytes_of(TileRoom room) noexcept {
 /// A block takes a *tile*, which is as wide as one warp's groups. In each tier a warp computes a *swath* of
 /// its rows. Lanes get their neighbours' pixels by shuffles, so the outermost lanes only serve the others.
 /// Where wide filters would leave few others, the warps lie side by side and trade through shared memory.
+/// Where all channels of a sum would crowd the registers, and no step mixes them, a block takes them in
+/// *turns*.
 struct Tiling {
     /// The cheapest by the estimate. Plans are made for the small room, so that they are the same on every
     /// GPU.
@@ -50,7 +52,9 @@ struct Tiling {
     int margin_lanes = 0;  ///< On each side.
     int warps = 0;
     int warps_across = 1;
+    int turns = 1;            ///< If more, the rest describes for_one_channel() of the program.
     int rows = 0;             ///< 0 without frames: the launch then chooses.
+    int rows_at_once = 1;     ///< Without frames: a shorter swath would take as long.
     std::vector<Tier> tiers;  ///< The program's own is the last.
     std::vector<OnChip> on_chip;
     std::vector<int> trading_offsets;  ///< With warps across: in shared memory, for each filter.
@@ -58,6 +62,9 @@ struct Tiling {
     double registers = 0;  ///< That a thread holds values in, roughly.
     double cost = 0;       ///< In instructions for each pixel.
 };
+
+/// The program with one channel in each pixel. Its scalars stay as they are.
+Program for_one_channel(Program program);
 
 /// Whether a stencil's source only reads 8U as 32F.
 bool widens_bytes(const Program& source) noexcept;

@@ -109,9 +109,24 @@ Expr compare(const Expr& a, const Expr& b, Comparison comparison) {
 
 Expr in_range(const Expr& x, const Expr& lower, const Expr& upper) {
     check_operands("in_range", {x, lower, upper});
-    const Expr inside = apply(Op::bit_and, {compare_as(x.depth(), x, lower, Comparison::greater_equal),
-                                            compare_as(x.depth(), x, upper, Comparison::less_equal)});
-    return channel_min(x.depth() == Depth::u8 ? inside : ir::mask(inside, Depth::u8));
+    const auto as_bytes = [&](const Expr& mask) {
+        return x.depth() == Depth::u8 ? mask : ir::mask(mask, Depth::u8);
+    };
+    Expr of_pixels =
+        channel_min(as_bytes(apply(Op::bit_and, {compare_as(x.depth(), x, lower, Comparison::greater_equal),
+                                                 compare_as(x.depth(), x, upper, Comparison::less_equal)})));
+    if (x.is_scalar() || ir::node_of(x).op != Op::join || x.channels() > 4) return of_pixels;
+    // A CPU would join the planes, only to part their masks again.
+    Expr of_planes;
+    for (int c = 0; c < x.channels(); ++c) {
+        for (const auto& [bound, comparison] :
+             {std::pair{lower, Comparison::greater_equal}, {upper, Comparison::less_equal}}) {
+            const Expr passes = compare_as(x.depth(), channel(x, c),
+                                           bound.channels() > 1 ? channel(bound, c) : bound, comparison);
+            of_planes = of_planes.defined() ? apply(Op::bit_and, {of_planes, passes}) : passes;
+        }
+    }
+    return as_bytes(of_planes);
 }
 
 Expr threshold(const Expr& x, const Expr& level, const Expr& value, Threshold kind) {

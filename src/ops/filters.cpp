@@ -40,6 +40,18 @@ double whole_bound(const ir::Node& node) {
     return node.op == Op::multiply ? of_factor(*node.in[0]) * of_factor(*node.in[1]) : of_factor(node);
 }
 
+ir::TapPattern symmetry_of(Weights taps) {
+    return std::equal(taps.begin(), taps.end(), taps.rbegin()) ? ir::TapPattern::symmetric
+                                                               : ir::TapPattern::any;
+}
+
+ir::TapPattern pattern_of(Weights taps, bool of_integers) {
+    using enum ir::TapPattern;
+    if (std::ranges::count(taps, 1.0) == std::ssize(taps)) return ones;
+    if (of_integers && std::ranges::equal(taps, std::array{1.0, 2.0, 1.0})) return smoothing;
+    return of_integers && std::ranges::equal(taps, std::array{-1.0, 0.0, 1.0}) ? difference : any;
+}
+
 /// The taps of one axis. Few take no allocation.
 class AxisWeights {
 public:
@@ -123,11 +135,14 @@ struct Filtering {
 
 Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int left, int top,
                           bool guarded) const {
-    const auto are_ones = [](Weights taps) { return std::ranges::count(taps, 1.0) == std::ssize(taps); };
+    const bool of_integers = !is_float(x.depth()) && !guarded;
+    std::array patterns{pattern_of(across, of_integers), pattern_of(down, of_integers)};
+    const bool are_known = std::ranges::all_of(patterns, ir::has_known_weights);
+    if (!are_known) patterns = {symmetry_of(across), symmetry_of(down)};
     // A running sum may hold the rows of a swath besides those of the window.
     const auto most_terms = static_cast<double>(std::max(across.size() * down.size(), down.size() + 64));
-    const bool counts =
-        are_ones(across) && are_ones(down) && most_terms * whole_bound(ir::node_of(pixels)) <= 0x1p24;
+    const bool is_box = std::ranges::count(patterns, ir::TapPattern::ones) == 2;
+    const bool counts = is_box && most_terms * whole_bound(ir::node_of(pixels)) <= 0x1p24;
     const auto are_modest = [](Weights taps) {
         return std::ranges::all_of(taps, [](double tap) {
             return tap == 0 || (std::abs(tap) >= 0x1p-40 && std::abs(tap) <= 0x1p20);
@@ -136,8 +151,10 @@ Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int 
     // Bytes that the caller has converted are likely to be needed as floats anyway.
     const bool has_bytes = work == Depth::f32 && x.depth() == Depth::u8;
     const ir::FilterForm form{guarded, counts,
-                              has_bytes && !guarded && !counts && x.channels() <= ir::max_narrow_channels &&
-                                  are_modest(across) && are_modest(down)};
+                              has_bytes && !guarded && !are_known &&
+                                  x.channels() <= ir::max_narrow_channels && are_modest(across) &&
+                                  are_modest(down),
+                              patterns[0], patterns[1]};
     const ir::Frame frame =
         frame_of({{static_cast<int>(across.size()), static_cast<int>(down.size())}, left, top}, outside);
     std::array<double, 2 * ir::Frame::max_side + 2> weights{};
@@ -207,14 +224,14 @@ Expr Filtering::kernel_sum(const Matrix& kernel) const {
 
 /// Markstein's correction of a product, which takes a GPU a third as long as a division. For a whole number
 /// below 2^22 it is correctly rounded, but for ties among subnormals.
-Expr divided_by_count(const Expr& sum, double count) {
+Expr divided_by_count(const Expr& sum, double count, bool is_finite) {
     const Depth depth = sum.depth();
     if (count >= 0x1p22) return apply(Op::divide, {sum, number(count, depth)});
     const Expr inverse = number(1 / count, depth);
     const Expr guess = apply(Op::multiply, {sum, inverse});
+    Expr rest = apply(Op::fma, {guess, number(-count, depth), sum});
     // That of an infinity is NaN, which loses to any number.
-    const Expr rest = apply(Op::min, {apply(Op::fma, {guess, number(-count, depth), sum}),
-                                      number(depth == Depth::f32 ? FLT_MAX : DBL_MAX, depth)});
+    if (!is_finite) rest = apply(Op::min, {rest, number(depth == Depth::f32 ? FLT_MAX : DBL_MAX, depth)});
     return apply(Op::fma, {rest, inverse, guess});
 }
 
@@ -306,7 +323,8 @@ Expr box_blur(const Expr& x, Size taps, const FilterOptions& options) {
     const auto area = static_cast<double>(taps.area());
     // A rounded 1 / area would show in floats.
     if (!is_float(filter.result)) return filter.finished_box(cells, 1 / area);
-    return filter.finish(divided_by_count(filter.box_sum(cells), area));
+    const bool is_finite = std::isfinite(whole_bound(ir::node_of(x))) && !filter.outside.value.defined();
+    return filter.finish(divided_by_count(filter.box_sum(cells), area, is_finite));
 }
 
 Expr box_sum(const Expr& x, Size taps, const FilterOptions& options) {

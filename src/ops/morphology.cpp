@@ -52,13 +52,24 @@ std::vector<Cells> as_rectangles(const Matrix& shape, Cells cells) {
     return rectangles;
 }
 
+constexpr int side_for_any_pixel = 21;
+
+bool has_large_pixels(const Expr& x) {
+    return size_of(x.type()) > 8;
+}
+
+/// A thread has too few registers for the longest frames of large pixels.
+bool suits_a_frame(const Expr& x, Cells cells) {
+    return std::max(cells.size.width, cells.size.height) <=
+           (has_large_pixels(x) ? side_for_any_pixel : ir::Frame::max_rectangle_side);
+}
+
 Expr over_shape(Op op, const Expr& x, Cells cells, const Matrix& shape, const Surroundings& outside) {
     if (is_one_patch(cells.size, x.type())) return fold_patch(op, x, cells, shape.values(), outside);
-    // Few rectangles share a kernel. More would be slower than chords, and take long to compile.
-    constexpr int most_rectangles = 10;
+    // Few rectangles share a kernel. More would crowd its registers, and be slower than chords.
+    const int most_rectangles = has_large_pixels(x) ? 6 : size_of(x.type()) > 2 ? 8 : 10;
     const std::vector<Cells> rectangles = as_rectangles(shape, cells);
-    const bool fit_frames = std::max(cells.size.width, cells.size.height) <= ir::Frame::max_rectangle_side;
-    if (rectangles.empty() || std::ssize(rectangles) > (fit_frames ? most_rectangles : 2))
+    if (rectangles.empty() || std::ssize(rectangles) > (suits_a_frame(x, cells) ? most_rectangles : 2))
         return fold_chords(op, x, cells, shape.values(), outside);
     Expr whole;
     for (const Cells& rectangle : rectangles)
@@ -72,13 +83,10 @@ Expr over_shape(Op op, const Expr& x, Cells cells, const Matrix& shape, const Su
 /// A GPU is quickest with rectangles that fit a frame, so there one of middling size is several of those in
 /// turn. All but the last are even around their anchor, so that their results have the image's reflections.
 Expr over_rectangle(Op op, const Expr& x, Cells cells, const Surroundings& outside) {
-    constexpr int radius = 10;
+    constexpr int radius = side_for_any_pixel / 2;
     constexpr int most_steps = 4;
     Expr at_once = fold_rectangle(op, x, cells, outside, x.depth());
-    // A thread has too few registers for the longest frames of large pixels.
-    const bool has_large_pixels = size_of(x.depth()) * x.type().channels > 8;
-    const int longest_side = has_large_pixels ? 2 * radius + 1 : ir::Frame::max_rectangle_side;
-    if (std::max(cells.size.width, cells.size.height) <= longest_side) return at_once;
+    if (suits_a_frame(x, cells)) return at_once;
     Expr stepped = x;
     for (int steps = 0; std::max(cells.size.width, cells.size.height) > 2 * radius + 1; ++steps) {
         const int across = std::min({radius, cells.left, cells.size.width - 1 - cells.left});

@@ -30,14 +30,14 @@ public:
         }
     }
 
-    Plan run() && {
+    Plan run(ir::Balance balance) && {
         while (!wanted_.empty()) {
             const auto last = wanted_.extract(std::prev(wanted_.end()));
             add_wave(last.key(), last.mapped());
         }
         std::reverse(plan_.steps.begin(), plan_.steps.end());
         note_writes();
-        join_tiers(plan_, structure_);
+        join_tiers(plan_, structure_, balance);
         for (Step& step : plan_.steps) {
             if (!step.is_primitive()) step.program.flatten();
         }
@@ -233,8 +233,8 @@ bool suits(const View& view, Packing packing) {
     return packing == Packing::any || ((address | view.step) % pixel == 0 && view.step / pixel <= INT32_MAX);
 }
 
-Plan make_plan(const ir::Structure& structure) {
-    return Planner(structure).run();
+Plan make_plan(const ir::Structure& structure, ir::Balance balance) {
+    return Planner(structure).run(balance);
 }
 
 }  // namespace pixfuse::detail

@@ -51,9 +51,10 @@ struct Step {
 struct Plan {
     std::vector<PlannedImage> images;
     std::vector<Step> steps;
+    bool depends_on_balance = false;
 };
 
 /// Splits a Dag into as few steps as its reductions, its primitives and the size of a kernel allow.
-Plan make_plan(const ir::Structure& structure);
+Plan make_plan(const ir::Structure& structure, ir::Balance balance);
 
 }  // namespace pixfuse::detail

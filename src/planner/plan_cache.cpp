@@ -5,6 +5,27 @@
 #include "core/per_process.hpp"
 
 namespace pixfuse::detail {
+namespace {
+
+bool runs(const Plan& plan, const ir::Program& program) {
+    return std::ranges::count(plan.steps, program, &Step::program) > 0;
+}
+
+/// The programs of the other plans that lack this one, unless its own plan has them too.
+std::vector<ir::Program> in_place_of(const ir::Program& program, const Plan& own,
+                                     std::span<const Plan> others) {
+    std::vector<ir::Program> programs;
+    for (const Plan& other : others) {
+        if (runs(other, program)) continue;
+        for (const Step& step : other.steps) {
+            if (!runs(own, step.program) && std::ranges::count(programs, step.program) == 0)
+                programs.push_back(step.program);
+        }
+    }
+    return programs;
+}
+
+}  // namespace
 
 PlanCache& PlanCache::of(Backend& backend) {
     struct Caches {
@@ -22,7 +43,7 @@ PlanCache::PlanCache(Backend& backend) : backend_(backend) {
         program.code = {{.type = static_cast<Depth>(depth), .view = 0}};
         program.stores = {{.value = 0, .view = 1}};
         program.views = 2;
-        copy_kernels_[depth] = backend.prepare(program);
+        copy_kernels_[depth] = backend.prepare(program, {});
     }
 }
 
@@ -35,9 +56,15 @@ PlanCache::EntryRef PlanCache::get(const ir::Structure& structure, std::uint64_t
 
     auto entry = std::make_shared<Entry>();
     entry->structure = structure;
-    entry->plan = make_plan(structure);
+    entry->plan = make_plan(structure, backend_.balance());
+    std::vector<Plan> others;
+    for (const ir::Balance other : ir::Balance::all()) {
+        if (entry->plan.depends_on_balance && other != backend_.balance())
+            others.push_back(make_plan(structure, other));
+    }
     for (Step& step : entry->plan.steps) {
-        if (!step.is_primitive()) step.kernel = backend_.prepare(step.program);
+        if (!step.is_primitive())
+            step.kernel = backend_.prepare(step.program, in_place_of(step.program, entry->plan, others));
         if (step.has_source()) step.kernel = backend_.prepare_source(step.source);
     }
     entry->last_use = ++plans_made_;

@@ -18,9 +18,8 @@ using ir::Instruction;
 using ir::Op;
 using ir::Program;
 
-// What a join saves, in instructions for each pixel of a large image.
+/// In instructions for each pixel of a large image.
 constexpr double cost_of_launch = 8;
-constexpr double cost_of_byte = 10;
 
 /// More would mostly lengthen the compilation.
 constexpr std::size_t most_tiers = 6;
@@ -72,10 +71,11 @@ void move_slots(Program& program, int first_payload, Place place) {
 
 class Joiner {
 public:
-    Joiner(Plan& plan, const ir::Structure& structure)
+    Joiner(Plan& plan, const ir::Structure& structure, ir::Balance balance)
         : plan_(plan),
           vertices_(structure.vertices),
           for_gpu_(structure.for_gpu),
+          balance_(balance),
           readers_(plan.images.size()),
           places_(plan.steps.size()) {
         std::iota(places_.begin(), places_.end(), 0);
@@ -192,20 +192,34 @@ private:
         return both;
     }
 
-    bool gains(const Step& both, const Step& first, const Step& second) const {
+    bool gains(const Step& both, const Step& first, const Step& second) {
         if (!for_gpu_) return ir::suits_rings(both.program);
         // It takes the sizes for equal, as they may be.
         const ir::Tiling tiling = ir::Tiling::of(both.program);
-        return tiling.is_possible() &&
-               tiling.cost + traffic_of(both) <= ir::Tiling::of(first.program).cost + traffic_of(first) +
-                                                     ir::Tiling::of(second.program).cost +
-                                                     traffic_of(second) + cost_of_launch;
+        if (!tiling.is_possible()) return false;
+        const double more_work =
+            tiling.cost - ir::Tiling::of(first.program).cost - ir::Tiling::of(second.program).cost;
+        const double fewer_bytes = bytes_of(first) + bytes_of(second) - bytes_of(both);
+        bool has_64f = false;
+        // A join repeats the writer's work in its halo.
+        first.program.for_each_instruction([&](const Instruction& i) {
+            has_64f |= i.stage == ir::Stage::pixel && i.type.depth == Depth::f64;
+        });
+        const auto gains_with = [&](ir::Balance balance) {
+            return more_work * (has_64f ? balance.cost_of_64f : 1) <=
+                   fewer_bytes * balance.cost_of_byte + cost_of_launch;
+        };
+        const bool verdict = gains_with(balance_);
+        for (const ir::Balance other : ir::Balance::all())
+            plan_.depends_on_balance |= gains_with(other) != verdict;
+        return verdict;
     }
 
-    double traffic_of(const Step& step) const {
+    /// For each pixel.
+    double bytes_of(const Step& step) const {
         std::size_t bytes = 0;
         for (const int image : step.images) bytes += size_of(vertices_[plan_.images[image].vertex].type());
-        return cost_of_byte * static_cast<double>(bytes);
+        return static_cast<double>(bytes);
     }
 
     void drop_unused_images() {
@@ -230,14 +244,15 @@ private:
     Plan& plan_;
     const std::vector<ir::Vertex>& vertices_;
     bool for_gpu_;
+    ir::Balance balance_;
     std::vector<std::vector<int>> readers_;  ///< The steps that read each image.
     std::vector<int> places_;                ///< For each step, the one that does its work.
 };
 
 }  // namespace
 
-void join_tiers(Plan& plan, const ir::Structure& structure) {
-    Joiner(plan, structure).run();
+void join_tiers(Plan& plan, const ir::Structure& structure, ir::Balance balance) {
+    Joiner(plan, structure, balance).run();
 }
 
 }  // namespace pixfuse::detail

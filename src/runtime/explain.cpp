@@ -21,9 +21,10 @@ std::string counted(int count, const char* noun) {
 
 class Explainer {
 public:
-    Explainer(std::span<const ir::Node* const> roots, bool for_gpu) : for_gpu_(for_gpu) {
-        dag_.read(roots, for_gpu);
-        plan_ = detail::make_plan(dag_.structure());
+    Explainer(std::span<const ir::Node* const> roots, Device device) : for_gpu_(device.is_cuda()) {
+        dag_.read(roots, for_gpu_);
+        plan_ =
+            detail::make_plan(dag_.structure(), for_gpu_ ? cuda::balance_of(device.index()) : ir::Balance{});
         int inputs = 0;
         int temporaries = 0;
         for (const PlannedImage& image : plan_.images) {
@@ -104,8 +105,7 @@ Explanation explain(std::span<const Expr> values, const ExplainOptions& options)
         for (detail::Write& write : detail::writes_for(value, target, values.size() == 1))
             roots.push_back(&ir::node_of(stored.emplace_back(std::move(write.value))));
     }
-    return Explainer(roots, (options.device ? *options.device : default_device()).is_cuda())
-        .explain(options.source);
+    return Explainer(roots, options.device ? *options.device : default_device()).explain(options.source);
 }
 
 }  // namespace pixfuse

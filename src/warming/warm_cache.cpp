@@ -73,7 +73,7 @@ std::vector<ir::Program> common_programs() {
             roots.reserve(outputs.size());
             for (const Expr& output : outputs) roots.push_back(&ir::node_of(output));
             dag.read(roots, true);
-            for (detail::Step& step : detail::make_plan(dag.structure()).steps)
+            for (detail::Step& step : detail::make_plan(dag.structure(), {}).steps)
                 programs.push_back(std::move(step.program));
         }
     }

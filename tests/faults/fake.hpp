@@ -12,6 +12,8 @@ namespace fake {
 struct Machine {
     int driver_version = 12080;
     int shared_bytes = 228 << 10;  ///< Of a multiprocessor.
+    int memory_bits = 10240;       ///< With these two, it has the balance of an H100.
+    int double_ratio = 2;
     bool has_pools = true;
     /// A Jetson's: it reads pageable memory where it lies.
     bool is_integrated = false;

@@ -19,6 +19,10 @@ int attribute(int which) {
         // The emulator is like a T4, as no such card runs the tests.
         case attribute_shared_bytes_of_multiprocessor:
             return runs_kernels ? 64 << 10 : machine().shared_bytes;
+        case attribute_kilohertz: return 1'000'000;
+        case attribute_memory_kilohertz: return 1'500'000;
+        case attribute_memory_bits: return machine().memory_bits;
+        case attribute_double_ratio: return machine().double_ratio;
         case attribute_pools_supported: return machine().has_pools ? 1 : 0;
         case attribute_integrated: return machine().is_integrated ? 1 : 0;
         default: return 0;

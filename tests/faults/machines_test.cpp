@@ -93,6 +93,44 @@ TEST_F(Machines, ARecordingServesAGpuWithOtherTiles) {
     }
 }
 
+TEST_F(Machines, ChainsFuseAsTheCardsBalanceSaysAndARecordingServesAll) {
+    const auto cost_of_chain = [](int memory_bits, int double_ratio, Depth depth, int side) {
+        fake::machine().memory_bits = memory_bits;
+        fake::machine().double_ratio = double_ratio;
+        const Stream stream(Device::cuda());
+        const Mat image({320, 200}, depth, Memory::device, stream.device());
+        const Expr twice = gaussian_blur(gaussian_blur(image, {side, side}, 2), {side, side}, 3);
+        const Counters cost = cost_of([&] { static_cast<void>(eval(twice, stream)); });
+        EXPECT_EQ(explain(twice, {stream.device()}).kernels, cost.launches);
+        return cost;
+    };
+    struct Card {
+        int memory_bits;
+        int double_ratio;
+        int launches;
+    };
+    // Slow memory makes a join worth its halo, and slow 64F makes it not.
+    for (const auto& [depth, side, cards] :
+         {std::tuple{Depth::u8, 15, std::array<Card, 2>{{{10240, 2, 2}, {2560, 2, 1}}}},
+          {Depth::f64, 7, {{{10240, 2, 1}, {10240, 64, 2}}}}}) {
+        for (const int first : {0, 1}) {
+            const fs::path recording = folder / "recording";
+            fs::remove_all(recording), fs::remove_all(cache);
+            const auto run = [&, depth = depth, side = side](const Card& card) {
+                const Counters cost = cost_of_chain(card.memory_bits, card.double_ratio, depth, side);
+                EXPECT_EQ(cost.launches, card.launches);
+                return cost.compiles;
+            };
+            in_child([&, card = cards[first]] {
+                setenv("PIXFUSE_CACHE_DIR", recording.c_str(), 1);
+                EXPECT_GT(run(card), 0);
+            });
+            in_child([&] { warm_cache({.recording = recording}); });
+            in_child([&, card = cards[1 - first]] { EXPECT_EQ(run(card), 0); });
+        }
+    }
+}
+
 TEST_F(Machines, AJetsonPrefersItsOwnLibrariesToTheWheels) {
     const fs::path wheel = folder / "wheel";
     fs::create_directory(wheel);

@@ -167,6 +167,26 @@ TEST_P(ChainRules, WideFiltersAndTheirSumsAreRightAcrossTiles) {
     }
 }
 
+TEST_P(ChainRules, ASumOfManyFiltersTakesItsChannelsInTurns) {
+    const Stream cpu(Device::cpu());
+    const auto likeness = [](const Expr& first, const Expr& second) {
+        const auto blur = blur_with(Border::reflect_101, {11, 11});
+        const Expr x = convert(first, Depth::f32);
+        const Expr y = convert(second, Depth::f32);
+        return convert((blur(x * y) - blur(x) * blur(y)) / (blur(x * x + y * y) + 1) * 9000, Depth::s16);
+    };
+    for (const auto& [type, size] : {std::pair{Type(Depth::u8, 3), Size{232, 37}},
+                                     {Type(Depth::u8, 4), Size{3, 2}},
+                                     {Type(Depth::u16, 3), Size{117, 9}}}) {
+        const Mat first = random_image(size, type, 1, 0, 255);
+        const Mat second = random_image(size, type, 2, 0, 255);
+        const Expr total = sum(likeness(upload(first), upload(second)));
+        EXPECT_THAT(explain(total, {Device::cuda(), true}).text, testing::HasSubstr("end_turn"));
+        EXPECT_TRUE(identical(get(total), download(sum(download(likeness(first, second), cpu)), cpu)))
+            << to_string(type);
+    }
+}
+
 TEST_P(ChainRules, AStoreAtAnyAddressTouchesOnlyItsView) {
     const Size size{259, 5};
     const Mat input = random_image(size, {Depth::u8, 3}, 1, 0, 255);

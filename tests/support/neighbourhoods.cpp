@@ -11,6 +11,14 @@ Pixels rounding(Depth depth, Real largest) {
     return [=](int, int, int) { return sums + (is_float(depth) ? ulp(depth, largest) : 0.5); };
 }
 
+int channels_for(Depth depth, int turn) {
+    return std::array{1, 3, 4, 1, 2, 9, 1, 6}[(static_cast<int>(depth) + turn) % 8];
+}
+
+Border border_for(Depth depth, int turn) {
+    return static_cast<Border>((static_cast<int>(depth) + turn) % 5);
+}
+
 int shown_at(Border border, int index, int size) {
     while (index < 0 || index >= size) {
         const int skip = border == Border::reflect_101 && size > 1 ? 1 : 0;

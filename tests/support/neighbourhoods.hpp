@@ -8,6 +8,10 @@ namespace pixfuse::test {
 /// Half a step of the depth, and the rounding of the sums.
 Pixels rounding(Depth depth, Real largest);
 
+/// Over the depths and the turns of a test, these take in narrow and wide pixels, and every border.
+int channels_for(Depth depth, int turn);
+Border border_for(Depth depth, int turn);
+
 /// -1 for a constant border.
 int shown_at(Border border, int index, int size);
 

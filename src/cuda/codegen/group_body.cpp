@@ -11,7 +11,8 @@ using ir::Stage;
 
 std::string GroupBodyWriter::write(bool shifted) && {
     line("static constexpr int pixels = ", shape_.pixels, ", unroll = ", shape_.unroll,
-         ", band_rows = ", shape_.band_rows, ";");
+         ", band_rows = ", shape_.band_rows, ", margin = ", shape_.margin(shifted),
+         ", rim_rows = ", shape_.rim_rows, ";");
     line("static constexpr Access access = Access::", shifted ? "shifted" : "aligned", ";");
     if (shifted) {
         line("static constexpr int anchor = ", shape_.streamed[0].view,
@@ -34,8 +35,10 @@ std::string GroupBodyWriter::write_source() && {
     };
     line("static constexpr bool reads_runs = ", std::ranges::all_of(program_.code, only_reads), ";");
     line("static constexpr bool widens_bytes = ", widens_bytes(program_), ";");
-    if (widens_bytes(program_) && only_reads(program_.code[0]))
-        line("const Plane& bytes() const { return ", plane(program_.code[0].view), "; }");
+    const bool is_image =
+        (program_.code.size() == 1 || widens_bytes(program_)) && only_reads(program_.code[0]);
+    line("static constexpr bool is_image = ", is_image, ";");
+    if (is_image) line("const Plane& image() const { return ", plane(program_.code[0].view), "; }");
     if (!shape_.tiling.on_chip.empty()) line("const Tile* tile;");
     write_begin();
     write_load();
@@ -72,6 +75,19 @@ std::string GroupBodyWriter::operands(const Instruction& i) const {
     return list;
 }
 
+std::string GroupBodyWriter::floats_of_joined_bytes(const Instruction& i) const {
+    if (i.op != Op::join || i.stage != Stage::pixel || i.type.depth != Depth::u8) return "";
+    std::string list;
+    for (const int operand : i.in) {
+        if (operand < 0) break;
+        const Instruction& part = program_.code[operand];
+        if (part.op != Op::convert || program_.code[part.in[0]].type.depth != Depth::f32) return "";
+        if (is_body_ && shape_.byte_tables.of(operand) != nullptr) return "";
+        list += (list.empty() ? "" : ", ") + value(part.in[0]);
+    }
+    return list;
+}
+
 std::string GroupBodyWriter::expression(int index) const {
     const Instruction& i = program_.code[index];
     const char* element = type_name(i.type.depth);
@@ -81,6 +97,9 @@ std::string GroupBodyWriter::expression(int index) const {
         if (divisor.op == Op::splat && program_.code[divisor.in[0]].type.channels == 1)
             return text("divide_all(", value(i.in[0]), ", ", value(divisor.in[0]), "[0])");
     }
+    // Rounding packs bytes anyway, so floats are put in order first, which is free.
+    if (const std::string floats = floats_of_joined_bytes(i); !floats.empty())
+        return text("op::convert<u8>(op::join<P, ", channels, ">(", floats, "))");
     if (ir::family(i.op) == Family::elementwise) return elementwise(i, operands(i));
     if (ir::family(i.op) == Family::reduction) return result(index);
     if (ir::family(i.op) == Family::window)
@@ -115,8 +134,8 @@ void GroupBodyWriter::write_stores(Stage stage) {
     for (const ir::Store& store : program_.stores) {
         const Instruction& stored = program_.code[store.value];
         if (stored.stage == stage)
-            line("store<A>(", plane(store.view), ", x * ", stored.type.channels, ", y, ", value(store.value),
-                 ");");
+            line(shape_.band_rows > 1 ? "store<A, true>(" : "store<A>(", plane(store.view), ", x * ",
+                 stored.type.channels, ", y, ", value(store.value), ");");
     }
 }
 

@@ -39,6 +39,8 @@ protected:
     bool is_body_ = true;  ///< Neither a source nor an earlier tier.
 
 private:
+    /// Where it joins bytes that have all just been rounded, what they came from. Else it is empty.
+    std::string floats_of_joined_bytes(const ir::Instruction& i) const;
     std::string expression(int index) const;
     std::string table_type(const ByteTables::Table& table) const;
     /// Empty unless the instruction is a bilateral filter that looks its weights up.

@@ -64,7 +64,10 @@ int most_gathered_pixels(const ir::Instruction& i) {
     constexpr int most_elements = 12;
     const auto pixel_bytes = static_cast<int>(size_of(Type(i.view_depth, i.type.channels)));
     int pixels = std::min(most_elements / i.type.channels, access_bytes / pixel_bytes);
-    if (i.op == Op::bilateral) pixels = std::min(pixels, 4);
+    // The rows of a small disc are so short that their ends would be much of the work.
+    const bool is_small_disc =
+        i.variant.window_form().is_one_patch && pixel_bytes <= 3 && size_of(i.view_depth) == 1;
+    if (i.op == Op::bilateral) pixels = is_small_disc ? 8 : std::min(pixels, 4);
     if (i.op == Op::sample && i.variant.sample_form().sampling == ir::Sampling::nearest)
         pixels = std::min(8, 2 * access_bytes / pixel_bytes);
     else if (i.op == Op::sample)
@@ -73,23 +76,37 @@ int most_gathered_pixels(const ir::Instruction& i) {
 }
 
 /// Whether the compiler would take so many registers that only two blocks wait at their barriers in turn, and
-/// can do with fewer. It takes few for windows anyway, and a division by pixels has a call, which needs more.
+/// can do with fewer. It takes few for windows anyway.
 bool fits_three_blocks(const ir::Program& program, const ir::Tiling& tiling) {
     constexpr double few_registers = 56;
     constexpr int few_filters = 4;
     for (const ir::Program* tier : program.all_tiers()) {
         if (std::ranges::count(tier->code, Op::filter, &ir::Instruction::op) > few_filters) return false;
         for (const ir::Instruction& i : tier->code) {
-            const bool divides =
-                i.op == Op::divide && i.stage == Stage::pixel && tier->code[i.in[1]].op != Op::splat;
-            if (divides || i.op == Op::resize || ir::stored_operand(i.op) == 0) return false;
+            if (i.op == Op::resize || ir::stored_operand(i.op) == 0) return false;
         }
     }
     return tiling.tiers.size() > 1 && tiling.registers <= few_registers;
 }
 
+/// Whether a resize has so many taps that the compiler should be told to take registers for them. Left alone,
+/// it works their places out again in every row.
+bool has_long_taps(const ir::Program& program, const ir::Tiling& tiling) {
+    constexpr double few_registers = 48;
+    return tiling.rows == 0 && tiling.registers <= few_registers &&
+           std::ranges::any_of(program.code, [&](const ir::Instruction& i) {
+               return i.op == Op::resize && i.variant.resize_form().across > ir::Sampling::linear &&
+                      !ir::halves_bytes(program, i);
+           });
+}
+
+/// Of a bilateral filter, if it is structure. Else 0.
+int fixed_radius(ir::WindowForm form) {
+    return form.is_one_patch ? form.width / 2 : static_cast<int>(form.cells);
+}
+
 bool has_long_start(const ir::Instruction& i) {
-    return i.op == Op::sample || (i.op == Op::bilateral && i.variant.window_form().is_one_patch);
+    return i.op == Op::sample || i.op == Op::bilateral;
 }
 
 int least_blocks_for(const ir::Program& program) {
@@ -164,6 +181,10 @@ KernelShape::KernelShape(const ir::Program& program, Build wanted, ir::TileRoom 
     const int most_elements = has_slow_arithmetic ? max_group_elements / 2 : max_group_elements;
     while (pixels * widest_channels > most_elements) pixels /= 2;
     pixels = std::min(pixels, most_pixels);
+    for (const ir::Instruction& i : program.code) {
+        if (i.op == Op::bilateral && pixels > 1 && !reduces)
+            rim_rows = std::max(rim_rows, fixed_radius(i.variant.window_form()));
+    }
     for (Streamed& view : streamed) view.alignment = std::gcd(view.pixel_bytes * pixels, access_bytes);
 
     const int bytes_in_flight = reduces ? 64 : 32;  // A reduction has fewer threads.
@@ -173,11 +194,21 @@ KernelShape::KernelShape(const ir::Program& program, Build wanted, ir::TileRoom 
     }
 }
 
+int KernelShape::margin(bool shifted) const noexcept {
+    // Reads of whole words reach up to 6 bytes past a window.
+    if (rim_rows > 0) return detail::round_up(rim_rows + 6, pixels);
+    return shifted ? shifted_margin : 0;
+}
+
 void KernelShape::shape_tiles(const ir::Program& program, ir::TileRoom room) {
     tiling = ir::Tiling::of(program, room);
     pixels = tiling.pixels;
     threads = tiling.warps * ir::lanes_in_warp;
-    least_blocks = fits_three_blocks(program, tiling) ? 3 : 0;
+    constexpr int threads_with_128_registers = 512;
+    const bool is_bounded = tiling.turns > 1 || has_long_taps(program, tiling);
+    least_blocks = fits_three_blocks(program, tiling) ? 3
+                   : is_bounded                       ? threads_with_128_registers / threads
+                                                      : 0;
     if (program.resizes_tiles())
         tiled_scaling = std::ranges::find(program.code, Op::resize, &ir::Instruction::op)->payload;
     streamed.clear();

@@ -25,6 +25,8 @@ struct KernelShape {
     };
 
     bool by_tiles() const noexcept { return tiling.is_possible(); }
+    /// The pixels at each end of a row that groups leave to the edges.
+    int margin(bool shifted) const noexcept;
     bool by_pixels() const noexcept { return build == Build::quick && !by_elements; }
 
     Build build;
@@ -38,6 +40,9 @@ struct KernelShape {
     int pixels = 1;  ///< In a group.
     int unroll = 1;  ///< Groups that a thread loads before it computes.
     int band_rows = 1;
+    /// Groups leave so many rows at the top and the bottom to the edges, and a margin at the sides: a group
+    /// that met a border would hold up its warp.
+    int rim_rows = 0;
     bool is_slow_to_start = false;  ///< A thread with one group would spend much of its time before that.
     ir::Tiling tiling;
     int tiled_scaling = -1;          ///< The payload of the resize, if the tiles lie in its source.

@@ -34,19 +34,23 @@ public:
         line("static constexpr int pixels = ", tiling.pixels, ", margin_lanes = ", tiling.margin_lanes,
              ", warps_across = ", tiling.warps_across, ", shared_bytes = ", tiling.shared_bytes, ";");
         line("static constexpr Access access = Access::", shifted ? "shifted" : "aligned", ";");
+        const auto is_extremum = [](const Instruction& i) { return ir::is_extremum(i.op); };
+        line("static constexpr bool has_extrema = ", std::ranges::any_of(program_.code, is_extremum), ";");
         write_totals();
         std::string begins;
         std::string swaths;
         for (std::size_t number = 0; number < program_.tiers.size(); ++number) {
             line("struct Tier", number, " {\nconst Arguments& arguments;");
             TierWriter earlier(program_.tiers[number], shape_, number);
+            if (number + 1 == program_.tiers.size()) earlier.needed_rows_ = rows_to_resize();
             earlier.write_members("");
             line(earlier.code_, "} tier", number, "{arguments};");
             begins += text("tier", number, ".begin();\n");
             swaths += text("tier", number, ".compute_swath(tile);\n__syncthreads();\n");
         }
         write_members(begins);
-        line("void compute(const Tile& tile) {\n", swaths, "compute_swath(tile);\n}");
+        swaths += "compute_swath(tile);\n";
+        line("void compute(Tile tile) {\n", has_turns() ? in_turns(swaths) : swaths, "}");
         write_finish();
         return std::move(code_);
     }
@@ -77,10 +81,20 @@ private:
         return i.op == Op::load && i.stage == Stage::pixel && i.map < 0;
     }
     bool trades() const { return shape_.tiling.warps_across > 1; }
+    bool has_turns() const { return shape_.tiling.turns > 1; }
     bool walks_rows() const { return shape_.tiling.rows == 0; }
     bool loads(const Instruction& i) const override {
         if (program_.resizes_tiles()) return i.fetches();
         return i.fetches() && !is_own_load(i) && !i.has_frame() && !(i.op == Op::resize && walks_rows());
+    }
+
+    std::string in_turns(std::string swaths) const {
+        for (int index = 0; index < std::ssize(program_.code); ++index) {
+            if (ir::family(program_.code[index].op) == ir::Family::reduction)
+                swaths += text("totals.r", index, ".end_turn();\n");
+        }
+        return text("#pragma unroll 1\nfor (; tile.channel < ", shape_.tiling.turns, "; ++tile.channel) {\n",
+                    swaths, shape_.tiling.shared_bytes > 0 ? "__syncthreads();\n}\n" : "}\n");
     }
 
     std::size_t input_for(const Instruction& read, Frame frame) {
@@ -149,10 +163,11 @@ private:
         }
         for_each(Stage::after, [&](int index, const Instruction& i) {
             if (ir::family(i.op) == ir::Family::reduction)
-                line("add_owned<P, A>(totals.r", index, ", tile, y, ", operands(i), ");");
+                line("add_owned<P, A>(totals.r", index, has_turns() ? ".turn()" : "", ", tile, y, ",
+                     operands(i), ");");
         });
         line("}\nvoid compute_swath(const Tile& tile) {\nconstexpr int P = pixels;");
-        line(walks_rows() ? "const int R = arguments.geometry.tile_rows / (threads / 32);"
+        line(walks_rows() ? "const int R = arguments.geometry.tile_rows / (threads / 32U);"
                           : text("constexpr int R = ", tier_.swath_rows, ";"));
         line("int top = tile.swath_top(R, ", tier_.halo, ");");
         // Warps that trade must all come to the barriers.
@@ -165,6 +180,18 @@ private:
         }
         walks_rows() ? write_walk() : write_stream();
         line("}");
+    }
+
+    /// Where a resize may skip rows of the tier before it, and nothing else needs them: a mask of the others.
+    std::string rows_to_resize() const {
+        const auto leaves_chip = [](const ir::Store& store) { return store.view >= 0; };
+        if (!program_.resizes_tiles() || std::ranges::any_of(program_.tiers.back().stores, leaves_chip))
+            return "";
+        const Instruction& resize = *std::ranges::find(program_.code, Op::resize, &Instruction::op);
+        const ir::ResizeForm form = resize.variant.resize_form();
+        if (form.down > ir::Sampling::linear) return "";
+        return text("rows_with_taps<", form.packed(), ", ", type_name(resize.type.depth), ">(",
+                    payload(resize.payload), ", top)");
     }
 
     /// The tile lies in the source of the resize, and its block computes the pixels that come from it.
@@ -182,26 +209,30 @@ private:
 
     /// A loop, for resizes.
     void write_walk() {
-        std::string rows;
+        line("const int rows = min(R, tile.bottom - top);");
+        std::string results;
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
             if (i.op != Op::resize) return;
             if (ir::halves_bytes(program_, i) && shape_.pixels == 4) {
                 line("HalvingSwath<", i.type.channels, "> node", index, '(',
-                     plane(program_.sources[i.source].code[0].view), ", tile.x, top);");
-                line("node", index, ".prefetch(R);");
-                rows += text(value(index), " = node", index, ".row(row);\n");
-                return;
+                     plane(program_.sources[i.source].code[0].view), ", tile.x, top, rows);");
+            } else {
+                line("ResizeSwath<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", P, ",
+                     i.type.channels, ", decltype(source", i.source, ")> node", index, "(source", i.source,
+                     ", ", payload(i.payload), ", tile.x, top, rows, ", follower(i), ");");
             }
-            line("ResizeSwath<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", P, ",
-                 i.type.channels, "> node", index, '(', payload(i.payload), ", tile.x, top, ", follower(i),
-                 ");");
-            line("node", index, ".prefetch(source", i.source, ", R);");
-            rows += text(value(index), " = node", index, ".row(source", i.source, ", row);\n");
+            results += text(value(index), " = node", index, ".row(row);\n");
         });
-        line("#pragma unroll 1\nfor (int row = 0; row < R && top < tile.bottom; ++row, ++top) {");
+        line("#pragma unroll 1\nfor (int row = 0; row < rows; ++row, ++top) {");
+        line(
+            "__builtin_assume(static_cast<u32>(top - tile.top) < static_cast<u32>(tile.bottom - tile.top));");
         line("const bool is_inner = tile.is_inner<P, access>(0, 0);");
+        for (const Input& input : inputs_) {
+            line("if (row + 2 < rows && tile.owned > 0) prefetch_bytes(pixel_address<u8, ",
+                 size_of(input.type), ">(", plane(input.view), ", tile.x, top + 2));");
+        }
         write_reads(0, 1);
-        code_ += rows;
+        code_ += results;
         write_result(0);
         line("}");
     }
@@ -235,6 +266,7 @@ private:
             }
         };
         line("const bool is_inner = tile.is_inner<P, access>(top - ", above, ", top + R + ", below, ");");
+        if (!needed_rows_.empty()) line("const u32 needed_rows = ", needed_rows_, ";");
         int next = -above;
         if (tier_.looped_rows > 0) {
             const int turns = std::max(detail::divide_up(tier_.looped_rows, most_at_once), 2);
@@ -257,13 +289,17 @@ private:
             const int from = std::max(first, -input.above);
             const int count = std::min(end, tier_.swath_rows + input.below) - from;
             if (count <= 0) continue;
-            const std::string image = input.on_chip >= 0
-                                          ? on_chip(input.on_chip)
-                                          : text("InMemory<", type_name(input.type.depth), ", P, ",
-                                                 input.type.channels, ", access>{", plane(input.view), '}');
             line("read_rows<", count, ", ", input.border_x, ", ", input.border_y, ">(&", row_of(index, from),
-                 ", ", image, ", tile, is_inner, top + shift + ", from, ");");
+                 ", ", image_of(input), ", tile, is_inner, top + shift + ", from, ");");
         }
+    }
+
+    std::string image_of(const Input& input) const {
+        if (input.on_chip >= 0) return on_chip(input.on_chip);
+        const std::string arguments = text(type_name(input.type.depth), ", P, ",
+                                           input.type.channels * shape_.tiling.turns, ", access>{");
+        return has_turns() ? text("ChannelInMemory<", arguments, '{', plane(input.view), "}, tile.channel}")
+                           : text("InMemory<", arguments, plane(input.view), '}');
     }
 
     void write_source_row(int row) {
@@ -322,15 +358,17 @@ private:
             line(traded[index], ".put(node", index, ".column_sums<", row, ">());");
         });
         if (trades()) line("__syncthreads();");
+        line(needed_rows_.empty() ? "{" : text("if (needed_rows & ", 1 << row, ") {"));
         for_each(Stage::pixel, [&](int index, const Instruction& i) {
             if (i.has_frame())
                 line(value(index), " = node", index, ".result<", row, ">(", traded[index], ");");
             if (is_own_load(i)) line(value(index), " = ", row_of(input_for(i, {1, 1}), row), ";");
         });
-        line("apply(loaded, tile, top + ", row, ");");
+        line("apply(loaded, tile, top + ", row, ");\n}");
     }
 
     ir::Tiling::Tier tier_;
+    std::string needed_rows_;  ///< Empty if all are.
     std::vector<Input> inputs_;
     std::vector<WideRow> wide_rows_;
 };
@@ -338,7 +376,8 @@ private:
 }  // namespace
 
 std::string write_tile_body(const ir::Program& program, const KernelShape& shape, bool shifted) {
-    return TierWriter(program, shape, program.tiers.size()).write_body(shifted);
+    const ir::Program turn = shape.tiling.turns > 1 ? ir::for_one_channel(program) : program;
+    return TierWriter(turn, shape, program.tiers.size()).write_body(shifted);
 }
 
 }  // namespace pixfuse::cuda

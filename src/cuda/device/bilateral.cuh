@@ -32,31 +32,22 @@ __forceinline__ void visit_odd_run(int cells, const W& window, Rest... rest) {
     visit_run<most>(window, rest...);
 }
 
-template <class W, class Prepare, class Start>
-__forceinline__ void visit_centres(const W& window, Prepare prepare, Start start) {
-    visit_run<1>(window, 0, 0, prepare, [&](int, const auto& centres) { start(centres); });
-}
-
-/// With no loop. It reads whole rows of the square, all at once if they are few, and the compiler drops their
-/// corners.
+/// With no loop and no branch, inside the image. It reads whole rows of the square, and the compiler drops
+/// their corners.
 template <int radius, class W, class Prepare, class Start, class Visit>
-__forceinline__ void visit_fixed_disc(const W& window, Prepare prepare, Start start, Visit visit) {
-    constexpr int side = 2 * radius + 1, at_once = side <= ir::WindowForm::max_side ? side : 1;
-    if constexpr (at_once < side) visit_centres(window, prepare, start);
+__forceinline__ void visit_inner_disc(const W& window, Prepare prepare, Start start, Visit visit) {
+    constexpr int side = 2 * radius + 1, length = W::P + side - 1;
+    const auto& source = window.source;
+    const u8* first = source.address_of(window.x - radius, window.y - radius);
+    start(cell_in_row<W::P, side>(
+        prepare(source.template read_row<length>(first + radius * source.plane.step)), radius));
 #pragma unroll
-    for (int top = -radius; top <= radius; top += at_once) {
-        Vec<typename W::T, (W::P + side - 1) * W::C> rows[at_once];
-        window.source.template read_patch<W::P + side - 1>(rows, window.x - radius, window.y + top,
-                                                           window.grid.border_x, window.grid.border_y);
-        if constexpr (at_once == side) start(cell_in_row<W::P, side>(prepare(rows[radius]), radius));
+    for (int dy = -radius; dy <= radius; ++dy, first += source.plane.step) {
+        const auto row = prepare(source.template read_row<length>(first));
 #pragma unroll
-        for (int j = 0; j < at_once; ++j) {
-            const auto row = prepare(rows[j]);
-#pragma unroll
-            for (int dx = -radius, dy = top + j; dx <= radius; ++dx) {
-                if (ir::is_in_ring(dx, dy, radius))
-                    visit(dx * dx + dy * dy, cell_in_row<W::P, side>(row, radius + dx));
-            }
+        for (int dx = -radius; dx <= radius; ++dx) {
+            if (ir::is_in_ring(dx, dy, radius))
+                visit(dx * dx + dy * dy, cell_in_row<W::P, side>(row, radius + dx));
         }
     }
 }
@@ -67,20 +58,22 @@ __forceinline__ void visit_fixed_disc(const W& window, Prepare prepare, Start st
 template <int fixed_radius, int longest_run, class W, class Prepare, class Start, class Visit>
 __forceinline__ void for_each_in_disc(const W& window, Prepare prepare, Start start, Visit visit) {
     if constexpr (fixed_radius > 0) {
-        visit_fixed_disc<fixed_radius>(window, prepare, start, visit);
-    } else {
-        visit_centres(window, prepare, start);
-        const int radius = window.width() / 2;
+        constexpr int side = 2 * fixed_radius + 1;
+        if (window.source.template has_inside<W::P + side - 1, side>(window.x - fixed_radius,
+                                                                     window.y - fixed_radius))
+            return visit_inner_disc<fixed_radius>(window, prepare, start, visit);
+    }
+    visit_run<1>(window, 0, 0, prepare, [&](int, const auto& centres) { start(centres); });
+    const int radius = window.width() / 2;
 #pragma unroll 1
-        for (int dy = -radius; dy <= radius; ++dy) {
-            const auto reach =
-                static_cast<int>(root_of_ordinary(static_cast<f32>(radius * radius - dy * dy) + 0.5F));
-            int dx = -reach;
+    for (int dy = -radius; dy <= radius; ++dy) {
+        const auto reach =
+            static_cast<int>(root_of_ordinary(static_cast<f32>(radius * radius - dy * dy) + 0.5F));
+        int dx = -reach;
 #pragma unroll 1
-            for (; reach - dx >= longest_run; dx += longest_run - 1)
-                visit_run<longest_run - 1>(window, dx, dy, prepare, visit);
-            visit_odd_run<longest_run>(reach - dx + 1, window, dx, dy, prepare, visit);
-        }
+        for (; reach - dx >= longest_run; dx += longest_run - 1)
+            visit_run<longest_run - 1>(window, dx, dy, prepare, visit);
+        visit_odd_run<longest_run>(reach - dx + 1, window, dx, dy, prepare, visit);
     }
 }
 
@@ -151,10 +144,16 @@ struct BilateralTables {
 #pragma unroll 1
         for (int apart = threadIdx.x; apart <= last; apart += threads) {
             const f32 weight = ir::power_of_half(ir::halvings_for(static_cast<f32>(apart), factors[0]));
+            f32* const copies = entries().for_differences + (apart << copy_bits);
+            if (copy_bits < 2) {
+                copies[0] = copies[copy_bits] = weight;
+                continue;
+            }
             // Each lane starts at another bank.
-#pragma unroll 4
-            for (int copy = apart; copy < apart + (1 << copy_bits); ++copy)
-                entries().for_differences[apart << copy_bits | (copy & ~(~0U << copy_bits))] = weight;
+#pragma unroll 2
+            for (int copy = 4 * apart; copy < 4 * apart + (1 << copy_bits); copy += 4)
+                write<16>(copies + (copy & ~(~0U << copy_bits)),
+                          from_elements<f32, 4>([&](int) { return weight; }));
         }
 #pragma unroll 1
         for (int i = threadIdx.x; i < min(farthest() + 1, distances); i += threads)
@@ -203,7 +202,7 @@ __forceinline__ Vec<f32, W::N> bilateral(const W& window, BilateralTables<C, id,
     const typename BilateralTables<C, id, room>::Copy for_differences;
     u32 centres[W::P];
     f32 sums[W::N], weights[W::P];
-    for_each_in_disc<(W::P > 1 ? radius : 0), (W::P > 1 ? 9 : 3)>(
+    for_each_in_disc<(W::P > 1 ? radius : 0), (W::P > 1 && radius == 0 ? 9 : 3)>(
         window, [](const auto& row) { return floats_and_bytes<C>(row); },
         [&](const Pixels& own) {
 #pragma unroll

@@ -57,22 +57,27 @@ struct Bordered {
         return (bits == 0) & ((x + 1U > plane.width) | (y + 1U > plane.height));
     }
 
+    __forceinline__ const u8* address_of(int x, int y) const {
+        return pixel_address<u8, C * sizeof(T)>(plane, x, y);
+    }
+
+    template <int W>
+    static __forceinline__ Vec<T, W * C> read_row(const u8* address) {
+        constexpr int N = W * C;
+        const T* first = reinterpret_cast<const T*>(address);
+        if constexpr (by_words(W)) {
+            const auto words = read_shifted<T, Vec<T, N>::words * Vec<T, N>::per_word, N>(first);
+            return from_words<T, N>([&](int i) { return words.word[i]; });
+        } else {
+            return read < T, N, at_once(W) ? C * sizeof(T) : sizeof(T) > (first);
+        }
+    }
+
     template <int W, int H>
     __forceinline__ void read_inside(Vec<T, W * C> (&rows)[H], int x, int y) const {
-        constexpr int N = W * C;
-        const u8* row = pixel_address<u8, C * sizeof(T)>(plane, x, y);
+        const u8* row = address_of(x, y);
 #pragma unroll
-        for (int j = 0; j < H; ++j, row += plane.step) {
-            const T* first = reinterpret_cast<const T*>(row);
-            if constexpr (by_words(W)) {
-                const auto words = read_shifted<T, Vec<T, N>::words * Vec<T, N>::per_word, N>(first);
-                rows[j] = from_words<T, N>([&](int i) { return words.word[i]; });
-            } else if constexpr (at_once(W)) {
-                rows[j] = read<T, C, C * sizeof(T)>(first);
-            } else {
-                rows[j] = read<T, N, sizeof(T)>(first);
-            }
-        }
+        for (int j = 0; j < H; ++j, row += plane.step) rows[j] = read_row<W>(row);
     }
 
     /// The pixels of these columns of a row. A negative one is a constant border's.

@@ -93,7 +93,7 @@ PIXFUSE_BINARY(shift_right) { PIXFUSE_EACH(elements, __funnelshift_rc(a[i], a[i]
 PIXFUSE_BINARY(multiply) { PIXFUSE_EACH(elements, a[i] * b[i]) }
 PIXFUSE_BINARY(divide) { PIXFUSE_EACH(elements, a[i] / b[i]) }
 PIXFUSE_TERNARY(fma) { PIXFUSE_EACH(elements, ::fma(a[i], b[i], c[i])) }
-PIXFUSE_UNARY(sqrt) { PIXFUSE_EACH(elements, ::sqrt(a[i])) }
+PIXFUSE_UNARY(sqrt) { return roots_of(a); }
 PIXFUSE_UNARY(floor) { PIXFUSE_EACH(elements, ::floor(a[i])) }
 PIXFUSE_UNARY(round) { PIXFUSE_EACH(elements, ::rint(a[i])) }
 PIXFUSE_BINARY(floor_divide) { PIXFUSE_EACH(elements, ir::floored_quotient(a[i], b[i])) }
@@ -101,7 +101,7 @@ PIXFUSE_BINARY(modulo) { PIXFUSE_EACH(elements, ir::floored_remainder(a[i], b[i]
 PIXFUSE_UNARY(exp) { PIXFUSE_EACH(elements, ::exp(a[i])) }
 PIXFUSE_UNARY(log) { PIXFUSE_EACH(elements, ::log(a[i])) }
 PIXFUSE_BINARY(pow) { PIXFUSE_EACH(elements, ::pow(a[i], b[i])) }
-PIXFUSE_BINARY(hypot) { PIXFUSE_EACH(elements, length(a[i], b[i])) }
+PIXFUSE_BINARY(hypot) { return lengths_of(a, b); }
 PIXFUSE_BINARY(angle) { PIXFUSE_EACH(elements, direction<false>(a[i], b[i])) }
 PIXFUSE_BINARY(angle_degrees) { PIXFUSE_EACH(elements, direction<true>(a[i], b[i])) }
 PIXFUSE_UNARY(sin) { PIXFUSE_EACH(elements, ::sin(a[i])) }

@@ -15,12 +15,27 @@ template <class T, unsigned form_bits, unsigned frame_bits>
 struct FilterWeights {
     static constexpr int width = ir::Frame::unpack(frame_bits).width;
     static constexpr int height = ir::Frame::unpack(frame_bits).height;
-    static constexpr bool guarded = ir::FilterForm::unpack(form_bits).guarded;
+    static constexpr ir::FilterForm form() { return ir::FilterForm::unpack(form_bits); }
+    static constexpr bool guarded = form().guarded;
 
     const u32* words;
 
-    T across(int i) const { return weight_at<T>(words, i); }
-    T down(int j) const { return weight_at<T>(words, width + j); }
+    /// The fewer different weights, the more of them stay in registers.
+    T weight(ir::TapPattern pattern, int first, int count, int tap) const {
+        switch (pattern) {
+            case ir::TapPattern::ones: return 1;
+            case ir::TapPattern::smoothing: return tap == 1 ? 2 : 1;
+            case ir::TapPattern::difference: return tap - 1;
+            case ir::TapPattern::symmetric: return weight_at<T>(words, first + min(tap, count - 1 - tap));
+            default: return weight_at<T>(words, first + tap);
+        }
+    }
+    T across(int i) const { return weight(form().across, 0, width, i); }
+    /// A loop over the rows of a tall filter would have to work out the mirrored tap.
+    T down(int j) const {
+        constexpr bool is_tall = height > 17 && form().down == ir::TapPattern::symmetric;
+        return weight(is_tall ? ir::TapPattern::any : form().down, width, height, j);
+    }
     T gain_across() const { return guarded ? weight_at<T>(words, width + height) : 1; }
     T gain_down() const { return guarded ? weight_at<T>(words, width + height + 1) : 1; }
 };
@@ -34,7 +49,19 @@ struct filter_swath {
     using Weights = FilterWeights<T, form_bits, frame_bits>;
     using Blend = ir::Blend<T, Weights::guarded>;
     /// Exact sums are differences of running ones.
-    static constexpr bool slides = ir::FilterForm::unpack(form_bits).counts;
+    static constexpr bool slides = Weights::form().counts;
+    // A sum of known weights may leave out the 0 that it starts from. It then differs only where all its
+    // terms are -0. Integers never are, and the sums across make a box's 0 positive.
+    static constexpr bool has_known_weights = ir::has_known_weights(Weights::form().down);
+    static constexpr bool is_of_integers = Weights::form().across > ir::TapPattern::ones ||
+                                           Weights::form().down > ir::TapPattern::ones;
+
+    /// The compiler would keep a multiplication by 1 or by 0.
+    static void add_tap(Blend& blend, T weight, T value, bool starts_sum) {
+        if (!has_known_weights || weight == 2) return blend.add(weight, value);
+        const T term = weight < 0 ? -value : value;
+        if (weight != 0) blend.sum = starts_sum ? term : blend.sum + term;
+    }
 
     Weights weights;
     Grid<Blend, R, N> columns;
@@ -53,7 +80,7 @@ struct filter_swath {
             } else {
 #pragma unroll
                 for (int r = done > 0 ? done : 0; r < (j < R ? j + 1 : R); ++r)
-                    columns[r][e].add(weights.down(j - r + shift), pixels[e]);
+                    add_tap(columns[r][e], weights.down(j - r + shift), pixels[e], r == j);
             }
         }
     }
@@ -89,7 +116,8 @@ struct filter_swath {
                     continue;
                 }
 #pragma unroll
-                for (int i = 0; i < width; ++i) sums[p * C + c].add(weights.across(i), run[p + i]);
+                for (int i = 0; i < width; ++i)
+                    add_tap(sums[p * C + c], weights.across(i), run[p + i], i == 0 && is_of_integers);
             }
         }
         return from_elements<T, N>([&](int e) { return sums[e].result(weights.gain_across()); });

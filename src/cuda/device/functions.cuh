@@ -7,6 +7,39 @@ namespace pixfuse::cuda {
 
 inline constexpr f64 pi = 3.141592653589793;
 
+/// Whether numbers that are not negative lie within some bounds, or are 0. A group that passes takes a short
+/// way, with one branch for all its elements.
+struct Magnitudes {
+    u32 least = ~0U;  ///< Their bits, less 1: so that 0 does not count.
+    u32 greatest = 0;
+
+    void add(f32 x) {
+        least = min(least, __float_as_uint(x) - 1);
+        greatest = max(greatest, __float_as_uint(x));
+    }
+    bool lie_within(f32 low, f32 high) const {
+        return least >= __float_as_uint(low) && greatest < __float_as_uint(high);
+    }
+};
+
+static __noinline__ f32 root_of(f32 x) {
+    return ::sqrt(x);
+}
+
+template <class T, int N>
+inline Vec<T, N> roots_of(const Vec<T, N>& v) {
+    if constexpr (same<T, f32> && N > 1) {
+        Magnitudes magnitudes;
+#pragma unroll
+        for (int i = 0; i < N; ++i) magnitudes.add(v[i]);
+        if (magnitudes.lie_within(0x1p-100F, 0x1p125F))
+            return from_elements<T, N>([&](int i) { return root_of_ordinary<true>(v[i]); });
+        return from_elements<T, N>([&](int i) { return root_of(v[i]); });
+    } else {
+        return from_elements<T, N>([&](int i) { return ::sqrt(v[i]); });
+    }
+}
+
 /// Scales by a power of two where the squares would overflow or underflow.
 template <class T>
 __forceinline__ T length(T x, T y) {
@@ -18,6 +51,25 @@ __forceinline__ T length(T x, T y) {
     x *= before;
     y *= before;
     return ::sqrt(x * x + y * y) * after;
+}
+
+static __noinline__ f32 length_of(f32 x, f32 y) {
+    return length(x, y);
+}
+
+template <class T, int N>
+inline Vec<T, N> lengths_of(const Vec<T, N>& x, const Vec<T, N>& y) {
+    if constexpr (same<T, f32> && N > 1) {
+        Magnitudes magnitudes;
+#pragma unroll
+        for (int i = 0; i < N; ++i) magnitudes.add(fabs(x[i]) + fabs(y[i]));
+        if (magnitudes.lie_within(0x1p-49F, 0x1p50F))
+            return from_elements<T, N>(
+                [&](int i) { return root_of_ordinary<true>(x[i] * x[i] + y[i] * y[i]); });
+        return from_elements<T, N>([&](int i) { return length_of(x[i], y[i]); });
+    } else {
+        return from_elements<T, N>([&](int i) { return length(x[i], y[i]); });
+    }
 }
 
 static __noinline__ f32 quotient_of(f32 a, f32 b) {

@@ -86,9 +86,10 @@ __forceinline__ float nearest_float(int whole) {
 
 // These two round as sqrt(x) and 1 / x do, for x of 2^-100 to 2^125. They spare the test for any other.
 
+template <bool or_zero = false>
 __forceinline__ float root_of_ordinary(float x) {
     float inverse;
-    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(or_zero ? fmax(x, 0x1p-100F) : x));
     const float root = x * inverse;
     return fma(fma(-root, root, x), inverse * 0.5F, root);
 }

@@ -111,7 +111,8 @@ __forceinline__ Vec<T, N> read_shifted(const T* source) {
         u32 around[words + 1];
 #pragma unroll
         for (int i = 0; i < words; ++i) around[i] = first[i];
-        around[words] = skew + used * sizeof(T) > 4 * words ? first[words] : 0;
+        constexpr u32 spare_bytes = 4 * words - used * sizeof(T);
+        around[words] = skew > spare_bytes ? first[words] : 0;
         return from_words<T, N>([&](int i) {
             return __funnelshift_r(around[i], around[i + 1],
                                    8 * static_cast<u32>(reinterpret_cast<u64>(source)));
@@ -176,8 +177,8 @@ __forceinline__ void write_as_warp(T* target, const Vec<T, N>& v) {
     write<width>(target, v);
 }
 
-/// Never touches a byte but its own.
-template <Access access, class T, int N>
+/// Never touches a byte but its own. In bands, a warp's groups are never all neighbours.
+template <Access access, bool in_bands = false, class T, int N>
 __forceinline__ void store(const Plane& plane, int element, int y, const Vec<T, N>& v) {
     constexpr int widest = widest_access(N * sizeof(T));
     T* target = address<T>(plane, element, y);
@@ -186,7 +187,7 @@ __forceinline__ void store(const Plane& plane, int element, int y, const Vec<T, 
     } else if constexpr (access == Access::elements) {
         write<sizeof(T)>(target, v);
     } else if (access == Access::aligned || reinterpret_cast<u64>(target) % widest == 0) {
-        write_as_warp<widest>(target, v);
+        in_bands ? write<widest>(target, v) : write_as_warp<widest>(target, v);
     } else if (sizeof(T) < 4 && widest > 4 && reinterpret_cast<u64>(target) % 4 == 0) {
         write<(widest < 4 ? widest : 4)>(target, v);
     } else {
@@ -242,7 +243,10 @@ __forceinline__ ir::SourceRect source_rect(const u32* words) {
 
 /// The nearest pixels of the domain.
 __forceinline__ ir::Run within(const Geometry& domain, ir::Run run) {
-    return ir::follow(ir::Mapping::replicate, {0, 0, domain.width, domain.height}, run);
+    const bool is_within =
+        static_cast<u32>(run.first) < domain.width && static_cast<u32>(run.last) < domain.width;
+    return {min(max(run.first, 0), domain.width - 1), run.last, min(max(run.y, 0), domain.height - 1),
+            run.regular && is_within};
 }
 
 template <int P, int axis, class Follow>

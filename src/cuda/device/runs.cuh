@@ -14,7 +14,7 @@ __forceinline__ Vec<T, N> read_skewed(const T* source) {
     const u32* first = reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(source) - skew);
     const auto own = read<u32, 4 * pieces, 16>(first);
     const auto next =
-        skew + N * sizeof(T) > 16 * pieces ? read<u32, 4, 16>(first + 4 * pieces) : Vec<u32, 4>{};
+        skew > 16U * pieces - Vec<T, N>::bytes ? read<u32, 4, 16>(first + 4 * pieces) : Vec<u32, 4>{};
     const auto around = [&](int i) { return i < 4 * pieces ? own.word[i] : next.word[i - 4 * pieces]; };
     const auto nearer =
         from_words<u32, words + 2>([&](int i) { return skew & 8 ? around(i + 2) : around(i); });

@@ -5,22 +5,24 @@
 
 namespace pixfuse::cuda {
 
+/// Whether the pixels are taken as bits_as_floats(), which the weights make up for.
+template <class Element, class T>
+inline constexpr bool takes_bits = same<Element, u8> && same<T, f32>;
+
 /// Adds some rows of taps to the sums.
 template <class T, int taps, class Element, int N, int rows, class Blend, int C>
 __forceinline__ void add_rows(const Vec<Element, N> (&patch)[rows], const T (&across)[taps], const T* down,
                               Blend (&sums)[C]) {
-    constexpr bool as_bits = same<Element, u8> && same<T, f32>;
 #pragma unroll
     for (int j = 0; j < rows; ++j) {
         Vec<T, N> row = convert<T>(patch[j]);
-        if constexpr (as_bits) row = bits_as_floats(patch[j]);
+        if constexpr (takes_bits<Element, T>) row = bits_as_floats(patch[j]);
 #pragma unroll
         for (int c = 0; c < C; ++c) {
             Blend sum;
 #pragma unroll
-            for (int i = 0; i < taps; ++i)
-                sum.add(as_bits ? across[i] * gain_of_bits_across : across[i], row[i * C + c]);
-            sums[c].add(as_bits ? down[j] * gain_of_bits_down : down[j], sum.result());
+            for (int i = 0; i < taps; ++i) sum.add(across[i], row[i * C + c]);
+            sums[c].add(down[j], sum.result());
         }
     }
 }
@@ -73,8 +75,9 @@ __forceinline__ Vec<T, Source::channels> sampled_pixel(const Source& source, ir:
     } else {
         using Neighbours = ir::Neighbours<form.sampling, T>;
         constexpr int rows_at_once = taps == 2 ? 2 : 1;
-        const Neighbours across(x.fraction);
-        const Neighbours down(y.fraction);
+        constexpr bool gains = takes_bits<typename Source::T, T>;
+        const Neighbours across(x.fraction, gains ? gain_of_bits_across : 1);
+        const Neighbours down(y.fraction, gains ? gain_of_bits_down : 1);
         if constexpr (taps == 4 && C <= 4 && same<typename Source::T, f32> && same<T, f32>) {
             const int left = x.index - Neighbours::before, top = y.index - Neighbours::before;
             bool is_plain = source.template has_inside<taps, taps>(left, top);
@@ -96,9 +99,10 @@ __forceinline__ Vec<T, Source::channels> sampled_pixel(const Source& source, ir:
 }
 
 /// As ir::between_pixels(), with no conversion and no branch. A position that is NaN, or too large for this,
-/// gets an index that is outside every image with 32F positions.
+/// gets an index that is outside every image with 32F positions, or else clears `is_near`. Linear weights
+/// round the fraction themselves.
 template <bool nearest, bool has_fine>
-__forceinline__ ir::Between<f32> near_position(f32 coarse, f32 fine) {
+__forceinline__ ir::Between<f32> near_position(f32 coarse, f32 fine, bool& is_near) {
     constexpr f32 large = 0x1.8p23F;  // A sum with it has its whole part in its low bits.
     const auto whole_of = [](f32 sum) { return __float_as_uint(sum) - __float_as_uint(large); };
     if constexpr (nearest && !has_fine) return {static_cast<int>(whole_of(coarse + large)), 0};
@@ -108,10 +112,11 @@ __forceinline__ ir::Between<f32> near_position(f32 coarse, f32 fine) {
     if constexpr (has_fine) {
         rest += fine;
         const f32 carry = __fadd_rd(rest, large);
-        index = fabs(rest) < 0x1p20F ? index + whole_of(carry) : ~0U;
+        is_near &= fabs(rest) < 0x1p20F;
+        index += whole_of(carry);
         rest -= carry - large;
     }
-    return {static_cast<int>(index), 1 - (1 - rest)};
+    return {static_cast<int>(index), nearest ? 1 - (1 - rest) : rest};
 }
 
 /// P pixels. Each has 2 or 4 numbers among the positions.
@@ -128,25 +133,25 @@ __forceinline__ auto sample(const Source& source, Vec<Real, N> positions) {
     // One branch for the whole group, so that its loads are in flight together.
     if constexpr (same<Real, f32> && taps <= 2) {
         ir::Between<f32> at[P][2];
-        bool is_inner = true;
+        bool is_near = true, is_inner = true;
 #pragma unroll
         for (int p = 0; p < P; ++p) {
 #pragma unroll
             for (int axis = 0; axis < 2; ++axis) {
-                at[p][axis] = near_position<taps == 1, parts == 4>(positions[p * parts + axis],
-                                                                   positions[p * parts + (2 + axis) % parts]);
+                at[p][axis] = near_position<taps == 1, parts == 4>(
+                    positions[p * parts + axis], positions[p * parts + (2 + axis) % parts], is_near);
             }
             // The nearest pixel may be the next one.
             constexpr int reach = taps == 1 && parts == 2 ? 1 : 2;
             is_inner &= source.template has_inside<taps, taps>(at[p][0].index, at[p][1].index, reach - taps);
         }
-        if (is_inner) {
+        if (is_near && is_inner) {
 #pragma unroll
             for (int p = 0; p < P; ++p)
                 pixels[p] = sampled_pixel<T, form_bits, true>(source, at[p][0], at[p][1]);
             return joined();
         }
-        bool is_blank = ir::SampleForm::unpack(form_bits).border == 0;
+        bool is_blank = is_near && ir::SampleForm::unpack(form_bits).border == 0;
 #pragma unroll
         for (int p = 0; p < P; ++p) is_blank &= source.has_only_zeros(at[p][0].index, at[p][1].index);
         if (is_blank) return joined();

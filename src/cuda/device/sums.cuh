@@ -43,6 +43,24 @@ struct Sum {
         }
     }
 
+    /// For channels that come in turns. The first total is that of the channel whose turn it is.
+    struct Turn {
+        Sum& sum;
+
+        template <int N>
+        __forceinline__ void add(const Vec<T, N>& v, int /*x*/, int /*y*/) const {
+            Sum<term, T, 1> own{{sum.total[0]}};
+            own.add(v);
+            sum.total[0] = own.total[0];
+        }
+    };
+    __forceinline__ Turn turn() { return {*this}; }
+    __forceinline__ void end_turn() {
+        const Total ended = total[0];
+#pragma unroll
+        for (int r = 0; r < R; ++r) total[r] = r + 1 < R ? total[r + 1] : ended;
+    }
+
 private:
     /// A dot product with ones at the channel's bytes adds four elements at once.
     template <int N>

@@ -54,6 +54,60 @@ struct InMemory {
     }
 };
 
+/// The channel whose turn it is, of an image with C.
+template <class Element, int P, int C, Access access>
+struct ChannelInMemory {
+    using T = Element;
+    using Group = Vec<T, P>;
+    using Whole = InMemory<T, P, C, access>;
+    static constexpr int pixels = P, channels = 1, margin = Whole::margin;
+    static constexpr bool is_on_chip = false, has_whole_groups = Whole::has_whole_groups;
+
+    Whole whole;
+    int channel;
+
+    /// A word of the group lies in C words of whole pixels. For each channel, the 16 bits of the permutation
+    /// that takes its bytes out of word `last`, and keeps those of the words before it.
+    static constexpr u64 permutations(int last) {
+        u64 all = 0;
+        for (int i = 0; i < 4 * C; ++i) {
+            const int byte = (i % 4 / sizeof(T) * C + i / 4) * sizeof(T) + i % sizeof(T);
+            all |= static_cast<u64>(byte / 4 == last ? 4 + byte % 4 : last == 1 ? byte % 4 : i % 4) << 4 * i;
+        }
+        return all;
+    }
+
+    template <int last>
+    u32 picked(const typename Whole::Group& all, int w) const {
+        const u32 word = all.word[min(w * C + last, all.words - 1)];
+        if constexpr (last > 0) {
+            constexpr u64 choices = permutations(last);
+            return __byte_perm(picked<last - 1>(all, w), word, choices >> 16 * channel);
+        }
+        return word;
+    }
+
+    template <int K>
+    void read_groups(Group* rows, int x, int y) const {
+        if constexpr (C * sizeof(T) <= 4) {
+            typename Whole::Group all[K];
+            whole.template read_groups<K>(all, x, y);
+#pragma unroll
+            for (int k = 0; k < K; ++k)
+                rows[k] = from_words<T, P>([&](int w) { return picked<C - 1>(all[k], w); });
+        } else {
+            const u8* row = pixel_address<u8, C * sizeof(T)>(whole.plane, x, y) + channel * sizeof(T);
+#pragma unroll
+            for (int k = 0; k < K; ++k, row += whole.plane.step) {
+                rows[k] = from_elements<T, P>(
+                    [&](int p) { return read_number(reinterpret_cast<const T*>(row) + p * C); });
+            }
+        }
+    }
+
+    Number<T> element(int x, int y, int /*channel*/) const { return whole.element(x, y, channel); }
+};
+
 /// Each row has the first piece of every lane's group, then the second, and so on, so that no access has a
 /// bank conflict.
 template <class Element, int P, int C>
@@ -121,18 +175,30 @@ inline int next_row(const Image& image, Walk& down) {
     return down.next();
 }
 
-/// A group that is not wholly inside the image, element by element. It is a call, as few warps come here.
-template <int border_x, int border_y, class Image>
-static __noinline__ typename Image::Group edge_group(Image image, int x, int y, int width, int height) {
+/// K groups from (x, y) down, element by element.
+template <int K, int border_x, int border_y, class Image>
+inline void read_elements(typename Image::Group* groups, const Image& image, int x, int y, int width,
+                          int height) {
     constexpr int P = Image::pixels, C = Image::channels;
     BorderWalk<border_x> across(x, width);
     BorderWalk<border_y> down(y, height);
-    const int row = next_row(image, down);
     int columns[P];
 #pragma unroll
     for (int p = 0; p < P; ++p) columns[p] = across.next();
-    return from_elements<typename Image::T, P * C>(
-        [&](int i) { return image.element(columns[i / C], row, i % C); });
+#pragma unroll
+    for (int k = 0; k < K; ++k) {
+        const int row = next_row(image, down);
+        groups[k] = from_elements<typename Image::T, P * C>(
+            [&](int i) { return image.element(columns[i / C], row, i % C); });
+    }
+}
+
+/// A group that is not wholly inside the image. It is a call, as few warps come here.
+template <int border_x, int border_y, class Image>
+static __noinline__ typename Image::Group edge_group(Image image, int x, int y, int width, int height) {
+    typename Image::Group group;
+    read_elements<1, border_x, border_y>(&group, image, x, y, width, height);
+    return group;
 }
 
 /// The rows of the lanes that are not `inner`. A lane reads one group for them, so that all are read at once.
@@ -168,6 +234,9 @@ inline void read_rows(Group* rows, const Image& image, const Tile& tile, bool is
     constexpr bool outside_is_unused = border_x == 0 && border_y == 0;
     if (is_inner_swath || (outside_is_unused && Image::is_on_chip))
         return image.template read_groups<K>(rows, tile.x, y);
+    // That takes less code than the calls below, and fewer registers.
+    if constexpr (Image::is_on_chip && sizeof(typename Image::T) >= 4)
+        return read_elements<K, border_x, border_y>(rows, image, tile.x, y, tile.width, tile.height);
     if (Image::has_whole_groups || tile.width >= P + 2 * margin) {
         const int x = min(max(tile.x, margin), tile.width - P - margin);
         BorderWalk<border_y> down(y, tile.height);

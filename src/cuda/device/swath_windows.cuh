@@ -2,6 +2,7 @@
 
 #include "cuda/device/filter.cuh"
 #include "cuda/device/median.cuh"
+#include "cuda/device/stacked_windows.cuh"
 
 // The windows that have a frame. Each is used as filter_swath is, but `add` takes a Widened row.
 namespace pixfuse::cuda {
@@ -205,60 +206,45 @@ using window_min_swath = ExtremumSwath<false, T, P, C, R, form_bits, frame_bits>
 template <class T, int P, int C, int R, unsigned form_bits, unsigned frame_bits>
 using window_max_swath = ExtremumSwath<true, T, P, C, R, form_bits, frame_bits>;
 
-/// Whether the cell can be the median, once a square's rows and then its columns are sorted. As many of the
-/// others are too low as are too high.
-constexpr bool may_be_median(int i, int j, int side) {
-    return (i + 1) * (j + 1) <= (side * side + 1) / 2 && (side - i) * (side - j) <= (side * side + 1) / 2;
-}
-
-constexpr int median_candidates(int side, int cells) {
-    int count = 0;
-    for (int cell = 0; cell < cells; ++cell) count += may_be_median(cell % side, cell / side, side) ? 1 : 0;
-    return count;
-}
-
-/// Each row is sorted once, for all the windows that have it.
 template <class T, int P, int C, int R, unsigned, unsigned frame_bits>
 struct window_median_swath {
     static constexpr int side = ir::Frame::unpack(frame_bits).width;
     using Row = Comparable<Key<T>, P * C>;
-    using Unit = typename Row::Unit;
+
+    /// The sorted rows of one unit's windows.
+    struct Keys {
+        using Unit = typename Row::Unit;
+        static Unit lesser(const Unit& a, const Unit& b) { return op::min(a, b); }
+        static Unit greater(const Unit& a, const Unit& b) { return op::max(a, b); }
+
+        const window_median_swath& swath;
+        int unit;
+
+        template <int>
+        SortedKeys<Keys, side> sorted_row(int row) const {
+            return swath.sorted[row][unit];
+        }
+    };
 
     NoWeights none;
-    Unit sorted[R + side - 1][Row::count][side];
+    SortedKeys<Keys, side> sorted[R + side - 1][Row::count];
 
     template <int row, class Wide>
     void add(const Wide& pixels) {
         const auto keys = swap_keys<Key<T>>(pixels.elements, true);
 #pragma unroll
         for (int e = 0; e < Row::count; ++e) {
-            Unit(&line)[side] = sorted[row + side / 2][e];
+            typename Row::Unit line[side];
 #pragma unroll
             for (int i = 0; i < side; ++i) line[i] = Row::unit_at(keys, Wide::first + e + (i - side / 2) * C);
-            sort(line);
+            sorted[row + side / 2][e] = sorted_run<Keys, side>(line);
         }
     }
 
     template <int row>
     Vec<T, P * C> result() const {
-        constexpr int count = median_candidates(side, side * side);
         const Row medians = Row::of([&](int e) {
-            Unit columns[side][side];
-#pragma unroll
-            for (int i = 0; i < side; ++i) {
-#pragma unroll
-                for (int j = 0; j < side; ++j) columns[i][j] = sorted[row + j][e][i];
-                sort(columns[i]);
-            }
-            Unit candidates[count];
-            int found = 0;
-#pragma unroll
-            for (int cell = 0; cell < side * side; ++cell) {
-                if (may_be_median(cell % side, cell / side, side))
-                    candidates[found++] = columns[cell % side][cell / side];
-            }
-            sort(candidates);
-            return candidates[count / 2];
+            return StackedWindows<Keys, side>{{*this, e}}.template common_to<1>(row).at[0];
         });
         return swap_keys<T>(medians.elements(), false);
     }

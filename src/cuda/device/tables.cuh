@@ -4,12 +4,20 @@
 
 namespace pixfuse::cuda {
 
+/// `first` plus `size` times byte i. A dot product picks, scales and adds at once.
+template <u32 size, class Byte, int N>
+__forceinline__ u32 place_of_entry(const Vec<Byte, N>& bytes, int i, u32 first) {
+    if constexpr (size > 255) return first + (bytes[i] & 0xFFU) * size;
+    return dot_bytes<false>(bytes.word[i / 4], size << i % 4 * 8, first);
+}
+
 /// The table has 256 rows of `columns` elements. Element i uses column (first_column + i) % columns.
 template <class T, int columns, class Index, int N>
 __forceinline__ Vec<T, N> lookup(const Plane& table, const Vec<Index, N>& index, int first_column = 0) {
-    const T* entries = address<T>(table, 0, 0);
+    const u8* entries = address<u8>(table, 0, 0);
     return from_elements<T, N>([&](int i) {
-        return read_number(entries + ((index[i] & 0xFFU) * columns + (first_column + i) % columns));
+        const u8* row = entries + place_of_entry<columns * sizeof(T)>(index, i, 0);
+        return read_number(reinterpret_cast<const T*>(row) + (first_column + i) % columns);
     });
 }
 
@@ -37,7 +45,11 @@ struct ByteTable {
 
     template <class Byte, int N>
     static __forceinline__ Vec<T, N> look_up(const Vec<Byte, N>& bytes) {
-        return from_elements<T, N>([&](int i) -> Number<T> { return entries()[bytes[i] & 0xFF]; });
+        const u32 first = __cvta_generic_to_shared(entries());
+        return from_elements<T, N>([&](int i) -> Number<T> {
+            return *static_cast<const Entry*>(
+                __cvta_shared_to_generic(place_of_entry<sizeof(T)>(bytes, i, first)));
+        });
     }
 };
 

@@ -22,6 +22,7 @@ struct Tile {
     int owned;       ///< How many of the group's pixels the thread stores.
     int first_lane;  ///< The lanes that own whole groups.
     int end_lane;
+    int channel = 0;  ///< Whose turn it is.
 
     bool has_row(int y) const { return static_cast<u32>(y - top) < static_cast<u32>(bottom - top); }
 
@@ -50,7 +51,7 @@ inline void visit_cut_group(const Tile& tile, Visit visit, Groups... groups) {
 }
 
 template <int P, Access access, class Total, class... Groups>
-inline void add_owned(Total& total, const Tile& tile, int y, const Groups&... groups) {
+inline void add_owned(Total&& total, const Tile& tile, int y, const Groups&... groups) {
     if (!tile.has_row(y)) return;
     if (tile.owned == P) total.add(groups..., tile.x, y);
     visit_cut_group<P, access>(
@@ -125,13 +126,12 @@ inline void run_by_tiles(const Arguments& arguments) {
                           left, x, owned, first_lane, min(end_lane, (geometry.width - left) / P)});
         if constexpr (!loops) return;
         if constexpr (Body::shared_bytes > 0) __syncthreads();
-        // A thread's next tile may start on an earlier row, which only a merge allows for.
-        earlier.merge(body.totals);
-        body.totals.reset();
+        // A thread's next tile may start on an earlier row, which an extremum allows for only in a merge.
+        if constexpr (Body::has_extrema) earlier.merge(body.totals), body.totals.reset();
         column += geometry.stride_groups;
         if (column >= geometry.groups_per_row) column -= geometry.groups_per_row, ++row;
     }
-    body.totals = earlier;
+    if constexpr (Body::has_extrema) body.totals = earlier;
     finish_reductions<Body::shared_bytes>(body, geometry);
 }
 

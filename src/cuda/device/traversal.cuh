@@ -13,30 +13,41 @@ namespace pixfuse::cuda {
 template <class Body>
 __forceinline__ int first_group_x(const Body& body, int y) {
     if constexpr (Body::access == Access::aligned) {
-        return 0;
+        return Body::margin;
     } else {
         constexpr int bytes = Body::anchor_pixel_bytes;
         constexpr int unit = widest_access(bytes);
         constexpr int alignment = widest_access(bytes * Body::pixels);
         const Plane& anchor = body.arguments.plane[Body::anchor];
         const u32 start = static_cast<u32>(reinterpret_cast<u64>(anchor.data)) +
-                          y * static_cast<u32>(anchor.step) + shifted_margin * bytes;
-        return shifted_margin + (0 - start) / unit * inverse_modulo_32(bytes / unit) % (alignment / unit);
+                          y * static_cast<u32>(anchor.step) + Body::margin * bytes;
+        return Body::margin + (0 - start) / unit * inverse_modulo_32(bytes / unit) % (alignment / unit);
     }
 }
 
+/// The pixels that no group has. The rows of the rim come last, cut into pieces as long as another row's
+/// edges.
 template <class Body>
 __forceinline__ void visit_edges(Body& body, const Geometry& geometry) {
-    constexpr int margin = Body::access == Access::shifted ? shifted_margin : 0;
+    constexpr int margin = Body::margin, rim = Body::rim_rows;
+    const int inner_rows = rim > 0 ? max(geometry.height - 2 * rim, 0) : geometry.height;
+    const u32 pieces = (geometry.width - 1) / geometry.edges_per_row + 1;
+    const u32 lines = inner_rows + (geometry.height - inner_rows) * pieces;
     const u32 thread = blockIdx.x * Body::threads + threadIdx.x;
     const u32 rows_at_once = geometry.edge_blocks * Body::threads / geometry.edges_per_row;
     const int slot = thread % geometry.edges_per_row;
     if (thread / geometry.edges_per_row >= rows_at_once) return;
 #pragma unroll 1
-    for (int y = thread / geometry.edges_per_row; y < geometry.height; y += rows_at_once) {
+    for (u32 line = thread / geometry.edges_per_row; line < lines; line += rows_at_once) {
+        int y = rim + line;
         const int head = first_group_x(body, y);
         const int in_groups = max(geometry.width - margin - head, 0) / Body::pixels * Body::pixels;
-        const int x = slot < head ? slot : slot + in_groups;
+        int x = slot < head ? slot : slot + in_groups;
+        if (rim > 0 && line >= inner_rows) {
+            const int row = (line - inner_rows) / pieces;
+            x = (line - inner_rows - row * pieces) * geometry.edges_per_row + slot;
+            y = row < rim ? row : row + inner_rows;
+        }
         if (x >= geometry.width) continue;
         typename Body::template Loaded<1> pixel;
         body.template load<1, Access::elements>(pixel, x, y);
@@ -48,9 +59,10 @@ __forceinline__ void visit_edges(Body& body, const Geometry& geometry) {
 template <class Body>
 __forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row, u32 group) {
     constexpr int P = Body::pixels;
-    constexpr int margin = Body::access == Access::shifted ? shifted_margin : 0;
+    constexpr int margin = Body::margin, rim = Body::rim_rows;
+    const u32 end_row = geometry.height - rim;
 #pragma unroll 1
-    while (row * Body::band_rows < geometry.height) {
+    while (rim + row * Body::band_rows < end_row) {
         typename Body::template Loaded<P> loaded[Body::unroll];
         int x[Body::unroll];
         int y[Body::unroll];
@@ -58,14 +70,14 @@ __forceinline__ void visit_groups(Body& body, const Geometry& geometry, u32 row,
 #pragma unroll
         for (int u = 0; u < Body::unroll; ++u) {
             constexpr u32 band = Body::band_rows;
-            y[u] = row * band + group / band_lanes % band;
+            y[u] = rim + row * band + group / band_lanes % band;
             x[u] = first_group_x(body, y[u]) +
                    (band == 1 ? group : group / (band_lanes * band) * band_lanes + group % band_lanes) * P;
-            real[u] = static_cast<u32>(y[u]) < geometry.height &&
+            real[u] = static_cast<u32>(y[u]) < end_row &&
                       ((margin == 0 && band == 1) || x[u] + P + margin <= geometry.width);
             // A group past the end loads the first one again: a branch would keep the loads apart.
             x[u] = real[u] ? x[u] : margin;
-            y[u] = real[u] ? y[u] : 0;
+            y[u] = real[u] ? y[u] : rim;
             body.template load<P, Body::access>(loaded[u], x[u], y[u]);
             row += geometry.stride_rows;
             group += geometry.stride_groups;

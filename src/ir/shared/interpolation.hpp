@@ -145,17 +145,17 @@ struct Neighbours {
 
     T weights[count];
 
-    explicit Neighbours(T fraction) {
+    /// The weights add up to `gain`, a power of two.
+    explicit Neighbours(T fraction, T gain = 1) {
         if constexpr (sampling == Sampling::linear) {
-            weights[0] = 1 - fraction;
-            weights[1] = fraction;
+            weights[0] = fma(-fraction, gain, gain);
+            weights[1] = gain - weights[0];
         } else {
             T sum = 0;
             for (int tap = 0; tap < count; ++tap)
                 sum += weights[tap] = kernel_weight(sampling, static_cast<T>(tap - before) - fraction);
-            if constexpr (sampling == Sampling::lanczos) {
-                for (T& weight : weights) weight *= 1 / sum;
-            }
+            for (T& weight : weights)
+                weight = (sampling == Sampling::lanczos ? weight * (1 / sum) : weight) * gain;
         }
     }
 };

@@ -161,20 +161,38 @@ KernelTaps<T> kernel_taps(Sampling sampling, int index, Scale scale, int size) {
     return taps;
 }
 
+/// What a GPU may count on, of a filter's weights along one axis.
+enum class TapPattern : unsigned char {
+    any,
+    symmetric,
+    ones,
+    // These two are the axes of Sobel's smallest operator, over integers.
+    smoothing,   ///< 1, 2, 1.
+    difference,  ///< -1, 0, 1.
+};
+
+constexpr bool has_known_weights(TapPattern pattern) {
+    return pattern >= TapPattern::ones;
+}
+
 /// A filter's Variant, beside its Frame. Its weights are those across, those down, and if it is guarded the
 /// gains of the two.
 struct FilterForm {
     bool guarded;  ///< As a Blend.
     bool counts;   ///< Every weight is 1, and every sum a whole number that is exact in any order.
-    /// Neither of those; the pixels are bytes; and each weight is 0 or has a size of 2^-40 to 2^20. A GPU may
-    /// then scale the weights in place of converting the pixels.
+    /// It is not guarded, and no weight is known; the pixels are bytes; and each weight is 0 or has a size of
+    /// 2^-40 to 2^20. A GPU may then scale the weights in place of converting the pixels.
     bool weighs_bytes;
+    TapPattern across;  ///< The weights are known along both axes, or along neither.
+    TapPattern down;
 
     static constexpr FilterForm unpack(unsigned bits) {
-        return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0};
+        return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, static_cast<TapPattern>(bits >> 3 & 7),
+                static_cast<TapPattern>(bits >> 6)};
     }
     constexpr unsigned packed() const {
-        return (guarded ? 1U : 0U) | (counts ? 2U : 0U) | (weighs_bytes ? 4U : 0U);
+        return (guarded ? 1U : 0U) | (counts ? 2U : 0U) | (weighs_bytes ? 4U : 0U) |
+               static_cast<unsigned>(across) << 3 | static_cast<unsigned>(down) << 6;
     }
     constexpr int weights(Frame frame) const { return frame.width + frame.height + (guarded ? 2 : 0); }
 };

@@ -49,6 +49,7 @@ __forceinline__ float nearest_float(int whole) {
     return static_cast<float>(whole);
 }
 
+template <bool or_zero = false>
 inline float root_of_ordinary(float x) {
     return sqrt(x);
 }
