@@ -252,6 +252,21 @@ void CvStream::write(const Output& output, const CallName& call) const {
     if (write_plain(output, value, &name)) NotedCall::note(call, result);
 }
 
+// Without a stream a call waits, which takes far longer than its expression.
+void CvStream::write_all(Span<const Output> outputs, const CallName& call) const {
+    if (!stream_ || is_transfer(outputs) || !core::has_outputs_apart(call)) return write(outputs);
+    std::array<const ir::Node*, CallName::max_images> roots{};
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        const Output& output = outputs[i];
+        if (output.fresh || !is_plain(output) || output.result->mask.defined() || output.result->continuous ||
+            core::View::of(*call.images[i]) != core::View::of(output.target))
+            return write(outputs);
+        roots[i] = Access::node(output.result->value);
+    }
+    StreamAccess::state(named_stream())
+        .write({roots.data(), outputs.size()}, {call.images.data(), outputs.size()}, &call);
+}
+
 bool CvStream::may_repeat(const CallName& call) noexcept {
     return NotedCall::find(call) != nullptr;
 }

@@ -53,6 +53,45 @@ TEST_P(Repeats, AskTheRuleOnlyWhenSomethingButThePixelsHasChanged) {
     EXPECT_TRUE(asks(a, b, 3, dst));
 }
 
+TEST_P(Repeats, ServeSeveralOutputs) {
+    static int asked = 0;
+    const auto rule = [](cv::InputArray x, cv::InputArray y) {
+        ++asked;
+        const pixfuse::Expr a = cuda::detail::image(x);
+        return cuda::detail::both_of(std::pair{a + cuda::detail::image(y), a - cuda::detail::image(y)});
+    };
+    cuda::Stream stream;
+    const auto asks = [&](const GpuMat& a, const GpuMat& b, GpuMat& sum, GpuMat& difference) {
+        const cv::Mat expected_sum = cv::Mat(a) + cv::Mat(b);
+        const cv::Mat expected_difference = cv::Mat(a) - cv::Mat(b);
+        asked = 0;
+        cuda::detail::run_pure_for_all(stream, std::array<cv::_OutputArray, 2>{sum, difference}, rule,
+                                       cv::_InputArray(a), cv::_InputArray(b));
+        EXPECT_TRUE(near(sum, expected_sum));
+        EXPECT_TRUE(near(difference, expected_difference));
+        return asked == 1;
+    };
+    GpuMat a(random_mat({21, 9}, CV_16S, 1));
+    GpuMat b(random_mat({21, 9}, CV_16S, 2));
+    GpuMat first;
+    GpuMat second(3, 3, CV_16S);
+    EXPECT_TRUE(asks(a, b, first, second));
+    EXPECT_TRUE(asks(a, b, first, second));
+    EXPECT_FALSE(asks(b, a, second, first));
+    EXPECT_TRUE(asks(a, b, b, a));
+    EXPECT_FALSE(asks(first, second, second, first));
+
+    std::vector<GpuMat> planes;
+    for (const unsigned seed : {1, 2, 3, 4}) {
+        const cv::Mat colour = random_mat({21, 9}, CV_8UC(seed < 4 ? 4 : 3), seed);
+        cuda::split(GpuMat(colour), planes, stream);
+        std::vector<cv::Mat> expected;
+        cv::split(colour, expected);
+        ASSERT_EQ(planes.size(), expected.size());
+        for (std::size_t c = 0; c < planes.size(); ++c) EXPECT_TRUE(near(planes[c], expected[c]));
+    }
+}
+
 TEST_P(Repeats, ServeSeveralStepsOnPartsOfAnImage) {
     static int asked = 0;
     const auto rule = [](cv::InputArray array) {

@@ -38,15 +38,18 @@ namespace detail {
 template <class Planes>
 void split(cv::InputArray src, Planes planes, const Stream& stream) {
     guarded([&] {
-        const std::vector<Expr> channels = pixfuse::split(image(src));
+        const Mat whole = image(src);
         std::vector<cv::_OutputArray> arrays;
-        arrays.reserve(channels.size());
-        for (auto& plane : planes(channels.size())) {
+        arrays.reserve(whole.channels());
+        for (auto& plane : planes(whole.channels())) {
             const cv::_OutputArray& array = plane;
             arrays.push_back(array);
         }
-        write_all(Access::queue(stream), arrays,
-                  std::vector<rules::Result>(channels.begin(), channels.end()));
+        const auto rule = [](const Mat& x) {
+            const std::vector<Expr> channels = pixfuse::split(x);
+            return std::vector<rules::Result>(channels.begin(), channels.end());
+        };
+        run_pure_for_all(stream, arrays, rule, whole);
     });
 }
 

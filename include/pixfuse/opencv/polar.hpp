@@ -52,16 +52,19 @@ inline void phase(cv::InputArray x, cv::InputArray y, cv::OutputArray angle, boo
 
 inline void cartToPolar(cv::InputArray x, cv::InputArray y, cv::OutputArray magnitude, cv::OutputArray angle,
                         bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitude, angle, [&] {
-        return rules::cart_to_polar(rules::planes("cartToPolar", detail::image(x), detail::image(y)),
-                                    angleInDegrees);
-    });
+    const auto rule = [](cv::InputArray across, cv::InputArray down, bool degrees) {
+        return detail::both_of(rules::cart_to_polar(
+            rules::planes("cartToPolar", detail::image(across), detail::image(down)), degrees));
+    };
+    detail::run_pure_for_all(stream, std::array{magnitude, angle}, rule, x, y, angleInDegrees);
 }
 inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitude, cv::OutputArray angle,
                         bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
-    detail::run(stream, magnitude, angle, [&] {
-        return rules::cart_to_polar(rules::planes("cartToPolar", detail::image(xy)), angleInDegrees);
-    });
+    const auto rule = [](cv::InputArray both, bool degrees) {
+        return detail::both_of(
+            rules::cart_to_polar(rules::planes("cartToPolar", detail::image(both)), degrees));
+    };
+    detail::run_pure_for_all(stream, std::array{magnitude, angle}, rule, xy, angleInDegrees);
 }
 inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitudeAngle, bool angleInDegrees = false,
                         const Stream& stream = Stream::Null()) {
@@ -75,9 +78,11 @@ inline void cartToPolar(cv::InputArray xy, cv::OutputArray magnitudeAngle, bool 
 /// An empty magnitude is 1.
 inline void polarToCart(cv::InputArray magnitude, cv::InputArray angle, cv::OutputArray x, cv::OutputArray y,
                         bool angleInDegrees = false, const Stream& stream = Stream::Null()) {
-    detail::run(stream, x, y, [&] {
-        return rules::polar_to_cart(detail::image(magnitude), detail::image(angle), angleInDegrees);
-    });
+    const auto rule = [](cv::InputArray length, cv::InputArray direction, bool degrees) {
+        return detail::both_of(
+            rules::polar_to_cart(detail::image(length), detail::image(direction), degrees));
+    };
+    detail::run_pure_for_all(stream, std::array{x, y}, rule, magnitude, angle, angleInDegrees);
 }
 inline void polarToCart(cv::InputArray magnitude, cv::InputArray angle, cv::OutputArray xy,
                         bool angleInDegrees = false, const Stream& stream = Stream::Null()) {

@@ -127,14 +127,14 @@ inline void write(const rules::CvStream& queue, cv::OutputArray array, const rul
 
 /// Several outputs in one pass.
 inline void write_all(const rules::CvStream& queue, Span<const cv::_OutputArray> arrays,
-                      Span<const rules::Result> results) {
+                      Span<const rules::Result> results, const rules::CallName* call = nullptr) {
     std::vector<Target> targets;
     std::vector<rules::Output> outputs;
     targets.reserve(results.size());
     outputs.reserve(results.size());
     for (std::size_t i = 0; i < results.size(); ++i)
         outputs.push_back(targets.emplace_back(arrays[i], results[i], queue).output());
-    queue.write(outputs);
+    call != nullptr ? queue.write_all(outputs, *call) : queue.write(outputs);
     for (Target& target : targets) target.commit();
 }
 

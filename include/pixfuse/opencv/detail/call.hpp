@@ -35,13 +35,37 @@ void run_pure(const Stream& stream, cv::OutputArray dst, Rule rule, const Argume
     });
 }
 
-/// Writes the two Results, or Exprs, that `rule` gives.
+/// As run_pure(), for a rule that gives a Result for each of several outputs.
+template <class Rule, class... Arguments>
+void run_pure_for_all(const Stream& stream, Span<const cv::_OutputArray> outputs, Rule rule,
+                      const Arguments&... arguments) {
+    static_assert(std::is_empty_v<Rule>, "a rule captures nothing");
+    static const std::uint64_t number = rules::new_rule_number();
+    guarded([&] {
+        const rules::CvStream& queue = Access::queue(stream);
+        CallDescription description(number);
+        bool has_name = true;
+        for (const cv::_OutputArray& output : outputs)
+            has_name = has_name && description.add_reused_output(output);
+        has_name = (has_name && ... && description.add(arguments));
+        rules::CallName call = description.call();
+        call.outputs = outputs.size();
+        if (has_name && queue.repeat(call)) return;
+        write_all(queue, outputs, rule(arguments...), has_name ? &call : nullptr);
+    });
+}
+
+/// Of a pair of Results or of Exprs, such as a Polar.
+template <class Pair>
+std::array<rules::Result, 2> both_of(const Pair& pair) {
+    const auto& [first, second] = pair;
+    return {first, second};
+}
+
+/// As run(), for two outputs.
 template <class Rule>
 void run(const Stream& stream, cv::OutputArray first, cv::OutputArray second, Rule rule) {
-    guarded([&] {
-        const auto [one, two] = rule();
-        write_all(Access::queue(stream), std::array{first, second}, std::array<rules::Result, 2>{one, two});
-    });
+    guarded([&] { write_all(Access::queue(stream), std::array{first, second}, both_of(rule())); });
 }
 
 /// The numbers of the scalar that `rule` gives. Blocks.

@@ -19,6 +19,14 @@ public:
                words_.add_new_output();
     }
 
+    bool add_reused_output(cv::OutputArray output) {
+        const Header* header = header_in(output);
+        return header != nullptr && header->data != nullptr && add_image(*header);
+    }
+
+    /// The image must outlive this.
+    bool add(const Mat& image) { return words_.add_image(image); }
+
     template <class Argument>
     bool add(const Argument& argument) {
         if constexpr (std::is_base_of_v<cv::_InputArray, Argument>) {

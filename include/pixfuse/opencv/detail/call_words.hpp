@@ -7,11 +7,11 @@
 // Not for users: it may change in any release.
 namespace pixfuse::opencv::rules {
 
-/// Gathers all that a rule is given, in the form under which a queue knows the call again. The output is
+/// Gathers all that a rule is given, in the form under which a queue knows the call again. The outputs are
 /// added first. A method returns false if its argument has no such form.
 class CallWords {
 public:
-    static constexpr std::size_t max_images = 4;
+    static constexpr std::size_t max_images = 5;
 
     explicit CallWords(std::uint64_t rule) noexcept { words_[0] = rule; }  // NOLINT(*-member-init)
 

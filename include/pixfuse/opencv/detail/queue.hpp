@@ -53,6 +53,8 @@ public:
     void write(Span<const Output> outputs) const;
     /// Also notes, if it can, what the call came to.
     void write(const Output& output, const CallName& call) const;
+    /// Likewise, for several outputs that were there before the call.
+    void write_all(Span<const Output> outputs, const CallName& call) const;
     /// Whether this thread has had such a call noted. It asks no stream.
     static bool may_repeat(const CallName& call) noexcept;
     /// Does what was noted for a call with the same words. False, with nothing done, if it can't.
