@@ -253,7 +253,9 @@ Tiling Tiling::of(const Program& program, TileRoom room) {
         !keeps_apart(program, channels))
         return together;
     Tiling in_turns = Search(for_one_channel(program), channels).best(shared_bytes_of(room));
-    const bool gains = in_turns.is_possible() && (!together.is_possible() || in_turns.cost < together.cost);
+    constexpr double clear_gain = 0.8;
+    const bool gains =
+        in_turns.is_possible() && (!together.is_possible() || in_turns.cost < clear_gain * together.cost);
     return gains ? in_turns : together;
 }
 

@@ -23,8 +23,7 @@ constexpr int shared_bytes_of(TileRoom room) noexcept {
 /// Where all channels of a sum would crowd the registers, and no step mixes them, a block takes them in
 /// *turns*.
 struct Tiling {
-    /// The cheapest by the estimate. Plans are made for the small room, so that they are the same on every
-    /// GPU.
+    /// The cheapest by the estimate. Plans are made for the small room, which every GPU has.
     static Tiling of(const Program& program, TileRoom room = TileRoom::small);
     /// Other programs have no Tiling but for its cost.
     static bool is_needed(const Program& program) noexcept;

@@ -169,21 +169,31 @@ TEST_P(ChainRules, WideFiltersAndTheirSumsAreRightAcrossTiles) {
 
 TEST_P(ChainRules, ASumOfManyFiltersTakesItsChannelsInTurns) {
     const Stream cpu(Device::cpu());
-    const auto likeness = [](const Expr& first, const Expr& second) {
-        const auto blur = blur_with(Border::reflect_101, {11, 11});
-        const Expr x = convert(first, Depth::f32);
-        const Expr y = convert(second, Depth::f32);
-        return convert((blur(x * y) - blur(x) * blur(y)) / (blur(x * x + y * y) + 1) * 9000, Depth::s16);
+    const auto blur = [](const Expr& x, int side) { return gaussian_blur(x, {side, side}, 2); };
+    using Formula = std::function<Expr(const Expr&, const Expr&)>;
+    // Whole numbers, whose sums have no order.
+    const auto of_floats = [](const Formula& formula) -> Formula {
+        return [=](const Expr& a, const Expr& b) {
+            return convert(formula(convert(a, Depth::f32), convert(b, Depth::f32)), Depth::s16);
+        };
     };
-    for (const auto& [type, size] : {std::pair{Type(Depth::u8, 3), Size{232, 37}},
-                                     {Type(Depth::u8, 4), Size{3, 2}},
-                                     {Type(Depth::u16, 3), Size{117, 9}}}) {
+    const Formula likeness = of_floats([&](const Expr& x, const Expr& y) {
+        return (blur(x * y, 11) - blur(x, 11) * blur(y, 11)) / (blur(x * x + y * y, 11) + 1) * 9000;
+    });
+    const Formula in_tiers = of_floats(
+        [&](const Expr& x, const Expr& y) { return blur(sqr(blur(x, 7) - blur(y, 7)), 7) - blur(x * y, 5); });
+    const Formula median = [](const Expr& a, const Expr&) { return median_blur(a, 5); };
+    for (const auto& [formula, type, size] : {std::tuple{likeness, Type(Depth::u8, 3), Size{232, 37}},
+                                              {likeness, Type(Depth::u16, 3), Size{3, 2}},
+                                              {in_tiers, Type(Depth::u8, 4), Size{117, 29}},
+                                              {median, Type(Depth::u8, 3), Size{131, 9}}}) {
         const Mat first = random_image(size, type, 1, 0, 255);
         const Mat second = random_image(size, type, 2, 0, 255);
-        const Expr total = sum(likeness(upload(first), upload(second)));
-        EXPECT_THAT(explain(total, {Device::cuda(), true}).text, testing::HasSubstr("end_turn"));
-        EXPECT_TRUE(identical(get(total), download(sum(download(likeness(first, second), cpu)), cpu)))
-            << to_string(type);
+        const Expr total = sum(formula(upload(first), upload(second)));
+        EXPECT_THAT(explain(total, {Device::cuda(), true}).text, testing::HasSubstr("end_turn"))
+            << to_string(size);
+        EXPECT_TRUE(identical(get(total), download(sum(download(formula(first, second), cpu)), cpu)))
+            << to_string(size);
     }
 }
 
