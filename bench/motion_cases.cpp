@@ -71,8 +71,7 @@ void match_descriptors(Buffers& s, const Stream& stream) {
 std::vector<Case> motion_cases() {
     constexpr Type u8c1(Depth::u8);
     constexpr Type u8c3(Depth::u8, 3);
-    static constexpr SemiGlobalOptions as_opencv{
-        .step_penalty = 10, .jump_penalty = 120, .census = Census::symmetric};
+    static constexpr SemiGlobalOptions as_opencv{.step_penalty = 10, .jump_penalty = 120};
     std::vector<Case> list{
         {"imgproc_mog2_u8c3", u8c3, 48, [](Buffers& s, const Stream& stream) { segment(s, stream, 1); }},
         {"imgproc_mog2_busy_u8c3", u8c3, 72, [](Buffers& s, const Stream& stream) { segment(s, stream, 4); }},

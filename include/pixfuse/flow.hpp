@@ -38,7 +38,7 @@ struct LucasKanadeOptions {
     Size window = {21, 21};
     /// Besides the frames themselves. Those no larger than the window are left out.
     int levels = 3;
-    /// A point stops sooner, once a step is under 0.01 pixel each way.
+    /// A point stops sooner, once a step is at most 0.01 pixel.
     int iterations = 30;
     /// Where to start: the points' places in the later frame, or for a flow, a flow.
     Expr guess;

@@ -41,18 +41,13 @@ struct BlockMatchOptions {
 /// @unfused
 PIXFUSE_API Expr block_disparity(const Expr& left, const Expr& right, const BlockMatchOptions& options = {});
 
-/// Which comparisons describe a pixel.
-enum class Census : std::uint8_t {
-    centred,    ///< With 30 neighbours: 7x5 without the corners.
-    symmetric,  ///< Of 31 pairs across it, in 9x7, as cv::cuda has. It misses more at an object's outline.
-};
-
 struct SemiGlobalOptions {
     /// How many are tried. A multiple of 32.
     int disparities = 128;
     /// The lowest, which may be negative.
     int first_disparity = 0;
-    /// What a change of 1 between neighbours costs. Each comparison in which a match differs costs 1.
+    /// What a change of 1 between neighbours costs. A pixel is compared with 30 neighbours, and each
+    /// comparison in which a match differs costs 1.
     int step_penalty = 20;
     /// What a greater change costs, up to 8000.
     int jump_penalty = 60;
@@ -60,13 +55,12 @@ struct SemiGlobalOptions {
     int uniqueness = 5;
     /// Paths run along the diagonals too.
     bool diagonals = false;
-    Census census = Census::centred;
 };
 
 /// The disparity in steps of 1/16, by Hirschmueller's semi-global matching of census codes, for one
 /// channel of any depth. It passes a 3x3 median, and is kept where the right view agrees within 1. For each
 /// pixel and disparity a GPU needs 4 bytes, twice that with `diagonals`, and twice again for a jump penalty
-/// over 224; a CPU needs 3.
+/// over 225; a CPU needs 3.
 /// @unfused
 PIXFUSE_API Expr semi_global_disparity(const Expr& left, const Expr& right,
                                        const SemiGlobalOptions& options = {});

@@ -41,8 +41,7 @@ Result disparity_by_paths(const SemiGlobalMatcher* settings, const Mat& left, co
     if (mode != eight_paths && mode != four_paths)
         fail(name, "the mode must be MODE_HH or MODE_HH4, not ", mode);
     const Expr found = semi_global_disparity(
-        left, right,
-        {disparities, first, step_penalty, jump_penalty, uniqueness, mode == eight_paths, Census::symmetric});
+        left, right, {disparities, first, step_penalty, jump_penalty, uniqueness, mode == eight_paths});
     if (first <= INT16_MIN / 16 || first + disparities > -INT16_MIN / 16)
         fail(name, "its result is 16S, which holds disparities from -2047 to 2047, not ", disparities,
              " from ", first, " on");

@@ -114,16 +114,10 @@ PathSums path_totals(const Grid& left, const Grid& right, const SemiGlobalOption
     const auto census = [&](const Grid& view) {
         return Grid(view.size, [&](int x, int y) {
             int code = 0;
-            if (options.census == Census::centred) {
-                for (int i = 0; i < 35; ++i) {
-                    if (i != 0 && i != 6 && i != 28 && i != 34)
-                        code = 2 * code + (view(x + i % 7 - 3, y + i / 7 - 2) > view(x, y) ? 1 : 0);
-                }
-                return code;
+            for (int i = 0; i < 35; ++i) {
+                if (i != 0 && i != 6 && i != 28 && i != 34)
+                    code = 2 * code + (view(x + i % 7 - 3, y + i / 7 - 2) > view(x, y) ? 1 : 0);
             }
-            for (int i = 0; i < 31; ++i)
-                code = 2 * code +
-                       (view(x + i % 9 - 4, y + i / 9 - 3) > view(x + 4 - i % 9, y + 3 - i / 9) ? 1 : 0);
             return code;
         });
     };
@@ -167,8 +161,8 @@ Mat semi_global_match(const Grid& left, const Grid& right, const SemiGlobalOptio
         const auto [best, rival] = best_and_rival(own);
         if (rival * (100 - options.uniqueness) < 100 * own[best]) return INT32_MAX;
         if (best == 0 || best + 1 == options.disparities) return 16 * best;
-        const int bend = own[best - 1] + own[best + 1] - 2 * own[best];
-        return 16 * best + (16 * (own[best - 1] - own[best + 1]) + bend) / (2 * bend);
+        const int slope = std::max(own[best - 1], own[best + 1]) - own[best];
+        return 16 * best + static_cast<int>(std::floor(8.0 * (own[best - 1] - own[best + 1]) / slope + 0.5));
     });
     const Grid of_right(left.size, [&](int x, int y) {
         std::vector<int> diagonal(std::min(options.disparities, width - x));
@@ -187,10 +181,10 @@ Mat semi_global_match(const Grid& left, const Grid& right, const SemiGlobalOptio
 
 TEST_P(Stereo, PathsAddUp) {
     for (const auto& [size, options] : {std::pair{Size{75, 10}, SemiGlobalOptions{.disparities = 32}},
-                                        {Size{11, 14}, {96, -9, 300, 8000, 15, true, Census::symmetric}},
-                                        {Size{75, 10}, {32, 0, 10, 120, 5, false, Census::symmetric}},
+                                        {Size{11, 14}, {96, -9, 300, 8000, 15, true}},
+                                        {Size{75, 10}, {32, 0, 10, 120, 5, false}},
                                         {Size{1, 1}, {.disparities = 32}},
-                                        {Size{37, 5}, {64, 3, 7, 224, 0, true}}}) {
+                                        {Size{37, 5}, {64, 3, 7, 225, 0, true}}}) {
         const auto [left, right] = views(size, options.first_disparity + 2, options.first_disparity + 6);
         EXPECT_TRUE(identical(get(semi_global_disparity(upload_view(left, 3), right, options)),
                               semi_global_match(Grid(left), Grid(right), options)))

@@ -1,7 +1,7 @@
 """The stereo matchers beside cv2's, on a rendered scene whose disparities are known.
 
-cv::cuda's costs reach a few pixels farther across the outline of an object than the CPU's do. So for its
-classes surfaces are judged by themselves, and the whole view with an allowance.
+The cost of cv::cuda's StereoBM reaches a few pixels farther across the outline of an object than the CPU's
+does. So there surfaces are judged by themselves, and the whole view with an allowance.
 """
 
 import cv2
@@ -41,7 +41,8 @@ class Scene:
         self.outlines = ~self.visible | (
             cv2.morphologyEx(self.truth, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 1
         )
-        self.visible &= (x >= DISPARITIES + 10) & (x < WIDTH - 10) & (y >= 10) & (y < HEIGHT - 10)
+        self.inner = (x >= DISPARITIES + 10) & (x < WIDTH - 10) & (y >= 10) & (y < HEIGHT - 10)
+        self.visible &= self.inner
 
     def surfaces(self, side):
         """Where a square of that side sees one plane."""
@@ -50,6 +51,10 @@ class Scene:
     def missed(self, found, where):
         """The share with no match, or with one that is over a pixel off."""
         return (abs(found - self.truth)[where] > 1).mean()
+
+    def wrong(self, found):
+        """The share with a match that is over a pixel off, hidden pixels included."""
+        return ((found >= 0) & (abs(found - self.truth) > 1))[self.inner].mean()
 
     def error(self, found, where):
         return abs(found - self.truth)[where].clip(0, 1).mean()
@@ -90,18 +95,12 @@ def test_paths_are_as_accurate_as_cv2s(device, scene, mode):
 
 
 @pytest.mark.parametrize("mode", [cv2.STEREO_SGBM_MODE_HH4, cv2.STEREO_SGBM_MODE_HH])
-def test_cv_cudas_paths_are_nearly_as_accurate_with_tuned_penalties(device, scene, mode):
-    found = cuda.createStereoSGM(0, DISPARITIES, 20, 60, mode=mode).compute(*scene.views) / 16
-    expected, surfaces = by_tuned_cv2(scene, mode), scene.surfaces(9)
-    assert scene.missed(found, surfaces) <= scene.missed(expected, surfaces) + 0.0002
-    assert scene.error(found, surfaces) <= scene.error(expected, surfaces)
-    assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + 0.015
-
-
-@pytest.mark.parametrize("mode", [cv2.STEREO_SGBM_MODE_HH4, cv2.STEREO_SGBM_MODE_HH])
-def test_cv_cudas_usual_penalties_cost_the_outlines_more(device, scene, mode):
+def test_cv_cudas_paths_are_as_accurate_with_its_usual_penalties(device, scene, mode):
     found = cuda.createStereoSGM(0, DISPARITIES, mode=mode).compute(*scene.views) / 16
-    expected, surfaces = by_tuned_cv2(scene, mode), scene.surfaces(9)
-    assert scene.missed(found, surfaces) <= scene.missed(expected, surfaces) + 0.0035
-    assert scene.error(found, surfaces) <= scene.error(expected, surfaces) + 0.006
-    assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + 0.035
+    expected = by_tuned_cv2(scene, mode)
+    assert scene.wrong(found) <= scene.wrong(expected)
+    for where in (scene.surfaces(9), scene.visible):
+        assert scene.error(found, where) <= scene.error(expected, where)
+    # A P2 of 120 smooths too much over eight paths, and the two views then disagree at outlines.
+    allowance = 0.013 if mode == cv2.STEREO_SGBM_MODE_HH else 0.0005
+    assert scene.missed(found, scene.visible) <= scene.missed(expected, scene.visible) + allowance

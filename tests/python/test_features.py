@@ -106,6 +106,6 @@ def test_stereo_finds_the_shift(device):
     points = cuda.reprojectImageTo3D(whole, rectified, dst_cn=3).download()
     assert np.allclose(points, cv2.reprojectImageTo3D(whole.download(), rectified), rtol=1e-5)
     assert_same(pf.points_of_disparity(whole.download(), rectified), points)
-    native = pf.semi_global_disparity(left, right, 32, 0, 10, 120, census="symmetric")
+    native = pf.semi_global_disparity(left, right, 32, 0, 10, 120)
     assert (native.numpy()[:, 20:] * 16 == sixteenths[:, 20:]).mean() > 0.99
     assert_same(pf.draw_disparity(whole.download(), 16), cuda.drawColorDisp(whole, 16).download()[..., :3])

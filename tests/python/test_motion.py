@@ -14,6 +14,11 @@ LATER = np.roll(EARLIER, (1, -2), (0, 1))
 POINTS = np.float32([[[40, 30], [70.5, 55.25], [-5, 3]]])
 
 
+def moved_by(dx, dy):
+    matrix = np.float32([[1, 0, dx], [0, 1, dy]])
+    return cv2.warpAffine(EARLIER, matrix, None, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+
+
 def street(time):
     frame = cv2.add(SCENE, noise(SCENE.shape, np.uint8, time, limit=10))
     frame[20:50, 4 * time : 4 * time + 20] //= 1 + time % 3
@@ -67,6 +72,20 @@ def test_points_are_tracked(device):
     assert 0 < int(count) == int(pf.count_non_zero(found)) < 5000
 
 
+@pytest.mark.parametrize("window", [(21, 21), (10, 15)])
+@pytest.mark.parametrize("shift", [(2.3, -1.6), (-0.4, 4.7)])
+def test_points_are_cv2s_up_to_the_edges(device, window, shift):
+    earlier, later = EARLIER[8:-8, 8:-8].copy(), moved_by(*shift)[8:-8, 8:-8].copy()
+    across, down = np.meshgrid(np.linspace(0, 103, 24), np.linspace(0, 79, 19))
+    points = np.float32([np.c_[across.ravel(), down.ravel()]])
+    expected, is_found, _ = cv2.calcOpticalFlowPyrLK(earlier, later, points, None, winSize=window)
+    moved, status, _ = cuda.SparsePyrLKOpticalFlow.create(window).calc(earlier, later, points, None)
+    # cv2 keeps a point that has left the frame, and cv::cuda does not.
+    is_found = (is_found.ravel() == 1) & ((expected[0] > -1) & (expected[0] < (104, 80))).all(axis=1)
+    assert is_found.mean() > 0.8 and status[0, is_found].all()
+    assert np.abs(moved - expected)[0, is_found].max() < 0.01
+
+
 def test_every_pixel_is_tracked(device):
     flow = cuda.DensePyrLKOpticalFlow.create().calc(I0=EARLIER, I1=LATER, flow=None, stream=None)
     assert np.abs(flow - [-2, 1])[12:-12, 12:-12].max() < 0.05
@@ -77,6 +96,39 @@ def test_tv_l1_finds_the_shift(device):
     flow = cuda.OpticalFlowDual_TVL1.create(lambda_=0.2, warps=3).calc(EARLIER, LATER, None)
     assert np.abs(flow - [-2, 1]).mean() < 0.0148  # What cv2.optflow's class reaches with these settings.
     assert_same(pf.tv_l1_flow(EARLIER, LATER, data_weight=0.2, warps=3), flow)
+
+
+def modelled_warp(earlier, later, flow, duals, iterations):
+    """The steps of cv2.optflow's TV-L1, with its usual weights. The wheel of the tests lacks that class."""
+    slopes = [
+        cv2.Sobel(later, -1, *axis, ksize=1, borderType=cv2.BORDER_REPLICATE) / 2
+        for axis in np.eye(2, dtype=int)
+    ]
+    places = np.float32(np.dstack(np.meshgrid(*map(range, later.shape[::-1]))) + flow)
+    there = cv2.remap(np.dstack([*slopes, later]), places, None, cv2.INTER_CUBIC)
+    slope = there[..., :2]
+    offset = there[..., 2] - (slope * flow).sum(-1) - earlier
+    for _ in range(iterations):
+        step = (offset + (slope * flow).sum(-1)) / np.maximum((slope**2).sum(-1), 1e-20)
+        divergence = sum(np.diff(duals[axis], axis=axis, prepend=0) for axis in (0, 1))
+        flow = flow + 0.3 * divergence - slope * step.clip(-0.045, 0.045)[..., None]
+        rise = np.array([np.diff(flow, axis=axis, append=flow.take([-1], axis)) for axis in (0, 1)]) / 1.2
+        duals = (duals + rise) / (1 + np.hypot(*rise))
+    return flow, duals
+
+
+def test_tv_l1_takes_cv2s_steps_through_levels_and_warps(device):
+    levels = [np.float32([EARLIER, moved_by(1.3, -0.8)])]
+    for _ in range(2):
+        levels.append([cv2.resize(frame, None, fx=0.8, fy=0.8) for frame in levels[-1]])
+    expected = np.zeros((1, 1, 2))
+    for earlier, later in reversed(levels):
+        expected = cv2.resize(expected, earlier.shape[::-1]) / 0.8
+        duals = np.zeros((2, *expected.shape))
+        for _ in range(2):
+            expected, duals = modelled_warp(earlier, later, expected, duals, 20)
+    ours = cuda.OpticalFlowDual_TVL1.create(nscales=3, warps=2, epsilon=0, iterations=20)
+    assert np.abs(ours.calc(*np.uint8(levels[0]), None) - expected).max() < 0.01
 
 
 LUCAS_KANADE = dict(MaxLevel=3, NumIters=30, UseInitialFlow=False)

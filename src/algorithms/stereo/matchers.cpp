@@ -49,40 +49,24 @@ Expr prefiltered(const Expr& view, const BlockMatchOptions& options) {
     return convert(clip(response, -limit, limit) + limit, Depth::u8);
 }
 
-bool is_in_centred_census(int dx, int dy) {
-    const int steps = std::abs(dx) + std::abs(dy);
-    return std::abs(dx) <= 3 && std::abs(dy) <= 2 && steps > 0 && steps < 5;
-}
-
-/// Zabih and Woodfill's census compares neighbours with the pixel, and Spangenberg's with their mirror
-/// images. The latter never looks at the pixel, so near an outline it tells less of which side that is on. A
-/// code is four bytes, as a vector holds the most of those.
-Expr census_of(const Expr& view, Census census) {
-    const Expr padded = through_memory(pad(view, {3, 3, 4, 4}, Border::replicate));
-    const auto beside = [](const Expr& x, int dx, int dy) { return neighbour(x, dx, dy, Border::replicate); };
-    // A GPU keeps neighbours up to 3 away in registers, so the outer columns come from views that are
-    // shifted.
-    const std::array shifted{beside(view, -1, 0), view, beside(view, 1, 0)};
+/// Zabih and Woodfill's census: the pixel against its neighbours in 7x5, without the corners. A code is four
+/// bytes, as a vector holds the most of those.
+Expr census_of(const Expr& view) {
+    const Expr padded = through_memory(pad(view, {2, 2, 3, 3}, Border::replicate));
     const auto cell = [&](int dx, int dy) {
-        const int within = std::clamp(dx, -3, 3);
-        return by_device(beside(shifted[dx - within + 1], within, dy),
-                         crop(padded, {4 + dx, 3 + dy, view.size().width, view.size().height}));
+        return by_device(neighbour(view, dx, dy, Border::replicate),
+                         crop(padded, {3 + dx, 2 + dy, view.size().width, view.size().height}));
     };
     std::array<Expr, 4> bytes;
     int bit = 0;
-    const auto add_bit = [&](const Expr& is_set) {
-        const Expr own = is_set & (1 << bit % 8);
+    for (int index = 0; index < 7 * 5; ++index) {
+        const int dx = index % 7 - 3;
+        const int dy = index / 7 - 2;
+        const int steps = std::abs(dx) + std::abs(dy);
+        if (steps == 0 || steps == 5) continue;
+        const Expr own = (cell(dx, dy) > view) & (1 << bit % 8);
         bytes[bit / 8] = bit % 8 == 0 ? own : bytes[bit / 8] | own;
         ++bit;
-    };
-    for (int index = 0; index < 9 * 7; ++index) {
-        const int dx = index % 9 - 4;
-        const int dy = index / 9 - 3;
-        if (census == Census::symmetric) {
-            if (index < ir::census_bits) add_bit(cell(dx, dy) > cell(-dx, -dy));
-        } else if (is_in_centred_census(dx, dy)) {
-            add_bit(cell(dx, dy) > view);
-        }
     }
     return merge({bytes[0], bytes[1], bytes[2], bytes[3]});
 }
@@ -125,7 +109,6 @@ Expr semi_global_disparity(const Expr& left, const Expr& right, const SemiGlobal
     check_within(name, "jump penalty", options.jump_penalty, 0, 8000);
     check_within(name, "step penalty", options.step_penalty, 0, 8000);
     check_within(name, "uniqueness", options.uniqueness, 0, 100);
-    detail::check_enum(name, "census", options.census, Census::symmetric);
     const Size size = left.size();
     if (size.empty()) return for_each_item(name, fill(size, Depth::f32, no_match), {left, right});
 
@@ -133,8 +116,7 @@ Expr semi_global_disparity(const Expr& left, const Expr& right, const SemiGlobal
                                 options.jump_penalty,    options.uniqueness,  options.diagonals ? 8 : 4};
     const std::array<ir::ResultShape, 2> shapes{{{size, Depth::s16}, {size, Depth::s32}}};
     const std::vector<Expr> views = ir::primitive(
-        Op::match_paths, std::array{census_of(left, options.census), census_of(right, options.census)},
-        shapes, {}, ir::Payload::of(search));
+        Op::match_paths, std::array{census_of(left), census_of(right)}, shapes, {}, ir::Payload::of(search));
     // In the median, no disparity counts as the highest.
     const Expr sixteenths = median_blur(select(views[0] == ir::no_disparity, INT16_MAX, views[0]), 3);
     const Expr of_right = median_blur(convert(views[1] & ((1 << ir::disparity_bits) - 1), Depth::s16), 3);

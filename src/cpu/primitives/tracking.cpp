@@ -49,14 +49,25 @@ public:
     ir::Texture take(ir::Corner corner) {
         read(pair_[0], corner.x - 1, corner.y - 1, size_.width + 3, size_.height + 3);
         generate(blended_.data(), length_ + 2 * (pitch_ + channels_),
-                 [&](std::ptrdiff_t i) { return blend(corner, i); });
+                 [&](std::ptrdiff_t i) { return blend(pixels_, corner, i); });
+        const bool is_inside = corner.x >= 0 && corner.x + size_.width < pair_->size.width && corner.y >= 0 &&
+                               corner.y + size_.height < pair_->size.height;
         const auto slopes = [&](std::vector<float>& out, std::ptrdiff_t along, std::ptrdiff_t aside) {
-            generate(out.data(), length_, [&](std::ptrdiff_t i) {
+            const auto slope = [&](const std::vector<float>& values, std::ptrdiff_t i) {
                 const auto rise = [&](int line) {
-                    return blended_[i + line * aside + 2 * along] - blended_[i + line * aside];
+                    return values[i + line * aside + 2 * along] - values[i + line * aside];
                 };
-                return kept(i, ir::scharr_slope(rise(0), rise(1), rise(2)));
-            });
+                return ir::scharr_slope(rise(0), rise(1), rise(2));
+            };
+            // Inside the frame, the blend of the slopes is the slope of the blend.
+            if (is_inside)
+                return generate(out.data(), length_,
+                                [&](std::ptrdiff_t i) { return kept(i, slope(blended_, i)); });
+            generate(edge_slopes_.data(), length_ + pitch_ + channels_,
+                     [&](std::ptrdiff_t i) { return slope(pixels_, i); });
+            clear_slopes_outside(corner);
+            generate(out.data(), length_,
+                     [&](std::ptrdiff_t i) { return kept(i, blend(edge_slopes_, corner, i)); });
         };
         slopes(across_, channels_, pitch_);
         slopes(down_, pitch_, channels_);
@@ -102,23 +113,34 @@ private:
         }
     }
 
-    /// The edge is repeated.
     void read(const detail::View& image, int left, int top, int width, int height) {
         const bool is_inside = left >= 0 && left + width + lanes <= image.size.width;
         for (int x = 0; x < width && !is_inside; ++x)
             std::iota(&columns_[x * channels_], &columns_[x * channels_] + channels_,
-                      std::clamp(left + x, 0, image.size.width - 1) * channels_);
+                      ir::mirrored(left + x, image.size.width) * channels_);
         for (int y = 0; y < height; ++y) {
-            const T* row = image.row<T>(std::clamp(top + y, 0, image.size.height - 1));
+            const T* row = image.row<T>(ir::mirrored(top + y, image.size.height));
             float* out = &pixels_[y * pitch_];
             if (is_inside) widen(row + left * channels_, width * channels_, out);
             for (std::ptrdiff_t i = 0; i < width * channels_ && !is_inside; ++i) out[i] = row[columns_[i]];
         }
     }
 
-    float blend(ir::Corner corner, std::ptrdiff_t i) const {
-        return corner.blend(pixels_[i], pixels_[i + channels_], pixels_[i + pitch_],
-                            pixels_[i + pitch_ + channels_]);
+    void clear_slopes_outside(ir::Corner corner) {
+        const int columns = size_.width + 1;
+        const int first = std::clamp(-corner.x, 0, columns);
+        const int last = std::clamp(pair_->size.width - corner.x, 0, columns);
+        for (int y = 0; y <= size_.height; ++y) {
+            float* row = &edge_slopes_[y * pitch_];
+            const bool is_inside = corner.y + y >= 0 && corner.y + y < pair_->size.height;
+            std::fill(row, row + (is_inside ? first : last) * channels_, 0.0F);
+            std::fill(row + last * channels_, row + columns * channels_, 0.0F);
+        }
+    }
+
+    float blend(const std::vector<float>& values, ir::Corner corner, std::ptrdiff_t i) const {
+        return corner.blend(values[i], values[i + channels_], values[i + pitch_],
+                            values[i + pitch_ + channels_]);
     }
 
     /// Not a product, as a margin may hold NaN.
@@ -129,7 +151,7 @@ private:
     void compare(ir::Corner corner) {
         read(pair_[1], corner.x, corner.y, size_.width + 1, size_.height + 1);
         generate(differences_.data(), length_, [&](std::ptrdiff_t i) {
-            return kept(i, blended_[i + pitch_ + channels_] - blend(corner, i));
+            return kept(i, blended_[i + pitch_ + channels_] - blend(pixels_, corner, i));
         });
     }
 
@@ -154,6 +176,7 @@ private:
     std::vector<float> down_;
     std::vector<unsigned> inside_;
     std::vector<float> differences_ = std::vector<float>(length_);
+    std::vector<float> edge_slopes_ = std::vector<float>(pixels_.size());        ///< At whole pixels.
     std::vector<std::ptrdiff_t> columns_ = std::vector<std::ptrdiff_t>(pitch_);  ///< Of a window at the edge.
 };
 

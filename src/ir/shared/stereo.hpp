@@ -31,7 +31,7 @@ inline int disparity_of(int ranked) {
 }
 
 /// The bits of a census code, and so the greatest cost of a pixel.
-inline constexpr int census_bits = 31;
+inline constexpr int census_bits = 30;
 
 /// A line through the image, along which costs add up. A slanted one that leaves at a side comes back in at
 /// the other, and starts over there; so the lines of one direction are equally long.
@@ -76,9 +76,10 @@ struct PathSearch {
     int sixteenths(int disparity, int best, int before, int after, int rival) const {
         if (rival * (100 - uniqueness) < best * 100) return no_disparity;
         if (disparity == 0 || disparity == disparities - 1) return 16 * disparity;
-        // The lowest point of a parabola. The lowest of equals won, so it does bend.
-        const int bend = before - 2 * best + after;
-        return 16 * disparity + (16 * (before - after) + bend) / (2 * bend);
+        // A census cost rises as a V does, and a parabola would pull towards whole pixels. The lowest of
+        // equals won, so there is a slope.
+        const int slope = (before > after ? before : after) - best;
+        return 16 * disparity - 8 + (16 * (before - after) + 17 * slope) / (2 * slope);
     }
 };
 

@@ -6,6 +6,8 @@
 // track_windows takes the two frames of each level, from the finest on, which are 8U or 32F; the 32FC2
 // guesses; and the 32FC2 points. It gives where they have gone, the 8U mask of those found, and their errors.
 // Without points, the guesses and the results are the shifts of their own pixels.
+//
+// A pixel outside the earlier frame has no gradient, so it has no say. Other reads outside are mirrored.
 namespace pixfuse::ir {
 
 struct Offset {
@@ -34,21 +36,36 @@ struct Stepper {
     }
 
     /// Returns whether another step should follow.
-    bool move(Offset& shift, Offset pull) const {
+    bool move(Offset& shift, Offset pull) {
         const Offset step{(texture.yy * pull.x - texture.xy * pull.y) * gain,
                           (texture.xx * pull.y - texture.xy * pull.x) * gain};
-        shift = {shift.x + step.x, shift.y + step.y};
-        constexpr float settled = 0.01F;
-        return !(step.x * step.x < settled * settled && step.y * step.y < settled * settled);
+        constexpr float settled = 0.01F * 0.01F;
+        const bool has_settled = step.x * step.x + step.y * step.y <= settled;
+        // Where a step undoes the last one, the place lies between them.
+        const Offset both{step.x + last_step.x, step.y + last_step.y};
+        const bool swings = !has_settled && both.x * both.x < settled && both.y * both.y < settled;
+        const float share = swings ? 0.5F : 1;
+        shift = {shift.x + share * step.x, shift.y + share * step.y};
+        last_step = step;
+        return !has_settled && !swings;
     }
 
     Texture texture;
     bool has_texture;
     float gain;
+    Offset last_step{1e9F, 1e9F};
 };
 
 inline bool can_track(Offset at, Offset frame_size) {
     return at.x > -1 && at.y > -1 && at.x < frame_size.x && at.y < frame_size.y;
+}
+
+/// As Border::reflect_101, up to a whole frame away. Beyond that it is 0.
+inline int mirrored(int index, int length) {
+    const int away = index < 0 ? -index : index;
+    const int back = 2 * (length - 1) - away;
+    const int nearer = back < away ? back : away;
+    return nearer < 0 ? 0 : nearer;
 }
 
 /// The top left of a window, as a whole pixel and the way from there to the next ones.
@@ -96,6 +113,13 @@ struct Tracking {
         return {x, y, {left - static_cast<float>(x), top - static_cast<float>(y)}};
     }
 
+    /// Whether a window there still touches the frame. A point may leave it on its way, and come back.
+    bool can_reach(Offset centre, Offset frame_size) const {
+        const Offset half{static_cast<float>(width - 1) * 0.5F, static_cast<float>(height - 1) * 0.5F};
+        return can_track({centre.x + half.x, centre.y + half.y},
+                         {frame_size.x + 2 * half.x, frame_size.y + 2 * half.y});
+    }
+
     /// A Window has `Offset open(level)`, which gives the frames' size there, and `Texture take(Corner)`,
     /// which reads the earlier frame. Of the later one it has `Offset pull(Corner)`, the sum of the gradient
     /// times the difference, and `float error(Corner)`.
@@ -122,12 +146,12 @@ struct Tracking {
         const Track lost{shift};
         const auto target = [&] { return Offset{point.x + shift.x, point.y + shift.y}; };
         if (!can_track(point, size)) return lost;
-        const Stepper stepper(window.take(corner_of(point)), least_texture);
+        Stepper stepper(window.take(corner_of(point)), least_texture);
         if (!stepper.has_texture) return lost;
-        for (int round = 0; round < iterations && can_track(target(), size); ++round) {
+        for (int round = 0; round < iterations && can_reach(target(), size); ++round) {
             if (!stepper.move(shift, window.pull(corner_of(target())))) break;
         }
-        if (!can_track(target(), size)) return lost;
+        if (!(level == 0 ? can_track(target(), size) : can_reach(target(), size))) return lost;
         return {shift, true, wants_error ? window.error(corner_of(target())) : 0};
     }
 };

@@ -23,22 +23,28 @@ struct WindowTile {
                                 {tracking.width % 2 == 0 ? 0.5F : 0, tracking.height % 2 == 0 ? 0.5F : 0}};
         for (int index = threadIdx.x; index < count; index += primitive_threads) {
             const int x = index % across, y = index / across;
-            float pixels[4][4], at[3][3];
+            float at[4][4];
 #pragma unroll
             for (int i = 0; i < 16; ++i) {
-                pixels[i % 4][i / 4] =
-                    *pixel_address<T, 1>(frame, min(max(corner.x + x + i % 4 - 1, 0), frame.width - 1),
-                                         min(max(corner.y + y + i / 4 - 1, 0), frame.height - 1));
+                at[i % 4][i / 4] =
+                    *pixel_address<T, 1>(frame, ir::mirrored(corner.x + x + i % 4 - 1, frame.width),
+                                         ir::mirrored(corner.y + y + i / 4 - 1, frame.height));
             }
+            Slope near[4];
 #pragma unroll
-            for (int n = 0; n < 9; ++n) {
-                const int i = n % 3, j = n / 3;
-                at[i][j] =
-                    corner.blend(pixels[i][j], pixels[i + 1][j], pixels[i][j + 1], pixels[i + 1][j + 1]);
+            for (int n = 0; n < 4; ++n) {
+                const int i = n % 2, j = n / 2;
+                const auto across = [&](int line) { return at[i + 2][j + line] - at[i][j + line]; };
+                const auto down = [&](int line) { return at[i + line][j + 2] - at[i + line][j]; };
+                const Slope inside{ir::scharr_slope(across(0), across(1), across(2)),
+                                   ir::scharr_slope(down(0), down(1), down(2))};
+                const bool is_inside = static_cast<u32>(corner.x + x + i) < frame.width &&
+                                       static_cast<u32>(corner.y + y + j) < frame.height;
+                near[n] = is_inside ? inside : Slope{};
             }
-            values[y][x] = at[1][1];
-            slopes[y][x] = {ir::scharr_slope(at[2][0] - at[0][0], at[2][1] - at[0][1], at[2][2] - at[0][2]),
-                            ir::scharr_slope(at[0][2] - at[0][0], at[1][2] - at[1][0], at[2][2] - at[2][0])};
+            values[y][x] = corner.blend(at[1][1], at[2][1], at[1][2], at[2][2]);
+            slopes[y][x] = {corner.blend(near[0].x, near[1].x, near[2].x, near[3].x),
+                            corner.blend(near[0].y, near[1].y, near[2].y, near[3].y)};
         }
     }
 
@@ -110,13 +116,12 @@ private:
         sum = {fma(slope.x, value, sum.x), fma(slope.y, value, sum.y)};
     }
 
-    /// Three pixels from column x on, less `middle`. The edge is repeated.
+    /// Three pixels from column x on, less `middle`.
     __forceinline__ void read_row(float (&row)[3], int x, int y, float middle) const {
-        const T* first = pixel_address<T, 1>(later(), 0, min(max(y, 0), later().height - 1));
+        const T* first = pixel_address<T, 1>(later(), 0, ir::mirrored(y, later().height));
 #pragma unroll
         for (int k = 0; k < 3; ++k)
-            row[k] =
-                static_cast<float>(first[static_cast<u32>(min(max(x + k, 0), later().width - 1))]) - middle;
+            row[k] = static_cast<float>(first[static_cast<u32>(ir::mirrored(x + k, later().width))]) - middle;
     }
 
     __forceinline__ void correlate_for(int lane) {
@@ -191,14 +196,14 @@ __forceinline__ void track_pixels(const TrackArguments& a) {
 
     // As ir::Tracking::follow_on(), but lanes that are done stay to help the others.
     PixelWindow<T> window(a, tile, x - left, y - top);
-    const ir::Stepper stepper(window.take(), a.tracking.least_texture);
+    ir::Stepper stepper(window.take(), a.tracking.least_texture);
     ir::Offset shift = guess;
     const auto target = [&] {
         return ir::Offset{static_cast<float>(x) + shift.x, static_cast<float>(y) + shift.y};
     };
     bool is_moving = x < a.results.width && stepper.has_texture;
     for (int round = 0; round < a.tracking.iterations; ++round) {
-        is_moving = is_moving && ir::can_track(target(), size);
+        is_moving = is_moving && a.tracking.can_reach(target(), size);
         if (__ballot_sync(~0U, is_moving) == 0) break;
         const ir::Corner corner = a.tracking.corner_of(is_moving ? target() : ir::Offset{});
         // In the same order, equal frames pull by exactly 0.

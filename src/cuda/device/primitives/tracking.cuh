@@ -99,7 +99,7 @@ private:
         return element;
     }
 
-    /// The pixels around a run, so far each way, and one more to the right and below. The edge is repeated.
+    /// The pixels around a run, so far each way, and one more to the right and below.
     template <int margin>
     __forceinline__ void read(const Plane& image, ir::Corner corner, Run run,
                               float (&pixels)[length + 2 * margin + 1][2 * margin + 2]) const {
@@ -121,40 +121,55 @@ private:
             });
         } else {
             fill([&](int x, int y) {
-                return *address<T>(image, min(max(left + x, 0), image.width - 1) * channels + run.channel,
-                                   min(max(top + y, 0), image.height - 1));
+                return *address<T>(image, ir::mirrored(left + x, image.width) * channels + run.channel,
+                                   ir::mirrored(top + y, image.height));
             });
         }
     }
 
-    /// As ir::Corner::blend, for a run and its margin.
+    /// As ir::Corner::blend, for the element of a run that has read() so.
     template <int margin>
-    __forceinline__ void blend(const Plane& image, ir::Corner corner, Run run,
-                               float (&blended)[length + 2 * margin][2 * margin + 1]) const {
-        float pixels[length + 2 * margin + 1][2 * margin + 2];
-        read<margin>(image, corner, run, pixels);
-        const auto along = [&](int x, int y) {
-            return fma(corner.part.x, pixels[y][x + 1] - pixels[y][x], pixels[y][x]);
+    static __forceinline__ float blend(const float (&pixels)[length + 2 * margin + 1][2 * margin + 2],
+                                       ir::Corner corner, int i) {
+        const auto along = [&](int y) {
+            return between(pixels[y + margin][margin], pixels[y + margin][margin + 1], corner.part.x);
         };
-#pragma unroll
-        for (int y = 0; y < length + 2 * margin; ++y) {
-#pragma unroll
-            for (int x = 0; x <= 2 * margin; ++x)
-                blended[y][x] = fma(corner.part.y, along(x, y + 1) - along(x, y), along(x, y));
-        }
+        return between(along(i), along(i + 1), corner.part.y);
     }
 
+    static __forceinline__ float between(float from, float to, float part) {
+        return fma(part, to - from, from);
+    }
+
+    /// The slopes are blended along the rows first, with no weight for a column outside the frame.
     __forceinline__ Samples samples_of(Run run) const {
-        float at[length + 2][3];
-        blend<1>(pair_[0], origin_, run, at);
-        const auto across = [&](int y) { return at[y][2] - at[y][0]; };
-        const auto smoothed = [&](int y) { return ir::scharr_slope(at[y][0], at[y][1], at[y][2]); };
+        const Plane& frame = pair_[0];
+        float pixels[length + 3][4];
+        read<1>(frame, origin_, run, pixels);
+        const u32 column = origin_.x + run.across;
+        const float own = column < frame.width ? 1 - origin_.part.x : 0;
+        const float next = column + 1 < frame.width ? origin_.part.x : 0;
+        const auto across = [&](int y) {
+            return fma(own, pixels[y][2] - pixels[y][0], next * (pixels[y][3] - pixels[y][1]));
+        };
+        const auto smoothed = [&](int y) {
+            const auto at = [&](int x) { return fma(own, pixels[y][x], next * pixels[y][x + 1]); };
+            return ir::scharr_slope(at(0), at(1), at(2));
+        };
+        const auto slope = [&](int y) {
+            const ir::Offset inside{ir::scharr_slope(across(y), across(y + 1), across(y + 2)),
+                                    smoothed(y + 2) - smoothed(y)};
+            return static_cast<u32>(origin_.y + run.down + y) < frame.height ? inside : ir::Offset{};
+        };
         Samples samples;
+        ir::Offset upper = slope(0);
 #pragma unroll
         for (int i = 0; i < length; ++i) {
-            samples.values[i] = at[i + 1][1];
-            samples.slopes[i] = {ir::scharr_slope(across(i), across(i + 1), across(i + 2)),
-                                 smoothed(i + 2) - smoothed(i)};
+            const ir::Offset lower = slope(i + 1);
+            samples.values[i] = blend<1>(pixels, origin_, i);
+            samples.slopes[i] = {between(upper.x, lower.x, origin_.part.y),
+                                 between(upper.y, lower.y, origin_.part.y)};
+            upper = lower;
         }
         return samples;
     }
@@ -180,9 +195,12 @@ private:
     template <class Visit>
     __forceinline__ void compare(ir::Corner corner, Visit visit) const {
         for_own_runs([&](Run run, const Samples& samples) {
-            float later[length][1];
-            blend<0>(pair_[1], corner, run, later);
-            for_elements(run, [&](int i) { visit(samples.values[i] - later[i][0], samples.slopes[i]); });
+            float pixels[length + 1][2];
+            read<0>(pair_[1], corner, run, pixels);
+            float later[length];
+#pragma unroll
+            for (int i = 0; i < length; ++i) later[i] = blend<0>(pixels, corner, i);
+            for_elements(run, [&](int i) { visit(samples.values[i] - later[i], samples.slopes[i]); });
         });
     }
 
