@@ -88,10 +88,7 @@ public:
         }
         constexpr int few_lanes = 8;
         u32 far = __ballot_sync(~0U, is_far);
-        if (in_order || __popc(far) > few_lanes) {
-            if (is_far) correlate();
-            return;
-        }
+        if (in_order || __popc(far) > few_lanes) return correlate_each(is_far);
         for (; far != 0; far &= far - 1) correlate_for(__ffs(far) - 1);
     }
 
@@ -148,19 +145,36 @@ private:
         }
     }
 
+    __forceinline__ void correlate_each(bool is_far) {
+        const bool is_inside = left_ >= 0 && left_ + a.tracking.width + 2 <= later().width && top_ >= 0 &&
+                               top_ + a.tracking.height + 2 <= later().height;
+        const bool are_inside = __all_sync(~0U, is_inside || !is_far);
+        if (is_far) are_inside ? correlate<true>() : correlate<false>();
+    }
+
+    template <bool is_inside>
     __forceinline__ void correlate() {
 #pragma unroll
         for (int n = 0; n < 9; ++n) sums_[n / 3][n % 3] = {};
 #pragma unroll 1
         for (int i = 0; i < a.tracking.width; ++i) {
             float pixels[3][3];
-            read_row(pixels[1], left_ + i, top_, middle_);
-            read_row(pixels[2], left_ + i, top_ + 1, middle_);
+            const u8* next =
+                is_inside ? reinterpret_cast<const u8*>(address<T>(later(), left_ + i, top_)) : nullptr;
+            const auto read_next = [&](float(&row)[3], int j) {
+                if (!is_inside) return read_row(row, left_ + i, top_ + j, middle_);
+#pragma unroll
+                for (int k = 0; k < 3; ++k)
+                    row[k] = static_cast<float>(reinterpret_cast<const T*>(next)[k]) - middle_;
+                next += later().step;
+            };
+            read_next(pixels[1], 0);
+            read_next(pixels[2], 1);
 #pragma unroll 3
             for (int j = 0; j < a.tracking.height; ++j) {
 #pragma unroll
                 for (int n = 0; n < 6; ++n) pixels[n / 3][n % 3] = pixels[n / 3 + 1][n % 3];
-                read_row(pixels[2], left_ + i, top_ + j + 2, middle_);
+                read_next(pixels[2], j + 2);
 #pragma unroll
                 for (int n = 0; n < 9; ++n)
                     add(sums_[n / 3][n % 3], tile_.slopes[y_ + j][x_ + i], pixels[n / 3][n % 3]);

@@ -31,6 +31,7 @@ public:
 
     __forceinline__ ir::Texture take(ir::Corner corner) {
         origin_ = corner;
+        forget_pulls();
         prefetch(pair_[0]);
         prefetch(pair_[1]);
 #pragma unroll
@@ -46,17 +47,20 @@ public:
         return {warp_total(sums.xx), warp_total(sums.xy), warp_total(sums.yy)};
     }
 
-    __forceinline__ ir::Offset pull(ir::Corner corner) const {
-        ir::Offset sums{};
-        compare(corner, [&](float difference, ir::Offset slope) {
-            sums = {fma(slope.x, difference, sums.x), fma(slope.y, difference, sums.y)};
-        });
-        return {warp_total(sums.x), warp_total(sums.y)};
+    /// Between whole pixels the pull is a blend of those at them, which serve until the corner moves on.
+    __forceinline__ ir::Offset pull(ir::Corner corner) {
+        if (corner.x != pulled_x_ || corner.y != pulled_y_) pull_at_whole_pixels(corner);
+        return {warp_total(corner.blend(pulls_[0].x, pulls_[1].x, pulls_[2].x, pulls_[3].x)),
+                warp_total(corner.blend(pulls_[0].y, pulls_[1].y, pulls_[2].y, pulls_[3].y))};
     }
 
     __forceinline__ float error(ir::Corner corner) const {
         float sum = 0;
-        compare(corner, [&](float difference, ir::Offset) { sum += fabs(difference); });
+        for_own_runs([&](Run run, const Samples& samples) {
+            float pixels[length + 1][2];
+            read<0>(pair_[1], corner, run, pixels);
+            for_elements(run, [&](int i) { sum += fabs(samples.values[i] - blend<0>(pixels, corner, i)); });
+        });
         return warp_total(sum) / static_cast<float>(a.tracking.width * a.tracking.height * channels);
     }
 
@@ -191,16 +195,27 @@ private:
         }
     }
 
-    /// Calls `visit(difference, slope)` for the lane's elements.
-    template <class Visit>
-    __forceinline__ void compare(ir::Corner corner, Visit visit) const {
+    __forceinline__ void forget_pulls() {
+        pulled_x_ = pulled_y_ = -(1 << 30);
+#pragma unroll
+        for (ir::Offset& sum : pulls_) sum = {};
+    }
+
+    __forceinline__ void pull_at_whole_pixels(ir::Corner corner) {
+        forget_pulls();
+        pulled_x_ = corner.x, pulled_y_ = corner.y;
         for_own_runs([&](Run run, const Samples& samples) {
             float pixels[length + 1][2];
             read<0>(pair_[1], corner, run, pixels);
-            float later[length];
+            for_elements(run, [&](int i) {
+                const ir::Offset slope = samples.slopes[i];
 #pragma unroll
-            for (int i = 0; i < length; ++i) later[i] = blend<0>(pixels, corner, i);
-            for_elements(run, [&](int i) { visit(samples.values[i] - later[i], samples.slopes[i]); });
+                for (int n = 0; n < 4; ++n) {
+                    const float difference = samples.values[i] - pixels[i + n / 2][n % 2];
+                    pulls_[n] = {fma(slope.x, difference, pulls_[n].x),
+                                 fma(slope.y, difference, pulls_[n].y)};
+                }
+            });
         });
     }
 
@@ -209,6 +224,10 @@ private:
     ir::Corner origin_{};
     Run runs_[kept];
     Samples samples_[kept];
+    ir::Offset
+        pulls_[4]{};  ///< The lane's share, with the corner at (pulled_x_, pulled_y_) and the next pixels.
+    int pulled_x_ = 0;
+    int pulled_y_ = 0;
 };
 
 template <class T, int channels, int kept, bool has_more>
