@@ -9,6 +9,34 @@ template <int bytes>
 using Bits =
     Either<bytes == 1, u8, Either<bytes == 2, u16, Either<bytes == 4, u32, Either<bytes == 8, u64, uint4>>>>;
 
+/// For pixels narrower than a word. A thread turns squares that have a word in each row, and the block the
+/// grid of those: `across` by `down`, and at most 32 each way.
+template <class Pixel>
+__forceinline__ void transpose_squares(const TransposeArguments& a, const u8* source, u8* target, u32 across,
+                                       u32 down, u8* shared) {
+    constexpr int side = 4 / sizeof(Pixel), warps = primitive_threads / 32, each = 32 / warps;
+    const auto turned = reinterpret_cast<u32(*)[32][33]>(shared);
+    const u32 own = threadIdx.x % 32, first = threadIdx.x / 32 * each;
+    Vec<Pixel, side> rows[each * side]{};
+    source += first * side * a.source.step + 4 * own;
+#pragma unroll
+    for (int i = 0; i < each * side; ++i, source += a.source.step) {
+        if (own < across && first + i / side < down) rows[i] = {{*reinterpret_cast<const u32*>(source)}};
+    }
+#pragma unroll
+    for (int i = 0; i < each * side; ++i) {
+        turned[i % side][own][first + i / side] =
+            from_lanes<Pixel, side>([&](int k) { return lane(rows[i / side * side + k], i % side); }).word[0];
+    }
+    __syncthreads();
+    target += first * side * a.target.step + 4 * own;
+#pragma unroll
+    for (int i = 0; i < each * side; ++i, target += a.target.step) {
+        const u32 word = turned[i % side][first + i / side][own];
+        if (own < down && first + i / side < across) *reinterpret_cast<u32*>(target) = word;
+    }
+}
+
 /// A pixel is `units` units of `unit` bytes. Global memory is accessed in pieces of `piece` bytes, which is
 /// a unit, or a word of narrower units.
 template <int unit, int units, int piece>
@@ -33,6 +61,9 @@ __forceinline__ void transpose_tile_of(const TransposeArguments& a) {
     };
 
     if (row_units % per_piece == 0 && column_units % per_piece == 0) {
+        if constexpr (units == 1 && per_piece > 1)
+            return transpose_squares<Bits<unit>>(a, source, target, row_units / per_piece,
+                                                 column_units / per_piece, tile);
 #pragma unroll 16
         for (int i = threadIdx.x; i < side * pieces; i += primitive_threads) {
             const int y = i / pieces, x = i % pieces;
