@@ -125,6 +125,7 @@ inline constexpr int effort_of_division = 4;
     X(histogram, any)                      /* In 64F or 32S, where in[1] is absent or not 0. */              \
     X(otsu, any)                           /* Likewise; an 8U scalar. */                                     \
     X(equalizing_table, any)               /* Of 8UC1; see shared/equalizing.hpp. */                         \
+    X(tile_tables, any)                    /* Likewise, for CLAHE. */                                        \
     X(reduce_to_row, any)                  /* It has a Reduction. */                                         \
     X(reduce_to_column, any)                                                                                 \
     X(integral, any)                       /* Of the elements, or of their squares: Variant::squares. */     \

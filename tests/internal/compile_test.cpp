@@ -130,7 +130,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code < 4) kernels.push_back({Kernel::wide_box, {code, code < 2 ? code : real, 1 + code}});
     if (code >= 4 && code < 8)
         kernels.push_back({Kernel::median_by_network, {1 << (code - 4), code == 7 ? 5 : 7}});
-    if (code == 0) kernels.push_back({Kernel::scan_rows, {}});
+    if (code == 0) kernels.insert(kernels.end(), {{Kernel::scan_rows, {}}, {Kernel::tile_tables, {}}});
     if (code < 3) kernels.push_back({Kernel::list_strongest, {code}});
     if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});
     kernels.push_back({code < 5 ? Kernel::trace_segments : Kernel::hysteresis, {code % 5}});

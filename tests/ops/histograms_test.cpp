@@ -128,26 +128,37 @@ std::vector<Real> tile_table(const Mat& x, int left, int top, int side, int limi
     return table;
 }
 
+auto clahe_of(const Mat& x, int side, int limit) {
+    const int columns = x.width() / side;
+    const int rows = x.height() / side;
+    std::vector<std::vector<Real>> tables(static_cast<std::size_t>(columns) * rows);
+    for (int tile = 0; tile < columns * rows; ++tile)
+        tables[tile] = tile_table(x, tile % columns * side, tile / columns * side, side, limit);
+    return [=](int i, int j, int) {
+        const Real across = std::clamp<Real>(1.0L * i / side - 0.5, 0, columns - 1);
+        const Real down = std::clamp<Real>(1.0L * j / side - 0.5, 0, rows - 1);
+        Real blend = 0;
+        for (int tile = 0; tile < columns * rows; ++tile) {
+            const int row = tile / columns;
+            blend += tables[tile][static_cast<int>(at(x, i, j))] *
+                     std::max<Real>(1 - std::abs(across - tile % columns), 0) *
+                     std::max<Real>(1 - std::abs(down - row), 0);
+        }
+        return stored_as(Depth::u8, blend);
+    };
+}
+
 TEST_P(Levels, ClaheBlendsTheTablesOfItsTiles) {
-    constexpr int side = 64;
-    const Mat noise = random_image({3 * side, 2 * side}, Depth::u8, 1, 0, 20);
-    const Mat x = make_image(noise.size(), Depth::u8,
-                             [&](int i, int j, int) { return at(noise, i, j) + (i + j) / 2.0; });
-    std::vector<std::vector<Real>> tables(6);
-    for (int tile = 0; tile < 6; ++tile)
-        tables[tile] = tile_table(x, tile % 3 * side, tile / 3 * side, side, 3 * 16);
-    EXPECT_TRUE(
-        matches(get(clahe(upload_view(x, 1), 3, {3, 2})), x.size(), Depth::u8, [&](int i, int j, int) {
-            const Real across = std::clamp<Real>(1.0L * i / side - 0.5, 0, 2);
-            const Real down = std::clamp<Real>(1.0L * j / side - 0.5, 0, 1);
-            Real blend = 0;
-            for (int tile = 0; tile < 6; ++tile) {
-                const int row = tile / 3;
-                blend += tables[tile][static_cast<int>(at(x, i, j))] *
-                         std::max<Real>(1 - std::abs(across - tile % 3), 0) * (1 - std::abs(down - row));
-            }
-            return stored_as(Depth::u8, blend);
-        }));
+    // On a GPU the largest tile takes several blocks, and the smallest is narrower than a thread's share.
+    for (const auto& [side, tiles] : {std::pair{64, Size{3, 2}}, {128, Size{1, 2}}, {8, Size{7, 3}}}) {
+        const Mat noise = random_image({tiles.width * side, tiles.height * side}, Depth::u8, 1, 0, 20);
+        const Mat x = make_image(noise.size(), Depth::u8,
+                                 [&](int i, int j, int) { return at(noise, i, j) + (i + j) / 2.0; });
+        const auto expected = clahe_of(x, side, std::max(3 * side * side / 256, 1));
+        for (const Mat& placed : {upload_view(x, 1), upload(x)})
+            EXPECT_TRUE(matches(get(clahe(placed, 3, tiles)), x.size(), Depth::u8, expected)) << side;
+    }
+    const Expr x = fill({9, 9}, Depth::u8, 1);
     EXPECT_REFUSED(clahe(x, 3, {0, 2}), "tiles each way");
     EXPECT_REFUSED(clahe(convert(x, Depth::f32)), "8UC1 or 16UC1");
 }

@@ -91,8 +91,10 @@ TEST_P(Objects, ComponentsAreThoseOfAFlood) {
 TEST_P(Objects, HysteresisKeepsWhatHoldsAStrongPixel) {
     for (const Mat& weak : hard_masks()) {
         const Size size = weak.size();
-        const Mat strong =
-            make_image(size, Depth::u8, [](int x, int y, int) { return x % 37 == 0 && y % 36 == 0 ? 1 : 0; });
+        // On the right, runs hold several strong pixels.
+        const Mat strong = make_image(size, Depth::u8, [](int x, int y, int) {
+            return (x % 37 == 0 && y % 36 == 0) || (x > 270 && x % 3 == 0 && y % 5 == 0) ? 1 : 0;
+        });
         const auto [labels, count] = flooded(weak, 8);
         std::vector<bool> kept(count + 1);
         for (int i = 0; i < size.area(); ++i) {

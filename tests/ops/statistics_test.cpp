@@ -95,12 +95,12 @@ TEST_P(Totals, Integrals) {
             const auto integrate = squares ? sqr_integral : integral;
             EXPECT_TRUE(matches(get(integrate(image, Depth::f64)), larger, {Depth::f64, channels}, entry));
             const Depth narrow = is_float(depth()) || channels == 2 ? Depth::f32 : Depth::s32;
-            EXPECT_TRUE(
-                matches(get(integrate(image, narrow)), larger, {narrow, channels}, [&](int x, int y, int c) {
-                    return narrow == Depth::f32
-                               ? entry(x, y, c)
-                               : from_bits(narrow, static_cast<std::int64_t>(entry(x, y, c)));
-                }));
+            EXPECT_TRUE(matches(get(integrate(upload(host), narrow)), larger, {narrow, channels},
+                                [&](int x, int y, int c) {
+                                    return narrow == Depth::f32
+                                               ? entry(x, y, c)
+                                               : from_bits(narrow, static_cast<std::int64_t>(entry(x, y, c)));
+                                }));
         }
     }
 }

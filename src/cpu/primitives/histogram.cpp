@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 #include <mutex>
+#include <numeric>
 
 #include "core/number.hpp"
 #include "core/parallel.hpp"
@@ -101,6 +103,34 @@ void equalizing_table(const detail::PrimitiveCall& call) {
         detail::write_element(call.result().data, level, Depth::u8,
                               ir::equalized(level, running, lowest, call.operand(0).size.area()));
     }
+}
+
+void tile_tables(const detail::PrimitiveCall& call) {
+    const auto how = call.payload.as<ir::TileTables>();
+    const View& image = call.operand(0);
+    const int tiles = how.across * how.down;
+    detail::parallel_for(
+        tiles, 4 * image.bytes() + call.result().bytes(), [&](std::int64_t first, std::int64_t last) {
+            for (auto tile = static_cast<int>(first); tile < last; ++tile) {
+                View part = image;
+                part.data = image.row<std::byte>(tile / how.across * how.tile_height) +
+                            tile % how.across * how.tile_width;
+                part.size = {how.tile_width, how.tile_height};
+                std::array<int, 256> running{};
+                const Counts counts = count_values(part, {})[0];
+                std::transform_inclusive_scan(
+                    counts.begin(), counts.end(), running.begin(), std::plus(),
+                    [&](std::uint64_t count) { return std::min(static_cast<int>(count), how.limit); });
+                std::array<std::uint8_t, 256> table{};
+                for (int level = 0; level < 256; ++level)
+                    table[level] = static_cast<std::uint8_t>(
+                        std::lrint(how.level(level, running[level], running.back())));
+                how.for_places_of(tile, [&](int row, int channel) {
+                    for (int level = 0; level < 256; ++level)
+                        call.result().row<std::uint8_t>(row)[4 * level + channel] = table[level];
+                });
+            }
+        });
 }
 
 }  // namespace pixfuse::cpu

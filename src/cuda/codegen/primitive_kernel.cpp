@@ -36,6 +36,7 @@ constexpr struct {
     {"dense_tracking", "track_pixels", "TrackArguments", 1, 0, primitive_threads, 2},
     {"block", "clear", "ClearArguments", 0, 1, primitive_threads},
     {"counting", "count_indices", "CountArguments", 0, 2, primitive_threads},
+    {"counting", "tile_tables", "TileTableArguments", 0, 1, primitive_threads},
     {"counting", "scan_rows", "ScanArguments", 0, 1, primitive_threads},
     {"counting", "select_ranks", "RankArguments", 0, 1, primitive_threads},
     {"lists", "list_pixels", "ListArguments", 0, 1, primitive_threads},

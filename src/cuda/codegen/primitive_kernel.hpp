@@ -42,6 +42,7 @@ struct PrimitiveKernel {
         track_pixels,
         clear,
         count_indices,
+        tile_tables,
         scan_rows,
         select_ranks,
         list_pixels,

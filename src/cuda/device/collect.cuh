@@ -103,6 +103,22 @@ __forceinline__ bool is_last_block(u32* ticket, u32 blocks) {
     return verdict;
 }
 
+/// Adds up a whole number from each of under 2^16 blocks, in a word that starts and ends as 0. Its low bits
+/// count the arrivals, so no fence is needed. The last block waits for the others, and gets the sum, which
+/// has 48 bits.
+__forceinline__ s64 sum_of_blocks(u64* word, s64 own, u32 block, u32 blocks) {
+    if (block + 1 < blocks) {
+        atomicAdd(word, (static_cast<u64>(own) << 16) + 1);
+        return 0;
+    }
+    if (blocks == 1) return own;
+    volatile u64* shared = word;
+    u64 others = *shared;
+    while (static_cast<u16>(others) != block) others = *shared;
+    *shared = 0;
+    return own + (static_cast<s64>(others) >> 16);
+}
+
 // A mailbox is 64 bits: a word of data under a flag. As one store carries both, no fence is needed.
 
 template <class Totals>

@@ -84,6 +84,21 @@ void count_indices_by(Passes& passes, const PrimitiveCall& call) {
         counts.size.height);
 }
 
+void tile_tables_by(Passes& passes, const PrimitiveCall& call) {
+    const auto how = call.payload.as<ir::TileTables>();
+    const PrimitiveKernel kernel{Template::tile_tables, {}};
+    const int tiles = how.across * how.down;
+    const std::int64_t worthwhile = blocks_for(strands_of({how.tile_width, how.tile_height}), 2);
+    const auto parts =
+        static_cast<int>(std::clamp<std::int64_t>(passes.resident_blocks(kernel) / tiles, 1, worthwhile));
+    const int rows = detail::divide_up(how.tile_height, parts);
+    const int blocks = detail::divide_up(how.tile_height, rows);
+    auto* scratch = reinterpret_cast<unsigned long long*>(passes.zeroed(blocks > 1 ? 2 * 256 * tiles : 1));
+    passes.launch(kernel, blocks,
+                  TileTableArguments{plane_of(call.operand(0)), plane_of(call.result()), how, rows, scratch},
+                  tiles);
+}
+
 void scan_rows_by(Passes& passes, const PrimitiveCall& call) {
     passes.launch({Template::scan_rows, {}}, call.result().size.height,
                   ScanArguments{plane_of(call.operand(0)), plane_of(call.result()), call.payload.as<int>()});
@@ -146,7 +161,7 @@ ForestArguments join_runs(Passes& passes, const PrimitiveCall& call, Template wh
         passes.memory<int>(1 + Size{detail::divide_up(size.width, 2), size.height}.area())};
     passes.launch({which, {ForestArguments::join_in_tile, contact}}, tiles, arguments);
     passes.launch({which, {ForestArguments::join_tiles, contact}},
-                  blocks_for(tiles * ForestArguments::rim_strands), arguments);
+                  blocks_for(tiles * ForestArguments::rim_threads), arguments);
     return arguments;
 }
 
@@ -241,6 +256,7 @@ void trace_segments_by(Passes& passes, const PrimitiveCall& call) {
 }  // namespace
 
 PIXFUSE_BY_PASSES(count_indices)
+PIXFUSE_BY_PASSES(tile_tables)
 PIXFUSE_BY_PASSES(scan_rows)
 PIXFUSE_BY_PASSES(select_ranks)
 PIXFUSE_BY_PASSES(list_pixels)

@@ -80,13 +80,14 @@ void histogram_by(Passes& passes, const PrimitiveCall& call) {
     const auto [source, mask] = counted_views(call);
     const int channels = source.type.channels;
     const PrimitiveKernel kernel = histogram_kernel(call);
-    auto* scratch = reinterpret_cast<unsigned long long*>(passes.zeroed(std::size_t{2} * 257 * channels));
+    auto* scratch = reinterpret_cast<unsigned long long*>(passes.zeroed(std::size_t{2} * 256 * channels));
     const HistogramArguments arguments{plane_of(source), plane_of(mask), call.result().data, scratch,
                                        channels};
     // A block's own table takes as long to clear and add up as a few groups for each thread take to count.
     const std::int64_t worthwhile =
         parts(source.size.area(), std::int64_t{histogram_threads} * histogram_group);
-    passes.launch(kernel, std::min(worthwhile, parts(passes.resident_blocks(kernel), channels)), arguments,
+    // For that reason too, a multiprocessor gets only one.
+    passes.launch(kernel, std::min(worthwhile, parts(passes.full_grid(), 8LL * channels)), arguments,
                   channels);
 }
 
@@ -142,10 +143,11 @@ void integral_by(Passes& passes, const PrimitiveCall& call) {
     const std::int64_t segments = a.segments;
     const std::int64_t above = (bands - 1) * elements;
     const std::int64_t beside = (segments - 1) * a.source.height * channels;
+    const int band_elements = primitive_threads * integral_band_group(bytes_of(source.type.depth));
     const int sum_bytes = wraps ? 4 : 8;
     a.above = passes.memory<std::byte>(above * sum_bytes);
     a.beside = passes.memory<std::byte>(beside * sum_bytes);
-    if (bands > 1) passes.launch(add_bands, (bands - 1) * parts(elements, primitive_threads), a);
+    if (bands > 1) passes.launch(add_bands, (bands - 1) * parts(elements, band_elements), a);
     if (bands > max_unscanned_bands) passes.launch(scan, parts(elements, 32), a);
     a.only_totals = true;
     if (segments > 1) passes.launch(finish, bands << a.segment_bits, a, channels);

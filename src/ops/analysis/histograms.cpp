@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "core/geometry.hpp"
+#include "ir/shared/equalizing.hpp"
 #include "ir/shared/ranks.hpp"
 #include "ops/analysis/lists.hpp"
 
@@ -83,17 +84,13 @@ void check_unsigned_plane(std::string_view name, const Expr& x) {
     if (!detail::is_unsigned(x.depth())) fail(name, "the image must be 8UC1 or 16UC1, not ", x.type());
 }
 
-/// For each tile, a row that maps its values.
-Expr clahe_tables(const Expr& x, double clip_limit, Size tiles, Size tile) {
+/// For each tile of a 16U image, a row that maps its values, as ir::TileTables has it for bytes.
+Expr wide_tile_tables(const Expr& x, Size tile, int limit) {
     const int bins = values_of(x.depth());
-    const Margins margins{.bottom = tile.height * tiles.height - x.size().height,
-                          .right = tile.width * tiles.width - x.size().width};
-    const Expr counts = tile_counts(pad(x, margins, Border::reflect_101), bins, tile);
+    const Expr counts = tile_counts(x, bins, tile);
     const auto area = static_cast<double>(tile.area());
-    const double limit = clip_limit > 0 ? std::clamp(std::floor(clip_limit * area / bins), 1.0, area) : area;
     const Expr clipped =
-        ir::make_image(Op::scan_rows, counts.size(), Depth::s32, {counts}, {},
-                       ir::Payload::of(static_cast<int>(std::min<double>(limit, INT32_MAX))));
+        ir::make_image(Op::scan_rows, counts.size(), Depth::s32, {counts}, {}, ir::Payload::of(limit));
 
     // Each bin gets an equal share of what was cut off. Of the rest, every so many bins get one.
     const Expr excess = subtract(area, crop(clipped, {bins - 1, 0, 1, counts.size().height}), Depth::f64);
@@ -240,17 +237,16 @@ Expr clahe(const Expr& x, double clip_limit, Size tiles) {
     // Unless the grid divides both sides, OpenCV pads both.
     const int more = width % tiles.width == 0 && height % tiles.height == 0 ? 0 : 1;
     const Size tile{width / tiles.width + more, height / tiles.height + more};
-    const Expr tables = clahe_tables(x, clip_limit, tiles, tile);
+    const Expr padded =
+        pad(x, {.bottom = tile.height * tiles.height - height, .right = tile.width * tiles.width - width},
+            Border::reflect_101);
+    check_countable(name, padded);
+    const int bins = values_of(x.depth());
+    const auto area = static_cast<double>(tile.area());
+    const auto limit =
+        static_cast<int>(clip_limit > 0 ? std::clamp(std::floor(clip_limit * area / bins), 1.0, area) : area);
 
     // A pixel lies among the middles of four tiles, of which the top left one may be outside.
-    const auto of_four = [&](const Expr& value, const Expr& left, const Expr& top) {
-        const auto of_tile = [&](int dx, int dy) {
-            return entry_at(tables, value,
-                            scale_add(clip(top + dy, 0, tiles.height - 1), tiles.width,
-                                      clip(left + dx, 0, tiles.width - 1)));
-        };
-        return merge({of_tile(0, 0), of_tile(1, 0), of_tile(0, 1), of_tile(1, 1)});
-    };
     const Cartesian pixel = coordinates(x.size());
     const Expr across = pixel.x * (1.0F / static_cast<float>(tile.width)) - 0.5;
     const Expr down = pixel.y * (1.0F / static_cast<float>(tile.height)) - 0.5;
@@ -260,12 +256,18 @@ Expr clahe(const Expr& x, double clip_limit, Size tiles) {
     if (x.depth() == Depth::u8) {
         // Small tables are stored side by side, so that a pixel reads one word.
         const int columns = tiles.width + 1;
-        const auto [value, corner] = coordinates({values_of(x.depth()), columns * (tiles.height + 1)});
-        const Expr row = floor(corner / columns);
-        four = entry_at(of_four(value, corner - row * columns - 1, row - 1), x,
-                        scale_add(top, columns, left + (columns + 1)));
+        const ir::TileTables how{tile.width, tile.height, tiles.width, tiles.height, limit};
+        const Expr tables = ir::make_image(Op::tile_tables, {bins, columns * (tiles.height + 1)},
+                                           {Depth::u8, 4}, {padded}, {}, ir::Payload::of(how));
+        four = entry_at(tables, x, scale_add(top, columns, left + (columns + 1)));
     } else {
-        four = of_four(x, left, top);
+        const Expr tables = wide_tile_tables(padded, tile, limit);
+        const auto of_tile = [&](int dx, int dy) {
+            return entry_at(tables, x,
+                            scale_add(clip(top + dy, 0, tiles.height - 1), tiles.width,
+                                      clip(left + dx, 0, tiles.width - 1)));
+        };
+        four = merge({of_tile(0, 0), of_tile(1, 0), of_tile(0, 1), of_tile(1, 1)});
     }
     const auto blend = [](const Expr& a, const Expr& b, const Expr& weight) {
         return scale_add(subtract(b, a, Depth::f32), weight, a, Depth::f32);

@@ -152,6 +152,12 @@ inline float __fadd_rd(float a, float b) {
 #define __clz __builtin_clz
 #define __popc __builtin_popcount
 
+inline unsigned __brev(unsigned word) {
+    unsigned reversed = 0;
+    for (int bit = 0; bit < 32; ++bit) reversed = reversed << 1 | (word >> bit & 1);
+    return reversed;
+}
+
 inline unsigned long long joined(unsigned low, unsigned high) {
     return static_cast<unsigned long long>(high) << 32 | low;
 }
@@ -225,6 +231,9 @@ template <class T>
 T atomicMin(T* place, T value) {
     return atomicExch(place, min(*place, value));
 }
+inline unsigned atomicOr(unsigned* place, unsigned bits) {
+    return atomicExch(place, *place | bits);
+}
 inline int atomicCAS(int* place, int expected, int value) {
     return atomicExch(place, *place == expected ? value : *place);
 }
@@ -235,6 +244,15 @@ inline void __threadfence() {}
 
 inline void __syncthreads() {
     running->meet(emulator::Meeting::block, 0);
+}
+inline int __syncthreads_or(bool holds) {
+    __shared__ bool any;
+    __syncthreads();
+    any = false;
+    __syncthreads();
+    any |= holds;
+    __syncthreads();
+    return any;
 }
 inline void __syncwarp() {
     running->meet(emulator::Meeting::warp, 0);
@@ -285,6 +303,9 @@ inline unsigned __ballot_sync(unsigned members, bool holds) {
 }
 inline bool __all_sync(unsigned members, bool holds) {
     return __ballot_sync(members, !holds) == 0;
+}
+inline unsigned __match_any_sync(unsigned members, unsigned long long value) {
+    return lanes_with(values_of_warp(members, value), value);
 }
 inline void __match_all_sync(unsigned members, unsigned long long value, int* all_match) {
     const emulator::Lanes& lanes = values_of_warp(members, value);

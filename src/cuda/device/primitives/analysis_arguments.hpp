@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/device/primitives/arguments.hpp"
+#include "ir/shared/equalizing.hpp"
 #include "ir/shared/hough.hpp"
 #include "ir/shared/ranks.hpp"
 #include "ir/shared/regions.hpp"
@@ -46,6 +47,14 @@ struct CountArguments {
 /// Up to this many counts, a block keeps its own in shared memory. There is a kernel for each.
 inline constexpr int few_counts = 1024;
 inline constexpr int many_counts = 10240;
+
+struct TileTableArguments {
+    Plane source;
+    Plane tables;
+    ir::TileTables how;
+    int block_rows;
+    unsigned long long* scratch;  ///< Zeroed. For each tile of several blocks, 256 words of sum_of_blocks().
+};
 
 struct ScanArguments {
     Plane counts;
@@ -112,7 +121,10 @@ struct ForestArguments {
 
     static constexpr int tile_strands = 8;
     static constexpr int tile_rows = primitive_threads / tile_strands;
-    static constexpr int rim_strands = tile_strands + 2 * (tile_rows - 1);
+    /// Tiles are joined by a thread for each pair of pixels of the first row, and for each other strand at a
+    /// side.
+    static constexpr int top_threads = tile_strands * strand_pixels / 2;
+    static constexpr int rim_threads = top_threads + 2 * tile_rows;
 
     /// Labels by corners are in the order of squares of four pixels, so two rows share their nodes.
     static constexpr int row_halvings(int contact) { return contact == by_corners ? 1 : 0; }
@@ -120,8 +132,8 @@ struct ForestArguments {
     Plane mask;
     Plane target;
     int tiles_across;
-    /// For each strand, a bit for each pixel that is not 0; and above those, for each of a run with no strong
-    /// one.
+    /// For each strand, a bit for each pixel that is not 0. Above those, hysteresis has a bit for each pixel
+    /// that is still in doubt, and labels one for each node that was a root in its tile.
     unsigned* runs;
     int* parents;  ///< For node 0, and for each pair of pixels. Only those where runs begin are set.
     Tally tally;

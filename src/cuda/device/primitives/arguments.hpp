@@ -29,7 +29,7 @@ struct HistogramArguments {
     Plane source;
     Plane mask;
     void* result;
-    unsigned long long* scratch;  ///< Zeroed. For each channel 256 counts, then a count of finished blocks.
+    unsigned long long* scratch;  ///< Zeroed. For each channel, 256 words of sum_of_blocks().
     int channels;
 };
 
@@ -51,6 +51,11 @@ inline constexpr int max_integral_band = 64;
 /// Up to so many bands, each adds up those above it, which is quicker than a launch of the scan.
 inline constexpr unsigned max_unscanned_bands = 32;
 inline constexpr int integral_threads = 1024;
+
+/// The elements of a row that one thread adds up down a band.
+constexpr int integral_band_group(int element_bytes) {
+    return element_bytes < 4 ? 4 / element_bytes : 1;
+}
 
 /// The columns that a block takes at a time.
 inline constexpr int integral_stretch = 4 * integral_threads;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/device/primitives/run_forest.cuh"
+#include "cuda/device/primitives/tile_forest.cuh"
 
 namespace pixfuse::cuda {
 
@@ -11,23 +11,20 @@ __forceinline__ void count_roots(const ForestArguments& a) {
     const StrandGrid<contact> image = image_grid<contact>(a);
     const int column = thread_in_grid() % image.across;
     const u32 top = thread_in_grid() / image.across * rows;
-    u32 starts = 0;
+    u32 candidates = 0;
 #pragma unroll
-    for (u32 y = top; y < top + rows; ++y) {
-        const u32 all = y < a.mask.height ? image.at(column, y).all : 0;
-        starts |= all & ~(all << 1);
-    }
+    for (u32 y = top; y < top + rows; ++y)
+        candidates |= y < a.mask.height ? a.runs[y * image.across + column] >> 16 : 0;
     const auto node_at = [&](u32 bits) { return image.first_node(column, top) + (__ffs(bits) - 1) / 2; };
     u32 roots = 0;
-    for (u32 rest = (starts | starts >> 1) & 0x5555; rest != 0; rest &= rest - 1) {
-        const int node = node_at(rest);
-        // The search shortens the paths that the painting will take.
-        if ((numbers ? a.parents[node] : Forest{a.parents}.root_of(node)) == node) roots |= rest & (0 - rest);
-    }
+    const auto note = [&](u32 pair, int parent) { roots |= parent == node_at(pair) ? pair : 0; };
     if constexpr (numbers) {
+        for_each_bit(candidates, [&](u32 pair) { note(pair, a.parents[node_at(pair)]); });
         for (u32 number = place_in(a.tally, __popc(roots)); roots != 0; roots &= roots - 1)
             a.parents[node_at(roots)] = ~++number;
     } else {
+        // The search shortens the paths that the painting will take.
+        Forest{a.parents}.for_roots_of(candidates, image.first_node(column, top), note);
         add_to(a.tally, __popc(roots));
     }
 }

@@ -59,6 +59,65 @@ __forceinline__ void count_indices(const CountArguments& a) {
     });
 }
 
+/// A strand's worth of a row, from any column. Past the row's end they are 0.
+__forceinline__ Vec<u8, strand_pixels> bytes_from(const Plane& plane, int x, int y) {
+    const u8* first = address<u8>(plane, x, y);
+    const int room = plane.width - x;
+    if (room >= strand_pixels && reinterpret_cast<u64>(first) % 16 == 0)
+        return read<u8, strand_pixels, 16>(first);
+    if (x >= shifted_margin && room >= strand_pixels + shifted_margin)
+        return read_shifted<u8, strand_pixels>(first);
+    return from_elements<u8, strand_pixels>([&](int i) { return i < room ? first[i] : 0; });
+}
+
+/// Block (b, t) counts some rows of tile t, and the tile's last block makes its table. A thread then has a
+/// level.
+template <int>
+__forceinline__ void tile_tables(const TileTableArguments& a) {
+    static_assert(primitive_threads == 256);
+    constexpr int G = strand_pixels, at_once = 4;
+    __shared__ u32 counts[256];
+    counts[threadIdx.x] = 0;
+    const int left = blockIdx.y % a.how.across * a.how.tile_width, right = left + a.how.tile_width;
+    const int top = blockIdx.y / a.how.across * a.how.tile_height + blockIdx.x * a.block_rows;
+    const u32 across = (a.how.tile_width - 1) / G + 1;
+    const u32 groups = across * min(a.block_rows, a.how.tile_height - blockIdx.x * a.block_rows);
+    __syncthreads();
+    await_previous_kernel();
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < groups; first += at_once * primitive_threads) {
+        Vec<u8, G> values[at_once];
+        int lengths[at_once];
+#pragma unroll
+        for (int k = 0; k < at_once; ++k) {
+            const u32 group = first + k * primitive_threads;
+            const int x = left + group % across * G;
+            lengths[k] = group < groups ? right - x : 0;
+            if (group < groups) values[k] = bytes_from(a.source, x, top + group / across);
+        }
+#pragma unroll
+        for (int k = 0; k < at_once; ++k) {
+            if (lengths[k] >= G) {
+#pragma unroll
+                for (int i = 0; i < G; ++i) atomicAdd(counts + values[k][i], 1);
+            } else {
+#pragma unroll 1
+                for (int i = 0; i < lengths[k]; ++i) atomicAdd(counts + pop_pixel<1>(values[k])[0], 1);
+            }
+        }
+    }
+    __syncthreads();
+    u64* word = a.scratch + blockIdx.y * 256 + threadIdx.x;
+    const u32 count =
+        min(static_cast<int>(sum_of_blocks(word, counts[threadIdx.x], blockIdx.x, gridDim.x)), a.how.limit);
+    if (blockIdx.x + 1 < gridDim.x) return;
+    const Prefix prefix = block_prefix(count);
+    const u8 level = nearest_byte(a.how.level(threadIdx.x, prefix.before + count, prefix.total));
+    a.how.for_places_of(blockIdx.y, [&](int row, int channel) {
+        *address<u8>(a.tables, 4 * threadIdx.x + channel, row) = level;
+    });
+}
+
 /// A block takes a row.
 template <int>
 __forceinline__ void scan_rows(const ScanArguments& a) {

@@ -15,26 +15,33 @@ struct Running {
     u64 total;
 };
 
-__forceinline__ Running running_total(u64 value) {
-    __shared__ u64 of_warps[8];
-    for (int distance = 1; distance < 32; distance *= 2) {
-        const u64 earlier = __shfl_up_sync(~0U, value, distance);
-        if (threadIdx.x % 32 >= distance) value += earlier;
+template <int N>
+__forceinline__ void running_totals(Running (&running)[N]) {
+    __shared__ u64 of_warps[N][8];
+    const u32 warp = warp_index(), lane = threadIdx.x % 32;
+    if (warp < 8) {
+#pragma unroll
+        for (int step = 0; step < 5 * N; ++step) {
+            const u64 earlier = __shfl_up_sync(~0U, running[step % N].own, 1 << step / N);
+            if (lane >= 1 << step / N) running[step % N].own += earlier;
+        }
+#pragma unroll
+        for (int i = 0; i < N && lane == 31; ++i) of_warps[i][warp] = running[i].own;
     }
-    __syncthreads();  // The last call's readers are done.
-    if (threadIdx.x < 256 && threadIdx.x % 32 == 31) of_warps[threadIdx.x / 32] = value;
     __syncthreads();
-    Running running{value, 0};
-    for (int warp = 0; warp < 8; ++warp) {
-        if (warp < threadIdx.x / 32) running.own += of_warps[warp];
-        running.total += of_warps[warp];
+    if (warp >= 8) return;
+#pragma unroll
+    for (int step = 0; step < 8 * N; ++step) {
+        if (step / N < warp) running[step % N].own += of_warps[step % N][step / N];
+        running[step % N].total += of_warps[step % N][step / N];
     }
-    return running;
 }
 
 __forceinline__ int equalized_level(u64 count) {
     __shared__ u64 lowest;
-    const Running running = running_total(count);
+    Running sums[] = {{count, 0}};
+    running_totals(sums);
+    const Running running = sums[0];
     if (count != 0 && running.own == count) lowest = count;
     __syncthreads();
     return nearest_byte(ir::equalized(threadIdx.x, running.own, lowest, running.total));
@@ -43,23 +50,28 @@ __forceinline__ int equalized_level(u64 count) {
 /// Thread 0 gets the level.
 __forceinline__ int otsu_level(u64 count) {
     __shared__ u64 counts[256], sums[256];
-    __shared__ u64 best_score;
+    __shared__ u64 best_of_warps[8];
     __shared__ u32 contenders[8];
     const int level = threadIdx.x;
-    const bool takes_part = level < 256;
-    if (level == 0) best_score = 0;
-    const Running of_counts = running_total(count), of_sums = running_total(count * level);
-    const ir::Split own{of_counts.own, of_sums.own, of_counts.total, of_sums.total};
+    const bool takes_part = warp_index() < 8;
+    Running running[] = {{count, 0}, {count * level, 0}};
+    running_totals(running);
+    const ir::Split own{running[0].own, running[1].own, running[0].total, running[1].total};
     const f64 score = takes_part && count != 0 && own.parts_the_image() ? own.score() : 0;
-    u64 warp_best = __double_as_longlong(score);  // Positive doubles are in the order of their bits.
-    for (int distance = 16; distance > 0; distance /= 2)
-        warp_best = max(warp_best, __shfl_xor_sync(~0U, warp_best, distance));
-    if (takes_part && level % 32 == 0) atomicMax(&best_score, warp_best);
+    u64 best_score = __double_as_longlong(score);  // Positive doubles are in the order of their bits.
+    if (takes_part) {
+        for (int distance = 16; distance > 0; distance /= 2)
+            best_score = max(best_score, __shfl_xor_sync(~0U, best_score, distance));
+        if (level % 32 == 0) best_of_warps[level / 32] = best_score;
+        counts[level] = own.count, sums[level] = own.sum;
+    }
     __syncthreads();
-    const u32 close =
-        __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
-    if (takes_part) counts[level] = own.count, sums[level] = own.sum;
-    if (takes_part && level % 32 == 0) contenders[level / 32] = close;
+    if (takes_part) {
+        for (const u64 other : best_of_warps) best_score = max(best_score, other);
+        const u32 close =
+            __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
+        if (level % 32 == 0) contenders[level / 32] = close;
+    }
     __syncthreads();
     const auto split_at = [&](int at) {
         return ir::Split{counts[at], sums[at], own.total_count, own.total_sum};
@@ -93,37 +105,43 @@ __forceinline__ void histogram(const HistogramArguments& a) {
     const auto add = [&](int value, int selected) {
         if (!masked || selected != 0) atomicAdd(&counts[value][threadIdx.x % 32], 1);
     };
+    const auto is_whole = [&](u32 group) { return packed && (group + 1) * G <= a.source.width; };
+    Vec<u8, G> next_values{}, next_selected{};
+    const auto fetch = [&](u32 group, u32 y) {
+        if (y >= a.source.height || !is_whole(group)) return;
+        next_values = load<u8, G, Access::aligned>(a.source, group * G, y);
+        if (masked) next_selected = load<u8, G, Access::aligned>(a.mask, group * G, y);
+    };
+    u32 next_y = thread / groups, next_group = thread % groups;
+    fetch(next_group, next_y);
 #pragma unroll 1
-    for (u32 y = thread / groups, group = thread % groups; y < a.source.height; y += stride_rows) {
-        const int x = group * G;
-        if (packed && x + G <= a.source.width) {
-            const auto values = load<u8, G, Access::aligned>(a.source, x, y);
-            const auto selected = masked ? load<u8, G, Access::aligned>(a.mask, x, y) : values;
+    while (next_y < a.source.height) {
+        const u32 y = next_y, group = next_group;
+        const auto values = next_values, selected = next_selected;
+        next_y += stride_rows, next_group += stride_groups;
+        if (next_group >= groups) next_group -= groups, ++next_y;
+        fetch(next_group, next_y);
+        if (is_whole(group)) {
 #pragma unroll
             for (int i = 0; i < G; ++i) add(values[i], selected[i]);
         } else {
 #pragma unroll 1
-            for (int i = x; i < min(x + G, a.source.width); ++i) {
+            for (int i = group * G; i < min((group + 1) * G, a.source.width); ++i) {
                 add(*address<u8>(a.source, i * a.channels + blockIdx.y, y),
                     masked ? *address<u8>(a.mask, i, y) : 1);
             }
         }
-        group += stride_groups;
-        if (group >= groups) group -= groups, ++y;
     }
     __syncthreads();
 
-    u64* totals = a.scratch + blockIdx.y * 257;
     u64 count = 0;
     if (threadIdx.x < 256) {
-#pragma unroll 8
-        for (int i = 0; i < 32; ++i) count += counts[threadIdx.x][(threadIdx.x + i) % 32];
+        u64 of_block = 0;
+#pragma unroll
+        for (int i = 0; i < 32; ++i) of_block += counts[threadIdx.x][(threadIdx.x + i) % 32];
+        count = sum_of_blocks(a.scratch + blockIdx.y * 256 + threadIdx.x, of_block, blockIdx.x, gridDim.x);
     }
-    if (gridDim.x > 1) {
-        if (count != 0) atomicAdd(totals + threadIdx.x, count);
-        if (!is_last_block(reinterpret_cast<u32*>(totals + 256), gridDim.x)) return;
-        if (threadIdx.x < 256) count = atomicExch(totals + threadIdx.x, 0);
-    }
+    if (blockIdx.x + 1 < gridDim.x) return;
     if constexpr (result == level_of_otsu) {
         const int level = otsu_level(count);
         if (threadIdx.x == 0) *static_cast<u8*>(a.result) = level;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/device/primitives/run_forest.cuh"
+#include "cuda/device/primitives/tile_forest.cuh"
 
 // All runs with a strong pixel are node 0, so they need no joins.
 namespace pixfuse::cuda {
@@ -18,8 +18,8 @@ __forceinline__ void hysteresis(const ForestArguments& a) {
         if (strand.count == 0) return;
         const Runs own = image_grid<contact>(a).at(strand.x / strand_pixels, strand.y);
         u32 kept = own.all;
-        own.for_each_weak([&](u32 run) {
-            if (Forest{a.parents}.root_of(own.node_of(run)) != 0) kept ^= run;
+        Forest{a.parents}.for_roots_of(own.pairs(), own.first_node, [&](u32 pair, int root) {
+            if (root != 0) kept ^= first_run(own.weak & (0 - pair));
         });
         strand.write_mask(a.target, kept);
     }

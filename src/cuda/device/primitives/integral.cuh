@@ -20,24 +20,59 @@ __forceinline__ T* integral_element(const Plane& plane, u32 pixel_step, int x, i
         offset_by(__cvta_generic_to_global(address<T>(plane, channel, y)), x, pixel_step));
 }
 
+/// Whether the elements of a row are neighbours, and each V of them can be read at once.
+template <class T, int V>
+__forceinline__ bool has_aligned_groups(const IntegralArguments& a) {
+    return a.source_pixel_step == a.channels * sizeof(T) &&
+           (reinterpret_cast<u64>(a.source.data) | a.source.step) % widest_access(V * sizeof(T)) == 0;
+}
+
+/// A thread takes V neighbouring elements.
 template <class T, class S, bool squares>
 __forceinline__ void integral_bands(const IntegralArguments& a) {
+    constexpr int V = integral_band_group(sizeof(T));
     const u32 elements = a.source.width * a.channels;
-    const u32 blocks_across = (elements + primitive_threads - 1) / primitive_threads;
+    const u32 blocks_across = (elements - 1) / (primitive_threads * V) + 1;
     const u32 band = blockIdx.x / blocks_across;
-    const u32 x = blockIdx.x % blocks_across * primitive_threads + threadIdx.x;
+    const u32 x = (blockIdx.x % blocks_across * primitive_threads + threadIdx.x) * V;
     await_previous_kernel();
     if (x >= elements) return;
     const u32 top = band * a.band_rows;
-    const u8* element = reinterpret_cast<const u8*>(
-        a.source_pixel_step == a.channels * sizeof(T)
-            ? address<T>(a.source, x, top)
-            : integral_element<T>(a.source, a.source_pixel_step, x / a.channels, top, x % a.channels));
-    S total = 0;
-#pragma unroll 8
-    for (int r = 0; r < a.band_rows; ++r, element += a.source.step)
-        total += integral_term<S, squares>(*reinterpret_cast<const T*>(element));
-    static_cast<S*>(a.above)[static_cast<u64>(band) * elements + x] = total;
+    // A band's total of bytes fits a word.
+    using Total = Either<sizeof(T) == 1, int, S>;
+    Total totals[V] = {};
+    const auto add_rows = [&](auto row_at) {
+        constexpr int at_once = sizeof(T) == 1 ? 20 : 8;
+#pragma unroll 1
+        for (int first = 0; first < a.band_rows; first += at_once) {
+            Vec<T, V> rows[at_once];
+#pragma unroll
+            for (int r = 0; r < at_once; ++r)
+                rows[r] = first + r < a.band_rows ? row_at(top + first + r) : Vec<T, V>{};
+#pragma unroll
+            for (int i = 0; i < at_once * V; ++i)
+                totals[i % V] += integral_term<Total, squares>(static_cast<T>(rows[i / V][i % V]));
+        }
+    };
+    if (has_aligned_groups<T, V>(a) && x + V <= elements) {
+        add_rows([&](int y) { return load<T, V, Access::aligned>(a.source, x, y); });
+    } else {
+        const u8* columns[V];
+#pragma unroll
+        for (int i = 0; i < V; ++i) {
+            const u32 own = min(x + i, elements - 1);
+            columns[i] = reinterpret_cast<const u8*>(
+                integral_element<T>(a.source, a.source_pixel_step, own / a.channels, 0, own % a.channels));
+        }
+        add_rows([&](u32 y) {
+            return from_elements<T, V>(
+                [&](int i) { return *reinterpret_cast<const T*>(columns[i] + y * a.source.step); });
+        });
+    }
+#pragma unroll
+    for (int i = 0; i < V; ++i) {
+        if (x + i < elements) static_cast<S*>(a.above)[static_cast<u64>(band) * elements + x + i] = totals[i];
+    }
 }
 
 /// A block takes 32 columns, and each of its warps a run of bands.
@@ -98,7 +133,7 @@ __forceinline__ void add_earlier_segments(const IntegralArguments& a, u32 segmen
 template <class T, class S, class Out, bool squares, bool one_channel, bool one_row>
 __forceinline__ void integral(const IntegralArguments& a) {
     constexpr int V = integral_stretch / integral_threads;
-    constexpr int R = one_row ? 1 : sizeof(T) == 8 ? 2 : 4;
+    constexpr int R = one_row ? 1 : sizeof(S) == 8 ? 2 : 4;
     constexpr int warps = integral_threads / 32;
     __shared__ S warp_totals[R][warps];
     __shared__ S left_of_warp[R][warps + 1];
@@ -134,12 +169,21 @@ __forceinline__ void integral(const IntegralArguments& a) {
         const auto column = [&](int i) { return min(left + threadIdx.x * V + i, width - 1); };
         const bool idle = left + warp * 32 * V >= width;
         Vec<T, V> next[R];
+        const bool is_whole =
+            one_channel && has_aligned_groups<T, V>(a) && left + (threadIdx.x + 1) * V <= width;
         const auto fetch = [&](int first) {
+            const auto y_of = [&](int r) { return top + min(first + r, rows - 1); };
+            if (is_whole) {
+#pragma unroll
+                for (int r = 0; r < R; ++r)
+                    next[r] = load<T, V, Access::aligned>(a.source, column(0), y_of(r));
+                return;
+            }
 #pragma unroll
             for (int r = 0; r < R; ++r) {
-                const int y = top + min(first + r, rows - 1);
                 next[r] = from_elements<T, V>([&](int i) {
-                    return *integral_element<T>(a.source, a.source_pixel_step, column(i), y, blockIdx.y);
+                    return *integral_element<T>(a.source, a.source_pixel_step, column(i), y_of(r),
+                                                blockIdx.y);
                 });
             }
         };
@@ -172,6 +216,8 @@ __forceinline__ void integral(const IntegralArguments& a) {
 #pragma unroll
                 for (int i = 0; i < V; ++i) sums[r][i] += lane == 0 ? 0 : left_of_thread;
             }
+            // Narrow elements leave registers to fetch sooner.
+            if (sizeof(T) < 4 && !idle && first + R < rows) fetch(first + R);
             __syncthreads();
             if (warp < R) {
                 const S carried = left_of_stretch[first + warp];
@@ -183,20 +229,22 @@ __forceinline__ void integral(const IntegralArguments& a) {
             }
             __syncthreads();
             if (idle) continue;
-            if (first + R < rows) fetch(first + R);
+            if (sizeof(T) >= 4 && first + R < rows) fetch(first + R);
             if (a.only_totals) continue;
 #pragma unroll
             for (int r = 0; r < R; ++r) {
-                // Through shared memory, so that a warp's stores are neighbours.
+                // Through shared memory, so that a warp's stores fill whole lines of the cache.
 #pragma unroll
                 for (int i = 0; i < V; ++i) staged[warp][lane * V + i] = left_of_warp[r][warp] + sums[r][i];
                 __syncwarp();
-                const int x = left + warp * 32 * V + lane;
-                u8* place = reinterpret_cast<u8*>(out(x + 1, top + first + r + 1));
+                u8* start = reinterpret_cast<u8*>(out(left + warp * 32 * V + 1, top + first + r + 1));
+                const u32 length = first + r < rows ? min(width - left - warp * 32 * V, 32 * V) : 0;
+                const int index = lane - static_cast<int>(reinterpret_cast<u64>(start) % 128 / sizeof(Out));
+                u8* place = start + static_cast<s64>(index) * a.target_pixel_step;
 #pragma unroll
-                for (int i = 0; i < V; ++i, place += 32ULL * a.target_pixel_step) {
-                    if (first + r < rows && x + 32 * i < width)
-                        *reinterpret_cast<Out*>(place) = staged[warp][32 * i + lane];
+                for (int i = 0; i <= V; ++i, place += 32ULL * a.target_pixel_step) {
+                    if (index + 32 * i < length)
+                        *reinterpret_cast<Out*>(place) = staged[warp][index + 32 * i];
                 }
                 __syncwarp();
             }

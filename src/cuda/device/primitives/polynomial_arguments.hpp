@@ -20,7 +20,7 @@ struct ShrinkArguments {
 /// One iteration. A block keeps the equations of a square in shared memory: its tile, and a window's radius
 /// around that. Those of a wider window go through `equations` and `column_means`, in three launches.
 struct PolynomialArguments {
-    static constexpr int most_square_side = 48;
+    static constexpr int most_square_side = 49;
     static constexpr int most_tiled_radius = 12;
     enum Pass { write_equations = -3, blend_columns, blend_rows };
 

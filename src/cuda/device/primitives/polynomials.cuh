@@ -116,7 +116,8 @@ template <int radius>
 __forceinline__ void match_in_tile(const PolynomialArguments& a) {
     constexpr int planes = ir::FlowEquations::count, most = PolynomialArguments::most_square_side;
     // The odd pitch spreads the threads that walk along rows over the banks.
-    __shared__ float square[planes][most][most + 1];
+    __shared__ float square[planes][most][most];
+    static_assert(most % 2 == 1);
     const int side = a.square_side, tile = side - 2 * radius;
     const u32 block = a.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     const int left = block % a.tiles_across * tile, top = block / a.tiles_across * tile;
@@ -138,7 +139,7 @@ __forceinline__ void match_in_tile(const PolynomialArguments& a) {
         guess = next_guess;
     }
     __syncthreads();
-    if (number < planes) blend_line<radius, most + 1>(&square[number][0][0] + column, a);
+    if (number < planes) blend_line<radius, most>(&square[number][0][0] + column, a);
     __syncthreads();
     const int across = threadIdx.x % tile, down = threadIdx.x / tile,
               in_tile_column = primitive_threads / tile;

@@ -49,6 +49,7 @@ __forceinline__ void reduce_to_row(const AxisArguments& a) {
     constexpr int V = column_group(sizeof(T));
     constexpr int warps = primitive_threads / 32;
     constexpr int unroll = sizeof(T) < 4 ? 16 : 4;
+    constexpr bool is_bound = kind == 2 || kind == 3;
     using Totals = AxisTotals<kind, T, V>;
     __shared__ Totals of_warp[warps][32];
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -67,10 +68,11 @@ __forceinline__ void reduce_to_row(const AxisArguments& a) {
             aligned ? Access::aligned
                     : Access::elements > (a.source, x, y + u * stride < a.source.height ? y + u * stride : y);
         }
-#pragma unroll
-        for (int u = 0; u < unroll; ++u) {
-            if (y + u * stride < a.source.height) totals.add(rows[u]);
-        }
+        // Past the last row, a bound takes another row again, and a sum takes 0.
+        constexpr int words = Vec<T, V>::words;
+        totals.add(from_words<T, V * unroll>([&](int w) {
+            return is_bound || y + w / words * stride < a.source.height ? rows[w / words].word[w % words] : 0;
+        }));
     }
     for (; x < a.source.width && y < a.source.height; y += stride) {
         totals.add(from_elements<T, V>(
@@ -82,6 +84,20 @@ __forceinline__ void reduce_to_row(const AxisArguments& a) {
         __syncthreads();
         for (int other = 1; other < warps && warp == 0; ++other) totals.merge(of_warp[other][lane]);
     };
+    if constexpr (!is_bound && sizeof(T) == 1) {
+        // The sums of bytes have room for sum_of_blocks(), and a thread takes one.
+        of_warp[warp][lane] = totals;
+        __syncthreads();
+        const int element = blockIdx.x * 32 * V + threadIdx.x;
+        if (threadIdx.x >= 32 * V || element >= a.source.width) return;
+        s64 sum = 0;
+#pragma unroll
+        for (int other = 0; other < warps; ++other)
+            sum += of_warp[other][threadIdx.x / V].total[threadIdx.x % V];
+        sum = sum_of_blocks(static_cast<u64*>(a.partials) + element, sum, blockIdx.y, gridDim.y);
+        if (blockIdx.y + 1 == gridDim.y) write_total<Out, kind>(a, element, 0, static_cast<f64>(sum));
+        return;
+    }
     merge_warps();
     if (gridDim.y > 1) {
         Totals* partials = static_cast<Totals*>(a.partials) + blockIdx.x * gridDim.y * 32 + lane;

@@ -12,66 +12,101 @@ namespace pixfuse::cuda {
 struct Forest {
     int* parents;
 
-    __forceinline__ int root_of(int node) const {
+    /// Calls `visit(pair, root)` for the nodes of those pairs of a strand, which no other thread may ask for.
+    /// They climb a few at once, and each leaves word of how far it has come for those below.
+    template <class Visit>
+    __forceinline__ void for_roots_of(u32 pairs, int first_node, Visit visit) const {
+        constexpr int at_once = 4;
         volatile int* shared = parents;
-        // Node 0 is a root, and all threads might be asking for it.
-        for (int parent = node == 0 ? 0 : shared[node]; parent != node;) {
-            const int grandparent = parent == 0 ? 0 : shared[parent];
-            if (grandparent != parent) shared[node] = grandparent;
-            node = parent;
-            parent = grandparent;
+        while (pairs != 0) {
+            u32 pair[at_once];
+            int node[at_once], reached[at_once];
+#pragma unroll
+            for (int i = 0; i < at_once; ++i, pairs &= pairs - 1) {
+                pair[i] = pairs & (0 - pairs);
+                reached[i] = node[i] = pairs == 0 ? 0 : first_node + (__ffs(pairs) - 1) / 2;
+            }
+            for (bool has_moved = true; has_moved;) {
+                int above[at_once];
+                // Node 0 is a root, and all threads might be asking for it.
+#pragma unroll
+                for (int i = 0; i < at_once; ++i) above[i] = reached[i] == 0 ? 0 : shared[reached[i]];
+                has_moved = false;
+#pragma unroll
+                for (int i = 0; i < at_once; ++i) {
+                    if (above[i] != reached[i] && reached[i] != node[i]) shared[node[i]] = above[i];
+                    has_moved |= above[i] != reached[i];
+                    reached[i] = above[i];
+                }
+            }
+#pragma unroll
+            for (int i = 0; i < at_once; ++i) {
+                if (pair[i] != 0) visit(pair[i], reached[i]);
+            }
         }
-        return node;
     }
 
+    /// It climbs from both nodes at once, as each step waits for memory.
     __forceinline__ void join(int one, int other) const {
-        for (int a = root_of(one), b = root_of(other); a != b;) {
-            const int later = max(a, b);
-            b = min(a, b);
-            const int parent = atomicCAS(parents + later, later, b);
-            if (parent == later) return;
-            a = root_of(parent);
+        volatile int* shared = parents;
+        for (int below_one = 0, below_other = 0; one != other;) {
+            const int above_one = one == 0 ? 0 : shared[one], above_other = other == 0 ? 0 : shared[other];
+            if (above_one == one && above_other == other) {
+                const int later = max(one, other);
+                other = min(one, other);
+                one = atomicCAS(parents + later, later, other);
+                if (one == later) return;
+                below_one = below_other = 0;
+            } else {
+                climb(below_one, one, above_one);
+                climb(below_other, other, above_other);
+            }
         }
+    }
+
+private:
+    __forceinline__ void climb(int& below, int& node, int above) const {
+        if (above == node) return;
+        if (below != 0) static_cast<volatile int*>(parents)[below] = above;
+        below = node;
+        node = above;
     }
 };
 
-/// The same in shared memory, where paths are short. Only atomic operations touch a parent while any thread
-/// joins.
-struct TileForest {
-    int* parents;
-
-    __forceinline__ int root_of(int node) const {
-        while (node != 0 && parents[node] != node) node = parents[node];
-        return node;
-    }
-
-    /// A node that has another parent already passes the join on to it.
-    __forceinline__ void join(int one, int other) const {
-        while (one != other) {
-            const int later = max(one, other);
-            other = min(one, other);
-            one = atomicMin(parents + later, other);
-            if (one == later) return;
-        }
-    }
-};
+/// Calls `visit(bit)` for each set bit, from the lowest on.
+template <class Visit>
+__forceinline__ void for_each_bit(u32 bits, Visit visit) {
+    for (; bits != 0; bits &= bits - 1) visit(bits & (0 - bits));
+}
 
 /// The run of set bits that begins at the lowest.
 __forceinline__ u32 first_run(u32 bits) {
     return bits & ~(bits + (bits & (0 - bits)));
 }
 
+/// The runs of `all` that have none of the `marked` bits, which lie in it. A carry takes a mark up its run.
+__forceinline__ u32 runs_without(u32 all, u32 marked) {
+    const auto from_marks_on = [](u32 bits, u32 marks) { return (bits & ~(bits + marks)) | marks; };
+    return all & ~from_marks_on(all, marked) & ~__brev(from_marks_on(__brev(all), __brev(marked)));
+}
+
 /// The runs of one strand.
 struct Runs {
     static constexpr u32 last_pixel = 1U << (strand_pixels - 1);
 
-    /// No two runs begin in one pair of pixels.
+    __forceinline__ u32 starts() const { return all & ~(all << 1); }
+    /// No two runs begin in one pair of pixels, so a pair stands for a node.
+    __forceinline__ int node_of_pair(u32 pixel) const { return first_node + (31 - __clz(pixel)) / 2; }
+    /// The first pixel of each pair that has a node.
+    __forceinline__ u32 pairs() const { return ((starts() & weak) | (starts() & weak) >> 1) & 0x5555; }
+
+    /// Of the last run that begins at that pixel or before it.
+    __forceinline__ int node_at(u32 pixel) const {
+        const int start = 31 - __clz(starts() & (2 * pixel - 1));
+        return (weak >> start & 1) == 0 ? 0 : first_node + start / 2;
+    }
     __forceinline__ int node_of(u32 run) const {
         return (run & weak) == 0 ? 0 : first_node + (__ffs(run) - 1) / 2;
-    }
-    __forceinline__ int first() const { return node_of(1); }
-    __forceinline__ int last() const {
-        return (weak & last_pixel) == 0 ? 0 : node_of(1U << (strand_pixels - __clz(~(all << strand_pixels))));
     }
 
     template <class Visit>
@@ -82,6 +117,31 @@ struct Runs {
     u32 all;
     u32 weak;  ///< The runs that have nodes of their own. The others are all node 0.
     int first_node;
+};
+
+struct NodePair {
+    int one;
+    int other;
+};
+
+/// Where a strand's runs touch those on its left and above it. A contact with the strand above is the bit of
+/// the pixel where the later of the two runs begins.
+struct Contacts {
+    static constexpr u32 before =
+        1U << strand_pixels;                  ///< With the strand on the left, or the one above that.
+    static constexpr u32 after = 2 * before;  ///< With the strand above on the right.
+
+    __forceinline__ NodePair nodes_of(u32 contact) const {
+        return {own.node_at(contact == before ? 1 : contact), contact == before  ? node_before
+                                                              : contact == after ? node_after
+                                                                                 : above.node_at(contact)};
+    }
+
+    Runs own;
+    Runs above;
+    u32 bits = 0;
+    int node_before = 0;
+    int node_after = 0;
 };
 
 /// The strands of a tile or of the image, with their bits as ForestArguments::runs has them.
@@ -95,32 +155,35 @@ struct StrandGrid {
     /// There are none above the first row, or beside a row.
     __forceinline__ Runs at(int column, int y) const {
         const u32 own = y >= 0 && static_cast<u32>(column) < across ? bits[y * across + column] : 0;
-        return {own & 0xFFFF, own >> 16, first_node(column, y)};
+        return {own & 0xFFFF, contact == ForestArguments::by_strength ? own >> 16 : own & 0xFFFF,
+                first_node(column, y)};
     }
 
-    /// Joins a strand's runs to those that they touch in the strands on its left and above it, where
-    /// `wanted(dx, dy)` holds. A join is left out where others imply it.
-    template <class Trees, class Wanted>
-    __forceinline__ void join_to_earlier(int column, int y, const Trees& forest, Wanted wanted) const {
+    /// Those with the neighbours where `wanted(dx, dy)` holds. A contact is left out where others imply it.
+    template <class Wanted>
+    __forceinline__ Contacts contacts_of(int column, int y, Wanted wanted) const {
         constexpr bool diagonals = contact != ForestArguments::by_sides;
         const Runs own = at(column, y), left = at(column - 1, y), above = at(column, y - 1);
         const Runs above_left = at(column - 1, y - 1), above_right = at(column + 1, y - 1);
         const auto opens = [](const Runs& runs) { return (runs.all & 1) != 0; };
         const auto closes = [](const Runs& runs) { return (runs.all & Runs::last_pixel) != 0; };
-        if (wanted(-1, 0) && opens(own) && closes(left) && !(opens(above) && closes(above_left)))
-            forest.join(own.first(), left.last());
-        if (diagonals && wanted(-1, -1) && opens(own) && closes(above_left) && !opens(above) && !closes(left))
-            forest.join(own.first(), above_left.last());
-        if (diagonals && wanted(1, -1) && closes(own) && opens(above_right) && !closes(above))
-            forest.join(own.last(), above_right.first());
-        if (!wanted(0, -1) || (own.weak | above.weak) == 0) return;
-        // Both lists of runs are in order, so the one that ends first can touch no later one of the other.
-        for (u32 ours = own.all, theirs = above.all; ours != 0 && theirs != 0;) {
-            const u32 run = first_run(ours), other = first_run(theirs);
-            if (((diagonals ? run | run << 1 | run >> 1 : run) & other) != 0)
-                forest.join(own.node_of(run), above.node_of(other));
-            (run < other ? ours : theirs) ^= min(run, other);
+        const auto reach = [](u32 pixels) { return diagonals ? pixels | pixels << 1 : pixels; };
+        Contacts found{own, above};
+        if (wanted(0, -1))
+            found.bits = ((own.starts() & reach(above.all)) | (above.starts() & reach(own.all))) &
+                         reach(own.weak | above.weak);
+        if (opens(own) &&
+            (closes(left) ? wanted(-1, 0) && !(opens(above) && closes(above_left))
+                          : diagonals && wanted(-1, -1) && closes(above_left) && !opens(above))) {
+            found.bits |= found.before;
+            found.node_before =
+                closes(left) ? left.node_at(Runs::last_pixel) : above_left.node_at(Runs::last_pixel);
         }
+        if (diagonals && wanted(1, -1) && closes(own) && opens(above_right) && !closes(above)) {
+            found.bits |= found.after;
+            found.node_after = above_right.node_of(1);
+        }
+        return found;
     }
 
     u32* bits;
@@ -133,61 +196,34 @@ __forceinline__ StrandGrid<contact> image_grid(const ForestArguments& a) {
     return {a.runs, (a.mask.width + strand_pixels - 1) / strand_pixels, (a.mask.width + 1) / 2};
 }
 
-template <int contact>
-__forceinline__ void join_in_tile(const ForestArguments& a) {
-    constexpr int across = ForestArguments::tile_strands, nodes_across = across * strand_pixels / 2;
-    __shared__ u32 bits[primitive_threads];
-    __shared__ int parents[1 + nodes_across * ForestArguments::tile_rows];
-    const StrandGrid<contact> tile{bits, across, nodes_across}, image = image_grid<contact>(a);
-    const int left = blockIdx.x % a.tiles_across * across;
-    const int top = blockIdx.x / a.tiles_across * ForestArguments::tile_rows;
-    const int column = threadIdx.x % across, y = threadIdx.x / across;
-    const bool exists = left + column < image.across && y < a.mask.height - top;
-    const u32 index = exists ? (top + y) * image.across + left + column : 0;
-    const Strand::Bytes pixels = exists ? Strand(a.mask, index).read_from(a.mask) : Strand::Bytes{};
-    const u32 all = bits_of(pixels),
-              strong = contact == ForestArguments::by_strength ? bits_of(pixels, 0xFE) : 0;
-    Runs own{all, all, tile.first_node(column, y)};
-    own.for_each_weak([&](u32 run) {
-        if ((run & strong) != 0) own.weak ^= run;
-    });
-    bits[threadIdx.x] = own.weak << 16 | own.all;
-    if (exists) a.runs[index] = bits[threadIdx.x];
-    // Two rows that share their nodes each plant half of them.
-    if constexpr (ForestArguments::row_halvings(contact) > 0) {
-        constexpr int half = strand_pixels / 4;
-        for (int node = own.first_node + y % 2 * half, i = 0; i < half; ++i) parents[node + i] = node + i;
-    } else {
-        own.for_each_weak([&](u32 run) { parents[own.node_of(run)] = own.node_of(run); });
-    }
-    __syncthreads();
-    const TileForest forest{parents};
-    if (all != 0) tile.join_to_earlier(column, y, forest, [](int, int) { return true; });
-    __syncthreads();
-    const auto in_image = [&](u32 node) {
-        return node == 0 ? 0
-                         : image.first_node(left, top) + (node - 1) / nodes_across * image.nodes_across +
-                               (node - 1) % nodes_across;
-    };
-    own.for_each_weak(
-        [&](u32 run) { a.parents[in_image(own.node_of(run))] = in_image(forest.root_of(own.node_of(run))); });
-}
-
-/// A thread takes a strand of a tile's first row, first column or last column.
+/// Threads share out the contacts of a tile's first row, first column and last column.
 template <int contact>
 __forceinline__ void join_tiles(const ForestArguments& a) {
-    constexpr int across = ForestArguments::tile_strands;
+    constexpr int across = ForestArguments::tile_strands, pairs = strand_pixels / 2;
     const StrandGrid<contact> image = image_grid<contact>(a);
-    const u32 tile = thread_in_grid() / ForestArguments::rim_strands;
-    const int place = static_cast<int>(thread_in_grid() % ForestArguments::rim_strands) - across;
-    const int column = place < 0 ? place + across : place % 2 * (across - 1),
-              y = place < 0 ? 0 : 1 + place / 2;
+    const u32 tile = thread_in_grid() / ForestArguments::rim_threads;
+    const u32 place = thread_in_grid() % ForestArguments::rim_threads;
+    const bool is_top = place < ForestArguments::top_threads;
+    const int column = is_top ? place / pairs : place % 2 * (across - 1);
+    const int y = is_top ? 0 : (place - ForestArguments::top_threads) / 2;
     const int left = tile % a.tiles_across * across;
     const u32 top = tile / a.tiles_across * ForestArguments::tile_rows;
-    if (left + column >= image.across || top + y >= a.mask.height) return;
-    image.join_to_earlier(left + column, top + y, Forest{a.parents}, [&](int dx, int dy) {
-        return y + dy < 0 || static_cast<u32>(column + dx) >= across;
-    });
+    const bool has_work = left + column < image.across && top + y < a.mask.height && (is_top || y > 0);
+    const Contacts contacts =
+        !has_work ? Contacts{} : image.contacts_of(left + column, top + y, [&](int dx, int dy) {
+            return y + dy < 0 || static_cast<u32>(column + dx) >= across;
+        });
+    const u32 pair = place % pairs;
+    const u32 share =
+        3U << 2 * pair | (pair == 0 ? Contacts::before : 0) | (pair == pairs - 1 ? Contacts::after : 0);
+    for (u32 rest = contacts.bits & (is_top ? share : ~0U); !__all_sync(~0U, rest == 0); rest &= rest - 1) {
+        const NodePair nodes = rest != 0 ? contacts.nodes_of(rest & (0 - rest)) : NodePair{};
+        // Most contacts of a warp are between the same few trees. Any ancestor will do, however old.
+        const int one = nodes.one == 0 ? 0 : a.parents[nodes.one],
+                  other = nodes.other == 0 ? 0 : a.parents[nodes.other];
+        const u32 alike = __match_any_sync(~0U, static_cast<u64>(one) << 32 | static_cast<u32>(other));
+        if ((alike & lower_lanes()) == 0) Forest{a.parents}.join(one, other);
+    }
 }
 
 }  // namespace pixfuse::cuda

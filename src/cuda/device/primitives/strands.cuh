@@ -15,6 +15,12 @@ struct Strand {
           y(index / across),
           count(y < plane.height ? min(plane.width - x, strand_pixels) : 0) {}
 
+    __forceinline__ Strand(const Plane& plane, int column, int row)
+        : across((plane.width + strand_pixels - 1) / strand_pixels),
+          x(column * strand_pixels),
+          y(row),
+          count(min(plane.width - x, strand_pixels)) {}
+
     static __forceinline__ bool is_aligned(const u8* bytes) { return reinterpret_cast<u64>(bytes) % 16 == 0; }
 
     /// Pixels outside the image are 0.
