@@ -133,7 +133,7 @@ __forceinline__ void add_earlier_segments(const IntegralArguments& a, u32 segmen
 template <class T, class S, class Out, bool squares, bool one_channel, bool one_row>
 __forceinline__ void integral(const IntegralArguments& a) {
     constexpr int V = integral_stretch / integral_threads;
-    constexpr int R = one_row ? 1 : sizeof(S) == 8 ? 2 : 4;
+    constexpr int R = one_row ? 1 : sizeof(S) == 8 || sizeof(T) == 4 ? 2 : 4;
     constexpr int warps = integral_threads / 32;
     __shared__ S warp_totals[R][warps];
     __shared__ S left_of_warp[R][warps + 1];

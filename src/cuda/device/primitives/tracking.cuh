@@ -31,7 +31,6 @@ public:
 
     __forceinline__ ir::Texture take(ir::Corner corner) {
         origin_ = corner;
-        forget_pulls();
         prefetch(pair_[0]);
         prefetch(pair_[1]);
 #pragma unroll
@@ -44,6 +43,7 @@ public:
                         fma(slope.y, slope.y, sums.yy)};
             });
         });
+        forget_pulls();
         return {warp_total(sums.xx), warp_total(sums.xy), warp_total(sums.yy)};
     }
 
@@ -124,9 +124,12 @@ private:
                 return reinterpret_cast<const T*>(first + y * image.step)[x * channels];
             });
         } else {
+            const auto column_of = [&](int x) { return ir::mirrored(left + x, image.width); };
+            const Plane from_first{
+                address<u8>(image, 0, 0) + sizeof(T) * (column_of(0) * channels + run.channel), image.step};
             fill([&](int x, int y) {
-                return *address<T>(image, ir::mirrored(left + x, image.width) * channels + run.channel,
-                                   ir::mirrored(top + y, image.height));
+                const T* row = pixel_address<T, 1>(from_first, 0, ir::mirrored(top + y, image.height));
+                return row[(column_of(x) - column_of(0)) * channels];
             });
         }
     }
