@@ -66,9 +66,13 @@ protected:
     /// The call of an element-wise node's device function.
     std::string elementwise(const ir::Instruction& i, const std::string& operands) const {
         const bool names_type = i.op == ir::Op::convert || i.op == ir::Op::mask;
+        const ir::Op source = i.op == ir::Op::mask ? program_.code[i.in[0]].op : i.op;
+        const bool masks_comparison =
+            source == ir::Op::equal || source == ir::Op::less || source == ir::Op::less_equal;
         const std::string call =
-            text("op::", ir::name(i.op), names_type ? text('<', type_name(i.type.depth), '>') : "", '(',
-                 operands, ')');
+            text("op::", ir::name(i.op),
+                 names_type ? text('<', type_name(i.type.depth), masks_comparison ? ", true>" : ">") : "",
+                 '(', operands, ')');
         // The compiler takes a comparison of scalars for cheap, and would repeat it for each pixel, in 64F.
         const bool compares_in_64f = i.stage == ir::Stage::before && i.op == ir::Op::mask &&
                                      program_.code[i.in[0]].type.depth == Depth::f64;

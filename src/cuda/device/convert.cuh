@@ -108,19 +108,24 @@ __forceinline__ u32 nonzero_halves(u32 word) {
     return ((word & 0x7FFF7FFF) + 0x7FFF7FFF) | word;
 }
 
-template <class To, class From, int N>
+/// The result of a comparison needs no test for 0, as its top bits tell.
+template <class To, bool of_comparison = false, class From, int N>
 __forceinline__ Vec<To, N> mask(const Vec<From, N>& v) {
+    const auto tops = [&](int w) {
+        return of_comparison       ? v.word[w]
+               : sizeof(From) == 1 ? nonzero_bytes(v.word[w])
+                                   : nonzero_halves(v.word[w]);
+    };
     if constexpr (sizeof(From) == 1) {
         return from_words<To, N>([&](int i) {
             const u32 which = sizeof(To) == 1   ? 0x3210
                               : sizeof(To) == 2 ? 0x1100 + i % 2 * 0x2222
                                                 : i / (sizeof(To) / 4) % 4 * 0x1111;
-            return spread_signs(nonzero_bytes(v.word[i / sizeof(To)]), which);
+            return spread_signs(tops(i / sizeof(To)), which);
         });
     } else if constexpr (sizeof(From) == 2 && sizeof(To) == 1) {
         return from_words<To, N>([&](int i) {
-            return spread_signs(__byte_perm(nonzero_halves(v.word[2 * i]),
-                                            nonzero_halves(v.word[(2 * i + 1) % v.words]), 0x7531));
+            return spread_signs(__byte_perm(tops(2 * i), tops((2 * i + 1) % v.words), 0x7531));
         });
     } else if constexpr (sizeof(From) >= 4) {
         return from_truths<To, N>([&](int i) { return (lane(v, i).low | lane(v, i).high) != 0; });

@@ -34,7 +34,9 @@ Expr edges_of(std::string_view name, const Expr& dx, const Expr& dy, double low,
     constexpr double tangent = 13573 / 32768.0;
     const Expr is_level = scale_add(across, tangent, -down) > 0;
     const Expr is_upright = scale_add(across, tangent + 2, -down) < 0;
-    const Expr rises = (dx < 0) ^ (dy < 0);
+    // A product of small floats might underflow.
+    const bool is_whole = !is_float(stored);
+    const Expr rises = is_whole ? dx * dy < 0 : (dx < 0) ^ (dy < 0);
     const auto choose = [](const Expr& mask, int way, const Expr& otherwise) {
         return apply(Op::select, {mask, number(way, Depth::u8), otherwise});
     };
@@ -55,13 +57,19 @@ Expr edges_of(std::string_view name, const Expr& dx, const Expr& dy, double low,
     const auto beats = [&](const std::array<Expr, 2>& rivals) {
         return (strength > rivals[0]) & (strength >= rivals[1]);
     };
+    const double weak = level(std::min(low, high));
+    const Expr is_strong = strength > level(std::max(low, high));
     // A GPU chooses faster than it compares, and a CPU chooses fastest among bytes.
-    const Expr is_peak = by_device(beats({by_direction(in_row[0], in_column[0], on_the_diagonal),
-                                          by_direction(in_row[1], in_column[1], on_the_diagonal)}),
+    const Expr before = by_direction(in_row[0], in_column[0], on_the_diagonal);
+    const Expr after = by_direction(in_row[1], in_column[1], on_the_diagonal);
+    const Expr is_peak = by_device(beats({before, after}),
                                    by_direction(beats(in_row), beats(in_column), strength > on_the_diagonal));
-    const Expr classes =
-        select(strength > level(std::max(low, high)), 2, (strength > level(std::min(low, high))) & 1);
-    return joined_to_strong(classes & is_peak);
+    const Expr classes = select(is_strong, 2, (strength > weak) & 1) & is_peak;
+    if (!is_whole || weak < 0) return joined_to_strong(classes);
+    // Among whole numbers the lower level is one more rival, which spares a comparison.
+    const Expr is_edge =
+        beats({max(before, number(std::min<double>(std::floor(weak), INT16_MAX), stored)), after});
+    return joined_to_strong(by_device(select(is_strong, 2, number(1, Depth::u8)) & is_edge, classes));
 }
 
 /// The sums of dx * dx, dx * dy and dy * dy over a block.
