@@ -34,8 +34,8 @@ Expr edges_of(std::string_view name, const Expr& dx, const Expr& dy, double low,
     constexpr double tangent = 13573 / 32768.0;
     const Expr is_level = scale_add(across, tangent, -down) > 0;
     const Expr is_upright = scale_add(across, tangent + 2, -down) < 0;
-    // A product of small floats might underflow.
     const bool is_whole = !is_float(stored);
+    // A product of small floats might underflow.
     const Expr rises = is_whole ? dx * dy < 0 : (dx < 0) ^ (dy < 0);
     const auto choose = [](const Expr& mask, int way, const Expr& otherwise) {
         return apply(Op::select, {mask, number(way, Depth::u8), otherwise});

@@ -15,33 +15,26 @@ struct Running {
     u64 total;
 };
 
-template <int N>
-__forceinline__ void running_totals(Running (&running)[N]) {
-    __shared__ u64 of_warps[N][8];
-    const u32 warp = warp_index(), lane = threadIdx.x % 32;
-    if (warp < 8) {
-#pragma unroll
-        for (int step = 0; step < 5 * N; ++step) {
-            const u64 earlier = __shfl_up_sync(~0U, running[step % N].own, 1 << step / N);
-            if (lane >= 1 << step / N) running[step % N].own += earlier;
-        }
-#pragma unroll
-        for (int i = 0; i < N && lane == 31; ++i) of_warps[i][warp] = running[i].own;
+__forceinline__ Running running_total(u64 value) {
+    __shared__ u64 of_warps[8];
+    for (int distance = 1; distance < 32; distance *= 2) {
+        const u64 earlier = __shfl_up_sync(~0U, value, distance);
+        if (threadIdx.x % 32 >= distance) value += earlier;
     }
+    __syncthreads();  // The last call's readers are done.
+    if (threadIdx.x < 256 && threadIdx.x % 32 == 31) of_warps[threadIdx.x / 32] = value;
     __syncthreads();
-    if (warp >= 8) return;
-#pragma unroll
-    for (int step = 0; step < 8 * N; ++step) {
-        if (step / N < warp) running[step % N].own += of_warps[step % N][step / N];
-        running[step % N].total += of_warps[step % N][step / N];
+    Running running{value, 0};
+    for (int warp = 0; warp < 8; ++warp) {
+        if (warp < threadIdx.x / 32) running.own += of_warps[warp];
+        running.total += of_warps[warp];
     }
+    return running;
 }
 
 __forceinline__ int equalized_level(u64 count) {
     __shared__ u64 lowest;
-    Running sums[] = {{count, 0}};
-    running_totals(sums);
-    const Running running = sums[0];
+    const Running running = running_total(count);
     if (count != 0 && running.own == count) lowest = count;
     __syncthreads();
     return nearest_byte(ir::equalized(threadIdx.x, running.own, lowest, running.total));
@@ -50,28 +43,23 @@ __forceinline__ int equalized_level(u64 count) {
 /// Thread 0 gets the level.
 __forceinline__ int otsu_level(u64 count) {
     __shared__ u64 counts[256], sums[256];
-    __shared__ u64 best_of_warps[8];
+    __shared__ u64 best_score;
     __shared__ u32 contenders[8];
     const int level = threadIdx.x;
-    const bool takes_part = warp_index() < 8;
-    Running running[] = {{count, 0}, {count * level, 0}};
-    running_totals(running);
-    const ir::Split own{running[0].own, running[1].own, running[0].total, running[1].total};
+    const bool takes_part = level < 256;
+    if (level == 0) best_score = 0;
+    const Running of_counts = running_total(count), of_sums = running_total(count * level);
+    const ir::Split own{of_counts.own, of_sums.own, of_counts.total, of_sums.total};
     const f64 score = takes_part && count != 0 && own.parts_the_image() ? own.score() : 0;
-    u64 best_score = __double_as_longlong(score);  // Positive doubles are in the order of their bits.
-    if (takes_part) {
-        for (int distance = 16; distance > 0; distance /= 2)
-            best_score = max(best_score, __shfl_xor_sync(~0U, best_score, distance));
-        if (level % 32 == 0) best_of_warps[level / 32] = best_score;
-        counts[level] = own.count, sums[level] = own.sum;
-    }
+    u64 warp_best = __double_as_longlong(score);  // Positive doubles are in the order of their bits.
+    for (int distance = 16; distance > 0; distance /= 2)
+        warp_best = max(warp_best, __shfl_xor_sync(~0U, warp_best, distance));
+    if (takes_part && level % 32 == 0) atomicMax(&best_score, warp_best);
     __syncthreads();
-    if (takes_part) {
-        for (const u64 other : best_of_warps) best_score = max(best_score, other);
-        const u32 close =
-            __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
-        if (level % 32 == 0) contenders[level / 32] = close;
-    }
+    const u32 close =
+        __ballot_sync(~0U, score > 0 && ir::Split::contends(score, __longlong_as_double(best_score)));
+    if (takes_part) counts[level] = own.count, sums[level] = own.sum;
+    if (takes_part && level % 32 == 0) contenders[level / 32] = close;
     __syncthreads();
     const auto split_at = [&](int at) {
         return ir::Split{counts[at], sums[at], own.total_count, own.total_sum};

@@ -127,14 +127,14 @@ struct NodePair {
 /// Where a strand's runs touch those on its left and above it. A contact with the strand above is the bit of
 /// the pixel where the later of the two runs begins.
 struct Contacts {
-    static constexpr u32 before =
-        1U << strand_pixels;                  ///< With the strand on the left, or the one above that.
-    static constexpr u32 after = 2 * before;  ///< With the strand above on the right.
+    /// With the strand on the left, or the one above that.
+    static constexpr u32 before = 1U << strand_pixels;
+    /// With the strand above on the right.
+    static constexpr u32 after = 2 * before;
 
     __forceinline__ NodePair nodes_of(u32 contact) const {
-        return {own.node_at(contact == before ? 1 : contact), contact == before  ? node_before
-                                                              : contact == after ? node_after
-                                                                                 : above.node_at(contact)};
+        if (contact == before) return {own.node_of(1), node_before};
+        return {own.node_at(contact), contact == after ? node_after : above.node_at(contact)};
     }
 
     Runs own;
