@@ -93,37 +93,43 @@ __forceinline__ void histogram(const HistogramArguments& a) {
     const auto add = [&](int value, int selected) {
         if (!masked || selected != 0) atomicAdd(&counts[value][threadIdx.x % 32], 1);
     };
+    const auto is_whole = [&](u32 group) { return packed && (group + 1) * G <= a.source.width; };
+    Vec<u8, G> next_values{}, next_selected{};
+    const auto fetch = [&](u32 group, u32 y) {
+        if (y >= a.source.height || !is_whole(group)) return;
+        next_values = load<u8, G, Access::aligned>(a.source, group * G, y);
+        if (masked) next_selected = load<u8, G, Access::aligned>(a.mask, group * G, y);
+    };
+    u32 next_y = thread / groups, next_group = thread % groups;
+    fetch(next_group, next_y);
 #pragma unroll 1
-    for (u32 y = thread / groups, group = thread % groups; y < a.source.height; y += stride_rows) {
-        const int x = group * G;
-        if (packed && x + G <= a.source.width) {
-            const auto values = load<u8, G, Access::aligned>(a.source, x, y);
-            const auto selected = masked ? load<u8, G, Access::aligned>(a.mask, x, y) : values;
+    while (next_y < a.source.height) {
+        const u32 y = next_y, group = next_group;
+        const auto values = next_values, selected = next_selected;
+        next_y += stride_rows, next_group += stride_groups;
+        if (next_group >= groups) next_group -= groups, ++next_y;
+        fetch(next_group, next_y);
+        if (is_whole(group)) {
 #pragma unroll
             for (int i = 0; i < G; ++i) add(values[i], selected[i]);
         } else {
 #pragma unroll 1
-            for (int i = x; i < min(x + G, a.source.width); ++i) {
+            for (int i = group * G; i < min((group + 1) * G, a.source.width); ++i) {
                 add(*address<u8>(a.source, i * a.channels + blockIdx.y, y),
                     masked ? *address<u8>(a.mask, i, y) : 1);
             }
         }
-        group += stride_groups;
-        if (group >= groups) group -= groups, ++y;
     }
     __syncthreads();
 
-    u64* totals = a.scratch + blockIdx.y * 257;
     u64 count = 0;
     if (threadIdx.x < 256) {
-#pragma unroll 8
-        for (int i = 0; i < 32; ++i) count += counts[threadIdx.x][(threadIdx.x + i) % 32];
+        u64 of_block = 0;
+#pragma unroll
+        for (int i = 0; i < 32; ++i) of_block += counts[threadIdx.x][(threadIdx.x + i) % 32];
+        count = sum_of_blocks(a.scratch + blockIdx.y * 256 + threadIdx.x, of_block, blockIdx.x, gridDim.x);
     }
-    if (gridDim.x > 1) {
-        if (count != 0) atomicAdd(totals + threadIdx.x, count);
-        if (!is_last_block(reinterpret_cast<u32*>(totals + 256), gridDim.x)) return;
-        if (threadIdx.x < 256) count = atomicExch(totals + threadIdx.x, 0);
-    }
+    if (blockIdx.x + 1 < gridDim.x) return;
     if constexpr (result == level_of_otsu) {
         const int level = otsu_level(count);
         if (threadIdx.x == 0) *static_cast<u8*>(a.result) = level;

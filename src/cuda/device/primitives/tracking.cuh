@@ -43,20 +43,24 @@ public:
                         fma(slope.y, slope.y, sums.yy)};
             });
         });
+        forget_pulls();
         return {warp_total(sums.xx), warp_total(sums.xy), warp_total(sums.yy)};
     }
 
-    __forceinline__ ir::Offset pull(ir::Corner corner) const {
-        ir::Offset sums{};
-        compare(corner, [&](float difference, ir::Offset slope) {
-            sums = {fma(slope.x, difference, sums.x), fma(slope.y, difference, sums.y)};
-        });
-        return {warp_total(sums.x), warp_total(sums.y)};
+    /// Between whole pixels the pull is a blend of those at them, which serve until the corner moves on.
+    __forceinline__ ir::Offset pull(ir::Corner corner) {
+        if (corner.x != pulled_x_ || corner.y != pulled_y_) pull_at_whole_pixels(corner);
+        return {warp_total(corner.blend(pulls_[0].x, pulls_[1].x, pulls_[2].x, pulls_[3].x)),
+                warp_total(corner.blend(pulls_[0].y, pulls_[1].y, pulls_[2].y, pulls_[3].y))};
     }
 
     __forceinline__ float error(ir::Corner corner) const {
         float sum = 0;
-        compare(corner, [&](float difference, ir::Offset) { sum += fabs(difference); });
+        for_own_runs([&](Run run, const Samples& samples) {
+            float pixels[length + 1][2];
+            read<0>(pair_[1], corner, run, pixels);
+            for_elements(run, [&](int i) { sum += fabs(samples.values[i] - blend<0>(pixels, corner, i)); });
+        });
         return warp_total(sum) / static_cast<float>(a.tracking.width * a.tracking.height * channels);
     }
 
@@ -99,7 +103,7 @@ private:
         return element;
     }
 
-    /// The pixels around a run, so far each way, and one more to the right and below. The edge is repeated.
+    /// The pixels around a run, so far each way, and one more to the right and below.
     template <int margin>
     __forceinline__ void read(const Plane& image, ir::Corner corner, Run run,
                               float (&pixels)[length + 2 * margin + 1][2 * margin + 2]) const {
@@ -120,41 +124,59 @@ private:
                 return reinterpret_cast<const T*>(first + y * image.step)[x * channels];
             });
         } else {
+            const auto column_of = [&](int x) { return ir::mirrored(left + x, image.width); };
+            const Plane from_first{
+                address<u8>(image, 0, 0) + sizeof(T) * (column_of(0) * channels + run.channel), image.step};
             fill([&](int x, int y) {
-                return *address<T>(image, min(max(left + x, 0), image.width - 1) * channels + run.channel,
-                                   min(max(top + y, 0), image.height - 1));
+                const T* row = pixel_address<T, 1>(from_first, 0, ir::mirrored(top + y, image.height));
+                return row[(column_of(x) - column_of(0)) * channels];
             });
         }
     }
 
-    /// As ir::Corner::blend, for a run and its margin.
+    /// As ir::Corner::blend, for the element of a run that has read() so.
     template <int margin>
-    __forceinline__ void blend(const Plane& image, ir::Corner corner, Run run,
-                               float (&blended)[length + 2 * margin][2 * margin + 1]) const {
-        float pixels[length + 2 * margin + 1][2 * margin + 2];
-        read<margin>(image, corner, run, pixels);
-        const auto along = [&](int x, int y) {
-            return fma(corner.part.x, pixels[y][x + 1] - pixels[y][x], pixels[y][x]);
+    static __forceinline__ float blend(const float (&pixels)[length + 2 * margin + 1][2 * margin + 2],
+                                       ir::Corner corner, int i) {
+        const auto along = [&](int y) {
+            return between(pixels[y + margin][margin], pixels[y + margin][margin + 1], corner.part.x);
         };
-#pragma unroll
-        for (int y = 0; y < length + 2 * margin; ++y) {
-#pragma unroll
-            for (int x = 0; x <= 2 * margin; ++x)
-                blended[y][x] = fma(corner.part.y, along(x, y + 1) - along(x, y), along(x, y));
-        }
+        return between(along(i), along(i + 1), corner.part.y);
     }
 
+    static __forceinline__ float between(float from, float to, float part) {
+        return fma(part, to - from, from);
+    }
+
+    /// The slopes are blended along the rows first, with no weight for a column outside the frame.
     __forceinline__ Samples samples_of(Run run) const {
-        float at[length + 2][3];
-        blend<1>(pair_[0], origin_, run, at);
-        const auto across = [&](int y) { return at[y][2] - at[y][0]; };
-        const auto smoothed = [&](int y) { return ir::scharr_slope(at[y][0], at[y][1], at[y][2]); };
+        const Plane& frame = pair_[0];
+        float pixels[length + 3][4];
+        read<1>(frame, origin_, run, pixels);
+        const u32 column = origin_.x + run.across;
+        const float own = column < frame.width ? 1 - origin_.part.x : 0;
+        const float next = column + 1 < frame.width ? origin_.part.x : 0;
+        const auto across = [&](int y) {
+            return fma(own, pixels[y][2] - pixels[y][0], next * (pixels[y][3] - pixels[y][1]));
+        };
+        const auto smoothed = [&](int y) {
+            const auto at = [&](int x) { return fma(own, pixels[y][x], next * pixels[y][x + 1]); };
+            return ir::scharr_slope(at(0), at(1), at(2));
+        };
+        const auto slope = [&](int y) {
+            const ir::Offset inside{ir::scharr_slope(across(y), across(y + 1), across(y + 2)),
+                                    smoothed(y + 2) - smoothed(y)};
+            return static_cast<u32>(origin_.y + run.down + y) < frame.height ? inside : ir::Offset{};
+        };
         Samples samples;
+        ir::Offset upper = slope(0);
 #pragma unroll
         for (int i = 0; i < length; ++i) {
-            samples.values[i] = at[i + 1][1];
-            samples.slopes[i] = {ir::scharr_slope(across(i), across(i + 1), across(i + 2)),
-                                 smoothed(i + 2) - smoothed(i)};
+            const ir::Offset lower = slope(i + 1);
+            samples.values[i] = blend<1>(pixels, origin_, i);
+            samples.slopes[i] = {between(upper.x, lower.x, origin_.part.y),
+                                 between(upper.y, lower.y, origin_.part.y)};
+            upper = lower;
         }
         return samples;
     }
@@ -176,13 +198,27 @@ private:
         }
     }
 
-    /// Calls `visit(difference, slope)` for the lane's elements.
-    template <class Visit>
-    __forceinline__ void compare(ir::Corner corner, Visit visit) const {
+    __forceinline__ void forget_pulls() {
+        pulled_x_ = pulled_y_ = -(1 << 30);
+#pragma unroll
+        for (ir::Offset& sum : pulls_) sum = {};
+    }
+
+    __forceinline__ void pull_at_whole_pixels(ir::Corner corner) {
+        forget_pulls();
+        pulled_x_ = corner.x, pulled_y_ = corner.y;
         for_own_runs([&](Run run, const Samples& samples) {
-            float later[length][1];
-            blend<0>(pair_[1], corner, run, later);
-            for_elements(run, [&](int i) { visit(samples.values[i] - later[i][0], samples.slopes[i]); });
+            float pixels[length + 1][2];
+            read<0>(pair_[1], corner, run, pixels);
+            for_elements(run, [&](int i) {
+                const ir::Offset slope = samples.slopes[i];
+#pragma unroll
+                for (int n = 0; n < 4; ++n) {
+                    const float difference = samples.values[i] - pixels[i + n / 2][n % 2];
+                    pulls_[n] = {fma(slope.x, difference, pulls_[n].x),
+                                 fma(slope.y, difference, pulls_[n].y)};
+                }
+            });
         });
     }
 
@@ -191,6 +227,10 @@ private:
     ir::Corner origin_{};
     Run runs_[kept];
     Samples samples_[kept];
+    ir::Offset
+        pulls_[4]{};  ///< The lane's share, with the corner at (pulled_x_, pulled_y_) and the next pixels.
+    int pulled_x_ = 0;
+    int pulled_y_ = 0;
 };
 
 template <class T, int channels, int kept, bool has_more>
