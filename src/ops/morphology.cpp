@@ -54,20 +54,16 @@ std::vector<Cells> as_rectangles(const Matrix& shape, Cells cells) {
 
 constexpr int side_for_any_pixel = 21;
 
-bool has_large_pixels(const Expr& x) {
-    return size_of(x.type()) > 8;
-}
-
 /// A thread has too few registers for the longest frames of large pixels.
 bool suits_a_frame(const Expr& x, Cells cells) {
     return std::max(cells.size.width, cells.size.height) <=
-           (has_large_pixels(x) ? side_for_any_pixel : ir::Frame::max_rectangle_side);
+           (size_of(x.type()) > 8 ? side_for_any_pixel : ir::Frame::max_rectangle_side);
 }
 
 Expr over_shape(Op op, const Expr& x, Cells cells, const Matrix& shape, const Surroundings& outside) {
     if (is_one_patch(cells.size, x.type())) return fold_patch(op, x, cells, shape.values(), outside);
     // Few rectangles share a kernel. More would crowd its registers, and be slower than chords.
-    const int most_rectangles = has_large_pixels(x) ? 6 : size_of(x.type()) > 2 ? 8 : 10;
+    const int most_rectangles = x.channels() >= 4 ? 6 : x.channels() > 1 || x.depth() == Depth::f64 ? 8 : 10;
     const std::vector<Cells> rectangles = as_rectangles(shape, cells);
     if (rectangles.empty() || std::ssize(rectangles) > (suits_a_frame(x, cells) ? most_rectangles : 2))
         return fold_chords(op, x, cells, shape.values(), outside);

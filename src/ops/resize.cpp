@@ -2,6 +2,7 @@
 
 #include <pixfuse/arithmetic.hpp>
 #include <pixfuse/channels.hpp>
+#include <pixfuse/layout.hpp>
 #include <pixfuse/resize.hpp>
 
 #include <cmath>
@@ -38,16 +39,22 @@ Expr with_half_going_up(const Expr& sum, Depth depth) {
 }
 
 Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, double scale_y) {
-    const auto pass = [&](const Expr& of, Size result, bool down) {
-        const bool is_long = ir::taps_of(sampling) * (down ? scale_y : scale_x) / 2 > most_taps_in_floats;
+    const auto pass = [&](const Expr& of, int length, bool down, double scale) {
+        const bool is_long = ir::taps_of(sampling) * scale / 2 > most_taps_in_floats;
         const Expr pixels = ir::convert(of, is_long ? Depth::f64 : working_depth({x}, x.depth()));
-        const Expr sum = resize_node(x, pixels, result, down ? Sampling::unchanged : sampling,
-                                     down ? sampling : Sampling::unchanged, scale_x, scale_y);
+        const Expr sum = down ? resize_node(x, pixels, {of.size().width, length}, Sampling::unchanged, sampling, scale_x, scale)
+                              : resize_node(x, pixels, {length, of.size().height}, sampling, Sampling::unchanged, scale, scale_y);
         // Pillow rounds to bytes after each pass, which also clips what overshoots.
         return ir::is_antialiased(sampling) && x.depth() == Depth::u8 ? with_half_going_up(sum, Depth::u8)
                                                                       : sum;
     };
-    return ir::convert(pass(pass(x, {size.width, x.size().height}, false), size, true), x.depth());
+    Expr narrowed = pass(x, size.width, false, scale_x);
+    // Each of a GPU's threads would read cache lines of its own. Down the columns they share them.
+    constexpr double least_steep_scale = 8;
+    constexpr double half_a_line = 64;
+    if (scale_x >= least_steep_scale && scale_x * static_cast<double>(size_of(x.type())) >= half_a_line)
+        narrowed = by_device(transpose(pass(transpose(x), size.width, true, scale_x)), narrowed);
+    return ir::convert(pass(narrowed, size.height, true, scale_y), x.depth());
 }
 
 Sampling sampling_of(Interpolation interpolation, bool antialias, bool shrinks) {
