@@ -7,7 +7,12 @@
 
 namespace pixfuse::cpu {
 
-/// One thread's rows of the results of a kernel's tiers. Their views have no data.
+/// Whether only the latest rows of the view exist, and each thread has its own.
+inline bool is_ring(const detail::View& view) noexcept {
+    return view.data == nullptr;
+}
+
+/// One thread's rows of the results of a kernel's tiers.
 class Rings {
 public:
     virtual ~Rings() = default;
@@ -19,7 +24,7 @@ public:
 class ImageRows {
 public:
     ImageRows(std::span<const detail::View> views, int index, Rings* rings)
-        : view(views[index]), index_(index), rings_(view.data == nullptr ? rings : nullptr) {}
+        : view(views[index]), index_(index), rings_(is_ring(view) ? rings : nullptr) {}
 
     template <class T = std::byte>
     T* row(int y) const {
