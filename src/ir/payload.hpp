@@ -50,7 +50,8 @@ struct Transform {
 struct Correlation {
     int left;
     int top;
-    bool flipped;  ///< The kernel is read turned by half a turn, which makes it a convolution.
+    bool flipped;    ///< The kernel is read turned by half a turn, which makes it a convolution.
+    bool by_blocks;  ///< A CPU makes its own estimate of one channel, by transforms of blocks.
 };
 
 }  // namespace pixfuse::ir

@@ -17,6 +17,8 @@ using namespace ops;
 
 /// The three transforms of an element cost as much as this many taps, as measured in docs/performance.md.
 constexpr double taps_per_transform = 460;
+/// A CPU transforms blocks of a few times the kernel's side, as long as those stay in its caches.
+constexpr int longest_kernel_in_blocks = 129;
 
 /// One axis of a convolution.
 struct Axis {
@@ -107,10 +109,11 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     const Expr pixels = ir::convert(image, depth);
     const Expr weights = ir::convert(kernel, depth);
 
-    const ir::Correlation how{kernel.size().width - 1 - kept.x, kernel.size().height - 1 - kept.y, flipped};
-    const auto correlation = [&](const Expr& source, const Expr& estimate) {
-        return ir::make_image(Op::correlate, {kept.width, kept.height}, type, {source, weights, estimate}, {},
-                              ir::Payload::of(how));
+    const auto correlation = [&](const Expr& source, const Expr& estimate, bool by_blocks = false) {
+        const ir::Correlation how{kernel.size().width - 1 - kept.x, kernel.size().height - 1 - kept.y,
+                                  flipped, by_blocks};
+        return ir::make_image(Op::correlate, {kept.width, kept.height}, source.type(),
+                              {source, weights, estimate}, {}, ir::Payload::of(how));
     };
     Expr direct = correlation(pixels, {});
     const auto taps = static_cast<double>(kernel.size().area());
@@ -132,9 +135,14 @@ Expr filter(std::string_view name, const Expr& image, const Expr& kernel, Convol
     // Transforms spread one NaN or infinity everywhere. So the pass that crops their result also checks it,
     // and works out directly what is not finite. A lone plane is in memory already, and its padding changes
     // no sum.
-    return method == ConvolutionMethod::automatic && is_float(image.depth())
-               ? correlation(planes.size() == 1 ? planes[0] : pixels, estimate)
-               : crop(estimate, kept);
+    Expr whole = method == ConvolutionMethod::automatic && is_float(image.depth())
+                     ? correlation(planes.size() == 1 ? planes[0] : pixels, estimate)
+                     : crop(estimate, kept);
+    if (method == ConvolutionMethod::fft || std::max(x.kernel, y.kernel) > longest_kernel_in_blocks)
+        return whole;
+    planes = split(pixels);
+    for (Expr& plane : planes) plane = correlation(plane, {}, true);
+    return by_device(whole, merge(planes));
 }
 
 }  // namespace

@@ -43,6 +43,7 @@ double float_steps(const Node& node) {
         }
         case Op::dft: return 20 * elements_of(node) * std::log2(elements_of(node) + 1);
         case Op::correlate:
+            if (node.payload.as<ir::Correlation>().by_blocks) return 150 * floats;
             return node.in[2] != nullptr ? floats : floats * static_cast<double>(node.in[1]->size.area());
         case Op::wide_median: {
             const double side = std::min(node.payload.as<ir::WindowGrid>().width, 21);

@@ -204,6 +204,24 @@ TEST_P(Signals, ConvolutionByTransformsOfEveryExtent) {
     check_every_extent(ConvolutionMethod::fft);
 }
 
+// A CPU takes these in blocks, whose sides are even and odd powers of 2.
+TEST_P(Signals, MiddlingKernelsOfAnyShapeGiveTheDirectSums) {
+    for (const auto& [size, taps, channels, extent] :
+         {std::tuple{Size{301, 203}, Size{33, 22}, 1, ConvolutionExtent::valid},
+          {{611, 35}, {129, 7}, 2, ConvolutionExtent::full},
+          {{9, 401}, {8, 127}, 1, ConvolutionExtent::same},
+          {{150, 171}, {66, 65}, 3, ConvolutionExtent::same}}) {
+        const Mat image = upload_view(random_image(size, {depth(), channels}, 1, -1, 1), 1);
+        const Mat kernel = upload_view(random_image(taps, depth(), 2, -1, 1), 1);
+        for (const auto filter : {convolve, correlate}) {
+            EXPECT_LT(number(norm_diff(filter(image, kernel, extent, ConvolutionMethod::automatic),
+                                       filter(image, kernel, extent, ConvolutionMethod::direct), Norm::inf)),
+                      16 * epsilon() * std::sqrt(static_cast<Real>(taps.area())))
+                << to_string(taps);
+        }
+    }
+}
+
 // Equal terms round the same way again and again, so a plain sum drifts with their count.
 TEST_P(Signals, TheErrorOfADirectConvolutionDoesNotGrowWithTheTaps) {
     const Real term = stored_as(depth(), 99.9) * stored_as(depth(), 0.7);
@@ -271,7 +289,7 @@ TEST_P(Convolution, CheckingTheTransformsTakesNoLaunchOfItsOwn) {
     const Mat image = upload(random_image({300, 200}, Depth::f32, 1, -1, 1));
     std::vector<Mat> results;
     const auto launches = [&](ConvolutionMethod method) {
-        const Expr value = correlate(image, image.view({0, 0, 71, 71}), ConvolutionExtent::same, method);
+        const Expr value = correlate(image, image.view({0, 0, 131, 71}), ConvolutionExtent::same, method);
         return cost_of([&] { results.push_back(eval(value, stream())); }).launches;
     };
     EXPECT_EQ(launches(ConvolutionMethod::automatic), launches(ConvolutionMethod::fft));
@@ -301,7 +319,7 @@ TEST_P(Convolution, AMiddlingKernelTakesTheFasterMethod) {
     const Counters cost = cost_of([&] {
         boxes = eval(convolve(ones, ones.view({0, 0, 33, 33}), ConvolutionExtent::valid), stream());
     });
-    EXPECT_GT(cost.launches, 1);
+    EXPECT_EQ(cost.launches > 1, device().is_cuda()) << "a CPU transforms blocks, in one step";
     EXPECT_LT(number(norm(boxes - 33 * 33, Norm::inf)), 33 * 33 * 1e-5);
 }
 
@@ -309,8 +327,9 @@ TEST_P(Convolution, ALargeKernelLeavesNoSeams) {
     const Mat ones = eval(fill({1300, 700}, Depth::f32, 1), stream());
     const Expr boxes = convolve(ones, ones.view({0, 0, 63, 63}), ConvolutionExtent::valid);
     Mat error;
-    EXPECT_GT(cost_of([&] { error = get(norm(boxes - 63 * 63, Norm::inf)); }).launches, 3)
-        << "it should go through transforms";
+    EXPECT_GT(cost_of([&] { error = get(norm(boxes - 63 * 63, Norm::inf)); }).launches,
+              device().is_cuda() ? 3U : 1U)
+        << "a GPU should transform the whole image";
     EXPECT_LT(at(error, 0, 0), 63 * 63 * 1e-5);
 }
 
