@@ -104,6 +104,15 @@ TEST_P(Searches, CirclesAreFoundWhereTheyWereDrawn) {
     EXPECT_REFUSED(hough_circles(x, 0, 0, 40, 10), "are no range");
 }
 
+TEST_P(Searches, ACircleMayReachPastTheRim) {
+    const Mat x = make_image({71, 53}, Depth::u8, [](int i, int j, int) {
+        return 30 + 180 * std::clamp<Real>(0.5 + (30 - std::hypot(i - 59.0, j - 9.0)) / 2, 0, 1);
+    });
+    const auto circles = entries_of(get(hough_circles(x, 3, 200, 30, 80, 100, 2).entries));
+    ASSERT_EQ(circles.size(), 1U);
+    EXPECT_THAT(circles[0], testing::ElementsAre(59, 9, 30));
+}
+
 /// Each method, by its definition.
 Real match_at(const Mat& image, const Mat& patch, Match method, int left, int top) {
     Real products = 0, differences = 0, of_window = 0, of_patch = 0;  // NOLINT(*-isolate-declaration)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.hpp"
+#include "cpu/loops/rays.hpp"
 #include "cpu/primitives/primitives.hpp"
 #include "cpu/primitives/runs.hpp"
 
@@ -75,12 +76,8 @@ void vote_centres(const detail::PrimitiveCall& call) {
         const auto row_at = [&](std::int64_t cell) {
             return static_cast<double>(cell) / radii.cells_per_pixel;
         };
-        for (const ir::Spot spot : spots_between(spots, row_at(top) - reach, row_at(bottom) + reach)) {
-            radii.cast(spot, call.operand(1).row<ir::Direction>(spot.y)[spot.x], votes.size.width,
-                       votes.size.height, [&](ir::Spot cell) {
-                           if (cell.y >= top && cell.y < bottom) ++votes.row<int>(cell.y)[cell.x];
-                       });
-        }
+        cast_rays(radii, spots_between(spots, row_at(top) - reach, row_at(bottom) + reach), call.operand(1),
+                  votes, static_cast<int>(top), static_cast<int>(bottom));
     });
 }
 

@@ -71,6 +71,15 @@ public:
         }
     }
 
+    template <class Visit>
+    void for_each_pixel(std::int64_t y, Visit visit) const {
+        std::int64_t x = 0;
+        for (std::uint64_t bits : row(y)) {
+            for (; bits != 0; bits &= bits - 1) visit(static_cast<int>(x + std::countr_zero(bits)));
+            x += 64;
+        }
+    }
+
 private:
     /// Its last bit is never set, so every run ends.
     std::span<std::uint64_t> row(std::int64_t y) const {
@@ -85,11 +94,7 @@ private:
 template <class Visit>
 void for_each_spot(const detail::View& mask, Visit visit) {
     const MaskBits bits(mask);
-    for (int y = 0; y < mask.size.height; ++y) {
-        bits.for_each_run(y, [&](int start, int end) {
-            for (int x = start; x < end; ++x) visit(ir::Spot{x, y});
-        });
-    }
+    for (int y = 0; y < mask.size.height; ++y) bits.for_each_pixel(y, [&](int x) { visit(ir::Spot{x, y}); });
 }
 
 inline std::vector<ir::Spot> spots_of(const detail::View& mask) {
