@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "cpu/loops/windows.hpp"
@@ -34,6 +35,7 @@ protected:
           slots_(std::min((grid.height - 1) * grid.step_y + 1, source_.view.size.height + 1)),
           rows_(grid.height) {
         if (i.view_depth != type.depth) prepare = conversion_loop(Op::convert, i.view_depth, type.depth);
+        list_copies();
     }
 
     /// Makes cell (i, j) the next that cells_at() lists.
@@ -69,6 +71,12 @@ protected:
         return upcoming_ != nullptr ? upcoming_ + x * size_of(source_.view.type) : nullptr;
     }
 
+    /// What a fold should prefetch if an earlier one has seen to the source: `room` is often part of an
+    /// image.
+    const std::byte* after(RowPart span, const std::byte* room) const {
+        return room + span.count * size_of(type);
+    }
+
     /// For loops that do not prefetch. GCC would drop a call that does nothing else.
     [[gnu::always_inline]] void prefetch_upcoming(RowPart span) const {
         const std::size_t bytes = upcoming_ != nullptr ? span.count * size_of(source_.view.type) : 0;
@@ -99,6 +107,23 @@ private:
         std::size_t offset;
     };
 
+    /// Pixels of a row of the source, or for column -1 a constant border's, and their place in a padded row.
+    struct Copy {
+        std::size_t to;
+        int column;
+        int count;
+    };
+
+    void list_copies() {
+        const int width = source_.view.size.width;
+        const int end = static_cast<int>(padded_pixels) - grid.left;
+        for (int x = -grid.left; x < end; x += copies_.back().count) {
+            const int column = ir::tap_index(grid.border_x, x, width);
+            copies_.push_back({static_cast<std::size_t>(x + grid.left), column,
+                               x >= 0 && column == x ? std::min(end, width) - x : 1});
+        }
+    }
+
     std::size_t pixel_step() const { return size_of(Type(type.depth, split != nullptr ? 1 : type.channels)); }
 
     std::byte* cell_row(int y, int j) {
@@ -106,7 +131,8 @@ private:
         const int shown = ir::tap_index(grid.border_y, unmapped, source_.view.size.height);
         const auto count = static_cast<int>(slots_.size());
         Slot& slot =
-            slots_[count > source_.view.size.height ? shown + 1 : (unmapped % count + count) % count];
+            slots_[count > source_.view.size.height ? shown + 1
+                                                    : (y + static_cast<unsigned>(j * grid.step_y)) % count];
         if (slot.shown != shown) fill(slot.pixels, shown);
         slot.shown = shown;
         return slot.pixels.data();
@@ -118,6 +144,7 @@ private:
         if (unprepared_.empty() && prepare != nullptr) unprepared_ = row_of(padded_pixels, source_.view.type);
         std::byte* const prepared = split != nullptr ? interleaved_.data() : row.data();
         pad(shown, prepare != nullptr ? unprepared_.data() : prepared);
+        if (prepare == nullptr && split == nullptr) return;
         Tile tile{
             .out = prepared, .in = {unprepared_.data()}, .pixels = padded_pixels, .channels = type.channels};
         if (prepare != nullptr) prepare(tile);
@@ -132,11 +159,13 @@ private:
         const std::size_t bytes = size_of(source_.view.type);
         if (shown < 0) return fill_pattern(out, padded_pixels * bytes, outside_, bytes);
         const std::byte* row = source_.row(shown);
-        const int end = static_cast<int>(padded_pixels) - grid.left;
-        for (int x = -grid.left, count = 0; x < end; x += count, out += count * bytes) {
-            const int column = ir::tap_index(grid.border_x, x, source_.view.size.width);
-            count = x >= 0 && column == x ? std::min(end, source_.view.size.width) - x : 1;
-            std::memcpy(out, column < 0 ? outside_ : row + column * bytes, count * bytes);
+        for (const auto [to, column, count] : copies_) {
+            const std::byte* from = column < 0 ? outside_ : row + column * bytes;
+            if (count * bytes == 1) {
+                out[to] = *from;
+            } else {
+                std::memcpy(out + to * bytes, from, count * bytes);
+            }
         }
         upcoming_ = source_.upcoming_row(shown);
     }
@@ -146,6 +175,7 @@ private:
     std::vector<Slot> slots_;
     std::vector<std::byte*> rows_;  ///< Of the first cell in each row of the window.
     std::vector<Place> places_;
+    std::vector<Copy> copies_;
     std::vector<const std::byte*> cells_;
     const std::byte* upcoming_ = nullptr;
     Bytes unprepared_;
@@ -188,9 +218,10 @@ private:
     RowBlend<T> blend_;
 };
 
-class WindowExtreme final : public WindowRows {
+/// Of any shape. Rows of it that several columns have are folded once for all those.
+class ShapeExtreme final : public WindowRows {
 public:
-    WindowExtreme(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
+    ShapeExtreme(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
         : WindowRows(i, arguments, rings, outside), fold_(extremum_loop(i.op == Op::window_max, type.depth)) {
         const std::vector list = chained<std::uint32_t>(i, arguments);
         if (!list.empty()) {
@@ -199,17 +230,99 @@ public:
             return;
         }
         const ir::WindowForm form = i.variant.window_form();
-        add_cells([&](int column, int row) { return form.is_full() ? column == 0 : form.has(column, row); });
-        if (!form.is_full() || grid.width == 1) return;
-        columns_ = row_of(padded_pixels, type);
-        pieces_ = row_of(padded_pixels, type);
+        if (form.is_full()) {
+            add_cells([](int, int) { return true; });
+            return;
+        }
+        std::vector<unsigned> rows_of(grid.width);
+        for (int cell = 0; cell < grid.width * grid.height; ++cell)
+            rows_of[cell % grid.width] |= (form.has(cell % grid.width, cell / grid.width) ? 1U : 0U)
+                                          << cell / grid.width;
+        const unsigned shared = rows_worth_sharing(rows_of);
+        shared_rows_ = std::popcount(shared);
+        for (int column = 0; column < grid.width && shared != 0; ++column) {
+            if ((rows_of[column] & shared) != shared) continue;
+            rows_of[column] &= ~shared;
+            sharers_.push_back(static_cast<std::size_t>(column) * grid.step_x);
+        }
+        add_cells([&](int column, int row) { return column == 0 && (shared >> row & 1) != 0; });
+        add_cells([&](int column, int row) { return (rows_of[column] >> row & 1) != 0; });
+        if (shared != 0) columns_ = row_of(padded_pixels, type);
     }
 
 private:
+    /// Each column has a bit for each of its rows, and so has the result.
+    static unsigned rows_worth_sharing(std::span<const unsigned> columns) {
+        const auto loads_saved = [columns](unsigned rows) {
+            const auto sharers =
+                std::ranges::count_if(columns, [rows](unsigned own) { return (own & rows) == rows; });
+            return (sharers - 1) * (std::popcount(rows) - 1);
+        };
+        constexpr int loads_of_a_pass = 4;
+        const unsigned best = std::ranges::max(columns, {}, loads_saved);
+        return loads_saved(best) > loads_of_a_pass ? best : 0;
+    }
+
     void begin_row(int y) override {
         WindowRows::begin_row(y);
-        if (columns_.empty()) return;
+        if (shared_rows_ > 0)
+            fold_(cells_at(0).first(shared_rows_), padded_pixels * type.channels, columns_.data(),
+                  upcoming(0));
+    }
+
+    std::byte* finish(RowPart span, std::byte* room) override {
+        CellRows cells = cells_at(span.x);
+        if (cells.size() == 1)
+            return const_cast<std::byte*>(cells[0]);  // NOLINT(*-const-cast): it is our own row
+        if (shared_rows_ > 0) {
+            remaining_.assign(cells.begin() + shared_rows_, cells.end());
+            for (const std::size_t column : sharers_)
+                remaining_.push_back(&columns_[(span.x + column) * size_of(type)]);
+            cells = remaining_;
+        }
+        fold_(cells, elements_in(span), room, shared_rows_ > 0 ? after(span, room) : upcoming(span.x));
+        return room;
+    }
+
+    FoldLoop fold_;
+    int shared_rows_ = 0;  ///< So many cells come first, and are folded into `columns_`.
+    Bytes columns_;
+    std::vector<std::size_t> sharers_;  ///< In pixels.
+    std::vector<const std::byte*> remaining_;
+};
+
+/// It folds down the columns first.
+class RectangleExtreme final : public WindowRows {
+public:
+    static constexpr int long_run = 12;
+
+    RectangleExtreme(const Instruction& i, const Arguments& arguments, Rings* rings, const std::byte* outside)
+        : WindowRows(i, arguments, rings, outside),
+          fold_(extremum_loop(i.op == Op::window_max, type.depth)),
+          neighbours_(grid.height >= long_run && grid.step_y == 1 ? ir::Pieces(grid.height).step : 1),
+          common_(neighbours_ > 1 ? row_of(padded_pixels, type) : Bytes()),
+          columns_(row_of(padded_pixels, type)),
+          pieces_(row_of(padded_pixels, type)) {
+        add_cells([](int column, int) { return column == 0; });
+    }
+
+private:
+    /// The rows of the source that a few neighbouring rows of the result all cover are folded once.
+    CellRows cells_down(int y) {
         const CellRows cells = cells_at(0);
+        if (neighbours_ == 1) return cells;
+        turn_ = follows_latest(y) ? (turn_ + 1) % neighbours_ : 0;
+        if (turn_ == 0)
+            fold_(cells.subspan(neighbours_ - 1), padded_pixels * type.channels, common_.data(), nullptr);
+        listed_.assign(cells.begin(), cells.begin() + (neighbours_ - 1 - turn_));
+        listed_.push_back(common_.data());
+        listed_.insert(listed_.end(), cells.end() - turn_, cells.end());
+        return listed_;
+    }
+
+    void begin_row(int y) override {
+        WindowRows::begin_row(y);
+        const CellRows cells = cells_down(y);
         if (grid.height > 1) fold_(cells, padded_pixels * type.channels, columns_.data(), upcoming(0));
         last_pass_ = {grid.height > 1 ? columns_.data() : cells[0], grid.width, 1};
         if (grid.width < long_run) return;
@@ -221,11 +334,10 @@ private:
     }
 
     std::byte* finish(RowPart span, std::byte* room) override {
-        const CellRows cells = columns_.empty() ? cells_at(span.x) : cells_along(last_pass_, span.x);
+        const CellRows cells = cells_along(last_pass_, span.x);
         if (cells.size() == 1)
             return const_cast<std::byte*>(cells[0]);  // NOLINT(*-const-cast): it is our own row
-        fold_(cells, elements_in(span), room,
-              columns_.empty() || grid.height == 1 ? upcoming(span.x) : nullptr);
+        fold_(cells, elements_in(span), room, grid.height == 1 ? upcoming(span.x) : after(span, room));
         return room;
     }
 
@@ -237,17 +349,18 @@ private:
     };
 
     CellRows cells_along(Pass pass, std::int64_t x) {
-        along_.resize(pass.count);
+        listed_.resize(pass.count);
         for (int i = 0; i < pass.count; ++i)
-            along_[i] = pass.row + size_of(type) * (x + std::int64_t{i} * pass.step * grid.step_x);
-        return along_;
+            listed_[i] = pass.row + size_of(type) * (x + std::int64_t{i} * pass.step * grid.step_x);
+        return listed_;
     }
 
-    static constexpr int long_run = 12;
-
-    std::vector<const std::byte*> along_;
+    std::vector<const std::byte*> listed_;
     FoldLoop fold_;
-    Bytes columns_;  ///< A full rectangle is folded down its columns first.
+    int neighbours_;  ///< How many rows of the result share `common_`.
+    int turn_ = 0;    ///< The latest row's, among those.
+    Bytes common_;
+    Bytes columns_;
     Bytes pieces_;
     Pass last_pass_{};
 };
@@ -313,8 +426,13 @@ std::unique_ptr<Stencil> make_window(const Instruction& window, const Arguments&
         case Op::window_sum: return make_in<WindowSum>(window.type.depth, window, arguments, rings, outside);
         case Op::window_median: return std::make_unique<SquareMedian>(window, arguments, rings, outside);
         case Op::bilateral: return std::make_unique<BilateralRows>(window, arguments, rings, outside);
-        default: return std::make_unique<WindowExtreme>(window, arguments, rings, outside);
+        default: break;
     }
+    const auto grid = arguments.payloads[window.payload].as<ir::WindowGrid>();
+    if (window.weight_payloads == 0 && window.variant.window_form().is_full() &&
+        (grid.width > 1 || grid.height >= RectangleExtreme::long_run))
+        return std::make_unique<RectangleExtreme>(window, arguments, rings, outside);
+    return std::make_unique<ShapeExtreme>(window, arguments, rings, outside);
 }
 
 }  // namespace pixfuse::cpu
