@@ -22,6 +22,11 @@ HWY_INLINE const std::byte* shown_pixel(const SampledTile& tile, std::size_t pix
     return (column | row) < 0 ? tile.outside : tile.source.row(row) + column * pixel_bytes;
 }
 
+/// Lanes hold offsets of 32 bits.
+HWY_INLINE bool has_short_offsets(const detail::View& source) {
+    return source.end() - source.begin() <= INT32_MAX;
+}
+
 template <class T>
 HWY_INLINE ir::Between<T> position_along(const SampledTile& tile, std::size_t pixel, int axis) {
     const auto part = [&](int index) {
@@ -141,19 +146,48 @@ HWY_INLINE Ints nearest_lanes(BetweenLanes at) {
     return hn::Add(at.index, hn::IfThenElse(hn::RebindMask(d, hn::Gt(at.fraction, half)), one, for_tie));
 }
 
+/// The column and the row that are shown, either of which may be -1.
+HWY_INLINE std::array<Ints, 2> nearest_pixels(const SampledTile& tile, std::size_t pixel) {
+    const Tag<float> d;
+    const auto [width, height] = tile.source.size;
+    const auto [x, y, fine_x, fine_y] = part_lanes(tile, pixel);
+    const auto is_inside = [d](Floats at, int size) HWY_ATTR {
+        return hn::And(hn::Ge(at, hn::Zero(d)),
+                       hn::Le(at, hn::Set(d, static_cast<float>(std::min(size - 1, 1 << 23)))));
+    };
+    if (tile.parts == 2 && hn::AllTrue(d, hn::And(is_inside(x, width), is_inside(y, height))))
+        return {hn::NearestInt(x), hn::NearestInt(y)};
+    return {shown_lanes(tile.border, nearest_lanes(between_lanes(x, fine_x)), width),
+            shown_lanes(tile.border, nearest_lanes(between_lanes(y, fine_y)), height)};
+}
+
 /// `known_bytes` is the size of a pixel, or 0 for any.
 template <std::size_t known_bytes>
 void nearest_by_vectors(const SampledTile& given) {
     const SampledTile tile = given;  // Or each store of bytes might change it.
     const Tag<std::int32_t> d;
     const std::size_t bytes = known_bytes > 0 ? known_bytes : size_of(tile.source.type);
-    for (std::size_t p = 0; p < tile.pixels; p += float_lanes) {
-        const auto [x, y] = position_lanes(tile, p);
-        HWY_ALIGN std::int32_t columns[float_lanes], rows[float_lanes];
-        hn::Store(shown_lanes(tile.border, nearest_lanes(x), tile.source.size.width), d, columns);
-        hn::Store(shown_lanes(tile.border, nearest_lanes(y), tile.source.size.height), d, rows);
-        for (std::size_t lane = 0; lane < float_lanes; ++lane)
-            std::memcpy(tile.out + (p + lane) * bytes, shown_pixel(tile, bytes, columns[lane], rows[lane]),
+    const auto step = hn::Set(d, static_cast<int>(tile.source.step));
+    for (std::size_t first = 0; first < tile.pixels; first += loop_granule) {
+        HWY_ALIGN std::int32_t offsets[loop_granule];  // Negative for a constant border.
+        auto any = hn::Zero(d);
+        for (std::size_t p = 0; p < loop_granule; p += float_lanes) {
+            const auto [x, y] = nearest_pixels(tile, first + p);
+            const auto offset =
+                hn::Or(hn::Add(hn::Mul(y, step), hn::Mul(x, hn::Set(d, static_cast<int>(bytes)))),
+                       hn::BroadcastSignBit(hn::Or(x, y)));
+            hn::Store(offset, d, offsets + p);
+            any = hn::Or(any, offset);
+        }
+        std::byte* const out = tile.out + first * bytes;
+        if (hn::AllFalse(d, hn::Lt(any, hn::Zero(d)))) {
+            PIXFUSE_UNROLLED
+            for (std::size_t p = 0; p < loop_granule; ++p)
+                std::memcpy(out + p * bytes, tile.source.data + offsets[p], bytes);
+            continue;
+        }
+        for (std::size_t p = 0; p < loop_granule; ++p)
+            std::memcpy(out + p * bytes, offsets[p] < 0 ? tile.outside : tile.source.data + offsets[p],
                         bytes);
     }
 }
@@ -162,10 +196,10 @@ void nearest_at_floats(const SampledTile& tile) {
     if constexpr (has_fma) {
         constexpr std::array loops{nearest_by_vectors<0>, nearest_by_vectors<1>, nearest_by_vectors<2>,
                                    nearest_by_vectors<3>, nearest_by_vectors<4>};
-        loops[size_of(tile.source.type) < loops.size() ? size_of(tile.source.type) : 0](tile);
-    } else {
-        nearest_by_pixels<float>(tile);
+        const std::size_t bytes = size_of(tile.source.type);
+        if (has_short_offsets(tile.source)) return loops[bytes < loops.size() ? bytes : 0](tile);
     }
+    nearest_by_pixels<float>(tile);
 }
 
 /// The taps along one axis, for each lane.
@@ -441,8 +475,7 @@ template <class Element, Sampling sampling>
 void blend_at_floats(const SampledTile& tile) {
     const detail::View& source = tile.source;
     if constexpr (has_fma) {
-        // Gathers take offsets of 32 bits.
-        if (source.row_bytes() >= 4 && source.end() - source.begin() <= INT32_MAX) {
+        if (source.row_bytes() >= 4 && has_short_offsets(source)) {
             if constexpr (sampling == Sampling::linear && (std::is_unsigned_v<Element> || is_real<Element>)) {
                 if (source.type.channels == 1) return SmallPixels<Element, 1>::blend(tile);
             }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <mutex>
 #include <numeric>
 
@@ -28,13 +29,20 @@ void with_bits_of(const View& view, Body body) {
 constexpr std::size_t counters_per_bin = 4;
 
 template <class Index>
-void count_part(const View& indices, const View& mask, Rect part, std::vector<int>& counts) {
+void count_part(const View& indices, const View& mask, Rect part, std::span<int> counts) {
     const std::size_t bins = counts.size() / counters_per_bin;
     for (int y = part.y; y < part.y + part.height; ++y) {
         const Index* row = indices.row<Index>(y);
         const auto* selected = mask.row<std::uint8_t>(y);
+        std::size_t x = part.x;
+        const std::size_t end = x + part.width;
+        for (; selected == nullptr && bins > std::numeric_limits<Index>::max() && x + counters_per_bin <= end;
+             x += counters_per_bin) {
 #pragma GCC unroll 4
-        for (int x = part.x; x < part.x + part.width; ++x) {
+            for (std::size_t k = 0; k < counters_per_bin; ++k) ++counts[counters_per_bin * row[x + k] + k];
+        }
+#pragma GCC unroll 4
+        for (; x < end; ++x) {
             if (row[x] < bins && (selected == nullptr || selected[x] != 0))
                 ++counts[counters_per_bin * row[x] + x % counters_per_bin];
         }
@@ -121,10 +129,11 @@ void count_indices(const PrimitiveCall& call) {
                 with_bits_of(indices, [&]<class Index>(Index) {
                     count_part<Index>(indices, call.operand(1), part, counts);
                 });
-                const std::lock_guard lock(mutex);
+                const auto lock = bands > 1 ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
                 int* total = result.row<int>(index);
-                for (std::size_t i = 0; i < counts.size(); ++i)
-                    total[i / counters_per_bin] += std::exchange(counts[i], 0);
+                for (std::size_t i = 0; i < counts.size(); i += counters_per_bin)
+                    *total++ += std::accumulate(&counts[i], &counts[i] + counters_per_bin, 0);
+                std::ranges::fill(counts, 0);
             }
         });
 }
