@@ -20,6 +20,10 @@ Action in_depth(Action of_u8, Depth depth) {
     return static_cast<Action>(static_cast<int>(of_u8) + index);
 }
 
+bool is_bytes(const std::vector<Instruction>& code, int value) {
+    return value >= 0 && code[value].type.depth == Depth::u8;
+}
+
 class Linker {
 public:
     Linker(const ir::Program& program, Depth depth) : code_(program.code), depth_(depth) {}
@@ -77,7 +81,8 @@ private:
     }
 
     void link(Action action, int a, int b = -1) {
-        links_.push_back({action, {{{a, is_uniform(a)}, {b, is_uniform(b)}}}});
+        links_.push_back(
+            {action, {{{a, is_uniform(a), is_bytes(code_, a)}, {b, is_uniform(b), is_bytes(code_, b)}}}});
     }
 
     bool is_uniform(int value) const {
@@ -114,6 +119,17 @@ std::optional<Depth> working_depth(const ir::Program& program, const Instruction
     return {};
 }
 
+void read_bytes_directly(const ir::Program& program, std::span<const int> readers, Instruction& instruction) {
+    if (instruction.stage != ir::Stage::pixel || instruction.op == Op::convert ||
+        working_depth(program, instruction) != Depth::f32 || chain_loop(Depth::f32) == nullptr)
+        return;
+    for (int& operand : instruction.in) {
+        if (operand < 0 || readers[operand] > 1 || program.code[operand].op != Op::convert) continue;
+        const int source = program.code[operand].in[0];
+        if (is_bytes(program.code, source) && program.code[source].op != Op::splat) operand = source;
+    }
+}
+
 void Chain::fetch_ahead(int value, std::size_t element_bytes) {
     const auto touches = [value](const Link& link) {
         return link.operands[0].value == value || link.operands[1].value == value;
@@ -143,7 +159,8 @@ Chain longest_chain(const ir::Program& program, std::span<const int> pending, st
         if (working_depth(program, next) != depth || next.type.channels != first.type.channels) break;
         linker.append(pending[count]);
     }
-    if (count < 2) return {};
+    const auto reads_bytes = [&](int operand) { return is_bytes(program.code, operand); };
+    if (count < 2 && (first.op == Op::convert || std::ranges::none_of(first.in, reads_bytes))) return {};
     return {chain_loop(*depth), std::move(linker).finish(pending[count - 1], last_use), count};
 }
 

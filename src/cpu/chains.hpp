@@ -26,4 +26,9 @@ std::optional<Depth> working_depth(const ir::Program& program, const ir::Instruc
 /// `last_use` has the last instruction that reads each value, or more for a value that is stored.
 Chain longest_chain(const ir::Program& program, std::span<const int> pending, std::span<const int> last_use);
 
+/// Where arithmetic in 32F is the one reader of converted bytes, it takes the bytes, and only a chain can
+/// then run it. `readers` counts those of each instruction.
+void read_bytes_directly(const ir::Program& program, std::span<const int> readers,
+                         ir::Instruction& instruction);
+
 }  // namespace pixfuse::cpu

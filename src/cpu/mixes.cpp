@@ -192,6 +192,7 @@ Mixes extract_mixes(ir::Program& program) {
         if (instruction.stage != ir::Stage::pixel) is_read[index] = true;
         if (!is_read[index]) continue;
         if (const auto mix = MixReader(program, readers).read(index, instruction.in)) found[index] = *mix;
+        read_bytes_directly(program, readers, instruction);
         for (const int operand : instruction.in) {
             if (operand >= 0) is_read[operand] = true;
         }

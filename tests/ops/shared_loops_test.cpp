@@ -49,6 +49,31 @@ TEST_P(SharedLoops, FloatArithmeticWithEachOperandInEachPlace) {
     }
 }
 
+TEST_P(SharedLoops, BytesInEachPlaceOfFloatArithmetic) {
+    if (depth() != Depth::u8) return;
+    expect_same_fused(3, [](const Expr& a, const Expr& b, const Pass& pass) {
+        // No two are the same, so each conversion has one reader.
+        auto next = [&, turn = 0]() mutable {
+            const Expr changed = pass(a ^ ++turn);
+            return pass(convert(turn % 2 == 0 ? changed : pass(changed + b), Depth::f32));
+        };
+        Expr value = pass(next() - pass(pass(pass(next() * next()) + next()) - next()));
+        value = pass(next() / pass(pass(pass(absdiff(value, next())) * next()) / next()));
+        value = pass(scale_add(next(), next(), pass(scale_add(value, next(), next()))));
+        value = pass(scale_add(next(), 0.3, pass(scale_add(value, 1e-3, next()))));
+        return std::vector{value, sqrt(next()),
+                           convert(scale_add(value, -0.1, convert(b, Depth::f32)), Depth::u8)};
+    });
+}
+
+TEST_P(SharedLoops, ARangeOfJoinedPlanes) {
+    expect_same_fused(1, [](const Expr& a, const Expr& b, const Pass& pass) {
+        const Expr joined = pass(merge({b, a, pass(b + 1)}));
+        return std::vector{in_range(joined, Scalar{-2.5, -1e300, 0}, Scalar{7, 100.5, 6}),
+                           in_range(joined, -3, merge({a, a, a}))};
+    });
+}
+
 TEST_P(SharedLoops, DivisionByOneNumber) {
     for (const Depth work : {Depth::f32, Depth::f64}) {
         for (const double divisor :
@@ -186,6 +211,7 @@ TEST_P(Mixes, WeightedSumsOfChannelsRoundAsTheirStepsDo) {
               Numbers{128, {{{1.16, 0, 2.02}, {1.16, -0.81, -0.39}, {1.16, 1.6, 0}}}},
               Numbers{128, {{{1.16, 1.6, 0}, {1.16, -0.81, -0.39}, {1.16, 0, 2.02}}}},
               Numbers{128, {{{1.16, 1.6, 0}, {1.16, -0.81, -0.39}, {0.9, 0, 2.02}}}},
+              Numbers{127.3, {{{1.16, 1.6, 0}, {1.16, -0.81, -0.39}, {1.16, 0, 2.02}}}},
               Numbers{7, {{{1e12, -1e12, 1}, {0.5, 1e30, 0}, {1, 0, -infinity}}}},
               Numbers{infinity, {{{0.5, 0, 0}, {1, -1, 0}, {1, 1, -1}}}}}) {
             EXPECT_TRUE(check(0.0F, Depth::f32, numbers)) << channels << " to " << sums;

@@ -18,8 +18,8 @@ struct BoundLink {
 
     template <class T>
     HWY_INLINE T* at(int operand, std::size_t index) const {
-        const auto [value, one_block] = plan.operands[operand];
-        return reinterpret_cast<T*>(values[value]) + (one_block ? 0 : index);
+        const Link::Operand own = plan.operands[operand];
+        return reinterpret_cast<T*>(values[own.value]) + (own.one_block ? 0 : index);
     }
     HWY_INLINE std::size_t ahead_of(int operand) const { return ahead[plan.operands[operand].value]; }
 };
@@ -73,25 +73,47 @@ struct Registers {
     }
 
     template <Action action>
-    static HWY_INLINE V act(V v, const T* a, const T* b) {
+    static HWY_INLINE V act(V v, V a, V b) {
+        if constexpr (action == Action::add) return hn::Add(v, a);
+        if constexpr (action == Action::subtract) return hn::Sub(v, a);
+        if constexpr (action == Action::subtract_from) return hn::Sub(a, v);
+        if constexpr (action == Action::absdiff) return hn::Abs(hn::Sub(v, a));
+        if constexpr (action == Action::multiply) return hn::Mul(v, a);
+        if constexpr (action == Action::divide) return hn::Div(v, a);
+        if constexpr (action == Action::divide_into) return hn::Div(a, v);
+        if constexpr (action == Action::scale_add) return hn::MulAdd(v, a, b);
+        if constexpr (action > Action::scale_add) return hn::MulAdd(a, b, v);
+    }
+
+    template <Action action, class A, class B>
+    HWY_INLINE void combine_as(const BoundLink& link, std::size_t i) {
         const Tag<T> d;
-        if constexpr (action == Action::add) return hn::Add(v, hn::LoadU(d, a));
-        if constexpr (action == Action::subtract) return hn::Sub(v, hn::LoadU(d, a));
-        if constexpr (action == Action::subtract_from) return hn::Sub(hn::LoadU(d, a), v);
-        if constexpr (action == Action::absdiff) return hn::Abs(hn::Sub(v, hn::LoadU(d, a)));
-        if constexpr (action == Action::multiply) return hn::Mul(v, hn::LoadU(d, a));
-        if constexpr (action == Action::divide) return hn::Div(v, hn::LoadU(d, a));
-        if constexpr (action == Action::divide_into) return hn::Div(hn::LoadU(d, a), v);
-        if constexpr (action == Action::scale_add) return hn::MulAdd(v, hn::LoadU(d, a), hn::LoadU(d, b));
-        if constexpr (action == Action::add_product) return hn::MulAdd(hn::LoadU(d, a), hn::LoadU(d, b), v);
+        const A* a = reach<A>(link, 0, i);
+        if constexpr (action == Action::scale_add || action == Action::add_product) {
+            const B* b = reach<B>(link, 1, i);
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k)
+                x[k] = act<action>(x[k], load_as(d, a + k * lanes), load_as(d, b + k * lanes));
+        } else {
+            const V b = action == Action::add_product_uniform ? hn::Set(d, *link.at<T>(1, 0)) : hn::Zero(d);
+            PIXFUSE_UNROLLED
+            for (std::size_t k = 0; k < vectors; ++k) x[k] = act<action>(x[k], load_as(d, a + k * lanes), b);
+        }
     }
 
     template <Action action>
     HWY_INLINE void combine(const BoundLink& link, std::size_t i) {
-        const T* a = reach<T>(link, 0, i);
-        const T* b = action >= Action::scale_add ? reach<T>(link, 1, i) : a;
-        PIXFUSE_UNROLLED
-        for (std::size_t k = 0; k < vectors; ++k) x[k] = act<action>(x[k], a + k * lanes, b + k * lanes);
+        if constexpr (std::is_same_v<T, float>) {
+            using Byte = std::uint8_t;
+            const auto [a, b] = link.plan.operands;
+            if constexpr (action == Action::scale_add || action == Action::add_product) {
+                if (b.is_bytes)
+                    return a.is_bytes ? combine_as<action, Byte, Byte>(link, i)
+                                      : combine_as<action, T, Byte>(link, i);
+            }
+            if (a.is_bytes) return combine_as<action, Byte, T>(link, i);
+        }
+        combine_as<action, T, T>(link, i);
     }
 
     HWY_INLINE void scale_add_uniform(const BoundLink& link) {
@@ -99,14 +121,6 @@ struct Registers {
         const V offset = hn::Set(Tag<T>(), *link.at<T>(1, 0));
         PIXFUSE_UNROLLED
         for (V& v : x) v = hn::MulAdd(v, scale, offset);
-    }
-
-    HWY_INLINE void add_product_uniform(const BoundLink& link, std::size_t i) {
-        const T* a = reach<T>(link, 0, i);
-        const V scale = hn::Set(Tag<T>(), *link.at<T>(1, 0));
-        PIXFUSE_UNROLLED
-        for (std::size_t k = 0; k < vectors; ++k)
-            x[k] = hn::MulAdd(hn::LoadU(Tag<T>(), a + k * lanes), scale, x[k]);
     }
 
     /// Whether each element is 0, or between 1 / bound and bound in magnitude.
@@ -199,7 +213,7 @@ struct Registers {
             case Action::scale_add: return combine<Action::scale_add>(link, i);
             case Action::add_product: return combine<Action::add_product>(link, i);
             case Action::scale_add_uniform: return scale_add_uniform(link);
-            case Action::add_product_uniform: return add_product_uniform(link, i);
+            case Action::add_product_uniform: return combine<Action::add_product_uniform>(link, i);
             case Action::fetch: return fetch(link, i);
         }
         __builtin_unreachable();

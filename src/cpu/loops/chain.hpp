@@ -51,6 +51,7 @@ struct Link {
     struct Operand {
         int value = -1;          ///< An instruction, or -1.
         bool one_block = false;  ///< Every block uses the start of the value's memory.
+        bool is_bytes = false;   ///< Arithmetic in 32F converts it as it reads it.
     };
 
     Action action;

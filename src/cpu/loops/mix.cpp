@@ -58,8 +58,21 @@ HWY_INLINE Words picks_of(int pixel_bytes, int channel) {
                    hn::Set(d, static_cast<std::int32_t>(0x80808000U + channel)));
 }
 
+/// A channel of load_pixels(), less a whole number below 2^22 in size.
+HWY_INLINE Vector<float> less_whole(Words pixels, Words picks, float whole) {
+    const Tag<float> d;
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+    // As the last byte of a large float it needs no conversion.
+    const Words large = hn::BitCast(WordTag(), hn::Set(d, 0x1.8p23F));
+    const Words sum{_mm512_mask_shuffle_epi8(large.raw, 0x1111111111111111, pixels.raw, picks.raw)};
+    return hn::Sub(hn::BitCast(d, sum), hn::Set(d, 0x1.8p23F + whole));
+#else
+    return hn::Sub(hn::ConvertTo(d, hn::TableLookupBytesOr0(pixels, picks)), hn::Set(d, whole));
+#endif
+}
+
 /// Where the words of vector k go, once its blocks have three each: on from the vector before, and around.
-constexpr auto places_of_triples = [] {
+[[maybe_unused]] constexpr auto places_of_triples = [] {
     std::array<WordPlaces, 4> places{};
     for (int word = 0; word < 3 * word_lanes; ++word) {
         const int own = word % (3 * word_lanes / 4);
@@ -67,6 +80,23 @@ constexpr auto places_of_triples = [] {
     }
     return places;
 }();
+
+/// Vector k of three, from k and the next of four whose blocks have three words each.
+HWY_INLINE Words closed_up(Words own, Words next, int k) {
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+    static constexpr auto places = [] {
+        std::array<WordPlaces, 3> all{};
+        for (int word = 0; word < 3 * word_lanes; ++word)
+            all[word / word_lanes][word % word_lanes] =
+                word / 3 * 4 + word % 3 - word / word_lanes * word_lanes;
+        return all;
+    }();
+    return {_mm512_permutex2var_epi32(own.raw, hn::LoadU(WordTag(), places[k].data()).raw, next.raw)};
+#else
+    return hn::IfThenElse(hn::FirstN(WordTag(), (3 - k) * word_lanes / 4),
+                          words_at(own, places_of_triples[k]), words_at(next, places_of_triples[k + 1]));
+#endif
+}
 
 constexpr auto places_of_singles = [] {
     WordPlaces places{};
@@ -128,18 +158,27 @@ HWY_INLINE void store_pixels(const Words (&sums)[channels][4], Words picks, std:
         pixels[0] =
             words_at(packed_by_blocks(sums[0][0], sums[0][1], sums[0][2], sums[0][3]), places_of_singles);
     } else {
+        // With three channels, two vectors share the packing of their third: the later has it in fourth
+        // place.
+        const auto own_picks = hn::BitCast(bytes, picks);
+        const auto is_third = hn::Gt(hn::BitCast(Tag<std::int8_t>(), picks), hn::Set(Tag<std::int8_t>(), 7));
+        const Words later_picks =
+            hn::BitCast(WordTag(), hn::IfThenElse(hn::RebindMask(bytes, is_third),
+                                                  hn::Add(own_picks, hn::Set(bytes, 4)), own_picks));
         PIXFUSE_UNROLLED
         for (int k = 0; k < 4; ++k) {
-            pixels[k] = hn::TableLookupBytes(
-                packed_by_blocks(sums[0][k], sums[1][k], sums[2][k], sums[channels - 1][k]), picks);
-            if (channels == 3) pixels[k] = words_at(pixels[k], places_of_triples[k]);
+            pixels[k] =
+                channels == 4
+                    ? hn::TableLookupBytes(
+                          packed_by_blocks(sums[0][k], sums[1][k], sums[2][k], sums[channels - 1][k]), picks)
+                    : hn::TableLookupBytes(
+                          packed_by_blocks(sums[0][k], sums[1][k], sums[2][k & 2], sums[2][k | 1]),
+                          k % 2 == 0 ? picks : later_picks);
         }
     }
     PIXFUSE_UNROLLED
     for (int k = 0; k < channels; ++k, out += hn::Lanes(bytes)) {
-        if constexpr (channels == 3)
-            pixels[k] =
-                hn::IfThenElse(hn::FirstN(WordTag(), (3 - k) * word_lanes / 4), pixels[k], pixels[k + 1]);
+        if constexpr (channels == 3) pixels[k] = closed_up(pixels[k], pixels[k + 1], k);
         hn::StoreU(hn::BitCast(bytes, pixels[k]), bytes, out);
     }
 }
@@ -154,20 +193,26 @@ struct MixNumbers {
     T bound = 0;  ///< Of every sum's size.
 
     HWY_INLINE MixNumbers(const Mix& mix, int sums, const std::byte* const* scalars) {
+        PIXFUSE_UNROLLED
         for (int t = 0; t < Mix::term_count; ++t) {
             floors[t] = number_in<std::uint8_t>(scalars, mix.terms[t].floor);
             offsets[t] = number_in<float>(scalars, mix.terms[t].offset);
         }
+        T total = 0;
+        PIXFUSE_UNROLLED
         for (int c = 0; c < sums; ++c) {
             const Mix::Sum& sum = mix.sums[c];
             starts[c] = sum.starts_as_byte ? number_in<std::uint8_t>(scalars, sum.start)
                                            : number_in<T>(scalars, sum.start);
-            bound += std::abs(starts[c]);
+            T most = std::abs(starts[c]);
+            PIXFUSE_UNROLLED
             for (int t = 0; t < Mix::term_count; ++t) {
                 weights[c][t] = number_in<T>(scalars, sum.weights[t]);
-                bound += std::abs(weights[c][t]) * (255 + std::abs(offsets[t]));
+                most += std::abs(weights[c][t]) * (255 + std::abs(offsets[t]));
             }
+            total += most;
         }
+        bound = total;
     }
 
     template <class Number>
@@ -176,7 +221,7 @@ struct MixNumbers {
     }
 
     /// Whether three sums share their first product, and the first and the third each lack another, as those
-    /// of a luma and two colour differences do.
+    /// of a luma and two colour differences do. Their offsets are whole.
     HWY_INLINE bool is_sparse() const {
         const bool swaps = weights[0][1] != 0;
         for (const int c : {0, 2}) {
@@ -184,7 +229,11 @@ struct MixNumbers {
                 weights[c][(c == 0) == swaps ? 2 : 1] != 0)
                 return false;
         }
-        return offsets[0] == 0 && weights[3] == std::array<T, Mix::term_count>{};
+        const auto is_whole = [](float offset) {
+            return std::abs(offset) < 0x1p22F && offset + 0x1.8p23F - 0x1.8p23F == offset;
+        };
+        return offsets[0] == 0 && is_whole(offsets[1]) && is_whole(offsets[2]) &&
+               weights[3] == std::array<T, Mix::term_count>{};
     }
 
     /// If `sparse`, it is the first sum that lacks the second term.
@@ -260,12 +309,16 @@ HWY_INLINE void mix_vectors(const Tile& tile, const Mix& mix, MixNumbers<T> numb
             PIXFUSE_UNROLLED
             for (int t = 0; t < Mix::term_count; ++t) {
                 if (t > 0 && is_own[t]) pixels = load_pixels<later_bytes>(in[t], k);
+                if (sparse && t > 0) {
+                    terms[t] = less_whole(pixels, changes[t], numbers.offsets[t]);
+                    continue;
+                }
                 const Words term =
                     sizes[t] > 1 ? hn::TableLookupBytesOr0(pixels, changes[t])
                                  : hn::BitCast(WordTag(), hn::SaturatedSub(hn::BitCast(bytes, pixels),
                                                                            hn::BitCast(bytes, changes[t])));
                 terms[t] = hn::ConvertTo(Tag<float>(), term);
-                if (channels > 1 && (t > 0 || !sparse))
+                if (channels > 1 && !sparse)
                     terms[t] = hn::Sub(terms[t], hn::Set(Tag<float>(), numbers.offsets[t]));
             }
             PIXFUSE_UNROLLED

@@ -53,7 +53,8 @@ Expr fixed_ratio(const Reals& real, const Expr& above, const Expr& reciprocal) {
 Triple hsv_of_bytes(const Reals& real, const Primaries& p, double turn) {
     const auto [value, least, spread, start, offset] = hexagon_of_bytes(real, p);
     const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
-        return fixed_ratio(real, above, apply(Op::round, {scale * reciprocal_unit / real(max(below, 1))}));
+        // Where `below` is 0 so is `above`. That makes NaN, which as a byte is 0.
+        return fixed_ratio(real, above, apply(Op::round, {scale * reciprocal_unit / real(below)}));
     };
     const Expr hue = ratio(real.fma(start, spread, offset), turn / 6, spread);
     // -1 where the hue rounds to less than 0.
