@@ -18,7 +18,7 @@ public:
           frame_(i.variant.frame()),
           size_(arguments.domain),
           channels_(i.type.channels),
-          source_(std::move(source), frame_.height + 1, size_.width * size_of(i.type)),
+          source_(std::move(source), frame_.height + 1, size_.width * channels_),
           weights_(frame_.width + frame_.height + 2),
           blend_(form_.guarded),
           margin_(detail::round_up<std::ptrdiff_t>(frame_.left * channels_, cache_line_bytes)),
@@ -35,14 +35,32 @@ private:
     bool counts_tap(T weight) const { return weight != 0 || !form_.weighs_bytes; }
     T gain(int axis) const { return weights_[frame_.width + frame_.height + axis]; }
 
-    void begin_row(int y) override {
-        T* inside = columns_.data() + margin_;
-        const ImageRows* bytes = form_.guarded ? nullptr : source_.bytes();
+    /// Whether row y is worth summing with the next one.
+    bool sums_two_rows(int y) const {
+        constexpr int fewest_taps = 5;
+        return frame_.height >= fewest_taps && !form_.counts && source_.has_bytes() &&
+               source_.may_read_ahead() && follows_latest(y) && y >= frame_.top &&
+               y - frame_.top + frame_.height < size_.height;
+    }
+
+    void sum_two_rows(int y) {
+        if (next_columns_.empty()) next_columns_ = RowBuffer<T>(columns_.size());
+        byte_rows_.resize(frame_.height + 1);
+        for (int j = 0; j <= frame_.height; ++j)
+            byte_rows_[j] = source_.row<std::uint8_t>(y - frame_.top + j);
+        weigh_two_rows_(byte_rows_, &weights_[frame_.width], {&columns_[margin_], elements_},
+                        &next_columns_[margin_]);
+        next_row_ = y + 1;
+    }
+
+    void sum_columns(int y) {
+        if (std::exchange(next_row_, -1) == y) return std::swap(columns_, next_columns_);
+        if (sums_two_rows(y)) return sum_two_rows(y);
         const auto add_row = [&](T weight, int j) {
             if (!counts_tap(weight)) return;
             const int shown = ir::tap_index(frame_.border_y, y - frame_.top + j, size_.height);
-            if (bytes == nullptr) return blend_.add(weight, source_.row<T>(shown));
-            if (shown >= 0) blend_.add(weight, bytes->row<const std::uint8_t>(shown));
+            if (!source_.has_bytes()) return blend_.add(weight, source_.row<T>(shown));
+            if (shown >= 0) blend_.add(weight, source_.row<std::uint8_t>(shown));
         };
         if (form_.counts && frame_.height > 3 && follows_latest(y)) {
             blend_.resume();
@@ -51,8 +69,12 @@ private:
         } else {
             for (int j = 0; j < frame_.height; ++j) add_row(weights_[frame_.width + j], j);
         }
-        blend_.finish({inside, elements_}, gain(1));
+        blend_.finish({&columns_[margin_], elements_}, gain(1));
+    }
 
+    void begin_row(int y) override {
+        sum_columns(y);
+        T* inside = &columns_[margin_];
         for (int i = 0; i + 1 < frame_.width; ++i) {
             const int x = i < frame_.left ? i - frame_.left : size_.width + i - frame_.left;
             if (const int shown = ir::tap_index(frame_.border_x, x, size_.width); shown >= 0)
@@ -97,6 +119,10 @@ private:
     /// From `margin_` on, the sums down the columns. Their borders lie on either side.
     RowBuffer<T> columns_;
     RowBuffer<T> pieces_;
+    RowBuffer<T> next_columns_;
+    int next_row_ = -1;  ///< Whose sums those are.
+    std::vector<const std::uint8_t*> byte_rows_;
+    decltype(TapLoops<T>::weigh_two_rows) weigh_two_rows_ = tap_loops(T{}).weigh_two_rows;
 };
 
 }  // namespace

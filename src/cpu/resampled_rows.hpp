@@ -39,22 +39,35 @@ private:
         std::shared_ptr<detail::Block> memory;
     };
 
+    using Tap = typename Stretch<T>::Tap;
+
     void list_taps(Columns wanted);
+    /// Tells whether the taps suit the PickingLoop.
+    bool list_picks();
+    /// Fills the lanes from one channel of a pixel on, and tells whether their bytes lie near enough to the
+    /// start.
+    bool pick(const Tap* tap, std::size_t channel, PickedTap& picked) const;
+    void list_stretches();
     int source_row_of(std::int64_t number) const;
+    int group_size() const { return picks_.empty() ? rows_at_once : picked_rows_at_once; }
     void resample_group(std::int64_t first);
 
     ResamplingLoops<T> loops_ = resampling_loops(T{});
+    PickingLoop picking_ = picking_loop();
     ir::ResizeForm form_;
     ir::Scaling scaling_;
     std::size_t channels_;
     std::size_t first_element_;
-    std::size_t pixels_;  ///< Rounded up to rows_at_once.
+    std::size_t pixels_;  ///< Rounded up, so that loops need no tail.
     /// The rows of the result share no source row, and skip some. So they number their taps instead.
     bool skips_rows_;
     std::int64_t last_number_;
     CachedSource source_;
     std::vector<Place> ring_;
-    std::vector<typename Stretch<T>::Tap> taps_;
+    int taps_per_pixel_ = 0;
+    std::vector<Tap> taps_;
+    /// A resize has either these or stretches.
+    std::vector<PickedTap> picks_;
     std::vector<Stretch<T>> stretches_;
     RowBuffer<T> room_;
 };

@@ -36,7 +36,7 @@ public:
             std::unique_ptr<SourceRows> source)
         : ResizedRows(i.type, wanted.first),
           scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
-          source_(std::move(source), 1, scaling_.width * pixel_bytes),
+          source_(std::move(source), 1, static_cast<std::size_t>(scaling_.width) * i.type.channels),
           result_(1, wanted.count * pixel_bytes + Shuffle::bytes),
           offsets_(wanted.count) {
         for (int x = 0; x < wanted.count; ++x)
@@ -75,12 +75,10 @@ private:
         const int source_y = ir::nearest_index(y, scaling_.y, scaling_.height);
         return result_.get(source_y, [&](std::byte* out) {
             const auto* in = source_.row<std::byte>(source_y);
-            if (double_ != nullptr && reinterpret_cast<std::uintptr_t>(in) % pixel_bytes == 0) {
-                return double_({.out = out,
-                                .in = {in + offsets_[0]},
-                                .pixels = (offsets_.size() + 1) / 2,
-                                .channels = 2,
-                                .in_ahead = {usual_prefetch_bytes}});
+            if (double_ != nullptr && (reinterpret_cast<std::uintptr_t>(in) & (pixel_bytes - 1)) == 0) {
+                doubled_.out = out;
+                doubled_.in[0] = in + offsets_[0];
+                return double_(doubled_);
             }
             if (shuffles_.empty() && pixel_bytes <= Shuffle::bytes &&
                 scaling_.width * pixel_bytes >= Shuffle::bytes)
@@ -96,6 +94,7 @@ private:
     std::vector<std::size_t> offsets_;  ///< Of each pixel, in its source's row.
     std::vector<Shuffle> shuffles_;
     Loop double_ = nullptr;
+    Tile doubled_{.pixels = (offsets_.size() + 1) / 2, .channels = 2, .in_ahead = {usual_prefetch_bytes}};
 };
 
 template <class T>
@@ -141,22 +140,27 @@ private:
 /// A pyramid's sums of bytes are exact in any order, so they can be of integers.
 class HalvedBytes final : public ResizedRows {
 public:
-    explicit HalvedBytes(const detail::View& source)
-        : ResizedRows({Depth::f32, source.type.channels}, 0),
-          source_(source),
-          sums_((source.size.width + loop_granule) * source.type.channels),
-          result_((source.size.width / 2 + loop_granule) * source.type.channels) {}
+    HalvedBytes(const Instruction& i, const Arguments& arguments, std::unique_ptr<SourceRows> source)
+        : ResizedRows(i.type, 0),
+          scaling_(arguments.payloads[i.payload].as<ir::Scaling>()),
+          channels_(i.type.channels),
+          source_(std::move(source), ir::taps_of(ir::Sampling::pyramid_down),
+                  static_cast<std::size_t>(scaling_.width) * channels_),
+          sums_((scaling_.width + loop_granule) * channels_),
+          result_((scaling_.width / 2 + loop_granule) * channels_) {}
 
 private:
     std::byte* compute(int y) override {
-        const auto down = ir::kernel_taps<float>(ir::Sampling::pyramid_down, y, {}, source_.size.height);
-        HalvedRow row{{}, source_.size.width, source_.type.channels, sums_.data(), result_.data()};
+        const auto down = ir::kernel_taps<float>(ir::Sampling::pyramid_down, y, {}, scaling_.height);
+        HalvedRow row{{}, scaling_.width, channels_, sums_.data(), result_.data()};
         for (int tap = 0; tap < down.count; ++tap) row.rows[tap] = source_.row<std::uint8_t>(down.index(tap));
         halve_bytes(row);
         return reinterpret_cast<std::byte*>(result_.data());
     }
 
-    detail::View source_;
+    ir::Scaling scaling_;
+    int channels_;
+    CachedSource source_;
     RowBuffer<std::uint16_t> sums_;
     RowBuffer<float> result_;
 };
@@ -166,8 +170,8 @@ private:
 std::unique_ptr<Stencil> make_resize(const Instruction& resize, const Arguments& arguments, Columns wanted,
                                      std::unique_ptr<SourceRows> source) {
     const ir::Sampling sampling = resize.variant.resize_form().across;
-    if (sampling == ir::Sampling::pyramid_down && source->bytes() != nullptr)
-        return std::make_unique<HalvedBytes>(source->bytes()->view);
+    if (sampling == ir::Sampling::pyramid_down && source->depth() == Depth::u8)
+        return std::make_unique<HalvedBytes>(resize, arguments, std::move(source));
     if (sampling == ir::Sampling::nearest)
         return std::make_unique<Nearest>(resize, arguments, wanted, std::move(source));
     return make_in<Interpolating>(resize.type.depth, resize, arguments, wanted, std::move(source));

@@ -41,10 +41,15 @@ private:
 
 class CachedSource {
 public:
-    CachedSource(std::unique_ptr<SourceRows> source, int rows, std::size_t row_bytes)
-        : source_(std::move(source)), cache_(rows, row_bytes), row_bytes_(row_bytes) {}
+    CachedSource(std::unique_ptr<SourceRows> source, int rows, std::size_t row_elements)
+        : source_(std::move(source)),
+          row_bytes_(row_elements * size_of(source_->depth())),
+          cache_(rows, row_bytes_),
+          has_bytes_(source_->depth() == Depth::u8),
+          may_read_ahead_(source_->may_read_ahead()) {}
 
-    const ImageRows* bytes() const { return source_->bytes(); }
+    bool has_bytes() const { return has_bytes_; }
+    bool may_read_ahead() const { return may_read_ahead_; }
 
     /// Row -1 is zeros.
     template <class T>
@@ -60,8 +65,10 @@ public:
 
 private:
     std::unique_ptr<SourceRows> source_;
-    RowCache cache_;
     std::size_t row_bytes_;
+    RowCache cache_;
+    bool has_bytes_;
+    bool may_read_ahead_;
 };
 
 }  // namespace pixfuse::cpu

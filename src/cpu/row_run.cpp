@@ -11,7 +11,6 @@ namespace {
 
 using detail::Arguments;
 using ir::Instruction;
-using ir::Op;
 
 /// Runs a program on one thread, a row at a time. All the rows of a view that it stores are one buffer.
 class RowRun {
@@ -51,12 +50,11 @@ public:
         run_.run(y);
     }
 
-    const ImageRows* bytes() const override {
-        const std::vector<Instruction>& code = source_.program.code;
-        const bool only_widens = code.size() == 2 && !source_.inputs.empty() &&
-                                 code[0].type.depth == Depth::u8 && code[1].op == Op::convert &&
-                                 code[1].type.depth == Depth::f32;
-        return only_widens ? &input_ : nullptr;
+    Depth depth() const override { return source_.program.code[source_.program.stores[0].value].type.depth; }
+
+    bool may_read_ahead() const override {
+        return std::ranges::none_of(source_.program.code,
+                                    [](const Instruction& i) { return i.on_chip >= 0; });
     }
 
 private:

@@ -14,8 +14,10 @@ public:
     /// Row y where it lies, or null if it must be computed.
     virtual const std::byte* find(int y) const = 0;
     virtual void compute(int y, std::byte* out) = 0;
-    /// The 8U image that these rows only convert to 32F, or null. Reading it saves a pass.
-    virtual const ImageRows* bytes() const = 0;
+    /// For a stencil that takes_bytes() it may be 8U, in place of 32F.
+    virtual Depth depth() const = 0;
+    /// Whether rows may be asked for earlier than the stencil's frame says, which a ring has no room for.
+    virtual bool may_read_ahead() const = 0;
 };
 
 /// Those of a prepared source, of `size`. The views and payloads of `outer` must outlive them.
@@ -59,6 +61,14 @@ private:
 
     int latest_ = -1;
 };
+
+/// Whether a resize or a filter converts the bytes of its source as it reads them, which saves a pass.
+inline bool takes_bytes(const ir::Instruction& stencil) {
+    if (stencil.type.depth != Depth::f32) return false;
+    if (stencil.op == ir::Op::filter) return !stencil.variant.filter_form().guarded;
+    const ir::Sampling across = stencil.variant.resize_form().across;
+    return across != ir::Sampling::nearest && across != ir::Sampling::unchanged;
+}
 
 /// A Kind<float> or a Kind<double>.
 template <template <class> class Kind, class... Parts>

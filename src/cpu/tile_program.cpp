@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "cpu/stencil.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -30,6 +31,9 @@ constexpr std::size_t max_idle_buffer_bytes = 512 << 10;
 
 /// About how many times faster a simple loop runs in L1 than memory delivers.
 constexpr std::size_t cache_speed_up = 16;
+
+/// Finding a sample's pixel takes as long as memory does for so many bytes.
+constexpr std::size_t cost_of_a_position = 12;
 
 Loop loop_for(const ir::Program& program, const Instruction& instruction) {
     const Op op = instruction.op;
@@ -74,6 +78,17 @@ void number_rings(ir::Program& program, int first, int views) {
     }
 }
 
+/// Without its last conversion, if that widens bytes and its stencils can do so themselves.
+ir::Program narrowed_source(const ir::Program& program, int index) {
+    ir::Program source = program.sources[index];
+    const Instruction& last = source.code[source.stores[0].value];
+    const auto takes_them = [index](const Instruction& i) { return i.source != index || takes_bytes(i); };
+    if (last.op == Op::convert && last.stage == Stage::pixel &&
+        source.code[last.in[0]].type.depth == Depth::u8 && std::ranges::all_of(program.code, takes_them))
+        source.stores[0].value = last.in[0];
+    return source;
+}
+
 }  // namespace
 
 TileProgram::TileProgram(ir::Program source) : program(std::move(source)) {
@@ -81,7 +96,8 @@ TileProgram::TileProgram(ir::Program source) : program(std::move(source)) {
     for (const ir::Program& tier : program.tiers) views += static_cast<int>(tier.stores.size());
     if (!program.tiers.empty()) number_rings(program, program.views, views);
     for (const ir::Program& tier : program.tiers) tiers.emplace_back(tier);
-    for (const ir::Program& sampled : program.sources) sources.emplace_back(sampled);
+    for (int index = 0; index < std::ssize(program.sources); ++index)
+        sources.emplace_back(narrowed_source(program, index));
     gather_neighbours(program);
     const Mixes mixes = extract_mixes(program);
     operations.resize(program.code.size());
@@ -203,7 +219,9 @@ void TileProgram::estimate_cost(std::span<const int> per_tile) {
         const bool is_slow = instruction.fetches() || instruction.op == Op::sample ||
                              function_loop(instruction.op, Depth::f32) != nullptr;
         const int measured = operations[index].accumulator != nullptr ? instruction.in[0] : index;
-        computed += operations[measured].pixel_bytes * (is_slow ? cache_speed_up : 1);
+        const std::size_t bytes =
+            operations[measured].pixel_bytes + (instruction.op == Op::sample ? cost_of_a_position : 0);
+        computed += bytes * (is_slow ? cache_speed_up : 1);
     }
     for (const LoopCall& step : steps) {
         if (std::holds_alternative<Mix>(step.work))

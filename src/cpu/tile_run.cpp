@@ -63,7 +63,7 @@ TileRun::TileRun(const TileProgram& kernel, const Arguments& arguments, bool nes
     outgrows_cache_ = !nested && kernel.steps.size() == 1 && cost() > cached_bytes;
     tiles_per_row_ = detail::divide_up(width_, tile_pixels_);
     tiles_per_band_ =
-        std::max<std::int64_t>(band_pixels / std::max<std::int64_t>(tile_pixels_, loop_granule), 1);
+        std::max<std::int64_t>(pixels_in_a_band() / std::max<std::int64_t>(tile_pixels_, loop_granule), 1);
 }
 
 void TileRun::run() {
@@ -96,6 +96,13 @@ void TileRun::run_row(const TileThread& thread, int y) const {
     for (RowPart tile = tile_at(0, y); tile.y == y; tile = next(tile)) run_span(thread, tile, true, nullptr);
 }
 
+// Without sums, bands of costly pixels are shorter, so that a small result keeps many threads busy.
+std::int64_t TileRun::pixels_in_a_band() const {
+    const auto worthwhile = static_cast<std::int64_t>(cost() / (detail::min_parallel_bytes / 2));
+    return kernel_.totals > 0 || worthwhile < 2 ? band_pixels
+                                                : std::min(band_pixels, width_ * height_ / worthwhile);
+}
+
 std::size_t TileRun::cost() const {
     constexpr int cells_per_pixel_cost = 16;
     std::int64_t pixels = width_ * height_;
@@ -126,11 +133,12 @@ std::size_t TileRun::cost() const {
     return tile;
 }
 
-MappedSource TileRun::source(int index, Stencil* stencil) const {
+[[gnu::always_inline]] inline MappedSource TileRun::source(int index, Stencil* stencil) const {
     return {program_, program_.code[index], arguments_, kernel_.operations[index].loop, stencil};
 }
 
-std::byte* TileRun::address(const TileProgram::Port& port, RowPart span, Rings* rings) const {
+[[gnu::always_inline]] inline std::byte* TileRun::address(const TileProgram::Port& port, RowPart span,
+                                                          Rings* rings) const {
     return ImageRows(arguments_.views, port.view, rings).row(span.y) + span.x * port.pixel_bytes;
 }
 

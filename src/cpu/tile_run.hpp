@@ -25,6 +25,7 @@ public:
 
 private:
     std::size_t cost() const;
+    std::int64_t pixels_in_a_band() const;
     bool is_direct() const;
     static const Tile& aim(Tile& tile, int index, const std::array<int, ir::max_operands>& in,
                            std::byte* const* values, std::size_t pixels);

@@ -192,6 +192,27 @@ TEST_P(StencilRules, BytesGoDownAPyramidAsFloatsDo) {
     }
 }
 
+// A CPU picks the taps of bytes from vectors as long as they lie near enough, and filters two rows at once.
+TEST_P(StencilRules, BytesAreResizedAndFilteredAsWiderIntegersAre) {
+    for (const int channels : {1, 3, 4, 21}) {
+        if (device().is_cuda() && channels != 3) continue;
+        const Mat bytes = upload_view(random_image({277, 23}, {Depth::u8, channels}, 1, 0, 255), 1);
+        for (const Expr& x : {Expr(bytes), flip(bytes, Flip::both) + 9}) {
+            const Mat wide = eval(convert(x, Depth::u16), stream());
+            const auto is_same = [&](auto operation) {
+                return identical(get(operation(x)), get(convert(operation(wide), Depth::u8)));
+            };
+            for (const Size size : {Size{1, 1}, {65, 5}, {80, 23}, {161, 14}, {700, 51}}) {
+                for (const Interpolation how : {Interpolation::linear, Interpolation::cubic})
+                    EXPECT_TRUE(is_same([&](const Expr& of) { return resize(of, size, how); }))
+                        << to_string(size) << channels;
+            }
+            EXPECT_TRUE(is_same([](const Expr& of) { return pyramid_up(of); })) << channels;
+            EXPECT_TRUE(is_same([](const Expr& of) { return gaussian_blur(of, {9, 7}, 2); })) << channels;
+        }
+    }
+}
+
 TEST_P(StencilRules, NearestPixelsAreThoseOfAProductOfDoubles) {
     for (const auto& [from, to] :
          {std::pair{1000, 2900}, {49, 343}, {3, 3003}, {5005, 715}, {6, 9}, {2999, 1111}}) {

@@ -148,6 +148,49 @@ void blend_stretch(const Stretch<T>& stretch, bool guarded, const RowGroup<T>& o
     }
 }
 
+#if HWY_TARGET < HWY_EMU128
+/// Bytes move only within blocks of 16. So each lane first gets the word with its byte.
+void blend_picked(std::span<const PickedTap> taps, int count, const RowGroup<const std::uint8_t>& rows,
+                  const RowGroup<float>& out) {
+    const Tag<float> d;
+    const Tag<std::int32_t> words;
+    const auto within = hn::Set(words, 3);
+    const auto own_word = hn::Or(hn::ShiftLeft<2>(hn::And(hn::Iota(words, 0), within)),
+                                 hn::Set(words, static_cast<std::int32_t>(0x80808000U)));
+    const RowGroup<const std::uint8_t> in = rows;
+    const RowGroup<float> results = out;
+    for (std::size_t i = 0; !taps.empty(); i += hn::Lanes(d), taps = taps.subspan(count)) {
+        Vector<float> sums[picked_rows_at_once];
+        PIXFUSE_UNROLLED
+        for (int row = 0; row < picked_rows_at_once; ++row) {
+            sums[row] = hn::Zero(d);
+            __builtin_prefetch(in[row] + taps[0].start + usual_prefetch_bytes / picked_rows_at_once);
+        }
+        for (const PickedTap& tap : taps.first(count)) {
+            const auto picks = load_as(words, tap.picks.data());
+            const auto of_words = hn::IndicesFromVec(words, hn::ShiftRight<2>(picks));
+            const auto of_bytes = hn::Or(hn::And(picks, within), own_word);
+            const auto weights = hn::LoadU(d, tap.weights.data());
+            PIXFUSE_UNROLLED
+            for (int row = 0; row < picked_rows_at_once; ++row) {
+                const auto read = hn::BitCast(words, hn::LoadU(Tag<std::uint8_t>(), in[row] + tap.start));
+                const auto bytes = hn::TableLookupBytesOr0(hn::TableLookupLanes(read, of_words), of_bytes);
+                sums[row] = hn::MulAdd(weights, hn::ConvertTo(d, bytes), sums[row]);
+            }
+        }
+        PIXFUSE_UNROLLED
+        for (int row = 0; row < picked_rows_at_once; ++row) hn::StoreU(sums[row], d, results[row] + i);
+    }
+}
+#endif
+
+PickingLoop choose_picking() {
+#if HWY_TARGET < HWY_EMU128
+    if (has_fma) return {hn::MaxLanes(Tag<float>()), blend_picked};
+#endif
+    return {};
+}
+
 void apply_shuffles(std::span<const Shuffle> shuffles, const std::byte* in, std::byte* out) {
     for (const auto& [picks, from, to] : shuffles) {
 #if HWY_TARGET == HWY_SCALAR
@@ -233,6 +276,7 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(float_resampling);
 HWY_EXPORT(double_resampling);
+HWY_EXPORT(choose_picking);
 HWY_EXPORT(apply_shuffles);
 HWY_EXPORT(halve_row);
 
@@ -242,6 +286,10 @@ ResamplingLoops<float> resampling_loops(float /*type*/) {
 
 ResamplingLoops<double> resampling_loops(double /*type*/) {
     return HWY_DYNAMIC_DISPATCH(double_resampling)();
+}
+
+PickingLoop picking_loop() {
+    return HWY_DYNAMIC_DISPATCH(choose_picking)();
 }
 
 void shuffle_row(std::span<const Shuffle> shuffles, const std::byte* in, std::byte* out) {

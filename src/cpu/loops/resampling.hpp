@@ -44,6 +44,27 @@ struct ResamplingLoops {
 ResamplingLoops<float> resampling_loops(float);
 ResamplingLoops<double> resampling_loops(double);
 
+/// One tap of as many neighbouring elements of the result as a vector has floats, if the bytes that they read
+/// lie within the length of a vector. Picking those is several times quicker than turning rows.
+struct PickedTap {
+    static constexpr int most_lanes = 16;
+
+    std::array<float, most_lanes> weights;
+    std::array<std::uint8_t, most_lanes> picks;  ///< From `start` on.
+    std::size_t start;
+};
+
+inline constexpr int picked_rows_at_once = 4;
+
+struct PickingLoop {
+    int lanes;  ///< 0 if the instruction set has no such loop.
+    /// Writes a vector of the first picked_rows_at_once rows for each `count` taps.
+    void (*blend)(std::span<const PickedTap> taps, int count, const RowGroup<const std::uint8_t>& rows,
+                  const RowGroup<float>& out);
+};
+
+PickingLoop picking_loop();
+
 /// Fills some bytes of a row from one vector of another, and may spoil those after them.
 struct Shuffle {
     static constexpr std::size_t bytes = 16;

@@ -16,6 +16,9 @@ struct TapLoops {
     void (*weigh_along)(std::span<const T* const> rows, const T* weights, bool adds, std::span<T> out);
     void (*weigh_bytes)(std::span<const std::uint8_t* const> rows, const T* weights, bool adds,
                         std::span<T> out);
+    /// weigh_bytes of all rows but the last, and of all but the first. Each byte is converted once for both.
+    void (*weigh_two_rows)(std::span<const std::uint8_t* const> rows, const T* weights, std::span<T> upper,
+                           T* lower);
     /// Sets `out` to the value that the rows share, or NaN. With `adds`, it counts as one of them.
     void (*find_flat)(std::span<const T* const> rows, bool adds, std::span<T> out);
     /// Where `flat` is not NaN, it takes the place of `out`, times the gain.
