@@ -66,6 +66,13 @@ TEST_P(SharedLoops, BytesInEachPlaceOfFloatArithmetic) {
     });
 }
 
+TEST_P(SharedLoops, ExtremaOfThree) {
+    expect_same_fused(1, [](const Expr& a, const Expr& b, const Pass& pass) {
+        const Expr third = pass(a - b);
+        return std::vector{min(third, pass(min(a, b))), max(pass(max(a, b)), third)};
+    });
+}
+
 TEST_P(SharedLoops, ARangeOfJoinedPlanes) {
     expect_same_fused(1, [](const Expr& a, const Expr& b, const Pass& pass) {
         const Expr joined = pass(merge({b, a, pass(b + 1)}));

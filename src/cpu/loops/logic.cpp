@@ -100,7 +100,16 @@ struct ComparisonPairs {
         return nullptr;
     }
 
+    template <auto better>
+    static HWY_INLINE V best_of_three(V a, V b, V c) {
+        return better(better(a, b), c);
+    }
+
     static Loop choose(Op op, Op then, Depth result) {
+        if constexpr (std::is_unsigned_v<T> && !is_portable) {
+            if (op == Op::min && then == op) return map<T, best_of_three<lesser<T>>>;
+            if (op == Op::max && then == op) return map<T, best_of_three<greater<T>>>;
+        }
         switch (op) {
             case Op::equal: return followed_by<Comparisons<T>::equal>(then, result);
             case Op::less: return followed_by<Comparisons<T>::less>(then, result);

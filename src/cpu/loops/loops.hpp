@@ -53,7 +53,8 @@ Loop conversion_loop(ir::Op op, Depth from, Depth to);
 Loop channel_loop(ir::Op op, Depth depth);
 
 /// Compares in[0] with in[1], and applies `then` to the mask: bit_and with in[2], or `mask` to 8U. A `mask`
-/// of in[0] that keeps its size counts as a comparison too, for a select between in[1] and in[2].
+/// of in[0] that keeps its size counts as a comparison too, for a select between in[1] and in[2]. So does a
+/// minimum or a maximum, for another with in[2].
 Loop comparison_loop(ir::Op op, Depth depth, ir::Op then, Depth result);
 
 /// Parts the pixels of in[0] into a plane for each channel. It rounds them up to loop_granule.
