@@ -109,24 +109,23 @@ Expr compare(const Expr& a, const Expr& b, Comparison comparison) {
 
 Expr in_range(const Expr& x, const Expr& lower, const Expr& upper) {
     check_operands("in_range", {x, lower, upper});
+    const auto inside = [](const Expr& of, const Expr& low, const Expr& high) {
+        return apply(Op::bit_and, {compare_as(of.depth(), of, low, Comparison::greater_equal),
+                                   compare_as(of.depth(), of, high, Comparison::less_equal)});
+    };
     const auto as_bytes = [&](const Expr& mask) {
         return x.depth() == Depth::u8 ? mask : ir::mask(mask, Depth::u8);
     };
-    Expr of_pixels =
-        channel_min(as_bytes(apply(Op::bit_and, {compare_as(x.depth(), x, lower, Comparison::greater_equal),
-                                                 compare_as(x.depth(), x, upper, Comparison::less_equal)})));
-    if (x.is_scalar() || ir::node_of(x).op != Op::join || x.channels() > 4) return of_pixels;
-    // A CPU would join the planes, only to part their masks again.
-    Expr of_planes;
+    if (x.is_scalar() || ir::node_of(x).op != Op::join || x.channels() > 4)
+        return channel_min(as_bytes(inside(x, lower, upper)));
+    // Planes need not be joined, only to have their masks parted again.
+    Expr in_all;
     for (int c = 0; c < x.channels(); ++c) {
-        for (const auto& [bound, comparison] :
-             {std::pair{lower, Comparison::greater_equal}, {upper, Comparison::less_equal}}) {
-            const Expr passes = compare_as(x.depth(), channel(x, c),
-                                           bound.channels() > 1 ? channel(bound, c) : bound, comparison);
-            of_planes = of_planes.defined() ? apply(Op::bit_and, {of_planes, passes}) : passes;
-        }
+        const auto own = [c](const Expr& of) { return of.channels() > 1 ? channel(of, c) : of; };
+        const Expr in_own = inside(own(x), own(lower), own(upper));
+        in_all = c == 0 ? in_own : apply(Op::bit_and, {in_all, in_own});
     }
-    return as_bytes(of_planes);
+    return as_bytes(in_all);
 }
 
 Expr threshold(const Expr& x, const Expr& level, const Expr& value, Threshold kind) {

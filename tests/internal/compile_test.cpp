@@ -145,7 +145,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
         const Expr model = mog2(convert(frame, static_cast<Depth>(frames)), 0.5).model;
         ir::Dag dag;
         dag.read(std::array{&ir::node_of(model)}, true);
-        const cuda::PreparedSource source(detail::make_plan(dag.structure()).steps.back().source);
+        const cuda::PreparedSource source(detail::make_plan(dag.structure(), {}).steps.back().source);
         kernels.push_back({Kernel::learn_mixture, {code / 2, std::min(1 + code, 3)}, false, source.code()});
     }
     if (code >= 6) kernels.push_back({Kernel::track_windows, {frames, 1 + 2 * odd, 2 - odd, odd}});
@@ -220,7 +220,7 @@ detail::Plan plan_for(const Sample& sample) {
     for (const Expr& output : sample) roots.push_back(&ir::node_of(output));
     ir::Dag dag;
     dag.read(roots, true);
-    return detail::make_plan(dag.structure());
+    return detail::make_plan(dag.structure(), {});
 }
 
 class Nvrtc : public testing::TestWithParam<std::tuple<int, Depth>> {

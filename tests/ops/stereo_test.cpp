@@ -114,9 +114,10 @@ PathSums path_totals(const Grid& left, const Grid& right, const SemiGlobalOption
     const auto census = [&](const Grid& view) {
         return Grid(view.size, [&](int x, int y) {
             int code = 0;
-            for (int i = 0; i < 35; ++i) {
-                if (i != 0 && i != 6 && i != 28 && i != 34)
-                    code = 2 * code + (view(x + i % 7 - 3, y + i / 7 - 2) > view(x, y) ? 1 : 0);
+            for (int i = 0, bit = 0; i < 35; ++i) {
+                if (i == 0 || i == 6 || i == 17 || i == 28 || i == 34) continue;
+                const int rise = view(x + i % 7 - 3, y + i / 7 - 2) - view(x, y);
+                code = 2 * code + (std::array{rise > 0, rise > 6, rise < -6}[bit++ % 3] ? 1 : 0);
             }
             return code;
         });

@@ -50,13 +50,18 @@ Expr prefiltered(const Expr& view, const BlockMatchOptions& options) {
 }
 
 /// Zabih and Woodfill's census: the pixel against its neighbours in 7x5, without the corners. A code is four
-/// bytes, as a vector holds the most of those.
+/// bytes, as a vector holds the most of those. Noise alone would set the bits of a faint surface, so in 8U
+/// two of three neighbours must be clearly brighter or darker.
 Expr census_of(const Expr& view) {
     const Expr padded = through_memory(pad(view, {2, 2, 3, 3}, Border::replicate));
     const auto cell = [&](int dx, int dy) {
         return by_device(neighbour(view, dx, dy, Border::replicate),
                          crop(padded, {3 + dx, 2 + dy, view.size().width, view.size().height}));
     };
+    constexpr int above_noise = 6;
+    const bool has_margins = view.depth() == Depth::u8;
+    const Expr brighter = has_margins ? view + above_noise : view;
+    const Expr darker = has_margins ? view - above_noise : view;
     std::array<Expr, 4> bytes;
     int bit = 0;
     for (int index = 0; index < 7 * 5; ++index) {
@@ -64,7 +69,9 @@ Expr census_of(const Expr& view) {
         const int dy = index / 7 - 2;
         const int steps = std::abs(dx) + std::abs(dy);
         if (steps == 0 || steps == 5) continue;
-        const Expr own = (cell(dx, dy) > view) & (1 << bit % 8);
+        const Expr is_set =
+            bit % 3 == 2 ? cell(dx, dy) < darker : cell(dx, dy) > (bit % 3 == 0 ? view : brighter);
+        const Expr own = is_set & (1 << bit % 8);
         bytes[bit / 8] = bit % 8 == 0 ? own : bytes[bit / 8] | own;
         ++bit;
     }
