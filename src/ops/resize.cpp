@@ -42,8 +42,10 @@ Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, 
     const auto pass = [&](const Expr& of, int length, bool down, double scale) {
         const bool is_long = ir::taps_of(sampling) * scale / 2 > most_taps_in_floats;
         const Expr pixels = ir::convert(of, is_long ? Depth::f64 : working_depth({x}, x.depth()));
-        const Expr sum = down ? resize_node(x, pixels, {of.size().width, length}, Sampling::unchanged, sampling, scale_x, scale)
-                              : resize_node(x, pixels, {length, of.size().height}, sampling, Sampling::unchanged, scale, scale_y);
+        const auto [width, height] = of.size();
+        constexpr Sampling unchanged = Sampling::unchanged;
+        const Expr sum = down ? resize_node(x, pixels, {width, length}, unchanged, sampling, scale_x, scale)
+                              : resize_node(x, pixels, {length, height}, sampling, unchanged, scale, scale_y);
         // Pillow rounds to bytes after each pass, which also clips what overshoots.
         return ir::is_antialiased(sampling) && x.depth() == Depth::u8 ? with_half_going_up(sum, Depth::u8)
                                                                       : sum;
