@@ -39,6 +39,10 @@ Expr with_half_going_up(const Expr& sum, Depth depth) {
 }
 
 Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, double scale_y) {
+    // Pillow takes the rows first, and rounds to bytes after each pass. That shows where it clips an
+    // overshoot.
+    const bool clips =
+        ir::is_antialiased(sampling) && sampling != Sampling::antialiased_linear && x.depth() == Depth::u8;
     const auto pass = [&](const Expr& of, int length, bool down, double scale) {
         const bool is_long = ir::taps_of(sampling) * scale / 2 > most_taps_in_floats;
         const Expr pixels = ir::convert(of, is_long ? Depth::f64 : working_depth({x}, x.depth()));
@@ -46,15 +50,17 @@ Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, 
         constexpr Sampling unchanged = Sampling::unchanged;
         const Expr sum = down ? resize_node(x, pixels, {width, length}, unchanged, sampling, scale_x, scale)
                               : resize_node(x, pixels, {length, height}, sampling, unchanged, scale, scale_y);
-        // Pillow rounds to bytes after each pass, which also clips what overshoots.
-        return ir::is_antialiased(sampling) && x.depth() == Depth::u8 ? with_half_going_up(sum, Depth::u8)
-                                                                      : sum;
+        return clips ? with_half_going_up(sum, Depth::u8) : sum;
     };
+    // Down the columns, neighbouring pixels are summed side by side. So that pass should take the most.
+    constexpr double least_steep_scale = 4;
+    if (!clips && scale_y >= least_steep_scale)
+        return ir::convert(pass(pass(x, size.height, true, scale_y), size.width, false, scale_x), x.depth());
     Expr narrowed = pass(x, size.width, false, scale_x);
-    // Each of a GPU's threads would read cache lines of its own. Down the columns they share them.
-    constexpr double least_steep_scale = 8;
-    constexpr double half_a_line = 64;
-    if (scale_x >= least_steep_scale && scale_x * static_cast<double>(size_of(x.type())) >= half_a_line)
+    // From so far apart, each of a GPU's threads reads cache lines of its own, which is slower than a
+    // transpose.
+    constexpr double far_bytes = 192;
+    if (scale_x * static_cast<double>(size_of(x.type())) >= far_bytes)
         narrowed = by_device(transpose(pass(transpose(x), size.width, true, scale_x)), narrowed);
     return ir::convert(pass(narrowed, size.height, true, scale_y), x.depth());
 }
@@ -101,7 +107,6 @@ Expr resampled(std::string_view name, const Expr& x, Size size, double factor_x,
     const double scale_x = size == x.size() ? 1 : 1 / factor_x;
     const double scale_y = size == x.size() ? 1 : 1 / factor_y;
     const Sampling sampling = sampling_of(interpolation, antialias, scale_x >= 1 && scale_y >= 1);
-    // A linear kernel has no overshoot for Pillow to clip between its passes.
     const double taps =
         sampling == Sampling::area ? scale_x * scale_y : 4 * std::max(scale_x, 1.0) * std::max(scale_y, 1.0);
     if (sampling == Sampling::area || sampling == Sampling::antialiased_linear ? taps > most_taps_in_one_pass

@@ -86,7 +86,8 @@ TEST_P(Resizes, AnAntialiasedResizeWidensItsKernel) {
     const int channels = 1 + static_cast<int>(depth()) * 3 % 11;
     const auto how =
         std::array{Interpolation::cubic, Interpolation::linear, Interpolation::lanczos}[channels % 3];
-    for (const auto& [from, to] : {std::pair<Size, Size>{{57, 30}, {9, 7}}, {{5, 40}, {11, 1}}}) {
+    for (const auto& [from, to] :
+         {std::pair<Size, Size>{{57, 30}, {9, 7}}, {{5, 40}, {11, 1}}, {{70, 45}, {3, 4}}}) {
         const Mat host = random_image(from, {depth(), channels}, 1, 40, 80);
         const auto shares = [&, to = to](int index, int length) {
             const Real scale = Real(std::abs(length)) / (length > 0 ? to.width : to.height);
