@@ -22,6 +22,7 @@ NEED_NVIDIA_LIBRARIES = [
     "Signals.ConvolutionByTransforms*",
     "Signals.WhatIsNotFinite*",
     "Signals.ASmallKernel*",
+    "Signals.MiddlingKernels*",
     "Convolution.Checking*",
     "Convolution.AMiddling*",
     "Convolution.ALargeKernel*",

@@ -111,19 +111,20 @@ TEST_P(Levels, BytesAreEqualizedByTheirRanks) {
 
 /// Zuiderveld's table for the tile that starts at `left` and `top`.
 std::vector<Real> tile_table(const Mat& x, int left, int top, int side, int limit) {
-    std::vector<int> counts(256);
+    const int bins = x.depth() == Depth::u8 ? 256 : 65536;
+    std::vector<int> counts(bins);
     for (int i = 0; i < side * side; ++i) ++counts[static_cast<int>(at(x, left + i % side, top + i / side))];
     int excess = 0;
     for (int& count : counts) {
         excess += std::max(count - limit, 0);
         count = std::min(count, limit);
     }
-    for (int i = 0; i < excess % 256; ++i) ++counts[static_cast<std::size_t>(i) * (256 / (excess % 256))];
+    for (int i = 0; i < excess % bins; ++i) ++counts[static_cast<std::size_t>(i) * (bins / (excess % bins))];
     std::vector<Real> table;
     int running = 0;
     for (const int count : counts) {
-        running += count + excess / 256;
-        table.push_back(stored_as(Depth::u8, running * 255.0L / (side * side)));
+        running += count + excess / bins;
+        table.push_back(stored_as(x.depth(), running * (bins - 1.0L) / (side * side)));
     }
     return table;
 }
@@ -144,7 +145,7 @@ auto clahe_of(const Mat& x, int side, int limit) {
                      std::max<Real>(1 - std::abs(across - tile % columns), 0) *
                      std::max<Real>(1 - std::abs(down - row), 0);
         }
-        return stored_as(Depth::u8, blend);
+        return stored_as(x.depth(), blend);
     };
 }
 
@@ -158,6 +159,8 @@ TEST_P(Levels, ClaheBlendsTheTablesOfItsTiles) {
         for (const Mat& placed : {upload_view(x, 1), upload(x)})
             EXPECT_TRUE(matches(get(clahe(placed, 3, tiles)), x.size(), Depth::u8, expected)) << side;
     }
+    const Mat wide = random_image({16, 16}, Depth::u16, 2, 30000, 30040);
+    EXPECT_TRUE(matches(get(clahe(wide, 2500, {2, 2})), wide.size(), Depth::u16, clahe_of(wide, 8, 2)));
     const Expr x = fill({9, 9}, Depth::u8, 1);
     EXPECT_REFUSED(clahe(x, 3, {0, 2}), "tiles each way");
     EXPECT_REFUSED(clahe(convert(x, Depth::f32)), "8UC1 or 16UC1");

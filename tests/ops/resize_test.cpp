@@ -224,7 +224,7 @@ TEST_P(ResizeRules, RowsOfWholeWordsGiveWhatOthersDo) {
     using enum Interpolation;
     const Mat host = random_image({400, 45}, {Depth::u8, 3}, 1, 0, 255);
     for (const auto& [how, antialias] :
-         {std::pair{linear, false}, {cubic, false}, {area, false}, {cubic, true}}) {
+         {std::pair{linear, false}, {cubic, false}, {area, false}, {linear, true}, {cubic, true}}) {
         for (const Size size : {Size{268, 31}, Size{68, 7}, Size{4, 1}}) {
             const Mat expected = download(resize(host, size, how, antialias), Stream(Device::cpu()));
             for (const Mat& image : {upload(host), upload_view(host, 1)})

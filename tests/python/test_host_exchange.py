@@ -115,16 +115,15 @@ def test_copies_on_request(device):
     assert bytes(mat[:, 2:]) == X[:, 2:].tobytes()
 
 
-def test_pytorch_on_the_cpu(device):
-    torch = pytest.importorskip("torch")
+def test_pytorch_on_the_cpu(device, any_torch):
+    torch = any_torch
     tensor = torch.from_numpy(X.copy())
     assert torch.from_dlpack(pf.asmat(tensor)).data_ptr() == tensor.data_ptr()
     planes = torch.zeros(3, 6, 8)
     pf.convert(tensor, torch.float32, out=planes.permute(1, 2, 0))
     assert_same(planes.numpy(), X.transpose(2, 0, 1).astype(np.float32))
     assert_same(pf.select(tensor > 50, tensor, torch.tensor(7)), np.where(X > 50, X, 7))
-    with pytest.raises(TypeError, match="bfloat16"):
-        pf.abs(planes.bfloat16())
+    assert_same(pf.convert(pf.abs(-planes.bfloat16()), torch.float32), planes.numpy())
 
 
 def test_exit_with_work_queued_and_memory_lent(device):

@@ -60,6 +60,7 @@ struct UnchangedColumns {
     const u32* payload;
     int columns[P];
     bool reads_words;
+    bool reads_runs;
     int end_of_dense_rows = 0;
 
     template <class Follow>
@@ -72,6 +73,8 @@ struct UnchangedColumns {
             are_neighbours &= columns[p] == columns[0] + p;
         }
         reads_words = has_bytes_in_words<C>(source) && are_neighbours;
+        reads_runs = are_neighbours && columns[0] >= shifted_margin &&
+                     columns[0] + in_whole_runs(P) <= size_along(payload, 0) - shifted_margin;
     }
 
     __forceinline__ auto taps_down(int y) const { return Row::taps_at(payload, y); }
@@ -79,7 +82,7 @@ struct UnchangedColumns {
 
     template <Reading reading>
     __forceinline__ void add_rows(int y, int count, const Vec<T, rows_at_once>& weights, Sums& sums) const {
-        constexpr int length = reading == Reading::by_words ? P : 1;
+        constexpr int length = reading == Reading::elements ? 1 : P;
 #pragma unroll
         for (int i = 0; i < rows_at_once * P / length; ++i) {
             const int j = i / (P / length), p = i % (P / length);
@@ -102,6 +105,9 @@ struct UnchangedColumns {
             if (is_plain_bytes<Source> && reads_words) {
                 if constexpr (is_plain_bytes<Source>)
                     add_rows<Reading::by_words>(down.first + tap, down.count - tap, weights, sums);
+            } else if (Source::reads_runs && reads_runs) {
+                if constexpr (Source::reads_runs)
+                    add_rows<Reading::shifted>(down.first + tap, down.count - tap, weights, sums);
             } else {
                 add_rows<Reading::elements>(down.first + tap, down.count - tap, weights, sums);
             }
@@ -187,7 +193,8 @@ struct ScaledTapColumns {
             // Lanes and runs take turns at asking for the next rows, as a few of them share each piece of
             // those.
             const int ahead = end_kept + rows_at_once + turn % rows_at_once;
-            if (ahead < end_of_dense_rows) source.prefetch(x, ahead);
+            if ((length > 1 || first % run_pixels == 0) && ahead < end_of_dense_rows)
+                source.prefetch(x, ahead);
 #pragma unroll
             for (int j = 0; j < rows_at_once; ++j) {
                 const auto run =
