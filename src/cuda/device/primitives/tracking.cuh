@@ -227,8 +227,8 @@ private:
     ir::Corner origin_{};
     Run runs_[kept];
     Samples samples_[kept];
-    ir::Offset
-        pulls_[4]{};  ///< The lane's share, with the corner at (pulled_x_, pulled_y_) and the next pixels.
+    /// The lane's share, with the corner at (pulled_x_, pulled_y_) and the next pixels.
+    ir::Offset pulls_[4]{};
     int pulled_x_ = 0;
     int pulled_y_ = 0;
 };
