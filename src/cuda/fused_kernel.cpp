@@ -184,21 +184,24 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
 }
 
 KernelSource FusedKernel::source_for(Gpu& gpu, bool shifted, Batching batching) const {
-    KernelSource own = generate(program_, shape_, shifted, batching);
-    using enum ir::TileRoom;
+    const auto record_for_other_room = [&](const ir::Program& program, const KernelShape& shape,
+                                           bool is_shifted) {
+        if (!shape.by_tiles()) return;
+        using enum ir::TileRoom;
+        const KernelShape other(program, Build::tuned, room_ == small ? large : small);
+        if (other.tiling.shared_bytes != shape.tiling.shared_bytes)
+            gpu.kernels.record(generate(program, other, is_shifted, batching));
+    };
     // Which of its two kernels another program would need depends on views that this one lacks.
     for (const ir::Program& program : elsewhere_) {
-        for (const ir::TileRoom room : {small, large}) {
-            const KernelShape shape(program, Build::tuned, room);
-            for (const bool is_shifted : {false, true})
-                gpu.kernels.record(generate(program, shape, is_shifted, batching));
+        const KernelShape shape(program, Build::tuned, room_);
+        for (const bool is_shifted : {false, true}) {
+            gpu.kernels.record(generate(program, shape, is_shifted, batching));
+            record_for_other_room(program, shape, is_shifted);
         }
     }
-    if (!shape_.by_tiles()) return own;
-    const KernelShape other(program_, Build::tuned, room_ == small ? large : small);
-    if (other.tiling.shared_bytes != shape_.tiling.shared_bytes)
-        gpu.kernels.record(generate(program_, other, shifted, batching));
-    return own;
+    record_for_other_room(program_, shape_, shifted);
+    return generate(program_, shape_, shifted, batching);
 }
 
 std::function<void()> FusedKernel::load_of(Gpu& gpu, bool shifted, Batching batching) const {
