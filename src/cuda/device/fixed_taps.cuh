@@ -43,14 +43,10 @@ struct NearestColumns {
         }
     }
 
-    struct Taps {
-        int first;
-        static constexpr int count = 1;
-    };
-    __forceinline__ Taps taps_down(int y) const { return {index_of(1, y)}; }
+    __forceinline__ OneTap taps_down(int y) const { return {index_of(1, y)}; }
     __forceinline__ void prefetch(int y) const { source.prefetch(columns[0], y); }
 
-    __forceinline__ Vec<T, P * C> row(Taps down) const {
+    __forceinline__ Vec<T, P * C> row(OneTap down) const {
         if (down.first + rows_ahead < end_of_dense_rows) prefetch(down.first + rows_ahead);
         if constexpr (may_permute) {
             if (permutes) {

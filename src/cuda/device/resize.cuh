@@ -9,13 +9,16 @@ namespace pixfuse::cuda {
 /// `row` takes, and may be shuffled between lanes. If it `walks`, its whole warp takes the same rows, and may
 /// ask for those above `end_of_dense_rows` early: for the first few by `prefetch(y)`.
 template <unsigned form_bits, class T, int P, int C, bool walks, class Source>
-using ResizedColumns = Either<ir::ResizeForm::unpack(form_bits).across == ir::Sampling::nearest,
-                              NearestColumns<T, P, C, walks, Source>,
-                              Either<ir::ResizeForm::unpack(form_bits).across == ir::Sampling::unchanged,
-                                     UnchangedColumns<form_bits, T, P, C, walks, Source>,
-                                     Either<ir::ResizeForm::unpack(form_bits).has_fixed_taps(),
-                                            FixedTapColumns<form_bits, T, P, C, walks, Source>,
-                                            ScaledTapColumns<form_bits, T, P, C, walks, Source>>>>;
+using ResizedColumns =
+    Either<ir::ResizeForm::unpack(form_bits).across == ir::Sampling::nearest,
+           NearestColumns<T, P, C, walks, Source>,
+           Either<ir::ResizeForm::unpack(form_bits).across == ir::Sampling::unchanged,
+                  UnchangedColumns<form_bits, T, P, C, walks, Source>,
+                  Either<ir::ResizeForm::unpack(form_bits).has_fixed_taps(),
+                         FixedTapColumns<form_bits, T, P, C, walks, Source>,
+                         Either<ir::ResizeForm::unpack(form_bits).down == ir::Sampling::unchanged,
+                                UnchangedRows<form_bits, T, P, C, walks, Source>,
+                                ScaledTapColumns<form_bits, T, P, C, walks, Source>>>>>;
 
 /// P pixels of one row.
 template <unsigned form_bits, class T, int P, int C, class Source, class Follow>

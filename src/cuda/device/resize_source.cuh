@@ -126,6 +126,12 @@ __forceinline__ auto resize_taps(const u32* payload, int axis, int index) {
     }
 }
 
+/// What a row reads down the columns, where that is a single row.
+struct OneTap {
+    int first;
+    static constexpr int count = 1;
+};
+
 /// Source rows are read one after another, so each is asked for this many sooner.
 inline constexpr int rows_ahead = 4;
 

@@ -116,20 +116,11 @@ struct UnchangedColumns {
     }
 };
 
-/// It sums along several source rows at once, as they have the same weights, and keeps those sums for the
-/// next row.
-template <unsigned form_bits, class T, int P, int C, bool walks, class Source>
-struct ScaledTapColumns {
+/// Sums along several source rows at once, as they have the same weights.
+template <unsigned form_bits, class T, int P, int C, bool walks, class Source, int rows_at_once>
+struct SumsAlongRows {
     static constexpr ir::ResizeForm form() { return ir::ResizeForm::unpack(form_bits); }
-    static constexpr bool is_one_axis = form().down == ir::Sampling::unchanged;
-    /// An antialiased weight costs as much as the sums of a few rows.
-    static constexpr int rows_at_once =
-        walks && C * sizeof(T) <= 16 ? (Source::widens_bytes && is_one_axis ? 8 : 4) : (is_one_axis ? 1 : 2);
-    /// Antialiased rows overlap by more than one.
-    static constexpr int rows_kept = rows_at_once * (walks && ir::is_antialiased(form().down) ? 2 : 1);
-    using Row = ScaledRow<form().down, T, walks>;
-    using Blend = ir::Blend<T, form().guarded>;
-    using Sums = Grid<Blend, rows_at_once, C>;
+    using Sums = Grid<ir::Blend<T, form().guarded>, rows_at_once, C>;
 
     /// One pixel's taps, in runs from tap `start` on. At the end of a row the runs start early.
     struct Column {
@@ -151,13 +142,10 @@ struct ScaledTapColumns {
     const u32* payload;
     Column across[P] = {};
     bool reads_runs = true;
-    T kept[rows_kept][P * C] = {};
-    int first_kept = 0;
-    int end_kept = 0;
     int end_of_dense_rows = 0;
 
     template <class Follow>
-    __forceinline__ ScaledTapColumns(const Source& from, const u32* words, int x, Follow follow)
+    __forceinline__ SumsAlongRows(const Source& from, const u32* words, int x, Follow follow)
         : source(from), payload(words) {
         const int margin = has_bytes_in_words<C>(source) ? 0 : shifted_margin;
 #pragma unroll
@@ -172,7 +160,6 @@ struct ScaledTapColumns {
         reads_runs = holds_for_all<walks>(reads_runs);
     }
 
-    __forceinline__ auto taps_down(int y) const { return Row::taps_at(payload, y); }
     __forceinline__ void prefetch(int y) const {
         // The first run is read at once anyway.
 #pragma unroll 1
@@ -181,9 +168,9 @@ struct ScaledTapColumns {
     }
 
     template <Reading reading>
-    __forceinline__ void add_runs(const Column& column, Sums& sums) const {
+    __forceinline__ void add_runs(const Column& column, int top, Sums& sums) const {
         constexpr int length = reading == Reading::elements ? 1 : run_pixels;
-        const int rows_below = size_along(payload, 1) - 1 - end_kept;
+        const int rows_below = size_along(payload, 1) - 1 - top;
         int first = length == 1 ? 0 : column.start;
         auto weights =
             length == 1 ? column.template weights_from<length>(0) : part_of<length>(column.first_weights, 0);
@@ -192,13 +179,13 @@ struct ScaledTapColumns {
             const int x = column.taps.first + first;
             // Lanes and runs take turns at asking for the next rows, as a few of them share each piece of
             // those.
-            const int ahead = end_kept + rows_at_once + turn % rows_at_once;
+            const int ahead = top + rows_at_once + turn % rows_at_once;
             if ((length > 1 || first % run_pixels == 0) && ahead < end_of_dense_rows)
                 source.prefetch(x, ahead);
 #pragma unroll
             for (int j = 0; j < rows_at_once; ++j) {
                 const auto run =
-                    run_of<length, C, reading>(source, x, end_kept, length == 1 ? min(j, rows_below) : j);
+                    run_of<length, C, reading>(source, x, top, length == 1 ? min(j, rows_below) : j);
 #pragma unroll
                 for (int i = 0; i < length * C; ++i) sums[j][i % C].add(weights[i / C], run[i]);
             }
@@ -208,29 +195,82 @@ struct ScaledTapColumns {
         }
     }
 
-    __forceinline__ void sum_along(const Column& column, Sums& sums) const {
+    __forceinline__ void sum_along(const Column& column, int top, Sums& sums) const {
         if constexpr (Source::reads_runs) {
-            if (reads_runs && end_kept + rows_at_once <= size_along(payload, 1)) {
-                return has_bytes_in_words<C>(source) ? add_runs<Reading::by_words>(column, sums)
-                                                     : add_runs<Reading::shifted>(column, sums);
+            if (reads_runs && top + rows_at_once <= size_along(payload, 1)) {
+                return has_bytes_in_words<C>(source) ? add_runs<Reading::by_words>(column, top, sums)
+                                                     : add_runs<Reading::shifted>(column, top, sums);
             }
         }
-        add_runs<Reading::elements>(column, sums);
+        add_runs<Reading::elements>(column, top, sums);
     }
+
+    /// Of the rows from `top` on.
+    __forceinline__ void sum_rows(int top, T (*rows)[P * C]) const {
+#pragma unroll
+        for (int p = 0; p < P; ++p) {
+            Sums along;
+            sum_along(across[p], top, along);
+#pragma unroll
+            for (int i = 0; i < rows_at_once * C; ++i)
+                rows[i / C][p * C + i % C] = along.cells[i].result(gain_of<Source>(0));
+        }
+    }
+};
+
+/// An antialiased weight costs as much as the sums of a few rows, if the registers hold those.
+template <class T, int C, bool walks>
+inline constexpr bool sums_many_rows = walks && C * sizeof(T) <= 16;
+
+/// For a pass along the rows alone.
+template <unsigned form_bits, class T, int P, int C, bool walks, class Source,
+          int rows_at_once = !sums_many_rows<T, C, walks> ? 1
+                             : Source::widens_bytes       ? 8
+                                                          : 4>
+struct UnchangedRows : SumsAlongRows<form_bits, T, P, C, walks, Source, rows_at_once> {
+    using UnchangedRows::SumsAlongRows::SumsAlongRows;
+
+    T waiting[rows_at_once][P * C] = {};  ///< The rows from `next` to `end`.
+    int next = 0;
+    int end = 0;
+
+    __forceinline__ OneTap taps_down(int y) const { return {y}; }
+
+    __forceinline__ Vec<T, P * C> row(OneTap down) {
+        if (down.first != next || next == end)
+            this->sum_rows(down.first, waiting), end = down.first + rows_at_once;
+        const auto sums = from_elements<T, P * C>([&](int e) { return waiting[0][e] * gain_of<Source>(1); });
+        next = down.first + 1;
+#pragma unroll
+        for (int i = 0; i < (rows_at_once - 1) * P * C; ++i)
+            waiting[i / (P * C)][i % (P * C)] = waiting[i / (P * C) + 1][i % (P * C)];
+        return sums;
+    }
+};
+
+/// For both axes. It keeps the sums along the source's rows for the next row.
+template <unsigned form_bits, class T, int P, int C, bool walks, class Source,
+          int rows_at_once = sums_many_rows<T, C, walks> ? 4 : 2>
+struct ScaledTapColumns : SumsAlongRows<form_bits, T, P, C, walks, Source, rows_at_once> {
+    using ScaledTapColumns::SumsAlongRows::SumsAlongRows;
+    static constexpr ir::Sampling sampling = ir::ResizeForm::unpack(form_bits).down;
+    /// Antialiased rows overlap by more than one.
+    static constexpr int rows_kept = rows_at_once * (walks && ir::is_antialiased(sampling) ? 2 : 1);
+    using Row = ScaledRow<sampling, T, walks>;
+    using Blend = ir::Blend<T, ir::ResizeForm::unpack(form_bits).guarded>;
+
+    T kept[rows_kept][P * C] = {};
+    int first_kept = 0;
+    int end_kept = 0;
+
+    __forceinline__ auto taps_down(int y) const { return Row::taps_at(this->payload, y); }
 
     __forceinline__ void keep_next_rows() {
         constexpr int older = rows_kept - rows_at_once;
 #pragma unroll
         for (int i = 0; i < older * P * C; ++i)
             kept[i / (P * C)][i % (P * C)] = kept[i / (P * C) + rows_at_once][i % (P * C)];
-#pragma unroll
-        for (int p = 0; p < P; ++p) {
-            Sums along;
-            sum_along(across[p], along);
-#pragma unroll
-            for (int i = 0; i < rows_at_once * C; ++i)
-                kept[older + i / C][p * C + i % C] = along.cells[i].result(gain_of<Source>(0));
-        }
+        this->sum_rows(end_kept, kept + older);
         end_kept += rows_at_once;
         first_kept = max(first_kept, end_kept - rows_kept);
     }
