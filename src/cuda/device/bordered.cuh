@@ -58,6 +58,8 @@ struct Bordered {
     }
 
     __forceinline__ const u8* address_of(int x, int y) const {
+        // A row of narrow elements has less than 2^32 bytes.
+        if constexpr (sizeof(T) < 4) return address<u8>(plane, static_cast<u32>(x) * (C * u32{sizeof(T)}), y);
         return pixel_address<u8, C * sizeof(T)>(plane, x, y);
     }
 

@@ -106,17 +106,16 @@ __forceinline__ Vec<T, N> read_shifted(const T* source) {
     if constexpr (sizeof(T) >= 4 || N * sizeof(T) % 4 != 0) {
         return read<T, N, sizeof(T)>(source);
     } else {
-        const u32 skew = reinterpret_cast<u64>(source) % 4;
+        u32 low_bits = reinterpret_cast<u64>(source);
+        hide_origin(low_bits);  // Or they would be compared in 64 bits.
         const u32* first = global_pointer<u32>(__cvta_generic_to_global(source) & ~3ULL);
         u32 around[words + 1];
 #pragma unroll
         for (int i = 0; i < words; ++i) around[i] = first[i];
         constexpr u32 spare_bytes = 4 * words - used * sizeof(T);
-        around[words] = skew > spare_bytes ? first[words] : 0;
-        return from_words<T, N>([&](int i) {
-            return __funnelshift_r(around[i], around[i + 1],
-                                   8 * static_cast<u32>(reinterpret_cast<u64>(source)));
-        });
+        around[words] = low_bits % 4 > spare_bytes ? first[words] : 0;
+        return from_words<T, N>(
+            [&](int i) { return __funnelshift_r(around[i], around[i + 1], 8 * low_bits); });
     }
 }
 
