@@ -166,5 +166,19 @@ TEST_P(Levels, ClaheBlendsTheTablesOfItsTiles) {
     EXPECT_REFUSED(clahe(convert(x, Depth::f32)), "8UC1 or 16UC1");
 }
 
+TEST_P(Levels, AnAdaptiveThresholdTakesAnyOffset) {
+    for (const Depth depth : {Depth::u8, Depth::s8, Depth::u16}) {
+        const Mat x = random_image({70, 33}, depth, 1, -128, 255);
+        const Mat mean = get(box_blur(x, {5, 5}, {.border = Border::replicate}));
+        for (const double offset : {-300.0, -40.0, -2.5, 0.0, 0.5, 1.0, 40.0, 300.0}) {
+            const auto passes = [&](int i, int j, int) {
+                return at(x, i, j) > at(mean, i, j) - offset ? 255 : 0;
+            };
+            EXPECT_TRUE(matches(get(adaptive_threshold(x, 5, offset)), x.size(), Depth::u8, passes))
+                << to_string(depth) << " less " << offset;
+        }
+    }
+}
+
 }  // namespace
 }  // namespace pixfuse::test

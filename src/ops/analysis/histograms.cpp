@@ -284,6 +284,8 @@ Expr adaptive_threshold(const Expr& x, int side, double offset, bool gaussian) {
     const FilterOptions options{.border = Border::replicate};
     const Expr mean =
         gaussian ? gaussian_blur(x, {side, side}, 0, 0, options) : box_blur(x, {side, side}, options);
+    // Bytes stay bytes, as a difference that stops at 0 still falls on the same side.
+    if (x.depth() == Depth::u8) return offset > 0 ? mean - x < offset : x - mean > -offset;
     return subtract(x, mean, size_of(x.depth()) == 1 ? Depth::s16 : working_depth({x}, x.depth())) > -offset;
 }
 
