@@ -96,6 +96,7 @@ inline constexpr int effort_of_division = 4;
     X(divide, elementwise, 1, 4)                                                                             \
     X(fma, elementwise, 1, 1)                                                                                \
     X(sqrt, elementwise, 1, 4)                                                                               \
+    X(cube_root, elementwise, 1, 4)        /* 32F only, and of normal numbers above 0. */                    \
     X(floor, elementwise, 1, 1)                                                                              \
     X(round, elementwise, 1, 1)            /* Half to even. */                                               \
     X(exp, elementwise, 1, 12)                                                                               \
@@ -123,7 +124,7 @@ inline constexpr int effort_of_division = 4;
 #define PIXFUSE_PRIMITIVES(X)                                                                                \
     X(transpose, any)                                                                                        \
     X(histogram, any)                      /* In 64F or 32S, where in[1] is absent or not 0. */              \
-    X(otsu, any)                           /* Likewise; an 8U scalar. */                                     \
+    X(otsu, any)                           /* Likewise; an 8U scalar, and the same in 64F. */                \
     X(equalizing_table, any)               /* Of 8UC1; see shared/equalizing.hpp. */                         \
     X(tile_tables, any)                    /* Likewise, for CLAHE. */                                        \
     X(reduce_to_row, any)                  /* It has a Reduction. */                                         \

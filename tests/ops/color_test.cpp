@@ -31,6 +31,44 @@ TEST_P(Colours, PerceptualSpacesHaveTheirPublishedValuesAndComeBack) {
     EXPECT_REFUSED(convert_color(convert(x, Depth::u16), Color::rgb, Color::lab), "Lab needs 8U or a float");
 }
 
+/// CIE's L, a or b of a pixel of linear RGB.
+Real lab_of(const std::array<Real, 3>& rgb, int channel) {
+    const auto compressed = [&](Real red, Real green, Real blue) {
+        const Real t = (red * rgb[0] + green * rgb[1] + blue * rgb[2]) / (red + green + blue);
+        return t > 0.008856L ? std::cbrt(t) : 7.787L * t + 16 / 116.0L;
+    };
+    const Real y = compressed(0.212671L, 0.715160L, 0.072169L);
+    if (channel == 0) return 116 * y - 16;
+    return channel == 1 ? 500 * (compressed(0.412453L, 0.357580L, 0.180423L) - y)
+                        : 200 * (y - compressed(0.019334L, 0.119193L, 0.950227L));
+}
+
+TEST_P(Colours, LabRoundsItsDefinitionOnce) {
+    const Mat bytes = random_image({211, 40}, {Depth::u8, 3}, 1, 0, 255);
+    const auto of_bytes = [&](int i, int j, int c) {
+        const Real lab =
+            lab_of({at(bytes, i, j, 0) / 255, at(bytes, i, j, 1) / 255, at(bytes, i, j, 2) / 255}, c);
+        return c == 0 ? lab * 2.55L : lab + 128;
+    };
+    EXPECT_TRUE(matches(get(convert_color(bytes, Color::rgb, Color::lab_of_linear)), bytes.size(),
+                        bytes.type(), of_bytes, within(0.5005)));
+    // From far below black's line to far above white.
+    for (const Real brightest : {0.02L, 1.0L, 1e3L, 1e30L}) {
+        const Mat x = random_image({211, 9}, {Depth::f32, 3}, 2, 0, brightest);
+        const auto of_floats = [&](int i, int j, int c) {
+            return lab_of({at(x, i, j, 0), at(x, i, j, 1), at(x, i, j, 2)}, c);
+        };
+        const Real root = std::cbrt(std::max<Real>(brightest, 1));
+        EXPECT_TRUE(matches(get(convert_color(x, Color::rgb, Color::lab_of_linear)), x.size(), x.type(),
+                            of_floats, within(500 * ulp(Depth::f32, root) * (6 + std::log2(root)))))
+            << brightest;
+    }
+    const Mat strange = get(convert_color(make_image({Depth::f32, 3}, {infinity, 0, 0, not_a_number, 0, 0}),
+                                          Color::rgb, Color::lab_of_linear));
+    EXPECT_EQ(at(strange, 0, 0), infinity);
+    EXPECT_TRUE(std::isnan(at(strange, 1, 0)));
+}
+
 TEST_P(Colours, GammaFollowsItsStandards) {
     for (const Depth depth : {Depth::u8, Depth::u16, Depth::f32}) {
         const Real full = is_float(depth) ? 1 : highest(depth);

@@ -188,6 +188,22 @@ HWY_INLINE Vector<T> hypot(Vector<T> x, Vector<T> y) {
     return hn::Mul(hn::Sqrt(hn::Add(hn::Mul(x, x), hn::Mul(y, y))), after);
 }
 
+/// A float's bits are nearly linear in its logarithm, which gives the root's reciprocal to 4%. Two series in
+/// what the cube of that misses do the rest, with no division.
+HWY_INLINE Vector<float> cube_root(Vector<float> x) {
+    const Tag<float> d;
+    const hn::RebindToSigned<Tag<float>> integers;
+    const auto of = [d](double value) { return hn::Set(d, static_cast<float>(value)); };
+    const auto bits = hn::ConvertTo(d, hn::BitCast(integers, x));
+    auto inverse = hn::BitCast(
+        d, hn::ConvertTo(integers, hn::MulAdd(bits, of(-1 / 3.0), of(4 / 3.0 * 126.95 * 0x1p23))));
+    auto miss = hn::NegMulAdd(hn::Mul(x, inverse), hn::Mul(inverse, inverse), of(1));
+    inverse = hn::MulAdd(hn::Mul(inverse, miss), hn::MulAdd(miss, of(2 / 9.0), of(1 / 3.0)), inverse);
+    const auto root = hn::Mul(hn::Mul(x, inverse), inverse);
+    miss = hn::NegMulAdd(root, inverse, of(1));
+    return hn::MulAdd(hn::Mul(root, miss), hn::MulAdd(miss, of(5 / 9.0), of(2 / 3.0)), root);
+}
+
 template <class T, bool degrees>
 HWY_INLINE Vector<T> angle(Vector<T> x, Vector<T> y) {
     const Tag<T> d;
@@ -244,6 +260,7 @@ Loop choose_in(Op op) {
 }
 
 Loop choose_function(Op op, Depth depth) {
+    if (op == Op::cube_root) return map<float, cube_root>;
     return depth == Depth::f32 ? choose_in<float>(op) : choose_in<double>(op);
 }
 

@@ -88,6 +88,14 @@ std::string GroupBodyWriter::floats_of_joined_bytes(const Instruction& i) const 
     return list;
 }
 
+std::string GroupBodyWriter::floats_of_picked(const Instruction& i) const {
+    if (i.op != Op::convert || i.type.depth != Depth::f32) return "";
+    const Instruction& pick = program_.code[i.in[0]];
+    if (pick.op != Op::pick || size_of(pick.type.depth) >= 4 || is_float(pick.type.depth)) return "";
+    return text("op::pick_as_floats<P, ", i.type.channels, ">(", operands(pick), ", ",
+                pick.variant.first_channel(), ')');
+}
+
 std::string GroupBodyWriter::expression(int index) const {
     const Instruction& i = program_.code[index];
     const char* element = type_name(i.type.depth);
@@ -215,10 +223,10 @@ void GroupBodyWriter::write_computed() {
     for_each(Stage::pixel, [&](int index, const Instruction& i) {
         if (i.fetches() || (is_body_ && shape_.byte_tables.skips(index))) return;
         const ByteTables::Table* table = is_body_ ? shape_.byte_tables.of(index) : nullptr;
-        line("const auto v", index, " = ",
-             table != nullptr ? text(table_type(*table), "::look_up(", value(table->byte), ")")
-                              : expression(index),
-             ";");
+        const std::string shorter = table != nullptr
+                                        ? text(table_type(*table), "::look_up(", value(table->byte), ")")
+                                        : floats_of_picked(i);
+        line("const auto v", index, " = ", shorter.empty() ? expression(index) : shorter, ";");
     });
 }
 

@@ -94,6 +94,7 @@ PIXFUSE_BINARY(multiply) { PIXFUSE_EACH(elements, a[i] * b[i]) }
 PIXFUSE_BINARY(divide) { PIXFUSE_EACH(elements, a[i] / b[i]) }
 PIXFUSE_TERNARY(fma) { PIXFUSE_EACH(elements, ::fma(a[i], b[i], c[i])) }
 PIXFUSE_UNARY(sqrt) { return roots_of(a); }
+PIXFUSE_UNARY(cube_root) { PIXFUSE_EACH(elements, cube_root_of_ordinary(a[i])) }
 PIXFUSE_UNARY(floor) { PIXFUSE_EACH(elements, ::floor(a[i])) }
 PIXFUSE_UNARY(round) { PIXFUSE_EACH(elements, ::rint(a[i])) }
 PIXFUSE_BINARY(floor_divide) { PIXFUSE_EACH(elements, ir::floored_quotient(a[i], b[i])) }
@@ -142,6 +143,12 @@ __forceinline__ Vec<T, P * C> repeat(const Vec<T, P>& v) {
 template <int P, int C, class T, int N>
 __forceinline__ Vec<T, P * C> pick(const Vec<T, N>& v, int first) {
     return from_lanes<T, P * C>([&](int i) { return lane(v, i / C * (N / P) + first + i % C); });
+}
+
+/// A pick of narrow integers as 32F. They are not packed on the way.
+template <int P, int C, class T, int N>
+__forceinline__ Vec<f32, P * C> pick_as_floats(const Vec<T, N>& v, int first) {
+    return from_elements<f32, P * C>([&](int i) { return to_f32(v, i / C * (N / P) + first + i % C); });
 }
 
 template <int P, class T, int N, class... Rest>

@@ -100,6 +100,14 @@ __forceinline__ float reciprocal_of_ordinary(float x) {
     return fma(inverse, fma(-x, inverse, 1.0F), inverse);
 }
 
+/// Of a normal number above 0. The error grows with the logarithm: from 1e-3 to 1e3 it is a few ulp.
+__forceinline__ float cube_root_of_ordinary(float x) {
+    asm("lg2.approx.ftz.f32 %0, %0; mul.rn.f32 %0, %0, %1; ex2.approx.ftz.f32 %0, %0;"
+        : "+f"(x)
+        : "f"(1.0F / 3));
+    return x;
+}
+
 __forceinline__ int add_saturated(int a, int b) {
     asm("add.sat.s32 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;

@@ -45,8 +45,9 @@ Hexagon hexagon_of_bytes(const Reals& real, const Primaries& p) {
 constexpr double reciprocal_unit = 0x1p12;
 
 /// By one of OpenCV's 12-bit reciprocals, and so that it rounds half up: or a hue near 0 could land on 179.
+/// Every step is exact.
 Expr fixed_ratio(const Reals& real, const Expr& above, const Expr& reciprocal) {
-    return real.fma(above * reciprocal, 1 / reciprocal_unit, 0.5 / reciprocal_unit);
+    return real.fma(reciprocal * (1 / reciprocal_unit), above, 0.5 / reciprocal_unit);
 }
 
 /// A CPU chooses among bytes, four times as many at once, and keeps floats in registers until it must choose.
@@ -61,6 +62,26 @@ Triple hsv_of_bytes(const Reals& real, const Primaries& p, double turn) {
     const Expr turns = apply(Op::floor, {real.fma(hue, 0x1p-10, 0x1p-11)});
     return {ir::convert(real.fma(turns, -turn, hue), Depth::u8),
             ir::convert(ratio(real(spread), 255, value), Depth::u8), value};
+}
+
+/// The same bytes. A GPU chooses among floats, and makes a table of what depends on one byte.
+Triple hsv_by_tables(const Reals& real, const Primaries& p, double turn) {
+    const Expr blue = real(p.blue);
+    const Expr green = real(p.green);
+    const Expr red = real(p.red);
+    const Expr value = max(max(blue, green), red);
+    const Expr spread = value - min(min(blue, green), red);
+    const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
+        return fixed_ratio(
+            real, above, real.rounded(scale * reciprocal_unit / max(real(ir::convert(below, Depth::u8)), 1)));
+    };
+    const Expr sixths =
+        real.where(apply(Op::equal, {value, red}), green - blue,
+                   real.where(apply(Op::equal, {value, green}), real.fma(spread, 2, blue - red),
+                              real.fma(spread, 4, red - green)));
+    const Expr hue = ratio(sixths, turn / 6, spread);
+    return {ir::convert(real.where(apply(Op::less, {hue, real(-0.5)}), hue + turn, hue), Depth::u8),
+            ir::convert(ratio(spread, 255, value), Depth::u8), ir::convert(value, Depth::u8)};
 }
 
 Expr never_negative(const Reals& real, const Expr& hue, double turn) {
@@ -85,27 +106,16 @@ Primaries of_hue(const Reals& real, const Expr& hue, double byte_turn, const Exp
 Expr to_hsv(const Primaries& p, double byte_turn) {
     const Depth depth = p.blue.depth();
     const Reals real = reals_for_bytes_or_floats(depth, "HSV");
+    if (!is_float(depth)) {
+        Triple planes = hsv_by_tables(real, p, byte_turn);
+        std::ranges::transform(planes, hsv_of_bytes(real, p, byte_turn), planes.begin(), by_device);
+        return merge(planes);
+    }
     const auto [value, least, spread, start, offset] =
         hexagon_of_reals(real, real(p.blue), real(p.green), real(p.red));
-    Expr hue;
-    Expr saturation;
-    if (is_float(depth)) {
-        hue = real.fma(offset, 60 / (spread + tiny), start * 60);
-        saturation = spread / (abs(value) + tiny);
-    } else {
-        const auto ratio = [&](const Expr& above, double scale, const Expr& below) {
-            // A GPU makes a table of what depends on one byte.
-            return fixed_ratio(
-                real, above, real.rounded(scale * reciprocal_unit / max(real(ir::convert(below, depth)), 1)));
-        };
-        hue = real.rounded(ratio(real.fma(start, spread, offset), byte_turn / 6, spread));
-        saturation = ratio(spread, 255, value);
-    }
-    hue = never_negative(real, hue, is_float(depth) ? 360 : byte_turn);
-    Triple planes{ir::convert(hue, depth), ir::convert(saturation, depth), ir::convert(value, depth)};
-    if (!is_float(depth))
-        std::ranges::transform(planes, hsv_of_bytes(real, p, byte_turn), planes.begin(), by_device);
-    return merge({planes[0], planes[1], planes[2]});
+    const Expr hue = never_negative(real, real.fma(offset, 60 / (spread + tiny), start * 60), 360);
+    return merge({ir::convert(hue, depth), ir::convert(spread / (abs(value) + tiny), depth),
+                  ir::convert(value, depth)});
 }
 
 Primaries from_hsv(const Expr& x, double byte_turn) {

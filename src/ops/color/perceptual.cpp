@@ -66,21 +66,13 @@ constexpr double dark = 0.008856;
 constexpr double dark_slope = 7.787;
 constexpr double black = 16 / 116.0;
 
-/// Within 6e-5 from `dark` to 1, which is plenty for bytes. It is Chebyshev's interpolant in the square root.
-Expr rough_cube_root(const Expr& t) {
-    constexpr std::array terms{14.7270923, -31.7141202, 38.4114153, -28.9435972,
-                               14.3265169, -5.02026268, 2.10227804, 0.0436379378};
-    const Reals real(t.depth());
-    const Expr root = sqrt(max(t, dark));
-    Expr sum = -2.93296868;
-    for (const double term : terms) sum = real.fma(sum, root, term);
-    return sum;
+/// Of normal numbers above 0.
+Expr cube_root(const Expr& t) {
+    return t.depth() == Depth::f32 ? apply(Op::cube_root, {t}) : raised(t, 1 / 3.0);
 }
 
-/// For a result in that depth.
-Expr compressed(const Expr& t, Depth depth) {
-    const Expr root = depth == Depth::u8 ? rough_cube_root(t) : raised(t, 1 / 3.0);
-    return Reals(t.depth()).where(apply(Op::less, {number(dark, t.depth()), t}), root,
+Expr compressed(const Expr& t) {
+    return Reals(t.depth()).where(apply(Op::less, {number(dark, t.depth()), t}), cube_root(t),
                                   scale_add(t, dark_slope, black));
 }
 
@@ -97,11 +89,10 @@ Mixing relative_xyz() {
     return rows;
 }
 
-Triple lab_of(const Triple& light, Depth depth) {
+Triple lab_of(const Triple& light) {
     const auto [x, y, z] = mixed(relative_xyz(), light, light[0].depth());
-    const Expr middle = compressed(y, depth);
-    return {scale_add(middle, 116, -16), (compressed(x, depth) - middle) * 500,
-            (middle - compressed(z, depth)) * 200};
+    const Expr middle = compressed(y);
+    return {scale_add(middle, 116, -16), (compressed(x) - middle) * 500, (middle - compressed(z)) * 200};
 }
 
 Triple light_of_lab(const Triple& lab) {
@@ -112,9 +103,9 @@ Triple light_of_lab(const Triple& lab) {
                  middle.depth());
 }
 
-Triple luv_of(const Triple& light, Depth depth) {
+Triple luv_of(const Triple& light) {
     const auto [x, y, z] = mixed(xyz_of_rgb, light, light[0].depth());
-    const Expr lightness = scale_add(compressed(y, depth), 116, -16);
+    const Expr lightness = scale_add(compressed(y), 116, -16);
     const Expr share = 1 / max(scale_add(z, 3, scale_add(y, 15, x)), 0x1p-60);
     return {lightness, lightness * scale_add(x * share, 13 * 4, -13 * white_u),
             lightness * scale_add(y * share, 13 * 9, -13 * white_v)};
@@ -140,9 +131,9 @@ constexpr Mixing oklab_of_roots{{{0.2104542553, 0.7936177850, -0.0040720468},
                                  {1.9779984951, -2.4285922050, 0.4505937099},
                                  {0.0259040371, 0.7827717662, -0.8086757660}}};
 
-Triple oklab_of(const Triple& light, Depth /*depth*/) {
+Triple oklab_of(const Triple& light) {
     Triple cones = mixed(cones_of_rgb, light, light[0].depth());
-    for (Expr& cone : cones) cone = raised(max(cone, 0x1p-100), 1 / 3.0);
+    for (Expr& cone : cones) cone = cube_root(max(cone, 0x1p-100));
     return mixed(oklab_of_roots, cones, cones[0].depth());
 }
 
@@ -154,7 +145,7 @@ Triple light_of_oklab(const Triple& oklab) {
 
 struct PerceptualSpace {
     std::string_view name;
-    Triple (*of_light)(const Triple&, Depth result);
+    Triple (*of_light)(const Triple&);
     Triple (*to_light)(const Triple&);
     // A byte holds value * scale + offset.
     std::array<double, 3> scale;
@@ -186,7 +177,7 @@ Expr to_perceptual(const Primaries& p, Color color) {
         if (is_of_linear(color)) return real(primary) * (1 / white(depth));
         return of_fractions(real, primary, [](const Expr& code) { return decoded(code, Gamma::srgb); });
     };
-    Triple planes = space.of_light({light(p.red), light(p.green), light(p.blue)}, depth);
+    Triple planes = space.of_light({light(p.red), light(p.green), light(p.blue)});
     for (std::size_t i = 0; i < planes.size(); ++i) {
         planes[i] = is_float(depth) ? ir::convert(planes[i], depth)
                                     : convert(planes[i], depth, space.scale[i], space.offset[i]);

@@ -58,6 +58,10 @@ inline float reciprocal_of_ordinary(float x) {
     return 1 / x;
 }
 
+inline float cube_root_of_ordinary(float x) {
+    return __builtin_exp2f(__builtin_log2f(x) * (1.0F / 3));
+}
+
 __forceinline__ int add_saturated(int a, int b) {
     return __double2int_rn(static_cast<double>(a) + b);
 }
