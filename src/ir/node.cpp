@@ -220,8 +220,9 @@ Expr ir::make_image(Op op, Size size, Type type, Operands operands, Variant vari
     return Access::adopt(node);
 }
 
-Expr ir::make_scalar(Op op, Type type, Operands operands, const Payload& payload) {
+Expr ir::make_scalar(Op op, Type type, Operands operands, const Payload& payload, Variant variant) {
     Node* node = make_node(op, type, operands);
+    node->variant = variant;
     node->payload = payload;
     node->scalar = true;
     return Access::adopt(node);
@@ -325,9 +326,7 @@ Expr ir::convert(Expr x, Depth depth) {
     if (node.type.depth == depth && !node.plain_number) return x;
     if (is_literal(node))
         return make_constant({depth, node.type.channels}, false, [&](int c) { return literal_at(node, c); });
-    if (node.op == Op::convert && detail::holds(node.type.depth, node.in[0]->type.depth)) {
-        return convert(operand_of(x, 0), depth);
-    }
+    if (widens(node)) return convert(operand_of(x, 0), depth);
     return pixelwise(Op::convert, depth, {std::move(x)});
 }
 

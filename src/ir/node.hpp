@@ -62,7 +62,7 @@ Expr load(Mat&& image);
 std::optional<Mat> planar_image(const Node& node);
 Expr make_image(Op op, Size size, Type type, Operands operands, Variant variant = {},
                 const Payload& payload = {});
-Expr make_scalar(Op op, Type type, Operands operands, const Payload& payload = {});
+Expr make_scalar(Op op, Type type, Operands operands, const Payload& payload = {}, Variant variant = {});
 
 /// A node at its operands' pixels: an image if one of them is. `channels` is theirs by default.
 Expr pixelwise(Op op, Depth depth, Operands operands, int channels = 0, Variant variant = {});
@@ -98,6 +98,12 @@ inline double literal_at(const Node& node, int channel) noexcept {
     return detail::read_element(elements, channel, node.type.depth);
 }
 std::optional<Scalar> literal(const Expr& x);
+
+/// Whether the node has exactly the values of in[0], in another depth.
+inline bool widens(const Node& node) noexcept {
+    if (node.op == Op::later_result) return node.in[0]->op == Op::otsu;
+    return node.op == Op::convert && detail::holds(node.type.depth, node.in[0]->type.depth);
+}
 
 /// Whether detail::as_part() made the node. An operation must then not rely on its size.
 inline bool is_part(const Node& node) noexcept {

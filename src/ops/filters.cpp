@@ -32,9 +32,7 @@ void check_taps(std::string_view name, std::int64_t count) {
 /// two.
 double whole_bound(const ir::Node& node) {
     const auto of_factor = [](const ir::Node& factor) {
-        const bool widens =
-            factor.op == Op::convert && detail::holds(factor.type.depth, factor.in[0]->type.depth);
-        const Depth depth = (widens ? *factor.in[0] : factor).type.depth;
+        const Depth depth = (ir::widens(factor) ? *factor.in[0] : factor).type.depth;
         return is_float(depth) ? HUGE_VAL : std::exp2(8.0 * static_cast<double>(size_of(depth)));
     };
     return node.op == Op::multiply ? of_factor(*node.in[0]) * of_factor(*node.in[1]) : of_factor(node);

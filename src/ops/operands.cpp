@@ -98,7 +98,7 @@ Depth working_depth(Operands operands, Depth result) noexcept {
 bool fits(const Expr& x, Depth depth) {
     const ir::Node* node = &ir::node_of(x);
     for (; !detail::holds(depth, node->type.depth); node = node->in[0]) {
-        if (node->op == Op::convert && detail::holds(node->type.depth, node->in[0]->type.depth)) continue;
+        if (ir::widens(*node)) continue;
         if (!ir::is_literal(*node)) return false;
         for (int c = 0; c < node->type.channels; ++c) {
             if (const double value = ir::literal_at(*node, c); detail::round_to(depth, value) != value)

@@ -79,9 +79,11 @@ Expr otsu_level(const Expr& x, const Expr& mask) {
     if (x.type() == Type(Depth::u16) || (x.type() == Type(Depth::u8) && is_part(x)))
         return wide_otsu_level(x, mask);
     if (x.type() != Type(Depth::u8)) fail("otsu_level", "the image must be 8UC1 or 16UC1, not ", x.type());
-    // A comparison sees through the conversion, and stays in bytes.
-    return x.size().empty() ? for_each_item("otsu_level", number(0, Depth::f64), {x, mask})
-                            : ir::convert(ir::make_scalar(Op::otsu, Depth::u8, {x, mask}), Depth::f64);
+    if (x.size().empty()) return for_each_item("otsu_level", number(0, Depth::f64), {x, mask});
+    // A comparison takes the first result, and stays in bytes. The host takes this one, which needs no kernel
+    // of its own.
+    return ir::make_scalar(Op::later_result, Depth::f64, {ir::make_scalar(Op::otsu, Depth::u8, {x, mask})},
+                           {}, ir::Variant::with_result_index(1));
 }
 
 Expr normalize(const Expr& x, Norm kind, double value, std::optional<Depth> depth, const Expr& mask) {

@@ -256,6 +256,19 @@ TEST_P(Histograms, OtsuFindsTheLowestOfTheBestLevels) {
     EXPECT_EQ(number(otsu_level(Mat())), 0);
 }
 
+TEST_P(Histograms, OtsusLevelTakesNoLaunchOfItsOwn) {
+    const Mat image = upload(make_image(Depth::u8, {10, 20, 180, 210}));
+    const Expr level = otsu_level(image);
+    Mat binary;
+    double on_host = 0;
+    const std::uint64_t before = counters().launches;
+    eval({{binary, threshold(image, level, 255)}, {Mat::wrap(&on_host, {1, 1}, Depth::f64), level}},
+         stream());
+    EXPECT_EQ(counters().launches - before, 2);
+    EXPECT_EQ(on_host, 20);
+    EXPECT_TRUE(identical(get(binary), make_image(Depth::u8, {0, 0, 255, 255})));
+}
+
 TEST_P(Histograms, OtsuAndNormalizeDoNotWaitForTheHost) {
     const Mat image = upload(make_image(Depth::u8, {10, 20, 180, 210}));
     Mat binary;

@@ -80,7 +80,10 @@ std::uint8_t otsu_level(const Counts& counts) {
 }  // namespace
 
 void otsu(const detail::PrimitiveCall& call) {
-    *call.result().row<std::uint8_t>(0) = otsu_level(count_values(call.operand(0), call.operand(1))[0]);
+    const std::uint8_t level = otsu_level(count_values(call.operand(0), call.operand(1))[0]);
+    for (const View& result : call.results) {
+        if (result.data != nullptr) detail::write_element(result.data, 0, result.type.depth, level);
+    }
 }
 
 void histogram(const detail::PrimitiveCall& call) {

@@ -81,8 +81,9 @@ void histogram_by(Passes& passes, const PrimitiveCall& call) {
     const int channels = source.type.channels;
     const PrimitiveKernel kernel = histogram_kernel(call);
     auto* scratch = reinterpret_cast<unsigned long long*>(passes.zeroed(std::size_t{2} * 256 * channels));
-    const HistogramArguments arguments{plane_of(source), plane_of(mask), call.result().data, scratch,
-                                       channels};
+    const HistogramArguments arguments{
+        plane_of(source), plane_of(mask), call.result().data, reinterpret_cast<double*>(call.result(1).data),
+        scratch,          channels};
     // A block's own table takes as long to clear and add up as a few groups for each thread take to count.
     const std::int64_t worthwhile =
         parts(source.size.area(), std::int64_t{histogram_threads} * histogram_group);

@@ -29,6 +29,7 @@ struct HistogramArguments {
     Plane source;
     Plane mask;
     void* result;
+    double* wide_level;           ///< Otsu's again, unless it is null.
     unsigned long long* scratch;  ///< Zeroed. For each channel, 256 words of sum_of_blocks().
     int channels;
 };

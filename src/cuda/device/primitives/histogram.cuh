@@ -133,6 +133,7 @@ __forceinline__ void histogram(const HistogramArguments& a) {
     if constexpr (result == level_of_otsu) {
         const int level = otsu_level(count);
         if (threadIdx.x == 0) *static_cast<u8*>(a.result) = level;
+        if (threadIdx.x == 0 && a.wide_level != nullptr) *a.wide_level = level;
     } else if constexpr (result == table_that_equalizes) {
         const int level = equalized_level(count);
         if (threadIdx.x < 256) static_cast<u8*>(a.result)[threadIdx.x] = level;
