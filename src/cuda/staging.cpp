@@ -5,6 +5,7 @@
 
 #include "core/counters.hpp"
 #include "core/parallel.hpp"
+#include "core/uncached_copy.hpp"
 #include "cuda/driver/profiler.hpp"
 #include "cuda/marker.hpp"
 
@@ -24,8 +25,11 @@ bool is_on_a_gpu(const Mat& mat) {
     return mat.device().is_cuda() && mat.memory() == Memory::device;
 }
 
-void copy_on_host(const View& source, const View& target) {
-    detail::copy_bytes(source, target, 0, source.bytes());
+/// From a chunk to its piece of `image`. A small image stays in the cache, for whoever reads it next.
+void deliver(const View& arrived, const View& image, Rect piece) {
+    constexpr std::size_t most_cached_bytes = 4 << 20;
+    if (image.bytes() > most_cached_bytes) return detail::copy_past_cache(arrived, image.part(piece));
+    detail::copy_bytes(arrived, image.part(piece), 0, arrived.bytes());
 }
 
 View packed_in(const detail::Block& block, const View& like) {
@@ -204,7 +208,7 @@ void Staging::copy_in(const Mat& source, const View& target) {
     if (launcher_.capture()) {  // Only constants get here, and a graph keeps its copy.
         const auto kept = gpu_.memory.allocate_pinned(image.bytes());
         launcher_.keep_until_done({kept});
-        copy_on_host(image, packed_in(*kept, image));
+        detail::copy_past_cache(image, packed_in(*kept, image));
         return transfer(packed_in(*kept, image), target);
     }
     const AddressKind kind = kind_of_address(image.data);
@@ -225,7 +229,7 @@ void Staging::copy_in(const Mat& source, const View& target) {
             const Chunk& chunk = next_chunk(carrier);
             const View packed = packed_in(*chunk.memory, image.part(*piece));
             await_event(chunk.transferred, doing);
-            copy_on_host(image.part(*piece), packed);
+            detail::copy_past_cache(image.part(*piece), packed);
             transfer(packed, target.part(*piece));
             check(driver().cuEventRecord(chunk.transferred, stream_), doing);
         }
@@ -250,7 +254,7 @@ void Staging::copy_out(const View& source, const Mat& target) {
             transfer(source.part(piece), packed_in(*chunk.memory, image.part(piece)));
         },
         [&](Rect piece, const Chunk& chunk) {
-            copy_on_host(packed_in(*chunk.memory, image.part(piece)), image.part(piece));
+            deliver(packed_in(*chunk.memory, image.part(piece)), image, piece);
         });
 }
 
@@ -258,6 +262,7 @@ void Staging::copy_out(const View& source, const Mat& target) {
 bool Staging::run_in_bands(std::span<const Operand> operands, const std::function<void()>& prepare,
                            const std::function<void(std::span<const View>)>& launch) {
     constexpr std::size_t alignment = 256;
+    constexpr std::size_t fewest_bands = 8;
     std::array<std::size_t, 3> pixel_bytes{};  // By role.
     for (const Operand& operand : operands) pixel_bytes[operand.role] += size_of(operand.view.type);
     const Size size = operands[0].view.size;
@@ -265,7 +270,7 @@ bool Staging::run_in_bands(std::span<const Operand> operands, const std::functio
     const auto can_be_staged = [this](const Operand& operand) {
         return operand.role == Operand::resident || host_may_touch(operand.view);
     };
-    if (staged * size.area() < carriers * chunk_bytes ||
+    if (staged * size.area() < fewest_bands * chunk_bytes ||
         !std::all_of(operands.begin(), operands.end(), can_be_staged))
         return false;
     prepare();
@@ -288,7 +293,8 @@ bool Staging::run_in_bands(std::span<const Operand> operands, const std::functio
         const std::vector<View> views = place(piece, chunk);
         await_event(chunk.transferred, doing);
         for (std::size_t i = 0; i < views.size(); ++i) {
-            if (operands[i].role == Operand::host_input) copy_on_host(operands[i].view.part(piece), views[i]);
+            if (operands[i].role == Operand::host_input)
+                detail::copy_past_cache(operands[i].view.part(piece), views[i]);
         }
         const std::lock_guard lock(mutex);
         std::swap(counters, detail::tally());
@@ -302,8 +308,7 @@ bool Staging::run_in_bands(std::span<const Operand> operands, const std::functio
     relay(pieces, start, [&](Rect piece, const Chunk& chunk) {
         const std::vector<View> views = place(piece, chunk);
         for (std::size_t i = 0; i < views.size(); ++i) {
-            if (operands[i].role == Operand::host_output)
-                copy_on_host(views[i], operands[i].view.part(piece));
+            if (operands[i].role == Operand::host_output) deliver(views[i], operands[i].view, piece);
         }
     });
     counters.bytes_uploaded += pixel_bytes[Operand::host_input] * size.area();

@@ -13,7 +13,7 @@ namespace pixfuse::cuda {
 class Staging final : public detail::Transfers {
 public:
     static constexpr std::size_t chunk_bytes = 1 << 20;
-    static constexpr int carriers = 8;
+    static constexpr int carriers = 12;
 
     explicit Staging(Launcher& launcher)
         : launcher_(launcher), gpu_(launcher.gpu), stream_(launcher.stream) {}
