@@ -16,8 +16,10 @@ using detail::View;
 
 /// Many short blocks balance better than a few that loop, so only very large images loop.
 constexpr unsigned max_rounds_of_blocks = 64;
-/// Unless they are slow to start, and of one image: the items of a batch differ in their work.
-constexpr unsigned rounds_of_slow_blocks = 4;
+/// Unless they are slow to start, and of one image: the items of a batch differ in their work. Each thread
+/// then takes several groups.
+constexpr unsigned most_rounds_of_slow_blocks = 4;
+constexpr unsigned groups_of_slow_thread = 4;
 
 // A batch that is past either of these takes several launches.
 constexpr std::size_t most_blocks_down = 65535;
@@ -146,8 +148,10 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(inner_rows, shape_.band_rows);
     const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * inner_rows +
                                 static_cast<std::uint64_t>(geometry.width) * (geometry.height - inner_rows);
+    const std::uint64_t slow_rounds = std::min<std::uint64_t>(
+        divide_up(groups + 1, threads * groups_of_slow_thread * resident_blocks), most_rounds_of_slow_blocks);
     const std::uint64_t most = shape_.is_slow_to_start && batching == Batching::none
-                                   ? rounds_of_slow_blocks * resident_blocks
+                                   ? slow_rounds * resident_blocks
                                    : most_blocks(resident_blocks);
     // Unrolling must not leave multiprocessors idle on a small image.
     const std::uint64_t wanted =

@@ -175,7 +175,8 @@ KernelShape::KernelShape(const ir::Program& program, Build wanted, ir::TileRoom 
     // The rows of a band find each other's cells in the cache.
     const bool walks = std::ranges::any_of(program.code, walks_cells);
     if (!reduces && (samples || walks || has_op(program, Op::bilateral))) band_rows = sampled_band_rows;
-    is_slow_to_start = !reduces && std::ranges::any_of(program.code, has_long_start);
+    is_slow_to_start =
+        !reduces && (!byte_tables.tables.empty() || std::ranges::any_of(program.code, has_long_start));
     pixels = walks ? most_pixels : access_bytes / widest_unit;
     // Long groups of slow arithmetic take so many registers that few threads fit.
     const int most_elements = has_slow_arithmetic ? max_group_elements / 2 : max_group_elements;
