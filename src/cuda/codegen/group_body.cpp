@@ -88,12 +88,27 @@ std::string GroupBodyWriter::floats_of_joined_bytes(const Instruction& i) const 
     return list;
 }
 
-std::string GroupBodyWriter::floats_of_picked(const Instruction& i) const {
-    if (i.op != Op::convert || i.type.depth != Depth::f32) return "";
-    const Instruction& pick = program_.code[i.in[0]];
-    if (pick.op != Op::pick || size_of(pick.type.depth) >= 4 || is_float(pick.type.depth)) return "";
-    return text("op::pick_as_floats<P, ", i.type.channels, ">(", operands(pick), ", ",
-                pick.variant.first_channel(), ')');
+std::string GroupBodyWriter::as_floats(int index) const {
+    const Instruction& i = program_.code[index];
+    if (i.op == Op::pick)
+        return text("op::pick_as_floats<P, ", i.type.channels, ">(", operands(i), ", ",
+                    i.variant.first_channel(), ')');
+    if (i.op != Op::join) return text("op::convert<f32>(", value(index), ')');
+    std::string parts;
+    for (const int operand : i.in) {
+        if (operand >= 0) parts += (parts.empty() ? "" : ", ") + as_floats(operand);
+    }
+    return text("op::join<P, ", i.type.channels, ">(", parts, ')');
+}
+
+// As expression(), but with the short ways that a table's own code lacks the values for.
+std::string GroupBodyWriter::pixel_expression(int index) const {
+    if (const ByteTables::Table* table = is_body_ ? shape_.byte_tables.of(index) : nullptr)
+        return text(table_type(*table), "::look_up(", value(table->byte), ")");
+    const Instruction& i = program_.code[index];
+    if (i.op != Op::convert || i.type.depth != Depth::f32) return expression(index);
+    const Depth from = program_.code[i.in[0]].type.depth;
+    return size_of(from) < 4 && !is_float(from) ? as_floats(i.in[0]) : expression(index);
 }
 
 std::string GroupBodyWriter::expression(int index) const {
@@ -222,11 +237,7 @@ void GroupBodyWriter::write_load() {
 void GroupBodyWriter::write_computed() {
     for_each(Stage::pixel, [&](int index, const Instruction& i) {
         if (i.fetches() || (is_body_ && shape_.byte_tables.skips(index))) return;
-        const ByteTables::Table* table = is_body_ ? shape_.byte_tables.of(index) : nullptr;
-        const std::string shorter = table != nullptr
-                                        ? text(table_type(*table), "::look_up(", value(table->byte), ")")
-                                        : floats_of_picked(i);
-        line("const auto v", index, " = ", shorter.empty() ? expression(index) : shorter, ";");
+        line("const auto v", index, " = ", pixel_expression(index), ";");
     });
 }
 

@@ -41,8 +41,10 @@ protected:
 private:
     /// Where it joins bytes that have all just been rounded, what they came from. Else it is empty.
     std::string floats_of_joined_bytes(const ir::Instruction& i) const;
-    /// Where it widens a pick of narrow integers to 32F, a way from the pick's operand. Else it is empty.
-    std::string floats_of_picked(const ir::Instruction& i) const;
+    /// Narrow integers in 32F. Those that were picked or joined are converted where they came from, and never
+    /// packed.
+    std::string as_floats(int index) const;
+    std::string pixel_expression(int index) const;
     std::string expression(int index) const;
     std::string table_type(const ByteTables::Table& table) const;
     /// Empty unless the instruction is a bilateral filter that looks its weights up.
