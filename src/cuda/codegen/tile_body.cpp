@@ -93,8 +93,10 @@ private:
             if (ir::family(program_.code[index].op) == ir::Family::reduction)
                 swaths += text("totals.r", index, ".end_turn();\n");
         }
+        // The barrier also keeps the warps together in code that outgrows the cache, so they share its
+        // fetches.
         return text("#pragma unroll 1\nfor (; tile.channel < ", shape_.tiling.turns, "; ++tile.channel) {\n",
-                    swaths, shape_.tiling.shared_bytes > 0 ? "__syncthreads();\n}\n" : "}\n");
+                    swaths, "__syncthreads();\n}\n");
     }
 
     std::size_t input_for(const Instruction& read, Frame frame) {
@@ -215,7 +217,7 @@ private:
             if (i.op != Op::resize) return;
             if (ir::halves_bytes(program_, i) && shape_.pixels == 4) {
                 line("HalvingSwath<", i.type.channels, "> node", index, '(',
-                     plane(program_.sources[i.source].code[0].view), ", tile.x, top, rows);");
+                     plane(program_.sources[i.source].code[0].view), ", tile.x, top);");
             } else {
                 line("ResizeSwath<", i.variant.resize_form().packed(), ", ", type_name(i.type.depth), ", P, ",
                      i.type.channels, ", decltype(source", i.source, ")> node", index, "(source", i.source,

@@ -17,26 +17,15 @@ struct HalvingSwath {
     Plane plane;
     int left;  ///< In the source, as are the rows.
     int top;
-    int end;
     u32 last_row[P * C] = {};
     u32 earlier_rows[P * C] = {};  ///< What the three rows up to the last give to the next result.
 
     /// Threads past the image repeat its last group.
-    HalvingSwath(const Plane& source, int x, int y, int rows)
-        : plane(source),
-          left(min(2 * x, (source.width - 1) / (2 * P) * (2 * P))),
-          top(2 * y),
-          end(min(top + 2 * rows + 1, source.height)) {
-#pragma unroll
-        for (int below = -2; below < rows_ahead - 3; ++below) prefetch(top + below);
-    }
+    HalvingSwath(const Plane& source, int x, int y)
+        : plane(source), left(min(2 * x, (source.width - 1) / (2 * P) * (2 * P))), top(2 * y) {}
 
     static int shown(int index, int size) {
         return ir::KernelTaps<f32>{ir::Sampling::pyramid_down, size, index}.index(0);
-    }
-
-    void prefetch(u32 y) const {
-        if (y < end) prefetch_bytes(pixel_address<u8, C>(plane, left, y));
     }
 
     /// Where the group touches an edge, the reflection comes from its own pixels.
@@ -114,9 +103,7 @@ struct HalvingSwath {
 #pragma unroll 1
         for (int step = index == 0 ? -2 : index; step <= index; ++step) {
             Run runs[2];
-            const int y = top + 2 * step + 1;
-            prefetch(y + rows_ahead), prefetch(y + rows_ahead + 1);
-            read_runs(runs, y);
+            read_runs(runs, top + 2 * step + 1);
 #pragma unroll
             for (int e = 0; e < P * C; ++e) {
                 const u32 odd = sum_along(runs[0], e, 4), even = sum_along(runs[1], e, 1);

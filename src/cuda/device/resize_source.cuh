@@ -132,7 +132,8 @@ struct OneTap {
     static constexpr int count = 1;
 };
 
-/// Source rows are read one after another, so each is asked for this many sooner.
-inline constexpr int rows_ahead = 4;
+/// Source rows are read one after another, so each is asked for this many sooner. More would hold up the
+/// first rows of other warps.
+inline constexpr int rows_ahead = 2;
 
 }  // namespace pixfuse::cuda

@@ -174,14 +174,13 @@ struct SumsAlongRows {
         int first = length == 1 ? 0 : column.start;
         auto weights =
             length == 1 ? column.template weights_from<length>(0) : part_of<length>(column.first_weights, 0);
+        // Lanes take turns at asking for the next rows, where several of them share each piece of those.
+        const int ahead = top + rows_at_once + threadIdx.x % rows_at_once;
+        if (column.taps.count <= 2 * run_pixels && ahead < end_of_dense_rows)
+            source.prefetch(column.taps.first, ahead);
 #pragma unroll 1
-        for (u32 turn = threadIdx.x;; ++turn) {
+        while (true) {
             const int x = column.taps.first + first;
-            // Lanes and runs take turns at asking for the next rows, as a few of them share each piece of
-            // those.
-            const int ahead = top + rows_at_once + turn % rows_at_once;
-            if ((length > 1 || first % run_pixels == 0) && ahead < end_of_dense_rows)
-                source.prefetch(x, ahead);
 #pragma unroll
             for (int j = 0; j < rows_at_once; ++j) {
                 const auto run =
