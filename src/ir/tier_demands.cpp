@@ -81,11 +81,12 @@ void TierDemands::add_frame(const Program& tier, const Instruction& i) {
     least_above_ = std::min(least_above_, i.op == Op::filter ? frame.top : 0);
     least_below_ = std::min(least_below_, i.op == Op::filter ? frame.bottom() : 0);
     if (i.op == Op::filter) {
-        per_source_row_ += pixel_work(tier.sources[i.source]) + channels;
+        const bool stays_bytes = boxes_bytes(tier, i);
+        per_source_row_ += (stays_bytes ? 0 : pixel_work(tier.sources[i.source])) + channels;
         const bool slides = i.variant.filter_form().counts;
         per_row_ += (slides ? 6 : frame.width + frame.height) * channels;
         shuffles_ += (frame.width - 1) * words;
-        held_.push_back({words, frame.height});
+        held_.push_back({stays_bytes ? words / 4 : words, frame.height});
         return;
     }
     whole_words.emplace_back(i.view_depth, channels);

@@ -239,6 +239,12 @@ bool halves_bytes(const Program& program, const Instruction& i) noexcept {
     return widens_bytes(source) && source.code[0].map < 0 && source.code[0].view >= 0;
 }
 
+bool boxes_bytes(const Program& program, const Instruction& i) noexcept {
+    if (i.op != Op::filter || !i.variant.filter_form().counts) return false;
+    const Program& source = program.sources[i.source];
+    return widens_bytes(source) && source.code[0].map < 0;
+}
+
 bool Tiling::is_needed(const Program& program) noexcept {
     return !program.is_wide() && (program.has_frames() || !program.sources.empty());
 }

@@ -70,5 +70,7 @@ bool widens_bytes(const Program& source) noexcept;
 
 /// Whether the instruction takes bytes in memory a step down a pyramid, for which a GPU has a shorter way.
 bool halves_bytes(const Program& program, const Instruction& i) noexcept;
+/// Likewise, whether it sums a box of bytes as they are read.
+bool boxes_bytes(const Program& program, const Instruction& i) noexcept;
 
 }  // namespace pixfuse::ir

@@ -246,6 +246,10 @@ private:
             if (!i.has_frame()) return;
             above = std::max(above, i.variant.frame().top);
             below = std::max(below, i.variant.frame().bottom());
+            if (ir::boxes_bytes(program_, i)) {
+                return line("ByteBoxSwath<P, ", i.type.channels, ", R, ", i.variant.frame().packed(),
+                            "> node", index, ';');
+            }
             line(ir::name(i.op), "_swath<", type_name(i.type.depth), ", P, ", i.type.channels, ", R, ",
                  i.op == Op::filter ? i.variant.filter_form().packed() : i.variant.window_form().packed(),
                  "U, ", i.variant.frame().packed(), "> node", index, '{',
@@ -333,7 +337,8 @@ private:
     }
 
     std::string source_row_of(const Instruction& filter, int row) {
-        const std::string loaded = loaded_for(filter, row);
+        std::string loaded = loaded_for(filter, row);
+        if (ir::boxes_bytes(program_, filter)) return loaded;
         std::string computed = text("source", filter.source, ".of<P>({", loaded, "})");
         if (!filter.variant.filter_form().weighs_bytes) return computed;
         return text("bits_as_floats(", widens_bytes(program_.sources[filter.source]) ? loaded : computed,

@@ -144,4 +144,11 @@ __forceinline__ unsigned dot_bytes(unsigned a, unsigned b, unsigned sum) {
     return sum;
 }
 
+/// `sum` plus `factor` times that byte of the word.
+template <signed char factor>
+__forceinline__ unsigned plus_byte(unsigned sum, unsigned word, int byte) {
+    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"((factor & 0xFFU) << 8 * byte));
+    return sum;
+}
+
 }  // namespace pixfuse::cuda

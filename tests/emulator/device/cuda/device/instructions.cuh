@@ -87,4 +87,9 @@ __forceinline__ unsigned dot_bytes(unsigned a, unsigned b, unsigned sum) {
     return sum;
 }
 
+template <signed char factor>
+__forceinline__ unsigned plus_byte(unsigned sum, unsigned word, int byte) {
+    return sum + factor * (word >> 8 * byte & 0xFF);
+}
+
 }  // namespace pixfuse::cuda
