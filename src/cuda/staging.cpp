@@ -172,7 +172,8 @@ void Staging::on_carriers(const Pieces& pieces, Work work) {
     });
 }
 
-// Each carrier starts the GPU on a piece, and then finishes its previous one.
+// When a carrier's piece has arrived, it starts the GPU on another, and then finishes that piece. Were it to
+// start sooner, its pieces would arrive together, and the last two would have to wait for each other.
 template <class Start, class Finish>
 void Staging::relay(Pieces& pieces, Start start, Finish finish) {
     // The other carriers could not be interrupted while they wait for earlier work.
@@ -181,16 +182,14 @@ void Staging::relay(Pieces& pieces, Start start, Finish finish) {
         const Chunk* arriving = nullptr;
         Rect arriving_piece;
         do {
+            if (arriving != nullptr) await_event(arriving->transferred, doing);
             const auto piece = pieces.next();
             const Chunk* chunk = piece ? &next_chunk(carrier) : nullptr;
             if (piece) {
                 start(*piece, *chunk);
                 check(driver().cuEventRecord(chunk->transferred, stream_), doing);
             }
-            if (arriving != nullptr) {
-                await_event(arriving->transferred, doing);
-                finish(arriving_piece, *arriving);
-            }
+            if (arriving != nullptr) finish(arriving_piece, *arriving);
             arriving = chunk;
             arriving_piece = piece.value_or(Rect{});
         } while (arriving != nullptr);
