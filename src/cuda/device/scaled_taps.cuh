@@ -160,12 +160,7 @@ struct SumsAlongRows {
         reads_runs = holds_for_all<walks>(reads_runs);
     }
 
-    __forceinline__ void prefetch(int y) const {
-        // The first run is read at once anyway.
-#pragma unroll 1
-        for (int tap = 2 * run_pixels; tap < across[0].taps.count; tap += 2 * run_pixels)
-            source.prefetch(across[0].taps.first + tap, y);
-    }
+    __forceinline__ void prefetch(int /*y*/) const {}
 
     template <Reading reading>
     __forceinline__ void add_runs(const Column& column, int top, Sums& sums) const {
