@@ -19,7 +19,7 @@ constexpr unsigned max_rounds_of_blocks = 64;
 /// Unless they are slow to start, and of one image: the items of a batch differ in their work. Each thread
 /// then takes several groups.
 constexpr unsigned most_rounds_of_slow_blocks = 4;
-constexpr unsigned groups_of_slow_thread = 4;
+constexpr unsigned groups_of_slow_thread = 3;
 
 // A batch that is past either of these takes several launches.
 constexpr std::size_t most_blocks_down = 65535;
@@ -94,9 +94,12 @@ Rows FusedKernel::shape_rows(const Arguments& arguments) const {
         odd_starts |= (api::pointer(view.data) | view.item_step) & (streamed.alignment - 1);
         odd_steps |= view.step & (streamed.alignment - 1);
     }
-    const bool cuts_a_group = shape_.by_tiles() && width % shape_.pixels != 0;
-    const bool shifted = !shape_.by_elements && !shape_.by_pixels() &&
-                         (cuts_a_group || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
+    // The aligned kernel's borders move whole groups, and reflect them only once.
+    const bool has_odd_edges = shape_.by_tiles() && (width % shape_.pixels != 0 ||
+                                                     width <= shape_.tiling.margin_lanes * shape_.pixels);
+    const bool shifted =
+        !shape_.by_elements && !shape_.by_pixels() &&
+        (has_odd_edges || odd_starts != 0 || (odd_steps != 0 && !joins && domain.height > 1));
     return joins ? Rows{width * domain.height, 1, width, shifted}
                  : Rows{width, domain.height, 0, shifted, worthwhile_rows(program_, arguments)};
 }

@@ -143,7 +143,25 @@ private:
                 if (plan_.images[second.images[read.view]].written_at != writer) return;
                 all_near &= resizes && &tier == &second.program ? by.op == Op::resize : stays_near(by);
             });
-        return all_near;
+        return all_near && (!for_gpu_ || agrees_on_borders(second, writer));
+    }
+
+    /// Whether each tier gives each of the writer's results one border, apart from constant ones. A GPU
+    /// writes that border around the tile.
+    bool agrees_on_borders(const Step& reader, int writer) const {
+        std::map<std::tuple<const Program*, int, int>, int> borders;  // By tier, view and axis.
+        bool agrees = true;
+        for_each_read(
+            reader.program, [&](const Instruction& read, const Instruction& by, const Program& tier) {
+                if (!by.has_frame() || plan_.images[reader.images[read.view]].written_at != writer) return;
+                const std::array own{by.variant.frame().border_x, by.variant.frame().border_y};
+                for (int axis = 0; axis < 2; ++axis) {
+                    if (own[axis] != 0)
+                        agrees &= borders.try_emplace({&tier, read.view, axis}, own[axis]).first->second ==
+                                  own[axis];
+                }
+            });
+        return agrees;
     }
 
     Step joined(int writer, int reader) const {

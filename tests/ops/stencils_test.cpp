@@ -54,6 +54,42 @@ TEST_P(Stencils, AFilterIsItsDoubleSum) {
     }
 }
 
+// A GPU has another kernel for such widths, as long as they are wider than the filter's reach.
+TEST_P(Stencils, WidthsOfWholeGroupsShowEveryBorder) {
+    const int turn = static_cast<int>(depth());
+    for (int border = 0; border < 5; ++border) {
+        if (depth() != Depth::u8 && border != turn % 5 && border != (turn + 2) % 5) continue;
+        const int reach = std::array{4, 8, 3, 16, 8}[(turn + border) % 5];
+        const auto across = taps(2 * reach + 1);
+        const auto down = taps(7);
+        const FilterOptions options{.border = static_cast<Border>(border), .anchor_x = reach, .anchor_y = 3};
+        for (const Size size : {Size{8, 2}, Size{16, 1}, Size{24, 3}, Size{256, 9}}) {
+            const Mat host = random_image(size, {depth(), 1 + (turn + border + 2) % 4}, 1, 0, 120);
+            ASSERT_TRUE(matches(get(separable_filter(upload(host), across, down, options)), size, host.type(),
+                                filtered(host, across, down, options), rounding(depth(), 120)))
+                << "border " << border << " at " << to_string(size);
+        }
+    }
+}
+
+TEST_P(StencilRules, ABoxOfBytesIsItsSum) {
+    for (const auto& [channels, side, border] : {std::tuple{1, Size{21, 21}, Border::reflect_101},
+                                                 {3, Size{2, 5}, Border::constant},
+                                                 {4, Size{45, 1}, Border::wrap},
+                                                 {2, Size{1, 50}, Border::replicate}}) {
+        const FilterOptions options{
+            .depth = Depth::f32, .border = border, .anchor_x = side.width / 2, .anchor_y = side.height / 2};
+        const std::vector<double> across(side.width, 1);
+        const std::vector<double> down(side.height, 1);
+        for (const Size size : {Size{5, 3}, Size{256, 19}}) {
+            const Mat host = random_image(size, {Depth::u8, channels}, 1, 0, 255);
+            EXPECT_TRUE(matches(get(box_sum(upload(host), side, options)), size, {Depth::f32, channels},
+                                filtered(host, across, down, options)))
+                << to_string(side);
+        }
+    }
+}
+
 TEST_P(StencilRules, AWeightOf0SpreadsNothing) {
     const auto holes = [](int x, int y, int) -> Real {
         return x == 1 && y == 1 ? infinity : x == 3 && y == 3 ? not_a_number : x + 1;

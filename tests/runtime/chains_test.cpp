@@ -114,6 +114,24 @@ TEST_P(ChainRules, StepsMayReadSeveralEarlierOnesDownATallImage) {
     }
 }
 
+TEST_P(ChainRules, AStepMayReadAnEarlierOneWithSeveralBorders) {
+    const auto step_with = [](FilterOptions one, FilterOptions other) -> Step {
+        return [=](const Expr& x) { return absdiff(box_blur(x, {5, 7}, one), box_blur(x, {7, 3}, other)); };
+    };
+    const auto first = blur_with(Border::reflect);
+    const Step agreeing = step_with({.border = Border::reflect_101, .vertical_border = Border::constant},
+                                    {.border = Border::constant, .vertical_border = Border::replicate});
+    const Step differing = step_with({.border = Border::reflect_101}, {.border = Border::replicate});
+    for (const Chain& chain : {Chain{first, agreeing, blur_with(Border::reflect)}, Chain{first, differing}}) {
+        for (const Size size : chain_sizes) {
+            const Mat input = random_image(size, Depth::u8, 1, 0, 255);
+            EXPECT_TRUE(identical(get(fused(upload(input), chain)), one_by_one_on_the_cpu(input, chain)))
+                << to_string(size);
+        }
+    }
+    EXPECT_EQ(explain(agreeing(first(Mat({64, 64}, Depth::u8))), {Device::cuda()}).kernels, 1);
+}
+
 TEST_P(ChainRules, AFilterOfAResizeOfAFilterReadsTheRightRows) {
     const Mat input = random_image({90, 70}, Depth::u8, 1, 0, 255);
     const auto blur = blur_with(Border::replicate);

@@ -21,6 +21,7 @@ std::string includes_for(const ir::Program& program, const KernelShape& shape) {
     code += "\n" + include("traversal");
     if (shape.reduces) code += include("extrema") + include("sums");
     if (shape.by_tiles()) code += include("swath_rows");
+    if (!shape.tiling.on_chip.empty()) code += include("on_chip");
     if (nodes.contains(ir::name(ir::Op::filter))) code += include("byte_box") + include("filter");
     if (nodes.contains(ir::name(ir::Op::resize))) code += include("halving") + include("resize");
     if (nodes.contains(ir::name(ir::Op::sample))) code += include("sample");

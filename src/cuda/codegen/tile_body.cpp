@@ -46,10 +46,11 @@ public:
             earlier.write_members("");
             line(earlier.code_, "} tier", number, "{arguments};");
             begins += text("tier", number, ".begin();\n");
-            swaths += text("tier", number, ".compute_swath(tile);\n__syncthreads();\n");
+            swaths +=
+                text(earlier.surroundings(), "tier", number, ".compute_swath(tile);\n__syncthreads();\n");
         }
         write_members(begins);
-        swaths += "compute_swath(tile);\n";
+        swaths += surroundings() + "compute_swath(tile);\n";
         line("void compute(Tile tile) {\n", has_turns() ? in_turns(swaths) : swaths, "}");
         write_finish();
         return std::move(code_);
@@ -97,6 +98,22 @@ private:
         // fetches.
         return text("#pragma unroll 1\nfor (; tile.channel < ", shape_.tiling.turns, "; ++tile.channel) {\n",
                     swaths, "__syncthreads();\n}\n");
+    }
+
+    /// The lines that put its borders around each image on the chip. A plan has the tier's reads agree on
+    /// them.
+    std::string surroundings() const {
+        std::map<int, std::pair<int, int>> borders;
+        for (const Input& input : inputs_) {
+            if (input.on_chip < 0 || (input.border_x == 0 && input.border_y == 0)) continue;
+            auto& [across, down] = borders[input.on_chip];
+            across = std::max(across, input.border_x);
+            down = std::max(down, input.border_y);
+        }
+        std::string lines;
+        for (const auto& [image, own] : borders)
+            lines += text(on_chip(image), ".surround<Body, ", own.first, ", ", own.second, ">(tile);\n");
+        return lines;
     }
 
     std::size_t input_for(const Instruction& read, Frame frame) {
@@ -271,7 +288,8 @@ private:
                 if (row >= below) write_result(row - below);
             }
         };
-        line("const bool is_inner = tile.is_inner<P, access>(top - ", above, ", top + R + ", below, ");");
+        line("[[maybe_unused]] const bool is_inner = tile.is_inner<P, access>(top - ", above, ", top + R + ",
+             below, ");");
         if (!needed_rows_.empty()) line("const u32 needed_rows = ", needed_rows_, ";");
         int next = -above;
         if (tier_.looped_rows > 0) {
@@ -295,13 +313,17 @@ private:
             const int from = std::max(first, -input.above);
             const int count = std::min(end, tier_.swath_rows + input.below) - from;
             if (count <= 0) continue;
+            if (input.on_chip >= 0) {
+                line(on_chip(input.on_chip), ".read_groups<", count, ">(&", row_of(index, from),
+                     ", top + shift + ", from, ");");
+                continue;
+            }
             line("read_rows<", count, ", ", input.border_x, ", ", input.border_y, ">(&", row_of(index, from),
                  ", ", image_of(input), ", tile, is_inner, top + shift + ", from, ");");
         }
     }
 
     std::string image_of(const Input& input) const {
-        if (input.on_chip >= 0) return on_chip(input.on_chip);
         const std::string arguments = text(type_name(input.type.depth), ", P, ",
                                            input.type.channels * shape_.tiling.turns, ", access>{");
         return has_turns() ? text("ChannelInMemory<", arguments, '{', plane(input.view), "}, tile.channel}")

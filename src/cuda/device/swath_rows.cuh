@@ -3,7 +3,7 @@
 #include "cuda/device/other_lanes.cuh"
 #include "ir/shared/frame.hpp"
 
-// How a warp reads the rows of its swath, from memory or from the chip, with their borders.
+// How a warp reads the rows of its swath, from memory, with their borders.
 namespace pixfuse::cuda {
 
 /// The indices that a pixfuse::Border shows, one after another, with no branch. A constant border shows the
@@ -37,16 +37,16 @@ struct InMemory {
     using Group = Vec<T, P * C>;
     static constexpr int pixels = P, channels = C;
     static constexpr int margin = access == Access::shifted && sizeof(T) < 4 ? shifted_margin : 0;
-    static constexpr bool is_on_chip = false, has_whole_groups = access == Access::aligned;
+    static constexpr bool has_whole_groups = access == Access::aligned;
 
     Plane plane;
 
-    template <int K>
+    template <int K, Access how = access>
     void read_groups(Group* rows, int x, int y) const {
         const u8* row = pixel_address<u8, C * sizeof(T)>(plane, x, y);
 #pragma unroll
         for (int k = 0; k < K; ++k, row += plane.step)
-            rows[k] = read_as<T, P * C, access>(reinterpret_cast<const T*>(row));
+            rows[k] = read_as<T, P * C, how>(reinterpret_cast<const T*>(row));
     }
 
     Number<T> element(int x, int y, int channel) const {
@@ -61,7 +61,7 @@ struct ChannelInMemory {
     using Group = Vec<T, P>;
     using Whole = InMemory<T, P, C, access>;
     static constexpr int pixels = P, channels = 1, margin = Whole::margin;
-    static constexpr bool is_on_chip = false, has_whole_groups = Whole::has_whole_groups;
+    static constexpr bool has_whole_groups = Whole::has_whole_groups;
 
     Whole whole;
     int channel;
@@ -87,11 +87,11 @@ struct ChannelInMemory {
         return word;
     }
 
-    template <int K>
+    template <int K, Access how = access>
     void read_groups(Group* rows, int x, int y) const {
         if constexpr (C * sizeof(T) <= 4) {
             typename Whole::Group all[K];
-            whole.template read_groups<K>(all, x, y);
+            whole.template read_groups<K, how>(all, x, y);
 #pragma unroll
             for (int k = 0; k < K; ++k)
                 rows[k] = from_words<T, P>([&](int w) { return picked<C - 1>(all[k], w); });
@@ -108,97 +108,17 @@ struct ChannelInMemory {
     Number<T> element(int x, int y, int /*channel*/) const { return whole.element(x, y, channel); }
 };
 
-/// Each row has the first piece of every lane's group, then the second, and so on, so that no access has a
-/// bank conflict.
-template <class Element, int P, int C>
-struct OnChip {
-    using T = Element;
-    using Group = Vec<T, P * C>;
-    static constexpr int pixels = P, channels = C, margin = 0;
-    static constexpr bool is_on_chip = true, has_whole_groups = true;
-    static constexpr int piece = widest_access(Group::bytes);
-    using Piece = Vec<T, piece / sizeof(T)>;
-
-    u8* memory;
-    int left;
-    int top;
-    u32 rows;
-
-    OnChip(const Tile& tile, int offset, int halo, int count)
-        : memory(tile.shared + offset), left(tile.left), top(tile.top - halo), rows(count) {}
-
-    T* at(int row, int lane, u32 byte) const {
-        return reinterpret_cast<T*>(memory + row * (32 * Group::bytes) + (byte / piece * 32 + lane) * piece +
-                                    byte % piece);
-    }
-
-    void write_group(int y, const Group& v) const {
-#pragma unroll
-        for (int byte = 0; byte < Group::bytes; byte += piece)
-            write<piece>(at(y - top, threadIdx.x % 32, byte), part_of<Piece::count>(v, byte / sizeof(T)));
-    }
-
-    template <int K>
-    void read_groups(Group* groups, int /*x*/, int y) const {
-#pragma unroll
-        for (int k = 0; k < K; ++k) {
-            Piece pieces[Group::bytes / piece];
-#pragma unroll
-            for (int byte = 0; byte < Group::bytes; byte += piece)
-                pieces[byte / piece] = read<T, Piece::count, piece>(at(y - top + k, threadIdx.x % 32, byte));
-            if constexpr (piece >= 4) {
-                groups[k] = from_words<T, P * C>(
-                    [&](int w) { return pieces[w / Piece::words].word[w % Piece::words]; });
-            } else {
-                groups[k] = from_lanes<T, P * C>(
-                    [&](int i) { return lane(pieces[i / Piece::count], i % Piece::count); });
-            }
-        }
-    }
-
-    /// The rows and the pixels that matter lie in the tile.
-    int nearest_row(int y) const { return top + min(static_cast<u32>(y - top), rows - 1); }
-    Number<T> element(int x, int y, int channel) const {
-        const u32 column = min(static_cast<u32>(x - left), 32U * P - 1);
-        return read_number(at(y - top, column / P, (column % P * C + channel) * sizeof(T)));
-    }
-
-    Vec<T, C> pixel(int x, int y) const {
-        return from_elements<T, C>([&](int c) { return element(x, y, c); });
-    }
-};
-
-/// The row that a border shows next.
-template <class Image, class Walk>
-inline int next_row(const Image& image, Walk& down) {
-    if constexpr (Image::is_on_chip) return image.nearest_row(down.next());
-    return down.next();
-}
-
-/// K groups from (x, y) down, element by element.
-template <int K, int border_x, int border_y, class Image>
-inline void read_elements(typename Image::Group* groups, const Image& image, int x, int y, int width,
-                          int height) {
+/// A group that is not wholly inside the image, element by element. It is a call, as few warps come here.
+template <int border_x, int border_y, class Image>
+static __noinline__ typename Image::Group edge_group(Image image, int x, int y, int width, int height) {
     constexpr int P = Image::pixels, C = Image::channels;
     BorderWalk<border_x> across(x, width);
-    BorderWalk<border_y> down(y, height);
     int columns[P];
 #pragma unroll
     for (int p = 0; p < P; ++p) columns[p] = across.next();
-#pragma unroll
-    for (int k = 0; k < K; ++k) {
-        const int row = next_row(image, down);
-        groups[k] = from_elements<typename Image::T, P * C>(
-            [&](int i) { return image.element(columns[i / C], row, i % C); });
-    }
-}
-
-/// A group that is not wholly inside the image. It is a call, as few warps come here.
-template <int border_x, int border_y, class Image>
-static __noinline__ typename Image::Group edge_group(Image image, int x, int y, int width, int height) {
-    typename Image::Group group;
-    read_elements<1, border_x, border_y>(&group, image, x, y, width, height);
-    return group;
+    const int row = BorderWalk<border_y>(y, height).next();
+    return from_elements<typename Image::T, P * C>(
+        [&](int i) { return image.element(columns[i / C], row, i % C); });
 }
 
 /// The rows of the lanes that are not `inner`. A lane reads one group for them, so that all are read at once.
@@ -227,23 +147,62 @@ inline void read_edge_lanes(Group* rows, const Image& image, const Tile& tile, i
     }
 }
 
+/// Of an image of whole groups that is wider than the tile's margin. A group outside it then shows
+/// neighbouring pixels, which take one read as any others do.
+template <int border, class Image>
+inline typename Image::Group shown_group(const Image& image, const Tile& tile, int y) {
+    using Group = typename Image::Group;
+    constexpr int P = Image::pixels, C = Image::channels;
+    constexpr ir::Mapping mapping = ir::mapping_of(border);
+    constexpr bool reflects = mapping == ir::Mapping::reflect || mapping == ir::Mapping::reflect_101;
+    constexpr int skips_edge = mapping == ir::Mapping::reflect_101;
+    const bool is_before = tile.x < 0, is_after = tile.x >= tile.width;
+    int x = tile.x;
+    if constexpr (reflects) {
+        x = is_before ? skips_edge - P - x : is_after ? tile.width - skips_edge - P - (x - tile.width) : x;
+    } else if constexpr (mapping == ir::Mapping::wrap) {
+        x = is_before ? x + tile.width : is_after ? x - tile.width : x;
+    }
+    Group read;
+    // Lanes past the margin serve no pixel.
+    image.template read_groups<1, skips_edge ? Access::shifted : Access::aligned>(
+        &read, min(max(x, 0), tile.width - P), y);
+    const auto where = [&](bool holds, auto pixel_of, const Group& otherwise) {
+        const auto moved = from_lanes<typename Image::T, P * C>(
+            [&](int i) { return lane(read, pixel_of(i / C) * C + i % C); });
+        return from_words<typename Image::T, P * C>(
+            [&](int w) { return holds ? moved.word[w] : otherwise.word[w]; });
+    };
+    if constexpr (reflects) {
+        return where(
+            is_before || is_after, [](int p) { return P - 1 - p; }, read);
+    } else if constexpr (border != 0 && mapping == ir::Mapping::replicate) {
+        return where(
+            is_before, [](int) { return 0; },
+            where(
+                is_after, [](int) { return P - 1; }, read));
+    } else {
+        return read;
+    }
+}
+
 /// The thread's groups in K rows, from y on. K is at most 32.
 template <int K, int border_x, int border_y, class Image, class Group>
 inline void read_rows(Group* rows, const Image& image, const Tile& tile, bool is_inner_swath, int y) {
     constexpr int P = Image::pixels, margin = Image::margin;
-    constexpr bool outside_is_unused = border_x == 0 && border_y == 0;
-    if (is_inner_swath || (outside_is_unused && Image::is_on_chip))
-        return image.template read_groups<K>(rows, tile.x, y);
-    // That takes less code than the calls below, and fewer registers.
-    if constexpr (Image::is_on_chip && sizeof(typename Image::T) >= 4)
-        return read_elements<K, border_x, border_y>(rows, image, tile.x, y, tile.width, tile.height);
-    if (Image::has_whole_groups || tile.width >= P + 2 * margin) {
-        const int x = min(max(tile.x, margin), tile.width - P - margin);
-        BorderWalk<border_y> down(y, tile.height);
+    if (is_inner_swath) return image.template read_groups<K>(rows, tile.x, y);
+    const int row_of_lane = BorderWalk<border_y>(y + threadIdx.x % 32, tile.height).next();
+    if constexpr (Image::has_whole_groups) {
 #pragma unroll
-        for (int k = 0; k < K; ++k) image.template read_groups<1>(rows + k, x, next_row(image, down));
-    }
-    if constexpr (!(border_x == 0 && Image::has_whole_groups)) {
+        for (int k = 0; k < K; ++k)
+            rows[k] = shown_group<border_x>(image, tile, __shfl_sync(~0U, row_of_lane, k));
+    } else {
+        if (tile.width >= P + 2 * margin) {
+            const int x = min(max(tile.x, margin), tile.width - P - margin);
+#pragma unroll
+            for (int k = 0; k < K; ++k)
+                image.template read_groups<1>(rows + k, x, __shfl_sync(~0U, row_of_lane, k));
+        }
         const u32 inner = __ballot_sync(~0U, tile.x >= margin && tile.x <= tile.width - P - margin);
         if (inner != ~0U) read_edge_lanes<K, border_x, border_y>(rows, image, tile, y, inner);
     }
