@@ -100,6 +100,24 @@ bool has_long_taps(const ir::Program& program, const ir::Tiling& tiling) {
            });
 }
 
+/// That should fit a multiprocessor; 0 leaves it to the compiler.
+int least_blocks_of_tiles(const ir::Program& program, const ir::Tiling& tiling) {
+    constexpr int warps_with_128_registers = 16;
+    constexpr int warps_with_96_registers = 20;
+    if (fits_three_blocks(program, tiling)) return 3;
+    if (tiling.turns > 1) return warps_with_128_registers / tiling.warps;
+    if (!has_long_taps(program, tiling)) return 0;
+    // Scaled taps of integers keep no guard, and never more than a few rows.
+    const bool is_light =
+        !program.reduces() && program.sources.size() == 1 &&
+        std::ranges::all_of(program.code, [](const ir::Instruction& i) {
+            const ir::ResizeForm form = i.variant.resize_form();
+            return i.op != Op::resize || (i.type.depth == Depth::f32 && i.type.channels <= 4 &&
+                                          !form.guarded && !form.has_fixed_taps());
+        });
+    return (is_light ? warps_with_96_registers : warps_with_128_registers) / tiling.warps;
+}
+
 /// Of a bilateral filter, if it is structure. Else 0.
 int fixed_radius(ir::WindowForm form) {
     return form.is_one_patch ? form.width / 2 : static_cast<int>(form.cells);
@@ -205,11 +223,7 @@ void KernelShape::shape_tiles(const ir::Program& program, ir::TileRoom room) {
     tiling = ir::Tiling::of(program, room);
     pixels = tiling.pixels;
     threads = tiling.warps * ir::lanes_in_warp;
-    constexpr int threads_with_128_registers = 512;
-    const bool is_bounded = tiling.turns > 1 || has_long_taps(program, tiling);
-    least_blocks = fits_three_blocks(program, tiling) ? 3
-                   : is_bounded                       ? threads_with_128_registers / threads
-                                                      : 0;
+    least_blocks = least_blocks_of_tiles(program, tiling);
     if (program.resizes_tiles())
         tiled_scaling = std::ranges::find(program.code, Op::resize, &ir::Instruction::op)->payload;
     streamed.clear();
