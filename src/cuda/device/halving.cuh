@@ -74,19 +74,7 @@ struct HalvingSwath {
 
     /// Channel c of four pixels. The run's pixels count from the second before the group's own.
     static u32 four_of_channel(const Run& run, int pixel, int c) {
-        const int first = before + (pixel - 2) * C + c, last = min(first + 3 * C, before + own + c);
-        u32 four = run.word[first / 4];
-#pragma unroll
-        for (int w = first / 4 + 1; w <= max(last / 4, first / 4 + 1); ++w) {
-            u32 picks = 0;
-#pragma unroll
-            for (int i = 0; i < 4; ++i) {
-                const int byte = first + i * C;
-                picks |= (byte / 4 == w ? 4 + byte % 4 : w == first / 4 + 1 ? byte % 4 : i) << 4 * i;
-            }
-            four = __byte_perm(four, run.word[min(w, Run::words - 1)], picks);
-        }
-        return four;
+        return four_bytes(run, [&](int i) { return before + min(pixel - 2 + i, 2 * P) * C + c; });
     }
 
     /// Of element e of the group, with the weights 1, 4, 6, 4 and 1 times `factor`.

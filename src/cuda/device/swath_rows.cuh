@@ -116,7 +116,7 @@ static __noinline__ typename Image::Group edge_group(Image image, int x, int y, 
     int columns[P];
 #pragma unroll
     for (int p = 0; p < P; ++p) columns[p] = across.next();
-    const int row = BorderWalk<border_y>(y, height).next();
+    const int row = ir::border_index(ir::mapping_of(border_y), y, height);
     return from_elements<typename Image::T, P * C>(
         [&](int i) { return image.element(columns[i / C], row, i % C); });
 }
@@ -147,55 +147,68 @@ inline void read_edge_lanes(Group* rows, const Image& image, const Tile& tile, i
     }
 }
 
-/// Of an image of whole groups that is wider than the tile's margin. A group outside it then shows
-/// neighbouring pixels, which take one read as any others do.
-template <int border, class Image>
-inline typename Image::Group shown_group(const Image& image, const Tile& tile, int y) {
-    using Group = typename Image::Group;
-    constexpr int P = Image::pixels, C = Image::channels;
-    constexpr ir::Mapping mapping = ir::mapping_of(border);
-    constexpr bool reflects = mapping == ir::Mapping::reflect || mapping == ir::Mapping::reflect_101;
-    constexpr int skips_edge = mapping == ir::Mapping::reflect_101;
-    const bool is_before = tile.x < 0, is_after = tile.x >= tile.width;
-    int x = tile.x;
-    if constexpr (reflects) {
-        x = is_before ? skips_edge - P - x : is_after ? tile.width - skips_edge - P - (x - tile.width) : x;
-    } else if constexpr (mapping == ir::Mapping::wrap) {
-        x = is_before ? x + tile.width : is_after ? x - tile.width : x;
+/// What a border shows in a thread's group, where the image has whole groups and is wider than the tile's
+/// margin. Those are neighbouring pixels, which take one read as any others do.
+template <int border, int P>
+struct ShownGroup {
+    static constexpr ir::Mapping mapping = ir::mapping_of(border);
+    static constexpr int skips_edge = mapping == ir::Mapping::reflect_101;
+    static constexpr bool reflects = mapping == ir::Mapping::reflect || skips_edge;
+
+    bool is_before;
+    bool is_after;
+    int first;  ///< The leftmost of the pixels.
+
+    explicit ShownGroup(const Tile& tile) : is_before(tile.x < 0), is_after(tile.x >= tile.width) {
+        const int last = tile.width - P;
+        const int before = reflects ? skips_edge - P - tile.x : tile.x + tile.width;
+        const int after = reflects ? last - skips_edge - (tile.x - tile.width) : tile.x - tile.width;
+        first = tile.x;
+        if (reflects || mapping == ir::Mapping::wrap)
+            first = is_before ? before : first, first = is_after ? after : first;
+        first = min(max(first, 0), last);  // Lanes past the margin serve no pixel.
     }
-    Group read;
-    // Lanes past the margin serve no pixel.
-    image.template read_groups<1, skips_edge ? Access::shifted : Access::aligned>(
-        &read, min(max(x, 0), tile.width - P), y);
-    const auto where = [&](bool holds, auto pixel_of, const Group& otherwise) {
-        const auto moved = from_lanes<typename Image::T, P * C>(
-            [&](int i) { return lane(read, pixel_of(i / C) * C + i % C); });
-        return from_words<typename Image::T, P * C>(
-            [&](int w) { return holds ? moved.word[w] : otherwise.word[w]; });
-    };
-    if constexpr (reflects) {
-        return where(
-            is_before || is_after, [](int p) { return P - 1 - p; }, read);
-    } else if constexpr (border != 0 && mapping == ir::Mapping::replicate) {
-        return where(
-            is_before, [](int) { return 0; },
-            where(
-                is_after, [](int) { return P - 1; }, read));
-    } else {
-        return read;
+
+    template <class Image>
+    typename Image::Group in_row(const Image& image, int y) const {
+        using T = typename Image::T;
+        constexpr int C = Image::channels, bytes = C * sizeof(T);
+        typename Image::Group read;
+        image.template read_groups<1, skips_edge ? Access::shifted : Access::aligned>(&read, first, y);
+        const auto where = [&](bool holds, auto pixel_of, const auto& otherwise) {
+            return from_words<T, P * C>([&](int w) {
+                const auto place = [&](int i) {
+                    const int byte = min(4 * w + i, P * bytes - 1);
+                    return pixel_of(byte / bytes) * bytes + byte % bytes;
+                };
+                const u32 moved = bytes % 4 == 0 ? read.word[place(0) / 4] : four_bytes(read, place);
+                return holds ? moved : otherwise.word[w];
+            });
+        };
+        if constexpr (reflects) {
+            return where(
+                is_before | is_after, [](int p) { return P - 1 - p; }, read);
+        } else if constexpr (border != 0 && mapping == ir::Mapping::replicate) {
+            return where(
+                is_before, [](int) { return 0; },
+                where(
+                    is_after, [](int) { return P - 1; }, read));
+        } else {
+            return read;
+        }
     }
-}
+};
 
 /// The thread's groups in K rows, from y on. K is at most 32.
 template <int K, int border_x, int border_y, class Image, class Group>
 inline void read_rows(Group* rows, const Image& image, const Tile& tile, bool is_inner_swath, int y) {
     constexpr int P = Image::pixels, margin = Image::margin;
     if (is_inner_swath) return image.template read_groups<K>(rows, tile.x, y);
-    const int row_of_lane = BorderWalk<border_y>(y + threadIdx.x % 32, tile.height).next();
+    const int row_of_lane = ir::border_index(ir::mapping_of(border_y), y + threadIdx.x % 32, tile.height);
     if constexpr (Image::has_whole_groups) {
+        const ShownGroup<border_x, P> shown(tile);
 #pragma unroll
-        for (int k = 0; k < K; ++k)
-            rows[k] = shown_group<border_x>(image, tile, __shfl_sync(~0U, row_of_lane, k));
+        for (int k = 0; k < K; ++k) rows[k] = shown.in_row(image, __shfl_sync(~0U, row_of_lane, k));
     } else {
         if (tile.width >= P + 2 * margin) {
             const int x = min(max(tile.x, margin), tile.width - P - margin);

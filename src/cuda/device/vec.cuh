@@ -203,6 +203,24 @@ __forceinline__ Vec<T, N> from_lanes(Source source) {
     });
 }
 
+/// A word whose byte i is byte `place(i)` of v. It takes a permutation for each word after the first that
+/// those span, so it suits bytes that lie close together.
+template <class T, int N, class Place>
+__forceinline__ u32 four_bytes(const Vec<T, N>& v, Place place) {
+    const int first = min(min(place(0), place(1)), min(place(2), place(3))) / 4;
+    const int last = max(max(place(0), place(1)), max(place(2), place(3))) / 4;
+    u32 four = v.word[first];
+#pragma unroll
+    for (int w = first + 1; w <= max(last, first + 1); ++w) {
+        u32 picks = 0;
+#pragma unroll
+        for (int i = 0; i < 4; ++i)
+            picks |= (place(i) / 4 == w ? 4 + place(i) % 4 : w == first + 1 ? place(i) % 4 : i) << 4 * i;
+        four = __byte_perm(four, v.word[min(w, v.words - 1)], picks);
+    }
+    return four;
+}
+
 /// N elements, from `first` on.
 template <int N, class T, int M>
 __forceinline__ Vec<T, N> part_of(const Vec<T, M>& v, int first) {
