@@ -67,6 +67,7 @@ private:
         bool is_apart;  ///< The pixels' own rows, where a loop takes the others.
         int above = 0;
         int below = 0;
+        int beside = 0;  ///< The farthest that a frame reaches along a row.
     };
 
     /// An input with its constant border, and so many pixels of the neighbouring lanes. Windows share it.
@@ -103,16 +104,18 @@ private:
     /// The lines that put its borders around each image on the chip. A plan has the tier's reads agree on
     /// them.
     std::string surroundings() const {
-        std::map<int, std::pair<int, int>> borders;
+        std::map<int, std::array<int, 3>> needs;
         for (const Input& input : inputs_) {
-            if (input.on_chip < 0 || (input.border_x == 0 && input.border_y == 0)) continue;
-            auto& [across, down] = borders[input.on_chip];
+            if (input.on_chip < 0) continue;
+            auto& [across, down, reach] = needs[input.on_chip];
             across = std::max(across, input.border_x);
             down = std::max(down, input.border_y);
+            reach = std::max(reach, input.beside);
         }
         std::string lines;
-        for (const auto& [image, own] : borders)
-            lines += text(on_chip(image), ".surround<Body, ", own.first, ", ", own.second, ">(tile);\n");
+        for (const auto& [image, own] : needs)
+            lines +=
+                text(on_chip(image), ".surround<threads, ", own[0], ", ", own[1], ", ", own[2], ">(tile);\n");
         return lines;
     }
 
@@ -131,6 +134,7 @@ private:
         }
         inputs_[index].above = std::max(inputs_[index].above, frame.top);
         inputs_[index].below = std::max(inputs_[index].below, frame.bottom());
+        inputs_[index].beside = std::max({inputs_[index].beside, frame.left, frame.right()});
         return index;
     }
 

@@ -62,33 +62,42 @@ struct OnChip {
 
     /// Writes what the borders show around the image, so that a tier reads all tiles alike. Constant ones are
     /// left to with_outside(). The whole block must call it, after a barrier.
-    template <class Body, int border_x, int border_y>
+    template <int threads, int border_x, int border_y, int reach_x>
     void surround(const Tile& tile) const {
-        if (left >= 0 && left + 32 * P <= tile.width && top >= 0 &&
-            top + static_cast<int>(rows) <= tile.height)
-            return;
-        constexpr int beside = border_x == 0 ? 0 : Body::margin_lanes * P;
-        const int above = border_y == 0 ? 0 : tile.top - top;
-        const auto outside = [](int i, int each_side, int size) {
-            return i < each_side ? -1 - i : size + i - each_side;
-        };
-        // First the pixels beside the image's rows, and then whole rows above and below it.
-        constexpr u32 in_row = beside > 0 ? 2 * beside : 1;
-        const u32 at_sides = rows * 2 * beside;
+        const int bottom = top + rows;
+        if (border_y != 0 && (top < 0 || bottom > tile.height)) write_outer_rows<threads, border_y>(tile);
+        if constexpr (border_x != 0 && reach_x > 0) {
+            if (left < 0 || left + 32 * P > tile.width) write_outer_columns<threads, border_x, reach_x>(tile);
+        }
+    }
+
+    /// All of the halo, as a running sum down a swath must meet no stale value.
+    template <int threads, int border>
+    void write_outer_rows(const Tile& tile) const {
+        const int halo = tile.top - top;
 #pragma unroll 1
-        for (u32 i = threadIdx.x; i < at_sides + 2 * above * 32 * P; i += Body::threads) {
-            const bool is_at_side = i < at_sides;
-            const u32 later = i - at_sides;
-            const int x = is_at_side ? outside(i % in_row, beside, tile.width) : left + later % (32 * P);
-            const int y = is_at_side ? top + i / in_row : outside(later / (32 * P), above, tile.height);
-            const bool is_wanted =
-                is_at_side ? static_cast<u32>(y) < tile.height : x >= -beside && x < tile.width + beside;
-            if (!is_wanted || static_cast<u32>(x - left) >= 32 * P || static_cast<u32>(y - top) >= rows)
-                continue;
-            const int column = ir::border_index(ir::mapping_of(border_x), x, tile.width);
-            const int row = ir::border_index(ir::mapping_of(border_y), y, tile.height);
+        for (int i = threadIdx.x / 32; i < 2 * halo; i += threads / 32) {
+            const int y = i < halo ? -1 - i : tile.height + i - halo;
+            if (static_cast<u32>(y - top) >= rows) continue;
+            Group group;
+            read_groups<1>(&group, ir::border_index(ir::mapping_of(border), y, tile.height));
+            write_group(y, group);
+        }
+        __syncthreads();
+    }
+
+    template <int threads, int border, u32 reach>
+    void write_outer_columns(const Tile& tile) const {
+        const u32 each_side = rows * reach;
+        const u32 end = left + 32 * P > tile.width ? 2 * each_side : each_side;
+#pragma unroll 1
+        for (u32 i = (left < 0 ? 0 : each_side) + threadIdx.x; i < end; i += threads) {
+            const int apart = i % reach, y = top + i / reach % rows;
+            const int x = i < each_side ? -1 - apart : tile.width + apart;
+            if (static_cast<u32>(x - left) >= 32 * P) continue;
+            const int shown = ir::border_index(ir::mapping_of(border), x, tile.width);
 #pragma unroll
-            for (int c = 0; c < C; ++c) *element_at(x, y, c) = *element_at(column, row, c);
+            for (int c = 0; c < C; ++c) *element_at(x, y, c) = *element_at(shown, y, c);
         }
         __syncthreads();
     }
