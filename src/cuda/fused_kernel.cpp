@@ -151,8 +151,8 @@ unsigned FusedKernel::spread_groups(Geometry& geometry, bool shifted, unsigned r
     const std::uint64_t groups = std::uint64_t{groups_per_row} * divide_up(inner_rows, shape_.band_rows);
     const std::uint64_t edges = std::uint64_t{geometry.edges_per_row} * inner_rows +
                                 static_cast<std::uint64_t>(geometry.width) * (geometry.height - inner_rows);
-    const std::uint64_t slow_rounds = std::min<std::uint64_t>(
-        divide_up(groups + 1, threads * groups_of_slow_thread * resident_blocks), most_rounds_of_slow_blocks);
+    const std::uint64_t slow_rounds = std::clamp<std::uint64_t>(
+        divide_up(groups, threads * groups_of_slow_thread * resident_blocks), 1, most_rounds_of_slow_blocks);
     const std::uint64_t most = shape_.is_slow_to_start && batching == Batching::none
                                    ? slow_rounds * resident_blocks
                                    : most_blocks(resident_blocks);

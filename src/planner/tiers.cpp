@@ -149,18 +149,18 @@ private:
     /// Whether each tier gives each of the writer's results one border, apart from constant ones. A GPU
     /// writes that border around the tile.
     bool agrees_on_borders(const Step& reader, int writer) const {
-        std::map<std::tuple<const Program*, int, int>, int> borders;  // By tier, view and axis.
+        std::map<std::tuple<const Program*, int, int>, int> borders;  // By tier, image and axis.
         bool agrees = true;
-        for_each_read(
-            reader.program, [&](const Instruction& read, const Instruction& by, const Program& tier) {
-                if (!by.has_frame() || plan_.images[reader.images[read.view]].written_at != writer) return;
-                const std::array own{by.variant.frame().border_x, by.variant.frame().border_y};
-                for (int axis = 0; axis < 2; ++axis) {
-                    if (own[axis] != 0)
-                        agrees &= borders.try_emplace({&tier, read.view, axis}, own[axis]).first->second ==
-                                  own[axis];
-                }
-            });
+        const auto note = [&](const Instruction& read, const Instruction& by, const Program& tier) {
+            const int image = reader.images[read.view];
+            if (!by.has_frame() || plan_.images[image].written_at != writer) return;
+            const std::array own{by.variant.frame().border_x, by.variant.frame().border_y};
+            for (int axis = 0; axis < 2; ++axis) {
+                if (own[axis] == 0) continue;
+                agrees &= borders.try_emplace({&tier, image, axis}, own[axis]).first->second == own[axis];
+            }
+        };
+        for_each_read(reader.program, note);
         return agrees;
     }
 

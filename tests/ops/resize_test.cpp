@@ -233,5 +233,15 @@ TEST_P(ResizeRules, RowsOfWholeWordsGiveWhatOthersDo) {
     }
 }
 
+TEST_P(ResizeRules, TwoPassesKeepTheSignOfASumThatUnderflows) {
+    const Mat tiny =
+        make_image({90, 7}, Depth::f32, [](int x, int, int) { return -(1 + x % 2) * 0x1p-149L; });
+    for (const Size size : {Size{9, 7}, Size{9, 2}, Size{2, 1}}) {
+        const Expr small =
+            resize(tiny, size, size.width > 2 ? Interpolation::cubic : Interpolation::area, true);
+        EXPECT_TRUE(identical(get(small), download(small, Stream(Device::cpu())))) << to_string(size);
+    }
+}
+
 }  // namespace
 }  // namespace pixfuse::test

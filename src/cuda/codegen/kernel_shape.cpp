@@ -100,7 +100,7 @@ bool has_long_taps(const ir::Program& program, const ir::Tiling& tiling) {
            });
 }
 
-/// That should fit a multiprocessor; 0 leaves it to the compiler.
+/// How many blocks should fit a multiprocessor; 0 leaves it to the compiler.
 int least_blocks_of_tiles(const ir::Program& program, const ir::Tiling& tiling) {
     constexpr int warps_with_128_registers = 16;
     constexpr int warps_with_96_registers = 20;

@@ -95,14 +95,12 @@ private:
             if (ir::family(program_.code[index].op) == ir::Family::reduction)
                 swaths += text("totals.r", index, ".end_turn();\n");
         }
-        // The barrier also keeps the warps together in code that outgrows the cache, so they share its
-        // fetches.
+        // The barrier also keeps the warps together, so that they share the fetches of such long code.
         return text("#pragma unroll 1\nfor (; tile.channel < ", shape_.tiling.turns, "; ++tile.channel) {\n",
                     swaths, "__syncthreads();\n}\n");
     }
 
-    /// The lines that put its borders around each image on the chip. A plan has the tier's reads agree on
-    /// them.
+    /// The lines that write a border around each image on the chip. The planner has the reads agree on it.
     std::string surroundings() const {
         std::map<int, std::array<int, 3>> needs;
         for (const Input& input : inputs_) {

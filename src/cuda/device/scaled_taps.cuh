@@ -233,7 +233,9 @@ struct UnchangedRows : SumsAlongRows<form_bits, T, P, C, walks, Source, rows_at_
     __forceinline__ Vec<T, P * C> row(OneTap down) {
         if (down.first != next || next == end)
             this->sum_rows(down.first, waiting), end = down.first + rows_at_once;
-        const auto sums = from_elements<T, P * C>([&](int e) { return waiting[0][e] * gain_of<Source>(1); });
+        // As a sum of one tap, it makes -0 positive.
+        const auto sums =
+            from_elements<T, P * C>([&](int e) { return fma(waiting[0][e], T{gain_of<Source>(1)}, T{0}); });
         next = down.first + 1;
 #pragma unroll
         for (int i = 0; i < (rows_at_once - 1) * P * C; ++i)

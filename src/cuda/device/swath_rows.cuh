@@ -175,6 +175,7 @@ struct ShownGroup {
         constexpr int C = Image::channels, bytes = C * sizeof(T);
         typename Image::Group read;
         image.template read_groups<1, skips_edge ? Access::shifted : Access::aligned>(&read, first, y);
+        // If it holds, pixel p is pixel_of(p) of those that were read.
         const auto where = [&](bool holds, auto pixel_of, const auto& otherwise) {
             return from_words<T, P * C>([&](int w) {
                 const auto place = [&](int i) {
@@ -186,13 +187,12 @@ struct ShownGroup {
             });
         };
         if constexpr (reflects) {
-            return where(
-                is_before | is_after, [](int p) { return P - 1 - p; }, read);
+            const auto reversed = [](int p) { return P - 1 - p; };
+            return where(is_before | is_after, reversed, read);
         } else if constexpr (border != 0 && mapping == ir::Mapping::replicate) {
-            return where(
-                is_before, [](int) { return 0; },
-                where(
-                    is_after, [](int) { return P - 1; }, read));
+            const auto leftmost = [](int) { return 0; };
+            const auto rightmost = [](int) { return P - 1; };
+            return where(is_before, leftmost, where(is_after, rightmost, read));
         } else {
             return read;
         }
