@@ -115,7 +115,7 @@ TEST_P(ChainRules, StepsMayReadSeveralEarlierOnesDownATallImage) {
 }
 
 TEST_P(ChainRules, AStepMayReadAnEarlierOneWithSeveralBorders) {
-    const auto step_with = [](FilterOptions one, FilterOptions other) -> Step {
+    const auto step_with = [](const FilterOptions& one, const FilterOptions& other) -> Step {
         return [=](const Expr& x) { return absdiff(box_blur(x, {5, 7}, one), box_blur(x, {7, 3}, other)); };
     };
     const auto first = blur_with(Border::reflect);

@@ -80,10 +80,12 @@ int most_gathered_pixels(const ir::Instruction& i) {
 bool fits_three_blocks(const ir::Program& program, const ir::Tiling& tiling) {
     constexpr double few_registers = 56;
     constexpr int few_filters = 4;
+    constexpr int few_rows = 15;  // It may read all of a filter's rows before it adds any.
     for (const ir::Program* tier : program.all_tiers()) {
         if (std::ranges::count(tier->code, Op::filter, &ir::Instruction::op) > few_filters) return false;
         for (const ir::Instruction& i : tier->code) {
             if (i.op == Op::resize || ir::stored_operand(i.op) == 0) return false;
+            if (i.has_frame() && i.variant.frame().height > few_rows) return false;
         }
     }
     return tiling.tiers.size() > 1 && tiling.registers <= few_registers;
