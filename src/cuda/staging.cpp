@@ -5,9 +5,9 @@
 
 #include "core/counters.hpp"
 #include "core/parallel.hpp"
-#include "core/uncached_copy.hpp"
 #include "cuda/driver/profiler.hpp"
 #include "cuda/marker.hpp"
+#include "cuda/uncached_copy.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -28,7 +28,7 @@ bool is_on_a_gpu(const Mat& mat) {
 /// From a chunk to its piece of `image`. A small image stays in the cache, for whoever reads it next.
 void deliver(const View& arrived, const View& image, Rect piece) {
     constexpr std::size_t most_cached_bytes = 4 << 20;
-    if (image.bytes() > most_cached_bytes) return detail::copy_past_cache(arrived, image.part(piece));
+    if (image.bytes() > most_cached_bytes) return copy_past_cache(arrived, image.part(piece));
     detail::copy_bytes(arrived, image.part(piece), 0, arrived.bytes());
 }
 
@@ -207,7 +207,7 @@ void Staging::copy_in(const Mat& source, const View& target) {
     if (launcher_.capture()) {  // Only constants get here, and a graph keeps its copy.
         const auto kept = gpu_.memory.allocate_pinned(image.bytes());
         launcher_.keep_until_done({kept});
-        detail::copy_past_cache(image, packed_in(*kept, image));
+        copy_past_cache(image, packed_in(*kept, image));
         return transfer(packed_in(*kept, image), target);
     }
     const AddressKind kind = kind_of_address(image.data);
@@ -228,7 +228,7 @@ void Staging::copy_in(const Mat& source, const View& target) {
             const Chunk& chunk = next_chunk(carrier);
             const View packed = packed_in(*chunk.memory, image.part(*piece));
             await_event(chunk.transferred, doing);
-            detail::copy_past_cache(image.part(*piece), packed);
+            copy_past_cache(image.part(*piece), packed);
             transfer(packed, target.part(*piece));
             check(driver().cuEventRecord(chunk.transferred, stream_), doing);
         }
@@ -293,7 +293,7 @@ bool Staging::run_in_bands(std::span<const Operand> operands, const std::functio
         await_event(chunk.transferred, doing);
         for (std::size_t i = 0; i < views.size(); ++i) {
             if (operands[i].role == Operand::host_input)
-                detail::copy_past_cache(operands[i].view.part(piece), views[i]);
+                copy_past_cache(operands[i].view.part(piece), views[i]);
         }
         const std::lock_guard lock(mutex);
         std::swap(counters, detail::tally());

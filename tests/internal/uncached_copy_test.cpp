@@ -1,11 +1,11 @@
-#include "core/uncached_copy.hpp"
+#include "cuda/uncached_copy.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-namespace pixfuse::detail {
+namespace pixfuse::cuda {
 namespace {
 
 TEST(CopyPastCache, WritesItsRowsAndNothingElseAtAnyAlignment) {
@@ -17,12 +17,12 @@ TEST(CopyPastCache, WritesItsRowsAndNothingElseAtAnyAlignment) {
             const std::size_t step = size.width + (random() % 2 == 0 ? 0 : random() % 70);
             bytes.resize(start + step * (size.height - 1) + size.width + random() % 2 * 64);
             std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random()); });
-            return View{bytes.data() + start, step, size, Depth::u8};
+            return detail::View{bytes.data() + start, step, size, Depth::u8};
         };
         std::vector<std::byte> from;
         std::vector<std::byte> to;
-        const View source = view_in(from);
-        const View target = view_in(to);
+        const detail::View source = view_in(from);
+        const detail::View target = view_in(to);
         std::vector<std::byte> expected = to;
         for (int y = 0; y < size.height; ++y)
             std::copy_n(source.row(y), size.width, expected.begin() + (target.row(y) - to.data()));
@@ -32,4 +32,4 @@ TEST(CopyPastCache, WritesItsRowsAndNothingElseAtAnyAlignment) {
 }
 
 }  // namespace
-}  // namespace pixfuse::detail
+}  // namespace pixfuse::cuda

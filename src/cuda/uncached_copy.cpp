@@ -1,6 +1,6 @@
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/uncached_copy.cpp"
-#include "core/uncached_copy.hpp"
+#define HWY_TARGET_INCLUDE "cuda/uncached_copy.cpp"
+#include "cuda/uncached_copy.hpp"
 
 #include <hwy/foreach_target.h>
 
@@ -10,7 +10,7 @@
 #include <cstring>
 
 HWY_BEFORE_NAMESPACE();
-namespace pixfuse::detail::HWY_NAMESPACE {
+namespace pixfuse::cuda::HWY_NAMESPACE {
 namespace {
 
 void stream_bytes(const std::uint8_t* source, std::uint8_t* target, std::size_t bytes) {
@@ -29,20 +29,20 @@ void stream_bytes(const std::uint8_t* source, std::uint8_t* target, std::size_t 
 }
 
 }  // namespace
-}  // namespace pixfuse::detail::HWY_NAMESPACE
+}  // namespace pixfuse::cuda::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pixfuse::detail {
+namespace pixfuse::cuda {
 
 HWY_EXPORT(stream_bytes);
 
-void copy_past_cache(const View& source, const View& target) noexcept {
+void copy_past_cache(const detail::View& source, const detail::View& target) noexcept {
     const bool is_one_run = source.continuous() && target.continuous();
     const std::size_t run = is_one_run ? source.bytes() : source.row_bytes();
     // The lines at a run's ends go through the cache anyway.
     constexpr std::size_t shortest_run = 1024;
-    if (run < shortest_run) return copy_bytes(source, target, 0, source.bytes());
+    if (run < shortest_run) return detail::copy_bytes(source, target, 0, source.bytes());
     for (int y = 0; y < (is_one_run ? 1 : source.size.height); ++y) {
         HWY_DYNAMIC_DISPATCH(stream_bytes)
         (source.row<const std::uint8_t>(y), target.row<std::uint8_t>(y), run);
@@ -50,5 +50,5 @@ void copy_past_cache(const View& source, const View& target) noexcept {
     hwy::FlushStream();
 }
 
-}  // namespace pixfuse::detail
+}  // namespace pixfuse::cuda
 #endif
