@@ -102,12 +102,23 @@ bool has_long_taps(const ir::Program& program, const ir::Tiling& tiling) {
            });
 }
 
+/// Whether a filter or a window is so light that the compiler would give it the fewest registers, with which
+/// few of its reads are in flight at once.
+bool has_light_frames(const ir::Tiling& tiling) {
+    constexpr double few_registers = 16;
+    constexpr double few_instructions = 32;
+    return tiling.rows > 0 && tiling.tiers.size() == 1 && tiling.registers <= few_registers &&
+           tiling.cost <= few_instructions;
+}
+
 /// How many blocks should fit a multiprocessor; 0 leaves it to the compiler.
 int least_blocks_of_tiles(const ir::Program& program, const ir::Tiling& tiling) {
     constexpr int warps_with_128_registers = 16;
     constexpr int warps_with_96_registers = 20;
+    constexpr int warps_with_64_registers = 32;
     if (fits_three_blocks(program, tiling)) return 3;
     if (tiling.turns > 1) return warps_with_128_registers / tiling.warps;
+    if (has_light_frames(tiling) && !program.reduces()) return warps_with_64_registers / tiling.warps;
     if (!has_long_taps(program, tiling)) return 0;
     // Scaled taps of integers keep no guard, and never more than a few rows.
     const bool is_light =
