@@ -43,10 +43,20 @@ struct InMemory {
 
     template <int K, Access how = access>
     void read_groups(Group* rows, int x, int y) const {
-        const u8* row = pixel_address<u8, C * sizeof(T)>(plane, x, y);
+        const auto read_each = [&](auto read_group) {
+            const u8* row = pixel_address<u8, C * sizeof(T)>(plane, x, y);
 #pragma unroll
-        for (int k = 0; k < K; ++k, row += plane.step)
-            rows[k] = read_as<T, P * C, how>(reinterpret_cast<const T*>(row));
+            for (int k = 0; k < K; ++k, row += plane.step)
+                rows[k] = read_group(reinterpret_cast<const T*>(row));
+        };
+        // A group that is not aligned mostly has pixels that are.
+        constexpr int of_pixel = widest_access(C * sizeof(T));
+        if constexpr (how == Access::shifted && of_pixel > sizeof(T) &&
+                      of_pixel >= (has_whole_groups ? 4 : 8)) {
+            if (has_whole_groups || (reinterpret_cast<u64>(plane.data) | plane.step) % of_pixel == 0)
+                return read_each([](const T* first) { return read<T, P * C, of_pixel>(first); });
+        }
+        read_each([](const T* first) { return read_as<T, P * C, how>(first); });
     }
 
     Number<T> element(int x, int y, int channel) const {

@@ -58,26 +58,40 @@ inline void add_owned(Total&& total, const Tile& tile, int y, const Groups&... g
         tile, [&](int x, const auto&... pixels) { total.add(pixels..., x, y); }, groups...);
 }
 
-/// Stores the whole groups of a row of narrow elements, at any address. The word that two groups share is the
-/// later one's to store.
+/// Stores the whole groups of a row at any address, in aligned pieces of up to four elements. The piece that
+/// two groups share is the later one's to store.
 template <class T, int N>
 inline void write_skewed_groups(u8* target, const Tile& tile, const Vec<T, N>& v) {
+    constexpr int size = sizeof(T), widest = widest_access(N * size),
+                  piece = widest < 4 * size ? widest : 4 * size;
+    constexpr int words = piece / 4, all = Vec<T, N>::words;
     const int lane = threadIdx.x % 32;
-    const int skew = reinterpret_cast<u64>(target) % 4;
-    const u32 last = v.word[v.words - 1];
-    const u32 earlier = __shfl_up_sync(~0U, last, 1);
+    const int skew = reinterpret_cast<u64>(target) % piece;
+    const auto both = from_words<u32, words + all>([&](int w) {
+        return w < words ? __shfl_up_sync(~0U, v.word[all - words + w], 1) : v.word[w - words];
+    });
     if (lane < tile.first_lane || lane >= tile.end_lane) return;
+    const auto moved_by = [&](int bytes, const auto& row) {
+        return from_words<u32, words + all>([&](int w) {
+            return __byte_perm(row.word[w], row.word[max(w - bytes / 4, 0)], skew & bytes ? 0x7654 : 0x3210);
+        });
+    };
+    const auto moved = moved_by(size <= 4 ? 4 : 0, moved_by(8, both));
     const bool opens = skew != 0 && lane == tile.first_lane;
 #pragma unroll
-    for (int w = 0; w < v.words; ++w) {
-        if (w == 0 && opens) continue;
-        reinterpret_cast<u32*>(target - skew)[w] =
-            __funnelshift_rc(w == 0 ? earlier : v.word[w - 1], v.word[w], 32 - 8 * skew);
+    for (int first = 0; first < all; first += words) {
+        if (first == 0 && opens) continue;
+        write<piece>(reinterpret_cast<u32*>(target - skew) + first, from_words<u32, words>([&](int w) {
+                         const u32* own = moved.word + words + first + w;
+                         return size >= 4 ? *own : __funnelshift_rc(own[-1], *own, 32 - 8 * (skew % 4));
+                     }));
     }
+    T* const elements = reinterpret_cast<T*>(target);
 #pragma unroll
-    for (int byte = 0; byte < 3; ++byte) {
-        if (opens && byte < 4 - skew) target[byte] = v.word[0] >> 8 * byte;
-        if (lane == tile.end_lane - 1 && byte < skew) target[v.bytes - 1 - byte] = last >> 8 * (3 - byte);
+    for (int i = 0; i < piece / size - 1; ++i) {
+        if (opens && i * size < piece - skew) write<size>(elements + i, part_of<1>(v, i));
+        if (lane == tile.end_lane - 1 && i * size < skew)
+            write<size>(elements + N - 1 - i, part_of<1>(v, N - 1 - i));
     }
 }
 
@@ -89,7 +103,7 @@ inline void store_owned(const Plane& plane, const Tile& tile, int y, const Vec<T
     if (access == Access::aligned || reinterpret_cast<u64>(target) % widest == 0) {
         // Unlike a kernel that only streams, this one is too busy to gain by write_as_warp().
         if (tile.owned == P) write<widest>(reinterpret_cast<T*>(target), v);
-    } else if constexpr (sizeof(T) < 4 && widest >= 4) {
+    } else if constexpr (sizeof(T) < widest && widest >= 4) {
         write_skewed_groups(target, tile, v);
     } else if (tile.owned == P) {
         write<sizeof(T)>(reinterpret_cast<T*>(target), v);
