@@ -170,9 +170,11 @@ Tiling for_resizes(const Program& program) {
     int pixels = 4;
     int rows_at_once = 1;
     double words = 0;
+    bool needs_whole_words = false;
     for (const Instruction& i : program.code) {
         if (i.op != Op::resize) continue;
         const ResizeForm form = i.variant.resize_form();
+        needs_whole_words |= form.across == Sampling::unchanged || halves_bytes(program, i);
         if (form.across == Sampling::unchanged) {
             pixels = std::min(pixels, widens_bytes(program.sources[i.source]) ? 4 : 2);
             words += words_of(i.type);
@@ -186,6 +188,14 @@ Tiling for_resizes(const Program& program) {
     while (pixels > 1 &&
            pixels * (words + TierDemands(program).widest) > TierDemands::ample_registers * 3 / 4)
         pixels /= 2;
+    // Each store of a longer group would write only parts of its sectors.
+    constexpr std::size_t most_stored_bytes = 16;
+    for (const Store& store : program.stores) {
+        const Instruction& value = program.code[store.value];
+        while (!needs_whole_words && value.stage == Stage::pixel && pixels > 1 &&
+               pixels * size_of(value.type) > most_stored_bytes)
+            pixels /= 2;
+    }
     return {.pixels = pixels,
             .warps = program.reduces() ? 8 : 4,
             .rows_at_once = rows_at_once,
@@ -207,6 +217,10 @@ bool keeps_apart(const Program& program, int channels) {
     const auto does_too = [channels](const Program& part) { return keeps_apart(part, channels); };
     return std::ranges::all_of(program.code, is_alike) && std::ranges::all_of(program.sources, does_too) &&
            std::ranges::all_of(program.tiers, does_too);
+}
+
+bool widens_unmapped_bytes(const Program& source) {
+    return widens_bytes(source) && source.code[0].map < 0;
 }
 
 bool stores_pixels(const Program* tier) {
@@ -233,16 +247,13 @@ bool widens_bytes(const Program& source) noexcept {
 }
 
 bool halves_bytes(const Program& program, const Instruction& i) noexcept {
-    if (i.op != Op::resize || i.variant.resize_form().across != Sampling::pyramid_down || i.map >= 0)
-        return false;
-    const Program& source = program.sources[i.source];
-    return widens_bytes(source) && source.code[0].map < 0 && source.code[0].view >= 0;
+    return i.op == Op::resize && i.variant.resize_form().across == Sampling::pyramid_down && i.map < 0 &&
+           widens_unmapped_bytes(program.sources[i.source]) && program.sources[i.source].code[0].view >= 0;
 }
 
 bool boxes_bytes(const Program& program, const Instruction& i) noexcept {
-    if (i.op != Op::filter || !i.variant.filter_form().counts) return false;
-    const Program& source = program.sources[i.source];
-    return widens_bytes(source) && source.code[0].map < 0;
+    return i.op == Op::filter && i.variant.filter_form().counts &&
+           widens_unmapped_bytes(program.sources[i.source]);
 }
 
 bool Tiling::is_needed(const Program& program) noexcept {

@@ -52,17 +52,19 @@ Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, 
                               : resize_node(x, pixels, {length, height}, sampling, unchanged, scale, scale_y);
         return clips ? with_half_going_up(sum, Depth::u8) : sum;
     };
+    // From `far_bytes` apart, each of a GPU's threads reads cache lines of its own, which is slower than a
+    // transpose.
+    const auto narrowed = [&](const Expr& of, double far_bytes, std::optional<Depth> depth) {
+        const auto stored = [&](const Expr& sum) { return ir::convert(sum, depth.value_or(sum.depth())); };
+        const Expr direct = stored(pass(of, size.width, false, scale_x));
+        if (scale_x * static_cast<double>(size_of(of.type())) < far_bytes) return direct;
+        return by_device(transpose(stored(pass(transpose(of), size.width, true, scale_x))), direct);
+    };
     // Down the columns, neighbouring pixels are summed side by side. So that pass should take the most.
     constexpr double least_steep_scale = 4;
     if (!clips && scale_y >= least_steep_scale)
-        return ir::convert(pass(pass(x, size.height, true, scale_y), size.width, false, scale_x), x.depth());
-    Expr narrowed = pass(x, size.width, false, scale_x);
-    // From so far apart, each of a GPU's threads reads cache lines of its own, which is slower than a
-    // transpose.
-    constexpr double far_bytes = 192;
-    if (scale_x * static_cast<double>(size_of(x.type())) >= far_bytes)
-        narrowed = by_device(transpose(pass(transpose(x), size.width, true, scale_x)), narrowed);
-    return ir::convert(pass(narrowed, size.height, true, scale_y), x.depth());
+        return narrowed(pass(x, size.height, true, scale_y), 384, x.depth());
+    return ir::convert(pass(narrowed(x, 192, {}), size.height, true, scale_y), x.depth());
 }
 
 Sampling sampling_of(Interpolation interpolation, bool antialias, bool shrinks) {
