@@ -192,22 +192,22 @@ unsigned FusedKernel::spread_elements(Geometry& geometry, unsigned resident_bloc
 
 KernelSource FusedKernel::source_for(Gpu& gpu, bool shifted, Batching batching) const {
     const auto record_for_other_room = [&](const ir::Program& program, const KernelShape& shape,
-                                           bool is_shifted) {
+                                           std::initializer_list<bool> shifts) {
         if (!shape.by_tiles()) return;
         using enum ir::TileRoom;
         const KernelShape other(program, Build::tuned, room_ == small ? large : small);
-        if (other.tiling.shared_bytes != shape.tiling.shared_bytes)
+        if (other.tiling.shared_bytes == shape.tiling.shared_bytes) return;
+        for (const bool is_shifted : shifts)
             gpu.kernels.record(generate(program, other, is_shifted, batching));
     };
     // Which of its two kernels another program would need depends on views that this one lacks.
     for (const ir::Program& program : elsewhere_) {
         const KernelShape shape(program, Build::tuned, room_);
-        for (const bool is_shifted : {false, true}) {
+        for (const bool is_shifted : {false, true})
             gpu.kernels.record(generate(program, shape, is_shifted, batching));
-            record_for_other_room(program, shape, is_shifted);
-        }
+        record_for_other_room(program, shape, {false, true});
     }
-    record_for_other_room(program_, shape_, shifted);
+    record_for_other_room(program_, shape_, {shifted});
     return generate(program_, shape_, shifted, batching);
 }
 
