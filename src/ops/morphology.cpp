@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/geometry.hpp"
 #include "ops/chords.hpp"
 
 namespace pixfuse {
@@ -60,19 +61,29 @@ bool suits_a_frame(const Expr& x, Cells cells) {
            (size_of(x.type()) > 8 ? side_for_any_pixel : ir::Frame::max_rectangle_side);
 }
 
+/// A shape of more is quicker by its chords.
+int most_rectangles(Type type) {
+    if (size_of(type) > 16) return 5;
+    if (type.channels >= 4) return 6;
+    return type.channels > 1 || type.depth == Depth::f64 ? 8 : 10;
+}
+
 Expr over_shape(Op op, const Expr& x, Cells cells, const Matrix& shape, const Surroundings& outside) {
     if (is_one_patch(cells.size, x.type())) return fold_patch(op, x, cells, shape.values(), outside);
-    // Few rectangles share a kernel. More would crowd its registers, and be slower than chords.
-    const int most_rectangles = x.channels() >= 4 ? 6 : x.channels() > 1 || x.depth() == Depth::f64 ? 8 : 10;
     const std::vector<Cells> rectangles = as_rectangles(shape, cells);
-    if (rectangles.empty() || std::ssize(rectangles) > (suits_a_frame(x, cells) ? most_rectangles : 2))
+    const auto count = static_cast<int>(rectangles.size());
+    if (count == 0 || count > (suits_a_frame(x, cells) ? most_rectangles(x.type()) : 2))
         return fold_chords(op, x, cells, shape.values(), outside);
+    // More than these would crowd one kernel's registers.
+    const int kernels = detail::divide_up(count, size_of(x.type()) > 8 ? 5 : 6);
     Expr whole;
-    for (const Cells& rectangle : rectangles)
-        whole = better_of(op, whole, fold_rectangle(op, x, rectangle, outside, x.depth()));
+    for (int i = 0; i < count; ++i) {
+        if (i > 0 && i % detail::divide_up(count, kernels) == 0) whole = through_memory(whole);
+        whole = better_of(op, whole, fold_rectangle(op, x, rectangles[i], outside, x.depth()));
+    }
     // A CPU takes a pass for each rectangle.
     constexpr int few_rectangles = 3;
-    if (rectangles.size() <= few_rectangles) return whole;
+    if (count <= few_rectangles) return whole;
     return by_device(whole, fold_chords(op, x, cells, shape.values(), outside));
 }
 

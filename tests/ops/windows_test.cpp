@@ -292,8 +292,8 @@ TEST_P(WindowRules, ShapesThatAreMadeOfRectanglesTakeTheSameCells) {
         {0, 0, 0, 0, 0, 0, 0}, {0, 0, 1, 1, 0, 0, 0}, {1, 1, 1, 1, 1, 1, 0}, {0, 0, 0, 1, 1, 1, 0}};
     const Matrix waisted{{0, 1, 1, 1, 1, 1, 0}, {0, 0, 0, 1, 0, 0, 0}, {1, 1, 1, 1, 1, 1, 1}};
     int turn = 0;
-    for (const Matrix& shape : {Matrix::disc(4), Matrix::disc(16), lopsided, waisted, Matrix::ones({34, 5}),
-                                Matrix::ones({40, 44}), Matrix::ones({1, 47})}) {
+    for (const Matrix& shape : {Matrix::disc(4), Matrix::disc(13), Matrix::disc(16), lopsided, waisted,
+                                Matrix::ones({34, 5}), Matrix::ones({40, 44}), Matrix::ones({1, 47})}) {
         const Border border = std::array{Border::reflect_101, Border::constant, Border::reflect}[turn % 3];
         const bool greatest = ++turn % 2 == 0;
         // Few pixels stand out, so that each cell decides some result.
