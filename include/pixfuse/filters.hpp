@@ -9,8 +9,9 @@
 // Filters, for any type. They work in 32F, or in 64F if the image or the result is 32S or 64F, and round
 // once. Results are the same bits on every device. A tap of weight 0 takes no part, so it spreads no NaN.
 //
-// Element-wise work and reductions after a filter share its kernel. So does the work before a separable one
-// of up to 63 taps, and on a GPU that before a linear filter or a median of up to 5x5, filters included.
+// Element-wise work and reductions after a filter share its kernel, unless it is wide: above 63 taps for a
+// separable one, or fewer for large pixels on a GPU. So does the work before such a separable one, and on a
+// GPU that before a linear filter or a median of up to 5x5, filters included.
 namespace pixfuse {
 
 /// The most taps along one axis.

@@ -80,9 +80,9 @@ struct PrimitiveCall {
     ir::Payload payload;
     std::vector<View> operands;
     std::vector<View> results;
-    /// One operand may be a node of weights, for numbers that the payload has no room for. Its view is
+    /// One operand may be a chain of weights, for numbers that the payload has no room for. Its view is
     /// absent.
-    ir::Payload weights{};
+    std::vector<ir::Payload> weights{};
     int items = 1;
     Source source{};
 };

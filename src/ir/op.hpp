@@ -135,6 +135,7 @@ inline constexpr int effort_of_division = 4;
     X(correlate, any)                      /* in[0] with the kernel in[1]; see Correlation, the payload. */ \
     X(wide_median, any)                    /* As window_median. The payload is a WindowGrid. */              \
     X(wide_box, any)                       /* Likewise; see shared/boxes.hpp. */                             \
+    X(wide_filter, any)                    /* Likewise; see shared/wide_filters.hpp. */                      \
     X(count_indices, whole_pixels)         /* A row of counts for each tile of the payload's Size. */        \
     X(scan_rows, any)                      /* Running totals of 32S counts, each cut to the payload. */      \
     X(select_ranks, any)                   /* The two elements around the payload's quantile, and the */     \

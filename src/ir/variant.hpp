@@ -4,6 +4,7 @@
 
 #include "ir/shared/frame.hpp"
 #include "ir/shared/stencils.hpp"
+#include "ir/shared/wide_filters.hpp"
 #include "ir/shared/windows.hpp"
 
 namespace pixfuse {
@@ -24,6 +25,7 @@ public:
     constexpr Variant(ResizeForm form) noexcept : bits_(form.packed()) {}
     constexpr Variant(SampleForm form) noexcept : bits_(form.packed()) {}
     constexpr Variant(WindowForm form, Frame frame) noexcept : bits_(form.packed()), frame_(frame.packed()) {}
+    constexpr Variant(WideFilterForm form) noexcept : bits_((form.guarded ? 1 : 0) | (form.in_f64 ? 2 : 0)) {}
     static constexpr Variant with_axis(int axis) noexcept { return Variant(axis); }
     static constexpr Variant with_first_channel(int channel) noexcept { return Variant(channel); }
     static constexpr Variant with_table_channels(int channels) noexcept { return Variant(channels); }
@@ -36,6 +38,9 @@ public:
     constexpr ResizeForm resize_form() const noexcept { return ResizeForm::unpack(bits_); }
     constexpr SampleForm sample_form() const noexcept { return SampleForm::unpack(bits_); }
     constexpr WindowForm window_form() const noexcept { return WindowForm::unpack(bits_); }
+    constexpr WideFilterForm wide_filter_form() const noexcept {
+        return {(bits_ & 1) != 0, (bits_ & 2) != 0};
+    }
     constexpr Frame frame() const noexcept { return Frame::unpack(frame_); }
     constexpr int axis() const noexcept { return number(); }
     constexpr int first_channel() const noexcept { return number(); }

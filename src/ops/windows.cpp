@@ -65,12 +65,6 @@ Expr full_window(const WindowPass& pass, const Expr& x, const Surroundings& outs
     return window_node(pass, form_of(pass, x.channels()), x, outside);
 }
 
-/// The length of a chain is part of a kernel, so only a few lengths occur.
-Expr padded_chain(Values values, Depth depth) {
-    return ir::weight_chain(
-        values, depth, std::bit_ceil(detail::divide_up(values.size() * size_of(depth), sizeof(ir::Payload))));
-}
-
 /// A bit for each of up to 32 values that is not 0.
 unsigned bits_of(Values values) {
     unsigned bits = 0;
@@ -138,6 +132,11 @@ Expr fold_line(Op op, const Expr& x, bool down, int length, int anchor, const Su
 }
 
 }  // namespace
+
+Expr padded_chain(Values values, Depth depth) {
+    return ir::weight_chain(
+        values, depth, std::bit_ceil(detail::divide_up(values.size() * size_of(depth), sizeof(ir::Payload))));
+}
 
 bool can_be_padded(const Expr& x) {
     const Size size = x.size();

@@ -36,6 +36,9 @@ ir::Frame frame_of(Cells cells, const Surroundings& outside);
 
 ir::WindowGrid grid_of(Cells cells, const Surroundings& outside, int step_x = 1, int step_y = 1);
 
+/// An ir::weight_chain(). Its length is part of a plan, so only a few lengths occur.
+Expr padded_chain(std::span<const double> values, Depth depth);
+
 /// Whether an image that is a window larger is within the limits.
 bool can_be_padded(const Expr& x);
 

@@ -49,6 +49,10 @@ double float_steps(const Node& node) {
             const double side = std::min(node.payload.as<ir::WindowGrid>().width, 21);
             return ir::facts(Op::window_median).effort * floats * side * side;
         }
+        case Op::wide_filter: {
+            const auto grid = node.payload.as<ir::WindowGrid>();
+            return elements_of(node) * (4 + grid.width + grid.height);
+        }
         default: break;
     }
     const ir::Family family = ir::family(node.op);

@@ -116,7 +116,8 @@ private:
         for (const int operand : ir::all_operands(vertices_, vertex)) {
             const bool is_weights = vertices_[operand].op == Op::weights;
             const bool is_source = takes_source && step.images.empty();
-            if (is_weights) step.weights_vertex = operand;
+            for (int link = operand; is_weights && link >= 0; link = vertices_[link].in[0])
+                step.chain_vertices.push_back(link);
             step.images.push_back(is_weights || is_source ? -1 : image_to_read(operand));
         }
         if (takes_source) add_source(wave, step);

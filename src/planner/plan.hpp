@@ -33,10 +33,10 @@ struct Step {
     std::vector<int> images;
     std::size_t operands = 0;  ///< How many of those a primitive reads.
     std::vector<int> payload_vertices;
-    int weight = 0;           ///< The ir::weight of its nodes.
-    KernelRef kernel;         ///< The program or the source, as the PlanCache has had its device prepare it.
-    int weights_vertex = -1;  ///< Of a primitive.
-    ir::Program source;       ///< What computes the first operand, of a primitive that ir::takes_source().
+    int weight = 0;    ///< The ir::weight of its nodes.
+    KernelRef kernel;  ///< The program or the source, as the PlanCache has had its device prepare it.
+    std::vector<int> chain_vertices;  ///< Of a primitive's weights.
+    ir::Program source;  ///< What computes the first operand, of a primitive that ir::takes_source().
     int source_vertex = -1;
 
     bool is_primitive() const noexcept { return program.code.empty(); }

@@ -22,7 +22,9 @@ bool treats_channels_alike(Op op) {
         case ir::Family::stencil:
         case ir::Family::gather: return true;
         case ir::Family::window: return op != Op::bilateral;
-        default: return op == Op::reindex || op == Op::through_memory || op == Op::by_device;
+        default:
+            return op == Op::wide_filter || op == Op::reindex || op == Op::through_memory ||
+                   op == Op::by_device;
     }
 }
 

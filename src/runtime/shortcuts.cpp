@@ -72,9 +72,9 @@ void Shortcuts::copy_nodes(const Job& job, Shortcut& shortcut) {
     };
     for (const PlannedImage& image : job.plan.images) copy(image.vertex);
     for (const Step& step : job.plan.steps) {
-        for (const int vertex : {step.vertex, step.items_vertex, step.weights_vertex, step.source_vertex})
-            copy(vertex);
+        for (const int vertex : {step.vertex, step.items_vertex, step.source_vertex}) copy(vertex);
         std::ranges::for_each(step.payload_vertices, copy);
+        std::ranges::for_each(step.chain_vertices, copy);
     }
 }
 

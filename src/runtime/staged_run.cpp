@@ -18,7 +18,8 @@ void describe(const Job& job, const Step& step, std::span<const View> views, Pri
     call.op = folds ? ir::Op::reduce_to_row : node.op;
     call.variant = node.variant;
     call.payload = node.payload;
-    if (step.weights_vertex >= 0) call.weights = job.node(step.weights_vertex).payload;
+    call.weights.clear();
+    for (const int link : step.chain_vertices) call.weights.push_back(job.node(link).payload);
     call.operands.assign(views.begin(), views.begin() + step.first_of_source());
     call.source.kernel = step.kernel;
     call.source.views.assign(views.begin() + step.first_of_source(), views.begin() + step.operands);

@@ -72,6 +72,94 @@ TEST_P(Stencils, WidthsOfWholeGroupsShowEveryBorder) {
     }
 }
 
+// The rows of the output start at every place among 16 bytes.
+TEST_P(Stencils, RowsAtAnyAddressAreStoredWithoutTheirNeighbours) {
+    const Type type(depth(), depth() == Depth::f32 || depth() == Depth::u16 ? 3 : 1);
+    const Mat host = random_image({270, 16}, type, 1, 0, 120);
+    const FilterOptions options{.anchor_x = 1, .anchor_y = 1};
+    const Pixels sums = filtered(host, taps(3), taps(3), options);
+    const Mat wider = eval(fill({275, 16}, type, 121), stream());
+    eval({{wider.view({2, 0, 270, 16}), separable_filter(upload(host), taps(3), taps(3), options)}},
+         stream());
+    const auto expected = [&](int x, int y, int c) { return x >= 2 && x < 272 ? sums(x - 2, y, c) : 121; };
+    EXPECT_TRUE(matches(get(wider), wider.size(), type, expected, rounding(depth(), 120)));
+}
+
+// Those of large pixels count as wide sooner. The rows are longer than a GPU's block takes at a time.
+TEST_P(Stencils, AWideFilterIsItsDoubleSum) {
+    int turn = static_cast<int>(depth());
+    for (const auto& [count, channels, size] : {std::tuple{Size{65, 9}, 1, Size{1100, 3}},
+                                                {Size{3, 72}, 3, Size{350, 11}},
+                                                {Size{101, 1}, 4, Size{290, 2}},
+                                                {Size{41, 48}, 4, Size{7, 17}},
+                                                {Size{66, 8}, 11, Size{90, 1}}}) {
+        const auto across = taps(count.width);
+        const auto down = taps(count.height);
+        const FilterOptions options{.depth = ++turn % 3 == 0 ? Depth::f32 : depth(),
+                                    .border = static_cast<Border>(turn % 5),
+                                    .vertical_border = static_cast<Border>(turn / 2 % 5),
+                                    .anchor_x = turn * 7 % count.width,
+                                    .anchor_y = turn * 5 % count.height};
+        const Mat host = random_image(size, {depth(), channels}, 1, 0, 120);
+        const Expr sum = separable_filter(upload_view(host, 1), across, down, options);
+        const Mat result = get(sum);
+        ASSERT_TRUE(matches(result, size, sum.type(), filtered(host, across, down, options),
+                            rounding(sum.depth(), 120)))
+            << to_string(count);
+        const Mat on_cpu = eval(separable_filter(host, across, down, options), Stream(Device::cpu()));
+        ASSERT_TRUE(matches(result, size, sum.type(), bordered(on_cpu, Border::constant)))
+            << to_string(count);
+    }
+}
+
+// Each odd pixel ends the flat windows at another tap, and at another place among a GPU thread's results.
+TEST_P(StencilRules, AWideFilterKeepsJustItsFlatWindows) {
+    for (const auto& each :
+         {std::pair{Size{67, 1}, Depth::f32}, {Size{3, 72}, Depth::f32}, {Size{73, 9}, Depth::f64}}) {
+        const Size count = each.first;
+        const Depth depth = each.second;
+        const bool is_tall = count.height > count.width;
+        const Size size = is_tall ? Size{4, 800} : Size{800, 2};
+        const auto is_odd = [](int place) { return place % 89 == 0; };
+        const Mat host = make_image(size, depth, [&](int x, int y, int) -> Real {
+            const int place = is_tall ? y : x;
+            return !is_odd(place) ? 0.7 : place % 2 == 0 ? 900 : not_a_number;
+        });
+        const auto evenly = [](int length) { return std::vector(length, 1.0 / length); };
+        const FilterOptions options{.border = Border::replicate, .anchor_x = 0, .anchor_y = 0};
+        const Pixels sums = filtered(host, evenly(count.width), evenly(count.height), options);
+        const auto is_flat = [&](int x, int y) {
+            const int first = is_tall ? y : x;
+            const int last = std::min(first + std::max(count.width, count.height), 800) - 1;
+            return !is_odd(first) && first / 89 == last / 89;
+        };
+        EXPECT_TRUE(matches(
+            get(separable_filter(upload(host), evenly(count.width), evenly(count.height), options)), size,
+            depth, [&](int x, int y, int c) { return is_flat(x, y) ? at(host, 1, 1, 0) : sums(x, y, c); },
+            [&](int x, int y, int) { return is_flat(x, y) ? 0 : 1e-4; }))
+            << to_string(count);
+    }
+}
+
+TEST_P(StencilRules, AWideBoxOfFloatsIsItsSumDividedExactly) {
+    for (const auto& [type, side] : {std::pair{Type(Depth::f32, 4), Size{21, 13}},
+                                     {Type(Depth::f64), Size{7, 61}},
+                                     {Type(Depth::f32), Size{101, 3}}}) {
+        const Mat whole = random_image({150, 9}, {Depth::u8, type.channels}, 1, 0, 255);
+        const Mat host = make_image(
+            whole.size(), type, [&](int x, int y, int c) { return x == 0 ? infinity : at(whole, x, y, c); });
+        const FilterOptions options{.anchor_x = side.width / 2, .anchor_y = side.height / 2};
+        const Pixels sums =
+            filtered(host, std::vector(side.width, 1.0), std::vector(side.height, 1.0), options);
+        const auto quotient = [&, area = side.area(), depth = type.depth](int x, int y, int c) -> Real {
+            if (depth == Depth::f32) return static_cast<float>(sums(x, y, c)) / static_cast<float>(area);
+            return static_cast<double>(sums(x, y, c)) / static_cast<double>(area);
+        };
+        EXPECT_TRUE(matches(get(box_blur(upload(host), side, options)), host.size(), type, quotient))
+            << to_string(side);
+    }
+}
+
 TEST_P(StencilRules, ABoxOfBytesIsItsSum) {
     for (const auto& [channels, side, border] : {std::tuple{1, Size{21, 21}, Border::reflect_101},
                                                  {3, Size{2, 5}, Border::constant},

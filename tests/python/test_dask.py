@@ -61,6 +61,7 @@ DISC = np.uint8([[0, 1, 0], [1, 1, 1], [0, 1, 0]])
 LOCAL = {
     "gaussian": lambda x: pf.gaussian_blur(x, (9, 5), 2),
     "long box": lambda x: pf.box_blur(x / 7, (41, 3), border="reflect"),
+    "wide blur": lambda x: pf.gaussian_blur(x, (67, 3), 11),
     "wide box": lambda x: pf.box_blur(x, (67, 3)),
     "chords": lambda x: pf.erode(x, np.tri(9, 40, 25, np.uint8)),
     "anchored": lambda x: pf.linear_filter(

@@ -39,7 +39,8 @@ std::optional<Size> halo_of(const Node& node) {
         return Size{farthest(frame.left, frame.width), farthest(frame.top, frame.height)};
     }
     Size halo;
-    if (ir::family(node.op) == Family::window || node.op == Op::wide_median || node.op == Op::wide_box) {
+    if (ir::family(node.op) == Family::window || node.op == Op::wide_median || node.op == Op::wide_box ||
+        node.op == Op::wide_filter) {
         const auto grid = node.payload.as<ir::WindowGrid>();
         if (grid.border_x == wrap || grid.border_y == wrap) return {};
         halo = {farthest(grid.left, (grid.width - 1) * grid.step_x + 1),

@@ -30,7 +30,7 @@ public:
         : source_(call.operand(0)),
           target_(call.result()),
           grid_(call.payload.as<ir::WindowGrid>()),
-          scale_(call.weights.as<float>()),
+          scale_(call.weights[0].as<float>()),
           channels_(source_.type.channels),
           padded_pixels_(source_.size.width + grid_.width - 1),
           columns_(padded_pixels_ * channels_),

@@ -15,7 +15,7 @@ template <class T, ir::Mixture::Kind kind, int channels>
 [[gnu::flatten]] void learn_rows(const detail::PrimitiveCall& call, std::int64_t first, std::int64_t last) {
     const auto mixture = call.payload.as<ir::Mixture>();
     const ir::Learning learning = call.operand(1).data != nullptr ? *call.operand(1).row<ir::Learning>(0)
-                                                                  : call.weights.as<ir::Learning>();
+                                                                  : call.weights[0].as<ir::Learning>();
     const detail::View frame = call.operand(0);
     const detail::View earlier = call.operand(2);
     const detail::View model = call.result();

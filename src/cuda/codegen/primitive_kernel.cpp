@@ -31,6 +31,8 @@ constexpr struct {
     {"ranked_median", "median_of_levels", "RankedArguments", 0, 1, median_threads, 1},
     {"ranked_median", "walk_bins", "RankedArguments", 0, 1, primitive_threads},
     {"box", "wide_box", "BoxArguments", 2, 1, primitive_threads, 3},
+    {"wide_filter", "wide_filter", "WideFilterArguments", 3, 2, ir::SumRing::threads, 4},
+    {"wide_filter", "wide_filter", "WideFilterArguments", 3, 2, ir::SumRing::threads, 3},
     {"polynomials", "shrink_frames", "ShrinkArguments", 1, 0, primitive_threads},
     {"polynomials", "match_polynomials", "PolynomialArguments", 0, 1, primitive_threads, 4},
     {"dense_tracking", "track_pixels", "TrackArguments", 1, 0, primitive_threads, 2},

@@ -37,6 +37,8 @@ struct PrimitiveKernel {
         median_of_levels,
         walk_bins,
         wide_box,
+        wide_filter,
+        guarded_wide_filter,
         shrink_frames,
         match_polynomials,
         track_pixels,

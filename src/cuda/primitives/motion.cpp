@@ -17,7 +17,8 @@ void learn_mixture_by(Passes& passes, const detail::PrimitiveCall& call) {
                   detail::divide_up<std::int64_t>(frame.size.area(), primitive_threads),
                   MixtureArguments{frame.size.width, frame.size.height, plane_of(call.operand(2)),
                                    plane_of(call.result()), plane_of(call.result(1)),
-                                   call.operand(1).row<ir::Learning>(0), call.weights.as<ir::Learning>(),
+                                   call.operand(1).row<ir::Learning>(0),
+                                   call.weights.empty() ? ir::Learning{} : call.weights[0].as<ir::Learning>(),
                                    mixture, call.result().size.height / frame.size.height});
 }
 

@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <cstring>
 
 #include "core/number.hpp"
 #include "cuda/device/primitives/window_arguments.hpp"
 #include "cuda/primitives/passes.hpp"
 #include "cuda/primitives/primitives.hpp"
 
-// The primitives of wide medians and boxes.
+// The primitives of wide medians, boxes and filters.
 namespace pixfuse::cuda {
 namespace {
 
@@ -105,16 +106,59 @@ void wide_box_by(Passes& passes, const PrimitiveCall& call) {
     const BoxArguments arguments{plane_of(source),
                                  plane_of(target),
                                  grid,
-                                 call.weights.as<float>(),
+                                 call.weights[0].as<float>(),
                                  band_rows,
                                  detail::round_up(divide_up(source.size.width, strips), aligned_pixels),
                                  static_cast<unsigned>(strips)};
     passes.launch(kernel, std::int64_t{strips} * divide_up(source.size.height, band_rows), arguments);
 }
 
+/// Short pieces balance better, but each must first sum the columns of its halo.
+int strides_of_piece(const ir::SumRing& ring, int strides, int bands, int resident_blocks) {
+    constexpr int rounds_of_blocks = 3;
+    constexpr int halos_in_piece = 4;
+    const auto for_rounds = [&](int rounds) {
+        return divide_up(strides, divide_up(rounds * resident_blocks, bands));
+    };
+    return std::clamp(divide_up(halos_in_piece * ring.halo_runs, ring.stride_runs),
+                      for_rounds(rounds_of_blocks), for_rounds(1));
+}
+
+void wide_filter_by(Passes& passes, const PrimitiveCall& call) {
+    const View& source = call.operand(0);
+    const auto grid = call.payload.as<ir::WindowGrid>();
+    const auto [guarded, in_f64] = call.variant.wide_filter_form();
+    const Depth work = in_f64 ? Depth::f64 : Depth::f32;
+    const ir::SumRing ring(grid.width, source.type.channels, static_cast<int>(size_of(work)));
+    // With these, a T4 runs two blocks or one, and an RTX card three or two.
+    const int ring_bytes = ring.bytes() <= 25 << 10 ? 25 << 10 : ir::SumRing::most_bytes;
+    const PrimitiveKernel kernel{
+        guarded ? PrimitiveKernel::guarded_wide_filter : PrimitiveKernel::wide_filter,
+        {static_cast<int>(source.type.depth), static_cast<int>(work),
+         static_cast<int>(call.result().type.depth), guarded ? 1 : 0, ring_bytes}};
+    const int stride = ring.stride_runs * ring.run;
+    const int bands = divide_up(source.size.height, ring.run);
+    const int piece_pixels = stride * strides_of_piece(ring, divide_up(source.size.width, stride), bands,
+                                                       passes.resident_blocks(kernel));
+    WideFilterArguments arguments{
+        plane_of(source),
+        plane_of(call.result()),
+        grid.border_y == 0 ? passes.zeroed(WideFilterArguments::zero_words) : nullptr,
+        grid,
+        ring,
+        SmallDivisor(source.type.channels),
+        SmallDivisor(ring.stride_runs),
+        piece_pixels,
+        static_cast<unsigned>(divide_up(source.size.width, piece_pixels)),
+        {}};
+    std::memcpy(arguments.weights, call.weights.data(), std::span(call.weights).size_bytes());
+    passes.launch(kernel, std::int64_t{arguments.pieces} * bands, arguments);
+}
+
 }  // namespace
 
 PIXFUSE_BY_PASSES(wide_median)
 PIXFUSE_BY_PASSES(wide_box)
+PIXFUSE_BY_PASSES(wide_filter)
 
 }  // namespace pixfuse::cuda

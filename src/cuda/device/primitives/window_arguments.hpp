@@ -3,9 +3,10 @@
 #include "cuda/device/primitives/arguments.hpp"
 #include "ir/shared/boxes.hpp"
 #include "ir/shared/medians.hpp"
+#include "ir/shared/wide_filters.hpp"
 #include "ir/shared/windows.hpp"
 
-// What the host passes to the kernels of wide medians and boxes.
+// What the host passes to the kernels of wide medians, boxes and filters.
 namespace pixfuse::cuda {
 
 struct MedianImages {
@@ -77,6 +78,22 @@ struct BoxArguments {
     int band_rows;
     int strip_pixels;  ///< Of the result.
     unsigned strips;
+};
+
+/// A block takes a piece of a band.
+struct WideFilterArguments {
+    static constexpr int zero_words = ir::SumRing::cell_bytes / 4 * 32;
+
+    Plane source;
+    Plane target;
+    const unsigned* zeros;  ///< For a constant border above and below.
+    ir::WindowGrid grid;
+    ir::SumRing ring;
+    SmallDivisor channels;
+    SmallDivisor stride_runs;
+    int piece_pixels;
+    unsigned pieces;  ///< Of each band.
+    unsigned weights[ir::WideWeights::most_bytes / 4];
 };
 
 }  // namespace pixfuse::cuda
