@@ -147,6 +147,19 @@ TEST_P(EdgeKeepingRules, ABilateralFilterOfBytesIsOneOfFloatsRounded) {
     }
 }
 
+// Their far cells weigh nearly as much as the centre, so the totals are as great as they get.
+TEST_P(EdgeKeepingRules, TheWidestBilateralFiltersOfBytesAreTheCpus) {
+    for (const auto& [type, diameter] :
+         {std::pair{Type(Depth::u8, 3), 67}, {Type(Depth::s8), max_window_side}}) {
+        const Mat host = random_image({19, 2}, type, 1, -128, 255);
+        const auto smoothed = [side = diameter](const Expr& x) {
+            return bilateral_filter(x, side, 300, 200);
+        };
+        EXPECT_TRUE(identical(get(smoothed(upload(host))), download(smoothed(host), Stream(Device::cpu()))))
+            << diameter;
+    }
+}
+
 TEST_P(EdgeKeepingRules, ANaNStaysWhereItIsInABilateralFilter) {
     const auto hole = [](int x, int y, int) {
         return x == 4 && y == 2 ? not_a_number : x == 1 ? infinity : 5;

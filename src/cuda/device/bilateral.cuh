@@ -132,7 +132,12 @@ struct BilateralTables {
 
     __forceinline__ int farthest() const { return grid[0] * grid[0]; }
 
-    /// The centre gets a weight of 0. A barrier must follow.
+    /// The centre gets 0.
+    __forceinline__ f32 weight_for_distance(int squared) const {
+        return squared > 0 ? ir::distance_weight(squared, constant<f32, 2>(weights)[1]) * gain : 0;
+    }
+
+    /// A barrier must follow.
     template <int threads>
     __forceinline__ void fill() const {
         const auto factors = constant<f32, 2>(weights);
@@ -157,7 +162,7 @@ struct BilateralTables {
         }
 #pragma unroll 1
         for (int i = threadIdx.x; i < min(farthest() + 1, distances); i += threads)
-            entries().for_distances[i] = i > 0 ? ir::distance_weight(i, factors[1]) * gain : 0;
+            entries().for_distances[i] = weight_for_distance(i);
     }
 
     /// One lane's weights for differences.
@@ -197,31 +202,39 @@ __forceinline__ Vec<f32, N / C*(C + 1)> floats_and_bytes(const Vec<T, N>& row) {
 template <class T, class W, int C, int id, int room>
 __forceinline__ Vec<f32, W::N> bilateral(const W& window, BilateralTables<C, id, room> tables) {
     constexpr int radius = W::form().is_one_patch ? W::form().width / 2 : W::form().cells;
-    if (radius == 0 && tables.farthest() >= tables.distances) return bilateral<T>(window, tables.weights);
     using Pixels = Vec<f32, W::P*(C + 1)>;
     const typename BilateralTables<C, id, room>::Copy for_differences;
     u32 centres[W::P];
     f32 sums[W::N], weights[W::P];
-    for_each_in_disc<(W::P > 1 ? radius : 0), (W::P > 1 && radius == 0 ? 9 : 3)>(
-        window, [](const auto& row) { return floats_and_bytes<C>(row); },
-        [&](const Pixels& own) {
+    const auto prepare = [](const auto& row) { return floats_and_bytes<C>(row); };
+    const auto start = [&](const Pixels& own) {
 #pragma unroll
-            for (int p = 0; p < W::P; ++p) centres[p] = own.word[p * (C + 1) + C], weights[p] = tables.gain;
+        for (int p = 0; p < W::P; ++p) centres[p] = own.word[p * (C + 1) + C], weights[p] = tables.gain;
 #pragma unroll
-            for (int e = 0; e < W::N; ++e) sums[e] = own[e + e / C] * tables.gain;
-        },
-        [&](int squared_distance, const Pixels& pixels) {
-            const f32 for_distance = tables.entries().for_distances[squared_distance];
+        for (int e = 0; e < W::N; ++e) sums[e] = own[e + e / C] * tables.gain;
+    };
+    const auto add = [&](f32 for_distance, const Pixels& pixels) {
 #pragma unroll
-            for (int p = 0; p < W::P; ++p) {
-                const f32 weight =
-                    for_differences.between(pixels.word[p * (C + 1) + C], centres[p]) * for_distance;
-                weights[p] += weight;
+        for (int p = 0; p < W::P; ++p) {
+            const f32 weight =
+                for_differences.between(pixels.word[p * (C + 1) + C], centres[p]) * for_distance;
+            weights[p] += weight;
 #pragma unroll
-                for (int c = 0; c < C; ++c)
-                    sums[p * C + c] = fma(weight, pixels[p * (C + 1) + c], sums[p * C + c]);
-            }
-        });
+            for (int c = 0; c < C; ++c)
+                sums[p * C + c] = fma(weight, pixels[p * (C + 1) + c], sums[p * C + c]);
+        }
+    };
+    if (radius == 0 && tables.farthest() >= tables.distances) {
+        for_each_in_disc<0, (W::P > 1 ? 5 : 3)>(window, prepare, start,
+                                                [&](int squared_distance, const Pixels& pixels) {
+                                                    add(tables.weight_for_distance(squared_distance), pixels);
+                                                });
+    } else {
+        for_each_in_disc<(W::P > 1 ? radius : 0), (W::P > 1 && radius == 0 ? 9 : 3)>(
+            window, prepare, start, [&](int squared_distance, const Pixels& pixels) {
+                add(tables.entries().for_distances[squared_distance], pixels);
+            });
+    }
     constexpr f32 loss = 0x1p127F / BilateralTables<C, id, room>::gain * 0x1p22F;
     return from_elements<f32, W::N>(
         [&](int e) { return sums[e] * (reciprocal_of_ordinary(weights[e / C]) * tables.gain * loss); });
