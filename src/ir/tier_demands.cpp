@@ -128,6 +128,8 @@ double TierDemands::cost(int pixels, int rows, bool trades) const {
         const auto bytes = static_cast<int>(size_of(type));
         const int piece = std::gcd(bytes * pixels, 32);
         poor_bytes += piece < 4 || piece > 16 ? bytes : 0;
+        // In a row that is not aligned, each of these pixels is a read that takes a line for every two lanes.
+        poor_bytes += pixels > 4 && bytes >= 8 ? 2 * bytes : 0;
     }
     const double crowding = std::max(registers / ample_registers, 1.0);
     return (instructions + cost_of_row * (source_rows + rows) / 2 + cost_of_swath +
