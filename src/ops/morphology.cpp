@@ -64,7 +64,6 @@ bool suits_a_frame(const Expr& x, Cells cells) {
 /// A shape of more is quicker by its chords.
 int most_rectangles(Type type) {
     if (size_of(type) > 16) return 5;
-    if (type.channels >= 4) return 6;
     return type.channels > 1 || type.depth == Depth::f64 ? 8 : 10;
 }
 
