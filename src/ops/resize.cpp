@@ -56,7 +56,7 @@ Expr in_two_passes(const Expr& x, Size size, Sampling sampling, double scale_x, 
     // transpose.
     const auto narrowed = [&](const Expr& of, double far_bytes, std::optional<Depth> depth) {
         const auto stored = [&](const Expr& sum) { return ir::convert(sum, depth.value_or(sum.depth())); };
-        const Expr direct = stored(pass(of, size.width, false, scale_x));
+        Expr direct = stored(pass(of, size.width, false, scale_x));
         if (scale_x * static_cast<double>(size_of(of.type())) < far_bytes) return direct;
         return by_device(transpose(stored(pass(transpose(of), size.width, true, scale_x))), direct);
     };
