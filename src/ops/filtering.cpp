@@ -10,11 +10,15 @@
 namespace pixfuse::ops {
 namespace {
 
+const ir::Node& before_widening(const ir::Node& node) {
+    return ir::widens(node) ? *node.in[0] : node;
+}
+
 /// No value is greater in size, and all are whole. Infinite unless they are narrow integers, or products of
 /// two.
 double whole_bound(const ir::Node& node) {
     const auto of_factor = [](const ir::Node& factor) {
-        const Depth depth = (ir::widens(factor) ? *factor.in[0] : factor).type.depth;
+        const Depth depth = before_widening(factor).type.depth;
         return is_float(depth) ? HUGE_VAL : std::exp2(8.0 * static_cast<double>(size_of(depth)));
     };
     return node.op == Op::multiply ? of_factor(*node.in[0]) * of_factor(*node.in[1]) : of_factor(node);
@@ -93,8 +97,8 @@ Expr Filtering::tile_node(const Expr& pixels, Weights across, Weights down, int 
                           {form, frame});
 }
 
-Expr Filtering::sum_by_tiles(Weights across, Weights down, bool guarded) const {
-    const auto [taps, left, top] = cells_of(size_of_taps(across, down));
+Expr Filtering::sum_by_tiles(Cells cells, Weights across, Weights down, bool guarded) const {
+    const auto [taps, left, top] = cells;
     const Expr pixels = ir::convert(x, work);
     if (x.channels() <= ir::max_narrow_channels) return tile_node(pixels, across, down, left, top, guarded);
     // So many channels don't fit a tile. A pass for each axis has the same sums.
@@ -102,8 +106,8 @@ Expr Filtering::sum_by_tiles(Weights across, Weights down, bool guarded) const {
     return tile_node(tile_node(pixels, identity, down, 0, top, guarded), across, identity, left, 0, guarded);
 }
 
-Expr Filtering::sum_by_windows(Weights across, Weights down, bool guarded) const {
-    const auto [taps, left, top] = cells_of(size_of_taps(across, down));
+Expr Filtering::sum_by_windows(Cells cells, Weights across, Weights down, bool guarded) const {
+    const auto [taps, left, top] = cells;
     const Expr columns =
         weigh_cells(stored_image(), {{1, taps.height}, 0, top}, down, outside, work, guarded);
     Surroundings beside = outside;
@@ -115,7 +119,7 @@ Expr Filtering::sum_by_windows(Weights across, Weights down, bool guarded) const
 /// Whether a GPU's warps would hold so few rows that they read each many times, which costs more than fusing
 /// saves.
 bool Filtering::crowds_a_tile(Size taps) const {
-    const ir::Node& source = ir::widens(ir::node_of(x)) ? *ir::node_of(x).in[0] : ir::node_of(x);
+    const ir::Node& source = before_widening(ir::node_of(x));
     const std::size_t pixel_bytes = size_of(work == Depth::f64 ? Type(work, x.channels()) : source.type);
     // Other work before it would have to be stored.
     const std::size_t most_bytes = source.op == Op::load ? 440 : 1000;
@@ -134,15 +138,14 @@ bool Filtering::fits_a_ring(Weights across, Weights down, bool guarded) const {
                .is_worthwhile();
 }
 
-Expr Filtering::wide_filter(Weights across, Weights down, bool guarded, Ending ending) const {
+Expr Filtering::wide_filter(Cells cells, Weights across, Weights down, bool guarded, Ending ending) const {
     std::vector chain{ending.scale, ending.count, gain_of(across), gain_of(down)};
     chain.insert(chain.end(), across.begin(), across.end());
     chain.insert(chain.end(), down.begin(), down.end());
     const Expr source = ir::widens(ir::node_of(x)) ? ir::operand_of(x, 0) : x;
-    return ir::make_image(Op::wide_filter, x.size(), {ending.depth, x.channels()},
-                          {source, padded_chain(chain, work)},
-                          ir::WideFilterForm{guarded, work == Depth::f64},
-                          ir::Payload::of(grid_of(cells_of(size_of_taps(across, down)), outside)));
+    return ir::make_image(
+        Op::wide_filter, x.size(), {ending.depth, x.channels()}, {source, padded_chain(chain, work)},
+        ir::WideFilterForm{guarded, work == Depth::f64}, ir::Payload::of(grid_of(cells, outside)));
 }
 
 Expr Filtering::separable(Weights across, Weights down, Ending ending) const {
@@ -152,11 +155,12 @@ Expr Filtering::separable(Weights across, Weights down, Ending ending) const {
     const bool guarded = (needs_guard(across) || needs_guard(down)) &&
                          (!is_tiled || std::min(std::ranges::min(across), std::ranges::min(down)) <= 0);
     const auto fused = [&] {
-        return ended(is_tiled ? sum_by_tiles(across, down, guarded) : sum_by_windows(across, down, guarded),
+        return ended(is_tiled ? sum_by_tiles(cells, across, down, guarded)
+                              : sum_by_windows(cells, across, down, guarded),
                      ending);
     };
     if ((is_tiled && !crowds_a_tile(cells.size)) || !fits_a_ring(across, down, guarded)) return fused();
-    const Expr alone = wide_filter(across, down, guarded, ending);
+    const Expr alone = wide_filter(cells, across, down, guarded, ending);
     return is_tiled ? by_device(alone, fused()) : alone;
 }
 
@@ -185,7 +189,7 @@ Expr Filtering::box(Cells cells, Ending ending) const {
     const AxisWeights down(name, cells.size.height, 1);
     // Exact sums slide, and so crowd no tile.
     if (fits_a_tile(cells) && has_exact_box(ir::node_of(x), cells.size))
-        return ended(sum_by_tiles(across.taps(), down.taps(), false), ending);
+        return ended(sum_by_tiles(cells, across.taps(), down.taps(), false), ending);
     if (fits_a_tile(cells)) return separable(across.taps(), down.taps(), ending);
     return ended(fold_rectangle(Op::window_sum, stored_image(), cells, outside, work), ending);
 }

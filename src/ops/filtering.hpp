@@ -70,7 +70,6 @@ struct Filtering {
     Expr box(Cells cells, Ending ending) const;
     Expr kernel_sum(const Matrix& kernel) const;
 
-    Expr ended(const Expr& sum, Ending ending) const;
     Expr finish(const Expr& sum, double scale = 1) const { return ended(sum, {result, scale}); }
 
     std::string_view name;
@@ -98,12 +97,13 @@ private:
     }
 
     Expr stored_image() const { return ir::convert(x, arithmetic_depth(x.depth())); }
+    Expr ended(const Expr& sum, Ending ending) const;
     Expr tile_node(const Expr& pixels, Weights across, Weights down, int left, int top, bool guarded) const;
     bool crowds_a_tile(Size taps) const;
     bool fits_a_ring(Weights across, Weights down, bool guarded) const;
-    Expr wide_filter(Weights across, Weights down, bool guarded, Ending ending) const;
-    Expr sum_by_tiles(Weights across, Weights down, bool guarded) const;
-    Expr sum_by_windows(Weights across, Weights down, bool guarded) const;
+    Expr wide_filter(Cells cells, Weights across, Weights down, bool guarded, Ending ending) const;
+    Expr sum_by_tiles(Cells cells, Weights across, Weights down, bool guarded) const;
+    Expr sum_by_windows(Cells cells, Weights across, Weights down, bool guarded) const;
     bool is_wide_box(Cells cells) const;
     Expr wide_box(Cells cells, Depth depth, double scale) const;
 };
