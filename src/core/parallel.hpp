@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+
+#include "core/geometry.hpp"
 
 // The only place that knows oneTBB.
 namespace pixfuse::detail {
@@ -22,6 +25,15 @@ void parallel_for(std::int64_t count, std::size_t bytes, const Body& body) {
         (*static_cast<const Body*>(context))(first, last);
     };
     parallel_ranges(count, bytes, call, &body);
+}
+
+/// As parallel_for, but calls `body(top, bottom)` on ranges of rows that start at multiples of `band_rows`.
+template <class Body>
+void parallel_bands(int rows, int band_rows, std::size_t bytes, const Body& body) {
+    parallel_for(divide_up(rows, band_rows), bytes, [&](std::int64_t first, std::int64_t last) {
+        body(static_cast<int>(first * band_rows),
+             static_cast<int>(std::min<std::int64_t>(last * band_rows, rows)));
+    });
 }
 
 }  // namespace pixfuse::detail

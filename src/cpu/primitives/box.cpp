@@ -115,13 +115,8 @@ void wide_box(const detail::PrimitiveCall& call) {
     const int band_rows = std::max(32, call.payload.as<ir::WindowGrid>().height / 2);
     detail::with_element_type(call.operand(0).type.depth, [&]<class T>(T) {
         if constexpr (std::is_integral_v<T> && sizeof(T) <= 2) {
-            const auto write_bands = [&](std::int64_t first, std::int64_t last) {
-                BoxBand<T>(call).write_rows(
-                    static_cast<int>(first * band_rows),
-                    static_cast<int>(std::min<std::int64_t>(last * band_rows, height)));
-            };
-            detail::parallel_for(detail::divide_up(height, band_rows), 4 * call.result().bytes(),
-                                 write_bands);
+            detail::parallel_bands(height, band_rows, 4 * call.result().bytes(),
+                                   [&](int top, int bottom) { BoxBand<T>(call).write_rows(top, bottom); });
         }
     });
 }

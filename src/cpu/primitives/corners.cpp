@@ -104,16 +104,14 @@ CornerKeys corners_of_level(const detail::View& image, const detail::View& mask,
     const Rect searched = search.searched(image.size);
     CornerKeys keys;
     std::mutex mutex;
-    const auto search_bands = [&](std::int64_t first, std::int64_t last) {
-        const auto top = static_cast<int>(first * band_rows);
-        const int rows = std::min(static_cast<int>(last * band_rows), searched.height) - top;
+    const auto search_bands = [&](int top, int bottom) {
         const CornerKeys own =
-            corners_within({searched.x, searched.y + top, searched.width, rows}, image, mask, search);
+            corners_within({searched.x, searched.y + top, searched.width, bottom - top}, image, mask, search);
         const std::lock_guard lock(mutex);
         keys.insert(keys.end(), own.begin(), own.end());
     };
     if (searched.height > 0)
-        detail::parallel_for(detail::divide_up(searched.height, band_rows), 4 * image.bytes(), search_bands);
+        detail::parallel_bands(searched.height, band_rows, 4 * image.bytes(), search_bands);
     return keys;
 }
 

@@ -166,13 +166,9 @@ void match_polynomials(const detail::PrimitiveCall& call) {
     constexpr std::size_t bytes_per_pixel = 200;
     const detail::View* guess = &call.operand(4);
     for (int left = matching.iterations - 1; left >= 0; guess = &flows[left-- % 2]) {
-        detail::parallel_for(detail::divide_up(size.height, band), bytes_per_pixel * size.area(),
-                             [&](std::int64_t first, std::int64_t last) {
-                                 PolynomialRows(call, *guess, matching.window)
-                                     .write(
-                                         flows[left % 2], static_cast<int>(first * band),
-                                         static_cast<int>(std::min<std::int64_t>(last * band, size.height)));
-                             });
+        detail::parallel_bands(size.height, band, bytes_per_pixel * size.area(), [&](int top, int bottom) {
+            PolynomialRows(call, *guess, matching.window).write(flows[left % 2], top, bottom);
+        });
     }
 }
 

@@ -99,7 +99,7 @@ void match_blocks(const detail::PrimitiveCall& call) {
     // A band first sums a block's height of rows, so it is several times as high.
     const int band_rows = 16 * radius;
     const int rows = size.height - 2 * radius;
-    const auto match_bands = [&](std::int64_t first, std::int64_t last) {
+    const auto match_bands = [&](int first_row, int end_row) {
         std::vector<std::int32_t> columns(static_cast<std::size_t>(count + 2 * radius) * search.disparities);
         MirroredRow<std::uint8_t> right(size.width, 0, search.disparities);
         const auto add_row = [&](std::int64_t y, int sign) {
@@ -107,16 +107,15 @@ void match_blocks(const detail::PrimitiveCall& call) {
                               right.of(call.operand(1).row<std::uint8_t>(y)), search.disparities, size.width,
                               search.disparities, sign, columns.data());
         };
-        for (int row = 0; row < 2 * radius; ++row) add_row(first * band_rows + row, 1);
-        for (std::int64_t top = first * band_rows; top < std::min<std::int64_t>(last * band_rows, rows);
-             ++top) {
+        for (int row = 0; row < 2 * radius; ++row) add_row(first_row + row, 1);
+        for (std::int64_t top = first_row; top < end_row; ++top) {
             add_row(top + radius + radius, 1);
             loops.choose_blocks(search, columns.data(), count,
                                 result.row<std::int16_t>(top + radius) + search.first_column());
             add_row(top, -1);
         }
     };
-    detail::parallel_for((rows + band_rows - 1) / band_rows, size.area() * search.disparities, match_bands);
+    detail::parallel_bands(rows, band_rows, size.area() * search.disparities, match_bands);
 }
 
 void match_paths(const detail::PrimitiveCall& call) {

@@ -138,14 +138,12 @@ void wide_filter(const detail::PrimitiveCall& call) {
     const int height = call.result().size.height;
     const auto grid = call.payload.as<ir::WindowGrid>();
     constexpr int band_rows = 16;
-    const auto write_bands = [&](std::int64_t first, std::int64_t last) {
-        const auto top = static_cast<int>(first * band_rows);
-        const auto bottom = static_cast<int>(std::min<std::int64_t>(last * band_rows, height));
+    const auto write_bands = [&](int top, int bottom) {
         call.variant.wide_filter_form().in_f64 ? FilterBand<double>(call).write_rows(top, bottom)
                                                : FilterBand<float>(call).write_rows(top, bottom);
     };
-    detail::parallel_for(detail::divide_up(height, band_rows),
-                         (grid.width + grid.height) * call.result().bytes() / 8, write_bands);
+    detail::parallel_bands(height, band_rows, (grid.width + grid.height) * call.result().bytes() / 8,
+                           write_bands);
 }
 
 }  // namespace pixfuse::cpu
