@@ -130,7 +130,7 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code < 4) kernels.push_back({Kernel::wide_box, {code, code < 2 ? code : real, 1 + code}});
     kernels.push_back({code % 3 == 0 ? Kernel::wide_filter : Kernel::guarded_wide_filter,
                        {code, code == 4 || code == 6 ? static_cast<int>(Depth::f64) : real, code,
-                        code % 3 == 0 ? 0 : 1, ir::SumRing::most_bytes}});
+                        ir::SumRing::most_bytes}});
     if (code >= 4 && code < 8)
         kernels.push_back({Kernel::median_by_network, {1 << (code - 4), code == 7 ? 5 : 7}});
     if (code == 0) kernels.insert(kernels.end(), {{Kernel::scan_rows, {}}, {Kernel::tile_tables, {}}});

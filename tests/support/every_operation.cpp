@@ -94,6 +94,7 @@ const std::vector<Usage>& every_operation() {
                        VideoMatrix::bt709, VideoRange::limited)),
         CALL(resize, colour, resize(a + b, {20, 50})),
         CALL(resize_by, colour, resize_by(a, 0.3, 0.4, Interpolation::area)),
+        // This one is too wide for a tile. The blurs that follow take tiles.
         CALL(separable_filter, colour,
              separable_filter(a, std::vector(65, 0.01), std::array{-1.0, 2.5}, {.border = Border::constant})),
         CALL(gaussian_blur, colour, gaussian_blur(a, {5, 3}, 1.5) - b),

@@ -5,11 +5,6 @@
 
 namespace pixfuse::cuda {
 
-template <class T>
-inline T weight_at(const u32* weights, int tap) {
-    return constant<T, 1>(weights + tap * (sizeof(T) / 4))[0];
-}
-
 /// A separable filter's weights, among the kernel's arguments.
 template <class T, unsigned form_bits, unsigned frame_bits>
 struct FilterWeights {

@@ -245,4 +245,9 @@ __forceinline__ Vec<T, N> constant(const u32* words) {
     return from_words<T, N>([&](int i) { return words[i]; });
 }
 
+template <class T>
+inline T weight_at(const u32* weights, int tap) {
+    return constant<T, 1>(weights + tap * (sizeof(T) / 4))[0];
+}
+
 }  // namespace pixfuse::cuda

@@ -135,7 +135,7 @@ void wide_filter_by(Passes& passes, const PrimitiveCall& call) {
     const PrimitiveKernel kernel{
         guarded ? PrimitiveKernel::guarded_wide_filter : PrimitiveKernel::wide_filter,
         {static_cast<int>(source.type.depth), static_cast<int>(work),
-         static_cast<int>(call.result().type.depth), guarded ? 1 : 0, ring_bytes}};
+         static_cast<int>(call.result().type.depth), ring_bytes}};
     const int stride = ring.stride_runs * ring.run;
     const int bands = divide_up(source.size.height, ring.run);
     const int piece_pixels = stride * strides_of_piece(ring, divide_up(source.size.width, stride), bands,

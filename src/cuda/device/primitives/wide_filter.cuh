@@ -59,6 +59,12 @@ struct SourceColumns {
     }
 };
 
+/// Of a run that is less than one turn past the ring's end. Before the end, the difference wraps round and is
+/// large.
+__forceinline__ u32 place_in_ring(u32 run, u32 runs) {
+    return min(run, run - runs);
+}
+
 /// One line of the ring, from one of its runs on.
 template <class Cell>
 struct RingLine {
@@ -77,8 +83,7 @@ struct RingLine {
     u32 runs;
 
     __forceinline__ uint4* run_cells(u32 pixel) const {
-        const u32 index = first_run + pixel / ir::SumRing::run;
-        return cells + min(index, index - runs) * (ir::SumRing::run + 1);
+        return cells + place_in_ring(first_run + pixel / ir::SumRing::run, runs) * (ir::SumRing::run + 1);
     }
     __forceinline__ Run run_at(int first) const { return {run_cells(first)}; }
     static __forceinline__ Cell widen(const Cell& cell) { return cell; }
@@ -118,8 +123,7 @@ public:
             sum_along_lines();
             __syncthreads();
             store_stride(done);
-            first_run_ += a.ring.stride_runs;
-            first_run_ = min(first_run_, first_run_ - a.ring.runs());
+            first_run_ = place_in_ring(first_run_ + a.ring.stride_runs, a.ring.runs());
         }
     }
 
@@ -141,7 +145,7 @@ private:
         return memory;
     }
 
-    __forceinline__ T number(int index) const { return constant<T, 1>(a.weights + index * sizeof(T) / 4)[0]; }
+    __forceinline__ T number(int index) const { return weight_at<T>(a.weights, index); }
     __forceinline__ int first_down() const { return (a.grid.width + run - 1) / run * run; }
 
     /// Of a stride. A warp's are neighbours, so whole warps are idle where few are needed.
@@ -150,9 +154,8 @@ private:
     }
 
     __forceinline__ RingLine<Cell> line(u32 index, u32 runs_on = 0) const {
-        const u32 first = first_run_ + runs_on;
-        return {shared().ring + index * a.ring.pitch, min(first, first - a.ring.runs()),
-                static_cast<u32>(a.ring.runs())};
+        const u32 runs = a.ring.runs();
+        return {shared().ring + index * a.ring.pitch, place_in_ring(first_run_ + runs_on, runs), runs};
     }
 
     /// The cell of the rows from `part * N` on. The pixel counts from the first that the stride needs.
@@ -253,11 +256,17 @@ private:
     u32 first_run_ = 0;  ///< In the ring, of the first pixel that the stride needs.
 };
 
-template <class Source, class T, class Result, bool guarded, int ring_bytes>
+template <class Source, class T, class Result, int ring_bytes, bool guarded = false>
 __forceinline__ void wide_filter(const WideFilterArguments& a) {
     WideFilterBand<Source, T, Result, guarded, ring_bytes> band(a);
     await_previous_kernel();
     band.write();
+}
+
+/// A kernel of its own, as the guards need more registers.
+template <class Source, class T, class Result, int ring_bytes>
+__forceinline__ void guarded_wide_filter(const WideFilterArguments& a) {
+    wide_filter<Source, T, Result, ring_bytes, true>(a);
 }
 
 }  // namespace pixfuse::cuda
