@@ -108,6 +108,7 @@ struct Helpers {
 struct Peer {
     void (*call)(const Buffers&, const Helpers&, const NppStreamContext&);
     bool comparable = true;  ///< Whether its first output has our layout, weights and sampling.
+    bool only_shrinks = false;
 };
 
 constexpr std::array<Npp8u, 3> subtrahend{10, 20, 30};
@@ -165,7 +166,7 @@ const std::map<std::string, Peer>& peers() {
         {"imgproc_resize_double_u8c3", {RESIZE(NPPI_INTER_LINEAR), false}},
         {"imgproc_resize_cubic_u8c3", {RESIZE(NPPI_INTER_CUBIC), false}},
         {"imgproc_resize_area_u8c3", {RESIZE(NPPI_INTER_SUPER), false}},
-        {"imgproc_resize_area_224_u8c3", {RESIZE(NPPI_INTER_SUPER), false}},
+        {"imgproc_resize_area_224_u8c3", {RESIZE(NPPI_INTER_SUPER), false, true}},
         {"imgproc_warp_affine_u8c3", {WARP(WarpAffine_8u_C3R, turn_of(s.a.size())), false}},
         {"imgproc_warp_perspective_u8c3", {WARP(WarpPerspective_8u_C3R, tilt()), false}},
         {"imgproc_remap_u8c3", {CALL(Remap_8u_C3R, AT(s.a), size_of(s.a), STEP(s.a), whole(s.a), IMAGE(s.maps[0]), IMAGE(s.maps[1]), IMAGE(s.out[0]), size_of(s.a), NPPI_INTER_LINEAR), false}},
@@ -203,6 +204,7 @@ Mat without_edges(const Mat& image) {
 IndexedCall npp_case(const Case& which, const std::vector<Buffers>& sets, const Stream& stream) {
     const auto found = peers().find(which.name);
     if (found == peers().end() || !has_npp(stream)) return {};
+    if (found->second.only_shrinks && sets[0].out[0].height() >= sets[0].a.height()) return {};
     IndexedCall call = [&sets, helpers = make_helpers(stream), call = found->second.call,
                         context = context_of(stream)](int i) {
         call(sets[i % sets.size()], helpers, context);
