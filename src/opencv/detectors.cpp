@@ -14,27 +14,34 @@ void check_made_for(std::string_view name, Type source, const Mat& x) {
     if (x.type() != source) fail(name, "it was made for ", source, ", not ", x.type());
 }
 
-/// From a column of rho, theta and the votes, on the host.
-Mat packed_lines(const Mat& lines) {
-    Mat packed({lines.height(), 2}, {Depth::f32, 2});
-    std::fill_n(packed.row<int>(1), 2 * lines.height(), 0);
-    for (int i = 0; i < lines.height(); ++i) {
-        std::copy_n(lines.row<float>(i), 2, packed.row<float>(0) + std::ptrdiff_t{2} * i);
-        packed.row<int>(1)[i] = static_cast<int>(lines.row<float>(i)[2]);
-    }
-    return packed;
+/// Two rows of 32FC2. The second has the votes as 32S, and then as many zeros.
+Result settle_lines(const Found& found, const CvStream& queue) {
+    const Size column = found.entries.size();
+    const Type pair(Depth::f32, 2);
+    const Mat rows = queue.allocate({column.height, 2}, pair, true);
+    const Mat halves = rows.reshape({column.height, 4}, 1);
+    const auto as_column = [&](int first, int count) {
+        return halves.view({0, first, column.height, count}).reshape(column, count);
+    };
+    const Result lines(channel(found.entries, 0, 2));
+    const Result votes(pixfuse::convert(max(channel(found.entries, 2), 0), Depth::s32), column, Depth::f32);
+    const Result zeros(pixfuse::fill(column, Depth::f32, 0));
+    const int length = written_length(
+        queue,
+        {{&lines, as_column(0, 2), true}, {&votes, as_column(2, 1), true}, {&zeros, as_column(3, 1), true}},
+        found.count);
+    return length == 0 ? pixfuse::fill({}, pair, 0) : rows.view({0, 0, length, 2});
 }
 
 }  // namespace
 
 Result settle(const Listed& list, const CvStream& queue) {
+    if (list.are_lines) return settle_lines(list.found, queue);
     const Result entries(list.found.entries);
-    const Mat column =
-        list.are_lines ? Mat(entries.size, entries.type) : queue.allocate(entries.size, entries.type, true);
+    const Mat column = queue.allocate(entries.size, entries.type, true);
     const int length = written_length(queue, {{&entries, column, true}}, list.found.count);
-    if (length == 0) return pixfuse::fill({}, list.are_lines ? Type(Depth::f32, 2) : entries.type, 0);
-    const Mat used = column.view({0, 0, 1, length});
-    return Expr(list.are_lines ? packed_lines(used) : used.reshape({length, 1}, used.channels()));
+    if (length == 0) return pixfuse::fill({}, entries.type, 0);
+    return Expr(column.view({0, 0, 1, length}).reshape({length, 1}, column.channels()));
 }
 
 Canny make_canny(double low, double high, int taps, bool euclidean) {

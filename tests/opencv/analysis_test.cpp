@@ -152,6 +152,12 @@ TEST_P(Analysis, HoughDetectorsFindWhatWasDrawn) {
     EXPECT_EQ(found.rows, 2);
     EXPECT_TRUE(near(ours, cv::Mat(theirs).t(), 1e-6));
     EXPECT_TRUE(near(votes.colRange(0, 2), row_of<int>({171, 72})));
+    for (const int capacity : {3, 1}) {
+        cuda::createHoughLinesDetector(1, CV_PI / 180, 70, true, capacity)->detect(edges, found);
+        const cv::Mat rows(found);
+        EXPECT_TRUE(near(cv::Mat(1, 2 * rows.cols, CV_32S, rows.row(1).data),
+                         capacity == 1 ? row_of<int>({171, 0}) : row_of<int>({171, 72, 0, 0})));
+    }
     lines->setThreshold(500);
     lines->detect(edges, found);
     lines->downloadResults(found, ours);

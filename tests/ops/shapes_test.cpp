@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numbers>
 
 #include "support/backend_test.hpp"
@@ -37,8 +38,8 @@ TEST_P(Searches, LinesAreThePeaksOfTheirVotes) {
     const Mat edges = make_image({90, 70}, Depth::u8, [](int x, int y, int) {
         return y == 20 || x == 33 || x == y + 9 || (x * 7 + y * 13) % 59 == 0 ? 1 : 0;
     });
-    // The finest step has more cells in a row than fit a block's memory.
-    for (const double rho : {2.5, 0.2, 0.02}) {
+    // A block's memory holds the cells of four angles, two, one and none.
+    for (const double rho : {2.5, 0.2, 0.03, 0.02, 0.01}) {
         constexpr int angles = 36;
         const int middle = static_cast<int>(120 / rho);
         std::vector votes(angles + 2, std::vector<int>(2 * middle + 1));
@@ -86,6 +87,111 @@ TEST_P(Searches, SegmentsEndAtGaps) {
     const Found first = hough_segments(edges, 1, 15 * degree, 30, 4, 0, 1);
     EXPECT_EQ(entries_of(get(first.entries)), (Entries{{10, 7, 119, 7}}));
     EXPECT_EQ(number(first.count), 3);
+}
+
+/// hough_segments, by its definition.
+class Segments {
+public:
+    Segments(const Mat& edges, double rho, int angles) : edges_(edges) {
+        for (int angle = 0; angle < angles; ++angle) {
+            const double theta = angle * (std::numbers::pi / angles);
+            const auto [cosine, sine] = normals_.emplace_back(static_cast<float>(std::cos(theta) / rho),
+                                                              static_cast<float>(std::sin(theta) / rho));
+            for (int y = 0; y < edges.height(); ++y) {
+                for (int x = 0; x < edges.width(); ++x) {
+                    const float distance = static_cast<float>(x) * cosine + static_cast<float>(y) * sine;
+                    if (is_edge(x, y)) ++votes_[{angle, std::lrint(distance)}];
+                }
+            }
+        }
+    }
+
+    std::vector<std::vector<Real>> found(int length, int gap, int threshold) const {
+        std::vector<Cell> lines;
+        for (const auto& [cell, count] : votes_) {
+            if (count >= threshold && is_peak(cell)) lines.push_back(cell);
+        }
+        std::ranges::stable_sort(lines, std::greater(), [&](const Cell& cell) { return votes_.at(cell); });
+        std::vector<std::vector<Real>> segments;
+        for (const Cell& line : lines) {
+            const std::vector<Step> steps = edges_along(line);
+            for (std::size_t first = 0, last = 0; last < steps.size(); ++last) {
+                if (last + 1 < steps.size() && steps[last + 1].index - steps[last].index - 1 <= gap) continue;
+                if (steps[last].index - steps[first].index >= length)
+                    segments.push_back({steps[first].x, steps[first].y, steps[last].x, steps[last].y});
+                first = last + 1;
+            }
+        }
+        return segments;
+    }
+
+private:
+    using Cell = std::pair<int, long>;  ///< An angle and a distance.
+    struct Step {
+        int index;
+        Real x;
+        Real y;
+    };
+
+    bool is_edge(long x, long y) const {
+        return x >= 0 && y >= 0 && x < edges_.width() && y < edges_.height() &&
+               edges_.row<std::uint8_t>(y)[x] != 0;
+    }
+
+    bool is_peak(const Cell& cell) const {
+        for (int i = 0; i < 9; ++i) {
+            const auto other = votes_.find({cell.first + i / 3 - 1, cell.second + i % 3 - 1});
+            if (other != votes_.end() && other->second + (i < 4 ? 1 : 0) > votes_.at(cell)) return false;
+        }
+        return true;
+    }
+
+    std::vector<Step> edges_along(const Cell& line) const {
+        const auto [cosine, sine] = normals_[line.first];
+        const bool is_flat = std::abs(sine) >= std::abs(cosine);
+        std::vector<Step> steps;
+        for (int step = 0; step < (is_flat ? edges_.width() : edges_.height()); ++step) {
+            const float rest =
+                static_cast<float>(line.second) - static_cast<float>(step) * (is_flat ? cosine : sine);
+            const long aside = std::lrint(rest / (is_flat ? sine : cosine));
+            const auto [x, y] =
+                is_flat ? std::pair<long, long>(step, aside) : std::pair<long, long>(aside, step);
+            if (is_edge(x, y)) steps.push_back({step, static_cast<Real>(x), static_cast<Real>(y)});
+        }
+        return steps;
+    }
+
+    Mat edges_;
+    std::vector<std::pair<float, float>> normals_;
+    std::map<Cell, int> votes_;
+};
+
+TEST_P(Searches, SegmentsAreTheStretchesOfTheirLines) {
+    // A GPU's warp takes 1024 steps at a time, in words of 32.
+    for (const auto& [size, rho] :
+         {std::pair{Size{1090, 21}, 1.0}, {Size{19, 1056}, 1.5}, {Size{256, 63}, 2.0}}) {
+        const Mat noise = random_image(size, Depth::u8, size.width, 0, 99);
+        const Mat edges = make_image(size, Depth::u8, [&](int x, int y, int) {
+            return at(noise, x, y) < std::array{2, 50, 15, 97, 0}[(x + y) / 83 % 5] ? 255 : 0;
+        });
+        const Segments segments(edges, rho, 7);
+        for (const auto& [length, gap] :
+             {std::pair{0, 0}, {3, 1}, {20, 6}, {40, 30}, {9, 31}, {70, 32}, {1, INT32_MAX}}) {
+            const auto expected = segments.found(length, gap, 35);
+            ASSERT_FALSE(expected.empty());
+            const Found found =
+                hough_segments(upload_view(edges, 1), rho, std::numbers::pi / 7, length, gap, 35, 9000);
+            EXPECT_EQ(entries_of(get(found.entries)), expected) << to_string(size) << length << ' ' << gap;
+        }
+    }
+}
+
+TEST_P(Searches, AHugeStepOfDistanceLeavesTheLinesThroughTheOrigin) {
+    const Mat edges = make_image({40, 30}, Depth::u8, [](int x, int, int) { return x == 0 ? 255 : 0; });
+    for (const double rho : {1e3, 1e300}) {
+        EXPECT_THAT(entries_of(get(hough_segments(edges, rho, 45 * degree, 10, 0).entries)),
+                    testing::ElementsAre(testing::ElementsAre(0, 0, 0, 29)));
+    }
 }
 
 TEST_P(Searches, CirclesAreFoundWhereTheyWereDrawn) {

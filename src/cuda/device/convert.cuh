@@ -57,6 +57,11 @@ __forceinline__ f32 to_f32(const Vec<T, N>& v, int i) {
     return __uint_as_float(__byte_perm(at.low ^ sign_bits<T>, 0x4B000000, selector)) - (0x1p23F - lowest<T>);
 }
 
+/// rint(x) if that is under 2^22 either way. Any other x, NaN too, gives a number that is not.
+__forceinline__ int nearest_small_whole(f32 x) {
+    return __float_as_uint(x + 0x1.8p23F) - 0x4B400000;
+}
+
 template <class To, class From, int N>
 __forceinline__ Vec<To, N> convert(const Vec<From, N>& v) {
     if constexpr (same<From, f32> && same<To, u8> && N % 4 == 0) {

@@ -118,6 +118,15 @@ __forceinline__ int subtract_saturated(int a, int b) {
     return a;
 }
 
+/// `count`, less 1 if the number of those two halves is below `bound`. From C++ it takes twice as long.
+__forceinline__ unsigned minus_if_below(unsigned count, unsigned low, unsigned high,
+                                        unsigned long long bound) {
+    asm("{.reg .u32 rest; sub.cc.u32 rest, %1, %3; subc.cc.u32 rest, %2, %4; subc.u32 %0, %0, 0;}"
+        : "+r"(count)
+        : "r"(low), "r"(high), "r"(static_cast<unsigned>(bound)), "r"(static_cast<unsigned>(bound >> 32)));
+    return count;
+}
+
 /// Fills each byte with the top bit of the byte that its nibble in `which` names. The second source stays 0:
 /// with a variable there, NVRTC 13.0 drops the first one where only the low byte of the result is used.
 __forceinline__ unsigned spread_signs(unsigned word, unsigned which = 0x3210) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "cuda/device/primitives/analysis_arguments.hpp"
 #include "cuda/primitives/key_lists.hpp"
@@ -197,7 +198,30 @@ void measure_labels_by(Passes& passes, const PrimitiveCall& call) {
     passes.launch({Template::measure_labels, {1}}, blocks_for(capacity), arguments);
 }
 
-VoteArguments start_votes(Passes& passes, const PrimitiveCall& call) {
+void vote_lines_by(Passes& passes, const PrimitiveCall& call) {
+    using Arguments = LineVoteArguments;
+    const Size size = call.operand(0).size;
+    const auto [columns, rows] = call.result().size;
+    const Arguments arguments{plane_of(call.operand(0)),  plane_of(call.operand(1)),
+                              plane_of(call.result()),    passes.memory<unsigned>(size.area()),
+                              passes.memory<unsigned>(1), passes.zeroed(2)};
+    set_words(passes, call.result(), 0);
+    const std::int64_t tiles = blocks_for(strands_of({size.width, Arguments::gathered_rows})) *
+                               detail::divide_up(size.height, Arguments::gathered_rows);
+    passes.launch({Template::vote_lines, {Arguments::gather, 0}},
+                  std::min<std::int64_t>(tiles, passes.full_grid()), arguments);
+
+    const auto angles_on_chip =
+        static_cast<int>(std::bit_floor(std::min(2U * many_counts / (columns - 1), 4U)));
+    const PrimitiveKernel kernel{Template::vote_lines, {Arguments::vote, angles_on_chip}};
+    const int blocks = detail::divide_up(rows, std::max(angles_on_chip, 1));
+    // Each part clears and adds up a table of its own, so there are only enough to fill the GPU.
+    const std::int64_t parts =
+        std::clamp<std::int64_t>(passes.resident_blocks(kernel) / blocks, 1, blocks_for(size.area(), 64));
+    passes.launch(kernel, blocks, arguments, static_cast<int>(parts));
+}
+
+CircleVoteArguments start_votes(Passes& passes, const PrimitiveCall& call) {
     set_words(passes, call.result(), 0);
     return {whole_list(passes, call.operand(0)),
             {plane_of(call.operand(1)), call.operand(2).row<int>(0)},
@@ -205,20 +229,9 @@ VoteArguments start_votes(Passes& passes, const PrimitiveCall& call) {
             call.payload.as<ir::Radii>()};
 }
 
-void vote_in_rows(Passes& passes, const PrimitiveCall& call, Template which) {
-    const auto [columns, rows] = call.result().size;
-    // Each part clears and adds up a table of its own, so there are only enough to fill the GPU.
-    const std::int64_t parts =
-        std::clamp<std::int64_t>(passes.full_grid() / rows, 1, blocks_for(call.operand(0).size.area(), 64));
-    passes.launch({which, {table_for(columns)}}, rows, start_votes(passes, call), static_cast<int>(parts));
-}
-
-void vote_lines_by(Passes& passes, const PrimitiveCall& call) {
-    vote_in_rows(passes, call, Template::vote_lines);
-}
-
 void vote_radii_by(Passes& passes, const PrimitiveCall& call) {
-    vote_in_rows(passes, call, Template::vote_radii);
+    const auto [radii, centres] = call.result().size;
+    passes.launch({Template::vote_radii, {table_for(radii)}}, centres, start_votes(passes, call));
 }
 
 void vote_centres_by(Passes& passes, const PrimitiveCall& call) {
@@ -231,22 +244,27 @@ void trace_segments_by(Passes& passes, const PrimitiveCall& call) {
     const View& lines = call.operand(2);
     const Size size = call.operand(0).size;
     const std::int64_t blocks = blocks_for(lines.size.height);
-    const SegmentArguments arguments{
-        plane_of(call.operand(0)),
-        plane_of(call.operand(1)),
-        {plane_of(lines), call.operand(3).row<int>(0)},
-        call.payload.as<ir::Tracing>(),
-        plane_of(call.result()),
-        passes.memory<unsigned short>(strands_of({size.width, detail::round_up(size.height, strand_pixels)})),
-        passes.memory<unsigned>(lines.size.height),
-        tally_for(passes, blocks, call.result(1).row<int>(0))};
+    const auto padded = [](int side) {
+        return detail::round_up(side + 1, 32 * SegmentArguments::words_at_once);
+    };
+    const Size packed{padded(size.width), padded(size.height)};
+    const std::int64_t words = packed.area() / 32;
+    const SegmentArguments arguments{plane_of(call.operand(0)),
+                                     plane_of(call.operand(1)),
+                                     {plane_of(lines), call.operand(3).row<int>(0)},
+                                     call.payload.as<ir::Tracing>(),
+                                     plane_of(call.result()),
+                                     {passes.memory<unsigned>(words), static_cast<unsigned>(packed.height)},
+                                     {passes.memory<unsigned>(words), static_cast<unsigned>(packed.width)},
+                                     passes.memory<unsigned>(lines.size.height),
+                                     tally_for(passes, blocks, call.result(1).row<int>(0))};
     set_words(passes, call.result(), -1);
     const auto launch = [&](SegmentArguments::Pass pass, std::int64_t count) {
         passes.launch({Template::trace_segments, {pass}}, count, arguments);
     };
     const std::int64_t walkers =
         std::min<std::int64_t>(blocks_for(32LL * lines.size.height), 4LL * passes.full_grid());
-    launch(SegmentArguments::pack, blocks_for(strands_of(size)));
+    launch(SegmentArguments::pack, blocks_for(words));
     launch(SegmentArguments::count, walkers);
     launch(SegmentArguments::add_up, blocks);
     launch(SegmentArguments::find_places, blocks);

@@ -54,7 +54,8 @@ struct LineVotes {
         const Size size = size_of_votes(name, 2 * reach + 1, std::nearbyint(std::numbers::pi / theta_step));
         middle = size.width / 2;
         const Expr theta = coordinates({1, size.height}, Depth::f64).y * theta_step;
-        normals = convert(merge({cos(theta), sin(theta)}) / rho_step, Depth::f32);
+        // Any longer step gives the same votes, but its normals would vanish in 32F.
+        normals = convert(merge({cos(theta), sin(theta)}) / std::min(rho_step, 0x1p60), Depth::f32);
         votes = ir::make_image(Op::vote_lines, size, Depth::s32, {edges, normals});
     }
 

@@ -147,9 +147,23 @@ struct RegionArguments {
     Plane centroids;
 };
 
-struct VoteArguments {
+struct LineVoteArguments {
+    enum Pass { gather, vote };
+
+    /// A block gathers from so many rows at once.
+    static constexpr int gathered_rows = 16;
+
+    Plane mask;
+    Plane normals;
+    Plane votes;
+    unsigned* edges;     ///< Each has its x in the lower half, and its y in the upper.
+    unsigned* count;     ///< Of the edges.
+    unsigned* gathered;  ///< Zeroed: a count, and a ticket.
+};
+
+struct CircleVoteArguments {
     SpotList edges;
-    SpotList rows;  ///< The normals or the centres, or else the gradient.
+    SpotList rows;  ///< The centres, or else the gradient.
     Plane votes;
     ir::Radii radii;
 };
@@ -157,12 +171,23 @@ struct VoteArguments {
 struct SegmentArguments {
     enum Pass { pack, count, add_up, find_places, write };
 
+    /// A warp reads so many words of a line at once.
+    static constexpr int words_at_once = 8;
+
+    /// The edges, as words of 32 steps along one axis. The words of the same steps are neighbours, and at
+    /// least the last of them is past the image, and so 0.
+    struct EdgeWords {
+        unsigned* words;
+        unsigned pitch;
+    };
+
     Plane edges;
     Plane normals;
     SpotList lines;
     ir::Tracing tracing;
     Plane segments;
-    unsigned short* squares;
+    EdgeWords along_x;
+    EdgeWords along_y;
     unsigned* counts;  ///< For each line: its segments, and then the place of its first.
     Tally tally;
 };

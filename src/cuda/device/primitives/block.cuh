@@ -76,6 +76,16 @@ __forceinline__ Prefix block_prefix(u32 value) {
     return prefix;
 }
 
+/// The first of `count` places in a list of no order, where `taken` counts those that all blocks have had.
+__forceinline__ u32 reserve_places(u32* taken, u32 count) {
+    __shared__ u32 first;
+    const Prefix prefix = block_prefix(count);
+    if (prefix.total == 0) return 0;
+    if (threadIdx.x == 0) first = atomicAdd(taken, prefix.total);
+    __syncthreads();
+    return first + prefix.before;
+}
+
 /// Calls `take(i, before, count)` for each `count_at(i)` below `length`, with the sum of the earlier ones.
 /// Returns the sum of all.
 template <class CountAt, class Take>

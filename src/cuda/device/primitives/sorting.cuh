@@ -8,12 +8,7 @@ namespace pixfuse::cuda {
 
 /// Room for the thread's keys. All of the block must call it.
 __forceinline__ u64* reserve_keys(const KeyList& list, u32 count) {
-    __shared__ u32 first;
-    const Prefix prefix = block_prefix(count);
-    if (prefix.total == 0) return nullptr;
-    if (threadIdx.x == 0) first = atomicAdd(list.gathered, prefix.total);
-    __syncthreads();
-    return list.keys + first + prefix.before;
+    return list.keys + reserve_places(list.gathered, count);
 }
 
 /// Each of the `blocks` blocks that gather keys ends with this.
@@ -28,12 +23,17 @@ inline constexpr int longest_group_bits = 12;
 inline constexpr int merge_bits = 4;
 
 struct SortRound {
+    /// A thread searches so many runs at once, as each step waits for memory.
+    static constexpr int searched_at_once = 4;
+
     /// Only the least `wanted` keys of a run go on.
     __forceinline__ SortRound(u32 all, u32 wanted, int of_run, int of_group)
         : count(all), run_bits(of_run), group_bits(min(of_group, 31)), kept(min(1U << run_bits, wanted)) {
         // Few keys keep the GPU busy only if several threads work on each.
         const u32 moved = (count >> run_bits) * kept + min(count % (1U << run_bits), kept);
-        while (sharers() > 1 && moved >> batch_bits > gridDim.x) ++batch_bits;
+        // Nor does a batch gain from being so long that a thread must search twice.
+        const u32 runs = run_bits == 0 ? 1 : min(((count - 1) >> run_bits) + 1, 1U << merge_bits);
+        while (sharers() / 2 * searched_at_once >= runs && moved >> batch_bits > gridDim.x) ++batch_bits;
     }
 
     __forceinline__ u32 sharers() const { return primitive_threads >> batch_bits; }
@@ -55,18 +55,20 @@ struct SortRound {
 #pragma unroll 8
         for (u32 i = threadIdx.x; i < padded; i += primitive_threads) copy[i] = i < length ? group[i] : ~0ULL;
         __syncthreads();
-        u32 lesser = 0;
+        u32 negated = 0;
 #pragma unroll 2
         for (u32 first = own_share() * at_once; first < padded; first += sharers() * at_once) {
+            const auto others = read<u32, 2 * at_once, 16>(reinterpret_cast<const u32*>(copy + first));
 #pragma unroll
-            for (u32 i = 0; i < at_once; ++i) lesser += copy[first + i] < key;
+            for (u32 i = 0; i < at_once; ++i)
+                negated = minus_if_below(negated, others.word[2 * i], others.word[2 * i + 1], key);
         }
-        return lesser;
+        return 0 - negated;
     }
 
-    /// Likewise in sorted runs. It searches several at once, as each step waits for memory.
+    /// Likewise in sorted runs.
     __forceinline__ u32 search_lesser(const u64* group, u32 length, u64 key) const {
-        constexpr int at_once = 4;
+        constexpr int at_once = searched_at_once;
         const u32 last_run = (length - 1) >> run_bits;
         u32 lesser = 0;
         for (u32 first = own_share(); first <= last_run; first += at_once * sharers()) {
@@ -83,10 +85,10 @@ struct SortRound {
             for (u32 step = 0x80000000U >> __clz(kept); step != 0; step /= 2) {
                 u64 probes[at_once];
 #pragma unroll
-                for (int i = 0; i < at_once; ++i)
-                    probes[i] = low[i] + step <= end[i] ? group[low[i] + step - 1] : key;
+                for (int i = 0; i < at_once; ++i) probes[i] = *(group + min(low[i] + step, end[i]) - 1);
 #pragma unroll
-                for (int i = 0; i < at_once; ++i) low[i] += probes[i] < key ? step : 0;
+                for (int i = 0; i < at_once; ++i)
+                    low[i] = probes[i] < key ? min(low[i] + step, end[i]) : low[i];
             }
 #pragma unroll
             for (int i = 0; i < at_once; ++i) lesser += low[i];

@@ -21,6 +21,8 @@ struct Strand {
           y(row),
           count(min(plane.width - x, strand_pixels)) {}
 
+    __forceinline__ bool is_in(const Plane& plane) const { return x < plane.width && y < plane.height; }
+
     static __forceinline__ bool is_aligned(const u8* bytes) { return reinterpret_cast<u64>(bytes) % 16 == 0; }
 
     /// Pixels outside the image are 0.

@@ -70,6 +70,11 @@ __forceinline__ int subtract_saturated(int a, int b) {
     return __double2int_rn(static_cast<double>(a) - b);
 }
 
+__forceinline__ unsigned minus_if_below(unsigned count, unsigned low, unsigned high,
+                                        unsigned long long bound) {
+    return count - ((static_cast<unsigned long long>(high) << 32 | low) < bound);
+}
+
 __forceinline__ unsigned spread_signs(unsigned word, unsigned which = 0x3210) {
     return (__byte_perm(word, 0, which) >> 7 & 0x01010101) * 0xFF;
 }
