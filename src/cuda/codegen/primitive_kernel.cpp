@@ -42,7 +42,7 @@ constexpr struct {
     {"counting", "scan_rows", "ScanArguments", 0, 1, primitive_threads},
     {"counting", "select_ranks", "RankArguments", 0, 1, primitive_threads},
     {"lists", "list_pixels", "ListArguments", 0, 1, primitive_threads},
-    {"lists", "list_strongest", "RankingArguments", 0, 1, primitive_threads},
+    {"lists", "list_strongest", "RankingArguments", 0, 1, primitive_threads, 4},
     {"components", "label", "ForestArguments", 0, 2, primitive_threads, 6},
     {"hysteresis", "hysteresis", "ForestArguments", 0, 1, primitive_threads, 6},
     {"components", "measure_labels", "RegionArguments", 0, 1, primitive_threads},

@@ -52,6 +52,9 @@ struct KeptSpots {
         const auto within = [](int index, int count) {
             return index < 0 ? 0 : index < count ? index : count - 1;
         };
+#ifdef __CUDACC_RTC__
+#pragma unroll
+#endif
         for (int dy = -2; dy <= 2; ++dy) {
             for (int dx = -2; dx <= 2; ++dx) {
                 const Spot kept = cells[within(row + dy, down) * across + within(column + dx, across)];

@@ -98,7 +98,7 @@ struct KeyList {
 };
 
 /// A block of the sort places at least 2 to this power of keys at once.
-inline constexpr int fewest_sorted_bits = 5;
+inline constexpr int fewest_sorted_bits = 3;
 
 struct RankingArguments {
     enum Pass { gather, sort, thin };

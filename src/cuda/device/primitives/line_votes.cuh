@@ -45,14 +45,20 @@ __forceinline__ void for_each_edge(const LineVoteArguments& a, Take take) {
     const u32 share = (count / gridDim.y / 32 + 1) * 32;
     const u32 end = min((blockIdx.y + 1) * share, count);
     u32 next = blockIdx.y * share + threadIdx.x;
-    for (; next + (at_once - 1) * primitive_threads < end; next += at_once * primitive_threads) {
+    const auto take_some = [&](bool are_all_listed) {
+        const auto is_listed = [&](u32 i) { return are_all_listed || next + i * primitive_threads < end; };
         u32 edges[at_once];
 #pragma unroll
-        for (u32 i = 0; i < at_once; ++i) edges[i] = (a.edges + next)[i * primitive_threads];
+        for (u32 i = 0; i < at_once; ++i)
+            edges[i] = is_listed(i) ? (a.edges + next)[i * primitive_threads] : 0;
 #pragma unroll
-        for (u32 i = 0; i < at_once; ++i) take(edges[i]);
-    }
-    for (; next < end; next += primitive_threads) take(a.edges[next]);
+        for (u32 i = 0; i < at_once; ++i) {
+            if (is_listed(i)) take(edges[i]);
+        }
+    };
+    for (; next + (at_once - 1) * primitive_threads < end; next += at_once * primitive_threads)
+        take_some(true);
+    take_some(false);
 }
 
 /// A block counts for some angles in shared memory. The distances of each span at most half a row of votes.
@@ -63,18 +69,22 @@ __forceinline__ void vote_on_chip(const LineVoteArguments& a) {
     const int span = a.votes.width / 2;
     LineDistance distances[angles];
     int least[angles];
-    u32* origins[angles];  // The counts of the lines through (0, 0).
+    u32 origins[angles];  // The offset in bytes of the count for the line through (0, 0).
 #pragma unroll
     for (int i = 0; i < angles; ++i) {
         distances[i] = {entry_of<ir::Direction>(a.normals, min(blockIdx.x * angles + i, a.votes.height - 1))};
         least[i] = distances[i].least_in(a.mask);
-        origins[i] = counts[i] - least[i];
+        origins[i] = 4 * (i * room - least[i]);
+        hide_origin(origins[i]);
         for (int cell = threadIdx.x; cell < span; cell += primitive_threads) counts[i][cell] = 0;
     }
     __syncthreads();
     for_each_edge(a, [&](u32 edge) {
 #pragma unroll
-        for (int i = 0; i < angles; ++i) atomicAdd(origins[i] + distances[i](edge), 1);
+        for (int i = 0; i < angles; ++i)
+            atomicAdd(
+                reinterpret_cast<u32*>(reinterpret_cast<u8*>(counts) + (origins[i] + 4 * distances[i](edge))),
+                1);
     });
     __syncthreads();
 #pragma unroll

@@ -12,10 +12,15 @@ __forceinline__ void list_pixels(const ListArguments& a) {
     u32 count = 0;
     if constexpr (writes) {
         u32 total = 0;
-#pragma unroll 4
-        for (u32 block = threadIdx.x; block < gridDim.x; block += primitive_threads) {
-            total += a.counts[block];
-            count += block < blockIdx.x ? a.counts[block] : 0;
+        constexpr u32 at_once = 4;
+#pragma unroll 1
+        for (u32 first = threadIdx.x; first < gridDim.x; first += at_once * primitive_threads) {
+#pragma unroll
+            for (u32 i = 0; i < at_once; ++i) {
+                const u32 block = first + i * primitive_threads, own = a.counts[min(block, gridDim.x - 1)];
+                total += block < gridDim.x ? own : 0;
+                count += block < blockIdx.x ? own : 0;
+            }
         }
         total = block_prefix(total).total;
         count = block_prefix(count).total;

@@ -19,8 +19,6 @@ __forceinline__ void finish_gathering(const KeyList& list, u32 blocks) {
 
 /// A group of the first round has at most 2 to this power of keys.
 inline constexpr int longest_group_bits = 12;
-/// One of a later round has 2 to this power of runs.
-inline constexpr int merge_bits = 4;
 
 struct SortRound {
     /// A thread searches so many runs at once, as each step waits for memory.
@@ -32,7 +30,7 @@ struct SortRound {
         // Few keys keep the GPU busy only if several threads work on each.
         const u32 moved = (count >> run_bits) * kept + min(count % (1U << run_bits), kept);
         // Nor does a batch gain from being so long that a thread must search twice.
-        const u32 runs = run_bits == 0 ? 1 : min(((count - 1) >> run_bits) + 1, 1U << merge_bits);
+        const u32 runs = run_bits == 0 ? 1 : ((min(count, 1U << group_bits) - 1) >> run_bits) + 1;
         while (sharers() / 2 * searched_at_once >= runs && moved >> batch_bits > gridDim.x) ++batch_bits;
     }
 
@@ -52,8 +50,17 @@ struct SortRound {
         __shared__ __align__(16) u64 copy[1 << longest_group_bits];
         constexpr u32 at_once = 8;
         const u32 padded = (length + at_once - 1) / at_once * at_once;
-#pragma unroll 8
-        for (u32 i = threadIdx.x; i < padded; i += primitive_threads) copy[i] = i < length ? group[i] : ~0ULL;
+#pragma unroll 1
+        for (u32 first = threadIdx.x; first < padded; first += at_once * primitive_threads) {
+            u64 own[at_once];
+#pragma unroll
+            for (u32 i = 0; i < at_once; ++i) own[i] = group[min(first + i * primitive_threads, length - 1)];
+#pragma unroll
+            for (u32 i = 0; i < at_once; ++i) {
+                const u32 index = first + i * primitive_threads;
+                if (index < padded) copy[index] = index < length ? own[i] : ~0ULL;
+            }
+        }
         __syncthreads();
         u32 negated = 0;
 #pragma unroll 2
@@ -70,6 +77,7 @@ struct SortRound {
     __forceinline__ u32 search_lesser(const u64* group, u32 length, u64 key) const {
         constexpr int at_once = searched_at_once;
         const u32 last_run = (length - 1) >> run_bits;
+        const u64 before_group = __cvta_generic_to_global(group) - sizeof(u64);
         u32 lesser = 0;
         for (u32 first = own_share(); first <= last_run; first += at_once * sharers()) {
             u32 low[at_once];
@@ -85,7 +93,9 @@ struct SortRound {
             for (u32 step = 0x80000000U >> __clz(kept); step != 0; step /= 2) {
                 u64 probes[at_once];
 #pragma unroll
-                for (int i = 0; i < at_once; ++i) probes[i] = *(group + min(low[i] + step, end[i]) - 1);
+                for (int i = 0; i < at_once; ++i)
+                    probes[i] = *global_pointer<u64>(
+                        offset_by(before_group, min(low[i] + step, end[i]), sizeof(u64)));
 #pragma unroll
                 for (int i = 0; i < at_once; ++i)
                     low[i] = probes[i] < key ? min(low[i] + step, end[i]) : low[i];
@@ -128,7 +138,10 @@ struct KeySort {
         // The first round compares all pairs of a group. Up to 2^24 pairs cost less than another round.
         const int count_bits = 32 - __clz(max(count, 2U) - 1);
         first_bits = min(max(2 * longest_group_bits - count_bits, 8), longest_group_bits);
-        rounds = 1 + max(count_bits - first_bits + merge_bits - 1, 0) / merge_bits;
+        // So do up to 2^22 searches of runs. Past that, a group has 16 runs.
+        const int most_merge_bits = max(22 - count_bits, 4), rest = max(count_bits - first_bits, 0);
+        rounds = 1 + (rest + most_merge_bits - 1) / most_merge_bits;
+        merge_bits = rounds == 1 ? 0 : (rest + rounds - 2) / (rounds - 1);
     }
 
     __forceinline__ u64* keys_before(u32 round) const { return list.keys + round % 2 * list.room; }
@@ -166,8 +179,10 @@ struct KeySort {
             if (index >= rounds) return;
             const int group_bits = first_bits + index * merge_bits;
             const SortRound round(count, wanted, index == 0 ? 0 : group_bits - merge_bits, group_bits);
-            for (u32 batch = task % per_round; round.start_of(batch) < count; batch += per_round) {
-                round.place(keys_before(index), round.start_of(batch), [&](u32 start, u32 lesser, u64 key) {
+            for (u32 batch = task % per_round;; batch += per_round) {
+                const u64 first = round.start_of(batch);
+                if (first >= count) break;
+                round.place(keys_before(index), first, [&](u32 start, u32 lesser, u64 key) {
                     if (lesser >= wanted) return;
                     keys_before(index + 1)[start + lesser] = key;
                     if (index + 1 == rounds) take(lesser, key);
@@ -182,6 +197,7 @@ struct KeySort {
     u32 count;
     u32 wanted;
     int first_bits;  ///< A group of the first round has 2 to this power of keys.
+    int merge_bits;  ///< One of a later round has 2 to this power of runs.
     u32 rounds;
 };
 
