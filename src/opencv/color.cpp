@@ -5,6 +5,7 @@
 #include "opencv/arguments.hpp"
 #include "opencv/video_layouts.hpp"
 #include "ops/color/demosaic.hpp"
+#include "ops/operands.hpp"
 
 namespace pixfuse::opencv::rules {
 namespace {
@@ -110,8 +111,22 @@ Expr with_video(const Mat& x, int code, int channels) {
     return {};
 }
 
-Expr inner_part(const Expr& x) {
-    return crop(x, {1, 1, x.size().width - 2, x.size().height - 2});
+/// As BGR. The outermost pixels copy their neighbours, or with Malvar's filters are black.
+Expr with_made_up_rim(std::string_view name, const Mat& x, Bayer pattern, Demosaic method) {
+    using enum Demosaic;
+    const auto merged = [](const ops::Primaries& colours) {
+        return merge({colours.blue, colours.green, colours.red});
+    };
+    const Expr all = merged(
+        ops::demosaiced(name, x, pattern, method, method == vng ? Border::reflect_101 : Border::replicate));
+    Expr padded = pad(crop(all, {1, 1, x.width() - 2, x.height() - 2}), {1, 1, 1, 1},
+                      method == malvar ? Border::constant : Border::replicate);
+    if (method == vng) return padded;
+    // A GPU would need a second kernel for the padding.
+    if (method != malvar)
+        return ops::by_device(merged(ops::demosaiced_from_inside(x, pattern, method == edge_aware)), padded);
+    const Cartesian is_outer = ops::outermost(x.size());
+    return ops::by_device(select(is_outer.x | is_outer.y, 0, all), padded);
 }
 
 /// `exchanged` reads the codes as cv::cuda::demosaicing does, with red and blue in each other's places.
@@ -128,11 +143,7 @@ Expr from_sensor(std::string_view name, const Mat& x, int code, int channels, bo
         if (std::min(x.width(), x.height()) < 3)
             fail(name, "a Bayer image has at least 3x3 pixels, not ", x.size());
         const auto pattern = static_cast<Bayer>((code - first) ^ (exchanged ? 2 : 0));
-        const auto [blue, green, red, alpha] = ops::demosaiced(
-            name, x, pattern, method, method == vng ? Border::reflect_101 : Border::replicate);
-        // The outermost pixels copy their neighbours, or with Malvar's filters are black.
-        const Expr whole = pad(inner_part(merge({blue, green, red})), {1, 1, 1, 1},
-                               method == malvar ? Border::constant : Border::replicate);
+        const Expr whole = with_made_up_rim(name, x, pattern, method);
         return pixfuse::convert_color(whole, bgr, with_channels(to, channels));
     }
     return {};

@@ -83,6 +83,9 @@ TEST_P(ColourCodes, SensorsAreDemosaicedAsOnTheCpu) {
     for (const auto& [type, full] : {std::pair{CV_8UC1, 255}, {CV_16UC1, 65535}}) {
         const cv::Mat x = random_mat({71, 20}, type, 1, 0, full);
         expect_as_cpu(x, {46, 47, 48, 49, 135, 136, 137, 138, 139, 140, 141, 142});
+        // The rim copies its neighbours, however few and of whichever colour they are.
+        for (const cv::Size size : {cv::Size(3, 3), cv::Size(4, 5), cv::Size(7, 4), cv::Size(128, 33)})
+            expect_as_cpu(random_mat(size, type, 2, 0, full), {46, 49, 136});
         cv::Mat expected;
         GpuMat actual;
         for (int pattern = 0; pattern < 4; ++pattern) {
@@ -99,7 +102,9 @@ TEST_P(ColourCodes, SensorsAreDemosaicedAsOnTheCpu) {
     cv::Mat sharp;
     cuda::demosaicing(bggr, sharp, cuda::COLOR_BayerBG2BGR_MHT);
     EXPECT_TRUE(near(sharp(cv::Rect(2, 2, 4, 4)), cv::Mat(4, 4, CV_8UC3, cv::Scalar(10, 90, 200))));
-    EXPECT_EQ(cv::sum(sharp.row(0)), cv::Scalar());
+    EXPECT_EQ(cv::sum(sharp), cv::sum(sharp(cv::Rect(1, 1, 6, 6))));
+    EXPECT_TRUE(
+        cv::checkRange(sharp(cv::Rect(1, 1, 6, 6)).clone().reshape(1, 36).col(2), true, nullptr, 100, 256));
     cuda::cvtColor(bggr, sharp, cv::COLOR_BayerBG2BGR_VNG);
     EXPECT_TRUE(near(sharp, cv::Mat(8, 8, CV_8UC3, cv::Scalar(200, 90, 10))));
 }

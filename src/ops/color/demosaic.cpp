@@ -16,9 +16,14 @@ struct Guesses {
     Expr all_around;  ///< Green, at a red or a blue pixel.
 };
 
-Guesses by_means(const Expr& x, bool follows_edges, Border border) {
-    const Expr wide = ir::convert(x, arithmetic_depth(x.depth()));
-    const auto at = [&](int dx, int dy) { return neighbour(wide, dx, dy, border); };
+/// By a mask as it is, so that it is not tested for bits again.
+Expr choose(const Expr& mask, const Expr& a, const Expr& b) {
+    return apply(Op::select, {a.depth() == Depth::u8 ? mask : ir::mask(mask, a.depth()), a, b});
+}
+
+/// `at(dx, dy)` gives a neighbour in the arithmetic depth of x.
+template <class At>
+Guesses by_means(const Expr& x, bool follows_edges, At at) {
     const auto of_two = [&](const Expr& a, const Expr& b) {
         return is_float(x.depth()) ? ir::convert((a + b) * 0.5, x.depth()) : apply(Op::average, {a, b});
     };
@@ -146,7 +151,56 @@ private:
     std::vector<Direction> directions_;
 };
 
+/// The two masks that say which colour each pixel has.
+struct Sensor {
+    Sensor(Size size, Bayer pattern)
+        : is_green(with_parity(size, true, pattern == Bayer::rggb || pattern == Bayer::bggr ? 1 : 0)),
+          in_red_row(with_parity(size, false, pattern == Bayer::bggr || pattern == Bayer::gbrg ? 1 : 0)) {}
+
+    Primaries colours(const Expr& own, const Guesses& guesses) const {
+        const auto& [beside, above, at_corners, all_around] = guesses;
+        const Expr of_this_row = choose(is_green, beside, own);
+        const Expr of_the_next = choose(is_green, above, at_corners);
+        return {choose(in_red_row, of_the_next, of_this_row), choose(is_green, own, all_around),
+                choose(in_red_row, of_this_row, of_the_next)};
+    }
+
+    Expr is_green;
+    Expr in_red_row;
+};
+
+/// Along one axis, three neighbours of the nearest inner pixel, from those at -1 to 2 with a mirrored border.
+/// At the far end they come in reverse, which no mean shows.
+template <class At>
+std::array<Expr, 3> around_inner(const Expr& is_outer, At at) {
+    const Expr before = at(-1);
+    const Expr own = at(0);
+    return {choose(is_outer, own, before), choose(is_outer, before, own), choose(is_outer, at(2), at(1))};
+}
+
 }  // namespace
+
+Cartesian ops::outermost(Size size) {
+    const auto [column, row] = coordinates(size, Depth::s32);
+    return {(column == 0) | (column == size.width - 1), (row == 0) | (row == size.height - 1)};
+}
+
+Primaries ops::demosaiced_from_inside(const Expr& x, Bayer pattern, bool follows_edges) {
+    const Expr wide = ir::convert(x, arithmetic_depth(x.depth()));
+    const Cartesian is_outer = outermost(x.size());
+    std::array<std::array<Expr, 3>, 4> rows;
+    for (int dy = -1; dy <= 2; ++dy)
+        rows[dy + 1] =
+            around_inner(is_outer.x, [&](int dx) { return neighbour(wide, dx, dy, Border::reflect_101); });
+    std::array<std::array<Expr, 3>, 3> columns;
+    for (int i = 0; i < 3; ++i)
+        columns[i] = around_inner(is_outer.y, [&](int dy) { return rows[dy + 1][i]; });
+    const auto at = [&](int dx, int dy) { return columns[dx + 1][dy + 1]; };
+    Sensor sensor(x.size(), pattern);
+    sensor.is_green = sensor.is_green ^ is_outer.x ^ is_outer.y;
+    sensor.in_red_row = sensor.in_red_row ^ is_outer.y;
+    return sensor.colours(ir::convert(at(0, 0), x.depth()), by_means(x, follows_edges, at));
+}
 
 Primaries ops::demosaiced(std::string_view operation, const Expr& x, Bayer pattern, Demosaic method,
                           Border border) {
@@ -156,22 +210,13 @@ Primaries ops::demosaiced(std::string_view operation, const Expr& x, Bayer patte
     static_cast<void>(reals_for(x.depth(), operation));
     if (!x.size().empty() && std::min(x.size().width, x.size().height) < 2)
         fail(operation, "an image of ", x.size(), " lacks a colour; the least is 2x2");
-    const Expr is_green =
-        with_parity(x.size(), true, pattern == Bayer::rggb || pattern == Bayer::bggr ? 1 : 0);
-    const auto [beside, above, at_corners, all_around] =
-        method == Demosaic::vng      ? VariableGradients(x, is_green, border).guesses()
-        : method == Demosaic::malvar ? by_filters(x, border)
-                                     : by_means(x, method == Demosaic::edge_aware, border);
-    const Expr in_red_row =
-        with_parity(x.size(), false, pattern == Bayer::bggr || pattern == Bayer::gbrg ? 1 : 0);
-    // Of masks, so that they are not tested for bits again.
-    const auto choose = [depth = x.depth()](const Expr& mask, const Expr& a, const Expr& b) {
-        return apply(Op::select, {depth == Depth::u8 ? mask : ir::mask(mask, depth), a, b});
-    };
-    const Expr of_this_row = choose(is_green, beside, x);
-    const Expr of_the_next = choose(is_green, above, at_corners);
-    return {choose(in_red_row, of_the_next, of_this_row), choose(is_green, x, all_around),
-            choose(in_red_row, of_this_row, of_the_next)};
+    const Sensor sensor(x.size(), pattern);
+    if (method == Demosaic::vng)
+        return sensor.colours(x, VariableGradients(x, sensor.is_green, border).guesses());
+    if (method == Demosaic::malvar) return sensor.colours(x, by_filters(x, border));
+    const Expr wide = ir::convert(x, arithmetic_depth(x.depth()));
+    const auto at = [&](int dx, int dy) { return neighbour(wide, dx, dy, border); };
+    return sensor.colours(x, by_means(x, method == Demosaic::edge_aware, at));
 }
 
 Expr demosaic(const Expr& x, Bayer pattern, Color to, Demosaic method) {
