@@ -213,8 +213,10 @@ TEST_P(Objects, TheStrongestComeFirstAndKeepTheirDistance) {
 }
 
 TEST_P(Objects, LongListsAreInOrderWhateverTheirCapacity) {
-    for (const auto& [size, capacity] :
-         {std::pair{Size{241, 17}, 4100}, {Size{131, 127}, 300}, {Size{131, 127}, 9001}}) {
+    for (const auto& [size, capacity] : {std::pair{Size{241, 17}, 4100},
+                                         {Size{131, 127}, 300},
+                                         {Size{131, 127}, 9001},
+                                         {Size{367, 359}, 70000}}) {
         const Mat scores = random_image(size, Depth::u8, 1, 0, 255);
         std::vector<Spot> sorted = spots_in(make_image(size, Depth::u8, [](int, int, int) { return 1; }));
         std::ranges::stable_sort(sorted, std::greater(),

@@ -16,7 +16,7 @@ __forceinline__ void gather_edges(const LineVoteArguments& a) {
                             tile / across * rows + lane / 2);
         u32 bits = strand.is_in(a.mask) ? bits_of(strand.read_from(a.mask)) : 0;
         for (u32* edge = a.edges + reserve_places(a.gathered, __popc(bits)); bits != 0; bits &= bits - 1)
-            *edge++ = (strand.y << 16) + strand.x + __ffs(bits) - 1;
+            *edge++ = static_cast<u32>(strand.y) << 16 | (strand.x + __ffs(bits) - 1);
     }
     if (is_last_block(a.gathered + 1, gridDim.x) && threadIdx.x == 0) *a.count = atomicExch(a.gathered, 0);
 }
@@ -75,16 +75,16 @@ __forceinline__ void vote_on_chip(const LineVoteArguments& a) {
         distances[i] = {entry_of<ir::Direction>(a.normals, min(blockIdx.x * angles + i, a.votes.height - 1))};
         least[i] = distances[i].least_in(a.mask);
         origins[i] = 4 * (i * room - least[i]);
-        hide_origin(origins[i]);
+        hide_origin(origins[i]);  // Or each vote would take it apart again.
         for (int cell = threadIdx.x; cell < span; cell += primitive_threads) counts[i][cell] = 0;
     }
     __syncthreads();
     for_each_edge(a, [&](u32 edge) {
 #pragma unroll
-        for (int i = 0; i < angles; ++i)
-            atomicAdd(
-                reinterpret_cast<u32*>(reinterpret_cast<u8*>(counts) + (origins[i] + 4 * distances[i](edge))),
-                1);
+        for (int i = 0; i < angles; ++i) {
+            const u32 offset = origins[i] + 4 * distances[i](edge);
+            atomicAdd(reinterpret_cast<u32*>(reinterpret_cast<u8*>(counts) + offset), 1);
+        }
     });
     __syncthreads();
 #pragma unroll

@@ -27,9 +27,9 @@ struct SortRound {
     /// Only the least `wanted` keys of a run go on.
     __forceinline__ SortRound(u32 all, u32 wanted, int of_run, int of_group)
         : count(all), run_bits(of_run), group_bits(min(of_group, 31)), kept(min(1U << run_bits, wanted)) {
-        // Few keys keep the GPU busy only if several threads work on each.
+        // Few keys keep the GPU busy only if several threads work on each. Nor does a batch gain from being
+        // so long that a thread must search twice.
         const u32 moved = (count >> run_bits) * kept + min(count % (1U << run_bits), kept);
-        // Nor does a batch gain from being so long that a thread must search twice.
         const u32 runs = run_bits == 0 ? 1 : ((min(count, 1U << group_bits) - 1) >> run_bits) + 1;
         while (sharers() / 2 * searched_at_once >= runs && moved >> batch_bits > gridDim.x) ++batch_bits;
     }
