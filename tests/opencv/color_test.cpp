@@ -109,6 +109,24 @@ TEST_P(ColourCodes, SensorsAreDemosaicedAsOnTheCpu) {
     EXPECT_TRUE(near(sharp, cv::Mat(8, 8, CV_8UC3, cv::Scalar(200, 90, 10))));
 }
 
+TEST_P(ColourCodes, ASensorsRimIsMadeUpInFloatsAndInPlace) {
+    // Multiples of 4 have whole means.
+    const cv::Mat x = random_mat({22, 9}, CV_8UC1, 3, 0, 30) * 4;
+    cv::Mat expected;
+    cv::cvtColor(x, expected, cv::COLOR_BayerGR2BGR);
+    for (const int depth : {CV_16F, CV_32F, CV_64F}) {
+        GpuMat image(x);
+        image.convertTo(image, depth);
+        cuda::cvtColor(image, image, cv::COLOR_BayerGR2BGR);
+        image.convertTo(image, CV_8U);
+        EXPECT_TRUE(near(image, expected)) << depth;
+    }
+    GpuMat grey(x);
+    cuda::cvtColor(grey, grey, cv::COLOR_BayerGR2GRAY);
+    cv::cvtColor(expected, expected, cv::COLOR_BGR2GRAY);
+    EXPECT_TRUE(near(grey, expected));
+}
+
 TEST_P(ColourCodes, GammaAlphaAndBlending) {
     GpuMat image(row_of<uchar>({0, 4, 128, 77}, 4));
     cuda::gammaCorrection(image, image);
