@@ -137,9 +137,9 @@ std::vector<cuda::PrimitiveKernel> primitives_for(Depth depth) {
     if (code < 3) kernels.push_back({Kernel::list_strongest, {code}});
     if (code < 4) kernels.push_back({code < 2 ? Kernel::list_pixels : Kernel::measure_labels, {odd}});
     kernels.push_back({code < 5 ? Kernel::trace_segments : Kernel::hysteresis, {code % 5}});
-    constexpr std::array others{Kernel::clear, Kernel::vote_centres, Kernel::vote_radii};
-    if (code >= 4) kernels.push_back({others[code % 3], {tables[code % 3]}});
-    if (code < 6) kernels.push_back({Kernel::vote_lines, {std::min(code, 1), code < 2 ? 0 : 1 << code % 3}});
+    if (code == 4) kernels.insert(kernels.end(), {{Kernel::clear, {}}, {Kernel::vote_centres, {}}});
+    if (code > 4) kernels.push_back({Kernel::vote_radii, {tables[code % 3]}});
+    if (code < 5) kernels.push_back({Kernel::vote_lines, {std::min(code, 1), (1 << code) / 4}});
     kernels.push_back({Kernel::match_polynomials, {code < 4 ? code - 3 : 4 * (code - 4)}});
     if (depth == Depth::u8 || depth == Depth::f32)
         kernels.insert(kernels.end(), {{Kernel::shrink_frames, {code}}, {Kernel::track_pixels, {code}}});
